@@ -1,0 +1,1 @@
+"""Users' files in, flat arrays out. No TensorFlow."""

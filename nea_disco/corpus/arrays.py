@@ -1,0 +1,111 @@
+"""A corpus as flat arrays: analysed once, then remapped to each model's vocabulary."""
+
+from array import array
+from collections import Counter, defaultdict
+from collections.abc import Sequence
+from dataclasses import dataclass
+from itertools import count, pairwise
+
+import numpy as np
+from numpy.typing import NDArray
+
+from nea_disco.progress import progress
+from nea_disco.text.cleaning import PARAGRAPH_BREAK
+from nea_disco.text.sentences import sentences
+from nea_disco.text.tokenizer import PARAGRAPH, Tokenizer, words
+
+Ints = NDArray[np.int64]
+
+
+def offsets_of(lengths: Sequence[int] | Ints) -> Ints:
+    """Where each of these runs starts when they lie end to end, and where the last one ends."""
+    return np.concatenate([[0], np.cumsum(lengths, dtype=np.int64)])
+
+
+@dataclass(frozen=True)
+class Ragged:
+    """Rows of unequal length. Row i is `values[offsets[i]:offsets[i + 1]]`."""
+
+    values: NDArray[np.int32]
+    offsets: Ints
+
+    @classmethod
+    def of(cls, rows: Sequence[NDArray[np.integer]]) -> "Ragged":
+        values = np.concatenate(rows, dtype=np.int32) if rows else np.zeros(0, np.int32)
+        return cls(values, offsets_of([len(row) for row in rows]))
+
+    def __len__(self) -> int:
+        return len(self.offsets) - 1
+
+    def __getitem__(self, row: int) -> NDArray[np.int32]:
+        return self.values[self.offsets[row] : self.offsets[row + 1]]
+
+    @property
+    def lengths(self) -> Ints:
+        return np.diff(self.offsets)
+
+    def padded(self) -> NDArray[np.int32]:
+        """The rows as one array, with zeros at their ends."""
+        real = np.arange(self.lengths.max(initial=0)) < self.lengths[:, None]
+        dense = np.zeros(real.shape, np.int32)
+        dense[real] = self.values
+        return dense
+
+
+@dataclass(frozen=True)
+class Corpus:
+    """Essays as numbers into their own word list. Each offset array counts in the units of the one before it."""
+
+    words: list[str]
+    tokens: NDArray[np.int32]
+    sentence_offsets: Ints
+    paragraph_offsets: Ints
+    essay_offsets: Ints
+
+    def __len__(self) -> int:
+        return len(self.essay_offsets) - 1
+
+    def paragraphs(self, essay: int) -> list[list[list[str]]]:
+        """One essay as paragraphs of sentences of tokens."""
+        bounds = self.paragraph_offsets[self.essay_offsets[essay] : self.essay_offsets[essay + 1] + 1]
+        return [
+            [
+                [self.words[token] for token in self.tokens[start:end].tolist()]
+                for start, end in pairwise(self.sentence_offsets[first : last + 1])
+            ]
+            for first, last in pairwise(bounds)
+        ]
+
+    def word_numbers(self) -> Ragged:
+        """Each essay's tokens, as numbers into `words`."""
+        return Ragged(self.tokens, self.sentence_offsets[self.paragraph_offsets[self.essay_offsets]])
+
+    def counts(self, lowercase: bool) -> Counter[str]:
+        counts: Counter[str] = Counter()
+        for word, number in zip(self.words, np.bincount(self.tokens).tolist(), strict=True):
+            counts[word.lower() if lowercase else word] += number
+        return counts
+
+    def ids(self, tokenizer: Tokenizer) -> Ragged:
+        """Each essay as a model reads it."""
+        ids = tokenizer.ids(self.words)[self.tokens]
+        offsets = self.word_numbers().offsets
+        if not tokenizer.paragraph_tokens:
+            return Ragged(ids, offsets)
+        breaks = self.sentence_offsets[np.delete(self.paragraph_offsets, self.essay_offsets)]
+        return Ragged(np.insert(ids, breaks, PARAGRAPH), offsets + np.searchsorted(breaks, offsets))
+
+
+def analyse(texts: Sequence[str]) -> Corpus:
+    """The paragraphs, sentences and tokens of clean texts."""
+    numbers: defaultdict[str, int] = defaultdict(count().__next__)
+    tokens = array("i")
+    sentence_ends, paragraph_ends, essay_ends = (array("q", [0]) for _ in range(3))
+    for text in progress(texts, "Reading", unit="essay"):
+        for paragraph in text.split(PARAGRAPH_BREAK):
+            for sentence in sentences(paragraph):
+                tokens.extend(map(numbers.__getitem__, words(sentence)))
+                sentence_ends.append(len(tokens))
+            paragraph_ends.append(len(sentence_ends) - 1)
+        essay_ends.append(len(paragraph_ends) - 1)
+    return Corpus(list(numbers), *map(np.asarray, (tokens, sentence_ends, paragraph_ends, essay_ends)))

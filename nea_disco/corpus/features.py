@@ -1,0 +1,47 @@
+"""What is known of an essay without a network: its size, its paragraphs' functions, and reasons for doubt."""
+
+from collections.abc import Sequence
+from functools import cache
+
+import numpy as np
+
+from nea_disco.corpus.arrays import Corpus, Ragged
+from nea_disco.text.functions import FUNCTIONS, FunctionRules
+from nea_disco.text.tokenizer import UNKNOWN, Tokenizer, words
+
+_FEWEST_WORDS = 25
+_MOST_UNKNOWN = 0.5
+
+
+def _without_marks(corpus: Corpus) -> list[np.ndarray]:
+    """Each essay's word numbers, without its punctuation."""
+    is_word = np.array([word[-1].isalnum() for word in corpus.words], bool)
+    essays = corpus.word_numbers()
+    return [essays[essay][is_word[essays[essay]]] for essay in range(len(corpus))]
+
+
+def log_distinct_words(corpus: Corpus) -> np.ndarray:
+    """A measure of length that repeating a passage does not raise. Case is ignored, and unknown words count."""
+    numbers: dict[str, int] = {}
+    folded = np.array([numbers.setdefault(word.lower(), len(numbers)) for word in corpus.words], np.int32)
+    return np.log1p([len(np.unique(folded[essay])) for essay in _without_marks(corpus)]).astype(np.float32)
+
+
+def function_ids(corpus: Corpus, rules: FunctionRules, prompts: Sequence[str] | None) -> Ragged:
+    """Each essay's paragraph functions, numbered from 1 so that 0 can pad."""
+    prompt_words = cache(words)
+    labels = (
+        rules.functions(corpus.paragraphs(essay), prompt_words(prompts[essay]) if prompts else ())
+        for essay in range(len(corpus))
+    )
+    return Ragged.of([np.array([FUNCTIONS.index(label) + 1 for label in essay]) for essay in labels])
+
+
+def flags(corpus: Corpus, tokenizer: Tokenizer) -> list[str]:
+    """For each essay, why its score deserves less trust: "short", "unknown-words", both (joined by ";") or ""."""
+    unknown = tokenizer.ids(corpus.words) == UNKNOWN
+    checks = (
+        {"short": len(essay) < _FEWEST_WORDS, "unknown-words": unknown[essay].sum() > _MOST_UNKNOWN * len(essay)}
+        for essay in _without_marks(corpus)
+    )
+    return [";".join(name for name, raised in essay.items() if raised) for essay in checks]

@@ -1,0 +1,93 @@
+"""CSV in and out."""
+
+import csv
+import re
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass
+from typing import TextIO
+
+from nea_disco.errors import NeaDiscoError
+from nea_disco.files import PathLike, text_lines, whole_file
+
+_LONGEST_CELL = 2**31 - 1
+_FORMULA = re.compile(r"[\t\r]|\s*[=+\-@]")
+_NEGATIVE_NUMBER = re.compile(r"-\d+(\.\d+)?")
+
+
+@dataclass(frozen=True)
+class Table:
+    """The cells of a file, as typed. `numbers` are the rows as a spreadsheet shows them: the header is row 1."""
+
+    path: str
+    header: list[str]
+    rows: list[list[str]]
+    numbers: list[int]
+
+    def place(self, row: int) -> str:
+        return f"{self.path}, row {self.numbers[row]}"
+
+    def find(self, *names: str) -> list[str] | None:
+        """The cells under the first of these names that the header holds, whatever its case and outer spaces."""
+        header = [title.strip().casefold() for title in self.header]
+        for name in (name.strip().casefold() for name in names):
+            if header.count(name) > 1:
+                raise NeaDiscoError(f'{self.path}: more than one column is named "{name}". Rename all but one.')
+            if name in header:
+                position = header.index(name)
+                return [row[position] for row in self.rows]
+        return None
+
+    def column(self, *names: str, advice: str = "Check the name.") -> list[str]:
+        cells = self.find(*names)
+        if cells is None:
+            found = ", ".join(f'"{title[:60]}"' for title in self.header[:30])
+            raise NeaDiscoError(f'{self.path}: no column "{names[0]}". The columns are {found}. {advice}')
+        return cells
+
+
+def read_table(path: PathLike) -> Table:
+    """A comma-separated file with a header. Only lines with nothing on them are passed over."""
+    rows: list[list[str]] = []
+    numbers: list[int] = []
+    number = 0
+    limit = csv.field_size_limit(_LONGEST_CELL)
+    try:
+        for number, row in enumerate(csv.reader(text_lines(path), strict=True), 1):
+            if row:
+                rows.append(row)
+                numbers.append(number)
+    except csv.Error as error:
+        raise NeaDiscoError(
+            f"{path}, row {number + 1}: this is not valid CSV ({error}). "
+            "Separate cells by commas, put each essay in double quotes, and double the quotes inside it."
+        ) from None
+    finally:
+        csv.field_size_limit(limit)
+    if len(rows) < 2:
+        raise NeaDiscoError(f"{path}: no essays found. The file needs a header row, then one row an essay.")
+    table = Table(str(path), rows[0], rows[1:], numbers[1:])
+    for position, row in enumerate(table.rows):
+        if len(row) != len(table.header):
+            raise NeaDiscoError(
+                f"{table.place(position)}: {len(row)} cells under a header of {len(table.header)}. "
+                "Separate cells by commas, and put each essay in double quotes."
+            )
+    return table
+
+
+def print_table(stream: TextIO, header: Sequence[str], rows: Iterable[Iterable[object]]) -> None:
+    """Write CSV in which no text can be taken for a formula."""
+    writer = csv.writer(stream)
+    writer.writerow(map(_inert, header))
+    writer.writerows(map(_inert, row) for row in rows)
+
+
+def write_table(path: PathLike, header: Sequence[str], rows: Iterable[Iterable[object]]) -> None:
+    with whole_file(path) as partial, partial.open("w", encoding="utf-8", newline="") as stream:
+        print_table(stream, header, rows)
+
+
+def _inert(cell: object) -> object:
+    if isinstance(cell, str) and _FORMULA.match(cell) and not _NEGATIVE_NUMBER.fullmatch(cell):
+        return f"'{cell}"
+    return cell

@@ -1,0 +1,108 @@
+"""Word vectors: read from a text file, or learned from the corpus."""
+
+from collections.abc import Mapping
+
+import numpy as np
+from numpy.typing import NDArray
+from scipy import sparse
+from sklearn.utils.extmath import randomized_svd
+
+from nea_disco.corpus.arrays import Ragged
+from nea_disco.errors import NeaDiscoError
+from nea_disco.files import PathLike, text_lines
+from nea_disco.progress import log, progress
+from nea_disco.text.tokenizer import PAD, RESERVED, Tokenizer
+
+Vectors = NDArray[np.float32]
+
+_WINDOW = (-2, -1, 1, 2)
+_CONTEXT_WORDS = 3000
+_CHUNK = 1_000_000
+_SPREAD = 0.4
+
+
+def read_vectors(path: PathLike, tokenizer: Tokenizer, seed: int) -> Vectors:
+    """The vocabulary's vectors from a GloVe or word2vec text file, whose width decides theirs."""
+    wanted = {word.lower() for word in tokenizer.vocabulary}
+    found: dict[str, Vectors] = {}
+    width = 0
+    for number, line in enumerate(progress(text_lines(path), "Word vectors", unit="line"), 1):
+        fields = [field for field in line.strip("\r\n").replace("\t", " ").split(" ") if field]
+        is_header = number == 1 and len(fields) == 2 and all(field.isdecimal() for field in fields)
+        if is_header or not fields:
+            continue
+        width = width or len(fields) - 1
+        word = " ".join(fields[:-width])
+        vector = _vector(fields, width) if not found or word.lower() in wanted or not word else np.zeros(0, np.float32)
+        if vector is None:
+            raise NeaDiscoError(
+                f"{path}, line {number}: expected a word and then {width or 'its'} finite numbers, separated by "
+                "spaces. Give word vectors as GloVe or word2vec text."
+            )
+        if word.lower() in wanted:
+            found.setdefault(word, vector)
+    if not found:
+        raise NeaDiscoError(f"{path}: no word of the essays has a vector here. Give GloVe or word2vec text.")
+    table, covered = _completed(found, tokenizer, seed)
+    log.info(f"{path} covers {covered:,} of the {len(table) - len(RESERVED):,} words; the rest start at random.")
+    return table
+
+
+def _vector(fields: list[str], width: int) -> Vectors | None:
+    try:
+        vector = np.array(fields[-width:], np.float32)
+    except ValueError:
+        return None
+    return vector if 0 < width < len(fields) and np.isfinite(vector).all() else None
+
+
+def learn_vectors(essays: Ragged, tokenizer: Tokenizer, width: int, seed: int) -> Vectors:
+    """Vectors from positive pointwise mutual information and SVD.
+
+    Each position in the window is a context of its own, so words come out close when they fit the same slots.
+    """
+    size = len(tokenizer.vocabulary)
+    counts = sparse.hstack([_cooccurrences(essays, size, shift) for shift in _WINDOW]).tocoo()
+    # The power damps the pull of rare contexts, as in word2vec's negative sampling.
+    contexts = np.bincount(counts.col, counts.data, counts.shape[1]) ** 0.75
+    expected = np.bincount(counts.row, counts.data, size)[counts.row] * contexts[counts.col] / contexts.sum()
+    counts.data = np.maximum(np.log(counts.data / expected), 0).astype(np.float32)
+    left, strengths, _ = randomized_svd(counts.tocsr(), min(width, size), n_iter=4, random_state=seed)
+    vectors = np.pad(left * np.sqrt(strengths), ((0, 0), (0, width - len(strengths))))
+    norms = np.linalg.norm(vectors, axis=1)
+    found = {
+        word: vector * (_SPREAD * width**0.5 / norm)
+        for word, vector, norm in zip(tokenizer.vocabulary, vectors, norms, strict=True)
+        if norm > 1e-6
+    }
+    return _completed(found or {RESERVED[PAD]: np.full(width, _SPREAD, np.float32)}, tokenizer, seed)[0]
+
+
+def _cooccurrences(essays: Ragged, size: int, shift: int) -> sparse.csr_array:
+    """How often each word has each common word `shift` places away, within one essay."""
+    total = sparse.csr_array((size, min(size, _CONTEXT_WORDS)), dtype=np.float32)
+    for start in range(0, len(essays.values), _CHUNK):
+        here = np.arange(start, min(start + _CHUNK, len(essays.values)))
+        here = here[
+            np.searchsorted(essays.offsets, here, "right") == np.searchsorted(essays.offsets, here + shift, "right")
+        ]
+        here = here[essays.values[here + shift] < _CONTEXT_WORDS]
+        pairs = (essays.values[here], essays.values[here + shift])
+        total += sparse.csr_array((np.ones(len(here), np.float32), pairs), shape=total.shape)
+    return total
+
+
+def _completed(found: Mapping[str, Vectors], tokenizer: Tokenizer, seed: int) -> tuple[Vectors, int]:
+    """A row for every word, and how many came from `found`. A word borrows from another case, or starts at random."""
+    known = np.stack(list(found.values()))
+    shape = (len(tokenizer.vocabulary), known.shape[1])
+    table = np.random.default_rng(seed).normal(0, np.sqrt(np.mean(known**2)) / 2, shape).astype(np.float32)
+    any_case = {word.lower(): vector for word, vector in reversed(list(found.items()))}
+    covered = 0
+    for number, word in enumerate(tokenizer.vocabulary):
+        vector = found.get(word, any_case.get(word.lower()))
+        if vector is not None:
+            table[number] = vector
+            covered += word not in RESERVED
+    table[PAD] = 0
+    return table, covered

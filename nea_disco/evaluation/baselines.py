@@ -1,0 +1,55 @@
+"""What a scorer has to beat: the mean, length and paragraph shape, and TF-IDF ridge."""
+
+from collections.abc import Sequence
+
+import numpy as np
+from scipy import sparse
+from sklearn.feature_extraction.text import TfidfVectorizer
+from sklearn.linear_model import Ridge
+from sklearn.preprocessing import StandardScaler
+
+from nea_disco.corpus.arrays import Corpus, Ints
+from nea_disco.text.tokenizer import WORD_PATTERN
+
+_PENALTIES = np.logspace(-1, 3, 13)
+# TF-IDF rows have length 1; this keeps the log length from drowning them.
+_LENGTH_WEIGHT = 0.1
+
+
+def baseline_scores(
+    texts: Sequence[str], corpus: Corpus, scores: np.ndarray, train: Ints, dev: Ints, test: Ints
+) -> dict[str, np.ndarray]:
+    """Each baseline's scores for `test`. Like the scorer, it learns from `train` and is tuned on `dev`."""
+    shape = _shape(corpus)
+    shape = StandardScaler().fit(shape[train]).transform(shape)
+    vectorizer = TfidfVectorizer(
+        token_pattern=WORD_PATTERN, ngram_range=(1, 2), sublinear_tf=True, min_df=1 + (len(train) > 50)
+    )
+    terms = vectorizer.fit([texts[essay] for essay in train]).transform(texts)
+    tfidf = sparse.hstack([terms, _LENGTH_WEIGHT * shape[:, :1]], format="csr")
+
+    def ridge_scores(features: np.ndarray) -> np.ndarray:
+        columns = []
+        for trait in scores.T:
+            fits = [Ridge(penalty).fit(features[train], trait[train]) for penalty in _PENALTIES]
+            best = min(fits, key=lambda fit: np.mean((fit.predict(features[dev]) - trait[dev]) ** 2))
+            columns.append(np.clip(best.predict(features[test]), trait[train].min(), trait[train].max()))
+        return np.column_stack(columns)
+
+    return {
+        "mean": np.tile(scores[train].mean(axis=0), (len(test), 1)),
+        "length and shape": ridge_scores(shape),
+        "TF-IDF ridge": ridge_scores(tfidf),
+    }
+
+
+def _shape(corpus: Corpus) -> np.ndarray:
+    """Log length first; then counts and lengths of sentences and paragraphs."""
+    paragraphs = np.split(np.diff(corpus.sentence_offsets[corpus.paragraph_offsets]), corpus.essay_offsets[1:-1])
+    sentences = np.diff(corpus.paragraph_offsets[corpus.essay_offsets])
+    rows = []
+    for lengths, count in zip(paragraphs, sentences, strict=True):
+        total = lengths.sum()
+        logs = np.log([total, count, len(lengths), lengths[0], lengths[-1], lengths.max(), lengths.min()])
+        rows.append([*logs, logs[0] ** 2, lengths.std() / lengths.mean(), min(len(lengths), 5), len(lengths) == 1])
+    return np.array(rows, float)

@@ -1,0 +1,1 @@
+"""From raw text to paragraphs, sentences, tokens and ids. No TensorFlow."""

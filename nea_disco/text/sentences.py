@@ -1,0 +1,38 @@
+"""Sentence boundaries that rely on neither a capital nor a space after the full stop, since learners omit both."""
+
+import re
+
+_CANDIDATE = re.compile(
+    r"""
+    \b(?:(?:Mrs?|Ms|Dr|Prof|St|Mt|Jr|Sr)|(?i:mrs?|dr|vs|cf|approx)|[A-HJ-Z](?=\.\ [A-Z][a-z]))\.(?![.!?])  # Dr.  J.
+    | \b(?:e\.g|i\.e)\.(?![.!?])
+    | (?<![\w'])[A-Za-z]\.(?=[A-Za-z]\b(?!['\ ]\w)|(?<=[A-Z]\.)[B-HJ-Z]\b|(?<=[ap]\.)m\b)  # inside U.S.A and p.m
+    | \bU\.S\.(?=A\b) | \d\.(?=\d)
+    | \.(?=(?:com|org|net|edu|gov)\b) | \bwww\.
+    | (?P<end>[.!?](?:\ ?[.!?])*(?:\ ?[)\]]|["'](?!\w)(?:\ ?[.!?])*)*)
+    """,
+    re.VERBOSE,
+)
+_WEAK_END = re.compile(r"""(?:\b(?:etc|ect|[A-Za-z]\.[A-Za-z])\.|\.\.|["')\]])$""")
+_FOLLOWING = re.compile(r" ?(.?)")
+_WORD = re.compile(r"[^\W\d]")
+
+
+def sentences(paragraph: str) -> list[str]:
+    """The sentences of one clean paragraph. Joined, they give back all its tokens."""
+    cuts = [0]
+    for match in _CANDIDATE.finditer(paragraph):
+        cut = match.end()
+        # A sentence holds a word, so the "1." of a list and stray marks stay with a neighbour.
+        if match["end"] and _WORD.search(paragraph, cuts[-1], cut) and not _goes_on(paragraph, cut):
+            cuts.append(cut)
+    if len(cuts) > 1 and not _WORD.search(paragraph, cuts[-1]):
+        cuts.pop()
+    return [paragraph[start:end].strip() for start, end in zip(cuts, [*cuts[1:], len(paragraph)], strict=True)]
+
+
+def _goes_on(paragraph: str, cut: int) -> bool:
+    """Whether the sentence continues past this mark, as in `"Why?" he asked` and `pens, etc. are`."""
+    match = _FOLLOWING.match(paragraph, cut)
+    following = match[1] if match else ""
+    return following in (",", ";") or (following.islower() and bool(_WEAK_END.search(paragraph, max(cut - 5, 0), cut)))

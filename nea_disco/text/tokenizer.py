@@ -1,0 +1,63 @@
+"""From clean text to ids, by rules small enough to store in a model and to repeat in another project."""
+
+import re
+from collections.abc import Iterable, Mapping
+from dataclasses import dataclass
+from functools import cached_property
+
+import numpy as np
+from numpy.typing import NDArray
+
+PAD, UNKNOWN, PARAGRAPH = 0, 1, 2
+PARAGRAPH_TOKEN = "\n"
+RESERVED = ("<pad>", "<unk>", PARAGRAPH_TOKEN)
+
+# A number with its separators; a word with its apostrophes (or ASAP's @CAPS1); any other single mark.
+WORD_PATTERN = r"\d+(?:[.,:]\d+)+|@?\w+(?:'\w+)*|[^\w\s]"
+_WORDS = re.compile(WORD_PATTERN)
+
+
+def words(text: str) -> list[str]:
+    """The words and punctuation marks of a clean text."""
+    return _WORDS.findall(text)
+
+
+@dataclass(frozen=True)
+class Tokenizer:
+    """A model's vocabulary, in id order, and its two token rules."""
+
+    vocabulary: tuple[str, ...]
+    lowercase: bool
+    paragraph_tokens: bool
+
+    @property
+    def pattern(self) -> str:
+        """The regular expression whose matches in a clean text are this model's tokens."""
+        return rf"\n(?!\n)|{WORD_PATTERN}" if self.paragraph_tokens else WORD_PATTERN
+
+    @cached_property
+    def index(self) -> dict[str, int]:
+        return {token: number for number, token in enumerate(self.vocabulary)}
+
+    def ids(self, tokens: Iterable[str]) -> NDArray[np.int32]:
+        index = self.index
+        return np.fromiter((index.get(t.lower() if self.lowercase else t, UNKNOWN) for t in tokens), np.int32)
+
+    def recased_ids(self) -> NDArray[np.int64]:
+        """For each id: itself, its lower-case form and its capitalised form, as three rows."""
+        forms = (self.vocabulary, map(str.lower, self.vocabulary), map(str.capitalize, self.vocabulary))
+        return np.stack([self.ids(form) for form in forms]).astype(np.int64)
+
+
+def commonest(counts: Mapping[str, int], size: int, min_count: int, both_cases: Iterable[str] = ()) -> tuple[str, ...]:
+    """A vocabulary: the reserved tokens, then the `size` commonest words.
+
+    A word of `both_cases` that gets in brings its other case with it, so that a shuffle can move it to any slot.
+    """
+    ranked = sorted((word for word, n in counts.items() if n >= min_count), key=lambda word: (-counts[word], word))
+    kept = dict.fromkeys([*RESERVED, *[word for word in ranked if word not in RESERVED][:size]])
+    for word in sorted(both_cases):
+        forms = (word, word.capitalize())
+        if any(form in kept for form in forms):
+            kept.update(dict.fromkeys(forms))
+    return tuple(kept)
