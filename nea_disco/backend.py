@@ -1,0 +1,46 @@
+"""TensorFlow and Keras, imported without their start-up noise. The rest of the package takes them from here."""
+
+import os
+import sys
+from collections.abc import Iterator
+from contextlib import contextmanager
+
+from nea_disco.errors import NeaDiscoError
+
+__all__ = ["keras", "tf"]
+
+
+@contextmanager
+def _silence() -> Iterator[None]:
+    """Mute file descriptor 2: the first lines come from C++, before any log level is read."""
+    if "tensorflow" in sys.modules or sys.__stderr__ is None:
+        yield
+        return
+    sys.__stderr__.flush()
+    kept = os.dup(2)
+    level_was_set = "TF_CPP_MIN_LOG_LEVEL" in os.environ
+    os.environ.setdefault("TF_CPP_MIN_LOG_LEVEL", "3")
+    try:
+        with open(os.devnull, "wb") as nowhere:
+            os.dup2(nowhere.fileno(), 2)
+        yield
+    finally:
+        sys.__stderr__.flush()
+        os.dup2(kept, 2)
+        os.close(kept)
+        if not level_was_set:
+            del os.environ["TF_CPP_MIN_LOG_LEVEL"]
+
+
+with _silence():
+    import keras
+    import tensorflow as tf
+
+    # The search for GPUs complains on machines that have none. It leaves the host free to configure TensorFlow.
+    tf.config.list_physical_devices()
+
+if keras.backend.backend() != "tensorflow":
+    raise NeaDiscoError(
+        f"nea_disco runs on TensorFlow, but the Keras backend is {keras.backend.backend()!r}. "
+        "Set KERAS_BACKEND=tensorflow, or load encoder.h5 with keras.models.load_model, which works on any backend."
+    )

@@ -1,0 +1,1 @@
+"""The encoder, its branches and heads, and the model file."""

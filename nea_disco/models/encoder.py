@@ -1,0 +1,75 @@
+"""The essay encoder, and the heads under which it is pre-trained."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from nea_disco.backend import keras
+from nea_disco.corpus.vectors import Vectors
+from nea_disco.models.layers import Recurrent
+from nea_disco.randomness import Stream
+from nea_disco.text.tokenizer import Tokenizer
+
+_WORD_HEAD_UNITS = 64
+
+
+@dataclass(frozen=True)
+class TextEncoder:
+    """An encoder's network with the rules that feed it, and the licence of the weights that it started from."""
+
+    network: keras.Model
+    tokenizer: Tokenizer
+    licence: str = ""
+
+    @property
+    def word_vectors(self) -> Vectors:
+        return np.asarray(self.network.get_layer("words").get_weights()[0])
+
+    @property
+    def size(self) -> int:
+        return int(self.network.output["vector"].shape[1])
+
+    def set_dropout(self, rate: float) -> None:
+        """Dropout belongs to a training run and is not saved. Set it before the network is first called."""
+        self.network.get_layer("bilstm").dropout = rate
+
+
+def essay_inputs() -> dict[str, keras.KerasTensor]:
+    """Zero-padded ids, and a seed an essay, which only dropout uses."""
+    return {
+        "tokens": keras.Input((None,), dtype="int32", name="tokens"),
+        "seeds": keras.Input((), dtype="int64", name="seeds"),
+    }
+
+
+def embedding(vectors: Vectors, name: str) -> keras.layers.Embedding:
+    layer = keras.layers.Embedding(*vectors.shape, embeddings_initializer="zeros", name=name)
+    layer.build()
+    layer.set_weights([vectors])
+    return layer
+
+
+def encoder_model(vectors: Vectors, units: int) -> keras.Model:
+    """Embedding, BiLSTM, mean over the real tokens. Gives the essay's "vector" and each token's "states"."""
+    inputs = essay_inputs()
+    bilstm = Recurrent(units, directions=2, mean=True, dropout=0.0, stream=Stream.ENCODER_DROPOUT, name="bilstm")
+    states, vector = bilstm(embedding(vectors, "words")(inputs["tokens"]), inputs["tokens"], inputs["seeds"])
+    return keras.Model(inputs, {"vector": vector, "states": states}, name="encoder")
+
+
+def coherence_model(encoder: keras.Model, logit_scale: float, word_head: bool) -> keras.Model:
+    """The encoder under a head that gives the probability that an essay is "intact", and that probability's "logit".
+
+    With `word_head`, also "damaged": for each token, the logit that it was tampered with.
+    """
+    inputs = essay_inputs()
+    encoded = encoder(inputs)
+    logit = keras.layers.Rescaling(logit_scale)(keras.layers.Dense(1, name="coherence")(encoded["vector"]))
+    outputs = {"logit": logit, "intact": keras.layers.Activation("sigmoid", name="intact")(logit)}
+    if word_head:
+        hidden = keras.layers.Dense(_WORD_HEAD_UNITS, activation="relu", name="word_hidden")(encoded["states"])
+        # One token in eight is damaged; starting there spares the encoder from learning the base rate.
+        outputs["damaged"] = keras.layers.Dense(
+            1, bias_initializer=keras.initializers.Constant(-2), name="word_damaged"
+        )(hidden)
+    return keras.Model(inputs, outputs, name="coherence")

@@ -1,0 +1,107 @@
+"""The model file. One HDF5 file holds all that decides a model's output, as arrays, strings and JSON; never as code."""
+
+import json
+from collections.abc import Iterator, Mapping
+from contextlib import contextmanager
+from typing import Any
+
+import h5py
+import numpy as np
+
+from nea_disco.backend import keras
+from nea_disco.errors import NeaDiscoError
+from nea_disco.files import PathLike, existing_file, whole_file
+from nea_disco.models.encoder import TextEncoder, encoder_model
+from nea_disco.models.portable import read_graph, write_graph
+from nea_disco.models.scorer import ScorerSpec, scoring_model
+from nea_disco.text.cleaning import CLEANING_RULES
+from nea_disco.text.tokenizer import Tokenizer
+
+FORMAT_VERSION = 1
+
+HeadWeights = dict[str, list[np.ndarray]]
+
+_MADE_BY = {"encoder": "an encoder.h5 from pretrain", "scorer": "a scorer.h5 from train-scorer"}
+
+
+def head_layers(model: keras.Model) -> list[keras.layers.Layer]:
+    """The layers with weights that stand above or beside the encoder."""
+    return [layer for layer in model.layers if layer.weights and layer.name != "encoder"]
+
+
+def save_model(path: PathLike, kind: str, encoder: TextEncoder, model: keras.Model, head: Mapping[str, Any]) -> None:
+    """Write the encoder, the rest of `model`'s weights, and the `head` settings that rebuild that rest."""
+    tokenizer = encoder.tokenizer
+    with whole_file(path) as partial, h5py.File(partial, "w") as file:
+        file.attrs.update(
+            nea_disco_format=json.dumps(FORMAT_VERSION),
+            nea_disco_kind=kind,
+            cleaning=CLEANING_RULES,
+            token_pattern=tokenizer.pattern,
+            lowercase=json.dumps(tokenizer.lowercase),
+            paragraph_tokens=json.dumps(tokenizer.paragraph_tokens),
+            vocabulary=json.dumps(tokenizer.vocabulary),
+            licence=encoder.licence,
+            head=json.dumps(head),
+        )
+        write_graph(file, encoder.network.get_weights())
+        if kind != "encoder":
+            # Plain Keras would load a scorer as its bare encoder, and give vectors where scores were expected.
+            del file.attrs["model_config"]
+        heads = file.create_group("head_weights")
+        for layer in head_layers(model):
+            for number, array in enumerate(layer.get_weights()):
+                heads.create_dataset(f"{layer.name}/{number}", data=array)
+
+
+@contextmanager
+def _opened(path: PathLike, kind: str) -> Iterator[tuple[TextEncoder, dict[str, Any], HeadWeights]]:
+    """What `save_model` wrote. A fault met while the block rebuilds the model is reported as damage to the file."""
+    try:
+        if not h5py.is_hdf5(existing_file(path)):
+            raise _not_ours(path, kind)
+        with h5py.File(path, "r") as file:
+            _check_header(file.attrs, path, kind)
+            rules = (json.loads(file.attrs[name]) for name in ("lowercase", "paragraph_tokens"))
+            tokenizer = Tokenizer(tuple(json.loads(file.attrs["vocabulary"])), *rules)
+            weights = read_graph(file)
+            if tokenizer.pattern != file.attrs["token_pattern"] or len(tokenizer.vocabulary) != len(weights[0]):
+                raise ValueError("its token rules do not fit its weights")
+            network = encoder_model(weights[0], units=len(weights[2]))
+            network.set_weights(weights)
+            heads = {
+                name: [group[str(n)][()] for n in range(len(group))] for name, group in file["head_weights"].items()
+            }
+            yield TextEncoder(network, tokenizer, file.attrs["licence"]), json.loads(file.attrs["head"]), heads
+    except NeaDiscoError:
+        raise
+    except (OSError, LookupError, TypeError, ValueError, RuntimeError) as error:
+        raise NeaDiscoError(f"{path}: the model file is cut off or damaged ({error}). Copy it again.") from None
+
+
+def load_scorer(path: PathLike) -> tuple[TextEncoder, ScorerSpec, keras.Model]:
+    with _opened(path, "scorer") as (encoder, head, weights):
+        spec = ScorerSpec.from_json(head)
+        model = scoring_model(encoder, spec)
+        for layer in head_layers(model):
+            layer.set_weights(weights[layer.name])
+        return encoder, spec, model
+
+
+def load_encoder(path: PathLike) -> tuple[TextEncoder, dict[str, Any], HeadWeights]:
+    """A saved encoder, with the settings and weights of the heads that it was pre-trained under."""
+    with _opened(path, "encoder") as saved:
+        return saved
+
+
+def _not_ours(path: PathLike, kind: str) -> NeaDiscoError:
+    return NeaDiscoError(f"{path}: this is not a nea-disco model. Give {_MADE_BY[kind]}.")
+
+
+def _check_header(attrs: Mapping[str, str], path: PathLike, kind: str) -> None:
+    if "nea_disco_format" not in attrs:
+        raise _not_ours(path, kind)
+    if json.loads(attrs["nea_disco_format"]) > FORMAT_VERSION or attrs["cleaning"] != CLEANING_RULES:
+        raise NeaDiscoError(f"{path}: this model comes from a newer release of nea-disco. Upgrade to use it.")
+    if attrs["nea_disco_kind"] != kind:
+        raise NeaDiscoError(f"{path}: this is {_MADE_BY[attrs['nea_disco_kind']]}. Give {_MADE_BY[kind]}.")

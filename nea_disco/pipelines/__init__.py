@@ -1,0 +1,1 @@
+"""Batching and corruptions, in tf.data."""

@@ -1,0 +1,76 @@
+"""Batches of essays of like length, cut from flat arrays inside tf.data."""
+
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass
+
+import numpy as np
+
+from nea_disco.backend import tf
+from nea_disco.corpus.arrays import Ints, Ragged
+from nea_disco.randomness import SEED_LIMIT
+
+Batch = dict[str, tf.Tensor]
+
+# Sorting within a pool of this many batches leaves little padding, yet gives new batch-mates each epoch.
+_POOL = 100
+# A batch is cut short where its padded size would pass this many tokens an essay, so one long essay costs no more.
+_TOKENS_AN_ESSAY = 1200
+
+
+def plan(essays: Ints, lengths: Ints, size: int, rng: np.random.Generator | None = None) -> list[Ints]:
+    """These essays in batches of at most `size`: by length or, given `rng`, in random order."""
+    pools = (
+        [essays] if rng is None else np.split(rng.permutation(essays), range(_POOL * size, len(essays), _POOL * size))
+    )
+    batches = []
+    for pool in pools:
+        pool = pool[np.argsort(-lengths[pool], kind="stable")]
+        start = 0
+        while start < len(pool):
+            room = int(np.clip(size * _TOKENS_AN_ESSAY // lengths[pool[start]], 1, size))
+            batches.append(pool[start : start + room])
+            start += room
+    return batches if rng is None else [batches[number] for number in rng.permutation(len(batches))]
+
+
+def essay_seeds(rng: np.random.Generator, count: int) -> Ints:
+    return rng.integers(SEED_LIMIT, size=count)
+
+
+class DenseRows:
+    """A `Ragged` held as tensors, which gives any of its rows as one zero-padded int64 tensor."""
+
+    def __init__(self, rows: Ragged) -> None:
+        with tf.device("CPU"):
+            self._values = tf.constant(np.concatenate([np.zeros((1, *rows.values.shape[1:]), np.int32), rows.values]))
+            self._offsets = tf.constant(rows.offsets + 1)
+
+    def __call__(self, numbers: tf.Tensor) -> tf.Tensor:
+        starts, ends = tf.gather(self._offsets, numbers)[:, None], tf.gather(self._offsets, numbers + 1)[:, None]
+        positions = starts + tf.range(tf.reduce_max(ends - starts))
+        return tf.cast(tf.gather(self._values, tf.where(positions < ends, positions, 0)), tf.int64)
+
+
+@dataclass(frozen=True)
+class Batches:
+    """A plan of batches, and how to load one.
+
+    `load` gets a batch's essay numbers as "essays", and their entries in each of `per_essay` under its name.
+    """
+
+    plan: Sequence[Ints]
+    per_essay: Mapping[str, np.ndarray]
+    load: Callable[[Batch], Batch]
+
+    def __len__(self) -> int:
+        return len(self.plan)
+
+    def dataset(self, skip: int = 0) -> tf.data.Dataset:
+        planned = Ragged.of(self.plan)
+        essays = planned.values.astype(np.int64)
+        with tf.device("CPU"):
+            table = {name: tf.constant(values[essays]) for name, values in self.per_essay.items()}
+            table["essays"] = tf.constant(essays)
+        bounds = tf.data.Dataset.from_tensor_slices((planned.offsets[skip:-1], planned.offsets[skip + 1 :]))
+        loaded = bounds.map(lambda start, end: self.load({name: cells[start:end] for name, cells in table.items()}))
+        return loaded.prefetch(2)

@@ -1,0 +1,27 @@
+"""Running a model over batches, without dropout."""
+
+from collections.abc import Callable, Iterator
+
+import numpy as np
+
+from nea_disco.backend import tf
+from nea_disco.pipelines.batches import Batch, Batches
+from nea_disco.progress import progress
+
+
+class Inference:
+    """A function of one batch, traced once for batches of any size and length."""
+
+    def __init__(self, function: Callable[[Batch], tf.Tensor], label: str) -> None:
+        self._function, self._label = function, label
+        self._traced: Callable[[Batch], tf.Tensor] | None = None
+
+    def each(self, batches: Batches) -> Iterator[np.ndarray]:
+        dataset = batches.dataset()
+        self._traced = self._traced or tf.function(self._function).get_concrete_function(dataset.element_spec)
+        for batch in progress(dataset, self._label, len(batches)):
+            yield self._traced(batch).numpy()
+
+    def rows(self, batches: Batches) -> np.ndarray:
+        """One row an essay, in the order of the essays' numbers."""
+        return np.concatenate(list(self.each(batches)))[np.argsort(np.concatenate(batches.plan))]

@@ -1,0 +1,61 @@
+"""Essays as the inputs of the encoder or of a scorer, for training and for use alike."""
+
+from collections.abc import Mapping, Sequence
+from functools import cache
+
+import numpy as np
+
+from nea_disco.backend import keras, tf
+from nea_disco.corpus.arrays import Corpus, Ints, Ragged
+from nea_disco.corpus.features import function_ids, log_distinct_words
+from nea_disco.pipelines.batches import Batch, Batches, DenseRows, essay_seeds, plan
+from nea_disco.pipelines.inference import Inference
+from nea_disco.text.functions import FunctionRules
+from nea_disco.text.tokenizer import Tokenizer, words
+
+_INFERENCE_BATCH = 32
+
+
+class ModelInputs:
+    """The inputs that `model` takes, for each essay of a corpus."""
+
+    def __init__(
+        self,
+        model: keras.Model,
+        corpus: Corpus,
+        tokenizer: Tokenizer,
+        rules: FunctionRules | None = None,
+        prompts: Sequence[str] | None = None,
+    ) -> None:
+        rows = {"tokens": corpus.ids(tokenizer)}
+        if rules:
+            rows["functions"] = function_ids(corpus, rules, prompts)
+        if prompts and "prompt" in model.input:
+            prompt_ids = cache(lambda prompt: tokenizer.ids(words(prompt)))
+            rows["prompt"] = Ragged.of([prompt_ids(prompt) for prompt in prompts])
+        self._lengths = rows["tokens"].lengths
+        self._rows = {name: DenseRows(ragged) for name, ragged in rows.items()}
+        self._values = {"distinct": log_distinct_words(corpus)[:, None]} if "distinct" in model.input else {}
+
+    def in_order(self, essays: Ints | None = None) -> Batches:
+        """Batches for inference, of these essays or of all."""
+        essays = np.arange(len(self._lengths)) if essays is None else essays
+        per_essay = {**self._values, "seeds": np.zeros_like(self._lengths)}
+        return Batches(plan(essays, self._lengths, _INFERENCE_BATCH), per_essay, self._load)
+
+    def at_random(self, essays: Ints, size: int, rng: np.random.Generator, extra: Mapping[str, np.ndarray]) -> Batches:
+        """An epoch's batches, which also carry the essays' entries in `extra`."""
+        per_essay = {**self._values, **extra, "seeds": essay_seeds(rng, len(self._lengths))}
+        return Batches(plan(essays, self._lengths, size, rng), per_essay, self._load)
+
+    def _load(self, batch: Batch) -> Batch:
+        return {**batch, **{name: tf.cast(rows(batch["essays"]), tf.int32) for name, rows in self._rows.items()}}
+
+
+def outputs(model: keras.Model, batch: Batch, training: bool = False) -> Batch:
+    """The model's outputs, from those entries of the batch that it takes."""
+    return dict(model({name: batch[name] for name in model.input}, training=training))
+
+
+def inference_of(model: keras.Model, output: str, label: str) -> Inference:
+    return Inference(lambda batch: outputs(model, batch)[output], label)

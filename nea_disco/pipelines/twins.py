@@ -1,0 +1,87 @@
+"""Pre-training's examples: each essay beside a freshly shuffled twin."""
+
+from collections.abc import Sequence
+
+import numpy as np
+
+from nea_disco.backend import tf
+from nea_disco.corpus.arrays import Ints, Ragged, offsets_of
+from nea_disco.corpus.pieces import corruptible
+from nea_disco.pipelines.batches import Batch, Batches, DenseRows, essay_seeds, plan
+from nea_disco.pipelines.damage import damaged
+from nea_disco.pipelines.shuffles import shuffled
+from nea_disco.randomness import Stream, random_bits
+
+
+class Twins:
+    """Makes batches of pairs from a corpus.
+
+    pieces: for each kind of shuffle, each essay's pieces. strict: for each kind, as `shuffled` has it.
+    near: the word objective's replacements, or None to leave the words alone.
+    """
+
+    def __init__(
+        self, essays: Ragged, pieces: Sequence[Ragged], strict: Sequence[bool], recased: Ints, near: Ints | None
+    ) -> None:
+        self.lengths = essays.lengths
+        self.corruptible = corruptible(pieces)
+        self._tokens = DenseRows(essays)
+        counts = np.concatenate([kind.lengths for kind in pieces])
+        self._pieces = DenseRows(Ragged(np.concatenate([kind.values for kind in pieces]), offsets_of(counts)))
+        self._strict = np.array(strict)
+        self._recased = tf.constant(recased)
+        self._near = None if near is None else tf.constant(near)
+        # tf.data runs on the CPU alone. With a GPU, `pairs` corrupts the batch there instead, after the prefetch.
+        self._on_device = bool(tf.config.list_logical_devices("GPU"))
+
+    def batches(self, essays: Ints, size: int, rng: np.random.Generator, kind: int | None = None) -> Batches:
+        """`size` pairs a batch, of one `kind` and undamaged, or else each of a random kind that works on it.
+
+        Essays that cannot be corrupted are left out, unless the word objective has a use for them.
+        """
+        count = len(self.lengths)
+        seeds = essay_seeds(rng, count)
+        kinds = np.argmax(rng.random(self.corruptible.shape[::-1]) + self.corruptible.T, axis=1)
+        if kind is not None:
+            kinds[:] = kind
+        damage = kind is None and self._near is not None
+        if not damage:
+            essays = essays[self.corruptible[kinds[essays], essays]]
+        per_essay = {
+            "seeds": seeds,
+            "piece_rows": kinds * count + np.arange(count),
+            "strict": self._strict[kinds],
+            "damage": np.full(count, damage),
+        }
+        return Batches(plan(essays, self.lengths, size, rng), per_essay, self._load)
+
+    def pairs(self, batch: Batch) -> Batch:
+        """A batch from the dataset as the model takes it: the originals, then their twins in the same order.
+
+        "differs" tells, for each pair, whether the shuffle changed anything. "damaged" holds the word labels.
+        """
+        return self._corrupted(batch) if self._on_device else batch
+
+    def _load(self, batch: Batch) -> Batch:
+        # The spare slot keeps the shuffle defined for a batch in which no essay has pieces.
+        pieces = tf.pad(self._pieces(batch["piece_rows"]), [[0, 0], [0, 1], [0, 0]])
+        batch = {**batch, "tokens": self._tokens(batch["essays"]), "pieces": pieces}
+        return batch if self._on_device else self._corrupted(batch)
+
+    def _corrupted(self, batch: Batch) -> Batch:
+        originals, seeds = batch["tokens"], batch["seeds"]
+        twins = shuffled(originals, batch["pieces"], seeds, batch["strict"], self._recased)
+        tokens = tf.concat([originals, twins], axis=0)
+        labels = tf.zeros_like(tokens, tf.float32)
+        if self._near is not None:
+            own_seeds = tf.concat([seeds, random_bits(seeds, Stream.TWIN, 1)[:, 0]], axis=0)
+            harmed, harm = damaged(tokens, own_seeds, self._near)
+            wanted = tf.reduce_any(batch["damage"])
+            tokens, labels = tf.where(wanted, harmed, tokens), tf.where(wanted, harm, labels)
+        return {
+            "tokens": tf.cast(tokens, tf.int32),
+            # Twins share their dropout, so that it cancels in the difference between them.
+            "seeds": tf.concat([seeds, seeds], axis=0),
+            "differs": tf.reduce_any(originals != twins, axis=1),
+            "damaged": labels,
+        }
