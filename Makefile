@@ -1,0 +1,42 @@
+# The first of these that is Python 3.11 or later. Choose another with: make install PYTHON=/path/to/python
+PYTHON ?= $(shell for name in python3 python3.13 python3.12 python3.11 python; do \
+	$$name -c 'import sys; sys.exit(sys.version_info < (3, 11))' 2>/dev/null && echo $$name && break; done)
+BIN := .venv/bin
+SAMPLE := nea_disco/sample
+
+.PHONY: install demo test lint portability
+
+install: .venv/installed
+
+.venv/installed: setup.cfg requirements.txt
+	@test -n "$(PYTHON)" || { echo "nea-disco needs Python 3.11 or later, and found none." >&2; exit 1; }
+	test -x $(BIN)/pip || $(PYTHON) -m venv .venv
+	$(BIN)/python -m pip install --editable '.[dev]'
+	touch $@
+
+demo: install
+	$(BIN)/nea-disco pretrain $(SAMPLE)/train.csv --epochs 20 --out runs/demo/pre --overwrite
+	$(BIN)/nea-disco train-scorer $(SAMPLE)/train.csv --score cohesion --scale 1:5:0.5 --pfe \
+		--encoder runs/demo/pre/encoder.h5 --test $(SAMPLE)/test.csv --out runs/demo/cohesion --overwrite
+	$(BIN)/nea-disco score $(SAMPLE)/test.csv --model runs/demo/cohesion/scorer.h5 --keep cohesion
+	@echo "The sample is 40 model-written essays: it shows the commands at work, not their accuracy."
+
+test: install
+	$(BIN)/python -m pytest
+
+lint: install
+	$(BIN)/ruff check .
+	$(BIN)/ruff format --check .
+	$(BIN)/mypy
+
+# Loads a fresh encoder.h5 in Keras 2.15 (which needs Python 3.11), and in Keras 3 on JAX and PyTorch.
+portability: install .venv-keras2/installed .venv-keras3/installed
+	KERAS2_PYTHON=.venv-keras2/bin/python KERAS3_PYTHON=.venv-keras3/bin/python \
+		$(BIN)/python -m pytest tests/test_portable.py
+
+.venv-keras2/installed: PACKAGES = tensorflow==2.15.1
+.venv-keras3/installed: PACKAGES = keras==3.12.4 jax torch==2.13.0
+.venv-%/installed:
+	$(PYTHON) -m venv $(@D)
+	$(@D)/bin/python -m pip install $(PACKAGES)
+	touch $@

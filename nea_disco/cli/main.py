@@ -1,0 +1,71 @@
+"""`nea-disco COMMAND`. No module of `cli` imports anything heavy until its command runs, so `--help` is instant."""
+
+import argparse
+import logging
+import os
+import sys
+from collections.abc import Sequence
+
+from nea_disco.cli import encode, pretrain, score, train_scorer
+from nea_disco.errors import NeaDiscoError
+from nea_disco.progress import log
+
+_COMMANDS = {"pretrain": pretrain, "train-scorer": train_scorer, "score": score, "encode": encode}
+
+
+class _Notes(logging.Formatter):
+    def format(self, record: logging.LogRecord) -> str:
+        prefix = "" if record.levelno < logging.WARNING else f"{record.levelname.lower()}: "
+        return prefix + record.getMessage()
+
+
+def _parser() -> argparse.ArgumentParser:
+    parser = argparse.ArgumentParser(
+        prog="nea-disco", description="Pre-train an essay encoder on unscored essays, then score essays with it."
+    )
+    commands = parser.add_subparsers(dest="command", metavar="COMMAND", required=True)
+    for name, module in _COMMANDS.items():
+        module.add_arguments(commands.add_parser(name, help=module.__doc__, description=module.__doc__))
+    return parser
+
+
+def _configure_tensorflow() -> None:
+    """Run the LSTM's two directions side by side, on half the cores each. Only the command line may decide this."""
+    if "tensorflow" not in sys.modules:
+        cores = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
+        os.environ["KERAS_BACKEND"] = "tensorflow"
+        os.environ.setdefault("TF_NUM_INTEROP_THREADS", str(min(cores, 2)))
+        os.environ.setdefault("TF_NUM_INTRAOP_THREADS", str(max(cores // 2, 1)))
+
+
+def main(argv: Sequence[str] | None = None) -> int:
+    """Run a command and give its exit status."""
+    args = _parser().parse_args(argv)
+    _configure_tensorflow()
+    handler = logging.StreamHandler()
+    handler.setFormatter(_Notes())
+    level, propagate = log.level, log.propagate
+    log.addHandler(handler)
+    log.setLevel(logging.INFO)
+    log.propagate = False
+    try:
+        _COMMANDS[args.command].run(args)
+        sys.stdout.flush()
+    except NeaDiscoError as error:
+        log.error(str(error))
+        return 1
+    except BrokenPipeError:
+        # The reader of our output has gone, as with `| head`. Python would complain again when it flushes at exit.
+        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
+        return 1
+    except OSError as error:
+        log.error(f"{error.filename or 'standard output'}: {error.strerror}.")
+        return 1
+    except KeyboardInterrupt:
+        log.error("interrupted." + (" Add --resume to the same command to go on." if "resume" in args else ""))
+        return 130
+    finally:
+        log.removeHandler(handler)
+        log.setLevel(level)
+        log.propagate = propagate
+    return 0

@@ -1,0 +1,103 @@
+"""What the commands share: the training flags, and tables for the terminal."""
+
+import argparse
+import os
+from collections.abc import Callable, Sequence
+from dataclasses import replace
+from typing import TypeVar
+
+from nea_disco.errors import NeaDiscoError
+from nea_disco.settings import DEFAULT_SEED, PRETRAIN_PRESETS, PretrainSettings, ScorerSettings
+
+Settings = TypeVar("Settings", PretrainSettings, ScorerSettings)
+
+ESSAYS_HELP = "a CSV file, gzipped or not, with the essays in a column named text"
+
+
+def names(text: str) -> tuple[str, ...]:
+    """A comma-separated list, without repeats."""
+    parts = tuple(part.strip() for part in text.split(","))
+    if not all(parts) or len({part.casefold() for part in parts}) < len(parts):
+        raise argparse.ArgumentTypeError(f'"{text}" is not a list of different names with commas between them')
+    return parts
+
+
+def number(kind: type, low: float, below: float, wanted: str) -> Callable[[str], float]:
+    def parse(text: str) -> float:
+        try:
+            if low <= (value := kind(text)) < below:
+                return value  # type: ignore[no-any-return]
+        except ValueError:
+            pass
+        raise argparse.ArgumentTypeError(f'"{text}" is not {wanted}')
+
+    return parse
+
+
+def add_training_arguments(parser: argparse.ArgumentParser) -> None:
+    add = parser.add_argument_group("training").add_argument
+    add("--out", required=True, metavar="DIR", help="the folder for the model, settings.json and history.csv")
+    add(
+        "--preset", choices=PRETRAIN_PRESETS, default="default", help="our recipe (default), or that of Mim et al. 2019"
+    )
+    add(
+        "--embeddings",
+        metavar="FILE",
+        help="word vectors as GloVe or word2vec text (default: learn them from the essays)",
+    )
+    add(
+        "--epochs",
+        type=number(int, 1, 1e6, "a whole number above 0"),
+        metavar="N",
+        help="the most epochs in each stage",
+    )
+    add(
+        "--dropout",
+        type=number(float, 0, 1, "a rate from 0 to below 1"),
+        metavar="RATE",
+        help="dropout on each LSTM's inputs",
+    )
+    add(
+        "--clip-norm",
+        type=number(float, 1e-9, 1e9, "a number above 0"),
+        metavar="NORM",
+        help="the cap on the gradient's norm",
+    )
+    add(
+        "--seed",
+        type=number(int, 0, 2**32, "a whole number from 0 to 4294967295"),
+        default=DEFAULT_SEED,
+        metavar="N",
+        help="decides all that is random (default: %(default)s)",
+    )
+    add("--resume", action="store_true", help="go on from the last checkpoint in DIR")
+    add("--overwrite", action="store_true", help="replace the run in DIR")
+
+
+def with_schedule_flags(settings: Settings, args: argparse.Namespace) -> Settings:
+    given = {
+        name: getattr(args, name) for name in ("epochs", "dropout", "clip_norm") if getattr(args, name) is not None
+    }
+    return replace(
+        settings, schedule=replace(settings.schedule, **given), later_schedule=replace(settings.later_schedule, **given)
+    )
+
+
+def check_output(out: str | None, *inputs: str) -> None:
+    if out and os.path.exists(out) and any(os.path.exists(path) and os.path.samefile(out, path) for path in inputs):
+        raise NeaDiscoError(f"--out {out}: this is one of the input files, and would be lost. Give another name.")
+
+
+def print_columns(header: Sequence[str], rows: Sequence[Sequence[str | float | None]]) -> None:
+    """Text to the left, numbers to the right."""
+
+    def shown(cell: str | float | None) -> str:
+        return "undefined" if cell is None else f"{cell:.3f}" if isinstance(cell, float) else str(cell)
+
+    lines = [list(header), *([shown(cell) for cell in row] for row in rows)]
+    widths = [max(map(len, column)) for column in zip(*lines, strict=True)]
+    sides = ["<" if all(isinstance(row[at], str) for row in rows) else ">" for at in range(len(header))]
+    for line in lines:
+        print(
+            "  ".join(f"{cell:{side}{width}}" for cell, side, width in zip(line, sides, widths, strict=True)).rstrip()
+        )

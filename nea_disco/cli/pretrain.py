@@ -1,0 +1,51 @@
+"""Pre-train an encoder on unscored essays."""
+
+import argparse
+from dataclasses import replace
+
+from nea_disco.cli.options import ESSAYS_HELP, add_training_arguments, names, print_columns, with_schedule_flags
+from nea_disco.progress import log
+from nea_disco.settings import KINDS, PRETRAIN_PRESETS
+
+
+def _kinds(text: str) -> tuple[str, ...]:
+    kinds = names(text)
+    for kind in kinds:
+        if kind not in KINDS:
+            raise argparse.ArgumentTypeError(f'"{kind}" is not a kind of shuffle; choose from {", ".join(KINDS)}')
+    return kinds
+
+
+def add_arguments(parser: argparse.ArgumentParser) -> None:
+    add = parser.add_argument
+    default_kinds = ",".join(PRETRAIN_PRESETS["default"].shuffles)
+    add("essays", nargs="+", metavar="ESSAYS", help=ESSAYS_HELP)
+    add("--shuffle", type=_kinds, metavar="KIND,...", help=f"from {', '.join(KINDS)} (default: {default_kinds})")
+    add("--target", metavar="ESSAYS", help="essays like those to be scored, for a second stage; no score is read")
+    add("--exclude", action="append", default=[], metavar="ESSAYS", help="leave out these essays; may be repeated")
+    add("--encoder", metavar="FILE", help="go on from this encoder.h5 (default: start from nothing)")
+    add("--indicators", metavar="FILE", help="discourse indicators, one a line (default: the built-in list)")
+    add_training_arguments(parser)
+
+
+def run(args: argparse.Namespace) -> None:
+    from nea_disco.training.run import Run
+
+    folder = Run(args.out, args.resume, args.overwrite)
+    settings = with_schedule_flags(PRETRAIN_PRESETS[args.preset], args)
+    settings = replace(settings, shuffles=args.shuffle or settings.shuffles)
+    if args.indicators and "indicator" not in settings.shuffles:
+        log.warning("--indicators has no use unless --shuffle includes indicator.")
+
+    from nea_disco.training.pretraining import PretrainFiles, pretrain
+
+    encoder = None if args.encoder == "none" else args.encoder
+    files = PretrainFiles(args.essays, args.target, args.exclude, encoder, args.embeddings, args.indicators)
+    report = pretrain(files, settings, folder, args.seed)
+    measures = ("essays", "pairwise", "single", "shape_pairwise", "shape_single")
+    print("Accuracy on held-out essays (chance is 0.5):")
+    print_columns(
+        ("stage", "shuffle", "essays", "pairwise", "single", "shape-only pairwise", "shape-only single"),
+        [(stage, kind, *map(row.get, measures)) for stage, kinds in report.items() for kind, row in kinds.items()],
+    )
+    log.info(f"Wrote {folder.folder / 'encoder.h5'}")

@@ -1,0 +1,72 @@
+"""Train a scorer on scored essays."""
+
+import argparse
+from dataclasses import replace
+
+from nea_disco.cli.options import ESSAYS_HELP, add_training_arguments, names, number, print_columns, with_schedule_flags
+from nea_disco.errors import NeaDiscoError
+from nea_disco.progress import log
+from nea_disco.settings import SCORER_PRESETS
+
+
+def add_arguments(parser: argparse.ArgumentParser) -> None:
+    add = parser.add_argument
+    add("essays", metavar="ESSAYS", help=ESSAYS_HELP)
+    add("--score", type=names, required=True, metavar="COL,...", help="the column of scores for each trait")
+    add(
+        "--scale",
+        metavar="LOW:HIGH:STEP,...",
+        help="such as 1:5:0.5; one for all traits, or one each (default: inferred)",
+    )
+    add("--encoder", default="none", metavar="FILE|none", help="an encoder.h5 from pretrain (default: none)")
+    add("--freeze-encoder", action="store_true", help="train only the head and the branches")
+    add("--pfe", action="store_true", help="add the paragraph-function branch")
+    add("--prompt-encoder", action="store_true", help="add the prompt branch; needs a column named prompt")
+    add(
+        "--hidden-units",
+        type=number(int, 0, 1e5, "a whole number, 0 or more"),
+        metavar="N",
+        help=f"with --preset paper, the size of z; 0 for none (default: {SCORER_PRESETS['paper'].head.hidden_units})",
+    )
+    add("--dev", metavar="ESSAYS", help="essays for early stopping (default: a part of the training essays)")
+    add("--test", metavar="ESSAYS", help="essays on which to measure the scorer and three baselines")
+    add_training_arguments(parser)
+
+
+def run(args: argparse.Namespace) -> None:
+    from nea_disco.corpus.scales import parse_scale
+    from nea_disco.training.run import Run
+    from nea_disco.training.scored import ScorerJob
+
+    folder = Run(args.out, args.resume, args.overwrite)
+    settings = with_schedule_flags(SCORER_PRESETS[args.preset], args)
+    if args.hidden_units is not None:
+        if args.hidden_units and not settings.head.sigmoid:
+            raise NeaDiscoError("--hidden-units needs --preset paper: the default head is linear, to start from ridge.")
+        settings = replace(settings, head=replace(settings.head, hidden_units=args.hidden_units))
+    job = ScorerJob(
+        args.essays,
+        args.score,
+        scales=[] if args.scale is None else [parse_scale(text) for text in args.scale.split(",")],
+        dev=args.dev,
+        test=args.test,
+        encoder=None if args.encoder == "none" else args.encoder,
+        embeddings=args.embeddings,
+        freeze_encoder=args.freeze_encoder,
+        pfe=args.pfe,
+        prompt_encoder=args.prompt_encoder,
+    )
+
+    from nea_disco.training.scoring import train_scorer
+
+    report = train_scorer(job, settings, folder, args.seed)
+    print(f"On {report['essays']:,} {'test essays' if args.test else 'development essays, which chose the epoch'}:")
+    print_columns(
+        ("trait", "system", "MSE", "QWK"),
+        [
+            (trait, name, row["mse"], row["qwk"])
+            for trait, systems in report["traits"].items()
+            for name, row in systems.items()
+        ],
+    )
+    log.info(f"Wrote {folder.folder / 'scorer.h5'}")

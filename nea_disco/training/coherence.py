@@ -1,0 +1,99 @@
+"""Pre-training's objectives, and its figures on held-out essays."""
+
+from collections.abc import Iterator
+
+import numpy as np
+
+from nea_disco.backend import keras, tf
+from nea_disco.corpus.arrays import Ints
+from nea_disco.evaluation.order import Pairs, order_accuracy, shape_accuracy
+from nea_disco.pipelines.batches import Batch, Batches
+from nea_disco.pipelines.inference import Inference
+from nea_disco.pipelines.inputs import outputs
+from nea_disco.pipelines.twins import Twins
+from nea_disco.settings import PretrainSettings
+from nea_disco.text.tokenizer import PAD, Tokenizer
+from nea_disco.training.loop import Task
+
+_MOST_BASELINE_ESSAYS = 5000
+
+
+def pair_losses(predicted: Batch, pairs: Batch, settings: PretrainSettings) -> tf.Tensor:
+    """One loss a pair. The order terms count only where the twin differs from its original."""
+    original, twin = tf.split(predicted["logit"][:, 0], 2)
+    yes_no = (tf.nn.softplus(-original) + tf.nn.softplus(twin)) / 2
+    order = settings.pairwise_weight * tf.nn.softplus(twin - original) + settings.yes_no_weight * yes_no
+    losses = order * tf.cast(pairs["differs"], tf.float32)
+    if settings.word_objective:
+        real = tf.cast(pairs["tokens"] != PAD, tf.float32)
+        per_token = tf.nn.sigmoid_cross_entropy_with_logits(pairs["damaged"], predicted["damaged"][:, :, 0])
+        per_text = tf.reduce_sum(per_token * real, axis=1) / tf.reduce_sum(real, axis=1)
+        losses += tf.add_n(tf.split(per_text, 2)) / 2
+    return losses
+
+
+class Coherence:
+    """A coherence model at work on one corpus."""
+
+    def __init__(self, model: keras.Model, twins: Twins, settings: PretrainSettings, seed: int) -> None:
+        self._model, self._twins, self._settings, self._seed = model, twins, settings, seed
+        self._pairs_a_batch = settings.schedule.batch_size // 2
+        self._dev_losses = Inference(lambda batch: self._losses(batch, training=False), "Validating")
+        self._logits = Inference(self._paired_logits, "Validating")
+        self._texts = Inference(lambda batch: twins.pairs(batch)["tokens"], "Shape baseline")
+
+    def task(self, name: str, number: int, train: Ints, held_out: Ints) -> Task:
+        """Stage `number` of the run, which draws new shuffles each epoch."""
+
+        def batches(epoch: int) -> Batches:
+            return self._twins.batches(train, self._pairs_a_batch, np.random.default_rng([self._seed, number, epoch]))
+
+        def loss(batch: Batch) -> tf.Tensor:
+            return tf.reduce_sum(self._losses(batch, training=True)) / self._pairs_a_batch
+
+        def validate() -> dict[str, float]:
+            figures = {"dev_loss": float(self._dev_losses.rows(self._fixed(held_out, None)).mean())}
+            for kind, kind_name in self._kinds(held_out):
+                accuracy = order_accuracy(*self._logits.rows(self._fixed(held_out, kind)).T)
+                figures |= {f"{kind_name}_{measure}": value for measure, value in accuracy.items()}
+            return figures
+
+        return Task(name, self._model, batches, loss, validate)
+
+    def report(
+        self, best: dict[str, float], tokenizer: Tokenizer, train: Ints, held_out: Ints
+    ) -> dict[str, dict[str, float]]:
+        """By kind: the encoder's held-out accuracy, and that of the shape-only baseline on the same pairs."""
+        sample = np.random.default_rng(self._seed).permutation(train)
+        report = {}
+        for kind, name in self._kinds(held_out):
+            usable = self._twins.corruptible[kind]
+            report[name] = {
+                "essays": int(usable[held_out].sum()),
+                **{m: best[f"{name}_{m}"] for m in ("pairwise", "single")},
+            }
+            if usable[train].any():
+                taught = self._pairs(sample[usable[sample]][:_MOST_BASELINE_ESSAYS], kind)
+                baseline = shape_accuracy(tokenizer, taught, self._pairs(held_out, kind))
+                report[name] |= {f"shape_{measure}": value for measure, value in baseline.items()}
+        return report
+
+    def _kinds(self, essays: Ints) -> Iterator[tuple[int, str]]:
+        for kind, name in enumerate(self._settings.shuffles):
+            if self._twins.corruptible[kind, essays].any():
+                yield kind, name
+
+    def _fixed(self, essays: Ints, kind: int | None) -> Batches:
+        """The same shuffles at every call, so that epochs can be compared."""
+        return self._twins.batches(essays, self._pairs_a_batch, np.random.default_rng([self._seed, 0]), kind)
+
+    def _pairs(self, essays: Ints, kind: int) -> Pairs:
+        halves = [np.split(tokens, 2) for tokens in self._texts.each(self._fixed(essays, kind))]
+        return [ids for originals, _ in halves for ids in originals], [ids for _, twins in halves for ids in twins]
+
+    def _losses(self, batch: Batch, training: bool) -> tf.Tensor:
+        pairs = self._twins.pairs(batch)
+        return pair_losses(outputs(self._model, pairs, training), pairs, self._settings)
+
+    def _paired_logits(self, batch: Batch) -> tf.Tensor:
+        return tf.concat(tf.split(outputs(self._model, self._twins.pairs(batch), training=False)["logit"], 2), axis=1)

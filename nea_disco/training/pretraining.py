@@ -1,0 +1,115 @@
+"""Pre-training from files to `encoder.h5`."""
+
+from collections.abc import Sequence
+from dataclasses import asdict, dataclass
+from typing import Any
+
+import numpy as np
+
+from nea_disco.backend import keras
+from nea_disco.corpus.arrays import Corpus, Ragged, analyse
+from nea_disco.corpus.near_words import near_words
+from nea_disco.corpus.pieces import PieceFinder, corruptible
+from nea_disco.errors import NeaDiscoError
+from nea_disco.files import PathLike, write_json
+from nea_disco.models.encoder import coherence_model
+from nea_disco.models.store import head_layers, load_encoder, save_model
+from nea_disco.pipelines.twins import Twins
+from nea_disco.progress import log
+from nea_disco.settings import DEFAULT_SEED, KINDS, PretrainSettings
+from nea_disco.text.indicators import built_in_indicators, read_indicators
+from nea_disco.training.coherence import Coherence
+from nea_disco.training.loop import fit
+from nea_disco.training.run import Run, fingerprint
+from nea_disco.training.stages import Stage, held_out_essays, read_stages
+from nea_disco.training.start import check_one_start, new_encoder, new_tokenizer
+
+
+@dataclass(frozen=True)
+class PretrainFiles:
+    corpora: Sequence[PathLike]
+    target: PathLike | None = None
+    exclude: Sequence[PathLike] = ()
+    encoder: PathLike | None = None
+    embeddings: PathLike | None = None
+    indicators: PathLike | None = None
+
+    def fingerprints(self) -> dict[str, Any]:
+        lists = {name: [fingerprint(path) for path in getattr(self, name)] for name in ("corpora", "exclude")}
+        return lists | {
+            name: fingerprint(getattr(self, name)) for name in ("target", "encoder", "embeddings", "indicators")
+        }
+
+
+def pretrain(files: PretrainFiles, settings: PretrainSettings, run: Run, seed: int = DEFAULT_SEED) -> dict[str, Any]:
+    """Train on the corpora and then on the target. Gives the held-out figures, by stage and kind."""
+    check_one_start(files.encoder, files.embeddings)
+    record = {"command": "pretrain", **files.fingerprints(), "seed": seed, "recipe": asdict(settings)}
+    keras.utils.set_random_seed(seed)
+    encoder, saved_head, saved_weights = load_encoder(files.encoder) if files.encoder else (None, {}, {})
+    indicators = read_indicators(files.indicators) if files.indicators else built_in_indicators()
+    if "indicator" in settings.shuffles and not files.indicators:
+        log.info(f"No --indicators: using the built-in list of {len(indicators.senses)}.")
+    texts, stages = read_stages(files.corpora, files.target, files.exclude)
+    corpus = analyse(texts)
+
+    paragraph_tokens = settings.always_paragraph_tokens or "paragraph" in settings.shuffles
+    tokenizer = (
+        encoder.tokenizer if encoder else new_tokenizer(corpus, settings.encoder, paragraph_tokens, indicators.openers)
+    )
+    finder = PieceFinder(tokenizer, indicators, settings.swap_by_sense)
+    pieces = [finder.pieces(corpus, kind) for kind in settings.shuffles]
+    for stage in stages:
+        _check_kinds(stage, dict(zip(settings.shuffles, pieces, strict=True)), finder, corpus)
+    held_out = held_out_essays(stages, corruptible(pieces), seed)
+
+    encoder = encoder or new_encoder(corpus, tokenizer, settings.encoder, files.embeddings, seed)
+    encoder.set_dropout(settings.schedule.dropout)
+    head = {"logit_scale": saved_head.get("logit_scale", settings.logit_scale)}
+    model = coherence_model(encoder.network, head["logit_scale"], settings.word_objective)
+    for layer in head_layers(model):
+        if layer.name in saved_weights:
+            layer.set_weights(saved_weights[layer.name])
+    near = near_words(tokenizer.vocabulary, encoder.word_vectors) if settings.word_objective else None
+    strict = [kind == "indicator" and settings.swap_by_sense for kind in settings.shuffles]
+    coherence = Coherence(
+        model, Twins(corpus.ids(tokenizer), pieces, strict, tokenizer.recased_ids(), near), settings, seed
+    )
+
+    run.begin(record)
+    names = ["encoder-stage1.h5", "encoder.h5"][-len(stages) :]
+    report = {}
+    for number, (stage, name) in enumerate(zip(stages, names, strict=True), 1):
+        split = np.setdiff1d(stage.essays, held_out), np.intersect1d(stage.essays, held_out)
+        schedule = settings.later_schedule if files.encoder or number > 1 else settings.schedule
+        best = fit(coherence.task(stage.name, number, *split), schedule, run)
+        save_model(run.folder / name, "encoder", encoder, model, head)
+        report[stage.name] = coherence.report(best, tokenizer, *split)
+    write_json(run.folder / "metrics.json", report)
+    run.finish([*names, "metrics.json"])
+    return report
+
+
+def _check_kinds(stage: Stage, pieces: dict[str, Ragged], finder: PieceFinder, corpus: Corpus) -> None:
+    """Report the essays that each kind cannot corrupt, and stop if the kinds together leave too few."""
+    usable = corruptible(list(pieces.values()))[:, stage.essays]
+    total = len(stage.essays)
+    working = [kind for kind, row in zip(pieces, usable, strict=True) if row.any()]
+    for kind, row in zip(pieces, usable, strict=True):
+        said = f"{stage.source}: the {kind} shuffle cannot corrupt {total - row.sum():,} of the {total:,} essays"
+        if row.any():
+            log.info(f"{said}.")
+        elif working:
+            log.warning(f"{said}, as none has two different {kind}s. Going on with: {', '.join(working)}.")
+    if usable.any(axis=0).sum() < 2:
+        others = [
+            k for k in KINDS if k not in pieces and np.count_nonzero(finder.pieces(corpus, k).lengths[stage.essays]) > 1
+        ]
+        advice = (
+            f"Use --shuffle {others[0]}, which works on them." if others else "No other kind can; give longer essays."
+        )
+        units = " or ".join(f"{kind}s" for kind in pieces)
+        raise NeaDiscoError(
+            f"{stage.source}: --shuffle {','.join(pieces)} can corrupt {'only one' if working else 'none'} of the "
+            f"{total:,} essays, since an essay needs two different {units}. {advice}"
+        )

@@ -1,0 +1,47 @@
+"""The encoder that a run starts from."""
+
+from collections import Counter
+from collections.abc import Iterable
+
+from nea_disco.corpus.arrays import Corpus
+from nea_disco.corpus.vectors import learn_vectors, read_vectors
+from nea_disco.errors import NeaDiscoError
+from nea_disco.files import PathLike
+from nea_disco.models.encoder import TextEncoder, encoder_model
+from nea_disco.progress import log
+from nea_disco.settings import EncoderSettings
+from nea_disco.text.tokenizer import Tokenizer, commonest, words
+
+
+def new_tokenizer(
+    corpus: Corpus,
+    settings: EncoderSettings,
+    paragraph_tokens: bool = True,
+    both_cases: Iterable[str] = (),
+    prompts: Iterable[str] = (),
+) -> Tokenizer:
+    """The corpus's commonest words. A word of a prompt counts once for each essay written to it."""
+    counts = corpus.counts(settings.lowercase)
+    for prompt, essays in Counter(prompts).items():
+        counts.update({word.lower() if settings.lowercase else word: essays for word in words(prompt)})
+    vocabulary = commonest(
+        counts, settings.vocabulary_size, settings.min_count, () if settings.lowercase else both_cases
+    )
+    return Tokenizer(vocabulary, settings.lowercase, paragraph_tokens)
+
+
+def new_encoder(
+    corpus: Corpus, tokenizer: Tokenizer, settings: EncoderSettings, embeddings: PathLike | None, seed: int
+) -> TextEncoder:
+    """An untrained encoder, on word vectors from a file or from the corpus."""
+    if embeddings is None:
+        log.info(f"No --embeddings: learning {settings.width}-wide word vectors from the essays.")
+        vectors = learn_vectors(corpus.ids(tokenizer), tokenizer, settings.width, seed)
+    else:
+        vectors = read_vectors(embeddings, tokenizer, seed)
+    return TextEncoder(encoder_model(vectors, settings.units), tokenizer)
+
+
+def check_one_start(encoder: PathLike | None, embeddings: PathLike | None) -> None:
+    if encoder is not None and embeddings is not None:
+        raise NeaDiscoError(f"{encoder} brings its own word vectors. Leave out either --embeddings or --encoder.")
