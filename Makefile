@@ -15,7 +15,7 @@ install: .venv/installed
 	touch $@
 
 demo: install
-	$(BIN)/nea-disco pretrain $(SAMPLE)/train.csv --epochs 20 --out runs/demo/pre --overwrite
+	$(BIN)/nea-disco pretrain $(SAMPLE)/train.csv --epochs 10 --out runs/demo/pre --overwrite
 	$(BIN)/nea-disco train-scorer $(SAMPLE)/train.csv --score cohesion --scale 1:5:0.5 --pfe \
 		--encoder runs/demo/pre/encoder.h5 --test $(SAMPLE)/test.csv --out runs/demo/cohesion --overwrite
 	$(BIN)/nea-disco score $(SAMPLE)/test.csv --model runs/demo/cohesion/scorer.h5 --keep cohesion

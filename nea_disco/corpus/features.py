@@ -6,6 +6,7 @@ from functools import cache
 import numpy as np
 
 from nea_disco.corpus.arrays import Corpus, Ragged
+from nea_disco.progress import progress
 from nea_disco.text.functions import FUNCTIONS, FunctionRules
 from nea_disco.text.tokenizer import UNKNOWN, Tokenizer, words
 
@@ -32,7 +33,7 @@ def function_ids(corpus: Corpus, rules: FunctionRules, prompts: Sequence[str] | 
     prompt_words = cache(words)
     labels = (
         rules.functions(corpus.paragraphs(essay), prompt_words(prompts[essay]) if prompts else ())
-        for essay in range(len(corpus))
+        for essay in progress(range(len(corpus)), "Labelling paragraphs", unit="essay")
     )
     return Ragged.of([np.array([FUNCTIONS.index(label) + 1 for label in essay]) for essay in labels])
 

@@ -7,6 +7,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from nea_disco.corpus.arrays import Corpus, Ragged
+from nea_disco.progress import progress
 from nea_disco.text.indicators import Indicators, Phrase
 from nea_disco.text.tokenizer import UNKNOWN, Tokenizer
 
@@ -29,7 +30,7 @@ class PieceFinder:
     def pieces(self, corpus: Corpus, kind: str) -> Ragged:
         """One row of pieces an essay, empty where this kind cannot corrupt it."""
         rows = []
-        for essay in range(len(corpus)):
+        for essay in progress(range(len(corpus)), f"Finding {kind}s", unit="essay"):
             groups: dict[object, int] = {}
             row = [
                 (start, length, groups.setdefault(group, len(groups)), case)

@@ -46,14 +46,14 @@ class Table:
 
 
 def read_table(path: PathLike) -> Table:
-    """A comma-separated file with a header. Only lines with nothing on them are passed over."""
+    """A comma-separated file with a header. Blank lines are passed over, unless they are cells of the only column."""
     rows: list[list[str]] = []
     numbers: list[int] = []
     number = 0
     limit = csv.field_size_limit(_LONGEST_CELL)
     try:
         for number, row in enumerate(csv.reader(text_lines(path), strict=True), 1):
-            if row:
+            if row or (rows and len(rows[0]) == 1):
                 rows.append(row)
                 numbers.append(number)
     except csv.Error as error:
@@ -63,9 +63,11 @@ def read_table(path: PathLike) -> Table:
         ) from None
     finally:
         csv.field_size_limit(limit)
+    while rows and not rows[-1]:
+        rows.pop()
     if len(rows) < 2:
         raise NeaDiscoError(f"{path}: no essays found. The file needs a header row, then one row an essay.")
-    table = Table(str(path), rows[0], rows[1:], numbers[1:])
+    table = Table(str(path), rows[0], [row or [""] for row in rows[1:]], numbers[1 : len(rows)])
     for position, row in enumerate(table.rows):
         if len(row) != len(table.header):
             raise NeaDiscoError(

@@ -56,6 +56,7 @@ class Batches:
     """A plan of batches, and how to load one.
 
     `load` gets a batch's essay numbers as "essays", and their entries in each of `per_essay` under its name.
+    Each dataset traces it anew, so a costly one should be a `tf.function`.
     """
 
     plan: Sequence[Ints]

@@ -18,7 +18,9 @@ class Inference:
 
     def each(self, batches: Batches) -> Iterator[np.ndarray]:
         dataset = batches.dataset()
-        self._traced = self._traced or tf.function(self._function).get_concrete_function(dataset.element_spec)
+        self._traced = self._traced or tf.function(self._function, autograph=False).get_concrete_function(
+            dataset.element_spec
+        )
         for batch in progress(dataset, self._label, len(batches)):
             yield self._traced(batch).numpy()
 

@@ -31,6 +31,7 @@ class Twins:
         self._strict = np.array(strict)
         self._recased = tf.constant(recased)
         self._near = None if near is None else tf.constant(near)
+        self._traced_load = tf.function(self._load, autograph=False)
         # tf.data runs on the CPU alone. With a GPU, `pairs` corrupts the batch there instead, after the prefetch.
         self._on_device = bool(tf.config.list_logical_devices("GPU"))
 
@@ -53,7 +54,7 @@ class Twins:
             "strict": self._strict[kinds],
             "damage": np.full(count, damage),
         }
-        return Batches(plan(essays, self.lengths, size, rng), per_essay, self._load)
+        return Batches(plan(essays, self.lengths, size, rng), per_essay, self._traced_load)
 
     def pairs(self, batch: Batch) -> Batch:
         """A batch from the dataset as the model takes it: the originals, then their twins in the same order.

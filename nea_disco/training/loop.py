@@ -116,7 +116,7 @@ def _step_function(task: Task, optimizer: keras.optimizers.Optimizer, spec: Batc
     def step(batch: Batch) -> tf.Tensor:
         return strategy.reduce("SUM", strategy.run(update, (batch,)), axis=None)
 
-    compiled: Callable[[Batch], tf.Tensor] = tf.function(step, input_signature=[spec])
+    compiled: Callable[[Batch], tf.Tensor] = tf.function(step, input_signature=[spec], autograph=False)
     return compiled
 
 

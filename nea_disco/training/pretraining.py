@@ -13,7 +13,7 @@ from nea_disco.corpus.pieces import PieceFinder, corruptible
 from nea_disco.errors import NeaDiscoError
 from nea_disco.files import PathLike, write_json
 from nea_disco.models.encoder import coherence_model
-from nea_disco.models.store import head_layers, load_encoder, save_model
+from nea_disco.models.store import head_layers, save_model
 from nea_disco.pipelines.twins import Twins
 from nea_disco.progress import log
 from nea_disco.settings import DEFAULT_SEED, KINDS, PretrainSettings
@@ -22,7 +22,7 @@ from nea_disco.training.coherence import Coherence
 from nea_disco.training.loop import fit
 from nea_disco.training.run import Run, fingerprint
 from nea_disco.training.stages import Stage, held_out_essays, read_stages
-from nea_disco.training.start import check_one_start, new_encoder, new_tokenizer
+from nea_disco.training.start import check_one_start, new_encoder, new_tokenizer, saved_encoder
 
 
 @dataclass(frozen=True)
@@ -46,7 +46,7 @@ def pretrain(files: PretrainFiles, settings: PretrainSettings, run: Run, seed: i
     check_one_start(files.encoder, files.embeddings)
     record = {"command": "pretrain", **files.fingerprints(), "seed": seed, "recipe": asdict(settings)}
     keras.utils.set_random_seed(seed)
-    encoder, saved_head, saved_weights = load_encoder(files.encoder) if files.encoder else (None, {}, {})
+    encoder, saved_head, saved_weights = saved_encoder(files.encoder) if files.encoder else (None, {}, {})
     indicators = read_indicators(files.indicators) if files.indicators else built_in_indicators()
     if "indicator" in settings.shuffles and not files.indicators:
         log.info(f"No --indicators: using the built-in list of {len(indicators.senses)}.")
@@ -86,7 +86,7 @@ def pretrain(files: PretrainFiles, settings: PretrainSettings, run: Run, seed: i
         save_model(run.folder / name, "encoder", encoder, model, head)
         report[stage.name] = coherence.report(best, tokenizer, *split)
     write_json(run.folder / "metrics.json", report)
-    run.finish([*names, "metrics.json"])
+    run.finish(not_made=[] if files.target else ["encoder-stage1.h5"])
     return report
 
 

@@ -2,9 +2,9 @@
 
 import hashlib
 import json
-import shutil
 import zipfile
 from collections.abc import Mapping, Sequence
+from contextlib import suppress
 from pathlib import Path
 from typing import Any
 
@@ -14,7 +14,7 @@ from nea_disco.corpus.tables import write_table
 from nea_disco.errors import NeaDiscoError
 from nea_disco.files import PathLike, existing_file, whole_file, write_json
 
-_RESULTS = ("encoder.h5", "encoder-stage1.h5", "scorer.h5", "predictions.csv", "metrics.json", "history.csv")
+_RESULTS = ("encoder.h5", "encoder-stage1.h5", "scorer.h5", "predictions.csv", "metrics.json")
 
 
 def fingerprint(path: PathLike | None) -> dict[str, str] | None:
@@ -32,7 +32,7 @@ class Run:
         self.folder = Path(folder)
         self._checkpoints = self.folder / "checkpoints"
         self._history: dict[str, Sequence[Mapping[str, float]]] = {}
-        unfinished = any(self._checkpoints.glob("[!.]*.npz"))
+        unfinished = any(self._checkpoints.glob("*.state.npz"))
         self._resuming = resume and unfinished
         if self.folder.exists() and not self.folder.is_dir():
             raise NeaDiscoError(f"{folder}: this is a file. Give a folder as --out.")
@@ -48,7 +48,7 @@ class Run:
         path = self.folder / "settings.json"
         if not self._resuming:
             write_json(path, settings)
-            self.drop_checkpoints()
+            self._drop_checkpoints()
             return
         try:
             before = json.loads(existing_file(path).read_bytes())
@@ -61,17 +61,17 @@ class Run:
                 "Repeat the first command with --resume, or pass --overwrite to start anew."
             )
 
-    def finish(self, results: Sequence[str]) -> None:
-        """Clear away the checkpoints, and whatever an overwritten run made that is not among this run's `results`."""
-        for name in set(_RESULTS) - {"history.csv", *results}:
+    def finish(self, not_made: Sequence[str]) -> None:
+        """Clear away the checkpoints, and an overwritten run's copies of the files that this run has `not_made`."""
+        for name in not_made:
             (self.folder / name).unlink(missing_ok=True)
-        self.drop_checkpoints()
+        self._drop_checkpoints()
 
-    def drop_checkpoints(self) -> None:
-        for path in self._checkpoints.glob("*.npz"):
+    def _drop_checkpoints(self) -> None:
+        for path in self._checkpoints.glob("*.state*.npz"):
             path.unlink()
-        if self._checkpoints.is_dir() and not any(self._checkpoints.iterdir()):
-            shutil.rmtree(self._checkpoints)
+        with suppress(OSError):
+            self._checkpoints.rmdir()
 
     def record(self, stage: str, history: Sequence[Mapping[str, float]]) -> None:
         self._history[stage] = history
@@ -80,11 +80,11 @@ class Run:
         write_table(self.folder / "history.csv", header, ([row.get(name, "") for name in header] for row in rows))
 
     def save_checkpoint(self, stage: str, state: Mapping[str, Any], arrays: Sequence[np.ndarray]) -> None:
-        with whole_file(self._checkpoints / f"{stage}.npz") as partial:
+        with whole_file(self._checkpoints / f"{stage}.state.npz") as partial:
             np.savez(partial, *arrays, state=json.dumps(state))
 
     def load_checkpoint(self, stage: str) -> tuple[dict[str, Any], list[np.ndarray]] | None:
-        path = self._checkpoints / f"{stage}.npz"
+        path = self._checkpoints / f"{stage}.state.npz"
         if not path.exists():
             return None
         try:

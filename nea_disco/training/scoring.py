@@ -13,7 +13,7 @@ from nea_disco.evaluation.measures import agreement
 from nea_disco.files import write_json
 from nea_disco.models.encoder import TextEncoder
 from nea_disco.models.scorer import ScorerSpec, scoring_model
-from nea_disco.models.store import load_encoder, save_model
+from nea_disco.models.store import save_model
 from nea_disco.pipelines.batches import Batch, Batches
 from nea_disco.pipelines.inference import Inference
 from nea_disco.pipelines.inputs import ModelInputs, inference_of, outputs
@@ -24,7 +24,7 @@ from nea_disco.training.loop import Task, fit
 from nea_disco.training.ridge import ridge_weights
 from nea_disco.training.run import Run, fingerprint
 from nea_disco.training.scored import ScoredEssays, ScorerJob, read_scored
-from nea_disco.training.start import check_one_start, new_encoder, new_tokenizer
+from nea_disco.training.start import check_one_start, new_encoder, new_tokenizer, saved_encoder
 
 
 def train_scorer(job: ScorerJob, settings: ScorerSettings, run: Run, seed: int = DEFAULT_SEED) -> dict[str, Any]:
@@ -34,9 +34,7 @@ def train_scorer(job: ScorerJob, settings: ScorerSettings, run: Run, seed: int =
     record = {"command": "train-scorer", **asdict(job), **digests, "seed": seed, "recipe": asdict(settings)}
     data = read_scored(job, settings, seed)
     keras.utils.set_random_seed(seed)
-    encoder = load_encoder(job.encoder)[0] if job.encoder else _untrained_encoder(job, data, settings, seed)
-    if encoder.licence:
-        log.info(f"The encoder's weights, and so this scorer's, are under: {encoder.licence}")
+    encoder = saved_encoder(job.encoder)[0] if job.encoder else _untrained_encoder(job, data, settings, seed)
     log.info(f"{job.essays}: training on {len(data.train):,} essays, with {len(data.dev):,} for development.")
 
     schedule = settings.later_schedule if job.encoder else settings.schedule
@@ -60,7 +58,7 @@ def train_scorer(job: ScorerJob, settings: ScorerSettings, run: Run, seed: int =
         rows = ([data.ids[essay], *row, *data.scores[essay]] for essay, row in zip(data.test, predicted, strict=True))
         write_table(run.folder / "predictions.csv", header, rows)
         write_json(run.folder / "metrics.json", report)
-    run.finish(["scorer.h5", *(["predictions.csv", "metrics.json"] if job.test else [])])
+    run.finish(not_made=[] if job.test else ["predictions.csv", "metrics.json"])
     return report
 
 

@@ -51,10 +51,12 @@ def held_out_essays(stages: Sequence[Stage], corruptible: np.ndarray, seed: int)
 
     They are chosen before any shuffle is made, so an essay and its twins are always on one side.
     """
-    held_out = np.zeros(0, np.int64)
-    for stage in reversed(stages):
-        usable = np.random.default_rng(seed).permutation(stage.essays[corruptible[:, stage.essays].any(axis=0)])
-        wanted = int(np.clip(round(len(usable) * _HELD_OUT_SHARE), 1, _MOST_HELD_OUT))
-        taken = np.isin(usable, held_out)
-        held_out = np.union1d(held_out, usable[~taken][: max(wanted - taken.sum(), 0)])
+    held_out = decided = np.zeros(0, np.int64)
+    usable = [stage.essays[corruptible[:, stage.essays].any(axis=0)] for stage in stages]
+    # Stages may share essays. The smaller chooses first, or the larger could take all that it has to train on.
+    for essays in sorted(usable, key=len):
+        wanted = int(np.clip(round(len(essays) * _HELD_OUT_SHARE), 1, _MOST_HELD_OUT))
+        free = np.random.default_rng(seed).permutation(np.setdiff1d(essays, decided))
+        held_out = np.union1d(held_out, free[: wanted - np.isin(essays, held_out).sum()])
+        decided = np.union1d(decided, essays)
     return held_out

@@ -2,12 +2,14 @@
 
 from collections import Counter
 from collections.abc import Iterable
+from typing import Any
 
 from nea_disco.corpus.arrays import Corpus
 from nea_disco.corpus.vectors import learn_vectors, read_vectors
 from nea_disco.errors import NeaDiscoError
 from nea_disco.files import PathLike
 from nea_disco.models.encoder import TextEncoder, encoder_model
+from nea_disco.models.store import HeadWeights, load_encoder
 from nea_disco.progress import log
 from nea_disco.settings import EncoderSettings
 from nea_disco.text.tokenizer import Tokenizer, commonest, words
@@ -40,6 +42,14 @@ def new_encoder(
     else:
         vectors = read_vectors(embeddings, tokenizer, seed)
     return TextEncoder(encoder_model(vectors, settings.units), tokenizer)
+
+
+def saved_encoder(path: PathLike) -> tuple[TextEncoder, dict[str, Any], HeadWeights]:
+    """An encoder to train on from, with its pre-training heads."""
+    saved = load_encoder(path)
+    if saved[0].licence:
+        log.info(f"The weights of {path}, and so of what is trained from it, are under: {saved[0].licence}")
+    return saved
 
 
 def check_one_start(encoder: PathLike | None, embeddings: PathLike | None) -> None:

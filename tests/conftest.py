@@ -1,0 +1,83 @@
+import csv
+import io
+from contextlib import redirect_stderr, redirect_stdout
+from dataclasses import replace
+from pathlib import Path
+from types import SimpleNamespace
+
+import pytest
+from hypothesis import settings as hypothesis_settings
+
+from nea_disco import settings
+from nea_disco.cli.main import main
+
+hypothesis_settings.register_profile("seeded", derandomize=True, deadline=None, max_examples=200, database=None)
+hypothesis_settings.load_profile("seeded")
+
+ROOT = Path(__file__).resolve().parent.parent
+TRAIN = ROOT / "nea_disco/sample/train.csv"
+TEST = ROOT / "nea_disco/sample/test.csv"
+DATA = ROOT.parent / "shared/data"
+
+needs_data = pytest.mark.skipif(not DATA.is_dir(), reason="the real corpora are not beside the checkout")
+
+
+def run(*argv):
+    """Run a command in this process."""
+    out, err = io.StringIO(), io.StringIO()
+    with redirect_stdout(out), redirect_stderr(err):
+        try:
+            status = main([str(part) for part in argv])
+        except SystemExit as stop:
+            status = stop.code
+    return SimpleNamespace(status=status, out=out.getvalue(), err=err.getvalue())
+
+
+def succeed(*argv):
+    result = run(*argv)
+    assert result.status == 0, result.err
+    return result
+
+
+def read_rows(path):
+    with open(path, newline="", encoding="utf-8") as file:
+        return list(csv.DictReader(file))
+
+
+def write_rows(path, rows):
+    with open(path, "w", newline="", encoding="utf-8") as file:
+        writer = csv.DictWriter(file, list(rows[0]))
+        writer.writeheader()
+        writer.writerows(rows)
+    return path
+
+
+def column(path, name):
+    return [row[name] for row in read_rows(path)]
+
+
+@pytest.fixture(scope="session", autouse=True)
+def tiny_encoders():
+    """Both recipes as they are, but on narrow encoders."""
+    with pytest.MonkeyPatch.context() as patch:
+        for presets in (settings.PRETRAIN_PRESETS, settings.SCORER_PRESETS):
+            for name, preset in presets.items():
+                patch.setitem(presets, name, replace(preset, encoder=replace(preset.encoder, units=12, width=8)))
+        yield
+
+
+@pytest.fixture(scope="session")
+def pretrained(tmp_path_factory, tiny_encoders):
+    folder = tmp_path_factory.mktemp("pre")
+    result = succeed("pretrain", TRAIN, "--target", TEST, "--epochs", 2, "--out", folder)
+    return SimpleNamespace(folder=folder, encoder=folder / "encoder.h5", result=result)
+
+
+@pytest.fixture(scope="session")
+def trained(tmp_path_factory, pretrained):
+    """A scorer of two traits, with both branches."""
+    folder = tmp_path_factory.mktemp("scorer")
+    flags = ["--score", "cohesion,content", "--scale", "1:5:0.5,0:10:0.5", "--pfe", "--prompt-encoder", "--test", TEST]
+    command = ["train-scorer", TRAIN, *flags, "--encoder", pretrained.encoder]
+    result = succeed(*command, "--out", folder)
+    return SimpleNamespace(folder=folder, model=folder / "scorer.h5", result=result, command=command)

@@ -1,0 +1,121 @@
+import os
+import subprocess
+import sys
+
+import h5py
+import pytest
+from conftest import ROOT, TEST, TRAIN, read_rows, run, write_rows
+
+from nea_disco import Encoder, NeaDiscoError, Scorer
+
+
+def python(*argv):
+    environment = {name: value for name, value in os.environ.items() if not name.startswith("TF_")}
+    return subprocess.run([sys.executable, *map(str, argv)], capture_output=True, text=True, env=environment)
+
+
+@pytest.mark.parametrize("script", ["pretrain", "train_scorer", "score", "encode"])
+def test_help_imports_nothing_heavy(script):
+    done = python("-X", "importtime", ROOT / f"bin/{script}.py", "--help")
+    assert done.returncode == 0
+    assert done.stdout.startswith(f"usage: nea-disco {script.replace('_', '-')}")
+    assert not [name for name in ("tensorflow", "keras", "numpy") if name in done.stderr]
+
+
+def test_score_prints_scores_and_no_noise(trained):
+    done = python(ROOT / "bin/score.py", TEST, "--model", trained.model)
+    assert done.returncode == 0
+    assert [line for line in done.stderr.splitlines() if line.strip() and "Scoring" not in line] == []
+    assert len(done.stdout.splitlines()) == 9
+
+
+def test_the_library_is_quiet_and_leaves_tensorflow_as_it_is(pretrained):
+    program = f"""
+import os, sys
+OURS = ("TF_NUM_INTEROP_THREADS", "TF_NUM_INTRAOP_THREADS", "TF_CPP_MIN_LOG_LEVEL")
+from nea_disco import Encoder
+assert "tensorflow" not in sys.modules
+encoder = Encoder.load({str(pretrained.encoder)!r})
+for count in range(1, 9):
+    encoder.encode(["Hello there."] * count)
+import tensorflow as tf
+print(tf.config.threading.get_inter_op_parallelism_threads(), [name for name in os.environ if name in OURS])
+"""
+    done = python("-c", program)
+    assert (done.stdout, done.stderr) == ("0 []\n", "")
+
+
+@pytest.mark.parametrize(
+    ("command", "message"),
+    [
+        ("pretrain absent.csv --out out", "absent.csv: no such file"),
+        ("pretrain . --out out", "this is a folder"),
+        ("pretrain train.csv --out train.csv", "this is a file"),
+        ("pretrain train.csv --exclude train.csv --out out", "0 distinct essays"),
+        ("pretrain train.csv --encoder train.csv --out out", "train.csv: this is not a nea-disco model"),
+        ("pretrain train.csv --encoder a.h5 --embeddings b.txt --out out", "brings its own word vectors"),
+        ("pretrain train.csv --shuffle words --out out", '"words" is not a kind of shuffle'),
+        ("pretrain train.csv --epochs 0 --out out", "not a whole number above 0"),
+        ("pretrain empty.csv --out out", "empty.csv, row 3: the essay is empty"),
+        ("train-scorer train.csv --score style --out out", 'no column "style"'),
+        ("train-scorer train.csv --score prompt --out out", "is not a number"),
+        (
+            "train-scorer train.csv --score content --scale 1:4:0.5 --out out",
+            'row 2: score "4.5" in column "content" is off',
+        ),
+        ("train-scorer train.csv --score content --scale 1:5,1:6 --out out", "2 scales for 1 traits"),
+        ("train-scorer train.csv --score content --hidden-units 9 --out out", "needs --preset paper"),
+        ("train-scorer bare.csv --score content --prompt-encoder --out out", "--prompt-encoder needs the text"),
+        ("train-scorer train.csv --score content --pfe --test bare.csv --out out", 'bare.csv: no column "prompt"'),
+        ("train-scorer bare.csv --score same --out out", 'every score in column "same" is 3'),
+        ("score train.csv --model absent.h5", "absent.h5: no such file"),
+        ("score train.csv --model train.csv", "this is not a nea-disco model"),
+        ("score train.csv --model m.h5 --keep grade", 'no column "grade"'),
+        ("score train.csv --model m.h5 --out train.csv", "one of the input files"),
+        ("score empty.csv --model m.h5", "empty.csv, row 3: the essay is empty"),
+        ("encode train.csv --encoder m.h5 --out out", "End it in .npy or .csv"),
+    ],
+)
+def test_bad_input_gets_a_clear_error_and_writes_nothing(tmp_path, monkeypatch, command, message):
+    monkeypatch.chdir(tmp_path)
+    rows = read_rows(TRAIN)
+    write_rows("train.csv", rows)
+    write_rows("empty.csv", [rows[0], rows[1] | {"text": " \n"}])
+    write_rows("bare.csv", [{"text": row["text"], "content": row["content"], "same": 3} for row in rows])
+    result = run(*command.split())
+    assert result.status in (1, 2)
+    assert message in result.err
+    assert result.out == ""
+    assert sorted(os.listdir()) == ["bare.csv", "empty.csv", "train.csv"]
+
+
+def test_one_kind_of_model_is_not_taken_for_the_other(pretrained, trained):
+    with pytest.raises(NeaDiscoError, match=r"this is an encoder\.h5 from pretrain\. Give a scorer"):
+        Scorer.load(pretrained.encoder)
+    with pytest.raises(NeaDiscoError, match=r"this is a scorer\.h5"):
+        Encoder.load(trained.model)
+
+
+@pytest.mark.parametrize(
+    ("change", "message"),
+    [
+        (lambda file: file.attrs.clear(), "not a nea-disco model"),
+        (lambda file: file.attrs.update(nea_disco_format="2"), "newer release"),
+        (lambda file: file.attrs.update(vocabulary='["a"]'), "damaged"),
+        (lambda file: file.attrs.update(head="{}"), "damaged"),
+        (lambda file: file.pop("head_weights/scores"), "damaged"),
+    ],
+)
+def test_altered_models_are_refused(trained, tmp_path, change, message):
+    path = tmp_path / "scorer.h5"
+    path.write_bytes(trained.model.read_bytes())
+    with h5py.File(path, "r+") as file:
+        change(file)
+    with pytest.raises(NeaDiscoError, match=message):
+        Scorer.load(path)
+
+
+def test_a_cut_off_model_is_refused(trained, tmp_path):
+    (tmp_path / "cut.h5").write_bytes(trained.model.read_bytes()[:9000])
+    with pytest.raises(NeaDiscoError, match="cut off or damaged"):
+        Scorer.load(tmp_path / "cut.h5")

@@ -1,0 +1,71 @@
+import numpy as np
+import pytest
+from conftest import column
+
+from nea_disco.backend import keras, tf
+from nea_disco.errors import NeaDiscoError
+from nea_disco.pipelines.batches import Batches
+from nea_disco.settings import Schedule
+from nea_disco.training.loop import Task, fit, learning_rate
+from nea_disco.training.run import Run
+
+X = np.random.default_rng(0).normal(size=(8, 3)).astype(np.float32)
+Y = X @ np.array([[5.0], [-4.0], [3.0]], np.float32)
+
+
+def linear():
+    return keras.Sequential([keras.Input((3,)), keras.layers.Dense(1, kernel_initializer="ones")])
+
+
+def task(model, validate, y=Y, may_keep_start=False):
+    batches = Batches(np.split(np.arange(8), 2), {"x": X, "y": y}, dict)
+
+    def loss(batch):
+        return tf.reduce_mean((model(batch["x"]) - batch["y"]) ** 2)
+
+    return Task("toy", model, lambda epoch: batches, loss, validate, may_keep_start)
+
+
+def test_the_loop_matches_model_fit(tmp_path):
+    ours, stock = linear(), linear()
+    losses = iter([3, 2, 1])
+    fit(task(ours, lambda: {"dev_loss": next(losses)}), Schedule(3, 0.1, one_cycle=False, clip_norm=2), Run(tmp_path))
+    stock.compile(keras.optimizers.Adam(0.1, global_clipnorm=2), "mse")
+    stock.fit(X, Y, batch_size=4, epochs=3, shuffle=False, verbose=0)
+    np.testing.assert_allclose(ours.get_weights()[0], stock.get_weights()[0], atol=1e-6)
+
+
+@pytest.mark.parametrize(
+    ("losses", "may_keep_start", "epochs", "best"),
+    [([5, 3, 4, 3, 0], False, "1234", 1), ([1, 2, 3, 0], True, "012", 0)],
+)
+def test_early_stopping_restores_the_best_weights(tmp_path, losses, may_keep_start, epochs, best):
+    model, seen = linear(), []
+
+    def validate():
+        seen.append(model.get_weights()[0])
+        return {"dev_loss": losses[len(seen) - 1]}
+
+    fit(task(model, validate, may_keep_start=may_keep_start), Schedule(9, 0.1, patience=2), Run(tmp_path))
+    assert "".join(column(tmp_path / "history.csv", "epoch")) == epochs
+    np.testing.assert_array_equal(model.get_weights()[0], seen[best])
+
+
+def test_a_loss_of_nan_stops_the_run(tmp_path):
+    with pytest.raises(NeaDiscoError, match="epoch 1: the loss became nan"):
+        fit(task(linear(), dict, y=Y * np.nan), Schedule(2, 0.1), Run(tmp_path))
+
+
+def test_one_cycle():
+    assert [learning_rate(Schedule(1, 2.0), done) for done in (0.05, 0.1, 0.55, 1)] == pytest.approx([1, 2, 1, 0])
+
+
+def test_overwriting_a_run_spares_what_the_new_run_does_not_make(tmp_path):
+    (tmp_path / "checkpoints").mkdir()
+    for name in ("encoder.h5", "predictions.csv", "checkpoints/mine.npz", "checkpoints/old.state.npz"):
+        (tmp_path / name).touch()
+    run = Run(tmp_path, overwrite=True)
+    run.begin({})
+    assert run.load_checkpoint("old") is None
+    run.finish(not_made=["predictions.csv"])
+    assert sorted(path.name for path in tmp_path.rglob("*.*")) == ["encoder.h5", "mine.npz", "settings.json"]

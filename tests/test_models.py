@@ -1,0 +1,120 @@
+import numpy as np
+import pytest
+from sklearn.linear_model import LinearRegression
+
+from nea_disco.backend import keras, tf
+from nea_disco.corpus.scales import Scale
+from nea_disco.models.encoder import TextEncoder, coherence_model, encoder_model
+from nea_disco.models.layers import Recurrent
+from nea_disco.models.scorer import ScorerSpec, scoring_model
+from nea_disco.randomness import Stream
+from nea_disco.settings import PRETRAIN_PRESETS, SCORER_PRESETS
+from nea_disco.text.functions import default_rules
+from nea_disco.text.tokenizer import RESERVED, Tokenizer
+from nea_disco.training.coherence import pair_losses
+from nea_disco.training.ridge import ridge_weights
+
+IDS = np.array([[3, 4, 5, 6, 7], [5, 3, 0, 0, 0], [4, 0, 0, 0, 0]], np.int32)
+SEEDS = np.arange(3)
+
+
+def tiny_encoder():
+    keras.utils.set_random_seed(0)
+    network = encoder_model(np.random.default_rng(0).normal(size=(8, 4)).astype(np.float32), units=3)
+    return TextEncoder(network, Tokenizer((*RESERVED, *"abcde"), False, True))
+
+
+@pytest.mark.parametrize("directions", [1, 2])
+@pytest.mark.parametrize("mean", [False, True])
+def test_outputs_and_gradients_match_stock_keras_on_unpadded_rows(directions, mean):
+    rng = np.random.default_rng(0)
+    embedded = tf.constant(rng.normal(size=(3, 5, 4)), tf.float32)
+    weighting = tf.constant(rng.normal(size=(3, 6 * directions)), tf.float32)
+    stock = keras.layers.LSTM(6, return_sequences=mean)
+    stock = keras.layers.Bidirectional(stock) if directions == 2 else stock
+    ours = Recurrent(6, directions, mean, 0.0, Stream.ENCODER_DROPOUT)
+    for layer in (stock, ours):
+        layer.build((3, 5, 4))
+    stock.set_weights([rng.normal(0, 0.5, weight.shape) for weight in stock.weights])
+    ours.set_weights(stock.get_weights())
+
+    def by_stock():
+        rows = [stock(embedded[row : row + 1, :length]) for row, length in enumerate([5, 2, 1])]
+        return tf.concat([tf.reduce_mean(row, axis=1) if mean else row for row in rows], axis=0)
+
+    def by_ours():
+        return ours(embedded, IDS, SEEDS, training=True)[1]
+
+    def results(layer, summarise):
+        with tf.GradientTape() as tape:
+            tape.watch(embedded)
+            summary = summarise()
+            loss = tf.reduce_sum(summary * weighting)
+        return [summary, *tape.gradient(loss, [embedded, *layer.trainable_variables])]
+
+    expected = results(stock, by_stock)
+    for found, wanted in zip(tf.function(lambda: results(ours, by_ours))(), expected, strict=True):
+        np.testing.assert_allclose(found, wanted, atol=1e-5)
+    np.testing.assert_allclose(ours(embedded, IDS, SEEDS)[1], expected[0], atol=1e-5)
+
+
+def test_dropout_follows_the_essays_seed_and_only_in_training():
+    encoder = tiny_encoder()
+    encoder.set_dropout(0.5)
+
+    def vectors(rows, seeds, training):
+        return encoder.network({"tokens": IDS[rows], "seeds": np.array(seeds)}, training=training)["vector"].numpy()
+
+    together = vectors([0, 1, 0], [7, 8, 9], True)
+    np.testing.assert_allclose(together[1:2], vectors([1], [8], True), atol=1e-6)
+    assert not np.allclose(together[0], together[2])
+    np.testing.assert_array_equal(vectors([0], [7], False), vectors([0], [9], False))
+
+
+def test_both_heads_stand_on_the_same_encoder():
+    encoder = tiny_encoder()
+    coherence = coherence_model(encoder.network, 10.0, word_head=False)
+    scorer = scoring_model(encoder, ScorerSpec({"a": Scale(0, 1, 1)}, SCORER_PRESETS["paper"].head))
+    assert coherence.get_layer("encoder") is scorer.get_layer("encoder") is encoder.network
+    inputs = {"tokens": IDS, "seeds": SEEDS}
+    kernel, bias = coherence.get_layer("coherence").get_weights()
+    logits = 10 * (encoder.network(inputs)["vector"].numpy() @ kernel + bias)
+    np.testing.assert_allclose(coherence(inputs)["intact"], 1 / (1 + np.exp(-logits)), atol=1e-6)
+
+
+@pytest.mark.parametrize("preset", SCORER_PRESETS)
+def test_branches_change_the_score_and_padding_does_not(preset):
+    spec = ScorerSpec({"a": Scale(0, 1, 1)}, SCORER_PRESETS[preset].head, default_rules(), True, True)
+    model = scoring_model(tiny_encoder(), spec)
+
+    def score(**changes):
+        rows = {"tokens": [3, 4, 5], "functions": [1, 2, 3], "prompt": [6, 7], "seeds": 0, "distinct": [1.0]} | changes
+        return float(model({name: np.array([rows[name]]) for name in model.input})["scores"][0, 0])
+
+    base = score()
+    assert score(tokens=[3, 4, 5, 0], functions=[1, 2, 3, 0, 0], prompt=[6, 7, 0]) == pytest.approx(base, abs=1e-6)
+    assert abs(score(functions=[1, 4, 3]) - base) > 1e-5
+    assert abs(score(prompt=[5, 7]) - base) > 1e-5
+
+
+def test_pair_losses_by_hand():
+    predicted = {"logit": tf.constant([[2.0], [1.0], [-1.0], [1.0]]), "damaged": tf.constant([[[0.0], [9.0]]] * 4)}
+    pairs = {"differs": tf.constant([True, False]), "tokens": tf.constant([[5, 0]] * 4), "damaged": tf.zeros((4, 2))}
+    yes_no = keras.losses.binary_crossentropy([1.0, 0.0], [2.0, -1.0], from_logits=True).numpy()
+    assert pair_losses(predicted, pairs, PRETRAIN_PRESETS["paper"]).numpy() == pytest.approx([yes_no, 0])
+    order = 0.03 * (np.log1p(np.exp(-3)) + yes_no / 4)
+    assert pair_losses(predicted, pairs, PRETRAIN_PRESETS["default"]).numpy() == pytest.approx(
+        np.log(2) + np.array([order, 0])
+    )
+
+
+def test_the_ridge_start_recovers_a_linear_rule_and_is_calm_about_a_constant_branch():
+    rng = np.random.default_rng(0)
+    varying = rng.normal(3, [0.1, 0.2, 0.3, 0.4], (2000, 4))
+    features = np.column_stack([varying, 0.5 + rng.normal(0, 1e-8, (2000, 2))])
+    targets = varying @ rng.normal(size=(4, 2)) + rng.normal(0, 0.01, (2000, 2))
+    kernel, bias = ridge_weights(features, targets, vector_size=3, seed=0)
+    np.testing.assert_allclose(
+        features @ kernel + bias, LinearRegression().fit(varying, targets).predict(varying), atol=0.01
+    )
+    assert 0 < np.abs(kernel[4:]).min() <= np.abs(kernel[4:]).max() < 0.01

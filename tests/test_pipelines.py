@@ -1,0 +1,179 @@
+from collections import Counter
+
+import numpy as np
+import pytest
+from conftest import TRAIN
+
+from nea_disco.backend import tf
+from nea_disco.corpus.arrays import analyse
+from nea_disco.corpus.essays import read_essays
+from nea_disco.corpus.pieces import PieceFinder
+from nea_disco.pipelines.batches import plan
+from nea_disco.pipelines.damage import damaged
+from nea_disco.pipelines.twins import Twins
+from nea_disco.randomness import Stream, random_uniform
+from nea_disco.settings import KINDS, EncoderSettings
+from nea_disco.text.indicators import built_in_indicators
+from nea_disco.training.start import new_tokenizer
+
+SAMPLE = read_essays(TRAIN).texts
+
+
+def make(texts, kinds, by_sense=True, lowercase=False, paragraph_tokens=True, near=None):
+    corpus, indicators = analyse(texts), built_in_indicators()
+    settings = EncoderSettings(min_count=1, lowercase=lowercase)
+    tokenizer = new_tokenizer(corpus, settings, paragraph_tokens, indicators.openers)
+    pieces = [PieceFinder(tokenizer, indicators, by_sense).pieces(corpus, kind) for kind in kinds]
+    strict = [by_sense and kind == "indicator" for kind in kinds]
+    return Twins(corpus.ids(tokenizer), pieces, strict, tokenizer.recased_ids(), near), tokenizer
+
+
+def draw(made, seed=0, size=64):
+    """Each essay's number, with its tokens and its twin's."""
+    twins, tokenizer = made
+    batches = twins.batches(np.arange(len(twins.lengths)), size, np.random.default_rng(seed))
+    drawn = {}
+    for essays, batch in zip(batches.plan, batches.dataset(), strict=True):
+        rows = [
+            [tokenizer.vocabulary[n] for n in np.trim_zeros(row, "b")] for row in twins.pairs(batch)["tokens"].numpy()
+        ]
+        drawn |= {int(essay): (rows[at], rows[at + len(essays)]) for at, essay in enumerate(essays)}
+    return drawn
+
+
+def outcomes(text, kind, **options):
+    return Counter(" ".join(twin) for _, twin in draw(make([text] * 300, [kind], **options)).values())
+
+
+def test_paragraph_shuffles_reach_every_other_order():
+    seen = outcomes("A.\n\nB b.\n\nC.", "paragraph")
+    a, b, c = "A .", "B b .", "C ."
+    assert set(seen) == {" \n ".join(order) for order in [(a, c, b), (b, a, c), (b, c, a), (c, a, b), (c, b, a)]}
+    assert min(seen.values()) > 30
+
+
+def test_sentence_shuffles_keep_the_boundaries_at_the_same_sentence_counts():
+    assert set(outcomes("Go. Go.\n\nStop it!", "sentence")) == {"Go . Stop it ! \n Go .", "Stop it ! Go . \n Go ."}
+    assert set(outcomes("Go.\n\nStop it!", "sentence", paragraph_tokens=False)) == {"Stop it ! Go ."}
+
+
+def test_indicators_move_whole_and_each_slot_keeps_its_case():
+    assert set(outcomes("On the other hand, I ran because I could.", "indicator")) == {
+        "Because , I ran on the other hand I could ."
+    }
+
+
+def test_by_default_an_indicator_moves_only_to_a_slot_of_another_sense():
+    text = "A since b because c but d"
+    assert set(outcomes(text, "indicator")) == {"A but b because c since d", "A since b but c because d"}
+    assert len(outcomes(text, "indicator", by_sense=False, lowercase=True)) == 5
+
+
+def test_essays_that_a_kind_cannot_corrupt():
+    texts = [
+        "One. Two.",
+        "Same.\n\nSame.",
+        "It is since a because b.",
+        "HOWEVER it is, because it is.",
+        "A but b.\n\nIf c.",
+    ]
+    twins, _ = made = make(texts, KINDS)
+    assert twins.corruptible.astype(int).tolist() == [[1, 0, 0, 0, 1], [0, 0, 0, 0, 1], [0, 0, 0, 0, 1]]
+    assert sorted(draw(made)) == [0, 4]
+
+
+@pytest.mark.parametrize("kind", KINDS)
+@pytest.mark.parametrize("paper", [False, True])
+def test_a_shuffle_differs_and_holds_the_same_words(kind, paper):
+    made = make(SAMPLE, [kind], by_sense=not paper, lowercase=paper, paragraph_tokens=not paper or kind == "paragraph")
+    fold = str.lower if kind == "indicator" else str
+    for seed in range(3):
+        drawn = draw(made, seed)
+        assert len(drawn) > 20
+        for original, twin in drawn.values():
+            assert original != twin
+            assert Counter(map(fold, original)) == Counter(map(fold, twin))
+            assert sum(token[0].isupper() for token in original) == sum(token[0].isupper() for token in twin)
+
+
+def test_twins_depend_on_the_seed_and_not_on_the_batch():
+    made = make(SAMPLE, KINDS, near=np.full((2000, 2), 5))
+    first, later = draw(made, seed=1), draw(made, seed=2)
+    assert first == draw(made, seed=1, size=3)
+    assert all(first[essay] != later[essay] for essay in first)
+
+
+def test_the_path_for_a_gpu_gives_the_same_twins(monkeypatch):
+    expected = draw(make(SAMPLE, KINDS))
+    monkeypatch.setattr(tf.config, "list_logical_devices", lambda kind: ["a GPU"])
+    assert draw(make(SAMPLE, KINDS)) == expected
+
+
+def has_gpu_kernel(operation):
+    from tensorflow.python.framework import kernels
+
+    def fits(constraint):
+        wanted = operation.node_def.attr[constraint.name]
+        return set(wanted.list.type or [wanted.type]) <= set(constraint.allowed_values.list.type)
+
+    registered = kernels.get_registered_kernels_for_op(operation.type).kernel
+    return any(kernel.device_type in ("GPU", "DEFAULT") and all(map(fits, kernel.constraint)) for kernel in registered)
+
+
+@pytest.mark.skipif(not tf.test.is_built_with_cuda(), reason="this build of TensorFlow registers no GPU kernels")
+def test_every_operation_of_the_corruptions_has_a_gpu_kernel(monkeypatch):
+    monkeypatch.setattr(tf.config, "list_logical_devices", lambda kind: ["a GPU"])
+    twins, _ = make(SAMPLE, KINDS, near=np.full((2000, 2), 5))
+    spec = twins.batches(np.arange(9), 4, np.random.default_rng(0)).dataset().element_spec
+    operations = tf.function(twins.pairs).get_concrete_function(spec).graph.get_operations()
+    assert {"TopKV2", "GatherV2"} <= {operation.type for operation in operations}
+    assert {operation.type for operation in operations if not has_gpu_kernel(operation)} == set()
+    cpu_only = tf.function(tf.strings.as_string).get_concrete_function(tf.TensorSpec([1])).graph.get_operations()
+    assert not all(map(has_gpu_kernel, cpu_only))
+
+
+def test_the_dataset_makes_the_shuffles_with_no_python_callback():
+    dataset = make(SAMPLE, KINDS)[0].batches(np.arange(9), 4, np.random.default_rng(0)).dataset()
+    graph = tf.compat.v1.GraphDef.FromString(dataset._as_serialized_graph().numpy())
+    used = {node.op for function in graph.library.function for node in function.node_def}
+    assert "TopKV2" in used
+    assert not [name for name in used if "PyFunc" in name or name.startswith("Random")]
+
+
+def test_damage_has_its_rates_and_true_labels():
+    tokens = np.tile(np.r_[np.arange(10, 210), 2, np.arange(210, 410), 0, 0], (100, 1))
+    near = np.arange(410)[:, None] + np.array([1000, 2000])
+    results, labels = (
+        part.numpy() for part in damaged(tf.constant(tokens), tf.range(100, dtype=tf.int64), tf.constant(near))
+    )
+    counts = Counter()
+    for result, marks in zip(results, labels, strict=True):
+        result = np.trim_zeros(result, "b")
+        assert result.all()
+        assert np.count_nonzero(result == 2) == 1
+        assert not marks[len(result) :].any()
+        places = np.array([tokens[0].tolist().index(token % 1000) for token in result])
+        swapped = np.sort(places) != places
+        after_gap = np.diff(np.r_[-1, np.sort(places)]) > 1
+        assert marks[: len(result)].tolist() == ((result >= 1000) | swapped | after_gap).tolist()
+        counts.update(replaced=(result >= 1000).sum(), swapped=swapped.sum() / 2, deleted=401 - len(result))
+    assert {name: n / 40_000 for name, n in counts.items()} == pytest.approx(
+        {"replaced": 0.06, "swapped": 0.015, "deleted": 0.04}, rel=0.15
+    )
+
+
+def test_random_numbers_are_even_and_unrelated():
+    seeds = tf.range(300, dtype=tf.int64)
+    first, second = (random_uniform(seeds, stream, 300).numpy() for stream in (Stream.ORDER, Stream.DAMAGE))
+    assert np.histogram(first, 10, (0, 1))[0] == pytest.approx([9000] * 10, rel=0.04)
+    for other in (second, np.roll(first, 1, 0), np.roll(first, 1, 1), first.T):
+        assert abs(np.corrcoef(first.ravel(), other.ravel())[0, 1]) < 0.015
+
+
+def test_a_plan_holds_each_essay_once_with_little_padding():
+    rng = np.random.default_rng(0)
+    lengths = np.r_[rng.integers(100, 900, 5000), 30_000]
+    batches = plan(np.arange(5001), lengths, 16, rng)
+    assert sorted(np.concatenate(batches)) == list(range(5001))
+    assert sum(len(batch) * lengths[batch].max() for batch in batches) < 1.03 * lengths.sum()
+    assert max(map(len, batches)) == 16

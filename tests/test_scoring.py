@@ -1,0 +1,157 @@
+import csv
+import io
+import json
+
+import h5py
+import numpy as np
+import pandas as pd
+import pytest
+from conftest import TEST, TRAIN, column, read_rows, run, succeed, write_rows
+
+from nea_disco import Encoder, NeaDiscoError, Scorer
+from nea_disco.corpus.scales import Scale
+from nea_disco.settings import SCORER_PRESETS
+from nea_disco.training.scored import ScorerJob, read_scored
+
+TEXTS, PROMPTS = column(TEST, "text"), column(TEST, "prompt")
+TRAITS = ["cohesion", "content"]
+
+
+@pytest.fixture(scope="module")
+def scorer(trained):
+    return Scorer.load(trained.model)
+
+
+def embedding_of(path):
+    with h5py.File(path) as file:
+        return file["model_weights/words/words/embeddings"][()]
+
+
+def test_the_test_table_has_the_baselines_and_agrees_with_the_predictions(trained):
+    metrics = json.loads((trained.folder / "metrics.json").read_text())
+    predictions = pd.read_csv(trained.folder / "predictions.csv")
+    assert list(predictions["essay_id"]) == column(TEST, "essay_id")
+    for trait in TRAITS:
+        systems = metrics["traits"][trait]
+        assert list(systems) == ["nea-disco", "mean", "length and shape", "TF-IDF ridge"]
+        assert systems["nea-disco"]["mse"] == pytest.approx(
+            ((predictions[trait] - pd.read_csv(TEST)[trait]) ** 2).mean()
+        )
+        assert systems["nea-disco"]["mse"] < systems["mean"]["mse"]
+        assert all(f"{system['mse']:.3f}" in trained.result.out for system in systems.values())
+
+
+def test_a_reloaded_scorer_gives_the_scores_from_before_saving(trained, scorer):
+    before = pd.read_csv(trained.folder / "predictions.csv", float_precision="round_trip")
+    np.testing.assert_array_equal(scorer.score(TEXTS, PROMPTS)[TRAITS], before[TRAITS])
+
+
+def test_the_seed_decides_the_scores(trained, tmp_path):
+    for seed, same in ((0, True), (1, False)):
+        succeed(*trained.command, "--seed", seed, "--out", tmp_path, "--overwrite")
+        assert (read_rows(tmp_path / "predictions.csv") == read_rows(trained.folder / "predictions.csv")) == same
+
+
+def test_batch_mates_change_neither_vector_nor_score(pretrained, scorer):
+    crowd = ["Yes", " ".join(TEXTS * 4), *TEXTS * 5]
+    encoder = Encoder.load(pretrained.encoder)
+    vectors, scores = encoder.encode(crowd), scorer.score(crowd, PROMPTS[0])[TRAITS].to_numpy()
+    assert (vectors.dtype, vectors.shape) == (np.float32, (42, encoder.size))
+    for essay in (0, 5, 41):
+        np.testing.assert_allclose(encoder.encode([crowd[essay]])[0], vectors[essay], atol=1e-6)
+        np.testing.assert_allclose(scorer.score([crowd[essay]], PROMPTS[0])[TRAITS].iloc[0], scores[essay], atol=1e-5)
+
+
+def test_an_unseen_prompt_moves_the_score_even_after_training_on_one_prompt(pretrained, tmp_path):
+    essays = write_rows(tmp_path / "one.csv", [row | {"prompt": PROMPTS[0]} for row in read_rows(TRAIN)])
+    flags = ["--score", "content", "--scale", "0:6:0.5", "--prompt-encoder", "--encoder", pretrained.encoder]
+    succeed("train-scorer", essays, *flags, "--freeze-encoder", "--out", tmp_path / "out")
+    prompts = [PROMPTS[0], "Is the bus late?", "Do you like summer?"]
+    scores = Scorer.load(tmp_path / "out/scorer.h5").score([TEXTS[0]] * 3, prompts)["content"]
+    assert 1e-5 < np.diff(np.sort(scores)).min() <= np.ptp(scores) < 0.5
+    np.testing.assert_array_equal(embedding_of(tmp_path / "out/scorer.h5"), embedding_of(pretrained.encoder))
+
+
+def test_the_papers_scorer_tunes_its_encoder_and_ignores_prompts_that_it_never_had(pretrained, tmp_path):
+    rows = [{"text": row["text"], "mark": 20 * float(row["cohesion"]) - 50} for row in read_rows(TRAIN)]
+    flags = ["--score", "mark", "--pfe", "--preset", "paper", "--epochs", 2, "--encoder", pretrained.encoder]
+    result = succeed("train-scorer", write_rows(tmp_path / "bare.csv", rows), *flags, "--out", tmp_path)
+    assert "scale to be -30:50:1" in result.err
+    assert not np.array_equal(embedding_of(tmp_path / "scorer.h5"), embedding_of(pretrained.encoder))
+    scorer = Scorer.load(tmp_path / "scorer.h5")
+    scores = scorer.score(TEXTS)
+    assert scores.equals(scorer.score(TEXTS, TEXTS))
+    assert scores["mark"].mean() == pytest.approx(np.mean([row["mark"] for row in rows]), abs=12)
+
+
+def test_without_an_encoder_the_vocabulary_comes_from_the_training_essays(tmp_path):
+    dev = write_rows(tmp_path / "dev.csv", [row | {"text": "quokka quokka " + row["text"]} for row in read_rows(TEST)])
+    result = succeed("train-scorer", TRAIN, "--score", "cohesion", "--encoder", "none", "--dev", dev, "--out", tmp_path)
+    assert "training on 32 essays, with 8 for development" in result.err
+    with h5py.File(tmp_path / "scorer.h5") as file:
+        assert {"school", "quokka"} & set(json.loads(file.attrs["vocabulary"])) == {"school"}
+    best = min(float(row["dev_mse_cohesion"]) for row in read_rows(tmp_path / "history.csv"))
+    scores = Scorer.load(tmp_path / "scorer.h5").score(column(dev, "text"))["cohesion"]
+    assert ((scores - pd.read_csv(dev)["cohesion"]) ** 2).mean() == pytest.approx(best)
+
+
+def test_test_scores_do_not_shape_the_scorers_scale(tmp_path):
+    test = write_rows(tmp_path / "t.csv", [{"text": "Fine.", "cohesion": 7}])
+    data = read_scored(ScorerJob(TRAIN, ["cohesion"], test=test), SCORER_PRESETS["default"], seed=0)
+    assert (data.scales["cohesion"], data.test_scales["cohesion"]) == (Scale(1, 5, 0.5), Scale(1, 7, 0.5))
+    assert sorted([*data.train, *data.dev, *data.test]) == list(range(33))
+
+
+def test_score_command(trained, scorer, tmp_path):
+    rows = read_rows(TEST)
+    rows[0] |= {"essay_id": "=cmd()", "text": "Too short."}
+    rows[1] |= {"essay_id": "007"}
+    command = ["score", write_rows(tmp_path / "in.csv", rows), "--model", trained.model, "--keep", "cohesion,prompt"]
+    printed = list(csv.DictReader(io.StringIO(succeed(*command).out)))
+    assert list(printed[0]) == ["essay_id", *TRAITS, "flags", "cohesion_input", "prompt"]
+    assert [row["essay_id"] for row in printed[:2]] == ["'=cmd()", "007"]
+    assert "short" in printed[0]["flags"]
+    assert [row["cohesion_input"] for row in printed] == column(TEST, "cohesion")
+    expected = scorer.score([row["text"] for row in rows], PROMPTS)["content"]
+    assert [float(row["content"]) for row in printed] == list(expected)
+    assert succeed(*command, "--out", tmp_path / "new/out.csv").out == ""
+    assert read_rows(tmp_path / "new/out.csv") == printed
+
+
+def test_encode_command(pretrained, tmp_path):
+    for name in ("v.npy", "v.csv"):
+        succeed("encode", TEST, "--encoder", pretrained.encoder, "--out", tmp_path / name)
+    vectors = Encoder.load(pretrained.encoder).encode(TEXTS)
+    np.testing.assert_array_equal(np.load(tmp_path / "v.npy"), vectors)
+    table = pd.read_csv(tmp_path / "v.csv", index_col="essay_id")
+    assert list(table.index) == column(TEST, "essay_id")
+    np.testing.assert_array_equal(table.to_numpy(np.float32), vectors)
+
+
+def test_the_api_takes_series_generators_and_nothing(pretrained, scorer):
+    assert list(scorer.score(pd.Series(TEXTS[:2], index=[7, 3]), iter(PROMPTS[:2])).index) == [7, 3]
+    assert list(scorer.score([], []).columns) == [*TRAITS, "flags"]
+    encoder = Encoder.load(pretrained.encoder)
+    assert (encoder.encode([]).shape, encoder.token_ids([]).shape) == ((0, encoder.size), (0, 0))
+
+
+@pytest.mark.parametrize(
+    ("texts", "prompts", "message"),
+    [
+        ("One essay.", "Why?", "must be a list of strings"),
+        (pd.DataFrame({"text": ["Hi."]}), "Why?", "Received: DataFrame"),
+        (["Hi.", None], "Why?", r"texts\[1\] must be a string"),
+        (["Hi.", " "], "Why?", r"texts\[1\]: the text is empty"),
+        (["Hi."], None, "trained with prompts"),
+        (["Hi."], ["A?", "B?"], "2 prompts for 1 texts"),
+    ],
+)
+def test_bad_arguments(scorer, texts, prompts, message):
+    with pytest.raises(NeaDiscoError, match=message):
+        scorer.score(texts, prompts)
+
+
+def test_a_scorer_with_prompts_asks_for_them(trained, tmp_path):
+    result = run("score", write_rows(tmp_path / "in.csv", [{"text": "Hi."}]), "--model", trained.model)
+    assert (result.status, result.out) == (1, "")
+    assert "was trained with prompts" in result.err
