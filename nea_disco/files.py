@@ -54,14 +54,19 @@ def whole_file(path: PathLike) -> Iterator[Path]:
     path = Path(path)
     if path.is_dir():
         raise NeaDiscoError(f"{path}: this is a folder. Give the path of a file to write.")
-    partial = path.with_name(f".{path.stem}.partial{path.suffix}")
+    # A link stays a link, and a device or a pipe is written to: putting a file in their place would destroy them.
+    if path.exists() and not path.is_file():
+        yield path
+        return
+    target = path.resolve()
+    partial = target.with_name(f".{target.stem}.partial{target.suffix}")
     try:
-        path.parent.mkdir(parents=True, exist_ok=True)
+        target.parent.mkdir(parents=True, exist_ok=True)
         try:
             yield partial
             with partial.open("rb+") as written:
                 os.fsync(written.fileno())
-            partial.replace(path)
+            partial.replace(target)
         finally:
             partial.unlink(missing_ok=True)
     except OSError as error:

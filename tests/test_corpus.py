@@ -1,6 +1,7 @@
 import csv
 import gzip
 import io
+import os
 
 import numpy as np
 import pytest
@@ -30,7 +31,7 @@ def tokenizer_of(*words):
 
 @pytest.mark.parametrize("pack", [bytes, gzip.compress, lambda data: b"\xef\xbb\xbf" + data.replace(b"\n", b"\r\n")])
 def test_ids_and_texts_stay_as_typed(tmp_path, pack):
-    essays = read_essays(saved(tmp_path, pack(b'Essay_ID, Text\n007,NA\n\n1E5,"Say ""hi"".\n\nBye."\n')))
+    essays = read_essays(saved(tmp_path, pack(b'Essay ID, Text\n007,NA\n\n  \n1E5,"Say ""hi"".\n\nBye."\n')))
     assert (essays.ids, essays.texts) == (["007", "1E5"], ["NA", 'Say "hi".\n\nBye.'])
 
 
@@ -45,6 +46,8 @@ def test_a_very_long_essay_is_read_whole_and_numbered(tmp_path):
         (b"", "no essays found"),
         (b"text\n", "no essays found"),
         (b"id,body\n1,Hi\n", 'no column "text". The columns are "id", "body"'),
+        (b"id;text\n1;Hi, you\n", "separated by semicolons"),
+        (b"id\ttext\n1\tcaf\xe9\n", "separated by tabs"),
         (b"text,Text\na,b\n", "more than one column"),
         (b'id,text\n1,"A.\nB."\n2, \n', "row 3: the essay is empty"),
         (b"text\nOne.\n\nTwo.\n", "row 3: the essay is empty"),
@@ -72,6 +75,16 @@ def test_text_is_never_a_formula():
     print_table(stream, ["=h"], [["=1+1", " @a", "+x", "-2+3", "\tx", "-2", -0.5, "a=b"]])
     rows = list(csv.reader(io.StringIO(stream.getvalue())))
     assert rows == [["'=h"], ["'=1+1", "' @a", "'+x", "'-2+3", "'\tx", "-2", "-0.5", "a=b"]]
+
+
+def test_links_and_pipes_are_written_through(tmp_path):
+    link, pipe = tmp_path / "link.csv", tmp_path / "pipe.csv"
+    link.symlink_to(saved(tmp_path, b"old"))
+    os.mkfifo(pipe)
+    with open(os.open(pipe, os.O_RDONLY | os.O_NONBLOCK), "rb") as reader:
+        for path in (link, pipe):
+            write_table(path, ["a"], [[1]])
+        assert reader.read() == (tmp_path / "essays.csv").read_bytes() == b"a\r\n1\r\n"
 
 
 def test_a_failed_write_leaves_the_old_file(tmp_path):

@@ -27,9 +27,9 @@ class Table:
         return f"{self.path}, row {self.numbers[row]}"
 
     def find(self, *names: str) -> list[str] | None:
-        """The cells under the first of these names that the header holds, whatever its case and outer spaces."""
-        header = [title.strip().casefold() for title in self.header]
-        for name in (name.strip().casefold() for name in names):
+        """The cells under the first of these names that the header holds, whatever its case and spacing."""
+        header = list(map(_key, self.header))
+        for name in map(_key, names):
             if header.count(name) > 1:
                 raise NeaDiscoError(f'{self.path}: more than one column is named "{name}". Rename all but one.')
             if name in header:
@@ -53,7 +53,10 @@ def read_table(path: PathLike) -> Table:
     limit = csv.field_size_limit(_LONGEST_CELL)
     try:
         for number, row in enumerate(csv.reader(text_lines(path), strict=True), 1):
-            if row or (rows and len(rows[0]) == 1):
+            if not rows and len(row) == 1 and (other := re.search("[;\t]", row[0])):
+                separator = "semicolons" if other[0] == ";" else "tabs"
+                raise NeaDiscoError(f"{path}: the header is separated by {separator}. Save the file with commas.")
+            if len(row) > 1 or "".join(row).strip() or (rows and len(rows[0]) == 1):
                 rows.append(row)
                 numbers.append(number)
     except csv.Error as error:
@@ -87,6 +90,10 @@ def print_table(stream: TextIO, header: Sequence[str], rows: Iterable[Iterable[o
 def write_table(path: PathLike, header: Sequence[str], rows: Iterable[Iterable[object]]) -> None:
     with whole_file(path) as partial, partial.open("w", encoding="utf-8", newline="") as stream:
         print_table(stream, header, rows)
+
+
+def _key(title: str) -> str:
+    return "_".join(title.casefold().split())
 
 
 def _inert(cell: object) -> object:
