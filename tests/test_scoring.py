@@ -42,8 +42,8 @@ def test_the_test_table_has_the_baselines_and_agrees_with_the_predictions(traine
 
 
 def test_a_reloaded_scorer_gives_the_scores_from_before_saving(trained, scorer):
-    before = pd.read_csv(trained.folder / "predictions.csv", float_precision="round_trip")
-    np.testing.assert_array_equal(scorer.score(TEXTS, PROMPTS)[TRAITS], before[TRAITS])
+    before = [[float(row[trait]) for trait in TRAITS] for row in read_rows(trained.folder / "predictions.csv")]
+    np.testing.assert_array_equal(scorer.score(TEXTS, PROMPTS)[TRAITS], before)
 
 
 def test_the_seed_decides_the_scores(trained, tmp_path):
