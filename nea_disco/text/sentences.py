@@ -5,9 +5,9 @@ import re
 _CANDIDATE = re.compile(
     r"""
     \b(?:(?:Mrs?|Ms|Dr|Prof|St|Mt|Jr|Sr)|(?i:mrs?|dr|vs|cf|approx)|[A-HJ-Z](?=\.\ [A-Z][a-z]))\.(?![.!?])  # Dr.  J.
-    | \b(?:e\.g|i\.e)\.(?![.!?])
+    | \b(?:e\.g|i\.e)\.(?![.!?]) | \bU\.S\.(?=A\b)
     | (?<![\w'])[A-Za-z]\.(?=[A-Za-z]\b(?!['\ ]\w)|(?<=[A-Z]\.)[B-HJ-Z]\b|(?<=[ap]\.)m\b)  # inside U.S.A and p.m
-    | \bU\.S\.(?=A\b) | \d\.(?=\d)
+    | \d\.(?=\d)
     | \.(?=(?:com|org|net|edu|gov)\b) | \bwww\.
     | (?P<end>[.!?](?:\ ?[.!?])*(?:\ ?[)\]]|["'](?!\w)(?:\ ?[.!?])*)*)
     """,
