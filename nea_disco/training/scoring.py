@@ -48,7 +48,7 @@ def train_scorer(job: ScorerJob, settings: ScorerSettings, run: Run, seed: int =
     scores = inference_of(model, "scores", "Scoring")
 
     run.begin(record)
-    _start_head(model, spec, inputs, data, seed)
+    _start_head(model, spec, inputs, data, encoder.size, seed)
     fit(_task(model, spec, inputs, scores, data, schedule, seed), schedule, run)
     save_model(run.folder / "scorer.h5", "scorer", encoder, model, spec.to_json())
     predicted = spec.from_unit(scores.rows(inputs.in_order(data.test if job.test else data.dev)))
@@ -72,7 +72,9 @@ def _untrained_encoder(job: ScorerJob, data: ScoredEssays, settings: ScorerSetti
     )
 
 
-def _start_head(model: keras.Model, spec: ScorerSpec, inputs: ModelInputs, data: ScoredEssays, seed: int) -> None:
+def _start_head(
+    model: keras.Model, spec: ScorerSpec, inputs: ModelInputs, data: ScoredEssays, vector_size: int, seed: int
+) -> None:
     """A sigmoid head starts at the mean score, as NEA's does; a linear one at the ridge solution."""
     layer, targets = model.get_layer("scores"), spec.to_unit(data.scores[data.train])
     if spec.head.sigmoid:
@@ -80,7 +82,7 @@ def _start_head(model: keras.Model, spec: ScorerSpec, inputs: ModelInputs, data:
         layer.bias.assign(np.log(mean / (1 - mean)))
     else:
         features = inference_of(model, "features", "Encoding").rows(inputs.in_order(data.train))
-        layer.set_weights(ridge_weights(features, targets, model.get_layer("encoder").output["vector"].shape[1], seed))
+        layer.set_weights(ridge_weights(features, targets, vector_size, seed))
 
 
 def _task(
