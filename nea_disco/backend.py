@@ -7,7 +7,7 @@ from contextlib import contextmanager
 
 from nea_disco.errors import NeaDiscoError
 
-__all__ = ["keras", "tf"]
+__all__ = ["has_gpu", "keras", "tf"]
 
 
 @contextmanager
@@ -44,3 +44,7 @@ if keras.backend.backend() != "tensorflow":
         f"nea_disco runs on TensorFlow, but the Keras backend is {keras.backend.backend()!r}. "
         "Set KERAS_BACKEND=tensorflow, or load encoder.h5 with keras.models.load_model, which works on any backend."
     )
+
+
+def has_gpu() -> bool:
+    return bool(tf.config.list_logical_devices("GPU"))

@@ -4,11 +4,15 @@ from dataclasses import dataclass
 
 DEFAULT_SEED = 0
 KINDS = ("sentence", "indicator", "paragraph")
+PRECISIONS = ("float32", "bfloat16")
 
 
 @dataclass(frozen=True)
 class Schedule:
-    """How one stage of training runs. With `one_cycle` the rate rises to `learning_rate`, then falls to nearly 0."""
+    """How one stage of training runs. With `one_cycle` the rate rises to `learning_rate`, then falls to nearly 0.
+
+    `precision` is that of the LSTMs' products in a training step. Validation is always float32.
+    """
 
     epochs: int
     learning_rate: float
@@ -17,6 +21,7 @@ class Schedule:
     patience: int | None = None
     clip_norm: float = 1.0
     dropout: float = 0.1
+    precision: str = PRECISIONS[0]
 
 
 @dataclass(frozen=True)

@@ -5,9 +5,8 @@ from sklearn.linear_model import LinearRegression
 from nea_disco.backend import keras, tf
 from nea_disco.corpus.scales import Scale
 from nea_disco.models.encoder import TextEncoder, coherence_model, encoder_model
-from nea_disco.models.layers import Recurrent
+from nea_disco.models.layers import Tuning, tune_recurrent
 from nea_disco.models.scorer import ScorerSpec, scoring_model
-from nea_disco.randomness import Stream
 from nea_disco.settings import PRETRAIN_PRESETS, SCORER_PRESETS
 from nea_disco.text.functions import default_rules
 from nea_disco.text.tokenizer import RESERVED, Tokenizer
@@ -24,43 +23,9 @@ def tiny_encoder():
     return TextEncoder(network, Tokenizer((*RESERVED, *"abcde"), False, True))
 
 
-@pytest.mark.parametrize("directions", [1, 2])
-@pytest.mark.parametrize("mean", [False, True])
-def test_outputs_and_gradients_match_stock_keras_on_unpadded_rows(directions, mean):
-    rng = np.random.default_rng(0)
-    embedded = tf.constant(rng.normal(size=(3, 5, 4)), tf.float32)
-    weighting = tf.constant(rng.normal(size=(3, 6 * directions)), tf.float32)
-    stock = keras.layers.LSTM(6, return_sequences=mean)
-    stock = keras.layers.Bidirectional(stock) if directions == 2 else stock
-    ours = Recurrent(6, directions, mean, 0.0, Stream.ENCODER_DROPOUT)
-    for layer in (stock, ours):
-        layer.build((3, 5, 4))
-    stock.set_weights([rng.normal(0, 0.5, weight.shape) for weight in stock.weights])
-    ours.set_weights(stock.get_weights())
-
-    def by_stock():
-        rows = [stock(embedded[row : row + 1, :length]) for row, length in enumerate([5, 2, 1])]
-        return tf.concat([tf.reduce_mean(row, axis=1) if mean else row for row in rows], axis=0)
-
-    def by_ours():
-        return ours(embedded, IDS, SEEDS, training=True)[1]
-
-    def results(layer, summarise):
-        with tf.GradientTape() as tape:
-            tape.watch(embedded)
-            summary = summarise()
-            loss = tf.reduce_sum(summary * weighting)
-        return [summary, *tape.gradient(loss, [embedded, *layer.trainable_variables])]
-
-    expected = results(stock, by_stock)
-    for found, wanted in zip(tf.function(lambda: results(ours, by_ours))(), expected, strict=True):
-        np.testing.assert_allclose(found, wanted, atol=1e-5)
-    np.testing.assert_allclose(ours(embedded, IDS, SEEDS)[1], expected[0], atol=1e-5)
-
-
 def test_dropout_follows_the_essays_seed_and_only_in_training():
     encoder = tiny_encoder()
-    encoder.set_dropout(0.5)
+    tune_recurrent(encoder.network, Tuning(dropout=0.5))
 
     def vectors(rows, seeds, training):
         return encoder.network({"tokens": IDS[rows], "seeds": np.array(seeds)}, training=training)["vector"].numpy()

@@ -6,7 +6,7 @@ import numpy as np
 
 from nea_disco.backend import keras
 from nea_disco.corpus.vectors import Vectors
-from nea_disco.models.layers import Recurrent
+from nea_disco.models.layers import Recurrent, TokenDense
 from nea_disco.randomness import Stream
 from nea_disco.text.tokenizer import Tokenizer
 
@@ -29,10 +29,6 @@ class TextEncoder:
     def size(self) -> int:
         return int(self.network.output["vector"].shape[1])
 
-    def set_dropout(self, rate: float) -> None:
-        """Dropout belongs to a training run and is not saved. Set it before the network is first called."""
-        self.network.get_layer("bilstm").dropout = rate
-
 
 def essay_inputs() -> dict[str, keras.KerasTensor]:
     """Zero-padded ids, and a seed an essay, which only dropout uses."""
@@ -50,11 +46,11 @@ def embedding(vectors: Vectors, name: str) -> keras.layers.Embedding:
 
 
 def encoder_model(vectors: Vectors, units: int) -> keras.Model:
-    """Embedding, BiLSTM, mean over the real tokens. Gives the essay's "vector" and each token's "states"."""
+    """Embedding, BiLSTM, mean over the real tokens. Gives the essay's "vector" and each direction's states."""
     inputs = essay_inputs()
-    bilstm = Recurrent(units, directions=2, mean=True, dropout=0.0, stream=Stream.ENCODER_DROPOUT, name="bilstm")
-    states, vector = bilstm(embedding(vectors, "words")(inputs["tokens"]), inputs["tokens"], inputs["seeds"])
-    return keras.Model(inputs, {"vector": vector, "states": states}, name="encoder")
+    bilstm = Recurrent(units, directions=2, mean=True, stream=Stream.ENCODER_DROPOUT, name="bilstm")
+    vector, forward, backward = bilstm(embedding(vectors, "words")(inputs["tokens"]), inputs["tokens"], inputs["seeds"])
+    return keras.Model(inputs, {"vector": vector, "forward": forward, "backward": backward}, name="encoder")
 
 
 def coherence_model(encoder: keras.Model, logit_scale: float, word_head: bool) -> keras.Model:
@@ -67,7 +63,7 @@ def coherence_model(encoder: keras.Model, logit_scale: float, word_head: bool) -
     logit = keras.layers.Rescaling(logit_scale)(keras.layers.Dense(1, name="coherence")(encoded["vector"]))
     outputs = {"logit": logit, "intact": keras.layers.Activation("sigmoid", name="intact")(logit)}
     if word_head:
-        hidden = keras.layers.Dense(_WORD_HEAD_UNITS, activation="relu", name="word_hidden")(encoded["states"])
+        hidden = TokenDense(_WORD_HEAD_UNITS, name="word_hidden")([encoded["forward"], encoded["backward"]])
         # One token in eight is damaged; starting there spares the encoder from learning the base rate.
         outputs["damaged"] = keras.layers.Dense(
             1, bias_initializer=keras.initializers.Constant(-2), name="word_damaged"

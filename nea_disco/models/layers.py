@@ -1,66 +1,134 @@
-"""The length-aware recurrent layer under the encoder and both branches."""
+"""The length-aware recurrent layer under the encoder and both branches, and a dense layer over its states."""
 
+from collections.abc import Sequence
+from dataclasses import dataclass
 from typing import Any
 
-from nea_disco.backend import keras, tf
-from nea_disco.models.lstm import lstm_states
+from nea_disco.backend import has_gpu, keras, tf
+from nea_disco.models.lstm import Pair, Reading, lstm_states
 from nea_disco.randomness import Stream, random_uniform
 from nea_disco.text.tokenizer import PAD
+
+_ID_LIMIT = 2**31
+
+Shape = tuple[int | None, ...]
+
+
+@dataclass(frozen=True)
+class Tuning:
+    """The rate of input dropout, and the precision of the products on a CPU, in training and in use."""
+
+    dropout: float = 0.0
+    training_precision: str = "float32"
+    precision: str = "float32"
 
 
 class Recurrent(keras.layers.Layer):
     """An LSTM, one-way or two-way, that reads each row only as far as its ids go.
 
-    Takes the embedded ids, the ids, and a seed a row for dropout. Gives the state at each token (zero on padding) and
-    a summary: the mean of the real states, or each direction's final state. Its weights are those of the stock
-    `LSTM` or `Bidirectional(LSTM)`, in the same order, and as there the input dropout is the same at every step.
+    Takes the embedded ids, the ids, and a seed a row for dropout. Gives a summary, which is the mean of the real states
+    or each direction's final state, and then each direction's states, as (steps, batch, units) and zero on padding.
+    Its weights are those of stock `LSTM` layers, and as there the input dropout is the same at every step.
+
+    The ids must decide the embedded values: equal ids are read as one input, and only the first gets the gradient.
+    `tuning` belongs to a run and is not saved. It takes effect when the layer is next traced.
     """
 
-    def __init__(self, units: int, directions: int, mean: bool, dropout: float, stream: Stream, **kwargs: Any) -> None:
+    def __init__(self, units: int, directions: int, mean: bool, stream: Stream, **kwargs: Any) -> None:
         super().__init__(**kwargs)
-        self.units, self.directions, self.mean, self.dropout, self.stream = units, directions, mean, dropout, stream
+        self.units, self.mean, self.stream = units, mean, stream
+        self.tuning = Tuning()
+        self.ways = [keras.layers.LSTM(units, return_sequences=True) for _ in range(directions)]
 
-    def build(self, embedded_shape: tuple[Any, ...]) -> None:
-        def forget_bias(shape: tuple[int], dtype: str | None = None) -> tf.Tensor:
-            return tf.repeat([0.0, 1.0, 0.0, 0.0], self.units)
+    def build(self, embedded_shape: Shape) -> None:
+        for way in self.ways:
+            way.build(embedded_shape)
 
-        gates = 4 * self.units
-        self.parts = [
-            [
-                self.add_weight(shape=(embedded_shape[-1], gates), initializer="glorot_uniform", name=f"kernel_{way}"),
-                self.add_weight(shape=(self.units, gates), initializer="orthogonal", name=f"recurrent_kernel_{way}"),
-                self.add_weight(shape=(gates,), initializer=forget_bias, name=f"bias_{way}"),
-            ]
-            for way in range(self.directions)
-        ]
-
-    def compute_output_shape(self, embedded_shape: tuple[Any, ...]) -> tuple[tuple[Any, ...], tuple[Any, ...]]:
+    def compute_output_shape(self, embedded_shape: Shape) -> list[Shape]:
         batch, steps, _ = embedded_shape
-        return (batch, steps, self.directions * self.units), (batch, self.directions * self.units)
+        return [(batch, len(self.ways) * self.units), *[(steps, batch, self.units)] * len(self.ways)]
 
-    def call(
-        self, embedded: tf.Tensor, ids: tf.Tensor, seeds: tf.Tensor, training: bool = False
-    ) -> tuple[tf.Tensor, tf.Tensor]:
+    def call(self, embedded: tf.Tensor, ids: tf.Tensor, seeds: tf.Tensor, training: bool = False) -> list[tf.Tensor]:
         learning = bool(training) and self.trainable
-        real = tf.cast(ids != PAD, tf.float32)
         lengths = tf.reduce_sum(tf.cast(ids != PAD, tf.int32), axis=1)
-        inputs = [tf.transpose(embedded, [1, 0, 2])] * self.directions
-        if learning and self.dropout:
-            draws = random_uniform(seeds, self.stream, self.directions * embedded.shape[-1])
-            masks = tf.split(tf.cast(draws >= self.dropout, tf.float32) / (1 - self.dropout), self.directions, axis=1)
-            inputs = [tf.ensure_shape(steps * mask, steps.shape) for steps, mask in zip(inputs, masks, strict=True)]
-
-        def turned(steps: tf.Tensor, way: int) -> tf.Tensor:
-            # The padding stays at the end in both directions, where it cannot reach a real state.
-            return tf.reverse_sequence(steps, lengths, seq_axis=0, batch_axis=1) if way else steps
-
-        runs = [
-            lstm_states(turned(inputs[way], way), [tf.convert_to_tensor(part) for part in weights], learning)
-            for way, weights in enumerate(self.parts)
-        ]
-        states = tf.concat([turned(run, way) for way, run in enumerate(runs)], axis=2)
-        states = tf.transpose(states, [1, 0, 2]) * real[:, :, None]
+        masks, rate = None, self.tuning.dropout
+        if learning and rate:
+            draws = random_uniform(seeds, self.stream, len(self.ways) * embedded.shape[-1])
+            masks = tf.split(tf.cast(draws >= rate, tf.float32) / (1 - rate), len(self.ways), axis=1)
+        if has_gpu():
+            runs = self._by_stock_layers(embedded, lengths, masks, learning)
+        else:
+            runs = self._by_own_loop(embedded, ids, seeds, masks, learning)
+        states, totals = zip(*runs, strict=True)
         if self.mean:
-            return states, tf.reduce_sum(states, axis=1) / tf.reduce_sum(real, axis=1, keepdims=True)
+            return [tf.concat(totals, axis=1) / tf.cast(lengths, tf.float32)[:, None], *states]
         last = tf.stack([lengths - 1, tf.range(tf.shape(lengths)[0])], axis=1)
-        return states, tf.concat([tf.gather_nd(run, last) for run in runs], axis=1)
+        return [tf.concat([tf.gather_nd(states[0], last), *(way[0] for way in states[1:])], axis=1), *states]
+
+    def _by_own_loop(
+        self, embedded: tf.Tensor, ids: tf.Tensor, seeds: tf.Tensor, masks: list[tf.Tensor] | None, learning: bool
+    ) -> list[Pair]:
+        # Tokens with one id and one dropout mask are one input. An essay and its twin share a seed, and so a mask.
+        keys = tf.cast(ids, tf.int64) + (seeds[:, None] * _ID_LIMIT if masks else 0)
+        distinct, rows = tf.unique(tf.reshape(keys, [-1]))
+        first = tf.math.unsorted_segment_min(tf.range(tf.size(rows)), rows, tf.size(distinct))
+        inputs = tf.gather(tf.reshape(embedded, [-1, embedded.shape[-1]]), first)
+        rows = tf.transpose(tf.reshape(rows, tf.shape(ids)))
+        precision = self.tuning.training_precision if learning else self.tuning.precision
+        return [
+            lstm_states(
+                inputs * tf.gather(masks[number], first // tf.shape(ids)[1]) if masks else inputs,
+                distinct % _ID_LIMIT == PAD,
+                [tf.convert_to_tensor(weight) for weight in way.weights],
+                Reading(rows, backwards=number == 1, precision=precision),
+                learning,
+            )
+            for number, way in enumerate(self.ways)
+        ]
+
+    def _by_stock_layers(
+        self, embedded: tf.Tensor, lengths: tf.Tensor, masks: list[tf.Tensor] | None, learning: bool
+    ) -> list[Pair]:
+        """On a GPU, Keras hands an `LSTM` with no mask to cuDNN. The padding is last in both directions."""
+        real = tf.sequence_mask(lengths, tf.shape(embedded)[1], tf.float32)[:, :, None]
+
+        def turned(steps: tf.Tensor, number: int) -> tf.Tensor:
+            return tf.reverse_sequence(steps, lengths, seq_axis=1) if number else steps
+
+        runs = []
+        for number, way in enumerate(self.ways):
+            inputs = tf.ensure_shape(embedded * masks[number][:, None], embedded.shape) if masks else embedded
+            # cuDNN keeps what its backward pass needs only when told that it is training.
+            states = turned(way(turned(inputs, number), training=learning), number) * real
+            runs.append((tf.transpose(states, [1, 0, 2]), tf.reduce_sum(states, axis=1)))
+        return runs
+
+
+class TokenDense(keras.layers.Layer):
+    """`Dense` with ReLU over each token's states. Each direction meets its own rows of the kernel, on its own core."""
+
+    def __init__(self, units: int, **kwargs: Any) -> None:
+        super().__init__(**kwargs)
+        self.units = units
+
+    def build(self, shapes: Sequence[tuple[None, None, int]]) -> None:
+        self.kernel = self.add_weight(shape=(sum(shape[-1] for shape in shapes), self.units), name="kernel")
+        self.bias = self.add_weight(shape=(self.units,), initializer="zeros", name="bias")
+
+    def compute_output_shape(self, shapes: Sequence[Shape]) -> Shape:
+        return shapes[0][1], shapes[0][0], self.units
+
+    def call(self, states: Sequence[tf.Tensor]) -> tf.Tensor:
+        parts = zip(states, tf.split(self.kernel, len(states)), strict=True)
+        summed = tf.add_n([tf.reshape(way, [-1, rows.shape[0]]) @ rows for way, rows in parts])
+        steps, batch, _ = tf.unstack(tf.shape(states[0]))
+        return tf.transpose(tf.reshape(tf.nn.relu(summed + self.bias), [steps, batch, self.units]), [1, 0, 2])
+
+
+def tune_recurrent(model: keras.Model, tuning: Tuning) -> None:
+    """Tune every LSTM in the model, before it is traced."""
+    for layer in model.layers:
+        if isinstance(layer, Recurrent):
+            layer.tuning = tuning
+        elif isinstance(layer, keras.Model):
+            tune_recurrent(layer, tuning)

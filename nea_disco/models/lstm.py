@@ -1,80 +1,142 @@
-"""One direction of an LSTM, with a backward pass of our own.
+"""One direction of an LSTM for the CPU, with a backward pass of our own.
 
-Only the product with the previous state has to be inside the time loop. The products with the inputs, and all those
-for the weights' gradients, are each one large matrix product outside it. Weights and gate order are Keras's.
+Only the product with the previous state is inside the time loop. The inputs' share of the gates is looked up in a
+table with one row for each distinct input, and the weights' gradient is one large product for a stretch of steps.
 """
 
 from collections.abc import Callable, Sequence
+from dataclasses import dataclass
 
 from nea_disco.backend import tf
 
+# Enough steps for an efficient product, and few enough that their gradients are still in the cache.
+_STRETCH = 16
+_SHUT = -1e4
 
-def lstm_states(inputs: tf.Tensor, weights: Sequence[tf.Tensor], for_training: bool) -> tf.Tensor:
-    """The state at each step, from zero initial state. Inputs and states are (steps, batch, width)."""
+Pair = tuple[tf.Tensor, tf.Tensor]
+
+
+@dataclass(frozen=True)
+class Reading:
+    """One pass over a batch. rows: (steps, batch), each token's row among the distinct inputs.
+
+    `precision` is that of the products in the loop. The cell, the states and all sums are float32.
+    """
+
+    rows: tf.Tensor
+    backwards: bool
+    precision: str
+
+    @property
+    def steps(self) -> tf.Tensor:
+        return tf.shape(self.rows)[0]
+
+    def place(self, step: tf.Tensor) -> tf.Tensor:
+        return self.steps - 1 - step if self.backwards else step
+
+
+def lstm_states(
+    inputs: tf.Tensor, is_padding: tf.Tensor, weights: Sequence[tf.Tensor], reading: Reading, for_training: bool
+) -> Pair:
+    """The states, as (steps, batch, units) in the text's order, and their sum over the steps.
+
+    `inputs` are the distinct inputs. One that `is_padding` shuts the gates, which holds the state at zero.
+    The weights and the gate order are Keras's.
+    """
     kernel, recurrent, bias = weights
-    gates = _product(inputs, kernel) + bias
-    return _trainable_states(gates, recurrent) if for_training else _forward(gates, recurrent, False)[0]
+    units = recurrent.shape[0]
+    # tanh(x) = 2 sigmoid(2x) - 1, so that one sigmoid serves all four gates.
+    doubled = tf.repeat([1.0, 1.0, 2.0, 1.0], units)
+    flags = tf.cast(is_padding, tf.float32)[:, None]
+    extended = tf.concat([kernel, [bias, tf.repeat([_SHUT, _SHUT, 0.0, _SHUT], units)]], axis=0)
+    table = tf.concat([inputs, tf.ones_like(flags), flags], axis=1) @ (extended * doubled)
+
+    @tf.custom_gradient
+    def trainable(table: tf.Tensor, recurrent: tf.Tensor) -> tuple[Pair, Callable[[tf.Tensor, tf.Tensor], Pair]]:
+        results, kept = _forward(table, recurrent, reading, keep=True)
+        return results, lambda d_states, d_total: _backward(d_states, d_total, table, recurrent, reading, kept)
+
+    if for_training:
+        return tuple(trainable(table, recurrent * doubled))
+    return _forward(table, recurrent * doubled, reading, keep=False)[0]
 
 
-def _flat(steps: tf.Tensor) -> tf.Tensor:
-    return tf.reshape(steps, [-1, steps.shape[-1]])
-
-
-def _product(steps: tf.Tensor, matrix: tf.Tensor) -> tf.Tensor:
-    shape = tf.shape(steps)
-    return tf.reshape(_flat(steps) @ matrix, [shape[0], shape[1], matrix.shape[1]])
-
-
-def _forward(gates: tf.Tensor, recurrent: tf.Tensor, keep_slopes: bool) -> tuple[tf.Tensor, tf.TensorArray]:
-    """The states and, if asked, the six local derivatives that the backward pass needs of each step."""
-    steps, units = tf.shape(gates)[0], recurrent.shape[0]
+def _forward(table: tf.Tensor, recurrent: tf.Tensor, reading: Reading, keep: bool) -> tuple[Pair, list[tf.TensorArray]]:
+    """Also gives, if asked to `keep` them, what the backward pass needs of each step."""
+    units, recurrent = recurrent.shape[0], tf.cast(recurrent, reading.precision)
 
     def step(
-        time: tf.Tensor, state: tf.Tensor, cell: tf.Tensor, states: tf.TensorArray, slopes: tf.TensorArray
+        number: tf.Tensor, state: tf.Tensor, cell: tf.Tensor, total: tf.Tensor, *arrays: tf.TensorArray
     ) -> tuple[tf.Tensor, ...]:
-        write, keep, new, show = tf.split(tf.gather(gates, time) + state @ recurrent, 4, axis=1)
-        write, keep, new, show = tf.sigmoid(write), tf.sigmoid(keep), tf.tanh(new), tf.sigmoid(show)
-        written, kept = write * new, keep * cell
-        cell = written + kept
-        squashed = tf.tanh(cell)
+        place, before = reading.place(number), tf.cast(state, reading.precision)
+        gates = tf.sigmoid(tf.gather(table, tf.gather(reading.rows, place)) + tf.cast(before @ recurrent, tf.float32))
+        write, hold, new, show = tf.split(gates, 4, axis=1)
+        new = 2 * new - 1
+        next_cell = hold * cell + write * new
+        squashed = tf.tanh(next_cell)
         state = show * squashed
-        if keep_slopes:
-            of_gates = [written * (1 - write), kept * (1 - keep), write - written * new, state * (1 - show)]
-            slopes = slopes.write(time, tf.stack([*of_gates, show - state * squashed, keep]))
-        return time + 1, state, cell, states.write(time, state), slopes
+        values = state, before, cell, gates, squashed
+        written = (array.write(place, value) for array, value in zip(arrays, values, strict=False))
+        return number + 1, state, next_cell, total + state, *written
 
-    zeros = tf.zeros([tf.shape(gates)[1], units])
-    start = (0, zeros, zeros, _per_step(steps, [None, units]), _per_step(steps, [6, None, units]))
-    *_, states, slopes = tf.while_loop(lambda time, *_: time < steps, step, start, parallel_iterations=1)
-    return states.stack(), slopes
-
-
-def _per_step(steps: tf.Tensor, shape: list[int | None]) -> tf.TensorArray:
-    return tf.TensorArray(tf.float32, steps, element_shape=shape, clear_after_read=False)
+    arrays = [_array(reading.steps, units)]
+    if keep:
+        arrays.append(_array(reading.steps, units, reading.precision))
+        arrays += [_array(reading.steps, width) for width in (units, 4 * units, units)]
+    zeros = tf.zeros([tf.shape(reading.rows)[1], units])
+    _, _, _, total, states, *kept = _loop(lambda number, *_: number < reading.steps, step, 0, *[zeros] * 3, *arrays)
+    return (states.stack(), total), kept
 
 
-@tf.custom_gradient
-def _trainable_states(
-    gates: tf.Tensor, recurrent: tf.Tensor
-) -> tuple[tf.Tensor, Callable[[tf.Tensor], tuple[tf.Tensor, tf.Tensor]]]:
-    states, slopes = _forward(gates, recurrent, True)
+def _backward(
+    d_states: tf.Tensor,
+    d_total: tf.Tensor,
+    table: tf.Tensor,
+    recurrent: tf.Tensor,
+    reading: Reading,
+    kept: Sequence[tf.TensorArray],
+) -> Pair:
+    """The gradients of the table and of the recurrent kernel."""
+    d_states, d_total = tf.convert_to_tensor(d_states), tf.convert_to_tensor(d_total)
+    (units, width), transposed = recurrent.shape, tf.cast(tf.transpose(recurrent), reading.precision)
+    befores, *per_step = kept
 
-    def gradients(d_states: tf.Tensor) -> tuple[tf.Tensor, tf.Tensor]:
-        d_states = tf.convert_to_tensor(d_states)
-        steps, transposed = tf.shape(states)[0], tf.transpose(recurrent)
+    def stretch(
+        end: tf.Tensor, d_state: tf.Tensor, d_cell: tf.Tensor, d_table: tf.Tensor, d_recurrent: tf.Tensor
+    ) -> tuple[tf.Tensor, ...]:
+        size = tf.minimum(end, _STRETCH)
+        places = reading.place(end - 1 - tf.range(size))
 
-        def step(
-            time: tf.Tensor, d_state: tf.Tensor, d_cell: tf.Tensor, d_gates: tf.TensorArray
-        ) -> tuple[tf.Tensor, ...]:
-            write, keep, new, show, through_state, carried = tf.unstack(slopes.read(time), 6)
-            d_state += tf.gather(d_states, time)
-            d_cell += d_state * through_state
-            d_step = tf.concat([d_cell * write, d_cell * keep, d_cell * new, d_state * show], axis=1)
-            return time - 1, d_step @ transposed, d_cell * carried, d_gates.write(time, d_step)
+        def step(at: tf.Tensor, d_state: tf.Tensor, d_cell: tf.Tensor, found: tf.TensorArray) -> tuple[tf.Tensor, ...]:
+            place = tf.gather(places, at)
+            cell, gates, squashed = (array.read(place) for array in per_step)
+            write, hold, new, show = tf.split(gates, 4, axis=1)
+            d_state += tf.gather(d_states, place) + d_total
+            d_cell += tf.raw_ops.TanhGrad(y=squashed, dy=d_state * show)
+            parts = [d_cell * (2 * new - 1), d_cell * cell, d_cell * write * 2, d_state * squashed]
+            d_gates = tf.raw_ops.SigmoidGrad(y=gates, dy=tf.concat(parts, axis=1))
+            d_before = tf.cast(tf.cast(d_gates, reading.precision) @ transposed, tf.float32)
+            return at + 1, d_before, d_cell * hold, found.write(at, d_gates)
 
-        zeros = tf.zeros([tf.shape(states)[1], recurrent.shape[0]])
-        start = (steps - 1, zeros, zeros, _per_step(steps, [None, recurrent.shape[1]]))
-        d_gates = tf.while_loop(lambda time, *_: time >= 0, step, start, parallel_iterations=1)[-1].stack()
-        return d_gates, tf.matmul(_flat(states[:-1]), _flat(d_gates[1:]), transpose_a=True)
+        _, d_state, d_cell, found = _loop(lambda at, *_: at < size, step, 0, d_state, d_cell, _array(size, width))
+        d_gates, before = tf.reshape(found.stack(), [-1, width]), tf.reshape(befores.gather(places), [-1, units])
+        # tensor_scatter_nd_add would copy the whole table each time.
+        d_table = tf.raw_ops.InplaceAdd(x=d_table, i=tf.reshape(tf.gather(reading.rows, places), [-1]), v=d_gates)
+        d_recurrent += tf.cast(tf.matmul(before, tf.cast(d_gates, reading.precision), transpose_a=True), tf.float32)
+        return end - size, d_state, d_cell, d_table, d_recurrent
 
-    return states, gradients
+    # Zeros from `Empty` are never shared with another tensor, and so may be changed in place.
+    d_table = tf.ensure_shape(tf.raw_ops.Empty(shape=tf.shape(table), dtype=tf.float32, init=True), table.shape)
+    start = tf.zeros_like(d_total), tf.zeros_like(d_total), d_table, tf.zeros_like(recurrent)
+    *_, d_table, d_recurrent = _loop(lambda end, *_: end > 0, stretch, reading.steps, *start)
+    return d_table, d_recurrent
+
+
+def _array(size: tf.Tensor, width: int, dtype: str = "float32") -> tf.TensorArray:
+    return tf.TensorArray(dtype, size, element_shape=[None, width], clear_after_read=False)
+
+
+def _loop(
+    goes_on: Callable[..., tf.Tensor], body: Callable[..., tuple[tf.Tensor, ...]], *start: tf.Tensor
+) -> tuple[tf.Tensor, ...]:
+    return tuple(tf.while_loop(goes_on, body, start, parallel_iterations=1))

@@ -48,7 +48,7 @@ class ScorerSpec:
         )
 
 
-def scoring_model(encoder: TextEncoder, spec: ScorerSpec, dropout: float = 0.0) -> keras.Model:
+def scoring_model(encoder: TextEncoder, spec: ScorerSpec) -> keras.Model:
     """Gives "scores", one a trait with 0 and 1 at the ends of its scale, and the joined "features" under them.
 
     The features are the essay's vector, then the log of its distinct words, then the branches, each where in use.
@@ -64,12 +64,12 @@ def scoring_model(encoder: TextEncoder, spec: ScorerSpec, dropout: float = 0.0) 
         embedded = keras.layers.Embedding(len(FUNCTIONS) + 1, head.function_width, spread, name="function_labels")(
             labels
         )
-        lstm = Recurrent(head.function_units, 2, False, dropout, Stream.FUNCTION_DROPOUT, name="function_bilstm")
-        parts.append(lstm(embedded, labels, inputs["seeds"])[1])
+        lstm = Recurrent(head.function_units, 2, False, Stream.FUNCTION_DROPOUT, name="function_bilstm")
+        parts.append(lstm(embedded, labels, inputs["seeds"])[0])
     if spec.prompt_branch:
         prompt = inputs["prompt"] = keras.Input((None,), dtype="int32", name="prompt")
-        lstm = Recurrent(head.prompt_units, 1, head.prompt_mean, dropout, Stream.PROMPT_DROPOUT, name="prompt_lstm")
-        parts.append(lstm(embedding(encoder.word_vectors, "prompt_words")(prompt), prompt, inputs["seeds"])[1])
+        lstm = Recurrent(head.prompt_units, 1, head.prompt_mean, Stream.PROMPT_DROPOUT, name="prompt_lstm")
+        parts.append(lstm(embedding(encoder.word_vectors, "prompt_words")(prompt), prompt, inputs["seeds"])[0])
     features = keras.layers.Concatenate(name="features")(parts) if len(parts) > 1 else parts[0]
     top = keras.layers.Dense(head.hidden_units, "tanh", name="hidden")(features) if head.hidden_units else features
     scores = keras.layers.Dense(len(spec.scales), "sigmoid" if head.sigmoid else None, name="scores")(top)

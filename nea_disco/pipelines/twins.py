@@ -4,7 +4,7 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from nea_disco.backend import tf
+from nea_disco.backend import has_gpu, tf
 from nea_disco.corpus.arrays import Ints, Ragged, offsets_of
 from nea_disco.corpus.pieces import corruptible
 from nea_disco.pipelines.batches import Batch, Batches, DenseRows, essay_seeds, plan
@@ -33,7 +33,7 @@ class Twins:
         self._near = None if near is None else tf.constant(near)
         self._traced_load = tf.function(self._load, autograph=False)
         # tf.data runs on the CPU alone. With a GPU, `pairs` corrupts the batch there instead, after the prefetch.
-        self._on_device = bool(tf.config.list_logical_devices("GPU"))
+        self._on_device = has_gpu()
 
     def batches(self, essays: Ints, size: int, rng: np.random.Generator, kind: int | None = None) -> Batches:
         """`size` pairs a batch, of one `kind` and undamaged, or else each of a random kind that works on it.

@@ -11,11 +11,12 @@ from nea_disco.pipelines.batches import Batch, Batches
 from nea_disco.pipelines.inference import Inference
 from nea_disco.pipelines.inputs import outputs
 from nea_disco.pipelines.twins import Twins
-from nea_disco.settings import PretrainSettings
+from nea_disco.settings import PretrainSettings, Schedule
 from nea_disco.text.tokenizer import PAD, Tokenizer
 from nea_disco.training.loop import Task
 
 _MOST_BASELINE_ESSAYS = 5000
+_HELD_OUT_PAIRS_A_BATCH = 32
 
 
 def pair_losses(predicted: Batch, pairs: Batch, settings: PretrainSettings) -> tf.Tensor:
@@ -37,19 +38,19 @@ class Coherence:
 
     def __init__(self, model: keras.Model, twins: Twins, settings: PretrainSettings, seed: int) -> None:
         self._model, self._twins, self._settings, self._seed = model, twins, settings, seed
-        self._pairs_a_batch = settings.schedule.batch_size // 2
         self._dev_losses = Inference(lambda batch: self._losses(batch, training=False), "Validating")
         self._logits = Inference(self._paired_logits, "Validating")
         self._texts = Inference(lambda batch: twins.pairs(batch)["tokens"], "Shape baseline")
 
-    def task(self, name: str, number: int, train: Ints, held_out: Ints) -> Task:
+    def task(self, name: str, number: int, schedule: Schedule, train: Ints, held_out: Ints) -> Task:
         """Stage `number` of the run, which draws new shuffles each epoch."""
+        size = schedule.batch_size // 2
 
         def batches(epoch: int) -> Batches:
-            return self._twins.batches(train, self._pairs_a_batch, np.random.default_rng([self._seed, number, epoch]))
+            return self._twins.batches(train, size, np.random.default_rng([self._seed, number, epoch]))
 
         def loss(batch: Batch) -> tf.Tensor:
-            return tf.reduce_sum(self._losses(batch, training=True)) / self._pairs_a_batch
+            return tf.reduce_sum(self._losses(batch, training=True)) / size
 
         def validate() -> dict[str, float]:
             figures = {"dev_loss": float(self._dev_losses.rows(self._fixed(held_out, None)).mean())}
@@ -85,7 +86,7 @@ class Coherence:
 
     def _fixed(self, essays: Ints, kind: int | None) -> Batches:
         """The same shuffles at every call, so that epochs can be compared."""
-        return self._twins.batches(essays, self._pairs_a_batch, np.random.default_rng([self._seed, 0]), kind)
+        return self._twins.batches(essays, _HELD_OUT_PAIRS_A_BATCH, np.random.default_rng([self._seed, 0]), kind)
 
     def _pairs(self, essays: Ints, kind: int) -> Pairs:
         halves = [np.split(tokens, 2) for tokens in self._texts.each(self._fixed(essays, kind))]

@@ -7,6 +7,7 @@ from dataclasses import asdict, dataclass, field
 
 from nea_disco.backend import keras, tf
 from nea_disco.errors import NeaDiscoError
+from nea_disco.models.layers import Tuning, tune_recurrent
 from nea_disco.pipelines.batches import Batch, Batches
 from nea_disco.progress import log, progress
 from nea_disco.settings import Schedule
@@ -55,6 +56,7 @@ def learning_rate(schedule: Schedule, done: float) -> float:
 
 def fit(task: Task, schedule: Schedule, run: Run) -> dict[str, float]:
     """Train, from the run's checkpoint if it has one. Leaves the best weights in the model and gives their figures."""
+    tune_recurrent(task.model, Tuning(schedule.dropout, training_precision=schedule.precision))
     optimizer = keras.optimizers.Adam(schedule.learning_rate, global_clipnorm=schedule.clip_norm)
     optimizer.build(task.model.trainable_variables)
     variables = [*task.model.weights, *optimizer.variables]

@@ -64,7 +64,6 @@ def pretrain(files: PretrainFiles, settings: PretrainSettings, run: Run, seed: i
     held_out = held_out_essays(stages, corruptible(pieces), seed)
 
     encoder = encoder or new_encoder(corpus, tokenizer, settings.encoder, files.embeddings, seed)
-    encoder.set_dropout(settings.schedule.dropout)
     head = {"logit_scale": saved_head.get("logit_scale", settings.logit_scale)}
     model = coherence_model(encoder.network, head["logit_scale"], settings.word_objective)
     for layer in head_layers(model):
@@ -82,7 +81,7 @@ def pretrain(files: PretrainFiles, settings: PretrainSettings, run: Run, seed: i
     for number, (stage, name) in enumerate(zip(stages, names, strict=True), 1):
         split = np.setdiff1d(stage.essays, held_out), np.intersect1d(stage.essays, held_out)
         schedule = settings.later_schedule if files.encoder or number > 1 else settings.schedule
-        best = fit(coherence.task(stage.name, number, *split), schedule, run)
+        best = fit(coherence.task(stage.name, number, schedule, *split), schedule, run)
         save_model(run.folder / name, "encoder", encoder, model, head)
         report[stage.name] = coherence.report(best, tokenizer, *split)
     write_json(run.folder / "metrics.json", report)

@@ -38,11 +38,10 @@ def train_scorer(job: ScorerJob, settings: ScorerSettings, run: Run, seed: int =
     log.info(f"{job.essays}: training on {len(data.train):,} essays, with {len(data.dev):,} for development.")
 
     schedule = settings.later_schedule if job.encoder else settings.schedule
-    encoder.set_dropout(schedule.dropout)
     encoder.network.trainable = not job.freeze_encoder
     rules = default_rules() if job.pfe else None
     spec = ScorerSpec(data.scales, settings.head, rules, job.prompt_encoder, uses_prompts=data.prompts is not None)
-    model = scoring_model(encoder, spec, schedule.dropout)
+    model = scoring_model(encoder, spec)
     corpus = analyse(data.texts)
     inputs = ModelInputs(model, corpus, encoder.tokenizer, rules, data.prompts)
     scores = inference_of(model, "scores", "Scoring")

@@ -1,0 +1,79 @@
+import numpy as np
+import pytest
+
+from nea_disco.backend import keras, tf
+from nea_disco.models import layers
+from nea_disco.models.layers import Recurrent, TokenDense, Tuning
+from nea_disco.randomness import Stream, random_uniform
+
+WIDTH, UNITS = 4, 6
+# On both sides of the backward pass's stretch of 16 steps. The first two rows share a seed, as twins do.
+LENGTHS, SEEDS = [37, 17, 16, 1], np.array([5, 5, 2**32 - 1, 0])
+
+
+def compare(directions, mean, tuning, tolerance):
+    """Hold the summary, every state and all gradients to stock layers that read each row alone, unpadded."""
+    rng = np.random.default_rng(0)
+    ids = np.array([np.pad(rng.integers(1, 9, length), (0, max(LENGTHS) - length)) for length in LENGTHS], np.int32)
+    vectors = tf.constant(rng.normal(size=(9, WIDTH)), tf.float32)
+    on_summary = rng.normal(size=(len(ids), directions * UNITS)).astype(np.float32)
+    on_states = rng.normal(0, 0.1, (directions, max(LENGTHS), len(ids), UNITS)).astype(np.float32)
+    stock = [keras.layers.LSTM(UNITS, return_sequences=True, go_backwards=way == 1) for way in range(directions)]
+    ours = Recurrent(UNITS, directions, mean, Stream.ENCODER_DROPOUT)
+    ours.tuning = tuning
+    for layer in (*stock, ours):
+        layer.build((None, None, WIDTH))
+    for layer in stock:
+        layer.set_weights([rng.normal(0, 0.5, weight.shape) for weight in layer.weights])
+    ours.set_weights([weight for layer in stock for weight in layer.get_weights()])
+    draws = random_uniform(SEEDS, Stream.ENCODER_DROPOUT, directions * WIDTH).numpy().reshape(-1, directions, WIDTH)
+    masks = ((draws >= tuning.dropout) / (1 - tuning.dropout)).astype(np.float32)
+
+    def by_stock():
+        summaries, states = [], []
+        for way, layer in enumerate(stock):
+            rows = [layer(tf.gather(vectors, ids[[row], :n]) * masks[row, way])[0] for row, n in enumerate(LENGTHS)]
+            summaries.append(tf.stack([tf.reduce_mean(row, axis=0) if mean else row[-1] for row in rows]))
+            in_order = [row[::-1] if way else row for row in rows]
+            states.append(tf.stack([tf.pad(row, [[0, max(LENGTHS) - len(row)], [0, 0]]) for row in in_order], axis=1))
+        return [tf.concat(summaries, axis=1), *states]
+
+    def results(read, weights):
+        with tf.GradientTape() as tape:
+            tape.watch(vectors)
+            summary, *states = read()
+            loss = tf.reduce_sum(summary * on_summary) + tf.reduce_sum(tf.stack(states) * on_states)
+        return [summary, *states, *map(tf.convert_to_tensor, tape.gradient(loss, [vectors, *weights]))]
+
+    expected = results(by_stock, [weight for layer in stock for weight in layer.weights])
+    found = tf.function(
+        lambda: results(lambda: ours(tf.gather(vectors, ids), ids, SEEDS, training=True), ours.weights)
+    )()
+    for value, wanted in zip(found, expected, strict=True):
+        np.testing.assert_allclose(value, wanted, atol=tolerance)
+    if not tuning.dropout:
+        np.testing.assert_allclose(ours(tf.gather(vectors, ids), ids, SEEDS)[0], expected[0], atol=1e-5)
+    return max(np.abs(value - wanted).max() for value, wanted in zip(found, expected, strict=True))
+
+
+@pytest.mark.parametrize("as_on_a_gpu", [False, True])
+@pytest.mark.parametrize(
+    ("directions", "mean", "dropout"), [(1, False, 0), (1, True, 0.5), (2, False, 0.5), (2, True, 0)]
+)
+def test_outputs_and_gradients_match_stock_keras(directions, mean, dropout, as_on_a_gpu, monkeypatch):
+    monkeypatch.setattr(layers, "has_gpu", lambda: as_on_a_gpu)
+    compare(directions, mean, Tuning(dropout), tolerance=2e-5)
+
+
+def test_training_in_bfloat16_is_close_and_leaves_use_in_float32():
+    assert compare(2, True, Tuning(training_precision="bfloat16"), tolerance=0.03) > 1e-4
+
+
+def test_token_dense_is_dense_on_the_joined_states():
+    states = list(tf.constant(np.random.default_rng(0).normal(size=(2, 5, 3, 4)), tf.float32))
+    joined = tf.transpose(tf.concat(states, axis=2), [1, 0, 2])
+    stock, ours = keras.layers.Dense(7, "relu", bias_initializer="random_normal"), TokenDense(7)
+    expected = stock(joined)
+    ours(states)
+    ours.set_weights(stock.get_weights())
+    np.testing.assert_allclose(ours(states), expected, atol=1e-6)
