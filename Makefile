@@ -4,7 +4,9 @@ PYTHON ?= $(shell for name in python3 python3.13 python3.12 python3.11 python; d
 BIN := .venv/bin
 SAMPLE := nea_disco/sample
 
-.PHONY: install demo test lint portability
+ESSAYS ?= ../shared/data/ellipse/train.csv.gz
+
+.PHONY: install demo test lint portability bench
 
 install: .venv/installed
 
@@ -34,6 +36,11 @@ portability: install .venv-keras2/installed .venv-keras3/installed
 	KERAS2_PYTHON=.venv-keras2/bin/python KERAS3_PYTHON=.venv-keras3/bin/python \
 		$(BIN)/python -m pytest tests/test_portable.py
 
+# docs/speed.md explains it. Give any CSV of real essays as ESSAYS, and other flags as FLAGS.
+bench: install .venv-bench/installed
+	$(BIN)/python -m benchmarks.speed $(ESSAYS) --torch-python .venv-bench/bin/python $(FLAGS)
+
+.venv-bench/installed: PACKAGES = numpy torch==2.13.0
 .venv-keras2/installed: PACKAGES = tensorflow==2.15.1
 .venv-keras3/installed: PACKAGES = keras==3.12.4 jax torch==2.13.0
 .venv-%/installed:

@@ -12,6 +12,7 @@ from nea_disco.corpus.essays import clean_texts
 from nea_disco.corpus.features import flags
 from nea_disco.errors import NeaDiscoError
 from nea_disco.files import PathLike
+from nea_disco.settings import PRECISIONS
 
 if TYPE_CHECKING:
     from nea_disco.backend import keras
@@ -29,15 +30,17 @@ class Encoder:
         self._vectors = inference_of(encoder.network, "vector", "Encoding")
 
     @classmethod
-    def load(cls, path: PathLike | None = None) -> "Encoder":
-        """The encoder in an `encoder.h5` that `pretrain` wrote."""
+    def load(cls, path: PathLike | None = None, *, precision: str = PRECISIONS[0]) -> "Encoder":
+        """The encoder in an `encoder.h5` that `pretrain` wrote. `precision` is that of the LSTM's products on a CPU."""
         if path is None:
             raise NeaDiscoError(
                 "No encoder ships with this release. Make an encoder.h5 with pretrain, and give its path."
             )
         from nea_disco.models.store import load_encoder
 
-        return cls(load_encoder(path)[0])
+        encoder = load_encoder(path)[0]
+        _set_precision(encoder.network, precision)
+        return cls(encoder)
 
     @property
     def size(self) -> int:
@@ -68,15 +71,17 @@ class Scorer:
         self._scores = inference_of(model, "scores", "Scoring")
 
     @classmethod
-    def load(cls, path: PathLike | None = None) -> "Scorer":
-        """The scorer in a `scorer.h5` that `train-scorer` wrote."""
+    def load(cls, path: PathLike | None = None, *, precision: str = PRECISIONS[0]) -> "Scorer":
+        """The scorer in a `scorer.h5` that `train-scorer` wrote. `precision` is as for `Encoder.load`."""
         if path is None:
             raise NeaDiscoError(
                 "No scorer ships with this release. Make a scorer.h5 with train-scorer, and give its path."
             )
         from nea_disco.models.store import load_scorer
 
-        return cls(*load_scorer(path))
+        encoder, spec, model = load_scorer(path)
+        _set_precision(model, precision)
+        return cls(encoder, spec, model)
 
     @property
     def traits(self) -> tuple[str, ...]:
@@ -102,6 +107,14 @@ class Scorer:
             values = self._spec.from_unit(self._scores.rows(inputs.in_order()))
         table = pd.DataFrame(values, texts.index if isinstance(texts, pd.Series) else None, list(self.traits))
         return table.assign(flags=flags(corpus, self._tokenizer))
+
+
+def _set_precision(model: "keras.Model", precision: str) -> None:
+    from nea_disco.models.layers import Tuning, tune_recurrent
+
+    if precision not in PRECISIONS:
+        raise NeaDiscoError(f"precision must be one of: {', '.join(PRECISIONS)}. Received: {precision!r:.80}.")
+    tune_recurrent(model, Tuning(precision=precision))
 
 
 def _prompts(prompts: Iterable[str] | str | None, count: int) -> list[str]:

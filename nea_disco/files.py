@@ -1,5 +1,6 @@
 """Opening users' text files, and writing files that appear whole or not at all."""
 
+import errno
 import gzip
 import json
 import os
@@ -9,7 +10,7 @@ from contextlib import contextmanager
 from pathlib import Path
 from typing import Any
 
-from nea_disco.errors import NeaDiscoError
+from nea_disco.errors import DiskFull, NeaDiscoError
 
 PathLike = str | os.PathLike[str]
 
@@ -48,6 +49,11 @@ def _decoded(line: bytes, path: PathLike, number: int) -> str:
     raise NeaDiscoError(f'{path}, line {number}: this is not UTF-8 text. Save it as UTF-8 (in Excel, "CSV UTF-8").')
 
 
+def partial_path(path: Path) -> Path:
+    """Where a file is while it is written. A killed process leaves it there, for the next to write over."""
+    return path.with_name(f".{path.stem}.partial{path.suffix}")
+
+
 @contextmanager
 def whole_file(path: PathLike) -> Iterator[Path]:
     """A temporary path to write to, which takes the place of `path` only if the block ends well."""
@@ -59,7 +65,7 @@ def whole_file(path: PathLike) -> Iterator[Path]:
         yield path
         return
     target = path.resolve()
-    partial = target.with_name(f".{target.stem}.partial{target.suffix}")
+    partial = partial_path(target)
     try:
         target.parent.mkdir(parents=True, exist_ok=True)
         try:
@@ -70,9 +76,14 @@ def whole_file(path: PathLike) -> Iterator[Path]:
         finally:
             partial.unlink(missing_ok=True)
     except OSError as error:
-        raise NeaDiscoError(f"{path}: cannot be written: {error.strerror or error}.") from None
+        kind = DiskFull if error.errno in (errno.ENOSPC, errno.EDQUOT, errno.EFBIG) else NeaDiscoError
+        raise kind(f"{path}: cannot be written: {error.strerror or error}.") from None
+
+
+def write_bytes(path: PathLike, content: bytes) -> None:
+    with whole_file(path) as partial:
+        partial.write_bytes(content)
 
 
 def write_json(path: PathLike, value: Any) -> None:
-    with whole_file(path) as partial:
-        partial.write_text(json.dumps(value, indent=2, allow_nan=False) + "\n", encoding="utf-8")
+    write_bytes(path, f"{json.dumps(value, indent=2, allow_nan=False)}\n".encode())

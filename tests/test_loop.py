@@ -23,7 +23,7 @@ def task(model, validate, y=Y, may_keep_start=False):
     def loss(batch):
         return tf.reduce_mean((model(batch["x"]) - batch["y"]) ** 2)
 
-    return Task("toy", model, lambda epoch: batches, loss, validate, may_keep_start)
+    return Task("toy", model, lambda epoch: batches, loss, validate, model.save, may_keep_start=may_keep_start)
 
 
 def test_the_loop_matches_model_fit(tmp_path):
@@ -32,7 +32,8 @@ def test_the_loop_matches_model_fit(tmp_path):
     fit(task(ours, lambda: {"dev_loss": next(losses)}), Schedule(3, 0.1, one_cycle=False, clip_norm=2), Run(tmp_path))
     stock.compile(keras.optimizers.Adam(0.1, global_clipnorm=2), "mse")
     stock.fit(X, Y, batch_size=4, epochs=3, shuffle=False, verbose=0)
-    np.testing.assert_allclose(ours.get_weights()[0], stock.get_weights()[0], atol=1e-6)
+    # The two round 1 - 0.999 to float32 at different points.
+    np.testing.assert_allclose(ours.get_weights()[0], stock.get_weights()[0], atol=2e-5)
 
 
 @pytest.mark.parametrize(
@@ -66,6 +67,6 @@ def test_overwriting_a_run_spares_what_the_new_run_does_not_make(tmp_path):
         (tmp_path / name).touch()
     run = Run(tmp_path, overwrite=True)
     run.begin({})
-    assert run.load_checkpoint("old") is None
+    assert run.load_checkpoint("old", []) is None
     run.finish(not_made=["predictions.csv"])
     assert sorted(path.name for path in tmp_path.rglob("*.*")) == ["encoder.h5", "mine.npz", "settings.json"]

@@ -7,12 +7,15 @@ from nea_disco.models.layers import Recurrent, TokenDense, Tuning
 from nea_disco.randomness import Stream, random_uniform
 
 WIDTH, UNITS = 4, 6
-# On both sides of the backward pass's stretch of 16 steps. The first two rows share a seed, as twins do.
-LENGTHS, SEEDS = [37, 17, 16, 1], np.array([5, 5, 2**32 - 1, 0])
+# On both sides of the backward pass's stretch of 32 steps. The first two rows share a seed, as twins do.
+LENGTHS, SEEDS = [37, 33, 32, 1], np.array([5, 5, 2**32 - 1, 0])
 
 
 def compare(directions, mean, tuning, tolerance):
-    """Hold the summary, every state and all gradients to stock layers that read each row alone, unpadded."""
+    """Hold the summary, every state and all gradients to stock layers that read each row alone, unpadded.
+
+    Without dropout the loss leaves the states unread, which takes another path.
+    """
     rng = np.random.default_rng(0)
     ids = np.array([np.pad(rng.integers(1, 9, length), (0, max(LENGTHS) - length)) for length in LENGTHS], np.int32)
     vectors = tf.constant(rng.normal(size=(9, WIDTH)), tf.float32)
@@ -42,7 +45,9 @@ def compare(directions, mean, tuning, tolerance):
         with tf.GradientTape() as tape:
             tape.watch(vectors)
             summary, *states = read()
-            loss = tf.reduce_sum(summary * on_summary) + tf.reduce_sum(tf.stack(states) * on_states)
+            loss = tf.reduce_sum(summary * on_summary)
+            if tuning.dropout:
+                loss += tf.reduce_sum(tf.stack(states) * on_states)
         return [summary, *states, *map(tf.convert_to_tensor, tape.gradient(loss, [vectors, *weights]))]
 
     expected = results(by_stock, [weight for layer in stock for weight in layer.weights])

@@ -6,6 +6,7 @@ import pytest
 from conftest import TEST, TRAIN, column, read_rows, run, succeed, write_rows
 
 from nea_disco import Encoder
+from nea_disco.corpus.arrays import analyse
 from nea_disco.training import loop
 from nea_disco.training.run import Run
 from nea_disco.training.stages import Stage, held_out_essays, read_stages
@@ -38,9 +39,9 @@ def test_an_interrupted_run_resumes_to_the_same_weights(pretrained, tmp_path, mo
     command = ["pretrain", TRAIN, "--target", TEST, "--epochs", 2, "--out", tmp_path]
     save = Run.save_checkpoint
 
-    def save_and_stop(self, stage, state, arrays):
-        save(self, stage, state, arrays)
-        if (state["epoch"], state["step"]) == (2, 1):
+    def save_and_stop(self, stage, checkpoint):
+        save(self, stage, checkpoint)
+        if (checkpoint.progress.epoch, checkpoint.progress.step) == (2, 1):
             raise KeyboardInterrupt
 
     with monkeypatch.context() as patch:
@@ -106,8 +107,9 @@ def test_one_working_kind_is_enough(tmp_path):
 
 def test_excluded_and_repeated_essays(tmp_path):
     respaced = write_rows(tmp_path / "x.csv", [{"text": text.replace("\n\n", " \r\n")} for text in TEXTS[:3]])
-    texts, (corpus, target) = read_stages([TRAIN, TEST, TRAIN], TEST, [respaced])
-    assert texts == column(TRAIN, "text") + TEXTS[3:]
+    essays, (corpus, target) = read_stages([TRAIN, TEST, TRAIN], TEST, [respaced])
+    expected = analyse(column(TRAIN, "text") + TEXTS[3:])
+    assert (essays.words, essays.tokens.tolist()) == (expected.words, expected.tokens.tolist())
     assert (corpus.essays.tolist(), target.essays.tolist()) == (list(range(37)), list(range(32, 37)))
 
 

@@ -3,10 +3,9 @@
 import argparse
 from pathlib import Path
 
-from nea_disco.cli.options import ESSAYS_HELP, check_output
+from nea_disco.cli.options import ESSAYS_HELP, add_precision, check_output, peeked
 from nea_disco.errors import NeaDiscoError
-from nea_disco.files import whole_file
-from nea_disco.progress import log
+from nea_disco.progress import log, progress
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
@@ -14,25 +13,19 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     add("essays", metavar="ESSAYS", help=ESSAYS_HELP)
     add("--encoder", required=True, metavar="FILE", help="an encoder.h5 from pretrain")
     add("--out", required=True, metavar="FILE", help="a .npy array, or a .csv with the ids; one row an essay, in order")
+    add_precision(add)
 
 
 def run(args: argparse.Namespace) -> None:
-    import numpy as np
-
     from nea_disco.api import Encoder
-    from nea_disco.corpus.essays import read_essays
-    from nea_disco.corpus.tables import write_table
+    from nea_disco.corpus.essays import essay_parts
+    from nea_disco.corpus.vector_files import write_vectors
 
-    suffix = Path(args.out).suffix.lower()
-    if suffix not in (".npy", ".csv"):
+    if Path(args.out).suffix.lower() not in (".npy", ".csv"):
         raise NeaDiscoError(f"--out {args.out}: the format is not clear from the name. End it in .npy or .csv.")
-    essays = read_essays(args.essays)
+    _, parts = peeked(essay_parts(args.essays))
     check_output(args.out, args.essays, args.encoder)
-    vectors = Encoder.load(args.encoder).encode(essays.texts)
-    if suffix == ".npy":
-        with whole_file(args.out) as partial, partial.open("wb") as stream:
-            np.save(stream, vectors)
-    else:
-        header = ["essay_id", *(f"v{number}" for number in range(vectors.shape[1]))]
-        write_table(args.out, header, ([name, *vector] for name, vector in zip(essays.ids, vectors, strict=True)))
-    log.info(f"Wrote {len(vectors):,} vectors of {vectors.shape[1]} to {args.out}")
+    encoder = Encoder.load(args.encoder, precision=args.precision)
+    rows = (row for essays in parts for row in zip(essays.ids, encoder.encode(essays.texts), strict=True))
+    count = write_vectors(args.out, encoder.size, progress(rows, "Encoded", unit="essay"))
+    log.info(f"Wrote {count:,} vectors of {encoder.size} to {args.out}")

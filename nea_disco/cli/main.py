@@ -7,7 +7,8 @@ import sys
 from collections.abc import Sequence
 
 from nea_disco.cli import encode, pretrain, score, train_scorer
-from nea_disco.errors import NeaDiscoError
+from nea_disco.cli.process import tune_process
+from nea_disco.errors import DiskFull, NeaDiscoError
 from nea_disco.progress import log
 
 _COMMANDS = {"pretrain": pretrain, "train-scorer": train_scorer, "score": score, "encode": encode}
@@ -29,19 +30,11 @@ def _parser() -> argparse.ArgumentParser:
     return parser
 
 
-def _configure_tensorflow() -> None:
-    """Run the LSTM's two directions side by side, on half the cores each. Only the command line may decide this."""
-    if "tensorflow" not in sys.modules:
-        cores = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
-        os.environ["KERAS_BACKEND"] = "tensorflow"
-        os.environ.setdefault("TF_NUM_INTEROP_THREADS", str(min(cores, 2)))
-        os.environ.setdefault("TF_NUM_INTRAOP_THREADS", str(max(cores // 2, 1)))
-
-
 def main(argv: Sequence[str] | None = None) -> int:
     """Run a command and give its exit status."""
     args = _parser().parse_args(argv)
-    _configure_tensorflow()
+    tune_process()
+    how_to_go_on = " Add --resume to the same command to go on." if "resume" in args else ""
     handler = logging.StreamHandler()
     handler.setFormatter(_Notes())
     level, propagate = log.level, log.propagate
@@ -51,6 +44,9 @@ def main(argv: Sequence[str] | None = None) -> int:
     try:
         _COMMANDS[args.command].run(args)
         sys.stdout.flush()
+    except DiskFull as error:
+        log.error(f"{error} Make room.{how_to_go_on}")
+        return 1
     except NeaDiscoError as error:
         log.error(str(error))
         return 1
@@ -62,7 +58,7 @@ def main(argv: Sequence[str] | None = None) -> int:
         log.error(f"{error.filename or 'standard output'}: {error.strerror}.")
         return 1
     except KeyboardInterrupt:
-        log.error("interrupted." + (" Add --resume to the same command to go on." if "resume" in args else ""))
+        log.error(f"interrupted.{how_to_go_on}")
         return 130
     finally:
         log.removeHandler(handler)

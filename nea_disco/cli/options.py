@@ -2,13 +2,15 @@
 
 import argparse
 import os
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import replace
+from itertools import chain
 from typing import TypeVar
 
 from nea_disco.errors import NeaDiscoError
-from nea_disco.settings import DEFAULT_SEED, PRETRAIN_PRESETS, PretrainSettings, ScorerSettings
+from nea_disco.settings import DEFAULT_SEED, PRECISIONS, PRETRAIN_PRESETS, PretrainSettings, ScorerSettings
 
+T = TypeVar("T")
 Settings = TypeVar("Settings", PretrainSettings, ScorerSettings)
 
 ESSAYS_HELP = "a CSV file, gzipped or not, with the essays in a column named text"
@@ -34,6 +36,15 @@ def number(kind: type, low: float, below: float, wanted: str) -> Callable[[str],
     return parse
 
 
+def add_precision(add: Callable[..., object]) -> None:
+    add(
+        "--precision",
+        choices=PRECISIONS,
+        default=PRECISIONS[0],
+        help="of the LSTM's products on a CPU; bfloat16 is slower unless the processor has it (default: %(default)s)",
+    )
+
+
 def add_training_arguments(parser: argparse.ArgumentParser) -> None:
     add = parser.add_argument_group("training").add_argument
     add("--out", required=True, metavar="DIR", help="the folder for the model, settings.json and history.csv")
@@ -50,6 +61,12 @@ def add_training_arguments(parser: argparse.ArgumentParser) -> None:
         type=number(int, 1, 1e6, "a whole number above 0"),
         metavar="N",
         help="the most epochs in each stage",
+    )
+    add(
+        "--batch-size",
+        type=number(int, 2, 1e6, "a whole number above 1"),
+        metavar="N",
+        help="the texts in a batch, over all devices together",
     )
     add(
         "--dropout",
@@ -70,14 +87,14 @@ def add_training_arguments(parser: argparse.ArgumentParser) -> None:
         metavar="N",
         help="decides all that is random (default: %(default)s)",
     )
+    add_precision(add)
     add("--resume", action="store_true", help="go on from the last checkpoint in DIR")
     add("--overwrite", action="store_true", help="replace the run in DIR")
 
 
 def with_schedule_flags(settings: Settings, args: argparse.Namespace) -> Settings:
-    given = {
-        name: getattr(args, name) for name in ("epochs", "dropout", "clip_norm") if getattr(args, name) is not None
-    }
+    flags = ("epochs", "batch_size", "dropout", "clip_norm", "precision")
+    given = {name: getattr(args, name) for name in flags if getattr(args, name) is not None}
     return replace(
         settings, schedule=replace(settings.schedule, **given), later_schedule=replace(settings.later_schedule, **given)
     )
@@ -86,6 +103,12 @@ def with_schedule_flags(settings: Settings, args: argparse.Namespace) -> Setting
 def check_output(out: str | None, *inputs: str) -> None:
     if out and os.path.exists(out) and any(os.path.exists(path) and os.path.samefile(out, path) for path in inputs):
         raise NeaDiscoError(f"--out {out}: this is one of the input files, and would be lost. Give another name.")
+
+
+def peeked(items: Iterator[T]) -> tuple[T, Iterator[T]]:
+    """The first item, and all of them."""
+    first = next(items)
+    return first, chain([first], items)
 
 
 def print_columns(header: Sequence[str], rows: Sequence[Sequence[str | float | None]]) -> None:

@@ -29,19 +29,20 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 
 def run(args: argparse.Namespace) -> None:
-    from nea_disco.training.run import Run
-
-    folder = Run(args.out, args.resume, args.overwrite)
     settings = with_schedule_flags(PRETRAIN_PRESETS[args.preset], args)
     settings = replace(settings, shuffles=args.shuffle or settings.shuffles)
     if args.indicators and "indicator" not in settings.shuffles:
         log.warning("--indicators has no use unless --shuffle includes indicator.")
 
     from nea_disco.training.pretraining import PretrainFiles, pretrain
+    from nea_disco.training.run import Run
 
     encoder = None if args.encoder == "none" else args.encoder
     files = PretrainFiles(args.essays, args.target, args.exclude, encoder, args.embeddings, args.indicators)
-    report = pretrain(files, settings, folder, args.seed)
+    with Run(args.out, args.resume, args.overwrite) as folder:
+        report = pretrain(files, settings, folder, args.seed)
+    if not report:
+        return
     measures = ("essays", "pairwise", "single", "shape_pairwise", "shape_single")
     print("Accuracy on held-out essays (chance is 0.5):")
     print_columns(

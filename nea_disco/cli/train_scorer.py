@@ -35,10 +35,8 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 def run(args: argparse.Namespace) -> None:
     from nea_disco.corpus.scales import parse_scale
-    from nea_disco.training.run import Run
     from nea_disco.training.scored import ScorerJob
 
-    folder = Run(args.out, args.resume, args.overwrite)
     settings = with_schedule_flags(SCORER_PRESETS[args.preset], args)
     if args.hidden_units is not None:
         if args.hidden_units and not settings.head.sigmoid:
@@ -57,9 +55,13 @@ def run(args: argparse.Namespace) -> None:
         prompt_encoder=args.prompt_encoder,
     )
 
+    from nea_disco.training.run import Run
     from nea_disco.training.scoring import train_scorer
 
-    report = train_scorer(job, settings, folder, args.seed)
+    with Run(args.out, args.resume, args.overwrite) as folder:
+        report = train_scorer(job, settings, folder, args.seed)
+    if not report:
+        return
     print(f"On {report['essays']:,} {'test essays' if args.test else 'development essays, which chose the epoch'}:")
     print_columns(
         ("trait", "system", "MSE", "QWK"),

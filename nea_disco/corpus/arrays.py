@@ -2,7 +2,7 @@
 
 from array import array
 from collections import Counter, defaultdict
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from itertools import count, pairwise
 
@@ -76,13 +76,22 @@ class Corpus:
             for first, last in pairwise(bounds)
         ]
 
+    def sentence_bounds(self, essay: int) -> list[list[int]]:
+        """For each paragraph, where its sentences start and the last one ends, among the essay's tokens."""
+        firsts = self.paragraph_offsets[self.essay_offsets[essay] : self.essay_offsets[essay + 1] + 1]
+        bounds = self.sentence_offsets[firsts[0] : firsts[-1] + 1]
+        places = (bounds - bounds[0]).tolist()
+        return [places[first : last + 1] for first, last in pairwise((firsts - firsts[0]).tolist())]
+
     def word_numbers(self) -> Ragged:
         """Each essay's tokens, as numbers into `words`."""
         return Ragged(self.tokens, self.sentence_offsets[self.paragraph_offsets[self.essay_offsets]])
 
     def counts(self, lowercase: bool) -> Counter[str]:
         counts: Counter[str] = Counter()
-        for word, number in zip(self.words, np.bincount(self.tokens).tolist(), strict=True):
+        numbers = np.zeros(len(self.words), np.int64)
+        np.add.at(numbers, self.tokens, 1)
+        for word, number in zip(self.words, numbers.tolist(), strict=True):
             counts[word.lower() if lowercase else word] += number
         return counts
 
@@ -96,7 +105,7 @@ class Corpus:
         return Ragged(np.insert(ids, breaks, PARAGRAPH), offsets + np.searchsorted(breaks, offsets))
 
 
-def analyse(texts: Sequence[str]) -> Corpus:
+def analyse(texts: Iterable[str]) -> Corpus:
     """The paragraphs, sentences and tokens of clean texts."""
     numbers: defaultdict[str, int] = defaultdict(count().__next__)
     tokens = array("i")

@@ -1,9 +1,9 @@
 """The one reader of essays, from a file or from a program's list."""
 
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass
 
-from nea_disco.corpus.tables import Table, read_table
+from nea_disco.corpus.tables import Table, read_table, table_parts
 from nea_disco.errors import NeaDiscoError
 from nea_disco.files import PathLike
 from nea_disco.text.cleaning import clean
@@ -30,10 +30,25 @@ class Essays:
 
 def read_essays(path: PathLike) -> Essays:
     """The essays of a CSV file. Without an id column they are numbered from 1."""
-    table = read_table(path)
+    return _essays(read_table(path), before=0)
+
+
+def essay_parts(path: PathLike) -> Iterator[Essays]:
+    """What `read_essays` gives, a part at a time."""
+    before = 0
+    for table in table_parts(path):
+        yield _essays(table, before)
+        before += len(table.rows)
+
+
+def essay_texts(paths: Iterable[PathLike]) -> Iterator[str]:
+    return (text for path in paths for part in essay_parts(path) for text in part.texts)
+
+
+def _essays(table: Table, before: int) -> Essays:
     cells = table.column(*_TEXT_COLUMNS, advice="Put the essays in a column named text, in a comma-separated file.")
     texts = _filled(cells, table.place, "the essay is empty. Fill in its text, or remove the row.")
-    return Essays(table, table.find(*_ID_COLUMNS) or [str(row + 1) for row in range(len(texts))], texts)
+    return Essays(table, table.find(*_ID_COLUMNS) or [str(before + row + 1) for row in range(len(texts))], texts)
 
 
 def clean_texts(texts: Iterable[str], name: str) -> list[str]:

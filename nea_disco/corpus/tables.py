@@ -2,14 +2,16 @@
 
 import csv
 import re
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
-from typing import TextIO
+from itertools import count
+from typing import IO
 
 from nea_disco.errors import NeaDiscoError
 from nea_disco.files import PathLike, text_lines, whole_file
 
 _LONGEST_CELL = 2**31 - 1
+_PART_CHARACTERS, _PART_ROWS = 4_000_000, 4096
 _FORMULA = re.compile(r"[\t\r]|\s*[=+\-@]")
 _NEGATIVE_NUMBER = re.compile(r"-\d+(\.\d+)?")
 
@@ -45,42 +47,65 @@ class Table:
         return cells
 
 
-def read_table(path: PathLike) -> Table:
-    """A comma-separated file with a header. Blank lines are passed over, unless they are cells of the only column."""
-    rows: list[list[str]] = []
-    numbers: list[int] = []
-    number = 0
-    limit = csv.field_size_limit(_LONGEST_CELL)
-    try:
-        for number, row in enumerate(csv.reader(text_lines(path), strict=True), 1):
-            if not rows and len(row) == 1 and (other := re.search("[;\t]", row[0])):
-                separator = "semicolons" if other[0] == ";" else "tabs"
-                raise NeaDiscoError(f"{path}: the header is separated by {separator}. Save the file with commas.")
-            if len(row) > 1 or "".join(row).strip() or (rows and len(rows[0]) == 1):
-                rows.append(row)
-                numbers.append(number)
-    except csv.Error as error:
-        raise NeaDiscoError(
-            f"{path}, row {number + 1}: this is not valid CSV ({error}). "
-            "Separate cells by commas, put each essay in double quotes, and double the quotes inside it."
-        ) from None
-    finally:
-        csv.field_size_limit(limit)
-    while rows and not rows[-1]:
-        rows.pop()
-    if len(rows) < 2:
-        raise NeaDiscoError(f"{path}: no essays found. The file needs a header row, then one row an essay.")
-    table = Table(str(path), rows[0], [row or [""] for row in rows[1:]], numbers[1 : len(rows)])
-    for position, row in enumerate(table.rows):
-        if len(row) != len(table.header):
+def table_parts(path: PathLike) -> Iterator[Table]:
+    """A comma-separated file with a header, some thousand essays at a time, so that any size fits in memory."""
+    records = _records(path)
+    _, header = next(records, (0, []))
+    part, size = Table(str(path), header, [], []), 0
+    for number, row in records:
+        if size >= _PART_CHARACTERS or len(part.rows) >= _PART_ROWS:
+            yield part
+            part, size = Table(str(path), header, [], []), 0
+        part.rows.append(row)
+        part.numbers.append(number)
+        size += sum(map(len, row))
+        if len(row) != len(header):
             raise NeaDiscoError(
-                f"{table.place(position)}: {len(row)} cells under a header of {len(table.header)}. "
+                f"{part.place(-1)}: {len(row)} cells under a header of {len(header)}. "
                 "Separate cells by commas, and put each essay in double quotes."
             )
-    return table
+    if not part.rows:
+        raise NeaDiscoError(f"{path}: no essays found. The file needs a header row, then one row an essay.")
+    yield part
 
 
-def print_table(stream: TextIO, header: Sequence[str], rows: Iterable[Iterable[object]]) -> None:
+def read_table(path: PathLike) -> Table:
+    """All the parts as one."""
+    whole, *others = table_parts(path)
+    for part in others:
+        whole.rows.extend(part.rows)
+        whole.numbers.extend(part.numbers)
+    return whole
+
+
+def _records(path: PathLike) -> Iterator[tuple[int, list[str]]]:
+    """The numbered rows. Blank lines are passed over, unless they are cells of the only column with a row below."""
+    reader, width, last = csv.reader(text_lines(path), strict=True), 0, 0
+    for number in count(1):
+        # The limit belongs to the whole process, so it is lifted only while a row is read.
+        limit = csv.field_size_limit(_LONGEST_CELL)
+        try:
+            row = next(reader, None)
+        except csv.Error as error:
+            raise NeaDiscoError(
+                f"{path}, row {number}: this is not valid CSV ({error}). "
+                "Separate cells by commas, put each essay in double quotes, and double the quotes inside it."
+            ) from None
+        finally:
+            csv.field_size_limit(limit)
+        if row is None:
+            return
+        if not width and len(row) == 1 and (other := re.search("[;\t]", row[0])):
+            separator = "semicolons" if other[0] == ";" else "tabs"
+            raise NeaDiscoError(f"{path}: the header is separated by {separator}. Save the file with commas.")
+        if len(row) > 1 or "".join(row).strip() or (row and width == 1):
+            if width == 1:
+                yield from ((blank, [""]) for blank in range(last + 1, number))
+            width, last = width or len(row), number
+            yield number, row
+
+
+def print_table(stream: IO[str], header: Sequence[str], rows: Iterable[Iterable[object]]) -> None:
     """Write CSV in which no text can be taken for a formula."""
     writer = csv.writer(stream)
     writer.writerow(map(_inert, header))

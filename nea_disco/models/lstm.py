@@ -10,7 +10,7 @@ from dataclasses import dataclass
 from nea_disco.backend import tf
 
 # Enough steps for an efficient product, and few enough that their gradients are still in the cache.
-_STRETCH = 16
+_STRETCH = 32
 _SHUT = -1e4
 
 Pair = tuple[tf.Tensor, tf.Tensor]
@@ -45,11 +45,9 @@ def lstm_states(
     """
     kernel, recurrent, bias = weights
     units = recurrent.shape[0]
-    # tanh(x) = 2 sigmoid(2x) - 1, so that one sigmoid serves all four gates.
-    doubled = tf.repeat([1.0, 1.0, 2.0, 1.0], units)
     flags = tf.cast(is_padding, tf.float32)[:, None]
     extended = tf.concat([kernel, [bias, tf.repeat([_SHUT, _SHUT, 0.0, _SHUT], units)]], axis=0)
-    table = tf.concat([inputs, tf.ones_like(flags), flags], axis=1) @ (extended * doubled)
+    table = tf.concat([inputs, tf.ones_like(flags), flags], axis=1) @ extended
 
     @tf.custom_gradient
     def trainable(table: tf.Tensor, recurrent: tf.Tensor) -> tuple[Pair, Callable[[tf.Tensor, tf.Tensor], Pair]]:
@@ -57,8 +55,8 @@ def lstm_states(
         return results, lambda d_states, d_total: _backward(d_states, d_total, table, recurrent, reading, kept)
 
     if for_training:
-        return tuple(trainable(table, recurrent * doubled))
-    return _forward(table, recurrent * doubled, reading, keep=False)[0]
+        return tuple(trainable(table, recurrent))
+    return _forward(table, recurrent, reading, keep=False)[0]
 
 
 def _forward(table: tf.Tensor, recurrent: tf.Tensor, reading: Reading, keep: bool) -> tuple[Pair, list[tf.TensorArray]]:
@@ -69,20 +67,19 @@ def _forward(table: tf.Tensor, recurrent: tf.Tensor, reading: Reading, keep: boo
         number: tf.Tensor, state: tf.Tensor, cell: tf.Tensor, total: tf.Tensor, *arrays: tf.TensorArray
     ) -> tuple[tf.Tensor, ...]:
         place, before = reading.place(number), tf.cast(state, reading.precision)
-        gates = tf.sigmoid(tf.gather(table, tf.gather(reading.rows, place)) + tf.cast(before @ recurrent, tf.float32))
+        gates = tf.gather(table, tf.gather(reading.rows, place)) + tf.cast(before @ recurrent, tf.float32)
         write, hold, new, show = tf.split(gates, 4, axis=1)
-        new = 2 * new - 1
+        write, hold, new, show = tf.sigmoid(write), tf.sigmoid(hold), tf.tanh(new), tf.sigmoid(show)
         next_cell = hold * cell + write * new
         squashed = tf.tanh(next_cell)
         state = show * squashed
-        values = state, before, cell, gates, squashed
+        values = state, before, cell, write, hold, new, show, squashed
         written = (array.write(place, value) for array, value in zip(arrays, values, strict=False))
         return number + 1, state, next_cell, total + state, *written
 
     arrays = [_array(reading.steps, units)]
     if keep:
-        arrays.append(_array(reading.steps, units, reading.precision))
-        arrays += [_array(reading.steps, width) for width in (units, 4 * units, units)]
+        arrays += [_array(reading.steps, units, dtype) for dtype in (reading.precision, *["float32"] * 6)]
     zeros = tf.zeros([tf.shape(reading.rows)[1], units])
     _, _, _, total, states, *kept = _loop(lambda number, *_: number < reading.steps, step, 0, *[zeros] * 3, *arrays)
     return (states.stack(), total), kept
@@ -98,6 +95,8 @@ def _backward(
 ) -> Pair:
     """The gradients of the table and of the recurrent kernel."""
     d_states, d_total = tf.convert_to_tensor(d_states), tf.convert_to_tensor(d_total)
+    # States that nothing reads come back as zeros. Left unread here too, neither they nor the zeros are ever made.
+    states_unread = tf.is_symbolic_tensor(d_states) and d_states.op.type == "ZerosLike"
     (units, width), transposed = recurrent.shape, tf.cast(tf.transpose(recurrent), reading.precision)
     befores, *per_step = kept
 
@@ -109,12 +108,16 @@ def _backward(
 
         def step(at: tf.Tensor, d_state: tf.Tensor, d_cell: tf.Tensor, found: tf.TensorArray) -> tuple[tf.Tensor, ...]:
             place = tf.gather(places, at)
-            cell, gates, squashed = (array.read(place) for array in per_step)
-            write, hold, new, show = tf.split(gates, 4, axis=1)
-            d_state += tf.gather(d_states, place) + d_total
+            cell, write, hold, new, show, squashed = (array.read(place) for array in per_step)
+            d_state += d_total if states_unread else tf.gather(d_states, place) + d_total
             d_cell += tf.raw_ops.TanhGrad(y=squashed, dy=d_state * show)
-            parts = [d_cell * (2 * new - 1), d_cell * cell, d_cell * write * 2, d_state * squashed]
-            d_gates = tf.raw_ops.SigmoidGrad(y=gates, dy=tf.concat(parts, axis=1))
+            parts = [
+                tf.raw_ops.SigmoidGrad(y=write, dy=d_cell * new),
+                tf.raw_ops.SigmoidGrad(y=hold, dy=d_cell * cell),
+                tf.raw_ops.TanhGrad(y=new, dy=d_cell * write),
+                tf.raw_ops.SigmoidGrad(y=show, dy=d_state * squashed),
+            ]
+            d_gates = tf.concat(parts, axis=1)
             d_before = tf.cast(tf.cast(d_gates, reading.precision) @ transposed, tf.float32)
             return at + 1, d_before, d_cell * hold, found.write(at, d_gates)
 

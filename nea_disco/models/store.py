@@ -1,5 +1,6 @@
 """The model file. One HDF5 file holds all that decides a model's output, as arrays, strings and JSON; never as code."""
 
+import io
 import json
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
@@ -10,7 +11,7 @@ import numpy as np
 
 from nea_disco.backend import keras
 from nea_disco.errors import NeaDiscoError
-from nea_disco.files import PathLike, existing_file, whole_file
+from nea_disco.files import PathLike, existing_file, write_bytes
 from nea_disco.models.encoder import TextEncoder, encoder_model
 from nea_disco.models.portable import read_graph, write_graph
 from nea_disco.models.scorer import ScorerSpec, scoring_model
@@ -31,8 +32,9 @@ def head_layers(model: keras.Model) -> list[keras.layers.Layer]:
 
 def save_model(path: PathLike, kind: str, encoder: TextEncoder, model: keras.Model, head: Mapping[str, Any]) -> None:
     """Write the encoder, the rest of `model`'s weights, and the `head` settings that rebuild that rest."""
-    tokenizer = encoder.tokenizer
-    with whole_file(path) as partial, h5py.File(partial, "w") as file:
+    tokenizer, content = encoder.tokenizer, io.BytesIO()
+    # In memory first: on a full disk the HDF5 library fails as it closes the file, and can take the process with it.
+    with h5py.File(content, "w") as file:
         file.attrs.update(
             nea_disco_format=json.dumps(FORMAT_VERSION),
             nea_disco_kind=kind,
@@ -52,6 +54,7 @@ def save_model(path: PathLike, kind: str, encoder: TextEncoder, model: keras.Mod
         for layer in head_layers(model):
             for number, array in enumerate(layer.get_weights()):
                 heads.create_dataset(f"{layer.name}/{number}", data=array)
+    write_bytes(path, content.getvalue())
 
 
 @contextmanager

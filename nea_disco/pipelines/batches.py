@@ -15,6 +15,8 @@ Batch = dict[str, tf.Tensor]
 _POOL = 100
 # A batch is cut short where its padded size would pass this many tokens an essay, so one long essay costs no more.
 _TOKENS_AN_ESSAY = 1200
+# Out of training, a batch that is a quarter full takes no essay shorter than this share of its longest.
+_LEAST_FILL = 0.88
 
 
 def plan(essays: Ints, lengths: Ints, size: int, rng: np.random.Generator | None = None) -> list[Ints]:
@@ -28,6 +30,9 @@ def plan(essays: Ints, lengths: Ints, size: int, rng: np.random.Generator | None
         start = 0
         while start < len(pool):
             room = int(np.clip(size * _TOKENS_AN_ESSAY // lengths[pool[start]], 1, size))
+            if rng is None:
+                alike = np.count_nonzero(lengths[pool[start : start + room]] >= _LEAST_FILL * lengths[pool[start]])
+                room = min(room, max(int(alike), size // 4))
             batches.append(pool[start : start + room])
             start += room
     return batches if rng is None else [batches[number] for number in rng.permutation(len(batches))]

@@ -13,7 +13,7 @@ from nea_disco.pipelines.inference import Inference
 from nea_disco.text.functions import FunctionRules
 from nea_disco.text.tokenizer import Tokenizer, words
 
-_INFERENCE_BATCH = 32
+_INFERENCE_BATCH = 128
 
 
 class ModelInputs:

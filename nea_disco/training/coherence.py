@@ -1,6 +1,7 @@
 """Pre-training's objectives, and its figures on held-out essays."""
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
+from pathlib import Path
 
 import numpy as np
 
@@ -42,7 +43,9 @@ class Coherence:
         self._logits = Inference(self._paired_logits, "Validating")
         self._texts = Inference(lambda batch: twins.pairs(batch)["tokens"], "Shape baseline")
 
-    def task(self, name: str, number: int, schedule: Schedule, train: Ints, held_out: Ints) -> Task:
+    def task(
+        self, name: str, number: int, schedule: Schedule, train: Ints, held_out: Ints, save: Callable[[Path], None]
+    ) -> Task:
         """Stage `number` of the run, which draws new shuffles each epoch."""
         size = schedule.batch_size // 2
 
@@ -59,7 +62,7 @@ class Coherence:
                 figures |= {f"{kind_name}_{measure}": value for measure, value in accuracy.items()}
             return figures
 
-        return Task(name, self._model, batches, loss, validate)
+        return Task(name, self._model, batches, loss, validate, save)
 
     def report(
         self, best: dict[str, float], tokenizer: Tokenizer, train: Ints, held_out: Ints

@@ -1,9 +1,14 @@
-"""The one training loop: Adam, a learning-rate schedule, early stopping and checkpoints."""
+"""The one training loop: a learning-rate schedule, early stopping and checkpoints."""
 
+import json
 import math
+import signal
+import threading
 import time
-from collections.abc import Callable
-from dataclasses import asdict, dataclass, field
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass
+from pathlib import Path
 
 from nea_disco.backend import keras, tf
 from nea_disco.errors import NeaDiscoError
@@ -11,7 +16,9 @@ from nea_disco.models.layers import Tuning, tune_recurrent
 from nea_disco.pipelines.batches import Batch, Batches
 from nea_disco.progress import log, progress
 from nea_disco.settings import Schedule
-from nea_disco.training.run import Run
+from nea_disco.training.checkpoints import Checkpoint, Progress
+from nea_disco.training.run import LAST_GOOD, Run
+from nea_disco.training.updates import Updater
 
 _CHECKPOINT_SECONDS = 180
 _WARM_UP = 0.1
@@ -19,11 +26,13 @@ _WARM_UP = 0.1
 
 @dataclass(frozen=True)
 class Task:
-    """What one stage trains.
+    """What one stage trains. The model must have been built in the scope of the run's strategy.
 
     batches: an epoch's batches, the same whenever it is asked for that epoch.
     loss: a batch's training loss, as a sum over its essays divided by the full batch size.
     validate: the development figures; the lowest "dev_loss" wins.
+    save: writes the model, as it stands, to a file.
+    start: sets the starting weights, unless there is a checkpoint.
     may_keep_start: whether the starting weights compete with the trained ones.
     """
 
@@ -32,19 +41,9 @@ class Task:
     batches: Callable[[int], Batches]
     loss: Callable[[Batch], tf.Tensor]
     validate: Callable[[], dict[str, float]]
+    save: Callable[[Path], None]
+    start: Callable[[], None] = lambda: None
     may_keep_start: bool = False
-
-
-@dataclass
-class _State:
-    epoch: int = 1
-    step: int = 0
-    loss_sum: float = 0.0
-    history: list[dict[str, float]] = field(default_factory=list)
-
-    @property
-    def best(self) -> dict[str, float]:
-        return min(self.history, key=lambda row: row["dev_loss"])
 
 
 def learning_rate(schedule: Schedule, done: float) -> float:
@@ -57,86 +56,111 @@ def learning_rate(schedule: Schedule, done: float) -> float:
 def fit(task: Task, schedule: Schedule, run: Run) -> dict[str, float]:
     """Train, from the run's checkpoint if it has one. Leaves the best weights in the model and gives their figures."""
     tune_recurrent(task.model, Tuning(schedule.dropout, training_precision=schedule.precision))
-    optimizer = keras.optimizers.Adam(schedule.learning_rate, global_clipnorm=schedule.clip_norm)
-    optimizer.build(task.model.trainable_variables)
-    variables = [*task.model.weights, *optimizer.variables]
-    state, best_weights = _State(), task.model.get_weights()
-
-    def checkpoint() -> None:
-        run.save_checkpoint(task.name, asdict(state), [*(variable.numpy() for variable in variables), *best_weights])
-
-    if saved := run.load_checkpoint(task.name):
-        state, best_weights = _State(**saved[0]), saved[1][len(variables) :]
-        for variable, value in zip(variables, saved[1], strict=False):
-            variable.assign(value)
-        log.info(f"{task.name}: resumed after {state.epoch - 1} epochs and {state.step} batches.")
-    elif task.may_keep_start:
-        state.history.append({"epoch": 0, **task.validate()})
-        _report(task, state.history[-1])
-
-    step = None
-    while state.epoch <= schedule.epochs and not _out_of_patience(state, schedule):
-        batches = task.batches(state.epoch)
-        dataset = batches.dataset(skip=state.step)
-        step = step or _step_function(task, optimizer, dataset.element_spec)
-        saved_at = time.monotonic()
-        for batch in progress(dataset, f"{task.name}, epoch {state.epoch}", len(batches) - state.step):
-            done = (state.epoch - 1 + (state.step + 0.5) / len(batches)) / schedule.epochs
-            optimizer.learning_rate = learning_rate(schedule, done)
-            state.loss_sum += _finite(float(step(batch)), task, state)
-            state.step += 1
-            if time.monotonic() - saved_at > _CHECKPOINT_SECONDS:
-                checkpoint()
-                saved_at = time.monotonic()
-        row = {"epoch": state.epoch, "loss": state.loss_sum / len(batches), **task.validate()}
-        _finite(row["dev_loss"], task, state)
-        state = _State(state.epoch + 1, history=[*state.history, row])
-        if state.best is row:
-            best_weights = task.model.get_weights()
-        checkpoint()
-        run.record(task.name, state.history)
-        _report(task, row)
-
-    run.record(task.name, state.history)
-    task.model.set_weights(best_weights)
-    log.info(f"{task.name}: keeping the weights of epoch {state.best['epoch']}.")
-    return state.best
+    return _Fit(task, schedule, run).to_the_end()
 
 
-def _step_function(task: Task, optimizer: keras.optimizers.Optimizer, spec: Batch) -> Callable[[Batch], tf.Tensor]:
-    """One update, traced once for batches of any size and length."""
-    strategy = tf.distribute.get_strategy()
-    weights = task.model.trainable_variables
+class _Fit:
+    def __init__(self, task: Task, schedule: Schedule, run: Run) -> None:
+        self._task, self._schedule, self._run = task, schedule, run
+        self._updater = Updater(task.model, task.loss, schedule.clip_norm, run.cluster.strategy)
+        first = Checkpoint.unpacked(run.cluster.from_chief(lambda: self._first_checkpoint().packed()))
+        self._state, self._best_weights = first.progress, first.best_weights
+        self._updater.restore(first.values)
+        self._saved_at, self._has_good_weights = time.monotonic(), bool(self._state.history or self._state.updates)
 
-    def update(batch: Batch) -> tf.Tensor:
-        with tf.GradientTape() as tape:
-            loss = task.loss(batch)
-        # An embedding's gradient comes as slices with repeated rows, whose norm is not the gradient's.
-        optimizer.apply([tf.convert_to_tensor(gradient) for gradient in tape.gradient(loss, weights)], weights)
-        return loss
+    def _first_checkpoint(self) -> Checkpoint:
+        task, values = self._task, self._updater.values
+        if saved := self._run.load_checkpoint(task.name, [value.shape for value in values()]):
+            log.info(f"{task.name}: resumed after {saved.progress.epoch - 1} epochs and {saved.progress.step} batches.")
+            return saved
+        task.start()
+        history = [{"epoch": 0, **task.validate()}] if task.may_keep_start else []
+        for row in history:
+            self._report(row)
+        return Checkpoint(Progress(history=history), values(), task.model.get_weights())
 
-    def step(batch: Batch) -> tf.Tensor:
-        return strategy.reduce("SUM", strategy.run(update, (batch,)), axis=None)
+    def to_the_end(self) -> dict[str, float]:
+        while self._state.epoch <= self._schedule.epochs and not self._out_of_patience():
+            batches = self._task.batches(self._state.epoch)
+            if self._state.step < len(batches):
+                self._train(batches)
+            self._end_epoch(self._state.loss_sum / len(batches))
+        self._run.record(self._task.name, self._state.history)
+        self._task.model.set_weights(self._best_weights)
+        log.info(f"{self._task.name}: keeping the weights of epoch {self._state.best['epoch']}.")
+        return self._state.best
 
-    compiled: Callable[[Batch], tf.Tensor] = tf.function(step, input_signature=[spec], autograph=False)
-    return compiled
+    def _train(self, batches: Batches) -> None:
+        state = self._state
+        parts = self._updater.parts(batches, skip=state.step)
+        with _held_signals() as signals:
+            for part in progress(parts, f"{self._task.name}, epoch {state.epoch}", len(batches) - state.step):
+                done = (state.epoch - 1 + (state.step + 0.5) / len(batches)) / self._schedule.epochs
+                loss = self._updater.update(part, learning_rate(self._schedule, done), state.updates + 1)
+                state.loss_sum += self._finite(loss)
+                state.step, state.updates = state.step + 1, state.updates + 1
+                if signals or time.monotonic() - self._saved_at > _CHECKPOINT_SECONDS:
+                    self._checkpoint()
+                    if signals:
+                        break
+        if signals:
+            # The signal's own handler has let it pass.
+            raise KeyboardInterrupt
 
+    def _end_epoch(self, loss: float) -> None:
+        state = self._state
+        figures = json.loads(self._run.cluster.from_chief(lambda: json.dumps(self._task.validate()).encode()))
+        row = {"epoch": state.epoch, "loss": loss, **figures}
+        self._finite(row["dev_loss"])
+        self._state = Progress(state.epoch + 1, updates=state.updates, history=[*state.history, row])
+        if self._state.best is row:
+            self._best_weights = self._task.model.get_weights()
+        self._checkpoint()
+        self._run.record(self._task.name, self._state.history)
+        self._report(row)
 
-def _out_of_patience(state: _State, schedule: Schedule) -> bool:
-    if schedule.patience is None or not state.history:
-        return False
-    return state.history[-1]["epoch"] - state.best["epoch"] >= schedule.patience
+    def _checkpoint(self) -> None:
+        if not self._state.history:
+            self._best_weights = self._task.model.get_weights()
+        self._run.save_checkpoint(self._task.name, Checkpoint(self._state, self._updater.values(), self._best_weights))
+        self._saved_at, self._has_good_weights = time.monotonic(), True
 
+    def _out_of_patience(self) -> bool:
+        patience, history = self._schedule.patience, self._state.history
+        return bool(patience is not None and history and history[-1]["epoch"] - self._state.best["epoch"] >= patience)
 
-def _finite(loss: float, task: Task, state: _State) -> float:
-    if not math.isfinite(loss):
+    def _finite(self, loss: float) -> float:
+        if math.isfinite(loss):
+            return loss
+        kept = "This stage had no good model yet."
+        if self._has_good_weights and all(math.isfinite(row["dev_loss"]) for row in self._state.history):
+            self._task.model.set_weights(self._best_weights)
+            self._run.write(lambda: self._task.save(self._run.folder / LAST_GOOD))
+            kept = f"The last good model is kept as {self._run.folder / LAST_GOOD}."
         raise NeaDiscoError(
-            f"{task.name}, epoch {state.epoch}: the loss became {loss}, so training stopped. "
+            f"{self._task.name}, epoch {self._state.epoch}: the loss became {loss}, so training stopped. {kept} "
             "Check the word vectors and the starting encoder for huge values."
         )
-    return loss
+
+    def _report(self, row: dict[str, float]) -> None:
+        figures = ", ".join(f"{name} {value:.4f}" for name, value in row.items() if name != "epoch")
+        log.info(f"{self._task.name}, epoch {row['epoch']}: {figures}")
 
 
-def _report(task: Task, row: dict[str, float]) -> None:
-    figures = ", ".join(f"{name} {value:.4f}" for name, value in row.items() if name != "epoch")
-    log.info(f"{task.name}, epoch {row['epoch']}: {figures}")
+@contextmanager
+def _held_signals() -> Iterator[list[int]]:
+    """Hold Ctrl-C and `kill` until the block ends, so that they cannot fall between an update and its count."""
+    signals: list[int] = []
+    numbers = (signal.SIGINT, signal.SIGTERM) if threading.current_thread() is threading.main_thread() else ()
+    handlers = {
+        number: signal.signal(number, lambda number, _: signals.append(number))
+        for number in numbers
+        if signal.getsignal(number) not in (signal.SIG_IGN, None)
+    }
+    try:
+        yield signals
+    finally:
+        for number, handler in handlers.items():
+            signal.signal(number, handler)
+    if signals:
+        signal.raise_signal(signals[0])

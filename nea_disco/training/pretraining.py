@@ -2,12 +2,13 @@
 
 from collections.abc import Sequence
 from dataclasses import asdict, dataclass
+from functools import partial
 from typing import Any
 
 import numpy as np
 
 from nea_disco.backend import keras
-from nea_disco.corpus.arrays import Corpus, Ragged, analyse
+from nea_disco.corpus.arrays import Corpus, Ragged
 from nea_disco.corpus.near_words import near_words
 from nea_disco.corpus.pieces import PieceFinder, corruptible
 from nea_disco.errors import NeaDiscoError
@@ -42,16 +43,21 @@ class PretrainFiles:
 
 
 def pretrain(files: PretrainFiles, settings: PretrainSettings, run: Run, seed: int = DEFAULT_SEED) -> dict[str, Any]:
-    """Train on the corpora and then on the target. Gives the held-out figures, by stage and kind."""
+    """Train on the corpora and then on the target. Gives the held-out figures, by stage and kind.
+
+    There are none on a worker that is not the chief, or if the run had finished already.
+    """
     check_one_start(files.encoder, files.embeddings)
     record = {"command": "pretrain", **files.fingerprints(), "seed": seed, "recipe": asdict(settings)}
+    if run.is_done(record):
+        return {}
     keras.utils.set_random_seed(seed)
-    encoder, saved_head, saved_weights = saved_encoder(files.encoder) if files.encoder else (None, {}, {})
+    with run.cluster.strategy.scope():
+        encoder, saved_head, saved_weights = saved_encoder(files.encoder) if files.encoder else (None, {}, {})
     indicators = read_indicators(files.indicators) if files.indicators else built_in_indicators()
     if "indicator" in settings.shuffles and not files.indicators:
         log.info(f"No --indicators: using the built-in list of {len(indicators.senses)}.")
-    texts, stages = read_stages(files.corpora, files.target, files.exclude)
-    corpus = analyse(texts)
+    corpus, stages = read_stages(files.corpora, files.target, files.exclude)
 
     paragraph_tokens = settings.always_paragraph_tokens or "paragraph" in settings.shuffles
     tokenizer = (
@@ -63,9 +69,10 @@ def pretrain(files: PretrainFiles, settings: PretrainSettings, run: Run, seed: i
         _check_kinds(stage, dict(zip(settings.shuffles, pieces, strict=True)), finder, corpus)
     held_out = held_out_essays(stages, corruptible(pieces), seed)
 
-    encoder = encoder or new_encoder(corpus, tokenizer, settings.encoder, files.embeddings, seed)
     head = {"logit_scale": saved_head.get("logit_scale", settings.logit_scale)}
-    model = coherence_model(encoder.network, head["logit_scale"], settings.word_objective)
+    with run.cluster.strategy.scope():
+        encoder = encoder or new_encoder(corpus, tokenizer, settings.encoder, files.embeddings, seed)
+        model = coherence_model(encoder.network, head["logit_scale"], settings.word_objective)
     for layer in head_layers(model):
         if layer.name in saved_weights:
             layer.set_weights(saved_weights[layer.name])
@@ -74,6 +81,8 @@ def pretrain(files: PretrainFiles, settings: PretrainSettings, run: Run, seed: i
     coherence = Coherence(
         model, Twins(corpus.ids(tokenizer), pieces, strict, tokenizer.recased_ids(), near), settings, seed
     )
+    del corpus, pieces
+    save = partial(save_model, kind="encoder", encoder=encoder, model=model, head=head)
 
     run.begin(record)
     names = ["encoder-stage1.h5", "encoder.h5"][-len(stages) :]
@@ -81,10 +90,11 @@ def pretrain(files: PretrainFiles, settings: PretrainSettings, run: Run, seed: i
     for number, (stage, name) in enumerate(zip(stages, names, strict=True), 1):
         split = np.setdiff1d(stage.essays, held_out), np.intersect1d(stage.essays, held_out)
         schedule = settings.later_schedule if files.encoder or number > 1 else settings.schedule
-        best = fit(coherence.task(stage.name, number, schedule, *split), schedule, run)
-        save_model(run.folder / name, "encoder", encoder, model, head)
-        report[stage.name] = coherence.report(best, tokenizer, *split)
-    write_json(run.folder / "metrics.json", report)
+        best = fit(coherence.task(stage.name, number, schedule, *split, save), schedule, run)
+        run.write(partial(save, run.folder / name))
+        if run.cluster.is_chief:
+            report[stage.name] = coherence.report(best, tokenizer, *split)
+    run.write(lambda: write_json(run.folder / "metrics.json", report))
     run.finish(not_made=[] if files.target else ["encoder-stage1.h5"])
     return report
 

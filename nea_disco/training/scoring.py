@@ -1,6 +1,7 @@
 """Training a scorer, from files to `scorer.h5`."""
 
 from dataclasses import asdict
+from functools import partial
 from typing import Any
 
 import numpy as np
@@ -28,35 +29,44 @@ from nea_disco.training.start import check_one_start, new_encoder, new_tokenizer
 
 
 def train_scorer(job: ScorerJob, settings: ScorerSettings, run: Run, seed: int = DEFAULT_SEED) -> dict[str, Any]:
-    """Gives the figures by trait and system: on the test essays, with baselines, or else on the development ones."""
+    """Gives the figures by trait and system: on the test essays, with baselines, or else on the development ones.
+
+    There are none on a worker that is not the chief, or if the run had finished already.
+    """
     check_one_start(job.encoder, job.embeddings)
     digests = {name: fingerprint(getattr(job, name)) for name in ("essays", "dev", "test", "encoder", "embeddings")}
     record = {"command": "train-scorer", **asdict(job), **digests, "seed": seed, "recipe": asdict(settings)}
+    if run.is_done(record):
+        return {}
     data = read_scored(job, settings, seed)
     keras.utils.set_random_seed(seed)
-    encoder = saved_encoder(job.encoder)[0] if job.encoder else _untrained_encoder(job, data, settings, seed)
-    log.info(f"{job.essays}: training on {len(data.train):,} essays, with {len(data.dev):,} for development.")
-
-    schedule = settings.later_schedule if job.encoder else settings.schedule
-    encoder.network.trainable = not job.freeze_encoder
     rules = default_rules() if job.pfe else None
     spec = ScorerSpec(data.scales, settings.head, rules, job.prompt_encoder, uses_prompts=data.prompts is not None)
-    model = scoring_model(encoder, spec)
+    with run.cluster.strategy.scope():
+        encoder = saved_encoder(job.encoder)[0] if job.encoder else _untrained_encoder(job, data, settings, seed)
+        encoder.network.trainable = not job.freeze_encoder
+        model = scoring_model(encoder, spec)
+    log.info(f"{job.essays}: training on {len(data.train):,} essays, with {len(data.dev):,} for development.")
     corpus = analyse(data.texts)
     inputs = ModelInputs(model, corpus, encoder.tokenizer, rules, data.prompts)
     scores = inference_of(model, "scores", "Scoring")
+    schedule = settings.later_schedule if job.encoder else settings.schedule
+    task = _task(model, encoder, spec, inputs, scores, data, schedule, seed)
+    report: dict[str, Any] = {}
+
+    def write_results() -> None:
+        task.save(run.folder / "scorer.h5")
+        predicted = spec.from_unit(scores.rows(inputs.in_order(data.test if job.test else data.dev)))
+        report.update(_report(data, corpus, predicted))
+        if job.test:
+            header = ["essay_id", *job.traits, *(f"{trait}_human" for trait in job.traits)]
+            rows = ([data.ids[at], *row, *data.scores[at]] for at, row in zip(data.test, predicted, strict=True))
+            write_table(run.folder / "predictions.csv", header, rows)
+            write_json(run.folder / "metrics.json", report)
 
     run.begin(record)
-    _start_head(model, spec, inputs, data, encoder.size, seed)
-    fit(_task(model, spec, inputs, scores, data, schedule, seed), schedule, run)
-    save_model(run.folder / "scorer.h5", "scorer", encoder, model, spec.to_json())
-    predicted = spec.from_unit(scores.rows(inputs.in_order(data.test if job.test else data.dev)))
-    report = _report(data, corpus, predicted)
-    if job.test:
-        header = ["essay_id", *job.traits, *(f"{trait}_human" for trait in job.traits)]
-        rows = ([data.ids[essay], *row, *data.scores[essay]] for essay, row in zip(data.test, predicted, strict=True))
-        write_table(run.folder / "predictions.csv", header, rows)
-        write_json(run.folder / "metrics.json", report)
+    fit(task, schedule, run)
+    run.write(write_results)
     run.finish(not_made=[] if job.test else ["predictions.csv", "metrics.json"])
     return report
 
@@ -86,6 +96,7 @@ def _start_head(
 
 def _task(
     model: keras.Model,
+    encoder: TextEncoder,
     spec: ScorerSpec,
     inputs: ModelInputs,
     scores: Inference,
@@ -110,7 +121,9 @@ def _task(
         figures = {f"dev_mse_{trait}": float(error) for trait, error in zip(spec.scales, errors, strict=True)}
         return {"dev_loss": float(np.mean((spec.to_unit(predicted) - targets[data.dev]) ** 2)), **figures}
 
-    return Task("scorer", model, batches, loss, validate, may_keep_start=not spec.head.sigmoid)
+    save = partial(save_model, kind="scorer", encoder=encoder, model=model, head=spec.to_json())
+    start = partial(_start_head, model, spec, inputs, data, encoder.size, seed)
+    return Task("scorer", model, batches, loss, validate, save, start, may_keep_start=not spec.head.sigmoid)
 
 
 def _report(data: ScoredEssays, corpus: Corpus, predicted: np.ndarray) -> dict[str, Any]:

@@ -1,12 +1,14 @@
 """Which essays each stage of pre-training learns from, and which it is measured on."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
+from hashlib import blake2b
+from itertools import chain
 
 import numpy as np
 
-from nea_disco.corpus.arrays import Ints
-from nea_disco.corpus.essays import read_essays
+from nea_disco.corpus.arrays import Corpus, Ints, analyse
+from nea_disco.corpus.essays import essay_texts
 from nea_disco.errors import NeaDiscoError
 from nea_disco.files import PathLike
 from nea_disco.progress import log
@@ -17,7 +19,7 @@ _MOST_HELD_OUT = 500
 
 @dataclass(frozen=True)
 class Stage:
-    """Essay numbers into the texts that all stages share. `source` names their files in messages."""
+    """Essay numbers into the corpus that all stages share. `source` names their files in messages."""
 
     name: str
     source: str
@@ -26,24 +28,36 @@ class Stage:
 
 def read_stages(
     corpora: Sequence[PathLike], target: PathLike | None, exclude: Sequence[PathLike]
-) -> tuple[list[str], list[Stage]]:
-    """The distinct texts of all the files, and the stages over them. Texts are compared once cleaned."""
-    excluded = {text for path in exclude for text in read_essays(path).texts}
-    numbers: dict[str, int] = {}
-    stages = []
-    for name, paths in (("corpus", corpora), ("target", [] if target is None else [target])):
-        if paths:
-            source = ", ".join(map(str, paths))
-            texts = [text for path in paths for text in read_essays(path).texts]
-            kept = [numbers.setdefault(text, len(numbers)) for text in texts if text not in excluded]
-            essays = np.unique(np.array(kept, np.int64))
-            left_out = f"; {len(texts) - len(kept):,} left out by --exclude" if exclude else ""
-            repeats = f"; {len(kept) - len(essays):,} repeated texts counted once" if len(essays) < len(kept) else ""
-            log.info(f"{source}: {len(texts):,} essays{left_out}{repeats}.")
-            if len(essays) < 2:
-                raise NeaDiscoError(f"{source}: {len(essays)} distinct essays to use. Pre-training needs 2 or more.")
-            stages.append(Stage(name, source, essays))
-    return list(numbers), stages
+) -> tuple[Corpus, list[Stage]]:
+    """The distinct essays of all the files, and the stages over them. Texts are compared once cleaned, and not kept."""
+    excluded = set(map(_digest, essay_texts(exclude)))
+    numbers: dict[bytes, int] = {}
+    stages: list[Stage] = []
+
+    def new_texts(name: str, paths: Sequence[PathLike]) -> Iterator[str]:
+        source, kept, left_out = ", ".join(map(str, paths)), [], 0
+        for text in essay_texts(paths):
+            digest = _digest(text)
+            if digest in excluded:
+                left_out += 1
+                continue
+            if digest not in numbers:
+                yield text
+            kept.append(numbers.setdefault(digest, len(numbers)))
+        essays = np.unique(np.array(kept, np.int64))
+        exclusions = f"; {left_out:,} left out by --exclude" if exclude else ""
+        repeats = f"; {len(kept) - len(essays):,} repeated texts counted once" if len(essays) < len(kept) else ""
+        log.info(f"{source}: {len(kept) + left_out:,} essays{exclusions}{repeats}.")
+        if len(essays) < 2:
+            raise NeaDiscoError(f"{source}: {len(essays)} distinct essays to use. Pre-training needs 2 or more.")
+        stages.append(Stage(name, source, essays))
+
+    corpus = analyse(chain(new_texts("corpus", corpora), () if target is None else new_texts("target", [target])))
+    return corpus, stages
+
+
+def _digest(text: str) -> bytes:
+    return blake2b(text.encode(), digest_size=16).digest()
 
 
 def held_out_essays(stages: Sequence[Stage], corruptible: np.ndarray, seed: int) -> Ints:

@@ -1,0 +1,147 @@
+"""Training and encoding speed, beside stock Keras and PyTorch. Each side is a process, and they take turns."""
+
+import argparse
+import json
+import os
+import pickle
+import subprocess
+import sys
+from contextlib import ExitStack
+from dataclasses import dataclass, field
+from pathlib import Path
+from tempfile import TemporaryDirectory
+
+import numpy as np
+
+from benchmarks.hardware import described, has_bfloat16
+from benchmarks.work import RECIPE, Work
+from nea_disco.corpus.arrays import Ints, Ragged, analyse
+from nea_disco.corpus.essays import read_essays
+from nea_disco.corpus.pieces import PieceFinder
+from nea_disco.errors import NeaDiscoError
+from nea_disco.pipelines.batches import plan
+from nea_disco.pipelines.twins import Twins
+from nea_disco.text.indicators import built_in_indicators
+from nea_disco.training.start import new_tokenizer
+
+# PyTorch encodes no faster in larger batches.
+_PEERS_ENCODING_BATCH = 32
+
+
+@dataclass
+class Side:
+    name: str
+    module: str
+    variant: str
+    turns: list[dict[str, float]] = field(default_factory=list)
+
+    def seconds(self, job: str) -> np.ndarray:
+        return np.array([turn[job] for turn in self.turns])
+
+
+def sampled_work(path: str, batches: int) -> Work:
+    """Batches of the corpus's own epoch, evenly spaced by length, so that they hold as much padding as it does."""
+    texts = read_essays(path).texts
+    corpus = analyse(texts)
+    tokenizer = new_tokenizer(corpus, RECIPE.encoder)
+    ids, size = corpus.ids(tokenizer), RECIPE.schedule.batch_size // 2
+    pieces = PieceFinder(tokenizer, built_in_indicators(), by_sense=False).pieces(corpus, "paragraph")
+
+    def spaced(planned: list[Ints], count: int) -> Ints:
+        places = np.unique((np.arange(count) + 0.5) * len(planned) // count).astype(int)
+        return np.concatenate([planned[place] for place in places])
+
+    training = spaced(plan(np.flatnonzero(pieces.lengths), ids.lengths, size), batches)
+    twins = Twins(ids, [pieces], [False], tokenizer.recased_ids(), near=None)
+    pairs = twins.batches(training, size, np.random.default_rng(0)).dataset()
+    encoding = spaced(plan(np.arange(len(texts)), ids.lengths, 4 * _PEERS_ENCODING_BATCH), max(batches // 4, 1))
+    to_encode = plan(encoding, ids.lengths, _PEERS_ENCODING_BATCH)
+    shape = len(tokenizer.vocabulary), RECIPE.encoder.width
+    return Work(
+        tokenizer.vocabulary,
+        np.random.default_rng(0).normal(0, 0.4, shape).astype(np.float32),
+        int(ids.lengths.max()),
+        [texts[essay] for essay in training],
+        [twins.pairs(batch)["tokens"].numpy() for batch in pairs],
+        [texts[essay] for essay in encoding],
+        [Ragged.of([ids[essay] for essay in batch]).padded() for batch in to_encode],
+    )
+
+
+def race(sides: list[Side], work: Work, repeats: int, torch_python: str) -> None:
+    """Fill in each side's turns. The first round is a warm-up, and each round reverses the order of the last."""
+    with TemporaryDirectory() as folder, ExitStack() as running:
+        path = Path(folder, "work.pickle")
+        path.write_bytes(pickle.dumps(work))
+        pipes = []
+        for side in sides:
+            python = torch_python if side.module in ("torch", "limit") else sys.executable
+            command = [python, "-m", f"benchmarks.side_{side.module}", str(path), side.variant]
+            process = subprocess.Popen(
+                command,
+                stdin=subprocess.PIPE,
+                stdout=subprocess.PIPE,
+                env={**os.environ, "CUDA_VISIBLE_DEVICES": ""},
+                bufsize=0,
+            )
+            pipes.append((side, running.enter_context(process)))
+        for side, process in pipes:
+            _report(side, process)
+        for number in range(repeats + 1):
+            for side, process in pipes[:: (-1) ** number]:
+                assert process.stdin
+                process.stdin.write(b"\n")
+                seconds = _report(side, process)
+                side.turns += [seconds] if number else []
+                shown = ", ".join(f"{job} {value:.2f} s" for job, value in seconds.items())
+                print(f"round {number}, {side.name}: {shown}", file=sys.stderr)
+
+
+def _report(side: Side, process: "subprocess.Popen[bytes]") -> dict[str, float]:
+    if not (line := process.stdout and process.stdout.readline()):
+        sys.exit(f"error: the side {side.name!r} has stopped.")
+    return dict(json.loads(line))
+
+
+def print_results(sides: list[Side], work: Work) -> None:
+    ours = sides[0]
+    print(f"{described()}; {work.tokens('train'):,} tokens an epoch, and {work.tokens('encode'):,} to encode.\n")
+    print(f"| Side | Training | {ours.name} against it | Encoding | {ours.name} against it |\n|---|---|---|---|---|")
+    for side in sides:
+        cells = [side.name]
+        for job in ("train", "encode"):
+            ratios = side.seconds(job) / ours.seconds(job)
+            against = f"{np.median(ratios):.2f} ({ratios.min():.2f} to {ratios.max():.2f})"
+            cells += [f"{work.tokens(job) / np.median(side.seconds(job)) / 1000:.1f}", "" if side is ours else against]
+        print(f"| {' | '.join(cells)} |")
+    print("\nThousands of real tokens a second, and the ratio of speeds within a round: median (least to most).")
+    waiting = ours.seconds("wait").sum() / ours.seconds("train").sum()
+    print(f"The trainer waited for its negatives {waiting:.1%} of the time.")
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("essays", help="a CSV file of real essays")
+    parser.add_argument("--torch-python", required=True, help="a Python that has PyTorch")
+    parser.add_argument("--batches", type=int, default=16, help="the batches in an epoch (default: %(default)s)")
+    parser.add_argument("--repeats", type=int, default=5, help="the timed rounds (default: %(default)s)")
+    parser.add_argument("--without-keras", action="store_true", help="leave out the two slowest peers")
+    parser.add_argument("--bfloat16", action="store_true", help="run bfloat16 even where it has to be emulated")
+    args = parser.parse_args()
+    precisions = ["float32", "bfloat16"] if args.bfloat16 or has_bfloat16() else ["float32"]
+    names = {"ours": "nea-disco", "torch": "PyTorch", "limit": "Limit of the products"}
+    sides = [Side(f"{name}, {kind}", module, kind) for kind in precisions for module, name in names.items()]
+    if not args.without_keras:
+        sides += [Side("Stock Keras, by length", "keras", "length"), Side("NEA's way", "keras", "longest")]
+    try:
+        work = sampled_work(args.essays, args.batches)
+    except NeaDiscoError as error:
+        sys.exit(f"error: {error}")
+    race(sides, work, args.repeats, args.torch_python)
+    print_results(sides, work)
+    if len(precisions) == 1:
+        print("This processor has no bfloat16 instructions, so no side ran in bfloat16.")
+
+
+if __name__ == "__main__":
+    main()

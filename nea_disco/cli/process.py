@@ -1,0 +1,28 @@
+"""Settings of the whole process, which only the command line may make. Whatever the user has set stands."""
+
+import ctypes
+import os
+import platform
+import sys
+
+# From glibc's malloc.h.
+_TRIM_THRESHOLD, _MMAP_THRESHOLD, _ARENA_MAX = -1, -3, -8
+
+
+def tune_process() -> None:
+    """Too late, and so left out, once TensorFlow is loaded."""
+    if "tensorflow" in sys.modules:
+        return
+    os.environ["KERAS_BACKEND"] = "tensorflow"
+    # The LSTM's two directions run side by side, on half the cores each.
+    cores = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
+    os.environ.setdefault("TF_NUM_INTEROP_THREADS", str(min(cores, 2)))
+    os.environ.setdefault("TF_NUM_INTRAOP_THREADS", str(max(cores // 2, 1)))
+    keep_freed_memory()
+
+
+def keep_freed_memory() -> None:
+    """By default glibc gives each batch's memory back to the system, and the next batch faults it in page by page."""
+    if platform.libc_ver()[0] == "glibc" and not any(name.startswith("MALLOC_") for name in os.environ):
+        for option, value in ((_TRIM_THRESHOLD, 2**30), (_MMAP_THRESHOLD, 2**30), (_ARENA_MAX, 1)):
+            ctypes.CDLL(None).mallopt(option, value)
