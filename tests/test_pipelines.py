@@ -177,3 +177,15 @@ def test_a_plan_holds_each_essay_once_with_little_padding():
     assert sorted(np.concatenate(batches)) == list(range(5001))
     assert sum(len(batch) * lengths[batch].max() for batch in batches) < 1.03 * lengths.sum()
     assert max(map(len, batches)) == 16
+
+
+@pytest.mark.parametrize("rng", [None, np.random.default_rng(0)])
+def test_a_long_essay_makes_its_batch_no_larger_than_others(rng):
+    lengths = np.r_[np.random.default_rng(0).integers(100, 1200, 500), 23_000]
+    sizes = [len(batch) * lengths[batch].max() for batch in plan(np.arange(501), lengths, 32, rng)]
+    assert max(sizes) <= 32 * 1200
+
+
+def test_large_batches_for_inference_hold_little_padding():
+    lengths = np.random.default_rng(0).integers(100, 900, 400)
+    assert sum(len(batch) * lengths[batch].max() for batch in plan(np.arange(400), lengths, 128)) < 1.08 * lengths.sum()

@@ -12,7 +12,7 @@ from nea_disco.errors import NeaDiscoError
 from nea_disco.text.cleaning import clean
 from nea_disco.text.functions import default_rules
 from nea_disco.text.indicators import built_in_indicators, read_indicators
-from nea_disco.text.sentences import sentences
+from nea_disco.text.sentences import _CANDIDATE, _candidates, sentences
 from nea_disco.text.stems import stem
 from nea_disco.text.tokenizer import RESERVED, Tokenizer, commonest, words
 
@@ -153,3 +153,10 @@ def test_real_essays_mostly_run_introduction_body_conclusion():
     assert sum(label[-1] == "C" for label in labels) > 0.8 * len(labels)
     assert middle["B"] > 0.8 * middle.total()
     assert middle["R"] > 0.02 * middle.total()
+
+
+@given(
+    st.lists(st.sampled_from([*BITS, "approx", "Prof", "www", "com", "e.g", "J", "Doe", *'....  !?")'])).map("".join)
+)
+def test_searching_near_marks_finds_what_searching_everywhere_does(text):
+    assert [match.span() for match in _candidates(text)] == [match.span() for match in _CANDIDATE.finditer(text)]

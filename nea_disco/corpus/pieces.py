@@ -3,6 +3,7 @@
 from array import array
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
+from functools import cache
 from itertools import chain, pairwise
 
 import numpy as np
@@ -55,13 +56,14 @@ class PieceFinder:
             yield found
 
     def _indicators(self, corpus: Corpus) -> Iterator[list[_Candidate]]:
+        slot_case = cache(self._slot_case)
         for essay in range(len(corpus)):
             start = 0
             found: list[_Candidate] = []
             for paragraph in corpus.paragraphs(essay):
                 for sentence in paragraph:
                     for at, phrase in self.indicators.find([token.lower() for token in sentence]):
-                        case = self._slot_case(sentence[at : at + len(phrase)], phrase)
+                        case = slot_case(tuple(sentence[at : at + len(phrase)]), phrase)
                         if case is not None:
                             group = self.indicators.senses[phrase] if self.by_sense else phrase
                             found.append((start + at, len(phrase), group, case))

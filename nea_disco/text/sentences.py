@@ -1,6 +1,7 @@
 """Sentence boundaries that rely on neither a capital nor a space after the full stop, since learners omit both."""
 
 import re
+from collections.abc import Iterator
 
 _CANDIDATE = re.compile(
     r"""
@@ -13,6 +14,9 @@ _CANDIDATE = re.compile(
     """,
     re.VERBOSE,
 )
+_MARK = re.compile("[.!?]")
+# No candidate has more characters before its first mark than "approx." has.
+_LONGEST_LEAD = 6
 _WEAK_END = re.compile(r"""(?:\b(?:etc|ect|[A-Za-z]\.[A-Za-z])\.|\.\.|["')\]])$""")
 _FOLLOWING = re.compile(r" ?(.?)")
 _WORD = re.compile(r"[^\W\d]")
@@ -21,7 +25,7 @@ _WORD = re.compile(r"[^\W\d]")
 def sentences(paragraph: str) -> list[str]:
     """The sentences of one clean paragraph. Joined, they give back all its tokens."""
     cuts = [0]
-    for match in _CANDIDATE.finditer(paragraph):
+    for match in _candidates(paragraph):
         cut = match.end()
         # A sentence holds a word, so the "1." of a list and stray marks stay with a neighbour.
         if match["end"] and _WORD.search(paragraph, cuts[-1], cut) and not _goes_on(paragraph, cut):
@@ -29,6 +33,16 @@ def sentences(paragraph: str) -> list[str]:
     if len(cuts) > 1 and not _WORD.search(paragraph, cuts[-1]):
         cuts.pop()
     return [paragraph[start:end].strip() for start, end in zip(cuts, [*cuts[1:], len(paragraph)], strict=True)]
+
+
+def _candidates(paragraph: str) -> Iterator[re.Match[str]]:
+    """What `finditer` would give. Trying the pattern only near a mark is several times as fast."""
+    end = 0
+    while (mark := _MARK.search(paragraph, end)) and (
+        match := _CANDIDATE.search(paragraph, max(end, mark.start() - _LONGEST_LEAD))
+    ):
+        end = match.end()
+        yield match
 
 
 def _goes_on(paragraph: str, cut: int) -> bool:

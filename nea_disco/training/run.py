@@ -76,11 +76,12 @@ class Run:
             raise NeaDiscoError(f"{self.folder}: this is a file. Give a folder as --out.")
         has_results = any((self.folder / name).exists() for name in _RESULTS)
         if self._marker.exists():
-            if self._resume and any(self._checkpoints.glob("*.state.npz")):
+            has_checkpoints = any(self._checkpoints.glob("*.state.npz"))
+            if not (has_checkpoints or has_results) or (self._overwrite and not (self._resume and has_checkpoints)):
+                return "new"
+            if self._resume:
                 self._check_same(settings)
                 return "resume"
-            if self._resume or self._overwrite or not (has_results or any(self._checkpoints.glob("*.state.npz"))):
-                return "new"
             raise NeaDiscoError(
                 f"{self.folder} holds an unfinished run. Pass --resume to go on, or --overwrite to start anew."
             )

@@ -1,0 +1,97 @@
+import json
+import signal
+
+import numpy as np
+import pytest
+from conftest import TEST, TRAIN, read_rows, run, succeed
+from processes import alone, signal_after, together, weights
+
+# Sums are taken in another order, and Adam turns the rounding of a gradient near zero into a visible step.
+TOLERANCE = 1e-4
+# 29 training essays, 7 pairs a batch: the last batch has one pair, and does not go round two devices.
+PRETRAIN = ["pretrain", TRAIN, "--epochs", 2, "--batch-size", 14, "--clip-norm", 0.01]
+TWO_DEVICES = """
+halves = [tf.config.LogicalDeviceConfiguration()] * 2
+tf.config.set_logical_device_configuration(tf.config.list_physical_devices("CPU")[0], halves)
+"""
+
+
+@pytest.fixture(scope="module")
+def on_one_device(tmp_path_factory):
+    folder = tmp_path_factory.mktemp("one")
+    succeed(*PRETRAIN, "--out", folder)
+    return folder
+
+
+@pytest.fixture(scope="module")
+def on_two_workers(tmp_path_factory):
+    folder = tmp_path_factory.mktemp("two")
+    return folder, together([[*PRETRAIN, "--out", folder / name] for name in ("chief", "other")])
+
+
+def assert_alike(folder, expected, model):
+    np.testing.assert_allclose(weights(folder / model), weights(expected / model), atol=TOLERANCE, rtol=0)
+    for row, wanted in zip(read_rows(folder / "history.csv"), read_rows(expected / "history.csv"), strict=True):
+        for name in ("loss", "dev_loss"):
+            assert float(row[name] or 0) == pytest.approx(float(wanted[name] or 0), abs=1e-5)
+
+
+def test_two_devices_pretrain_as_one(on_one_device, tmp_path):
+    done = alone(*PRETRAIN, "--out", tmp_path, setup=TWO_DEVICES)
+    assert (done.returncode, "Training on 2 devices" in done.stderr) == (0, True), done.stderr
+    assert_alike(tmp_path, on_one_device, "encoder.h5")
+
+
+def test_two_workers_pretrain_as_one_and_only_the_chief_writes(on_one_device, on_two_workers):
+    folder, (chief, other) = on_two_workers
+    assert (chief.returncode, other.returncode) == (0, 0), chief.stderr + other.stderr
+    assert_alike(folder / "chief", on_one_device, "encoder.h5")
+    assert ("Accuracy" in chief.stdout, other.stdout, (folder / "other").exists()) == (True, "", False)
+
+
+def test_two_workers_of_two_devices_train_a_scorer_as_one(trained, tmp_path):
+    for done in together([[*trained.command, "--out", tmp_path]] * 2, [TWO_DEVICES] * 2):
+        assert done.returncode == 0, done.stderr
+    assert_alike(tmp_path, trained.folder, "scorer.h5")
+
+
+@pytest.mark.parametrize("killed", [0, 1])
+def test_a_killed_worker_stops_the_other_and_both_resume(on_two_workers, tmp_path, killed):
+    commands = [[*PRETRAIN, "--out", tmp_path / name] for name in ("chief", "other")]
+    stopped = together(commands, [signal_after(7, "SIGKILL") if index == killed else "" for index in (0, 1)])
+    assert (stopped[killed].returncode, stopped[1 - killed].returncode) == (-signal.SIGKILL, 1), stopped
+    assert "lost touch with another worker" in stopped[1 - killed].stderr
+    chief, other = together([[*command, "--resume"] for command in commands])
+    assert (chief.returncode, other.returncode, "resumed after 1 epochs" in chief.stderr) == (0, 0, True)
+    np.testing.assert_array_equal(
+        weights(tmp_path / "chief/encoder.h5"), weights(on_two_workers[0] / "chief/encoder.h5")
+    )
+
+
+def test_workers_with_other_essays_are_refused(tmp_path):
+    chief, other = together([["pretrain", essays, "--out", tmp_path / "out"] for essays in (TRAIN, TEST)])
+    assert (chief.returncode, other.returncode, (tmp_path / "out").exists()) == (1, 1, False)
+    assert "this worker has other values of: corpora" in other.stderr
+
+
+def test_the_chiefs_refusal_reaches_every_worker(on_one_device):
+    for done in together([[*PRETRAIN, "--out", on_one_device]] * 2):
+        assert (done.returncode, "holds a finished run" in done.stderr) == (1, True), done.stderr
+
+
+@pytest.mark.parametrize(
+    "config",
+    [
+        "{",
+        [],
+        {"cluster": {"worker": ["127.0.0.1:1", "127.0.0.1:2"]}},
+        {"cluster": {"worker": ["127.0.0.1:1", "127.0.0.1:2"]}, "task": {"type": "worker", "index": 2}},
+        {"cluster": {"worker": ["127.0.0.1:1", "127.0.0.1:1"]}, "task": {"type": "worker", "index": 0}},
+        {"cluster": {"worker": ["127.0.0.1:1"], "ps": ["127.0.0.1:2"]}, "task": {"type": "worker", "index": 0}},
+        {"cluster": {"worker": ["one", "two"]}, "task": {"type": "worker", "index": 0}},
+    ],
+)
+def test_a_bad_tf_config_gets_a_clear_error(tmp_path, monkeypatch, config):
+    monkeypatch.setenv("TF_CONFIG", config if isinstance(config, str) else json.dumps(config))
+    result = run(*PRETRAIN, "--out", tmp_path)
+    assert (result.status, "does not name a cluster" in result.err) == (1, True)
