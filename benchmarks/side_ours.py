@@ -14,7 +14,8 @@ from nea_disco.cli.process import tune_process
 
 
 def main() -> None:
-    tune_process()
+    turns = Turns()
+    tune_process(turns.variant)
     from nea_disco.corpus.arrays import analyse
     from nea_disco.corpus.pieces import PieceFinder
     from nea_disco.models.encoder import coherence_model, encoder_model
@@ -27,7 +28,6 @@ def main() -> None:
     from nea_disco.training.coherence import Coherence
     from nea_disco.training.run import Run
 
-    turns = Turns()
     work, schedule = turns.work, replace(RECIPE.schedule, precision=turns.variant, patience=None)
     tokenizer = Tokenizer(work.vocabulary, RECIPE.encoder.lowercase, paragraph_tokens=True)
     corpus = analyse(work.training_texts)

@@ -55,17 +55,27 @@ def test_two_workers_of_two_devices_train_a_scorer_as_one(trained, tmp_path):
     assert_alike(tmp_path, trained.folder, "scorer.h5")
 
 
-@pytest.mark.parametrize("killed", [0, 1])
-def test_a_killed_worker_stops_the_other_and_both_resume(on_two_workers, tmp_path, killed):
+def test_a_killed_worker_stops_the_other_and_both_resume(on_two_workers, tmp_path):
     commands = [[*PRETRAIN, "--out", tmp_path / name] for name in ("chief", "other")]
-    stopped = together(commands, [signal_after(7, "SIGKILL") if index == killed else "" for index in (0, 1)])
-    assert (stopped[killed].returncode, stopped[1 - killed].returncode) == (-signal.SIGKILL, 1), stopped
-    assert "lost touch with another worker" in stopped[1 - killed].stderr
+    chief, other = together(commands, ["", signal_after(7, "SIGKILL")])
+    assert (chief.returncode, other.returncode) == (1, -signal.SIGKILL), chief.stderr
+    assert "lost touch with another worker" in chief.stderr
     chief, other = together([[*command, "--resume"] for command in commands])
     assert (chief.returncode, other.returncode, "resumed after 1 epochs" in chief.stderr) == (0, 0, True)
-    np.testing.assert_array_equal(
-        weights(tmp_path / "chief/encoder.h5"), weights(on_two_workers[0] / "chief/encoder.h5")
-    )
+    found, expected = (weights(folder / "chief/encoder.h5") for folder in (tmp_path, on_two_workers[0]))
+    np.testing.assert_array_equal(found, expected)
+
+
+def test_the_chief_dies_while_the_other_waits_and_one_device_ends_the_run(on_one_device, tmp_path):
+    dies_in_validation = """
+from nea_disco.training import coherence
+die = lambda *_: os.kill(os.getpid(), signal.SIGKILL)
+after_update(7, lambda: setattr(coherence, "order_accuracy", die))
+"""
+    chief, other = together([[*PRETRAIN, "--out", tmp_path]] * 2, [dies_in_validation, ""])
+    assert (chief.returncode, other.returncode, "lost touch" in other.stderr) == (-signal.SIGKILL, 1, True)
+    assert "resumed after 1 epochs" in succeed(*PRETRAIN, "--out", tmp_path, "--resume").err
+    assert_alike(tmp_path, on_one_device, "encoder.h5")
 
 
 def test_workers_with_other_essays_are_refused(tmp_path):

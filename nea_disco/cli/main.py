@@ -33,7 +33,7 @@ def _parser() -> argparse.ArgumentParser:
 def main(argv: Sequence[str] | None = None) -> int:
     """Run a command and give its exit status."""
     args = _parser().parse_args(argv)
-    tune_process()
+    tune_process(args.precision)
     how_to_go_on = " Add --resume to the same command to go on." if "resume" in args else ""
     handler = logging.StreamHandler()
     handler.setFormatter(_Notes())

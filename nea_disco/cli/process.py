@@ -1,15 +1,19 @@
 """Settings of the whole process, which only the command line may make. Whatever the user has set stands."""
 
+import atexit
 import ctypes
+import gc
 import os
 import platform
 import sys
+
+from nea_disco.settings import PRECISIONS
 
 # From glibc's malloc.h.
 _TRIM_THRESHOLD, _MMAP_THRESHOLD, _ARENA_MAX = -1, -3, -8
 
 
-def tune_process() -> None:
+def tune_process(precision: str = PRECISIONS[0]) -> None:
     """Too late, and so left out, once TensorFlow is loaded."""
     if "tensorflow" in sys.modules:
         return
@@ -18,7 +22,13 @@ def tune_process() -> None:
     cores = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
     os.environ.setdefault("TF_NUM_INTEROP_THREADS", str(min(cores, 2)))
     os.environ.setdefault("TF_NUM_INTRAOP_THREADS", str(max(cores // 2, 1)))
+    if precision == "bfloat16":
+        # Only oneDNN's kernels use the processor's bfloat16 instructions.
+        os.environ.setdefault("TF_ENABLE_ONEDNN_OPTS", "1")
     keep_freed_memory()
+    # TensorFlow makes a million objects as it loads. Searching them for garbage, then and at exit, takes seconds.
+    gc.set_threshold(200_000)
+    atexit.register(gc.freeze)
 
 
 def keep_freed_memory() -> None:

@@ -1,6 +1,6 @@
 """Batches of essays of like length, cut from flat arrays inside tf.data."""
 
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 
 import numpy as np
@@ -71,12 +71,21 @@ class Batches:
     def __len__(self) -> int:
         return len(self.plan)
 
-    def dataset(self, skip: int = 0) -> tf.data.Dataset:
+    def __iter__(self) -> Iterator[Batch]:
+        """The batches, each loaded when it is asked for. This spares the time that a dataset takes to set up."""
+        for essays in self.plan:
+            with tf.device("CPU"):
+                entries = {name: tf.constant(values[essays]) for name, values in self.per_essay.items()}
+                batch = self.load({**entries, "essays": tf.constant(essays, tf.int64)})
+            yield batch
+
+    def dataset(self) -> tf.data.Dataset:
+        """The batches, loaded ahead of their use."""
         planned = Ragged.of(self.plan)
         essays = planned.values.astype(np.int64)
         with tf.device("CPU"):
             table = {name: tf.constant(values[essays]) for name, values in self.per_essay.items()}
             table["essays"] = tf.constant(essays)
-        bounds = tf.data.Dataset.from_tensor_slices((planned.offsets[skip:-1], planned.offsets[skip + 1 :]))
+        bounds = tf.data.Dataset.from_tensor_slices((planned.offsets[:-1], planned.offsets[1:]))
         loaded = bounds.map(lambda start, end: self.load({name: cells[start:end] for name, cells in table.items()}))
         return loaded.prefetch(2)

@@ -17,11 +17,10 @@ class Inference:
         self._traced: Callable[[Batch], tf.Tensor] | None = None
 
     def each(self, batches: Batches) -> Iterator[np.ndarray]:
-        dataset = batches.dataset()
-        self._traced = self._traced or tf.function(self._function, autograph=False).get_concrete_function(
-            dataset.element_spec
-        )
-        for batch in progress(dataset, self._label, len(batches)):
+        for batch in progress(batches, self._label, len(batches)):
+            if self._traced is None:
+                spec = {name: tf.TensorSpec([None] * value.ndim, value.dtype) for name, value in batch.items()}
+                self._traced = tf.function(self._function, autograph=False).get_concrete_function(spec)
             yield self._traced(batch).numpy()
 
     def rows(self, batches: Batches) -> np.ndarray:

@@ -3,6 +3,7 @@
 import json
 import os
 import re
+import signal
 from collections.abc import Callable
 from functools import cache
 from itertools import count
@@ -77,6 +78,8 @@ def cluster() -> Cluster:
 @cache
 def _joined(workers: int, rank: int) -> Cluster:
     log.info(f"TF_CONFIG: this is worker {rank + 1} of {workers}. Waiting for the others.")
+    # Python's own handler would not run until the wait was over.
+    handler = signal.signal(signal.SIGINT, signal.SIG_DFL)
     try:
         return Cluster(tf.distribute.MultiWorkerMirroredStrategy(), workers, rank)
     except (tf.errors.OpError, RuntimeError, ValueError) as error:
@@ -84,6 +87,8 @@ def _joined(workers: int, rank: int) -> Cluster:
             f"TF_CONFIG: this worker could not join the others ({first_line(error)}). "
             "Check that its port is free, and that all the workers are started."
         ) from None
+    finally:
+        signal.signal(signal.SIGINT, handler)
 
 
 def first_line(error: Exception) -> str:

@@ -9,6 +9,7 @@ import numpy as np
 from nea_disco.backend import keras, tf
 from nea_disco.corpus.arrays import Corpus, analyse
 from nea_disco.corpus.tables import write_table
+from nea_disco.errors import NeaDiscoError
 from nea_disco.evaluation.baselines import baseline_scores
 from nea_disco.evaluation.measures import agreement
 from nea_disco.files import write_json
@@ -91,6 +92,11 @@ def _start_head(
         layer.bias.assign(np.log(mean / (1 - mean)))
     else:
         features = inference_of(model, "features", "Encoding").rows(inputs.in_order(data.train))
+        if not np.isfinite(features).all():
+            raise NeaDiscoError(
+                "scorer: the essays' vectors hold NaN before any training. "
+                "Check the word vectors and the starting encoder for huge values."
+            )
         layer.set_weights(ridge_weights(features, targets, vector_size, seed))
 
 
