@@ -16,11 +16,11 @@ import numpy as np
 from benchmarks.hardware import described, has_bfloat16
 from benchmarks.work import RECIPE, Work
 from nea_disco.corpus.arrays import Ints, Ragged, analyse
-from nea_disco.corpus.essays import read_essays
 from nea_disco.corpus.pieces import PieceFinder
 from nea_disco.errors import NeaDiscoError
 from nea_disco.pipelines.batches import plan
 from nea_disco.pipelines.twins import Twins
+from nea_disco.reading.essays import read_essays
 from nea_disco.text.indicators import built_in_indicators
 from nea_disco.training.start import new_tokenizer
 

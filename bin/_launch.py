@@ -7,10 +7,11 @@ from pathlib import Path
 from typing import NoReturn
 
 ROOT = Path(__file__).resolve().parent.parent
+PACKAGES = ("tensorflow", "keras", "nltk", "sklearn", "pandas", "tqdm", "openpyxl", "defusedxml", "pyarrow")
 
 
 def launch(command: str) -> NoReturn:
-    missing = [name for name in ("tensorflow", "keras", "nltk", "sklearn", "pandas", "tqdm") if not find_spec(name)]
+    missing = [name for name in PACKAGES if not find_spec(name)]
     python = ROOT / ".venv" / "bin" / "python"
     if missing and python.exists() and Path(sys.prefix).resolve() != (ROOT / ".venv").resolve():
         os.execv(python, [str(python), *sys.argv])

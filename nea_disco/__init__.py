@@ -8,14 +8,14 @@ from typing import TYPE_CHECKING, Any
 from nea_disco.errors import NeaDiscoError
 
 if TYPE_CHECKING:
-    from nea_disco.api import Encoder, Scorer
+    from nea_disco.api import Encoder, Scorer, read_essays
 
-__all__ = ["Encoder", "NeaDiscoError", "Scorer"]
+__all__ = ["Encoder", "NeaDiscoError", "Scorer", "read_essays"]
 __version__ = "0.1.0"
 
 
 def __getattr__(name: str) -> Any:
-    """The classes load on first use, so that `--help` does not wait for NumPy and pandas."""
+    """They load on first use, so that `--help` does not wait for NumPy and pandas."""
     if name not in __all__:
         raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
     from nea_disco import api

@@ -1,23 +1,54 @@
 """The Python interface: text in, arrays and tables out. TensorFlow loads with the first model."""
 
+import os
 from collections.abc import Iterable
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, TypeAlias
 
 import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
 
 from nea_disco.corpus.arrays import analyse
-from nea_disco.corpus.essays import clean_texts
-from nea_disco.corpus.features import flags
 from nea_disco.errors import NeaDiscoError
 from nea_disco.files import PathLike
+from nea_disco.progress import log
+from nea_disco.reading import essays as reader
+from nea_disco.reading.grid import as_text
+from nea_disco.reading.names import ID, PROMPT, TEXT
 from nea_disco.settings import PRECISIONS
 
 if TYPE_CHECKING:
     from nea_disco.backend import keras
     from nea_disco.models.encoder import TextEncoder
-    from nea_disco.models.scorer import ScorerSpec
+    from nea_disco.pipelines.marking import Marker
+
+Texts: TypeAlias = Iterable[str] | pd.DataFrame | os.PathLike[str]
+
+
+def read_essays(
+    source: PathLike | pd.DataFrame,
+    *,
+    text_column: str | None = None,
+    id_column: str | None = None,
+    prompt_column: str | None = None,
+    sheet: str | None = None,
+) -> pd.DataFrame:
+    """What the commands read, a row an essay: `essay_id`, clean `text`, `prompt`, and other columns as typed."""
+    if not isinstance(source, str | os.PathLike | pd.DataFrame):
+        raise NeaDiscoError(f"source must be a path or a DataFrame. Received: {type(source).__name__}.")
+    essays = reader.read_essays(source, reader.Layout(text_column, id_column, prompt_column, sheet=sheet)).readable()
+    table = essays.table
+    columns = {"essay_id": essays.ids, "text": essays.texts, "prompt": essays.prompts()}
+    used = {essays.text_column, essays.id_column, table.role(PROMPT, prompt_column, "prompt_column")}
+    # A column that could be taken for one of the first three is renamed, so that the result reads as it was meant.
+    rivals = table.named(*TEXT[0], *ID[0], *ID[1], *PROMPT[0], *PROMPT[1])
+    for column, title in enumerate(table.header):
+        if title and column not in used and table.unit != "file":
+            title += "_input" * (column in rivals)
+            while title in columns:
+                title += "_input"
+            columns[title] = [str(table.rows[rows[0]][column]) for rows in essays.rows]
+    return pd.DataFrame({name: cells for name, cells in columns.items() if name != "prompt" or any(cells)})
 
 
 class Encoder:
@@ -47,28 +78,25 @@ class Encoder:
         """The length of each vector."""
         return self._encoder.size
 
-    def encode(self, texts: Iterable[str]) -> NDArray[np.float32]:
+    def encode(self, texts: Texts) -> NDArray[np.float32]:
         """One vector a text, of shape (texts, size)."""
         from nea_disco.pipelines.inputs import ModelInputs
 
-        corpus = analyse(clean_texts(texts, "texts"))
+        corpus = analyse(_filled(texts))
         if not len(corpus):
             return np.zeros((0, self.size), np.float32)
         return self._vectors.rows(ModelInputs(self._encoder.network, corpus, self._encoder.tokenizer).in_order())
 
-    def token_ids(self, texts: Iterable[str]) -> NDArray[np.int32]:
+    def token_ids(self, texts: Texts) -> NDArray[np.int32]:
         """One row of ids a text, zero-padded at the end: what `encoder.h5` takes when loaded by plain Keras."""
-        return analyse(clean_texts(texts, "texts")).ids(self._encoder.tokenizer).padded()
+        return analyse(_filled(texts)).ids(self._encoder.tokenizer).padded()
 
 
 class Scorer:
     """Scores essays on the traits that it was trained for. Get one with `Scorer.load`."""
 
-    def __init__(self, encoder: "TextEncoder", spec: "ScorerSpec", model: "keras.Model") -> None:
-        from nea_disco.pipelines.inputs import inference_of
-
-        self._tokenizer, self._spec, self._model = encoder.tokenizer, spec, model
-        self._scores = inference_of(model, "scores", "Scoring")
+    def __init__(self, marker: "Marker") -> None:
+        self._marker = marker
 
     @classmethod
     def load(cls, path: PathLike | None = None, *, precision: str = PRECISIONS[0]) -> "Scorer":
@@ -78,35 +106,75 @@ class Scorer:
                 "No scorer ships with this release. Make a scorer.h5 with train-scorer, and give its path."
             )
         from nea_disco.models.store import load_scorer
+        from nea_disco.pipelines.marking import Marker
 
-        encoder, spec, model = load_scorer(path)
-        _set_precision(model, precision)
-        return cls(encoder, spec, model)
+        marker = Marker(*load_scorer(path))
+        _set_precision(marker.model, precision)
+        return cls(marker)
 
     @property
     def traits(self) -> tuple[str, ...]:
-        return tuple(self._spec.scales)
+        return tuple(self._marker.spec.scales.traits)
 
     @property
     def needs_prompts(self) -> bool:
         """Whether it was trained with prompts. If not, it ignores any that it is given."""
-        return self._spec.uses_prompts
+        return self._marker.spec.uses_prompts
 
-    def score(self, texts: Iterable[str], prompts: Iterable[str] | str | None = None) -> pd.DataFrame:
-        """One row a text: an unrounded column a trait, then `flags`. A Series of texts keeps its index.
+    def score(
+        self,
+        texts: Texts,
+        prompts: Iterable[str] | str | None = None,
+        *,
+        prompt_ids: Iterable[str | int] | str | int | None = None,
+    ) -> pd.DataFrame:
+        """One row a text: an unrounded column a trait, then `flags`. A Series or DataFrame keeps its index.
 
-        `prompts` holds one prompt a text, or is one string for them all.
+        `prompts` holds one prompt a text, or is one string for them all. So does `prompt_ids`, which a scorer needs
+        if it has a scale for each prompt. A DataFrame or a `Path` may bring both as columns.
         """
-        from nea_disco.pipelines.inputs import ModelInputs
+        essays = reader.read_essays(texts).readable() if isinstance(texts, pd.DataFrame | os.PathLike) else None
+        cleaned = essays.texts if essays else reader.clean_texts(texts, "texts", may_be_empty=True)  # type: ignore[arg-type]
+        asked = groups = None
+        if self.needs_prompts:
+            if prompts is None and essays is None:
+                raise NeaDiscoError("This scorer was trained with prompts. Pass prompts: one a text, or one for all.")
+            if prompts is not None:
+                asked = reader.clean_texts([prompts] * len(cleaned) if isinstance(prompts, str) else prompts, "prompts")
+                _check_count(asked, "prompts", len(cleaned))
+        if self._marker.spec.scales.column:
+            if prompt_ids is None and essays is None:
+                raise NeaDiscoError(
+                    "This scorer has a scale for each prompt. Pass prompt_ids: one a text, or one for all."
+                )
+            if prompt_ids is not None:
+                many = isinstance(prompt_ids, Iterable) and not isinstance(prompt_ids, str)
+                groups = [as_text(one).strip() for one in (prompt_ids if many else [prompt_ids] * len(cleaned))]  # type: ignore[union-attr]
+                _check_count(groups, "prompt_ids", len(cleaned))
+        drift = self._marker.new_drift()
+        if essays:
+            table = self._marker.of_essays(essays, drift, asked, groups)
+            firsts = [rows[0] for rows in essays.rows]
+            table.index = (
+                texts.index[firsts] if isinstance(texts, pd.DataFrame) else pd.Index(essays.ids, name="essay_id")
+            )
+        else:
+            table = self._marker.of_texts(cleaned, asked, groups, drift)
+            table.index = texts.index if isinstance(texts, pd.Series) else table.index
+        for warning in drift.warnings():
+            log.warning(warning)
+        return table
 
-        corpus = analyse(clean_texts(texts, "texts"))
-        used = _prompts(prompts, len(corpus)) if self.needs_prompts else None
-        values = np.zeros((0, len(self.traits)))
-        if len(corpus):
-            inputs = ModelInputs(self._model, corpus, self._tokenizer, self._spec.function_rules, used)
-            values = self._spec.from_unit(self._scores.rows(inputs.in_order()))
-        table = pd.DataFrame(values, texts.index if isinstance(texts, pd.Series) else None, list(self.traits))
-        return table.assign(flags=flags(corpus, self._tokenizer))
+
+def _filled(texts: Texts) -> list[str]:
+    if isinstance(texts, pd.DataFrame | os.PathLike):
+        return list(reader.essay_texts([texts]))
+    return reader.clean_texts(texts, "texts")
+
+
+def _check_count(values: list[str], name: str, count: int) -> None:
+    if len(values) != count:
+        raise NeaDiscoError(f"Received {len(values)} {name} for {count} texts. Pass one a text, or one for all.")
 
 
 def _set_precision(model: "keras.Model", precision: str) -> None:
@@ -115,16 +183,3 @@ def _set_precision(model: "keras.Model", precision: str) -> None:
     if precision not in PRECISIONS:
         raise NeaDiscoError(f"precision must be one of: {', '.join(PRECISIONS)}. Received: {precision!r:.80}.")
     tune_recurrent(model, Tuning(precision=precision))
-
-
-def _prompts(prompts: Iterable[str] | str | None, count: int) -> list[str]:
-    if prompts is None:
-        raise NeaDiscoError("This scorer was trained with prompts. Pass prompts: one a text, or one string for all.")
-    if isinstance(prompts, str):
-        return clean_texts([prompts], "prompts") * count
-    cleaned = clean_texts(prompts, "prompts")
-    if len(cleaned) != count:
-        raise NeaDiscoError(
-            f"Received {len(cleaned)} prompts for {count} texts. Pass one a text, or one string for all."
-        )
-    return cleaned

@@ -1,10 +1,8 @@
-"""Opening users' text files, and writing files that appear whole or not at all."""
+"""Writing files that appear whole or not at all."""
 
 import errno
-import gzip
 import json
 import os
-import zlib
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
@@ -23,30 +21,6 @@ def existing_file(path: PathLike) -> Path:
     if not path.exists():
         raise NeaDiscoError(f"{path}: no such file. Check the path.")
     return path
-
-
-def text_lines(path: PathLike) -> Iterator[str]:
-    """The lines of a UTF-8 file, gzipped or not, with their line ends."""
-    try:
-        with existing_file(path).open("rb") as raw:
-            stream = gzip.GzipFile(fileobj=raw) if raw.peek(2).startswith(b"\x1f\x8b") else raw
-            lines = (line for chunk in stream for line in chunk.splitlines(keepends=True))
-            for number, line in enumerate(lines, 1):
-                yield _decoded(line, path, number)
-    except (EOFError, gzip.BadGzipFile, zlib.error) as error:
-        raise NeaDiscoError(f"{path}: the gzip data is cut off or damaged ({error}). Copy the file again.") from None
-    except OSError as error:
-        raise NeaDiscoError(f"{path}: cannot be read: {error.strerror}.") from None
-
-
-def _decoded(line: bytes, path: PathLike, number: int) -> str:
-    try:
-        # UTF-16 without a byte-order mark decodes as UTF-8, with a NUL after each letter.
-        if b"\0" not in line:
-            return line.decode("utf-8-sig" if number == 1 else "utf-8")
-    except UnicodeDecodeError:
-        pass
-    raise NeaDiscoError(f'{path}, line {number}: this is not UTF-8 text. Save it as UTF-8 (in Excel, "CSV UTF-8").')
 
 
 def partial_path(path: Path) -> Path:

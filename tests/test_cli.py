@@ -3,6 +3,7 @@ import subprocess
 import sys
 
 import h5py
+import numpy as np
 import pytest
 from conftest import ROOT, TEST, TRAIN, read_rows, run, write_rows
 
@@ -14,12 +15,20 @@ def python(*argv):
     return subprocess.run([sys.executable, *map(str, argv)], capture_output=True, text=True, env=environment)
 
 
-@pytest.mark.parametrize("script", ["pretrain", "train_scorer", "score", "encode"])
+@pytest.mark.parametrize("script", ["check", "pretrain", "train_scorer", "score", "encode"])
 def test_help_imports_nothing_heavy(script):
     done = python("-X", "importtime", ROOT / f"bin/{script}.py", "--help")
     assert done.returncode == 0
     assert done.stdout.startswith(f"usage: nea-disco {script.replace('_', '-')}")
     assert not [name for name in ("tensorflow", "keras", "numpy") if name in done.stderr]
+
+
+def test_check_needs_neither_tensorflow_nor_a_unicode_terminal(tmp_path, monkeypatch):
+    monkeypatch.setenv("PYTHONIOENCODING", "ascii")
+    done = python(
+        "-X", "importtime", ROOT / "bin/check.py", write_rows(tmp_path / "a.csv", [{"id": "\xe9", "text": "Hi."}])
+    )
+    assert (done.returncode, 'such as "\\xe9"' in done.stdout, "tensorflow" in done.stderr) == (0, True, False)
 
 
 def test_score_prints_scores_and_no_noise(trained):
@@ -49,7 +58,7 @@ print(tf.config.threading.get_inter_op_parallelism_threads(), [name for name in 
     ("command", "message"),
     [
         ("pretrain absent.csv --out out", "absent.csv: no such file"),
-        ("pretrain . --out out", "this is a folder"),
+        ("pretrain . --out out", "no .txt or .docx files here"),
         ("pretrain train.csv --out train.csv", "this is a file"),
         ("pretrain train.csv --exclude train.csv --out out", "0 distinct essays"),
         ("pretrain train.csv --encoder train.csv --out out", "train.csv: this is not a nea-disco model"),
@@ -61,7 +70,7 @@ print(tf.config.threading.get_inter_op_parallelism_threads(), [name for name in 
         ("train-scorer train.csv --score prompt --out out", "is not a number"),
         (
             "train-scorer train.csv --score content --scale 1:4:0.5 --out out",
-            'row 2: score "4.5" in column "content" is off',
+            'row 2, column "content": score "4.5" is off',
         ),
         ("train-scorer train.csv --score content --scale 1:5,1:6 --out out", "2 scales for 1 traits"),
         ("train-scorer train.csv --score content --hidden-units 9 --out out", "needs --preset paper"),
@@ -72,8 +81,8 @@ print(tf.config.threading.get_inter_op_parallelism_threads(), [name for name in 
         ("score train.csv --model train.csv", "this is not a nea-disco model"),
         ("score train.csv --model m.h5 --keep grade", 'no column "grade"'),
         ("score train.csv --model m.h5 --out train.csv", "one of the input files"),
-        ("score empty.csv --model m.h5", "empty.csv, row 3: the essay is empty"),
-        ("encode train.csv --encoder m.h5 --out out", "End it in .npy or .csv"),
+        ("encode empty.csv --encoder m.h5 --out v.npy", "empty.csv, row 3: the essay is empty"),
+        ("encode train.csv --encoder m.h5 --out out", "End it in .npy, .csv or .xlsx"),
     ],
 )
 def test_bad_input_gets_a_clear_error_and_writes_nothing(tmp_path, monkeypatch, command, message):
@@ -104,6 +113,10 @@ def test_one_kind_of_model_is_not_taken_for_the_other(pretrained, trained):
         (lambda file: file.attrs.update(vocabulary='["a"]'), "damaged"),
         (lambda file: file.attrs.update(head="{}"), "damaged"),
         (lambda file: file.pop("head_weights/scores"), "damaged"),
+        (lambda file: file.update(extra=h5py.ExternalLink("other.h5", "/")), "extra is a link"),
+        (lambda file: file.create_dataset("huge", (10**6, 10**6), "f4", chunks=(1, 8)), "not stored plainly"),
+        (lambda file: file.create_dataset("outside", (1,), "f4", external="other.bin"), "not stored plainly"),
+        (lambda file: file["head_weights/scores/1"].write_direct(np.full(2, np.nan, "f4")), "not hold finite numbers"),
     ],
 )
 def test_altered_models_are_refused(trained, tmp_path, change, message):
@@ -113,6 +126,15 @@ def test_altered_models_are_refused(trained, tmp_path, change, message):
         change(file)
     with pytest.raises(NeaDiscoError, match=message):
         Scorer.load(path)
+
+
+def test_one_changed_bit_among_the_weights_is_noticed(trained, tmp_path):
+    content = bytearray(trained.model.read_bytes())
+    with h5py.File(trained.model) as file:
+        content[file["model_weights/words/words/embeddings"].id.get_chunk_info(0).byte_offset + 100] ^= 1
+    (tmp_path / "changed.h5").write_bytes(content)
+    with pytest.raises(NeaDiscoError, match="cut off or damaged"):
+        Scorer.load(tmp_path / "changed.h5")
 
 
 def test_a_cut_off_model_is_refused(trained, tmp_path):

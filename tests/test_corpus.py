@@ -1,5 +1,4 @@
 import csv
-import gzip
 import io
 import os
 
@@ -9,15 +8,15 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from nea_disco.corpus.arrays import analyse
-from nea_disco.corpus.essays import read_essays
 from nea_disco.corpus.features import flags, log_distinct_words
 from nea_disco.corpus.near_words import near_words
-from nea_disco.corpus.scales import Scale, inferred_scale, parse_scale, read_scores
-from nea_disco.corpus.tables import print_table, read_table, write_table
-from nea_disco.corpus.vectors import learn_vectors, read_vectors
+from nea_disco.corpus.scales import Scale, Scales, inferred_scale, parse_scale
+from nea_disco.corpus.vectors import learn_vectors
 from nea_disco.errors import NeaDiscoError
 from nea_disco.files import whole_file
+from nea_disco.reading.tables import read_table
 from nea_disco.text.tokenizer import RESERVED, Tokenizer, commonest
+from nea_disco.writing import print_table, write_table
 
 
 def saved(folder, content, name="essays.csv"):
@@ -29,45 +28,11 @@ def tokenizer_of(*words):
     return Tokenizer((*RESERVED, *words), lowercase=False, paragraph_tokens=True)
 
 
-@pytest.mark.parametrize("pack", [bytes, gzip.compress, lambda data: b"\xef\xbb\xbf" + data.replace(b"\n", b"\r\n")])
-def test_ids_and_texts_stay_as_typed(tmp_path, pack):
-    essays = read_essays(saved(tmp_path, pack(b'Essay ID, Text\n007,NA\n\n  \n1E5,"Say ""hi"".\n\nBye."\n')))
-    assert (essays.ids, essays.texts) == (["007", "1E5"], ["NA", 'Say "hi".\n\nBye.'])
-
-
-def test_a_very_long_essay_is_read_whole_and_numbered(tmp_path):
-    essays = read_essays(saved(tmp_path, b"text\n" + b"word " * 50_000))
-    assert (essays.ids, len(essays.texts[0].split())) == (["1"], 50_000)
-
-
-@pytest.mark.parametrize(
-    ("content", "message"),
-    [
-        (b"", "no essays found"),
-        (b"text\n", "no essays found"),
-        (b"id,body\n1,Hi\n", 'no column "text". The columns are "id", "body"'),
-        (b"id;text\n1;Hi, you\n", "separated by semicolons"),
-        (b"id\ttext\n1\tcaf\xe9\n", "separated by tabs"),
-        (b"text,Text\na,b\n", "more than one column"),
-        (b'id,text\n1,"A.\nB."\n2, \n', "row 3: the essay is empty"),
-        (b"text\nOne.\n\nTwo.\n", "row 3: the essay is empty"),
-        (b"id,text\n1,Hi, there\n", "row 2: 3 cells under a header of 2"),
-        (b'id,text\n1,"Never closed\n2,Lost\n', "row 2: this is not valid CSV"),
-        (b"id,text\n1,caf\xe9\n", "line 2: this is not UTF-8"),
-        ("id,text\n1,Hi\n".encode("utf-16-le"), "line 1: this is not UTF-8"),
-        (gzip.compress(b"text\nHi\n" * 99)[:-9], "cut off or damaged"),
-    ],
-)
-def test_bad_files_name_the_place_and_the_cause(tmp_path, content, message):
-    with pytest.raises(NeaDiscoError, match=rf"essays\.csv.*{message}"):
-        read_essays(saved(tmp_path, content))
-
-
 @given(st.lists(st.text(st.characters(codec="utf-8", exclude_characters="\0")), min_size=1, max_size=4))
 def test_cells_survive_writing_and_reading(tmp_path_factory, cells):
     path = tmp_path_factory.getbasetemp() / "cells.csv"
     write_table(path, ["n", "cell"], [[1, f"x{cell}"] for cell in cells])
-    assert read_table(path).column("cell") == [f"x{cell}" for cell in cells]
+    assert read_table(path).cells(1) == [f"x{cell}" for cell in cells]
 
 
 def test_text_is_never_a_formula():
@@ -99,50 +64,18 @@ def test_a_failed_write_leaves_the_old_file(tmp_path):
     assert [file.read_bytes() for file in tmp_path.iterdir()] == [b"old"]
 
 
-@pytest.mark.parametrize(
-    ("cell", "message"),
-    [
-        ("6", "off the scale 1:5:0.5"),
-        ("2.25", "off the scale"),
-        ("", "no score"),
-        ("nan", "not a number"),
-        ("1_0", "not a"),
-    ],
-)
-def test_bad_scores(tmp_path, cell, message):
-    table = read_table(saved(tmp_path, f"text,mark\na,3.5\nb,{cell}\n".encode()))
-    with pytest.raises(NeaDiscoError, match=f"row 3: .*{message}"):
-        read_scores(table, ["mark"], [Scale(1, 5, 0.5)])
-
-
 def test_scales():
     assert [parse_scale(text) for text in ("1:5:0.5", "-3:3")] == [Scale(1, 5, 0.5), Scale(-3, 3, 0)]
     found = [inferred_scale(np.array(scores)) for scores in ([2, 12, 4], [1, 2.5], [0.1, 0.4], [1, 1.333, 2])]
     assert found == [Scale(2, 12, 1), Scale(1, 2.5, 0.5), Scale(0.1, 0.4, 0.1), Scale(1, 2, 0)]
-    assert Scale(10, 60, 1).from_unit(np.array([-1, 0.5, 2])).tolist() == [10, 35, 60]
+    scales = Scales({"mark": {"a": Scale(10, 60, 1), "b": Scale(0, 4, 1)}}, "set")
+    assert scales.from_unit(np.array([[-1], [0.5], [2], [0.5]]), "aaab").ravel().tolist() == [10, 35, 60, 2]
 
 
 @pytest.mark.parametrize("text", ["5:1:1", "1:5:3", "1", "a:b", "1:5:-1", "1:inf:1", "1:1:0"])
 def test_bad_scales(text):
     with pytest.raises(NeaDiscoError, match="is not a scale"):
         parse_scale(text)
-
-
-@pytest.mark.parametrize("header", [b"", b"4 2\n"])
-def test_vectors_from_glove_or_word2vec_text(tmp_path, header):
-    path = saved(tmp_path, header + b"cat 1 2 \nDog 3 4\n. . . 7 8\ndog 5 6\n", "v.txt")
-    vectors = read_vectors(path, tokenizer_of("Cat", "dog", "Dog", "emu"), seed=0)
-    assert vectors[[0, 3, 4, 5]].tolist() == [[0, 0], [1, 2], [5, 6], [3, 4]]
-    assert vectors[6].all()
-
-
-@pytest.mark.parametrize(
-    ("content", "message"),
-    [(b"cat 1 2\ndog 1\n", "line 2"), (b"cat 1 nan\n", "line 1"), (b"cat\n", "line 1"), (b"yak 1 2\n", "no word of")],
-)
-def test_bad_vectors(tmp_path, content, message):
-    with pytest.raises(NeaDiscoError, match=message):
-        read_vectors(saved(tmp_path, content, "v.txt"), tokenizer_of("cat", "dog"), seed=0)
 
 
 def test_learned_vectors_join_words_that_fit_the_same_slot():

@@ -3,7 +3,7 @@ import pytest
 from sklearn.linear_model import LinearRegression
 
 from nea_disco.backend import keras, tf
-from nea_disco.corpus.scales import Scale
+from nea_disco.corpus.scales import Scale, Scales
 from nea_disco.models.encoder import TextEncoder, coherence_model, encoder_model
 from nea_disco.models.layers import Tuning, tune_recurrent
 from nea_disco.models.scorer import ScorerSpec, scoring_model
@@ -39,7 +39,7 @@ def test_dropout_follows_the_essays_seed_and_only_in_training():
 def test_both_heads_stand_on_the_same_encoder():
     encoder = tiny_encoder()
     coherence = coherence_model(encoder.network, 10.0, word_head=False)
-    scorer = scoring_model(encoder, ScorerSpec({"a": Scale(0, 1, 1)}, SCORER_PRESETS["paper"].head))
+    scorer = scoring_model(encoder, ScorerSpec(Scales({"a": {"": Scale(0, 1, 1)}}), SCORER_PRESETS["paper"].head))
     assert coherence.get_layer("encoder") is scorer.get_layer("encoder") is encoder.network
     inputs = {"tokens": IDS, "seeds": SEEDS}
     kernel, bias = coherence.get_layer("coherence").get_weights()
@@ -49,7 +49,7 @@ def test_both_heads_stand_on_the_same_encoder():
 
 @pytest.mark.parametrize("preset", SCORER_PRESETS)
 def test_branches_change_the_score_and_padding_does_not(preset):
-    spec = ScorerSpec({"a": Scale(0, 1, 1)}, SCORER_PRESETS[preset].head, default_rules(), True, True)
+    spec = ScorerSpec(Scales({"a": {"": Scale(0, 1, 1)}}), SCORER_PRESETS[preset].head, default_rules(), True, True)
     model = scoring_model(tiny_encoder(), spec)
 
     def score(**changes):

@@ -6,12 +6,12 @@ from conftest import TRAIN
 
 from nea_disco.backend import tf
 from nea_disco.corpus.arrays import analyse
-from nea_disco.corpus.essays import read_essays
 from nea_disco.corpus.pieces import PieceFinder
 from nea_disco.pipelines.batches import plan
 from nea_disco.pipelines.damage import damaged
 from nea_disco.pipelines.twins import Twins
 from nea_disco.randomness import Stream, random_uniform
+from nea_disco.reading.essays import read_essays
 from nea_disco.settings import KINDS, EncoderSettings
 from nea_disco.text.indicators import built_in_indicators
 from nea_disco.training.start import new_tokenizer

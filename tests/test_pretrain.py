@@ -7,6 +7,8 @@ from conftest import TEST, TRAIN, column, read_rows, run, succeed, write_rows
 
 from nea_disco import Encoder
 from nea_disco.corpus.arrays import analyse
+from nea_disco.reading.essays import Layout
+from nea_disco.reading.problems import Problems
 from nea_disco.training import loop
 from nea_disco.training.run import Run
 from nea_disco.training.stages import Stage, held_out_essays, read_stages
@@ -107,7 +109,7 @@ def test_one_working_kind_is_enough(tmp_path):
 
 def test_excluded_and_repeated_essays(tmp_path):
     respaced = write_rows(tmp_path / "x.csv", [{"text": text.replace("\n\n", " \r\n")} for text in TEXTS[:3]])
-    essays, (corpus, target) = read_stages([TRAIN, TEST, TRAIN], TEST, [respaced])
+    essays, (corpus, target) = read_stages([TRAIN, TEST, TRAIN], TEST, [respaced], Layout(), Problems())
     expected = analyse(column(TRAIN, "text") + TEXTS[3:])
     assert (essays.words, essays.tokens.tolist()) == (expected.words, expected.tokens.tolist())
     assert (corpus.essays.tolist(), target.essays.tolist()) == (list(range(37)), list(range(32, 37)))

@@ -10,6 +10,8 @@ from conftest import TEST, TRAIN, column, read_rows, run, succeed, write_rows
 
 from nea_disco import Encoder, NeaDiscoError, Scorer
 from nea_disco.corpus.scales import Scale
+from nea_disco.reading.ratings import Trait
+from nea_disco.reading.rubric import Rubric
 from nea_disco.settings import SCORER_PRESETS
 from nea_disco.training.scored import ScorerJob, read_scored
 
@@ -97,8 +99,11 @@ def test_without_an_encoder_the_vocabulary_comes_from_the_training_essays(tmp_pa
 
 def test_test_scores_do_not_shape_the_scorers_scale(tmp_path):
     test = write_rows(tmp_path / "t.csv", [{"text": "Fine.", "cohesion": 7}])
-    data = read_scored(ScorerJob(TRAIN, ["cohesion"], test=test), SCORER_PRESETS["default"], seed=0)
-    assert (data.scales["cohesion"], data.test_scales["cohesion"]) == (Scale(1, 5, 0.5), Scale(1, 7, 0.5))
+    data = read_scored(ScorerJob(TRAIN, Rubric([Trait("cohesion")]), test=test), SCORER_PRESETS["default"], seed=0)
+    assert (data.scales.by_trait["cohesion"][""], data.test_scales.by_trait["cohesion"][""]) == (
+        Scale(1, 5, 0.5),
+        Scale(1, 7, 0.5),
+    )
     assert sorted([*data.train, *data.dev, *data.test]) == list(range(33))
 
 
@@ -139,9 +144,9 @@ def test_the_api_takes_series_generators_and_nothing(pretrained, scorer):
     ("texts", "prompts", "message"),
     [
         ("One essay.", "Why?", "must be a list of strings"),
-        (pd.DataFrame({"text": ["Hi."]}), "Why?", "Received: DataFrame"),
-        (["Hi.", None], "Why?", r"texts\[1\] must be a string"),
-        (["Hi.", " "], "Why?", r"texts\[1\]: the text is empty"),
+        ({"text": ["Hi."]}, "Why?", "Received: dict"),
+        (["Hi.", 7], "Why?", r"texts\[1\] must be a string"),
+        (["Hi.", "Bye."], ["Why?", " "], r"prompts\[1\]: the text is empty"),
         (["Hi."], None, "trained with prompts"),
         (["Hi."], ["A?", "B?"], "2 prompts for 1 texts"),
     ],

@@ -7,8 +7,8 @@ from conftest import TEST, TRAIN, column, read_rows, run, succeed, write_rows
 
 from nea_disco import Encoder, NeaDiscoError, Scorer
 from nea_disco.backend import keras
-from nea_disco.corpus import tables
-from nea_disco.corpus.essays import essay_parts, read_essays
+from nea_disco.reading import tables
+from nea_disco.reading.essays import essay_parts, read_essays
 
 TEXTS = column(TEST, "text")
 
@@ -24,11 +24,11 @@ def without_ids(tmp_path):
 
 
 def test_a_part_comes_before_the_rest_is_read(tmp_path, small_parts):
-    (tmp_path / "in.csv").write_bytes(b"text\n" + b"Fine.\n" * 5 + b"caf\xe9\n")
+    (tmp_path / "in.csv").write_bytes(b"text\n" + b"Fine.\n" * 99 + b'"Never closed\n')
     parts = essay_parts(tmp_path / "in.csv")
     assert next(parts).ids == ["1", "2", "3"]
-    with pytest.raises(NeaDiscoError, match="line 7"):
-        next(parts)
+    with pytest.raises(NeaDiscoError, match="row 101"):
+        list(parts)
 
 
 def test_parts_are_cut_by_size_too_and_join_to_the_whole(monkeypatch):
@@ -48,11 +48,11 @@ def test_score_and_encode_in_parts(pretrained, trained, without_ids, tmp_path, s
 
 def test_a_late_fault_leaves_no_half_of_an_output(pretrained, trained, without_ids, tmp_path, small_parts):
     with open(without_ids, "a") as file:
-        file.write(" ,Why?\n")
+        file.write("Hi, there,Why?\n")
     score, encode = ["score", "--model", trained.model], ["encode", "--encoder", pretrained.encoder]
     for command in (score, [*score, "--out", tmp_path / "s.csv"], [*encode, "--out", tmp_path / "v.npy"]):
         result = run(*command, without_ids)
-        assert (result.status, result.out, "row 10: the essay is empty" in result.err) == (1, "", True)
+        assert (result.status, result.out, "row 10: 3 cells under" in result.err) == (1, "", True)
     assert list(tmp_path.iterdir()) == [without_ids]
 
 

@@ -7,8 +7,8 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from nea_disco.corpus.arrays import analyse
-from nea_disco.corpus.essays import read_essays
 from nea_disco.errors import NeaDiscoError
+from nea_disco.reading.essays import read_essays
 from nea_disco.text.cleaning import clean
 from nea_disco.text.functions import default_rules
 from nea_disco.text.indicators import built_in_indicators, read_indicators

@@ -3,7 +3,8 @@
 import argparse
 from pathlib import Path
 
-from nea_disco.cli.options import ESSAYS_HELP, add_precision, check_output, peeked
+from nea_disco.cli.options import add_precision, check_output, peeked
+from nea_disco.cli.reading import ESSAYS_HELP, add_reading_arguments, layout_of
 from nea_disco.errors import NeaDiscoError
 from nea_disco.progress import log, progress
 
@@ -12,18 +13,25 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     add = parser.add_argument
     add("essays", metavar="ESSAYS", help=ESSAYS_HELP)
     add("--encoder", required=True, metavar="FILE", help="an encoder.h5 from pretrain")
-    add("--out", required=True, metavar="FILE", help="a .npy array, or a .csv with the ids; one row an essay, in order")
+    add(
+        "--out",
+        required=True,
+        metavar="FILE",
+        help="a .npy array, or a .csv or .xlsx with the ids; one row an essay, in order",
+    )
     add_precision(add)
+    add_reading_arguments(parser, joins=False, skip_help=None)
 
 
 def run(args: argparse.Namespace) -> None:
     from nea_disco.api import Encoder
-    from nea_disco.corpus.essays import essay_parts
-    from nea_disco.corpus.vector_files import write_vectors
+    from nea_disco.reading.essays import essay_parts
+    from nea_disco.reading.problems import STRICT
+    from nea_disco.writing import write_vectors
 
-    if Path(args.out).suffix.lower() not in (".npy", ".csv"):
-        raise NeaDiscoError(f"--out {args.out}: the format is not clear from the name. End it in .npy or .csv.")
-    _, parts = peeked(essay_parts(args.essays))
+    if Path(args.out).suffix.lower() not in (".npy", ".csv", ".xlsx"):
+        raise NeaDiscoError(f"--out {args.out}: the format is not clear from the name. End it in .npy, .csv or .xlsx.")
+    _, parts = peeked(essays.usable(STRICT) for essays in essay_parts(args.essays, layout_of(args)))
     check_output(args.out, args.essays, args.encoder)
     encoder = Encoder.load(args.encoder, precision=args.precision)
     rows = (row for essays in parts for row in zip(essays.ids, encoder.encode(essays.texts), strict=True))

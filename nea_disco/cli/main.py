@@ -1,17 +1,18 @@
 """`nea-disco COMMAND`. No module of `cli` imports anything heavy until its command runs, so `--help` is instant."""
 
 import argparse
+import io
 import logging
 import os
 import sys
 from collections.abc import Sequence
 
-from nea_disco.cli import encode, pretrain, score, train_scorer
+from nea_disco.cli import check, encode, pretrain, score, train_scorer
 from nea_disco.cli.process import tune_process
 from nea_disco.errors import DiskFull, NeaDiscoError
 from nea_disco.progress import log
 
-_COMMANDS = {"pretrain": pretrain, "train-scorer": train_scorer, "score": score, "encode": encode}
+_COMMANDS = {"check": check, "pretrain": pretrain, "train-scorer": train_scorer, "score": score, "encode": encode}
 
 
 class _Notes(logging.Formatter):
@@ -33,8 +34,11 @@ def _parser() -> argparse.ArgumentParser:
 def main(argv: Sequence[str] | None = None) -> int:
     """Run a command and give its exit status."""
     args = _parser().parse_args(argv)
-    tune_process(args.precision)
+    tune_process(getattr(args, "precision", None))
     how_to_go_on = " Add --resume to the same command to go on." if "resume" in args else ""
+    if isinstance(sys.stdout, io.TextIOWrapper):
+        # A terminal that lacks a letter of a column's name must not cost the results.
+        sys.stdout.reconfigure(errors="backslashreplace")
     handler = logging.StreamHandler()
     handler.setFormatter(_Notes())
     level, propagate = log.level, log.propagate

@@ -13,8 +13,6 @@ from nea_disco.settings import DEFAULT_SEED, PRECISIONS, PRETRAIN_PRESETS, Pretr
 T = TypeVar("T")
 Settings = TypeVar("Settings", PretrainSettings, ScorerSettings)
 
-ESSAYS_HELP = "a CSV file, gzipped or not, with the essays in a column named text"
-
 
 def names(text: str) -> tuple[str, ...]:
     """A comma-separated list, without repeats."""
@@ -54,7 +52,7 @@ def add_training_arguments(parser: argparse.ArgumentParser) -> None:
     add(
         "--embeddings",
         metavar="FILE",
-        help="word vectors as GloVe or word2vec text (default: learn them from the essays)",
+        help="word vectors: GloVe, word2vec, fastText .vec or NEA's (default: learn them from the essays)",
     )
     add(
         "--epochs",
@@ -100,8 +98,12 @@ def with_schedule_flags(settings: Settings, args: argparse.Namespace) -> Setting
     )
 
 
-def check_output(out: str | None, *inputs: str) -> None:
-    if out and os.path.exists(out) and any(os.path.exists(path) and os.path.samefile(out, path) for path in inputs):
+def check_output(out: str | None, *inputs: str | None) -> None:
+    if (
+        out
+        and os.path.exists(out)
+        and any(path and os.path.exists(path) and os.path.samefile(out, path) for path in inputs)
+    ):
         raise NeaDiscoError(f"--out {out}: this is one of the input files, and would be lost. Give another name.")
 
 

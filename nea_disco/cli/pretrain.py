@@ -3,7 +3,13 @@
 import argparse
 from dataclasses import replace
 
-from nea_disco.cli.options import ESSAYS_HELP, add_training_arguments, names, print_columns, with_schedule_flags
+from nea_disco.cli.options import add_training_arguments, names, print_columns, with_schedule_flags
+from nea_disco.cli.reading import (
+    ESSAYS_HELP,
+    LEAVE_OUT_HELP,
+    add_reading_arguments,
+    layout_of,
+)
 from nea_disco.progress import log
 from nea_disco.settings import KINDS, PRETRAIN_PRESETS
 
@@ -25,6 +31,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     add("--exclude", action="append", default=[], metavar="ESSAYS", help="leave out these essays; may be repeated")
     add("--encoder", metavar="FILE", help="go on from this encoder.h5 (default: start from nothing)")
     add("--indicators", metavar="FILE", help="discourse indicators, one a line (default: the built-in list)")
+    add_reading_arguments(parser, joins=False, skip_help=LEAVE_OUT_HELP)
     add_training_arguments(parser)
 
 
@@ -38,7 +45,16 @@ def run(args: argparse.Namespace) -> None:
     from nea_disco.training.run import Run
 
     encoder = None if args.encoder == "none" else args.encoder
-    files = PretrainFiles(args.essays, args.target, args.exclude, encoder, args.embeddings, args.indicators)
+    files = PretrainFiles(
+        args.essays,
+        args.target,
+        args.exclude,
+        encoder,
+        args.embeddings,
+        args.indicators,
+        layout_of(args),
+        args.skip_bad_rows,
+    )
     with Run(args.out, args.resume, args.overwrite) as folder:
         report = pretrain(files, settings, folder, args.seed)
     if not report:

@@ -7,13 +7,11 @@ import os
 import platform
 import sys
 
-from nea_disco.settings import PRECISIONS
-
 # From glibc's malloc.h.
 _TRIM_THRESHOLD, _MMAP_THRESHOLD, _ARENA_MAX = -1, -3, -8
 
 
-def tune_process(precision: str = PRECISIONS[0]) -> None:
+def tune_process(precision: str | None = None) -> None:
     """Too late, and so left out, once TensorFlow is loaded."""
     if "tensorflow" in sys.modules:
         return

@@ -4,12 +4,14 @@ import argparse
 import io
 import shutil
 import sys
+from collections import Counter
 from collections.abc import Iterable
 from itertools import chain
 from tempfile import SpooledTemporaryFile
 
-from nea_disco.cli.options import ESSAYS_HELP, add_precision, check_output, names, peeked
-from nea_disco.progress import progress
+from nea_disco.cli.options import add_precision, check_output, names, peeked
+from nea_disco.cli.reading import ESSAYS_HELP, add_reading_arguments, layout_of
+from nea_disco.progress import log, progress
 
 _MOST_IN_MEMORY = 2**24
 
@@ -19,37 +21,57 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     add("essays", metavar="ESSAYS", help=ESSAYS_HELP)
     add("--model", required=True, metavar="FILE", help="a scorer.h5 from train-scorer")
     add("--keep", type=names, default=(), metavar="COL,...", help="columns of ESSAYS to copy into the output")
-    add("--out", metavar="FILE", help="the CSV file to write (default: standard output)")
+    add("--out", metavar="FILE", help="the .csv or .xlsx file to write (default: standard output)")
     add_precision(add)
+    add_reading_arguments(parser, joins=True, skip_help="flag the rows that cannot be read, and go on")
 
 
 def run(args: argparse.Namespace) -> None:
-    from nea_disco.api import Scorer
-    from nea_disco.corpus.essays import Essays, essay_parts
-    from nea_disco.corpus.tables import print_table, write_table
+    from nea_disco.reading.essays import Essays, essay_parts
+    from nea_disco.reading.problems import Problems
+
+    problems = Problems(args.skip_bad_rows)
 
     def kept(essays: Essays) -> list[list[str]]:
-        return [essays.table.column(name, advice="Check --keep.") for name in args.keep]
+        return [essays.column(name, advice="Check --keep.") for name in args.keep]
 
     # A fault in the file's first part shows before the model takes its time to load.
-    first, parts = peeked(essay_parts(args.essays))
+    first, parts = peeked(essays.readable(problems) for essays in essay_parts(args.essays, layout_of(args, args.keep)))
     kept(first)
-    check_output(args.out, args.essays, args.model)
-    scorer = Scorer.load(args.model, precision=args.precision)
-    header = ["essay_id", *scorer.traits, "flags"]
+    check_output(args.out, args.essays, args.model, args.scores, args.prompts)
+
+    from nea_disco.models.layers import Tuning, tune_recurrent
+    from nea_disco.models.store import load_scorer
+    from nea_disco.pipelines.marking import Marker
+
+    marker = Marker(*load_scorer(args.model))
+    tune_recurrent(marker.model, Tuning(precision=args.precision))
+    drift, flagged = marker.new_drift(), Counter[str]()
+    header = ["essay_id", *marker.spec.scales.traits, "flags"]
     for name in args.keep:
         while name.casefold() in map(str.casefold, header):
             name += "_input"
         header.append(name)
 
     def scored(essays: Essays) -> Iterable[Iterable[object]]:
-        prompts = essays.prompts(f"{args.model} was trained with prompts, and") if scorer.needs_prompts else None
-        scores = scorer.score(essays.texts, prompts)
+        scores = marker.of_essays(essays, drift)
+        flagged.update(flag for flags in scores["flags"] if flags for flag in flags.split(";"))
         return zip(essays.ids, *(scores[name] for name in scores.columns), *kept(essays), strict=True)
 
-    rows = progress(chain.from_iterable(map(scored, parts)), "Scored", unit="essay")
-    if args.out:
-        write_table(args.out, header, rows)
+    _write(args.out, header, progress(chain.from_iterable(map(scored, parts)), "Scored", unit="essay"))
+    for row in problems.left_out:
+        log.warning(f"{row.place}: {row.reason}")
+    if flagged:
+        log.warning(f"flagged essays: {', '.join(f'{count:,} {flag}' for flag, count in flagged.items())}.")
+    for warning in drift.warnings():
+        log.warning(warning)
+
+
+def _write(out: str | None, header: list[str], rows: Iterable[Iterable[object]]) -> None:
+    from nea_disco.writing import print_table, write_table
+
+    if out:
+        write_table(out, header, rows)
         return
     # Held back until the last row, so that a fault late in the file leaves no half of a table.
     with SpooledTemporaryFile(_MOST_IN_MEMORY, "w+", encoding="utf-8", newline="") as table:

@@ -10,11 +10,11 @@ from nea_disco.progress import progress
 from nea_disco.text.functions import FUNCTIONS, FunctionRules
 from nea_disco.text.tokenizer import UNKNOWN, Tokenizer, words
 
-_FEWEST_WORDS = 25
+FEWEST_WORDS = 25
 _MOST_UNKNOWN = 0.5
 
 
-def _without_marks(corpus: Corpus) -> list[np.ndarray]:
+def without_marks(corpus: Corpus) -> list[np.ndarray]:
     """Each essay's word numbers, without its punctuation."""
     is_word = np.array([word[-1].isalnum() for word in corpus.words], bool)
     essays = corpus.word_numbers()
@@ -25,7 +25,7 @@ def log_distinct_words(corpus: Corpus) -> np.ndarray:
     """A measure of length that repeating a passage does not raise. Case is ignored, and unknown words count."""
     numbers: dict[str, int] = {}
     folded = np.array([numbers.setdefault(word.lower(), len(numbers)) for word in corpus.words], np.int32)
-    return np.log1p([len(np.unique(folded[essay])) for essay in _without_marks(corpus)]).astype(np.float32)
+    return np.log1p([len(np.unique(folded[essay])) for essay in without_marks(corpus)]).astype(np.float32)
 
 
 def function_ids(corpus: Corpus, rules: FunctionRules, prompts: Sequence[str] | None) -> Ragged:
@@ -38,11 +38,15 @@ def function_ids(corpus: Corpus, rules: FunctionRules, prompts: Sequence[str] | 
     return Ragged.of([np.array([FUNCTIONS.index(label) + 1 for label in essay]) for essay in labels])
 
 
+def unknown_shares(corpus: Corpus, tokenizer: Tokenizer) -> np.ndarray:
+    unknown = tokenizer.ids(corpus.words) == UNKNOWN
+    return np.array([unknown[essay].sum() / max(len(essay), 1) for essay in without_marks(corpus)])
+
+
 def flags(corpus: Corpus, tokenizer: Tokenizer) -> list[str]:
     """For each essay, why its score deserves less trust: "short", "unknown-words", both (joined by ";") or ""."""
-    unknown = tokenizer.ids(corpus.words) == UNKNOWN
     checks = (
-        {"short": len(essay) < _FEWEST_WORDS, "unknown-words": unknown[essay].sum() > _MOST_UNKNOWN * len(essay)}
-        for essay in _without_marks(corpus)
+        {"short": len(essay) < FEWEST_WORDS, "unknown-words": unknown > _MOST_UNKNOWN}
+        for essay, unknown in zip(without_marks(corpus), unknown_shares(corpus, tokenizer), strict=True)
     )
     return [";".join(name for name, raised in essay.items() if raised) for essay in checks]

@@ -2,13 +2,15 @@
 
 import math
 import re
-from collections.abc import Sequence
+from collections.abc import Iterable
 from dataclasses import dataclass
+from typing import Any
 
 import numpy as np
 
-from nea_disco.corpus.tables import Table
 from nea_disco.errors import NeaDiscoError
+
+ONE_GROUP = ""
 
 _NUMBER = re.compile(r"\s*[+-]?(\d+\.?\d*|\.\d+)([eE][+-]?\d+)?\s*")
 _USUAL_STEPS = (1.0, 0.5, 0.25, 0.2, 0.1)
@@ -38,17 +40,59 @@ class Scale:
         """The number of each score's nearest point of the scale, from 0. Halfway goes up."""
         return np.asarray(np.floor((np.clip(scores, self.low, self.high) - self.low) / self.step + 0.5))
 
-    def to_unit(self, scores: np.ndarray) -> np.ndarray:
-        return np.asarray((scores - self.low) / (self.high - self.low))
 
-    def from_unit(self, values: np.ndarray) -> np.ndarray:
-        return np.asarray(np.clip(self.low + values.astype(np.float64) * (self.high - self.low), self.low, self.high))
+@dataclass(frozen=True)
+class Scales:
+    """Each trait's scale for each group of essays. `column` tells an essay's group; without it there is one."""
+
+    by_trait: dict[str, dict[str, Scale]]
+    column: str | None = None
+
+    @classmethod
+    def from_json(cls, data: dict[str, Any]) -> "Scales":
+        traits = data["by_trait"].items()
+        return cls(
+            {trait: {name: Scale(**scale) for name, scale in own.items()} for trait, own in traits}, data["column"]
+        )
+
+    @property
+    def traits(self) -> list[str]:
+        return list(self.by_trait)
+
+    @property
+    def groups(self) -> list[str]:
+        return list(dict.fromkeys(group for own in self.by_trait.values() for group in own))
+
+    def as_one(self) -> "Scales":
+        """For essays that are all of one group, which then need not name it."""
+        return Scales({trait: {ONE_GROUP: scale} for trait, own in self.by_trait.items() for scale in own.values()})
+
+    def described(self, trait: str) -> str:
+        own = self.by_trait[trait].items()
+        return (
+            ", ".join(f"{scale} for {self.column} {name}" if self.column else str(scale) for name, scale in own)
+            or "none"
+        )
+
+    def to_unit(self, scores: np.ndarray, groups: Iterable[str]) -> np.ndarray:
+        low, high = self._ends(groups)
+        return np.asarray((scores - low) / (high - low))
+
+    def from_unit(self, values: np.ndarray, groups: Iterable[str]) -> np.ndarray:
+        """NaN for a trait that an essay's group was never scored on."""
+        low, high = self._ends(groups)
+        return np.asarray(np.clip(low + values * (high - low), low, high))
+
+    def _ends(self, groups: Iterable[str]) -> np.ndarray:
+        unknown = Scale(np.nan, np.nan, 0)
+        scales = [[own.get(group, unknown) for own in self.by_trait.values()] for group in groups]
+        return np.array([[(scale.low, scale.high) for scale in row] for row in scales], float).transpose(2, 0, 1)
 
 
 def parse_scale(text: str) -> Scale:
     """LOW:HIGH:STEP, or LOW:HIGH for any value between them."""
     parts = text.split(":")
-    if len(parts) in (2, 3) and all(_is_number(part) for part in parts):
+    if len(parts) in (2, 3) and all(number(part) is not None for part in parts):
         scale = Scale(*[*map(float, parts), 0.0][:3])
         if scale.low < scale.high and 0 <= scale.step <= scale.high - scale.low and scale.holds(np.array(scale.high)):
             return scale
@@ -59,35 +103,18 @@ def parse_scale(text: str) -> Scale:
 
 
 def inferred_scale(scores: np.ndarray) -> Scale:
-    """From the lowest score to the highest, in the widest of the usual steps that reaches every one."""
+    """From the lowest score to the highest."""
     low, high = float(scores.min()), float(scores.max())
-    steps = (scores - low)[:, None] / _USUAL_STEPS
+    return Scale(low, high, widest_step(scores - low))
+
+
+def widest_step(distances: np.ndarray) -> float:
+    """The widest of the usual steps that divides every distance, or 0."""
+    steps = distances[:, None] / _USUAL_STEPS
     fits = np.abs(steps - np.round(steps)).max(axis=0) < 1e-6
-    return Scale(low, high, _USUAL_STEPS[int(fits.argmax())] if fits.any() else 0.0)
+    return _USUAL_STEPS[int(fits.argmax())] if fits.any() else 0.0
 
 
-def read_scores(table: Table, traits: Sequence[str], scales: Sequence[Scale] | None) -> np.ndarray:
-    """One row an essay and one column a trait, held to the traits' scales if these are given."""
-    columns = []
-    for number, trait in enumerate(traits):
-        cells = table.column(trait, advice="Name the columns of scores with --score.")
-        for row, cell in enumerate(cells):
-            if not _is_number(cell):
-                cause = (
-                    f'score "{cell[:40]}" in column "{trait}" is not a number'
-                    if cell.strip()
-                    else f'no score in column "{trait}"'
-                )
-                raise NeaDiscoError(f"{table.place(row)}: {cause}. Fix the cell, or remove the row.")
-        columns.append(np.array(list(map(float, cells))))
-        if scales and not (held := scales[number].holds(columns[-1])).all():
-            row = int(held.argmin())
-            raise NeaDiscoError(
-                f'{table.place(row)}: score "{cells[row]}" in column "{trait}" is off the scale {scales[number]}. '
-                "Fix the cell, or give another --scale."
-            )
-    return np.column_stack(columns)
-
-
-def _is_number(text: str) -> bool:
-    return bool(_NUMBER.fullmatch(text)) and math.isfinite(float(text))
+def number(text: str) -> float | None:
+    """Plain decimals only: Python's `float` also takes "nan" and "1_0"."""
+    return float(text) if len(text) < 100 and _NUMBER.fullmatch(text) and math.isfinite(float(text)) else None

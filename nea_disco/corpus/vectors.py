@@ -1,4 +1,4 @@
-"""Word vectors: read from a text file, or learned from the corpus."""
+"""Word vectors: learned from the corpus, or completed from those of a file."""
 
 from collections.abc import Mapping
 
@@ -8,9 +8,6 @@ from scipy import sparse
 from sklearn.utils.extmath import randomized_svd
 
 from nea_disco.corpus.arrays import Ragged
-from nea_disco.errors import NeaDiscoError
-from nea_disco.files import PathLike, text_lines
-from nea_disco.progress import log, progress
 from nea_disco.text.tokenizer import PAD, RESERVED, Tokenizer
 
 Vectors = NDArray[np.float32]
@@ -19,41 +16,6 @@ _WINDOW = (-2, -1, 1, 2)
 _CONTEXT_WORDS = 3000
 _CHUNK = 1_000_000
 _SPREAD = 0.4
-
-
-def read_vectors(path: PathLike, tokenizer: Tokenizer, seed: int) -> Vectors:
-    """The vocabulary's vectors from a GloVe or word2vec text file, whose width decides theirs."""
-    wanted = {word.lower() for word in tokenizer.vocabulary}
-    found: dict[str, Vectors] = {}
-    width = 0
-    for number, line in enumerate(progress(text_lines(path), "Word vectors", unit="line"), 1):
-        fields = [field for field in line.strip("\r\n").replace("\t", " ").split(" ") if field]
-        is_header = number == 1 and len(fields) == 2 and all(field.isdecimal() for field in fields)
-        if is_header or not fields:
-            continue
-        width = width or len(fields) - 1
-        word = " ".join(fields[:-width])
-        vector = _vector(fields, width) if not found or word.lower() in wanted or not word else np.zeros(0, np.float32)
-        if vector is None:
-            raise NeaDiscoError(
-                f"{path}, line {number}: expected a word and then {width or 'its'} finite numbers, separated by "
-                "spaces. Give word vectors as GloVe or word2vec text."
-            )
-        if word.lower() in wanted:
-            found.setdefault(word, vector)
-    if not found:
-        raise NeaDiscoError(f"{path}: no word of the essays has a vector here. Give GloVe or word2vec text.")
-    table, covered = _completed(found, tokenizer, seed)
-    log.info(f"{path} covers {covered:,} of the {len(table) - len(RESERVED):,} words; the rest start at random.")
-    return table
-
-
-def _vector(fields: list[str], width: int) -> Vectors | None:
-    try:
-        vector = np.array(fields[-width:], np.float32)
-    except ValueError:
-        return None
-    return vector if 0 < width < len(fields) and np.isfinite(vector).all() else None
 
 
 def learn_vectors(essays: Ragged, tokenizer: Tokenizer, width: int, seed: int) -> Vectors:
@@ -75,7 +37,7 @@ def learn_vectors(essays: Ragged, tokenizer: Tokenizer, width: int, seed: int) -
         for word, vector, norm in zip(tokenizer.vocabulary, vectors, norms, strict=True)
         if norm > 1e-6
     }
-    return _completed(found or {RESERVED[PAD]: np.full(width, _SPREAD, np.float32)}, tokenizer, seed)[0]
+    return completed(found or {RESERVED[PAD]: np.full(width, _SPREAD, np.float32)}, tokenizer, seed)[0]
 
 
 def _cooccurrences(essays: Ragged, size: int, shift: int) -> sparse.csr_array:
@@ -92,17 +54,17 @@ def _cooccurrences(essays: Ragged, size: int, shift: int) -> sparse.csr_array:
     return total
 
 
-def _completed(found: Mapping[str, Vectors], tokenizer: Tokenizer, seed: int) -> tuple[Vectors, int]:
-    """A row for every word, and how many came from `found`. A word borrows from another case, or starts at random."""
+def completed(found: Mapping[str, Vectors], tokenizer: Tokenizer, seed: int) -> tuple[Vectors, NDArray[np.bool_]]:
+    """A row for every word, and which came from `found`. A word borrows from another case, or starts at random."""
     known = np.stack(list(found.values()))
     shape = (len(tokenizer.vocabulary), known.shape[1])
     table = np.random.default_rng(seed).normal(0, np.sqrt(np.mean(known**2)) / 2, shape).astype(np.float32)
     any_case = {word.lower(): vector for word, vector in reversed(list(found.items()))}
-    covered = 0
+    covered = np.zeros(len(table), bool)
     for number, word in enumerate(tokenizer.vocabulary):
         vector = found.get(word, any_case.get(word.lower()))
         if vector is not None:
             table[number] = vector
-            covered += word not in RESERVED
+            covered[number] = word not in RESERVED
     table[PAD] = 0
     return table, covered

@@ -19,7 +19,7 @@ _LENGTH_WEIGHT = 0.1
 def baseline_scores(
     texts: Sequence[str], corpus: Corpus, scores: np.ndarray, train: Ints, dev: Ints, test: Ints
 ) -> dict[str, np.ndarray]:
-    """Each baseline's scores for `test`. Like the scorer, it learns from `train` and is tuned on `dev`."""
+    """Each baseline's scores for `test`. It learns from `train` and is tuned on `dev`, where they are not NaN."""
     shape = _shape(corpus)
     shape = StandardScaler().fit(shape[train]).transform(shape)
     vectorizer = TfidfVectorizer(
@@ -31,13 +31,14 @@ def baseline_scores(
     def ridge_scores(features: np.ndarray) -> np.ndarray:
         columns = []
         for trait in scores.T:
-            fits = [Ridge(penalty).fit(features[train], trait[train]) for penalty in _PENALTIES]
-            best = min(fits, key=lambda fit: np.mean((fit.predict(features[dev]) - trait[dev]) ** 2))
-            columns.append(np.clip(best.predict(features[test]), trait[train].min(), trait[train].max()))
+            known = train[~np.isnan(trait[train])]
+            fits = [Ridge(penalty).fit(features[known], trait[known]) for penalty in _PENALTIES]
+            best = min(fits, key=lambda fit: np.nansum((fit.predict(features[dev]) - trait[dev]) ** 2))
+            columns.append(np.clip(best.predict(features[test]), trait[known].min(), trait[known].max()))
         return np.column_stack(columns)
 
     return {
-        "mean": np.tile(scores[train].mean(axis=0), (len(test), 1)),
+        "mean": np.tile(np.nanmean(scores[train], axis=0), (len(test), 1)),
         "length and shape": ridge_scores(shape),
         "TF-IDF ridge": ridge_scores(tfidf),
     }

@@ -1,8 +1,11 @@
 """Agreement between people's scores and a machine's."""
 
+from collections.abc import Mapping, Sequence
+from typing import Any
+
 import numpy as np
 
-from nea_disco.corpus.scales import Scale
+from nea_disco.corpus.scales import ONE_GROUP, Scale
 
 
 def qwk(human: np.ndarray, machine: np.ndarray, scale: Scale) -> float | None:
@@ -21,3 +24,21 @@ def qwk(human: np.ndarray, machine: np.ndarray, scale: Scale) -> float | None:
 
 def agreement(human: np.ndarray, machine: np.ndarray, scale: Scale) -> dict[str, float | None]:
     return {"mse": float(np.mean((human - machine) ** 2)), "qwk": qwk(human, machine, scale)}
+
+
+def agreement_by_group(
+    human: np.ndarray, machine: np.ndarray, groups: np.ndarray, scales: Mapping[str, Scale] | None
+) -> dict[str, Any]:
+    """Groups on different scales are measured apart, and then averaged. Without `scales`, nothing is rounded."""
+    known = ~np.isnan(human) & ~np.isnan(machine)
+    apart = {}
+    for group in dict.fromkeys(groups[known].tolist()):
+        own = known & (groups == group)
+        apart[group] = agreement(human[own], machine[own], scales[group] if scales else Scale(-np.inf, np.inf, 0))
+    means = {name: mean_of([figures[name] for figures in apart.values()]) for name in ("mse", "qwk")}
+    return means if set(apart) <= {ONE_GROUP} else {**means, "groups": apart}
+
+
+def mean_of(values: Sequence[float | None]) -> float | None:
+    """Undefined if any of them is."""
+    return None if not values or None in values else float(np.array(values).mean())

@@ -68,7 +68,7 @@ def write_graph(file: h5py.File, weights: Sequence[np.ndarray]) -> None:
     for layer, names in _WEIGHTS.items():
         group.create_group(layer).attrs["weight_names"] = names
         for name in names:
-            group[layer].create_dataset(name, data=next(flagged))
+            group[layer].create_dataset(name, data=next(flagged), fletcher32=True)
 
 
 def read_graph(file: h5py.File) -> list[np.ndarray]:

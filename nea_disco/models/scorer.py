@@ -1,12 +1,11 @@
 """The scoring head over the encoder, with its paragraph-function and prompt branches."""
 
-from dataclasses import asdict, dataclass
+from dataclasses import asdict, dataclass, field
 from typing import Any
 
-import numpy as np
-
 from nea_disco.backend import keras
-from nea_disco.corpus.scales import Scale
+from nea_disco.corpus.drift import Profile
+from nea_disco.corpus.scales import Scales
 from nea_disco.models.encoder import TextEncoder, embedding, essay_inputs
 from nea_disco.models.layers import Recurrent
 from nea_disco.randomness import Stream
@@ -22,30 +21,22 @@ class ScorerSpec:
     also when prompts went into the paragraph labels in training.
     """
 
-    scales: dict[str, Scale]
+    scales: Scales
     head: HeadSettings
     function_rules: FunctionRules | None = None
     prompt_branch: bool = False
     uses_prompts: bool = False
+    profile: Profile = field(default_factory=dict)
 
     def to_json(self) -> dict[str, Any]:
         return asdict(self)
 
     @classmethod
     def from_json(cls, data: dict[str, Any]) -> "ScorerSpec":
-        scales = {trait: Scale(**scale) for trait, scale in data["scales"].items()}
         rules = data["function_rules"] and FunctionRules(**data["function_rules"])
-        return cls(scales, HeadSettings(**data["head"]), rules, data["prompt_branch"], data["uses_prompts"])
-
-    def to_unit(self, scores: np.ndarray) -> np.ndarray:
-        return np.column_stack(
-            [scale.to_unit(trait) for scale, trait in zip(self.scales.values(), scores.T, strict=True)]
-        )
-
-    def from_unit(self, values: np.ndarray) -> np.ndarray:
-        return np.column_stack(
-            [scale.from_unit(trait) for scale, trait in zip(self.scales.values(), values.T, strict=True)]
-        )
+        scales, head = Scales.from_json(data["scales"]), HeadSettings(**data["head"])
+        profile = {name: [float(end) for end in data["profile"][name]] for name in ("words", "paragraphs", "unknown")}
+        return cls(scales, head, rules, data["prompt_branch"], data["uses_prompts"], profile)
 
 
 def scoring_model(encoder: TextEncoder, spec: ScorerSpec) -> keras.Model:
@@ -72,5 +63,5 @@ def scoring_model(encoder: TextEncoder, spec: ScorerSpec) -> keras.Model:
         parts.append(lstm(embedding(encoder.word_vectors, "prompt_words")(prompt), prompt, inputs["seeds"])[0])
     features = keras.layers.Concatenate(name="features")(parts) if len(parts) > 1 else parts[0]
     top = keras.layers.Dense(head.hidden_units, "tanh", name="hidden")(features) if head.hidden_units else features
-    scores = keras.layers.Dense(len(spec.scales), "sigmoid" if head.sigmoid else None, name="scores")(top)
+    scores = keras.layers.Dense(len(spec.scales.traits), "sigmoid" if head.sigmoid else None, name="scores")(top)
     return keras.Model(inputs, {"scores": scores, "features": features}, name="scorer")

@@ -4,6 +4,7 @@ import io
 import json
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
+from pathlib import Path
 from typing import Any
 
 import h5py
@@ -53,7 +54,7 @@ def save_model(path: PathLike, kind: str, encoder: TextEncoder, model: keras.Mod
         heads = file.create_group("head_weights")
         for layer in head_layers(model):
             for number, array in enumerate(layer.get_weights()):
-                heads.create_dataset(f"{layer.name}/{number}", data=array)
+                heads.create_dataset(f"{layer.name}/{number}", data=array, fletcher32=True)
     write_bytes(path, content.getvalue())
 
 
@@ -65,6 +66,7 @@ def _opened(path: PathLike, kind: str) -> Iterator[tuple[TextEncoder, dict[str, 
             raise _not_ours(path, kind)
         with h5py.File(path, "r") as file:
             _check_header(file.attrs, path, kind)
+            _check_arrays(file, Path(path).stat().st_size)
             rules = (json.loads(file.attrs[name]) for name in ("lowercase", "paragraph_tokens"))
             tokenizer = Tokenizer(tuple(json.loads(file.attrs["vocabulary"])), *rules)
             weights = read_graph(file)
@@ -78,7 +80,7 @@ def _opened(path: PathLike, kind: str) -> Iterator[tuple[TextEncoder, dict[str, 
             yield TextEncoder(network, tokenizer, file.attrs["licence"]), json.loads(file.attrs["head"]), heads
     except NeaDiscoError:
         raise
-    except (OSError, LookupError, TypeError, ValueError, RuntimeError) as error:
+    except (OSError, LookupError, TypeError, ValueError, RuntimeError, AttributeError, ArithmeticError) as error:
         raise NeaDiscoError(f"{path}: the model file is cut off or damaged ({error}). Copy it again.") from None
 
 
@@ -99,6 +101,23 @@ def load_encoder(path: PathLike) -> tuple[TextEncoder, dict[str, Any], HeadWeigh
 
 def _not_ours(path: PathLike, kind: str) -> NeaDiscoError:
     return NeaDiscoError(f"{path}: this is not a nea-disco model. Give {_MADE_BY[kind]}.")
+
+
+def _check_arrays(file: h5py.File, room: int) -> None:
+    """HDF5 can also point into other files, call on plug-ins, and promise far more data than it holds."""
+    names: list[str] = []
+    file.visit_links(names.append)
+    for name in names:
+        if not isinstance(file.get(name, getlink=True), h5py.HardLink):
+            raise ValueError(f"{name} is a link")
+        if isinstance(array := file[name], h5py.Dataset):
+            properties = array.id.get_create_plist()
+            filters = {properties.get_filter(number)[0] for number in range(properties.get_nfilters())}
+            room -= array.nbytes
+            if array.external or array.is_virtual or filters - {h5py.h5z.FILTER_FLETCHER32} or room < 0:
+                raise ValueError(f"{name} is not stored plainly in the file")
+            if array.dtype != np.float32 or not np.isfinite(array[()]).all():
+                raise ValueError(f"{name} does not hold finite numbers")
 
 
 def _check_header(attrs: Mapping[str, str], path: PathLike, kind: str) -> None:

@@ -3,6 +3,7 @@
 import re
 import unicodedata
 from itertools import pairwise
+from typing import NamedTuple
 
 PARAGRAPH_BREAK = "\n\n"
 
@@ -20,24 +21,27 @@ _PLAIN = str.maketrans(
 )
 _CONTROL = re.compile("[\x00-\x08\x0e-\x1f\x7f-\x9f\ud800-\udfff]")
 _FINISHED = re.compile(r"""[.!?:]["')\]]*$""")
-_WIDEST_WRAP = 100
+_NARROWEST_WRAP, _WIDEST_WRAP, _FULL = 30, 135, 0.85
+
+
+class _Line(NamedTuple):
+    """One that `is_set_off` has an indent, or a blank line above it."""
+
+    text: str
+    width: int
+    is_set_off: bool
 
 
 def clean(text: str) -> str:
     """The text in canonical form. No word is added, lost or changed, and cleaning twice changes nothing more."""
     text = unicodedata.normalize("NFC", _CONTROL.sub(" ", unicodedata.normalize("NFC", text).translate(_PLAIN)))
-    lines = text.splitlines()
+    lines = _lines(text)
     wrapped = _is_hard_wrapped(lines)
     paragraphs: list[list[str]] = []
-    after_blank = False
-    for raw in lines:
-        line = " ".join(raw.split())
-        if line:
-            marked = not wrapped or after_blank or raw.startswith(("  ", "\t"))
-            if not paragraphs or (marked and not _runs_on(paragraphs[-1][-1], line)):
-                paragraphs.append([])
-            paragraphs[-1].append(line)
-        after_blank = not line
+    for line in lines:
+        if not paragraphs or ((line.is_set_off or not wrapped) and not _runs_on(paragraphs[-1][-1], line.text)):
+            paragraphs.append([])
+        paragraphs[-1].append(line.text)
     return PARAGRAPH_BREAK.join(" ".join(paragraph) for paragraph in paragraphs)
 
 
@@ -46,8 +50,25 @@ def _runs_on(line: str, following: str) -> bool:
     return following[0].islower() and not _FINISHED.search(line)
 
 
-def _is_hard_wrapped(lines: list[str]) -> bool:
-    """Whether single line breaks only keep the lines short, and so do not mark paragraphs."""
-    lines = [line.strip() for line in lines]
-    breaks = [_runs_on(line, following) for line, following in pairwise(lines) if line and following]
-    return bool(breaks) and max(map(len, lines)) <= _WIDEST_WRAP and 2 * sum(breaks) > len(breaks)
+def _lines(text: str) -> list[_Line]:
+    filled = [(number, raw.rstrip()) for number, raw in enumerate(text.expandtabs(4).splitlines()) if raw.strip()]
+    indents = [len(raw) - len(raw.lstrip()) for _, raw in filled]
+    margin, lines, last = min(indents, default=0), [], -1
+    for (number, raw), indent in zip(filled, indents, strict=True):
+        lines.append(_Line(" ".join(raw.split()), len(raw), number > last + 1 or indent > margin + 1))
+        last = number
+    return lines
+
+
+def _is_hard_wrapped(lines: list[_Line]) -> bool:
+    """Whether plain line breaks only keep the lines short, and so do not mark paragraphs."""
+    breaks = [(line, following) for line, following in pairwise(lines) if not following.is_set_off]
+    width = max((line.width for line in lines), default=0)
+    if not breaks or width > _WIDEST_WRAP:
+        return False
+    in_mid_sentence = sum(_runs_on(line.text, following.text) for line, following in breaks)
+    # In wrapped text, the next line's first word would not have fitted.
+    full = sum(line.width + 1 + len(following.text.split()[0]) > _FULL * width for line, following in breaks)
+    has_other_signs = in_mid_sentence > 0 or len(breaks) < len(lines) - 1
+    looks_filled = width >= _NARROWEST_WRAP and full >= _FULL * len(breaks) and has_other_signs
+    return looks_filled or 2 * in_mid_sentence > len(breaks)

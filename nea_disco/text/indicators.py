@@ -5,7 +5,8 @@ from functools import cache
 from pathlib import Path
 
 from nea_disco.errors import NeaDiscoError
-from nea_disco.files import PathLike, text_lines
+from nea_disco.files import PathLike
+from nea_disco.sources import text_lines
 from nea_disco.text.cleaning import clean
 from nea_disco.text.tokenizer import words
 

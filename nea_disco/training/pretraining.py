@@ -1,7 +1,7 @@
 """Pre-training from files to `encoder.h5`."""
 
 from collections.abc import Sequence
-from dataclasses import asdict, dataclass
+from dataclasses import asdict, dataclass, field
 from functools import partial
 from typing import Any
 
@@ -17,11 +17,14 @@ from nea_disco.models.encoder import coherence_model
 from nea_disco.models.store import head_layers, save_model
 from nea_disco.pipelines.twins import Twins
 from nea_disco.progress import log
+from nea_disco.reading.essays import Layout
+from nea_disco.reading.problems import Problems
 from nea_disco.settings import DEFAULT_SEED, KINDS, PretrainSettings
 from nea_disco.text.indicators import built_in_indicators, read_indicators
 from nea_disco.training.coherence import Coherence
+from nea_disco.training.fingerprints import fingerprint, layout_record
 from nea_disco.training.loop import fit
-from nea_disco.training.run import Run, fingerprint
+from nea_disco.training.run import Run
 from nea_disco.training.stages import Stage, held_out_essays, read_stages
 from nea_disco.training.start import check_one_start, new_encoder, new_tokenizer, saved_encoder
 
@@ -34,12 +37,16 @@ class PretrainFiles:
     encoder: PathLike | None = None
     embeddings: PathLike | None = None
     indicators: PathLike | None = None
+    layout: Layout = field(default_factory=Layout)
+    skip_bad_rows: bool = False
 
     def fingerprints(self) -> dict[str, Any]:
         lists = {name: [fingerprint(path) for path in getattr(self, name)] for name in ("corpora", "exclude")}
-        return lists | {
-            name: fingerprint(getattr(self, name)) for name in ("target", "encoder", "embeddings", "indicators")
-        }
+        return (
+            lists
+            | {"layout": layout_record(self.layout), "skip_bad_rows": self.skip_bad_rows}
+            | {name: fingerprint(getattr(self, name)) for name in ("target", "encoder", "embeddings", "indicators")}
+        )
 
 
 def pretrain(files: PretrainFiles, settings: PretrainSettings, run: Run, seed: int = DEFAULT_SEED) -> dict[str, Any]:
@@ -57,7 +64,8 @@ def pretrain(files: PretrainFiles, settings: PretrainSettings, run: Run, seed: i
     indicators = read_indicators(files.indicators) if files.indicators else built_in_indicators()
     if "indicator" in settings.shuffles and not files.indicators:
         log.info(f"No --indicators: using the built-in list of {len(indicators.senses)}.")
-    corpus, stages = read_stages(files.corpora, files.target, files.exclude)
+    problems = Problems(files.skip_bad_rows)
+    corpus, stages = read_stages(files.corpora, files.target, files.exclude, files.layout, problems)
 
     paragraph_tokens = settings.always_paragraph_tokens or "paragraph" in settings.shuffles
     tokenizer = (
@@ -85,6 +93,7 @@ def pretrain(files: PretrainFiles, settings: PretrainSettings, run: Run, seed: i
     save = partial(save_model, kind="encoder", encoder=encoder, model=model, head=head)
 
     run.begin(record)
+    run.note_left_out(problems)
     names = ["encoder-stage1.h5", "encoder.h5"][-len(stages) :]
     report = {}
     for number, (stage, name) in enumerate(zip(stages, names, strict=True), 1):

@@ -16,7 +16,7 @@ _BRANCH_NOISE = 1e-3
 def ridge_weights(features: np.ndarray, targets: np.ndarray, vector_size: int, seed: int) -> list[np.ndarray]:
     """A `Dense` layer's kernel and bias, by ridge regression with each trait's penalty chosen leave-one-out.
 
-    The features are the essay's vector, the log of its distinct words, and then any branches.
+    The features are the essay's vector, the log of its distinct words, and then any branches. A missing target is NaN.
     """
     features = features.astype(np.float64)
     centre, spread = features.mean(axis=0), features.std(axis=0)
@@ -26,8 +26,12 @@ def ridge_weights(features: np.ndarray, targets: np.ndarray, vector_size: int, s
         _DISTINCT_WEIGHT**0.5 / np.maximum(distinct, 0.1),
         np.full(len(branches), _BRANCH_WEIGHT**0.5 / max(np.linalg.norm(branches), _LEAST_BRANCH_SPREAD)),
     ]
-    ridge = RidgeCV(_PENALTIES, alpha_per_target=True).fit((features - centre) * gains, targets)
-    kernel = (ridge.coef_.reshape(targets.shape[1], -1) * gains).T
+    standard, known = (features - centre) * gains, ~np.isnan(targets.T)
+    fits = [RidgeCV(_PENALTIES).fit(standard[own], trait[own]) for trait, own in zip(targets.T, known, strict=True)]
+    kernel = np.column_stack([fit.coef_ * gains for fit in fits])
     # A branch that is constant in training would get weights of exactly zero, and with them no gradient.
     kernel[vector_size + 1 :] += np.random.default_rng(seed).normal(0, _BRANCH_NOISE, (len(branches), targets.shape[1]))
-    return [kernel.astype(np.float32), (targets.mean(axis=0) - centre @ kernel).astype(np.float32)]
+    return [
+        kernel.astype(np.float32),
+        (np.array([fit.intercept_ for fit in fits]) - centre @ kernel).astype(np.float32),
+    ]

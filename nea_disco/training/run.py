@@ -1,7 +1,6 @@
 """A run's folder: its settings, history and checkpoints, and the guards against mixing two runs in it."""
 
 import errno
-import hashlib
 import json
 import os
 import sys
@@ -12,23 +11,16 @@ from pathlib import Path
 from typing import Any, Self
 
 from nea_disco.backend import tf
-from nea_disco.corpus.tables import write_table
 from nea_disco.errors import NeaDiscoError
 from nea_disco.files import PathLike, existing_file, partial_path, write_bytes, write_json
 from nea_disco.progress import log
+from nea_disco.reading.problems import Problems
 from nea_disco.training.checkpoints import Checkpoint
 from nea_disco.training.cluster import cluster, first_line
+from nea_disco.writing import write_table
 
 LAST_GOOD = "last-good.h5"
 _RESULTS = ("encoder.h5", "encoder-stage1.h5", "scorer.h5", "predictions.csv", "metrics.json", LAST_GOOD)
-
-
-def fingerprint(path: PathLike | None) -> dict[str, str] | None:
-    """An input file's name and digest, for `settings.json`."""
-    if path is None:
-        return None
-    with existing_file(path).open("rb") as file:
-        return {"name": Path(path).name, "sha256": hashlib.file_digest(file, "sha256").hexdigest()}
 
 
 class Run:
@@ -132,6 +124,16 @@ class Run:
     def write(self, work: Callable[[], None]) -> None:
         """Do on the chief alone what writes into the folder. The other workers wait for it."""
         self.cluster.from_chief(work)
+
+    def note_left_out(self, problems: Problems) -> None:
+        path, rows = self.folder / "left-out.csv", [(row.place, row.essay_id, row.reason) for row in problems.left_out]
+        if rows:
+            log.warning(
+                f"{len(rows):,} rows are left out, and listed in {path}. The first is {rows[0][0]}: {rows[0][2]}"
+            )
+        self.write(
+            lambda: write_table(path, ["place", "essay_id", "reason"], rows) if rows else path.unlink(missing_ok=True)
+        )
 
     def finish(self, not_made: Sequence[str]) -> None:
         """Clear away the checkpoints, and an overwritten run's copies of the files that this run has `not_made`."""

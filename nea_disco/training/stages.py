@@ -8,10 +8,11 @@ from itertools import chain
 import numpy as np
 
 from nea_disco.corpus.arrays import Corpus, Ints, analyse
-from nea_disco.corpus.essays import essay_texts
 from nea_disco.errors import NeaDiscoError
 from nea_disco.files import PathLike
 from nea_disco.progress import log
+from nea_disco.reading.essays import Layout, essay_texts
+from nea_disco.reading.problems import Problems
 
 _HELD_OUT_SHARE = 0.1
 _MOST_HELD_OUT = 500
@@ -27,16 +28,20 @@ class Stage:
 
 
 def read_stages(
-    corpora: Sequence[PathLike], target: PathLike | None, exclude: Sequence[PathLike]
+    corpora: Sequence[PathLike],
+    target: PathLike | None,
+    exclude: Sequence[PathLike],
+    layout: Layout,
+    problems: Problems,
 ) -> tuple[Corpus, list[Stage]]:
     """The distinct essays of all the files, and the stages over them. Texts are compared once cleaned, and not kept."""
-    excluded = set(map(_digest, essay_texts(exclude)))
+    excluded = set(map(_digest, essay_texts(exclude, layout, Problems(skip=problems.skip))))
     numbers: dict[bytes, int] = {}
     stages: list[Stage] = []
 
     def new_texts(name: str, paths: Sequence[PathLike]) -> Iterator[str]:
         source, kept, left_out = ", ".join(map(str, paths)), [], 0
-        for text in essay_texts(paths):
+        for text in essay_texts(paths, layout, problems):
             digest = _digest(text)
             if digest in excluded:
                 left_out += 1

@@ -2,17 +2,19 @@
 
 from collections import Counter
 from collections.abc import Iterable
+from itertools import compress
 from typing import Any
 
 from nea_disco.corpus.arrays import Corpus
-from nea_disco.corpus.vectors import learn_vectors, read_vectors
+from nea_disco.corpus.vectors import completed, learn_vectors
 from nea_disco.errors import NeaDiscoError
 from nea_disco.files import PathLike
 from nea_disco.models.encoder import TextEncoder, encoder_model
 from nea_disco.models.store import HeadWeights, load_encoder
 from nea_disco.progress import log
+from nea_disco.reading.word_vectors import read_word_vectors
 from nea_disco.settings import EncoderSettings
-from nea_disco.text.tokenizer import Tokenizer, commonest, words
+from nea_disco.text.tokenizer import RESERVED, Tokenizer, commonest, words
 
 
 def new_tokenizer(
@@ -40,7 +42,14 @@ def new_encoder(
         log.info(f"No --embeddings: learning {settings.width}-wide word vectors from the essays.")
         vectors = learn_vectors(corpus.ids(tokenizer), tokenizer, settings.width, seed)
     else:
-        vectors = read_vectors(embeddings, tokenizer, seed)
+        found = read_word_vectors(embeddings, {word.lower() for word in tokenizer.vocabulary})
+        vectors, covered = completed(found, tokenizer, seed)
+        counts = corpus.counts(tokenizer.lowercase)
+        share = sum(counts[word] for word in compress(tokenizer.vocabulary, covered)) / counts.total()
+        log.info(
+            f"{embeddings} covers {covered.sum():,} of the {len(vectors) - len(RESERVED):,} words, "
+            f"and {share:.1%} of the essays' tokens; the rest start at random."
+        )
     return TextEncoder(encoder_model(vectors, settings.units), tokenizer)
 
 

@@ -1,0 +1,1 @@
+"""Users' files in: tables and documents of any kind, as essays, prompts and scores."""

@@ -1,0 +1,34 @@
+"""The names that columns usually have. Within each role, the earlier group of names wins over the later."""
+
+import unicodedata
+from collections.abc import Sequence
+
+Names = Sequence[Sequence[str]]
+
+TEXT: Names = [["text", "full_text", "essay", "essay_text", "essays", "response", "response_text", "answer", "body"]]
+ID: Names = [
+    # PERSUADE has both, and a spreadsheet has damaged its essay_id.
+    ["essay_id_comp"],
+    ["essay_id", "text_id", "text_id_kaggle", "essay_number", "response_id"],
+    ["id"],
+    ["file", "file_name", "student_id", "candidate_id"],
+]
+PROMPT: Names = [["prompt_text"], ["prompt"], ["assignment", "question"], ["prompt_name"]]
+PROMPT_ID: Names = [["essay_set", "prompt_id"]]
+RATER: Names = [["rater", "rater_id", "marker", "grader"]]
+
+
+def key(title: str) -> str:
+    """What is left of a column's name without its case, spaces, quotes and joining marks."""
+    folded = unicodedata.normalize("NFKC", title).casefold()
+    return "".join(letter for letter in folded if not letter.isspace() and letter not in '"_-\ufeff\u200b')
+
+
+_USUAL = {key(name) for role in (TEXT, ID, PROMPT, PROMPT_ID) for group in role for name in group}
+_LONGEST = 200
+
+
+def header_merit(row: Sequence[str], wanted: Sequence[str]) -> tuple[int, bool]:
+    """How much a row looks like the header: its usual or `wanted` names, and whether it is more than a title."""
+    keys = {key(cell) for cell in row if len(cell) <= _LONGEST}
+    return len(keys & (_USUAL | set(map(key, wanted)))), sum(bool(cell.strip()) for cell in row) > 1

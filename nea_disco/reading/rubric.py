@@ -1,0 +1,96 @@
+"""Scored essays with their scales: one for each trait, or one for each trait and prompt."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+
+import numpy as np
+
+from nea_disco.corpus.scales import ONE_GROUP, Scale, Scales, inferred_scale, widest_step
+from nea_disco.errors import NeaDiscoError
+from nea_disco.reading.corpora import ASAP_SCALES, ASAP_SCORE, ASAP_SET
+from nea_disco.reading.essays import Essays
+from nea_disco.reading.joins import id_key
+from nea_disco.reading.names import key
+from nea_disco.reading.problems import Problems
+from nea_disco.reading.ratings import Rated, Trait, rated
+
+
+@dataclass(frozen=True)
+class Rubric:
+    """What the user says of the scores. `scales` has one entry, one a trait, or none if they are to be inferred."""
+
+    traits: Sequence[Trait]
+    scales: Sequence[Scale] = ()
+    combine: str = "mean"
+    scale_by: str | None = None
+
+    def __post_init__(self) -> None:
+        if taken := {"essay_id", "flags"}.intersection(self.names):
+            raise NeaDiscoError(f'--score "{taken.pop()}": the output has a column of that name. Rename the trait.')
+        if len(self.scales) not in (0, 1, len(self.traits)):
+            raise NeaDiscoError(
+                f"--scale gives {len(self.scales)} scales for {len(self.traits)} traits. Give one, or one a trait."
+            )
+        if self.scales and self.scale_by not in (None, "none"):
+            raise NeaDiscoError("--scale-by takes each prompt's scale from its scores. Leave out either it or --scale.")
+
+    @property
+    def names(self) -> list[str]:
+        return [trait.name for trait in self.traits]
+
+    @property
+    def columns(self) -> list[str]:
+        return [name for trait in self.traits for name in trait.columns or [trait.name]]
+
+    def scale_column(self, essays: Essays) -> str | None:
+        """The column that tells which scale an essay was marked on. ASAP's needs no flag."""
+        if self.scale_by is None and not self.scales and essays.find([[ASAP_SET]]) is not None:
+            return ASAP_SET
+        return None if self.scale_by == "none" else self.scale_by
+
+    def known_scale(self, trait: int, column: str | None, group: str) -> Scale | None:
+        if self.scales:
+            return self.scales[trait % len(self.scales)]
+        is_asap = column == ASAP_SET and key(self.names[trait]) == key(ASAP_SCORE)
+        return ASAP_SCALES.get(group) if is_asap else None
+
+
+def groups_of(essays: Essays, column: str | None) -> list[str]:
+    if column is None:
+        return [ONE_GROUP] * len(essays.ids)
+    groups = [cell.strip() for cell in essays.column(column, "It tells which scale each essay is marked on.")]
+    for essay, group in enumerate(groups):
+        if not group and essays.texts[essay]:
+            raise NeaDiscoError(f'{essays.place(essay)}: column "{column}" is empty, so the scale is not known.')
+    return groups
+
+
+def rated_files(files: Sequence[Essays], rubric: Rubric, problems: Problems) -> list[Rated]:
+    """Each file's essays that can be learned from. All the files share one layout."""
+    column, found = rubric.scale_column(files[0]), []
+    for whole in files:
+        essays = whole.usable(problems)
+        traits = range(len(rubric.traits))
+        scales = [[rubric.known_scale(trait, column, group) for trait in traits] for group in groups_of(essays, column)]
+        found.append(rated(essays, rubric.traits, scales, rubric.combine, problems))
+    if joined := files[0].layout.joined_scores:
+        ids = {id_key(name) for essays in files for name in essays.ids}
+        for name, rows in joined.rows.items():
+            if name not in ids:
+                problems.unused(joined.table.place(rows[0]), name, "no essay has this id")
+    return found
+
+
+def scales_of(scores: np.ndarray, groups: np.ndarray, rubric: Rubric, column: str | None) -> Scales:
+    """Those that are known, and else those that the scores span."""
+    by_trait: dict[str, dict[str, Scale]] = {name: {} for name in rubric.names}
+    for trait, name in enumerate(rubric.names):
+        for group in sorted(set(groups.tolist()), key=lambda group: (len(group), group)):
+            values = scores[(groups == group) & ~np.isnan(scores[:, trait]), trait]
+            if len(values):
+                scale = rubric.known_scale(trait, column, group) or inferred_scale(values)
+                if not scale.holds(values).all():
+                    # The mean of several raters falls between the steps that each of them uses.
+                    scale = replace(scale, step=widest_step(np.r_[values, scale.high] - scale.low))
+                by_trait[name][group] = scale
+    return Scales(by_trait, column)

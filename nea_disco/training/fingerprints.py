@@ -1,0 +1,31 @@
+"""What `settings.json` records of a run's inputs, so that a resumed run can be held to the same."""
+
+import hashlib
+from dataclasses import asdict
+from pathlib import Path
+from typing import Any
+
+from nea_disco.files import PathLike
+from nea_disco.reading.documents import folder_files, is_document
+from nea_disco.reading.essays import Layout
+from nea_disco.sources import Source, source_of
+
+
+def fingerprint(path: PathLike | None) -> dict[str, str] | None:
+    """An input's name, and the digest of what it holds once any gzip is undone."""
+    if path is None:
+        return None
+    if not Path(path).is_dir():
+        # A pipe's name changes from run to run.
+        return {"name": Path(path).name if Path(path).is_file() else "-", "sha256": _digest(source_of(path))}
+    files = sorted((name, _digest(source)) for name, source in folder_files(Path(path)).items() if is_document(name))
+    return {"name": Path(path).resolve().name, "sha256": hashlib.sha256(ascii(files).encode()).hexdigest()}
+
+
+def _digest(source: Source) -> str:
+    with source.stream() as stream:
+        return hashlib.file_digest(stream, "sha256").hexdigest()
+
+
+def layout_record(layout: Layout) -> dict[str, Any]:
+    return asdict(layout) | {"scores": fingerprint(layout.scores), "prompts": fingerprint(layout.prompts)}

@@ -1,0 +1,352 @@
+import csv
+import gzip
+import io
+import json
+import sys
+import textwrap
+import unicodedata
+import zipfile
+
+import docx
+import openpyxl
+import pandas as pd
+import pytest
+from conftest import DATA, TEST, column, needs_data
+from hypothesis import HealthCheck, given, settings
+from hypothesis import strategies as st
+
+import nea_disco
+from nea_disco import NeaDiscoError, limits
+from nea_disco.reading.essays import Layout, read_essays
+from nea_disco.text.cleaning import clean
+from nea_disco.writing import write_table
+
+HEADER = ["essay_id", "text", "mark"]
+ROWS = [
+    ["007", 'Caf\u00e9s are "fine"; so, we go.\n\nIt\'s late.', "3.5"],
+    ["1E5", "NA", "2"],
+    ["b 2", '"Why not? I ask,\tand\n\nNobody answers.', "4"],
+    ["10", "null", "1"],
+]
+IDS, TEXTS = [row[0] for row in ROWS], [clean(row[1]) for row in ROWS]
+RECORDS = [dict(zip(HEADER, row, strict=True)) for row in ROWS]
+FRAME = pd.DataFrame(RECORDS)
+
+
+def delimited(rows=(HEADER, *ROWS), **dialect):
+    stream = io.StringIO()
+    csv.writer(stream, **dialect).writerows(rows)
+    return stream.getvalue()
+
+
+def written(write):
+    stream = io.BytesIO()
+    write(stream)
+    return stream.getvalue()
+
+
+def workbook(**sheets):
+    book = openpyxl.Workbook()
+    for title, rows in sheets.items():
+        sheet = book.create_sheet(title)
+        for row in rows:
+            sheet.append(row)
+    return written(book.save)
+
+
+def zipped(files):
+    def write(stream):
+        with zipfile.ZipFile(stream, "w", zipfile.ZIP_DEFLATED) as archive:
+            for name, content in files.items():
+                archive.writestr(name, content)
+
+    return written(write)
+
+
+def word(text):
+    document = docx.Document()
+    document.sections[0].header.add_paragraph("Page header")
+    for paragraph in text.split("\n\n"):
+        runs = document.add_paragraph()
+        runs.add_run(paragraph[:3]).bold = True
+        runs.add_run(paragraph[3:])
+    return written(document.save)
+
+
+def saved(folder, name, content):
+    (folder / name).parent.mkdir(parents=True, exist_ok=True)
+    (folder / name).write_bytes(content.encode() if isinstance(content, str) else content)
+    return folder / name
+
+
+DRAWN = [["Essays, autumn term"], [], ["", " Mark", "", "TEXT ", "Essay ID"], []]
+DRAWN += [cells for name, text, mark in ROWS for cells in (["", mark, "", text, name], [""] * 5)]
+FORMS = {
+    "plain.csv": delimited(),
+    "semicolons.csv": delimited(delimiter=";"),
+    "declared.csv": "sep=;\r\n" + delimited(delimiter=";"),
+    "quoted.tsv": delimited(delimiter="\t"),
+    "all-quoted.tsv": delimited(delimiter="\t", quoting=csv.QUOTE_ALL),
+    "mac.csv": delimited().replace("\r\n", "\r").replace("\n", "\r"),
+    "marked.csv": delimited(quoting=csv.QUOTE_ALL).encode("utf-8-sig"),
+    "excel.txt": delimited(delimiter="\t").encode("utf-16"),
+    "unmarked-be.csv": delimited().encode("utf-16-be"),
+    "windows.csv": delimited().replace("'", "\u2019").encode("cp1252").replace(b"we go", b"we\x9dgo"),
+    "decomposed.csv": unicodedata.normalize("NFD", delimited().replace("we go", "we\u00a0go")),
+    "stray-nul.csv": delimited().replace("we go", "we\0go"),
+    "drawn.csv": delimited(DRAWN, delimiter=";"),
+    "joined.csv": delimited([HEADER, *ROWS[:2], HEADER, *ROWS[2:]]),
+    "packed.csv.gz": gzip.compress(delimited().encode()),
+    "packed.zip": zipped({"essays.csv": delimited(), "__MACOSX/._essays.csv": "x"}),
+    "plain.xlsx": workbook(notes=[["Marked in May"]], essays=[HEADER, *ROWS]),
+    "drawn.xlsx": workbook(essays=DRAWN),
+    "workbook-named.csv": workbook(essays=[HEADER, *ROWS]),
+    "list.json": json.dumps(RECORDS, indent=2),
+    "wrapped.json": json.dumps({"term": "autumn", "essays": RECORDS}),
+    "columns.json": FRAME.to_json(),
+    "split.json": FRAME.to_json(orient="split"),
+    "by-id.json": FRAME.set_index("essay_id").to_json(orient="index"),
+    "lines.jsonl": "\n\n".join(map(json.dumps, RECORDS)),
+    "lines.json.gz": gzip.compress("\n".join(map(json.dumps, RECORDS)).encode("utf-16")),
+    "plain.parquet": written(FRAME.to_parquet),
+    "packed.parquet.gz": gzip.compress(written(FRAME.set_index("essay_id").to_parquet)),
+}
+
+
+def assert_as_the_clean_file(essays):
+    assert (essays.ids, essays.texts, essays.column("mark", "")) == (IDS, TEXTS, [row[2] for row in ROWS])
+
+
+@pytest.mark.parametrize("name", FORMS)
+def test_every_form_of_table_gives_the_same_essays(tmp_path, name):
+    assert_as_the_clean_file(read_essays(saved(tmp_path, name, FORMS[name])))
+
+
+@pytest.mark.parametrize("name", ["semicolons.csv", "packed.csv.gz", "plain.xlsx", "lines.jsonl", "plain.parquet"])
+def test_standard_input_can_be_read_twice(monkeypatch, name):
+    content = FORMS[name]
+    monkeypatch.setattr(
+        sys, "stdin", io.TextIOWrapper(io.BytesIO(content.encode() if isinstance(content, str) else content))
+    )
+    for _ in range(2):
+        assert_as_the_clean_file(read_essays("-"))
+
+
+def test_dataframes_in_and_out(tmp_path):
+    assert_as_the_clean_file(read_essays(FRAME.set_index("essay_id")))
+    assert read_essays(pd.DataFrame({"id": [1.0, None], "text": [None, "Hi."]})).ids == ["1", ""]
+    path = saved(tmp_path, "a.csv", "Who,Work,text,Topic\n007,It\u2019s so.,x,Why?\n")
+    frame = nea_disco.read_essays(path, text_column="work", id_column="who", prompt_column="topic")
+    assert frame.to_dict("records") == [{"essay_id": "007", "text": "It's so.", "prompt": "Why?", "text_input": "x"}]
+
+
+def test_typed_ids_stay_as_they_are_shown(tmp_path):
+    book = openpyxl.Workbook()
+    for row in (["id", "text"], [7, "One._x000D_\nTwo."], [12.0, "Hi."]):
+        book.active.append(row)
+    book.active["A2"].number_format = "000"
+    essays = read_essays(saved(tmp_path, "a.xlsx", written(book.save)))
+    assert (essays.ids, essays.texts[0]) == (["007", "12"], "One.\n\nTwo.")
+    assert read_essays(saved(tmp_path, "a.json", '[{"id": 1E5, "text": "Hi."}]')).ids == ["1E5"]
+
+
+def test_stray_quotes_in_a_file_without_quoting_join_no_rows(tmp_path):
+    texts = ['"It opens here', 'and it closes here"', '"Hi" he said', '"All of it"']
+    content = "id\ttext\tmark\r\n" + "".join(f"{number}\t{text}\t1\r\n" for number, text in enumerate(texts))
+    assert read_essays(saved(tmp_path, "a.tsv", content)).texts == texts
+
+
+def test_a_late_windows_byte_decides_the_encoding(tmp_path):
+    essays = read_essays(saved(tmp_path, "a.csv", b"text\n" + (b"word " * 50_000 + b"\n") * 5 + b"caf\xe9\n"))
+    assert (essays.ids[-1], len(essays.texts[0].split()), essays.texts[-1]) == ("6", 50_000, "caf\u00e9")
+
+
+@pytest.mark.parametrize("content", ["text\nOne, two.\n\nThree.\n\n", 'text\n"One, two."\n""\nThree.\n'])
+def test_a_gap_in_the_only_column_is_an_empty_essay(tmp_path, content):
+    assert read_essays(saved(tmp_path, "a.csv", content)).texts == ["One, two.", "", "Three."]
+
+
+@pytest.mark.parametrize("as_zip", [False, True])
+def test_documents(tmp_path, as_zip, caplog):
+    files = {
+        "essay10.txt": ROWS[0][1].replace("\n", "\r\n").encode("cp1252"),
+        "essay2.DOCX": word(ROWS[0][1]),
+        "a/same.txt": ROWS[2][1].encode("utf-16"),
+        "b/same.txt": b"",
+        "scan.pdf": b"%PDF-1.7",
+        "marks.csv": b"id,mark",
+        ".DS_Store": b"\0",
+        "~$say2.docx": b"\0",
+    }
+    for name, content in files.items():
+        saved(tmp_path, f"in/{name}", content)
+    essays = read_essays(saved(tmp_path, "in.zip", zipped(files)) if as_zip else tmp_path / "in")
+    assert essays.ids == ["a/same", "b/same", "essay2", "essay10", "scan"]
+    assert essays.texts == [TEXTS[2], "", TEXTS[0], TEXTS[0], ""]
+    assert [bool(fault) for fault in essays.faults] == [False] * 4 + [True]
+    assert essays.place(4).endswith("/scan.pdf")
+    assert "passing over 1 files that are not documents: marks.csv" in caplog.text
+
+
+@pytest.mark.parametrize(
+    "text", [ROWS[0][1], "Essay\n\nOne, two, three.\n\nFour, five, six.", "Essay, first draft\n\nYes."]
+)
+def test_one_document_is_one_essay(tmp_path, text):
+    for name, content in (("007.txt", text), ("007.docx", word(text))):
+        essays = read_essays(saved(tmp_path, name, content))
+        assert (essays.ids, essays.texts) == (["007"], [clean(text)])
+
+
+def test_tracked_changes_are_accepted(tmp_path):
+    runs = "<r><t>I </t></r><del><r><delText>hate</delText></r></del><ins><r><t>like</t></r></ins><r><t> it.</t></r>"
+    content = zipped({"word/document.xml": f"<document><body><p>{runs}</p></body></document>"})
+    assert read_essays(saved(tmp_path, "a.docx", content)).texts == ["I like it."]
+
+
+@pytest.mark.parametrize(
+    ("header", "rows", "ids", "prompt"),
+    [
+        ("text_id_kaggle,full_text,prompt,Overall", ["A,Hi there.,Why?,3", "B,Bye.,Why?,2"], "AB", "Why?"),
+        (
+            "essay_id,essay_id_comp,full_text,discourse_id,discourse_text,prompt_name,assignment",
+            ["1E+11,A,Hi there.,1,Hi,Cars,Why?", "1E+11,A,Hi there.,2,there,Cars,Why?", "1E+11,B,Bye.,3,Bye,Cars,Why?"],
+            "AB",
+            "Why?",
+        ),
+        (
+            "Essay Number,Prompt,essay",
+            ["BGSU1001,Why?,Hi <R>there.", "BGSU1002,Why?,Bye.<*>"],
+            ["BGSU1001", "BGSU1002"],
+            "Why?",
+        ),
+        ("essay,text", ["1,Hi there.", "2,Bye."], "12", ""),
+    ],
+)
+def test_the_layouts_of_known_corpora(tmp_path, header, rows, ids, prompt):
+    essays = read_essays(saved(tmp_path, "a.csv", "\n".join([header, *rows])))
+    assert (essays.ids, essays.texts, essays.prompts()) == (list(ids), ["Hi there.", "Bye."], [prompt] * 2)
+
+
+@pytest.mark.parametrize("prompts", ["id;prompt\nb.txt;Two?\na;One?\n", "prompt_id,text\n1,One?\n2,Two?\n"])
+def test_prompts_join_by_the_essays_id_or_the_prompts(tmp_path, prompts):
+    path = saved(tmp_path, "a.csv", "id,essay_set,text\na,1,Hi.\nb,2,Bye.\n")
+    assert read_essays(path, Layout(prompts=saved(tmp_path, "p.csv", prompts))).prompts("It") == ["One?", "Two?"]
+
+
+def test_damaged_ids_and_cut_cells_get_a_warning(tmp_path, caplog):
+    read_essays(saved(tmp_path, "a.csv", f"id,text\n1.99E+11,Hi.\n1E5,{'a' * 32767}\n"))
+    assert '1 ids, such as "1.99E+11"' in caplog.text
+    assert "row 3: 1 essays fill an Excel cell" in caplog.text
+
+
+ENTITIES = '<!DOCTYPE d [<!ENTITY a "aa">]><document><t>&a;</t></document>'
+BAD_FILES = [
+    ("a.csv", b"", "no essays found"),
+    ("a.csv", b"text\n", "no essays found"),
+    ("a.csv", b"name,work\n1,Hi\n", 'no column "text". The columns are "name", "work"'),
+    ("a.csv", b"essay,Text\nA b,C d\n", 'more than one column could be meant: "essay", "Text". Choose one with --text'),
+    ("a.csv", b"essay_id,text_id,text\n1,2,Hi\n", "Choose one with --id-column"),
+    ("a.csv", b"id,text\n1,Hi, there\n", "row 2: 3 cells under a header of 2"),
+    ("a.csv", b"id,text,mark\n1,Hi,2\n2,Cut o", "row 3: 2 cells under a header of 3"),
+    ("a.csv", b'id,text\n1,"Never closed\n2,Lost\n', "row 2: this is not valid CSV"),
+    ("a.csv", "text\n\u00e9\u00e9\n".encode() + b"\xe9\n", "line 3: the file is UTF-8 but for some bytes"),
+    ("a.csv", "text\nHi".encode("utf-16")[:-1], "the file is UTF-16 but for some bytes"),
+    ("a.csv", b"\x89PNG\r\n\x1a\n\0\0\0\rIHDR", "this is not text"),
+    ("a.csv.gz", gzip.compress(b"text\nHi\n" * 99)[:-9], "cut off or damaged"),
+    ("a.json", b'[{"text": "Hi"},\n{"text": ', "line 2: this is not valid JSON"),
+    ("a.json", b'[{"text": "Hi", "text": "Bye"}]', 'the key "text" twice'),
+    ("a.json", b"[" * 100_000, "nested too deeply"),
+    ("a.json", b'[{"text": ["One.", "Two."]}]', "record 1: no text can be read: a list"),
+    ("a.jsonl", b'{"text": "Hi"}\n[1]\n', "line 2: expected an object"),
+    ("a.xlsx", FORMS["plain.xlsx"][:-99], "cut off or damaged"),
+    ("a.xlsx", zipped({"xl/workbook.xml": "<"}), "the workbook is damaged"),
+    ("a.xlsx", workbook(May=[HEADER, *ROWS], June=[HEADER, *ROWS]), 'which sheet to read, of "May", "June"'),
+    ("a.xls", b"\xd0\xcf\x11\xe0\xa1\xb1\x1a\xe1", "an old office file"),
+    ("a.parquet", FORMS["plain.parquet"][:-99], "cut off or damaged"),
+    ("a.pdf", b"%PDF-1.7", "Save it as .docx or .txt"),
+    ("a.docx", zipped({"word/document.xml": ENTITIES}), "the document is damaged"),
+    ("a.zip", zipped({"train.csv": "x", "test.csv": "y"}), "this holds train.csv, test.csv. Name one"),
+    ("a.csv", b"text\n" + b"a" * 500_001, "row 2: 500,001 characters, which is more than the limit"),
+    ("a.csv.gz", gzip.compress(b"text\n" + b"a" * 10**7), "line 2: longer than the limit"),
+    ("a.csv.gz", gzip.compress(b"text\n" + (b"a" * 9999 + b"\n") * 3000), "more than the limit of 400 times its size"),
+    ("a.zip", zipped({"a.txt": b" " * 3 * 10**7, "b.txt": "Hi."}), "more than the limit of 400 times its size"),
+]
+
+
+@pytest.mark.parametrize(("name", "content", "message"), BAD_FILES, ids=[message[:30] for *_, message in BAD_FILES])
+def test_bad_files_name_the_place_and_the_cause(tmp_path, name, content, message):
+    with pytest.raises(NeaDiscoError, match=rf"{name}.*{message}"):
+        nea_disco.read_essays(saved(tmp_path, name, content))
+
+
+def test_too_many_rows_are_refused(tmp_path, monkeypatch):
+    monkeypatch.setattr(limits, "ROWS", 3)
+    with pytest.raises(NeaDiscoError, match="limit of 3 rows"):
+        read_essays(saved(tmp_path, "a.csv", delimited()))
+
+
+def test_a_sheet_or_a_zips_file_can_be_named(tmp_path):
+    path = saved(tmp_path, "a.xlsx", workbook(May=[HEADER, ROWS[0]], June=[HEADER, *ROWS]))
+    assert_as_the_clean_file(read_essays(path, Layout(sheet="june")))
+    path = saved(tmp_path, "a.zip", zipped({"in/train.csv": delimited(), "test.csv": "x"}))
+    assert_as_the_clean_file(read_essays(path / "in/train.csv"))
+
+
+def test_text_stays_text_in_a_workbook(tmp_path):
+    write_table(tmp_path / "a.xlsx", ["id", "mark"], [["007", 2.5], ["=1+1", float("nan")], ["#N/A\x01", 1.0]])
+    rows = list(openpyxl.load_workbook(tmp_path / "a.xlsx").active.iter_rows(min_row=2))
+    assert [(row[0].data_type, row[1].value) for row in rows] == [("s", 2.5), ("s", None), ("s", 1)]
+    assert read_essays(tmp_path / "a.xlsx", Layout(text_column="mark")).ids == ["007", "=1+1", "#N/A\x01"]
+
+
+CELLS = st.lists(st.sampled_from([*'ab,;\t"|\u00e9\u20ac', "\n", "\r\n", " ", "text", "NA"]), max_size=12).map("".join)
+
+
+@given(
+    st.lists(CELLS, min_size=1, max_size=6),
+    st.sampled_from(",;\t"),
+    st.sampled_from(["utf-8", "utf-8-sig", "utf-16", "cp1252"]),
+    st.sampled_from([csv.QUOTE_MINIMAL, csv.QUOTE_ALL]),
+    st.permutations(range(3)),
+)
+def test_any_texts_survive_any_dialect(tmp_path_factory, texts, separator, encoding, quoting, order):
+    rows = [HEADER, *([f"0{number}", text, "1"] for number, text in enumerate(texts))]
+    content = delimited([[row[at] for at in order] for row in rows], delimiter=separator, quoting=quoting)
+    essays = read_essays(saved(tmp_path_factory.getbasetemp(), "any.csv", content.encode(encoding)))
+    assert (essays.ids, essays.texts) == ([row[0] for row in rows[1:]], list(map(clean, texts)))
+
+
+@settings(max_examples=400, suppress_health_check=list(HealthCheck))
+@given(st.sampled_from(list(FORMS)), st.floats(0, 1), st.binary(max_size=4), st.integers(0, 4) | st.just(10**6))
+def test_a_damaged_file_is_read_or_refused_with_our_error(tmp_path_factory, name, where, noise, lost):
+    content = FORMS[name].encode() if isinstance(FORMS[name], str) else FORMS[name]
+    at = int(where * len(content))
+    path = saved(tmp_path_factory.getbasetemp(), name, content[:at] + noise + content[at + lost :])
+    try:
+        outcome = str(read_essays(path).table.path)
+    except NeaDiscoError as error:
+        outcome = str(error)
+    assert name in outcome
+
+
+@pytest.mark.parametrize("width", [40, 72, 80, 120])
+@pytest.mark.parametrize(("indent", "between"), [("", "\n\n"), ("    ", "\n"), ("\t", "\r\n"), ("\u00a0\u00a0", "\n")])
+def test_hard_wrapped_paragraphs(width, indent, between):
+    for text in column(TEST, "text"):
+        lines = (
+            textwrap.fill(part, width, initial_indent=indent, break_on_hyphens=False) for part in text.split("\n\n")
+        )
+        assert clean(between.join(lines)) == clean(text.replace("\n\n", "\n")) == text
+
+
+@needs_data
+def test_asap_loads_as_pandas_reads_it_when_told_how():
+    path = DATA / "asap/training_set_rel3.tsv.gz"
+    expected = pd.read_csv(path, sep="\t", quoting=3, encoding="cp1252", encoding_errors="replace", dtype=str)
+    essays = read_essays(path)
+    assert (len(essays.ids), essays.ids) == (12_978, list(expected["essay_id"]))
+    assert essays.column("domain1_score", "") == list(expected["domain1_score"])
+    assert [text.split() for text in essays.texts] == [
+        clean(text.replace("\ufffd", " ")).split() for text in expected["essay"]
+    ]
+    assert {prompt for prompt, text in zip(expected["essay_set"], essays.texts, strict=True) if "\n" in text} == {"2"}
