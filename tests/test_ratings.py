@@ -91,6 +91,13 @@ def test_ratings_that_do_not_add_up(tmp_path, content, scores, message):
         rated(tmp_path, content, scores=scores, combine="sum")
 
 
+def test_a_table_that_only_looks_like_icles_keeps_its_commas(tmp_path):
+    scores = saved(tmp_path, "MyScores.txt", "id\tmark\nABCD0001\t3,5\n")
+    prompts = saved(tmp_path, "prompts.txt", "id\tprompt\nABCD0001\tWhy, then.\n")
+    essays = read_essays(saved(tmp_path, "ABCD0001.txt", "Hi."), Layout(scores=scores, prompts=prompts))
+    assert (essays.prompts(), rated_files([essays], Rubric([MARK]), Problems())[0].scores) == (["Why, then."], [[3.5]])
+
+
 def icle_essays(folder, ids):
     for number, name in enumerate(ids):
         saved(folder, f"{name}.txt", "<ICLE-XX-YYY-0001.1>\r\n" + TEXTS[number % 32].replace("\n\n", "<R>\r\n"))

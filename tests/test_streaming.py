@@ -37,6 +37,11 @@ def test_parts_are_cut_by_size_too_and_join_to_the_whole(monkeypatch):
     assert read_essays(TEST).table.numbers == list(range(2, 10))
 
 
+def test_an_essays_rows_count_once_across_parts_but_another_text_is_kept(tmp_path, small_parts):
+    (tmp_path / "in.csv").write_text("id,rater,text\na,x,A.\nb,x,B.\nc,x,C.\na,y,A.\nb,y,\nc,y,Other.\n")
+    assert [part.texts for part in essay_parts(tmp_path / "in.csv")] == [["A.", "B.", "C."], ["Other."]]
+
+
 def test_score_and_encode_in_parts(pretrained, trained, without_ids, tmp_path, small_parts):
     rows = list(csv.DictReader(io.StringIO(succeed("score", without_ids, "--model", trained.model).out)))
     assert [row["essay_id"] for row in rows] == list("12345678")

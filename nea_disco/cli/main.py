@@ -54,6 +54,9 @@ def main(argv: Sequence[str] | None = None) -> int:
     except NeaDiscoError as error:
         log.error(str(error))
         return 1
+    except MemoryError:
+        log.error("out of memory. Close other programs, or split the input.")
+        return 1
     except BrokenPipeError:
         # The reader of our output has gone, as with `| head`. Python would complain again when it flushes at exit.
         os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())

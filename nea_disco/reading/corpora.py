@@ -21,6 +21,7 @@ ASAP_SCALES = {
 PERSUADE_ELEMENT = [["discourse_id"], ["discourse_text"], ["discourse_type"]]
 
 _ICLE_ID = re.compile(r"[A-Z]{4}\d{4}")
+_ICLE_RATINGS = re.compile(r"[\d.]+(, ?[\d.]+)*")
 _ICLE_HEADING = re.compile(r"\s*<ICLE-[^<>\n]*>")
 _ICLE_SCORES_NAME = re.compile(r"(\w+?)[ _]?Scores(\.\w+)?\.txt", re.IGNORECASE)
 _MOST_ICLE_RATERS = 20
@@ -44,12 +45,14 @@ def icle_scores_grid(source: Source) -> Grid | None:
     numbered = enumerate(islice(source.lines(source.encoding()), limits.ROWS), 1)
     lines = ((number, [cell.strip() for cell in line.split("\t")]) for number, line in numbered if line.strip())
     top = list(islice(lines, 2))
-    if not top or any(len(cells) != 2 for _, cells in top) or not _ICLE_ID.fullmatch(top[-1][1][0]):
+    if not top or any(len(cells) != 2 for _, cells in top) or not _ICLE_RATINGS.fullmatch(top[-1][1][1]):
         return None
-    trait = named[1] if named else "score"
-    if not _ICLE_ID.fullmatch(top[0][1][0]):
-        trait = top.pop(0)[1][1]
+    has_header = not _ICLE_RATINGS.fullmatch(top[0][1][1])
+    trait = top.pop(0)[1][1] if has_header else named[1] if named else "score"
     found = [*top, *lines]
+    # Under a header, "3,5" is a decimal unless the file is plainly ICLE's.
+    if has_header and not (_ICLE_ID.fullmatch(found[0][1][0]) and any("." in cells[-1] for _, cells in found)):
+        return None
     raters = min(max(cells[-1].count(",") + 1 for _, cells in found), _MOST_ICLE_RATERS)
 
     def rows() -> Iterator[Row]:

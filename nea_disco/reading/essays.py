@@ -146,7 +146,7 @@ def essay_texts(
 
 def _parts(tables: Iterable[Table], layout: Layout) -> Iterator[Essays]:
     columns = None
-    count, earlier, damaged, cut = 0, set[str](), list[str](), list[str]()
+    count, earlier, damaged, cut = 0, dict[str, int](), list[str](), list[str]()
     for table in tables:
         columns = columns or _columns(table, layout)
         essays = Essays(table, layout, *columns)
@@ -193,8 +193,11 @@ def rater_column(table: Table, layout: Layout) -> int | None:
     )
 
 
-def _fill(essays: Essays, count: int, earlier: set[str]) -> None:
-    """Add the table's rows, after `count` essays. Where an essay may have several rows, `earlier` holds their ids."""
+def _fill(essays: Essays, count: int, earlier: dict[str, int]) -> None:
+    """Add the table's rows, after `count` essays. An essay may have several rows, even in two parts.
+
+    `earlier` holds the hash of each such essay's text, by id.
+    """
     table = essays.table
     has_repeats = rater_column(table, essays.layout) is not None or table.role(PERSUADE_ELEMENT) is not None
     asap_set = table.find(ASAP_SET)
@@ -210,7 +213,7 @@ def _fill(essays: Essays, count: int, earlier: set[str]) -> None:
                 essays.rows[essay].append(row)
                 essays.texts[essay] = essays.texts[essay] or ("" if essays.faults[essay] else text)
                 continue
-        elif name in earlier:
+        elif name in earlier and not fault and (not text or earlier[name] == hash(text)):
             continue
         if has_repeats and name.strip():
             places[name] = len(essays.ids)
@@ -218,7 +221,7 @@ def _fill(essays: Essays, count: int, earlier: set[str]) -> None:
         essays.texts.append(text)
         essays.rows.append([row])
         essays.faults.append(fault)
-    earlier.update(places)
+    earlier.update({name: hash(essays.texts[essay]) for name, essay in places.items()})
 
 
 def _fault(cell: str) -> str | None:
