@@ -71,7 +71,7 @@ def main() -> None:
     parser.add_argument("--encoder", required=True, help="an encoder.h5")
     parser.add_argument("--model", required=True, help="a scorer.h5 that needs no prompts")
     parser.add_argument("--size", type=int, default=15_000, help="of the smaller corpus (default: %(default)s)")
-    parser.add_argument("--window", type=float, default=90, help="seconds of training (default: %(default)s)")
+    parser.add_argument("--window", type=float, default=60, help="seconds of training (default: %(default)s)")
     args = parser.parse_args()
     sizes, columns = (args.size, 10 * args.size), []
     for size in sizes:

@@ -6,6 +6,7 @@ import os
 import pickle
 import subprocess
 import sys
+from collections.abc import Iterable
 from contextlib import ExitStack
 from dataclasses import dataclass, field
 from pathlib import Path
@@ -30,13 +31,16 @@ _PEERS_ENCODING_BATCH = 32
 
 @dataclass
 class Side:
+    """A slow side takes its turn only in `every` so many rounds."""
+
     name: str
     module: str
     variant: str
-    turns: list[dict[str, float]] = field(default_factory=list)
+    every: int = 1
+    turns: dict[int, dict[str, float]] = field(default_factory=dict)
 
-    def seconds(self, job: str) -> np.ndarray:
-        return np.array([turn[job] for turn in self.turns])
+    def seconds(self, job: str, rounds: Iterable[int] | None = None) -> np.ndarray:
+        return np.array([self.turns[number][job] for number in rounds or self.turns])
 
 
 def sampled_work(path: str, batches: int) -> Work:
@@ -89,10 +93,12 @@ def race(sides: list[Side], work: Work, repeats: int, torch_python: str) -> None
             _report(side, process)
         for number in range(repeats + 1):
             for side, process in pipes[:: (-1) ** number]:
+                if number and (number - 1) % side.every:
+                    continue
                 assert process.stdin
                 process.stdin.write(b"\n")
                 seconds = _report(side, process)
-                side.turns += [seconds] if number else []
+                side.turns |= {number: seconds} if number else {}
                 shown = ", ".join(f"{job} {value:.2f} s" for job, value in seconds.items())
                 print(f"round {number}, {side.name}: {shown}", file=sys.stderr)
 
@@ -110,7 +116,7 @@ def print_results(sides: list[Side], work: Work) -> None:
     for side in sides:
         cells = [side.name]
         for job in ("train", "encode"):
-            ratios = side.seconds(job) / ours.seconds(job)
+            ratios = side.seconds(job) / ours.seconds(job, side.turns)
             against = f"{np.median(ratios):.2f} ({ratios.min():.2f} to {ratios.max():.2f})"
             cells += [f"{work.tokens(job) / np.median(side.seconds(job)) / 1000:.1f}", "" if side is ours else against]
         print(f"| {' | '.join(cells)} |")
@@ -124,7 +130,7 @@ def main() -> None:
     parser.add_argument("essays", help="a CSV file of real essays")
     parser.add_argument("--torch-python", required=True, help="a Python that has PyTorch")
     parser.add_argument("--batches", type=int, default=16, help="the batches in an epoch (default: %(default)s)")
-    parser.add_argument("--repeats", type=int, default=5, help="the timed rounds (default: %(default)s)")
+    parser.add_argument("--repeats", type=int, default=9, help="the timed rounds (default: %(default)s)")
     parser.add_argument("--without-keras", action="store_true", help="leave out the two slowest peers")
     parser.add_argument("--bfloat16", action="store_true", help="run bfloat16 even where it has to be emulated")
     args = parser.parse_args()
@@ -132,7 +138,7 @@ def main() -> None:
     names = {"ours": "nea-disco", "torch": "PyTorch", "limit": "Limit of the products"}
     sides = [Side(f"{name}, {kind}", module, kind) for kind in precisions for module, name in names.items()]
     if not args.without_keras:
-        sides += [Side("Stock Keras, by length", "keras", "length"), Side("NEA's way", "keras", "longest")]
+        sides += [Side("Stock Keras, by length", "keras", "length", 4), Side("NEA's way", "keras", "longest", 4)]
     try:
         work = sampled_work(args.essays, args.batches)
     except NeaDiscoError as error:

@@ -81,8 +81,10 @@ def _forward(table: tf.Tensor, recurrent: tf.Tensor, reading: Reading, keep: boo
     if keep:
         arrays += [_array(reading.steps, units, dtype) for dtype in (reading.precision, *["float32"] * 6)]
     zeros = tf.zeros([tf.shape(reading.rows)[1], units])
-    _, _, _, total, states, *kept = _loop(lambda number, *_: number < reading.steps, step, 0, *[zeros] * 3, *arrays)
-    return (states.stack(), total), kept
+    # In use, the ordinary loop is the better one: it leaves out the states if nothing reads them.
+    loop = _loop_on_one_thread if keep else _loop
+    _, _, _, total, states, *kept = loop(lambda number, *_: number < reading.steps, step, 0, *[zeros] * 3, *arrays)
+    return (tf.ensure_shape(states.stack(), [*reading.rows.shape, units]), total), kept
 
 
 def _backward(
@@ -108,7 +110,9 @@ def _backward(
 
         def step(at: tf.Tensor, d_state: tf.Tensor, d_cell: tf.Tensor, found: tf.TensorArray) -> tuple[tf.Tensor, ...]:
             place = tf.gather(places, at)
-            cell, write, hold, new, show, squashed = (array.read(place) for array in per_step)
+            cell, write, hold, new, show, squashed = (
+                tf.ensure_shape(array.read(place), d_total.shape) for array in per_step
+            )
             d_state += d_total if states_unread else tf.gather(d_states, place) + d_total
             d_cell += tf.raw_ops.TanhGrad(y=squashed, dy=d_state * show)
             parts = [
@@ -131,7 +135,7 @@ def _backward(
     # Zeros from `Empty` are never shared with another tensor, and so may be changed in place.
     d_table = tf.ensure_shape(tf.raw_ops.Empty(shape=tf.shape(table), dtype=tf.float32, init=True), table.shape)
     start = tf.zeros_like(d_total), tf.zeros_like(d_total), d_table, tf.zeros_like(recurrent)
-    *_, d_table, d_recurrent = _loop(lambda end, *_: end > 0, stretch, reading.steps, *start)
+    *_, d_table, d_recurrent = _loop_on_one_thread(lambda end, *_: end > 0, stretch, reading.steps, *start)
     return d_table, d_recurrent
 
 
@@ -143,3 +147,23 @@ def _loop(
     goes_on: Callable[..., tf.Tensor], body: Callable[..., tuple[tf.Tensor, ...]], *start: tf.Tensor
 ) -> tuple[tf.Tensor, ...]:
     return tuple(tf.while_loop(goes_on, body, start, parallel_iterations=1))
+
+
+def _loop_on_one_thread(
+    goes_on: Callable[..., tf.Tensor], body: Callable[..., tuple[tf.Tensor, ...]], *start: tf.Tensor
+) -> tuple[tf.Tensor, ...]:
+    """A step's operations are too small to be worth sharing out, and would take the weights from cache to cache."""
+    if tf.executing_eagerly():
+        return _loop(goes_on, body, *start)
+
+    def whole() -> list[tf.Tensor]:
+        return [end.flow if isinstance(end, tf.TensorArray) else end for end in _loop(goes_on, body, *start)]
+
+    with tf.experimental.function_executor_type("SINGLE_THREADED_EXECUTOR"):
+        ends = tf.function(
+            whole, autograph=False, experimental_attributes={"_noinline": True}
+        ).get_concrete_function()()
+    return tuple(
+        tf.TensorArray(first.dtype, flow=end) if isinstance(first, tf.TensorArray) else end
+        for first, end in zip(start, ends, strict=True)
+    )
