@@ -41,7 +41,7 @@ def main() -> None:
     tune_recurrent(encoder, Tuning(precision=turns.variant))
     vectors, to_encode = inference_of(encoder, "vector", "Encoding"), analyse(work.encoding_texts)
 
-    def encode() -> dict[str, float]:
+    def encode(epoch: int) -> dict[str, float]:
         with turns.timing("encode"):
             vectors.rows(ModelInputs(encoder, to_encode, tokenizer).in_order())
         return {"dev_loss": 0.0}

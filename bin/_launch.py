@@ -7,7 +7,19 @@ from pathlib import Path
 from typing import NoReturn
 
 ROOT = Path(__file__).resolve().parent.parent
-PACKAGES = ("tensorflow", "keras", "nltk", "sklearn", "pandas", "tqdm", "openpyxl", "defusedxml", "pyarrow")
+PACKAGES = (
+    "tensorflow",
+    "keras",
+    "nltk",
+    "sklearn",
+    "pandas",
+    "tqdm",
+    "openpyxl",
+    "defusedxml",
+    "pyarrow",
+    "matplotlib",
+    "jinja2",
+)
 
 
 def launch(command: str) -> NoReturn:

@@ -3,14 +3,25 @@
 The names in `__all__` and the commands are the public interface. The modules under this package are not.
 """
 
+from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
 from nea_disco.errors import NeaDiscoError
 
 if TYPE_CHECKING:
     from nea_disco.api import Encoder, Scorer, read_essays
+    from nea_disco.estimators import EssayRegressor, EssayVectorizer, qwk, qwk_scorer
 
-__all__ = ["Encoder", "NeaDiscoError", "Scorer", "read_essays"]
+__all__ = [
+    "Encoder",
+    "EssayRegressor",
+    "EssayVectorizer",
+    "NeaDiscoError",
+    "Scorer",
+    "qwk",
+    "qwk_scorer",
+    "read_essays",
+]
 __version__ = "0.1.0"
 
 
@@ -18,6 +29,5 @@ def __getattr__(name: str) -> Any:
     """They load on first use, so that `--help` does not wait for NumPy and pandas."""
     if name not in __all__:
         raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
-    from nea_disco import api
-
-    return getattr(api, name)
+    module = "api" if name in ("Encoder", "Scorer", "read_essays") else "estimators"
+    return getattr(import_module(f"{__name__}.{module}"), name)

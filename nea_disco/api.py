@@ -1,8 +1,8 @@
 """The Python interface: text in, arrays and tables out. TensorFlow loads with the first model."""
 
 import os
-from collections.abc import Iterable
-from typing import TYPE_CHECKING, TypeAlias
+from collections.abc import Callable, Iterable
+from typing import TYPE_CHECKING, Any, TypeAlias
 
 import numpy as np
 import pandas as pd
@@ -15,10 +15,9 @@ from nea_disco.progress import log
 from nea_disco.reading import essays as reader
 from nea_disco.reading.grid import as_text
 from nea_disco.reading.names import ID, PROMPT, TEXT
-from nea_disco.settings import PRECISIONS
+from nea_disco.settings import PRECISIONS, SCORE_TYPES, check_choice
 
 if TYPE_CHECKING:
-    from nea_disco.backend import keras
     from nea_disco.models.encoder import TextEncoder
     from nea_disco.pipelines.marking import Marker
 
@@ -67,10 +66,11 @@ class Encoder:
             raise NeaDiscoError(
                 "No encoder ships with this release. Make an encoder.h5 with pretrain, and give its path."
             )
+        from nea_disco.models.layers import use_precision
         from nea_disco.models.store import load_encoder
 
         encoder = load_encoder(path)[0]
-        _set_precision(encoder.network, precision)
+        use_precision(encoder.network, precision)
         return cls(encoder)
 
     @property
@@ -100,7 +100,7 @@ class Scorer:
 
     @classmethod
     def load(cls, path: PathLike | None = None, *, precision: str = PRECISIONS[0]) -> "Scorer":
-        """The scorer in a `scorer.h5` that `train-scorer` wrote. `precision` is as for `Encoder.load`."""
+        """The scorer in a `scorer.h5`. `precision` is as for `Encoder.load`."""
         if path is None:
             raise NeaDiscoError(
                 "No scorer ships with this release. Make a scorer.h5 with train-scorer, and give its path."
@@ -108,9 +108,7 @@ class Scorer:
         from nea_disco.models.store import load_scorer
         from nea_disco.pipelines.marking import Marker
 
-        marker = Marker(*load_scorer(path))
-        _set_precision(marker.model, precision)
-        return cls(marker)
+        return cls(Marker(*load_scorer(path), precision))
 
     @property
     def traits(self) -> tuple[str, ...]:
@@ -127,39 +125,39 @@ class Scorer:
         prompts: Iterable[str] | str | None = None,
         *,
         prompt_ids: Iterable[str | int] | str | int | None = None,
+        score_type: str = SCORE_TYPES[0],
     ) -> pd.DataFrame:
-        """One row a text: an unrounded column a trait, then `flags`. A Series or DataFrame keeps its index.
+        """One row a text: a column a trait, then `flags`. A Series or DataFrame keeps its index.
 
         `prompts` holds one prompt a text, or is one string for them all. So does `prompt_ids`, which a scorer needs
         if it has a scale for each prompt. A DataFrame or a `Path` may bring both as columns.
+        `score_type` is "raw", "scaled", "rounded" or "scaled-rounded".
         """
         essays = reader.read_essays(texts).readable() if isinstance(texts, pd.DataFrame | os.PathLike) else None
         cleaned = essays.texts if essays else reader.clean_texts(texts, "texts", may_be_empty=True)  # type: ignore[arg-type]
+        check_choice("score_type", score_type, SCORE_TYPES)
         asked = groups = None
         if self.needs_prompts:
-            if prompts is None and essays is None:
+            asked = _one_a_text(prompts, "prompts", len(cleaned), lambda own: reader.clean_texts(own, "prompts"))
+            if asked is None and essays is None:
                 raise NeaDiscoError("This scorer was trained with prompts. Pass prompts: one a text, or one for all.")
-            if prompts is not None:
-                asked = reader.clean_texts([prompts] * len(cleaned) if isinstance(prompts, str) else prompts, "prompts")
-                _check_count(asked, "prompts", len(cleaned))
         if self._marker.spec.scales.column:
-            if prompt_ids is None and essays is None:
+            groups = _one_a_text(
+                prompt_ids, "prompt_ids", len(cleaned), lambda own: [as_text(one).strip() for one in own]
+            )
+            if groups is None and essays is None:
                 raise NeaDiscoError(
                     "This scorer has a scale for each prompt. Pass prompt_ids: one a text, or one for all."
                 )
-            if prompt_ids is not None:
-                many = isinstance(prompt_ids, Iterable) and not isinstance(prompt_ids, str)
-                groups = [as_text(one).strip() for one in (prompt_ids if many else [prompt_ids] * len(cleaned))]  # type: ignore[union-attr]
-                _check_count(groups, "prompt_ids", len(cleaned))
         drift = self._marker.new_drift()
         if essays:
-            table = self._marker.of_essays(essays, drift, asked, groups)
+            table = self._marker.of_essays(essays, drift, score_type, asked, groups)
             firsts = [rows[0] for rows in essays.rows]
             table.index = (
                 texts.index[firsts] if isinstance(texts, pd.DataFrame) else pd.Index(essays.ids, name="essay_id")
             )
         else:
-            table = self._marker.of_texts(cleaned, asked, groups, drift)
+            table = self._marker.of_texts(cleaned, asked, groups, drift, score_type)
             table.index = texts.index if isinstance(texts, pd.Series) else table.index
         for warning in drift.warnings():
             log.warning(warning)
@@ -172,14 +170,11 @@ def _filled(texts: Texts) -> list[str]:
     return reader.clean_texts(texts, "texts")
 
 
-def _check_count(values: list[str], name: str, count: int) -> None:
+def _one_a_text(given: object, name: str, count: int, read: Callable[[Any], list[str]]) -> list[str] | None:
+    """From one value a text, or one for all."""
+    if given is None:
+        return None
+    values = read(given) if isinstance(given, Iterable) and not isinstance(given, str) else read([given]) * count
     if len(values) != count:
         raise NeaDiscoError(f"Received {len(values)} {name} for {count} texts. Pass one a text, or one for all.")
-
-
-def _set_precision(model: "keras.Model", precision: str) -> None:
-    from nea_disco.models.layers import Tuning, tune_recurrent
-
-    if precision not in PRECISIONS:
-        raise NeaDiscoError(f"precision must be one of: {', '.join(PRECISIONS)}. Received: {precision!r:.80}.")
-    tune_recurrent(model, Tuning(precision=precision))
+    return values

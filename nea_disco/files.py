@@ -4,7 +4,7 @@ import errno
 import json
 import os
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import Any
 
@@ -52,6 +52,13 @@ def whole_file(path: PathLike) -> Iterator[Path]:
     except OSError as error:
         kind = DiskFull if error.errno in (errno.ENOSPC, errno.EDQUOT, errno.EFBIG) else NeaDiscoError
         raise kind(f"{path}: cannot be written: {error.strerror or error}.") from None
+
+
+def recorded_command(folder: Path) -> str | None:
+    """The command that trained into this folder, if one did."""
+    with suppress(OSError, ValueError, LookupError, TypeError):
+        return str(json.loads((folder / "settings.json").read_bytes())["command"])
+    return None
 
 
 def write_bytes(path: PathLike, content: bytes) -> None:

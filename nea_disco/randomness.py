@@ -5,6 +5,9 @@ damage and dropout do not depend on its batch-mates, its padding, the device, or
 TensorFlow's own stateless operations take one seed for a whole tensor, which would tie them to all four.
 """
 
+import random
+from collections.abc import Iterator
+from contextlib import contextmanager
 from enum import IntEnum
 
 from nea_disco.backend import tf
@@ -23,6 +26,20 @@ class Stream(IntEnum):
     ENCODER_DROPOUT = 6
     FUNCTION_DROPOUT = 7
     PROMPT_DROPOUT = 8
+    STATE_DROPOUT = 9
+    STEP_DROPOUT = 10
+    UNIT_DROPOUT = 11
+
+
+@contextmanager
+def seeded_weights(seed: int) -> Iterator[None]:
+    """Keras seeds each new layer from Python's `random`, which is left as the host had it."""
+    state = random.getstate()
+    random.seed(seed)
+    try:
+        yield
+    finally:
+        random.setstate(state)
 
 
 def _mixed(value: tf.Tensor) -> tf.Tensor:

@@ -1,10 +1,24 @@
-"""The two recipes. Each default stands here once; the paper's recipe lists only where it differs."""
+"""The recipes. Each default stands here once; the paper's recipe lists only where it differs from ours."""
 
-from dataclasses import dataclass
+from collections.abc import Collection, Mapping
+from dataclasses import dataclass, replace
+from os import PathLike
+from typing import Any, TypeVar
+
+from nea_disco.errors import NeaDiscoError
 
 DEFAULT_SEED = 0
+OUR_SYSTEM = "nea-disco"
 KINDS = ("sentence", "indicator", "paragraph")
 PRECISIONS = ("float32", "bfloat16")
+SCORE_TYPES = ("raw", "scaled", "rounded", "scaled-rounded")
+NEA_RATES = {"rmsprop": 0.001, "sgd": 0.01, "adagrad": 0.01, "adadelta": 1.0, "adam": 0.001, "adamax": 0.002}
+
+
+def check_choice(name: str, value: object, choices: Collection[str]) -> str:
+    if not isinstance(value, str) or value not in choices:
+        raise NeaDiscoError(f"{name} must be one of: {', '.join(choices)}. Received: {value!r:.80}.")
+    return value
 
 
 @dataclass(frozen=True)
@@ -22,6 +36,7 @@ class Schedule:
     clip_norm: float = 1.0
     dropout: float = 0.1
     precision: str = PRECISIONS[0]
+    optimizer: str = "adam"
 
 
 @dataclass(frozen=True)
@@ -74,6 +89,79 @@ class ScorerSettings:
     most_dev_essays: int = 500
     schedule: Schedule = Schedule(epochs=6, learning_rate=0.001, patience=3)
     later_schedule: Schedule = Schedule(epochs=2, learning_rate=0.0003)
+
+
+Settings = TypeVar("Settings", PretrainSettings, ScorerSettings)
+
+
+def with_schedule(settings: Settings, given: Mapping[str, Any]) -> Settings:
+    """The same recipe, with these values in each of its schedules."""
+    return replace(
+        settings, schedule=replace(settings.schedule, **given), later_schedule=replace(settings.later_schedule, **given)
+    )
+
+
+@dataclass(frozen=True)
+class System:
+    """A way to train a scorer: its recipe, what it starts from, and its branches."""
+
+    recipe: ScorerSettings = ScorerSettings()
+    encoder: str | PathLike[str] | None = None
+    embeddings: str | PathLike[str] | None = None
+    freeze_encoder: bool = False
+    pfe: bool = False
+    prompt_encoder: bool = False
+
+    @property
+    def schedule(self) -> Schedule:
+        return self.recipe.later_schedule if self.encoder else self.recipe.schedule
+
+
+# One system's candidates, each under the settings in which it differs from the rest.
+Grid = dict[str, System]
+
+
+@dataclass(frozen=True)
+class ReportSettings:
+    """The scores that the verdict is on, the columns of subgroups, and the system to test the others against."""
+
+    score_type: str = SCORE_TYPES[0]
+    subgroups: tuple[str, ...] = ()
+    against: str | None = None
+
+
+@dataclass(frozen=True)
+class NeaNetwork:
+    """NEA's layers below its sigmoid unit, under the names of its flags. A size of 0 leaves a layer out."""
+
+    model_type: str = "regp"
+    rec_unit: str = "lstm"
+    embdim: int = 50
+    cnndim: int = 0
+    cnnwin: int = 3
+    rnndim: int = 300
+    aggregation: str = "mot"
+    dropout: float = 0.5
+
+
+@dataclass(frozen=True)
+class NeaSettings:
+    """The rest of NEA's recipe. A `vocab_size` of 0 keeps the words seen twice, and a `maxlen` of 0 every essay."""
+
+    network: NeaNetwork = NeaNetwork()
+    algorithm: str = "rmsprop"
+    loss: str = "mse"
+    batch_size: int = 32
+    vocab_size: int = 4000
+    epochs: int = 50
+    maxlen: int = 0
+    skip_init_bias: bool = False
+    seed: int = 1234
+
+    @property
+    def schedule(self) -> Schedule:
+        rate = NEA_RATES[self.algorithm]
+        return Schedule(self.epochs, rate, self.batch_size, False, clip_norm=10, dropout=0.5, optimizer=self.algorithm)
 
 
 def _paper_schedule(patience: int) -> Schedule:

@@ -22,6 +22,16 @@ _SHEET_ROWS, _CELL_CHARACTERS = 1_048_576, 32_767
 Rows = Iterable[Iterable[object]]
 
 
+def distinct_names(names: Iterable[str]) -> list[str]:
+    """A header in which a name that is taken has "_input" after it."""
+    header: list[str] = []
+    for name in names:
+        while name.casefold() in map(str.casefold, header):
+            name += "_input"
+        header.append(name)
+    return header
+
+
 def print_table(stream: IO[str], header: Sequence[str], rows: Rows) -> None:
     """Write CSV in which no text can be taken for a formula."""
     csv.writer(stream).writerows(map(_inert, map(_plain, row)) for row in chain([header], rows))

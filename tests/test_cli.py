@@ -15,7 +15,7 @@ def python(*argv):
     return subprocess.run([sys.executable, *map(str, argv)], capture_output=True, text=True, env=environment)
 
 
-@pytest.mark.parametrize("script", ["check", "pretrain", "train_scorer", "score", "encode"])
+@pytest.mark.parametrize("script", sorted(path.stem for path in ROOT.glob("bin/[!_]*.py")))
 def test_help_imports_nothing_heavy(script):
     done = python("-X", "importtime", ROOT / f"bin/{script}.py", "--help")
     assert done.returncode == 0

@@ -29,7 +29,7 @@ def task(model, validate, y=Y, may_keep_start=False):
 def test_the_loop_matches_model_fit(tmp_path):
     ours, stock = linear(), linear()
     losses = iter([3, 2, 1])
-    fit(task(ours, lambda: {"dev_loss": next(losses)}), Schedule(3, 0.1, one_cycle=False, clip_norm=2), Run(tmp_path))
+    fit(task(ours, lambda _: {"dev_loss": next(losses)}), Schedule(3, 0.1, one_cycle=False, clip_norm=2), Run(tmp_path))
     stock.compile(keras.optimizers.Adam(0.1, global_clipnorm=2), "mse")
     stock.fit(X, Y, batch_size=4, epochs=3, shuffle=False, verbose=0)
     # The two round 1 - 0.999 to float32 at different points.
@@ -43,7 +43,7 @@ def test_the_loop_matches_model_fit(tmp_path):
 def test_early_stopping_restores_the_best_weights(tmp_path, losses, may_keep_start, epochs, best):
     model, seen = linear(), []
 
-    def validate():
+    def validate(epoch):
         seen.append(model.get_weights()[0])
         return {"dev_loss": losses[len(seen) - 1]}
 

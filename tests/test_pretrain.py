@@ -22,7 +22,15 @@ def vectors(path):
 
 def test_two_stages_leave_their_files_and_report(pretrained):
     folder = pretrained.folder
-    names = ["encoder-stage1.h5", "encoder.h5", "history.csv", "metrics.json", "settings.json"]
+    names = [
+        "encoder-stage1.h5",
+        "encoder.h5",
+        "history.csv",
+        "metrics.json",
+        "report-tables",
+        "report.html",
+        "settings.json",
+    ]
     assert sorted(path.name for path in folder.iterdir()) == names
     assert [row["stage"] + row["epoch"] for row in read_rows(folder / "history.csv")] == [
         "corpus1",

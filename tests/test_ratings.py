@@ -14,8 +14,8 @@ from nea_disco.reading.essays import Layout, read_essays
 from nea_disco.reading.problems import Problems
 from nea_disco.reading.ratings import Trait
 from nea_disco.reading.rubric import Rubric, rated_files
-from nea_disco.settings import SCORER_PRESETS
-from nea_disco.training.scored import ScorerJob, read_scored
+from nea_disco.settings import SCORER_PRESETS, System
+from nea_disco.training.scoring import ScorerJob, read_scored
 
 MARK = Trait("mark")
 TEXTS = column(TRAIN, "text")
@@ -119,17 +119,17 @@ def test_icles_own_scores_and_folds(tmp_path, trait, scores, count, mse_of_the_m
     essays, errors = icle_essays(tmp_path, [name for name, _ in lines] + ["ZZZZ0001"]), []
     for fold in range(1, 6):
         job = ScorerJob(essays, Rubric([Trait(trait)]), Layout(scores=scores), folds=folds, fold=fold)
-        data = read_scored(job, SCORER_PRESETS["paper"], seed=0)
-        errors += list((data.scores[data.test, 0] - data.scores[np.r_[data.train, data.dev]].mean()) ** 2)
+        data, split = read_scored(job, System(SCORER_PRESETS["paper"]), Problems(), seed=0)
+        errors += list((data.scores[split.test, 0] - data.scores[np.r_[split.train, split.dev]].mean()) ** 2)
     assert dict(zip(data.ids, data.scores[:, 0], strict=True)) == {name: float(s.split(",")[0]) for name, s in lines}
-    assert (len(errors), len(data.dev), set(data.texts)) == (count, 100, set(TEXTS))
+    assert (len(errors), len(split.dev), set(data.texts)) == (count, 100, set(TEXTS))
     assert np.mean(errors) == pytest.approx(mse_of_the_mean, abs=0.002)
 
 
 @needs_data
 def test_asap_has_a_scale_for_each_prompt_and_keeps_its_raters():
     job = ScorerJob(DATA / "asap/training_set_rel3.tsv.gz", Rubric([Trait("domain1_score"), Trait("domain2_score")]))
-    data = read_scored(job, SCORER_PRESETS["default"], seed=0)
+    data, _ = read_scored(job, System(), Problems(), seed=0)
     first, second = data.scales.by_trait.values()
     assert [scale.high for scale in first.values()] == [12, 6, 3, 3, 4, 4, 30, 60]
     assert (second, data.scores.shape, data.ratings[0].shape) == ({"2": Scale(1, 4, 1)}, (12_978, 2), (12_978, 3))

@@ -10,10 +10,11 @@ from conftest import TEST, TRAIN, column, read_rows, run, succeed, write_rows
 
 from nea_disco import Encoder, NeaDiscoError, Scorer
 from nea_disco.corpus.scales import Scale
+from nea_disco.reading.problems import STRICT
 from nea_disco.reading.ratings import Trait
 from nea_disco.reading.rubric import Rubric
-from nea_disco.settings import SCORER_PRESETS
-from nea_disco.training.scored import ScorerJob, read_scored
+from nea_disco.settings import System
+from nea_disco.training.scoring import ScorerJob, read_scored
 
 TEXTS, PROMPTS = column(TEST, "text"), column(TEST, "prompt")
 TRAITS = ["cohesion", "content"]
@@ -99,12 +100,12 @@ def test_without_an_encoder_the_vocabulary_comes_from_the_training_essays(tmp_pa
 
 def test_test_scores_do_not_shape_the_scorers_scale(tmp_path):
     test = write_rows(tmp_path / "t.csv", [{"text": "Fine.", "cohesion": 7}])
-    data = read_scored(ScorerJob(TRAIN, Rubric([Trait("cohesion")]), test=test), SCORER_PRESETS["default"], seed=0)
-    assert (data.scales.by_trait["cohesion"][""], data.test_scales.by_trait["cohesion"][""]) == (
+    data, split = read_scored(ScorerJob(TRAIN, Rubric([Trait("cohesion")]), test=test), System(), STRICT, seed=0)
+    assert (split.scales.by_trait["cohesion"][""], data.scales.by_trait["cohesion"][""]) == (
         Scale(1, 5, 0.5),
         Scale(1, 7, 0.5),
     )
-    assert sorted([*data.train, *data.dev, *data.test]) == list(range(33))
+    assert sorted([*split.train, *split.dev, *split.test]) == list(range(33))
 
 
 def test_score_command(trained, scorer, tmp_path):

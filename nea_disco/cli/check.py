@@ -2,7 +2,15 @@
 
 import argparse
 
-from nea_disco.cli.reading import ESSAYS_HELP, add_reading_arguments, add_rubric_arguments, layout_of, rubric_of
+from nea_disco.cli.printing import say
+from nea_disco.cli.reading import (
+    ESSAYS_HELP,
+    FOLDS_HELP,
+    add_reading_arguments,
+    add_rubric_arguments,
+    layout_of,
+    rubric_of,
+)
 from nea_disco.errors import NeaDiscoError
 
 _MOST_LISTED = 20
@@ -10,6 +18,7 @@ _MOST_LISTED = 20
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("essays", metavar="ESSAYS", help=ESSAYS_HELP)
+    parser.add_argument("--folds", metavar="FILE|DIR", help=FOLDS_HELP)
     add_rubric_arguments(parser, required=False)
     add_reading_arguments(parser, joins=True, skip_help=None)
 
@@ -18,7 +27,7 @@ def run(args: argparse.Namespace) -> None:
     from nea_disco.reading.essays import read_essays
     from nea_disco.reading.summary import summary
 
-    rubric = rubric_of(args) if args.score else None
+    rubric = rubric_of(args, args.score) if args.score else None
     found = summary(read_essays(args.essays, layout_of(args, rubric.columns if rubric else ())), rubric, args.folds)
     left_out = found.problems.left_out
     faults, unused = ([row for row in left_out if row.is_fault == wanted] for wanted in (True, False))
@@ -30,7 +39,6 @@ def run(args: argparse.Namespace) -> None:
             facts += [("", f"and {len(rows) - _MOST_LISTED:,} more")] * (len(rows) > _MOST_LISTED)
     width = max(len(name) for name, _ in facts)
     for name, fact in facts:
-        # A file's own control characters must not reach the terminal.
-        print("".join(letter if letter.isprintable() else " " for letter in f"{name:{width}}  {fact}"))
+        say(f"{name:{width}}  {fact}")
     if faults:
         raise NeaDiscoError(f"{len(faults):,} rows would stop training. Fix them, or train with --skip-bad-rows.")

@@ -7,12 +7,34 @@ import os
 import sys
 from collections.abc import Sequence
 
-from nea_disco.cli import check, encode, pretrain, score, train_scorer
+from nea_disco.cli import (
+    average_nea,
+    check,
+    crossval,
+    cut_folds,
+    encode,
+    evaluate,
+    pretrain,
+    score,
+    train_nea,
+    train_scorer,
+)
 from nea_disco.cli.process import tune_process
 from nea_disco.errors import DiskFull, NeaDiscoError
 from nea_disco.progress import log
 
-_COMMANDS = {"check": check, "pretrain": pretrain, "train-scorer": train_scorer, "score": score, "encode": encode}
+_COMMANDS = {
+    "check": check,
+    "pretrain": pretrain,
+    "train-scorer": train_scorer,
+    "score": score,
+    "encode": encode,
+    "crossval": crossval,
+    "evaluate": evaluate,
+    "train-nea": train_nea,
+    "cut-folds": cut_folds,
+    "average-nea": average_nea,
+}
 
 
 class _Notes(logging.Formatter):

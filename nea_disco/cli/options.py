@@ -2,16 +2,14 @@
 
 import argparse
 import os
-from collections.abc import Callable, Iterator, Sequence
-from dataclasses import replace
+from collections.abc import Callable, Iterator
 from itertools import chain
 from typing import TypeVar
 
 from nea_disco.errors import NeaDiscoError
-from nea_disco.settings import DEFAULT_SEED, PRECISIONS, PRETRAIN_PRESETS, PretrainSettings, ScorerSettings
+from nea_disco.settings import DEFAULT_SEED, PRECISIONS, PRETRAIN_PRESETS, Settings, with_schedule
 
 T = TypeVar("T")
-Settings = TypeVar("Settings", PretrainSettings, ScorerSettings)
 
 
 def names(text: str) -> tuple[str, ...]:
@@ -34,6 +32,10 @@ def number(kind: type, low: float, below: float, wanted: str) -> Callable[[str],
     return parse
 
 
+def whole(low: int, below: int = 10**6) -> Callable[[str], float]:
+    return number(int, low, below, f"a whole number from {low:,} to {below - 1:,}")
+
+
 def add_precision(add: Callable[..., object]) -> None:
     add(
         "--precision",
@@ -43,9 +45,7 @@ def add_precision(add: Callable[..., object]) -> None:
     )
 
 
-def add_training_arguments(parser: argparse.ArgumentParser) -> None:
-    add = parser.add_argument_group("training").add_argument
-    add("--out", required=True, metavar="DIR", help="the folder for the model, settings.json and history.csv")
+def add_recipe_arguments(add: Callable[..., object]) -> None:
     add(
         "--preset", choices=PRETRAIN_PRESETS, default="default", help="our recipe (default), or that of Mim et al. 2019"
     )
@@ -54,33 +54,20 @@ def add_training_arguments(parser: argparse.ArgumentParser) -> None:
         metavar="FILE",
         help="word vectors: GloVe, word2vec, fastText .vec or NEA's (default: learn them from the essays)",
     )
-    add(
-        "--epochs",
-        type=number(int, 1, 1e6, "a whole number above 0"),
-        metavar="N",
-        help="the most epochs in each stage",
-    )
-    add(
-        "--batch-size",
-        type=number(int, 2, 1e6, "a whole number above 1"),
-        metavar="N",
-        help="the texts in a batch, over all devices together",
-    )
-    add(
-        "--dropout",
-        type=number(float, 0, 1, "a rate from 0 to below 1"),
-        metavar="RATE",
-        help="dropout on each LSTM's inputs",
-    )
-    add(
-        "--clip-norm",
-        type=number(float, 1e-9, 1e9, "a number above 0"),
-        metavar="NORM",
-        help="the cap on the gradient's norm",
-    )
+    rate, norm = number(float, 0, 1, "a rate from 0 to below 1"), number(float, 1e-9, 1e9, "a number above 0")
+    add("--epochs", type=whole(1), metavar="N", help="the most epochs in each stage")
+    add("--batch-size", type=whole(2), metavar="N", help="the texts in a batch, over all devices together")
+    add("--dropout", type=rate, metavar="RATE", help="dropout on each LSTM's inputs")
+    add("--clip-norm", type=norm, metavar="NORM", help="the cap on the gradient's norm")
+
+
+def add_training_arguments(parser: argparse.ArgumentParser) -> None:
+    add = parser.add_argument_group("training").add_argument
+    add("--out", required=True, metavar="DIR", help="the folder for the results, settings.json and history.csv")
+    add_recipe_arguments(add)
     add(
         "--seed",
-        type=number(int, 0, 2**32, "a whole number from 0 to 4294967295"),
+        type=whole(0, 2**32),
         default=DEFAULT_SEED,
         metavar="N",
         help="decides all that is random (default: %(default)s)",
@@ -92,10 +79,7 @@ def add_training_arguments(parser: argparse.ArgumentParser) -> None:
 
 def with_schedule_flags(settings: Settings, args: argparse.Namespace) -> Settings:
     flags = ("epochs", "batch_size", "dropout", "clip_norm", "precision")
-    given = {name: getattr(args, name) for name in flags if getattr(args, name) is not None}
-    return replace(
-        settings, schedule=replace(settings.schedule, **given), later_schedule=replace(settings.later_schedule, **given)
-    )
+    return with_schedule(settings, {name: getattr(args, name) for name in flags if getattr(args, name) is not None})
 
 
 def check_output(out: str | None, *inputs: str | None) -> None:
@@ -111,18 +95,3 @@ def peeked(items: Iterator[T]) -> tuple[T, Iterator[T]]:
     """The first item, and all of them."""
     first = next(items)
     return first, chain([first], items)
-
-
-def print_columns(header: Sequence[str], rows: Sequence[Sequence[str | float | None]]) -> None:
-    """Text to the left, numbers to the right."""
-
-    def shown(cell: str | float | None) -> str:
-        return "undefined" if cell is None else f"{cell:.3f}" if isinstance(cell, float) else str(cell)
-
-    lines = [list(header), *([shown(cell) for cell in row] for row in rows)]
-    widths = [max(map(len, column)) for column in zip(*lines, strict=True)]
-    sides = ["<" if all(isinstance(row[at], str) for row in rows) else ">" for at in range(len(header))]
-    for line in lines:
-        print(
-            "  ".join(f"{cell:{side}{width}}" for cell, side, width in zip(line, sides, widths, strict=True)).rstrip()
-        )

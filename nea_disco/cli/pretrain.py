@@ -3,7 +3,8 @@
 import argparse
 from dataclasses import replace
 
-from nea_disco.cli.options import add_training_arguments, names, print_columns, with_schedule_flags
+from nea_disco.cli.options import add_training_arguments, names, with_schedule_flags
+from nea_disco.cli.printing import print_columns, say
 from nea_disco.cli.reading import (
     ESSAYS_HELP,
     LEAVE_OUT_HELP,
@@ -41,6 +42,8 @@ def run(args: argparse.Namespace) -> None:
     if args.indicators and "indicator" not in settings.shuffles:
         log.warning("--indicators has no use unless --shuffle includes indicator.")
 
+    from nea_disco.report.page import REPORT
+    from nea_disco.report.runs import order_table
     from nea_disco.training.pretraining import PretrainFiles, pretrain
     from nea_disco.training.run import Run
 
@@ -59,10 +62,7 @@ def run(args: argparse.Namespace) -> None:
         report = pretrain(files, settings, folder, args.seed)
     if not report:
         return
-    measures = ("essays", "pairwise", "single", "shape_pairwise", "shape_single")
-    print("Accuracy on held-out essays (chance is 0.5):")
-    print_columns(
-        ("stage", "shuffle", "essays", "pairwise", "single", "shape-only pairwise", "shape-only single"),
-        [(stage, kind, *map(row.get, measures)) for stage, kinds in report.items() for kind, row in kinds.items()],
-    )
-    log.info(f"Wrote {folder.folder / 'encoder.h5'}")
+    table = order_table(report)
+    say(f"{table.caption}:")
+    print_columns(table)
+    log.info(f"Wrote {folder.folder / 'encoder.h5'} and {folder.folder / REPORT}")

@@ -1,16 +1,19 @@
 """The flags that say how to read essays and scores."""
 
 import argparse
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from typing import TYPE_CHECKING
 
 from nea_disco.cli.options import names
+from nea_disco.errors import NeaDiscoError
+from nea_disco.settings import SCORE_TYPES, ReportSettings
 
 if TYPE_CHECKING:
     from nea_disco.reading.essays import Layout
     from nea_disco.reading.rubric import Rubric
 
 ESSAYS_HELP = "a table (CSV, TSV, xlsx, JSON, Parquet), a .txt or .docx file, a folder or zip of those, or - for stdin"
+FOLDS_HELP = "the essays' folds: ICLE's file, or NEA's folder"
 LEAVE_OUT_HELP = "go on without rows that cannot be used, and list them in DIR/left-out.csv"
 
 
@@ -46,22 +49,53 @@ def add_rubric_arguments(parser: argparse.ArgumentParser, required: bool) -> Non
         metavar="COL,...",
         help="each trait's column, or NAME=COL+COL for raters'",
     )
+    add_scale_arguments(add)
+
+
+def add_scale_arguments(add: Callable[..., object]) -> None:
     add("--combine", choices=("mean", "sum"), default="mean", help="of several ratings (default: %(default)s)")
     add(
         "--scale",
         metavar="LOW:HIGH:STEP,...",
-        help="such as 1:5:0.5; one for all traits, or one each (default: inferred)",
+        help="such as 1:5:0.5; one for all traits, one each, or PROMPT=SCALE for each prompt (default: inferred)",
     )
     add("--scale-by", metavar="COL|none", help="a scale for each value of this column (default: ASAP's essay_set)")
-    add("--folds", metavar="FILE", help="the essays' folds, in ICLE's form")
 
 
-def rubric_of(args: argparse.Namespace) -> "Rubric":
+def rubric_of(args: argparse.Namespace, scores: Sequence[str], own_columns: bool = False) -> "Rubric":
+    """With `own_columns`, a trait is read from the very column that is named, and no raters' columns are sought."""
     from nea_disco.corpus.scales import parse_scale
     from nea_disco.reading.ratings import Trait
     from nea_disco.reading.rubric import Rubric
 
-    parts = (text.partition("=") for text in args.score)
-    traits = [Trait(name.strip(), columns.split("+") if columns else ()) for name, _, columns in parts]
-    scales = [] if args.scale is None else [parse_scale(text) for text in args.scale.split(",")]
-    return Rubric(traits, scales, args.combine, args.scale_by)
+    seconds = getattr(args, "second_human", None) or [""] * len(scores)
+    if len(seconds) != len(scores):
+        raise NeaDiscoError(f"--second-human names {len(seconds)} columns for {len(scores)} traits. Give one a trait.")
+    traits = []
+    for (name, _, columns), second in zip((text.partition("=") for text in scores), seconds, strict=True):
+        listed = columns.split("+") if columns else [name.strip()] * own_columns
+        traits.append(Trait(name.strip(), listed, second.split("+") if second else ()))
+    parts = [] if args.scale is None else [text.rpartition("=") for text in args.scale.split(",")]
+    scales = [parse_scale(scale) for prompt, _, scale in parts if not prompt]
+    by_prompt = {prompt.strip(): parse_scale(scale) for prompt, _, scale in parts if prompt}
+    return Rubric(traits, scales, args.combine, args.scale_by, by_prompt)
+
+
+def add_score_type(add: Callable[..., object], said: str) -> None:
+    add("--score-type", choices=SCORE_TYPES, default=SCORE_TYPES[0], help=f"{said} (default: %(default)s)")
+
+
+def add_report_arguments(parser: argparse.ArgumentParser) -> None:
+    add = parser.add_argument_group("report").add_argument
+    add(
+        "--second-human",
+        type=names,
+        metavar="COL,...",
+        help="a second rater's scores, or COL+COL for the two ratings behind a final score; adds PRMSE",
+    )
+    add("--group", type=names, action="extend", default=[], metavar="COL,...", help="columns of subgroups to compare")
+    add_score_type(add, "the scores that the verdict is on")
+
+
+def report_of(args: argparse.Namespace) -> ReportSettings:
+    return ReportSettings(args.score_type, tuple(args.group), getattr(args, "against", None))

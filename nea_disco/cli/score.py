@@ -10,7 +10,7 @@ from itertools import chain
 from tempfile import SpooledTemporaryFile
 
 from nea_disco.cli.options import add_precision, check_output, names, peeked
-from nea_disco.cli.reading import ESSAYS_HELP, add_reading_arguments, layout_of
+from nea_disco.cli.reading import ESSAYS_HELP, add_reading_arguments, add_score_type, layout_of
 from nea_disco.progress import log, progress
 
 _MOST_IN_MEMORY = 2**24
@@ -19,9 +19,10 @@ _MOST_IN_MEMORY = 2**24
 def add_arguments(parser: argparse.ArgumentParser) -> None:
     add = parser.add_argument
     add("essays", metavar="ESSAYS", help=ESSAYS_HELP)
-    add("--model", required=True, metavar="FILE", help="a scorer.h5 from train-scorer")
+    add("--model", required=True, metavar="FILE", help="a scorer.h5 from train-scorer, crossval or train-nea")
     add("--keep", type=names, default=(), metavar="COL,...", help="columns of ESSAYS to copy into the output")
     add("--out", metavar="FILE", help="the .csv or .xlsx file to write (default: standard output)")
+    add_score_type(add, "scaled scores are spread as the raters' are; rounded ones lie on the scale's points")
     add_precision(add)
     add_reading_arguments(parser, joins=True, skip_help="flag the rows that cannot be read, and go on")
 
@@ -40,21 +41,16 @@ def run(args: argparse.Namespace) -> None:
     kept(first)
     check_output(args.out, args.essays, args.model, args.scores, args.prompts)
 
-    from nea_disco.models.layers import Tuning, tune_recurrent
     from nea_disco.models.store import load_scorer
     from nea_disco.pipelines.marking import Marker
+    from nea_disco.writing import distinct_names
 
-    marker = Marker(*load_scorer(args.model))
-    tune_recurrent(marker.model, Tuning(precision=args.precision))
+    marker = Marker(*load_scorer(args.model), args.precision)
     drift, flagged = marker.new_drift(), Counter[str]()
-    header = ["essay_id", *marker.spec.scales.traits, "flags"]
-    for name in args.keep:
-        while name.casefold() in map(str.casefold, header):
-            name += "_input"
-        header.append(name)
+    header = distinct_names(["essay_id", *marker.spec.scales.traits, "flags", *args.keep])
 
     def scored(essays: Essays) -> Iterable[Iterable[object]]:
-        scores = marker.of_essays(essays, drift)
+        scores = marker.of_essays(essays, drift, args.score_type)
         flagged.update(flag for flags in scores["flags"] if flags for flag in flags.split(";"))
         return zip(essays.ids, *(scores[name] for name in scores.columns), *kept(essays), strict=True)
 

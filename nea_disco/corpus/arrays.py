@@ -2,8 +2,9 @@
 
 from array import array
 from collections import Counter, defaultdict
-from collections.abc import Iterable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass
+from functools import cached_property
 from itertools import count, pairwise
 
 import numpy as np
@@ -87,6 +88,22 @@ class Corpus:
         """Each essay's tokens, as numbers into `words`."""
         return Ragged(self.tokens, self.sentence_offsets[self.paragraph_offsets[self.essay_offsets]])
 
+    @cached_property
+    def without_marks(self) -> Ragged:
+        """The same, without the punctuation."""
+        is_mark = np.array([not word[-1].isalnum() for word in self.words], bool)[self.tokens]
+        offsets = self.word_numbers().offsets
+        return Ragged(self.tokens[~is_mark], offsets - np.searchsorted(np.flatnonzero(is_mark), offsets))
+
+    def only(self, essays: Ints) -> "Corpus":
+        """These essays, which must be in order, and only their words."""
+        kept, offsets = np.isin(np.arange(len(self)), essays), []
+        for bounds in (self.essay_offsets, self.paragraph_offsets, self.sentence_offsets):
+            offsets.append(offsets_of(np.diff(bounds)[kept]))
+            kept = np.repeat(kept, np.diff(bounds))
+        used, tokens = np.unique(self.tokens[kept], return_inverse=True)
+        return Corpus([self.words[number] for number in used.tolist()], tokens.astype(np.int32), *offsets[::-1])
+
     def counts(self, lowercase: bool) -> Counter[str]:
         counts: Counter[str] = Counter()
         numbers = np.zeros(len(self.words), np.int64)
@@ -105,7 +122,7 @@ class Corpus:
         return Ragged(np.insert(ids, breaks, PARAGRAPH), offsets + np.searchsorted(breaks, offsets))
 
 
-def analyse(texts: Iterable[str]) -> Corpus:
+def analyse(texts: Iterable[str], words: Callable[[str], list[str]] = words) -> Corpus:
     """The paragraphs, sentences and tokens of clean texts."""
     numbers: defaultdict[str, int] = defaultdict(count().__next__)
     tokens = array("i")

@@ -6,7 +6,7 @@ from collections.abc import Iterator
 import numpy as np
 
 from nea_disco.corpus.arrays import Corpus
-from nea_disco.corpus.features import unknown_shares, without_marks
+from nea_disco.corpus.features import unknown_shares, word_counts
 from nea_disco.text.tokenizer import Tokenizer
 
 # For each measure, the range that holds the middle 80% of the training essays.
@@ -20,10 +20,6 @@ _SAID = {
     ("paragraphs", True): "have more than {:,.0f} paragraphs",
     ("unknown", True): "have more than {:.0%} unknown words",
 }
-
-
-def word_counts(corpus: Corpus) -> np.ndarray:
-    return np.array([len(essay) for essay in without_marks(corpus)])
 
 
 def _measures(corpus: Corpus, tokenizer: Tokenizer) -> dict[str, np.ndarray]:

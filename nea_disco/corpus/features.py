@@ -14,18 +14,16 @@ FEWEST_WORDS = 25
 _MOST_UNKNOWN = 0.5
 
 
-def without_marks(corpus: Corpus) -> list[np.ndarray]:
-    """Each essay's word numbers, without its punctuation."""
-    is_word = np.array([word[-1].isalnum() for word in corpus.words], bool)
-    essays = corpus.word_numbers()
-    return [essays[essay][is_word[essays[essay]]] for essay in range(len(corpus))]
+def word_counts(corpus: Corpus) -> np.ndarray:
+    return corpus.without_marks.lengths
 
 
 def log_distinct_words(corpus: Corpus) -> np.ndarray:
     """A measure of length that repeating a passage does not raise. Case is ignored, and unknown words count."""
     numbers: dict[str, int] = {}
     folded = np.array([numbers.setdefault(word.lower(), len(numbers)) for word in corpus.words], np.int32)
-    return np.log1p([len(np.unique(folded[essay])) for essay in without_marks(corpus)]).astype(np.float32)
+    essays = corpus.without_marks
+    return np.log1p([len(np.unique(folded[essays[essay]])) for essay in range(len(corpus))]).astype(np.float32)
 
 
 def function_ids(corpus: Corpus, rules: FunctionRules, prompts: Sequence[str] | None) -> Ragged:
@@ -39,14 +37,15 @@ def function_ids(corpus: Corpus, rules: FunctionRules, prompts: Sequence[str] | 
 
 
 def unknown_shares(corpus: Corpus, tokenizer: Tokenizer) -> np.ndarray:
-    unknown = tokenizer.ids(corpus.words) == UNKNOWN
-    return np.array([unknown[essay].sum() / max(len(essay), 1) for essay in without_marks(corpus)])
+    essays = corpus.without_marks
+    unknown = np.flatnonzero((tokenizer.ids(corpus.words) == UNKNOWN)[essays.values])
+    return np.asarray(np.diff(np.searchsorted(unknown, essays.offsets)) / np.maximum(essays.lengths, 1))
 
 
 def flags(corpus: Corpus, tokenizer: Tokenizer) -> list[str]:
     """For each essay, why its score deserves less trust: "short", "unknown-words", both (joined by ";") or ""."""
     checks = (
-        {"short": len(essay) < FEWEST_WORDS, "unknown-words": unknown > _MOST_UNKNOWN}
-        for essay, unknown in zip(without_marks(corpus), unknown_shares(corpus, tokenizer), strict=True)
+        {"short": count < FEWEST_WORDS, "unknown-words": unknown > _MOST_UNKNOWN}
+        for count, unknown in zip(word_counts(corpus), unknown_shares(corpus, tokenizer), strict=True)
     )
     return [";".join(name for name, raised in essay.items() if raised) for essay in checks]

@@ -3,7 +3,7 @@
 import math
 import re
 from collections.abc import Iterable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
@@ -38,7 +38,20 @@ class Scale:
 
     def points(self, scores: np.ndarray) -> np.ndarray:
         """The number of each score's nearest point of the scale, from 0. Halfway goes up."""
-        return np.asarray(np.floor((np.clip(scores, self.low, self.high) - self.low) / self.step + 0.5))
+        return np.asarray(np.floor((np.clip(scores, self.low, self.high) - self.low) / self.step + 0.5 + 1e-9))
+
+    def holding(self, machine: np.ndarray) -> "Scale":
+        """Widened to hold a machine's scores. People may not have used the ends, and cutting would flatter it."""
+        ends = np.r_[self.low, self.high, machine[~np.isnan(machine)]]
+        if self.step:
+            ends = np.round(self.low + self.step * np.floor((ends - self.low) / self.step + 0.5 + 1e-9), 9)
+        return replace(self, low=float(ends.min()), high=float(ends.max()))
+
+    def rounded(self, scores: np.ndarray) -> np.ndarray:
+        """Each score's nearest point of the scale."""
+        if not self.step:
+            return np.asarray(np.clip(scores, self.low, self.high))
+        return np.asarray(np.round(self.low + self.step * self.points(scores), 9))
 
 
 @dataclass(frozen=True)
@@ -65,7 +78,9 @@ class Scales:
 
     def as_one(self) -> "Scales":
         """For essays that are all of one group, which then need not name it."""
-        return Scales({trait: {ONE_GROUP: scale} for trait, own in self.by_trait.items() for scale in own.values()})
+        return Scales(
+            {trait: dict(zip([ONE_GROUP], own.values(), strict=False)) for trait, own in self.by_trait.items()}
+        )
 
     def described(self, trait: str) -> str:
         own = self.by_trait[trait].items()

@@ -11,22 +11,32 @@ from sklearn.preprocessing import StandardScaler
 from nea_disco.corpus.arrays import Corpus, Ints
 from nea_disco.text.tokenizer import WORD_PATTERN
 
+BASELINES = ("mean", "length and shape", "TF-IDF ridge")
+STRONGEST = BASELINES[-1]
+
 _PENALTIES = np.logspace(-1, 3, 13)
 # TF-IDF rows have length 1; this keeps the log length from drowning them.
 _LENGTH_WEIGHT = 0.1
+# Large, so that the penalty hardly touches a group's intercept.
+_GROUP_WEIGHT = 3.0
 
 
 def baseline_scores(
-    texts: Sequence[str], corpus: Corpus, scores: np.ndarray, train: Ints, dev: Ints, test: Ints
+    texts: Sequence[str], corpus: Corpus, scores: np.ndarray, groups: np.ndarray, train: Ints, dev: Ints, test: Ints
 ) -> dict[str, np.ndarray]:
-    """Each baseline's scores for `test`. It learns from `train` and is tuned on `dev`, where they are not NaN."""
+    """Each baseline's scores for `test`. It learns from `train` and is tuned on `dev`, where they are not NaN.
+
+    Where essays are in `groups` with scales of their own, each group has its own mean and intercept.
+    """
     shape = _shape(corpus)
     shape = StandardScaler().fit(shape[train]).transform(shape)
     vectorizer = TfidfVectorizer(
         token_pattern=WORD_PATTERN, ngram_range=(1, 2), sublinear_tf=True, min_df=1 + (len(train) > 50)
     )
     terms = vectorizer.fit([texts[essay] for essay in train]).transform(texts)
-    tfidf = sparse.hstack([terms, _LENGTH_WEIGHT * shape[:, :1]], format="csr")
+    members = groups[:, None] == np.unique(groups[train])
+    intercepts = _GROUP_WEIGHT * members[:, : members.shape[1] * (members.shape[1] > 1)]
+    tfidf = sparse.hstack([terms, _LENGTH_WEIGHT * shape[:, :1], intercepts], format="csr")
 
     def ridge_scores(features: np.ndarray) -> np.ndarray:
         columns = []
@@ -37,11 +47,13 @@ def baseline_scores(
             columns.append(np.clip(best.predict(features[test]), trait[known].min(), trait[known].max()))
         return np.column_stack(columns)
 
-    return {
-        "mean": np.tile(np.nanmean(scores[train], axis=0), (len(test), 1)),
-        "length and shape": ridge_scores(shape),
-        "TF-IDF ridge": ridge_scores(tfidf),
-    }
+    means = np.tile(np.nanmean(scores[train], axis=0), (len(texts), 1))
+    for own in members.T:
+        known = scores[train[own[train]]]
+        counts = np.sum(~np.isnan(known), axis=0)
+        means[own] = np.where(counts, np.nansum(known, axis=0) / np.maximum(counts, 1), means[own])
+    found = means[test], ridge_scores(np.hstack([shape, intercepts])), ridge_scores(tfidf)
+    return dict(zip(BASELINES, found, strict=True))
 
 
 def _shape(corpus: Corpus) -> np.ndarray:

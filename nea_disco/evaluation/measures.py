@@ -1,44 +1,137 @@
-"""Agreement between people's scores and a machine's."""
+"""Agreement between people's scores and a machine's, on one scale. docs/measures.md has each formula."""
 
-from collections.abc import Mapping, Sequence
-from typing import Any
+import warnings
+from collections.abc import Mapping
+from dataclasses import dataclass
 
 import numpy as np
+from scipy import stats
+from sklearn.metrics import cohen_kappa_score
 
-from nea_disco.corpus.scales import ONE_GROUP, Scale
+from nea_disco.corpus.scales import Scale
+from nea_disco.evaluation.bootstrap import Draws, Sample, ratio
+
+# A variance this small a share of the mean square is the rounding error of a constant.
+_ROUNDING = 1e-11
 
 
-def qwk(human: np.ndarray, machine: np.ndarray, scale: Scale) -> float | None:
-    """Quadratic weighted kappa, on scores rounded to the scale if it has steps. None if all are one and the same.
+@dataclass(frozen=True)
+class Moments:
+    """Of two sets of scores for the same essays. The variances and the covariance divide by the `count`."""
 
-    With quadratic weights, the sums over the confusion matrix come to means and variances, so unused points of the
-    scale count without being listed.
-    """
+    count: Draws
+    means: tuple[Draws, Draws]
+    variances: tuple[Draws, Draws]
+    covariance: Draws
+    mse: Draws
+
+    @classmethod
+    def of(cls, first: np.ndarray, second: np.ndarray, sample: Sample) -> "Moments":
+        origins = [float(scores[0]) if len(scores) else 0.0 for scores in (first, second)]
+        a, b = first - origins[0], second - origins[1]
+        count, mean_a, mean_b, aa, bb, ab, mse = sample.means(a, b, a * a, b * b, a * b, (first - second) ** 2)
+        variances = _variance(mean_a, aa), _variance(mean_b, bb)
+        covariance = (ab - mean_a * mean_b) * (np.minimum(*variances) > 0)
+        return cls(count, (mean_a + origins[0], mean_b + origins[1]), variances, covariance, mse)
+
+    @property
+    def deviations(self) -> list[Draws]:
+        """These divide by the count less 1."""
+        return [np.sqrt(ratio(variance * self.count, self.count - 1)) for variance in self.variances]
+
+    @property
+    def qwk(self) -> Draws:
+        """With quadratic weights, kappa's sums over the confusion matrix come to this, and count unused points too."""
+        by_chance = self.variances[0] + self.variances[1] + (self.means[1] - self.means[0]) ** 2
+        return ratio(2 * self.covariance, by_chance)
+
+    @property
+    def pearson(self) -> Draws:
+        return ratio(self.covariance, np.sqrt(self.variances[0] * self.variances[1])).clip(-1, 1)
+
+
+def _variance(mean: Draws, mean_square: Draws) -> Draws:
+    variance = mean_square - mean**2
+    return np.asarray(variance * (variance > _ROUNDING * mean_square))
+
+
+def agreement(
+    human: np.ndarray, machine: np.ndarray, scale: Scale, sample: Sample, between_raters: bool = False
+) -> dict[str, Draws]:
+    """Exact and adjacent agreement are undefined on a scale with no steps. Raters' SMD is over their pooled spread."""
+    plain = on_points = Moments.of(human, machine, sample)
+    exact = adjacent = plain.mse * np.nan
     if scale.step:
-        human, machine = scale.points(human), scale.points(machine)
-    if np.ptp(np.r_[human, machine]) == 0:
-        return None
-    by_chance = human.var() + machine.var() + (human.mean() - machine.mean()) ** 2
-    return round(float(1 - np.mean((human - machine) ** 2) / by_chance), 12) + 0.0
+        points = scale.points(human), scale.points(machine)
+        on_points, apart = Moments.of(*points, sample), np.abs(points[0] - points[1])
+        _, exact, adjacent = sample.means(apart == 0, apart <= 1)
+    spread = np.hypot(*plain.deviations) / 2**0.5 if between_raters else plain.deviations[0]
+    return {
+        "mse": plain.mse,
+        "qwk": on_points.qwk,
+        "qwk_continuous": plain.qwk,
+        "exact": exact,
+        "adjacent": adjacent,
+        "pearson": plain.pearson,
+        "spearman": Moments.of(stats.rankdata(human), stats.rankdata(machine), sample).pearson,
+        "smd": ratio(plain.means[1] - plain.means[0], spread),
+    }
 
 
-def agreement(human: np.ndarray, machine: np.ndarray, scale: Scale) -> dict[str, float | None]:
-    return {"mse": float(np.mean((human - machine) ** 2)), "qwk": qwk(human, machine, scale)}
+def prmse(ratings: np.ndarray, machine: np.ndarray, sample: Sample) -> Draws:
+    """The share of the true scores' variance that the machine accounts for. `ratings` has a row an essay."""
+    counts, means = np.sum(~np.isnan(ratings), axis=1), np.nanmean(ratings, axis=1)
+    within, centred = np.nansum((ratings - means[:, None]) ** 2, axis=1), means - means[:1].sum()
+    essays, total, squares, within, misses, first, second = sample.sums(
+        np.ones(len(counts)),
+        counts,
+        counts**2,
+        within,
+        counts * (means - machine) ** 2,
+        counts * centred,
+        counts * centred**2,
+    )
+    error = ratio(within, total - essays)
+    between = total * _variance(ratio(first, total), ratio(second, total))
+    true_variance = ratio(between - (essays - 1) * error, total - ratio(squares, total))
+    return np.asarray(1 - ratio(ratio(misses - essays * error, total), true_variance))
 
 
-def agreement_by_group(
-    human: np.ndarray, machine: np.ndarray, groups: np.ndarray, scales: Mapping[str, Scale] | None
-) -> dict[str, Any]:
-    """Groups on different scales are measured apart, and then averaged. Without `scales`, nothing is rounded."""
-    known = ~np.isnan(human) & ~np.isnan(machine)
-    apart = {}
-    for group in dict.fromkeys(groups[known].tolist()):
-        own = known & (groups == group)
-        apart[group] = agreement(human[own], machine[own], scales[group] if scales else Scale(-np.inf, np.inf, 0))
-    means = {name: mean_of([figures[name] for figures in apart.values()]) for name in ("mse", "qwk")}
-    return means if set(apart) <= {ONE_GROUP} else {**means, "groups": apart}
+def subgroup_sums(
+    human: np.ndarray, machine: np.ndarray, subgroups: Mapping[str, np.ndarray], sample: Sample
+) -> dict[str, Draws]:
+    """For each subgroup's essays: the sum of z(machine) - z(human), and then their count."""
+    whole, sums = Moments.of(human, machine, sample), {}
+    for name, own in subgroups.items():
+        count, *totals = sample.only(own).sums(np.ones(own.sum()), human[own], machine[own])
+        z_human, z_machine = map(
+            ratio, (totals[0] - count * whole.means[0], totals[1] - count * whole.means[1]), whole.deviations
+        )
+        sums[name] = np.stack([np.where(count > 0, z_machine - z_human, 0), count])
+    return sums
 
 
-def mean_of(values: Sequence[float | None]) -> float | None:
-    """Undefined if any of them is."""
-    return None if not values or None in values else float(np.array(values).mean())
+def length_measures(human: np.ndarray, machine: np.ndarray, words: np.ndarray, sample: Sample) -> dict[str, Draws]:
+    """The share of each side's variance that log length explains, and their correlation once it is taken out."""
+    length = np.log1p(words)
+    with_human, with_machine = (Moments.of(length, scores, sample).pearson for scores in (human, machine))
+    left = np.sqrt((1 - with_human**2) * (1 - with_machine**2))
+    beyond = ratio(Moments.of(human, machine, sample).pearson - with_human * with_machine, left * (left > 1e-6))
+    return {"human_r2": with_human**2, "machine_r2": with_machine**2, "partial_r": beyond}
+
+
+def nea_measures(
+    human: np.ndarray, machine: np.ndarray, groups: np.ndarray, scales: Mapping[str, Scale]
+) -> dict[str, float]:
+    """What NEA logs, under its names, averaged over the prompts."""
+    rows = []
+    for group in np.unique(groups):
+        scale, pair = scales[group], (human[groups == group], machine[groups == group])
+        found = agreement(*pair, scale, Sample.plain(len(pair[0])))
+        with warnings.catch_warnings(action="ignore"):
+            kendall, linear = stats.kendalltau(*pair).statistic, np.nan
+            if scale.step:
+                points = [scale.points(scores).astype(int) for scores in pair]
+                linear = cohen_kappa_score(*points, labels=np.arange(np.max(points) + 1), weights="linear")
+        rows.append([found["qwk"][0], linear, found["pearson"][0], found["spearman"][0], kendall])
+    return dict(zip(("QWK", "LWK", "PRS", "SPR", "Tau"), np.mean(rows, axis=0).tolist(), strict=True))

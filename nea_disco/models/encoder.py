@@ -8,6 +8,7 @@ from nea_disco.backend import keras
 from nea_disco.corpus.vectors import Vectors
 from nea_disco.models.layers import Recurrent, TokenDense
 from nea_disco.randomness import Stream
+from nea_disco.settings import NeaNetwork
 from nea_disco.text.tokenizer import Tokenizer
 
 _WORD_HEAD_UNITS = 64
@@ -15,11 +16,15 @@ _WORD_HEAD_UNITS = 64
 
 @dataclass(frozen=True)
 class TextEncoder:
-    """An encoder's network with the rules that feed it, and the licence of the weights that it started from."""
+    """An encoder's network with the rules that feed it, and the licence of the weights that it started from.
+
+    `nea` describes a network of NEA's, which stands in for ours under the scorers of `train-nea`.
+    """
 
     network: keras.Model
     tokenizer: Tokenizer
     licence: str = ""
+    nea: NeaNetwork | None = None
 
     @property
     def word_vectors(self) -> Vectors:

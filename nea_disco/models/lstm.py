@@ -21,11 +21,16 @@ class Reading:
     """One pass over a batch. rows: (steps, batch), each token's row among the distinct inputs.
 
     `precision` is that of the products in the loop. The cell, the states and all sums are float32.
+    `state_masks` is recurrent dropout: a row for each distinct input, which scales the state that meets that input.
     """
 
     rows: tf.Tensor
     backwards: bool
     precision: str
+    state_masks: tf.Tensor | None = None
+
+    def masked(self, state: tf.Tensor, place: tf.Tensor) -> tf.Tensor:
+        return state if self.state_masks is None else state * tf.gather(self.state_masks, tf.gather(self.rows, place))
 
     @property
     def steps(self) -> tf.Tensor:
@@ -66,7 +71,8 @@ def _forward(table: tf.Tensor, recurrent: tf.Tensor, reading: Reading, keep: boo
     def step(
         number: tf.Tensor, state: tf.Tensor, cell: tf.Tensor, total: tf.Tensor, *arrays: tf.TensorArray
     ) -> tuple[tf.Tensor, ...]:
-        place, before = reading.place(number), tf.cast(state, reading.precision)
+        place = reading.place(number)
+        before = tf.cast(reading.masked(state, place), reading.precision)
         gates = tf.gather(table, tf.gather(reading.rows, place)) + tf.cast(before @ recurrent, tf.float32)
         write, hold, new, show = tf.split(gates, 4, axis=1)
         write, hold, new, show = tf.sigmoid(write), tf.sigmoid(hold), tf.tanh(new), tf.sigmoid(show)
@@ -123,7 +129,7 @@ def _backward(
             ]
             d_gates = tf.concat(parts, axis=1)
             d_before = tf.cast(tf.cast(d_gates, reading.precision) @ transposed, tf.float32)
-            return at + 1, d_before, d_cell * hold, found.write(at, d_gates)
+            return at + 1, reading.masked(d_before, place), d_cell * hold, found.write(at, d_gates)
 
         _, d_state, d_cell, found = _loop(lambda at, *_: at < size, step, 0, d_state, d_cell, _array(size, width))
         d_gates, before = tf.reshape(found.stack(), [-1, width]), tf.reshape(befores.gather(places), [-1, units])

@@ -5,6 +5,7 @@ from typing import Any
 
 from nea_disco.backend import keras
 from nea_disco.corpus.drift import Profile
+from nea_disco.corpus.rescaling import Rescaling
 from nea_disco.corpus.scales import Scales
 from nea_disco.models.encoder import TextEncoder, embedding, essay_inputs
 from nea_disco.models.layers import Recurrent
@@ -27,6 +28,7 @@ class ScorerSpec:
     prompt_branch: bool = False
     uses_prompts: bool = False
     profile: Profile = field(default_factory=dict)
+    rescaling: Rescaling = field(default_factory=dict)
 
     def to_json(self) -> dict[str, Any]:
         return asdict(self)
@@ -36,7 +38,11 @@ class ScorerSpec:
         rules = data["function_rules"] and FunctionRules(**data["function_rules"])
         scales, head = Scales.from_json(data["scales"]), HeadSettings(**data["head"])
         profile = {name: [float(end) for end in data["profile"][name]] for name in ("words", "paragraphs", "unknown")}
-        return cls(scales, head, rules, data["prompt_branch"], data["uses_prompts"], profile)
+        rescaling = {
+            trait: {group: [float(lines[group][0]), float(lines[group][1])] for group in scales.by_trait[trait]}
+            for trait, lines in data["rescaling"].items()
+        }
+        return cls(scales, head, rules, data["prompt_branch"], data["uses_prompts"], profile, rescaling)
 
 
 def scoring_model(encoder: TextEncoder, spec: ScorerSpec) -> keras.Model:
@@ -64,4 +70,15 @@ def scoring_model(encoder: TextEncoder, spec: ScorerSpec) -> keras.Model:
     features = keras.layers.Concatenate(name="features")(parts) if len(parts) > 1 else parts[0]
     top = keras.layers.Dense(head.hidden_units, "tanh", name="hidden")(features) if head.hidden_units else features
     scores = keras.layers.Dense(len(spec.scales.traits), "sigmoid" if head.sigmoid else None, name="scores")(top)
-    return keras.Model(inputs, {"scores": scores, "features": features}, name="scorer")
+    return keras.Model(inputs, {"scores": scores, "features": features, "vector": parts[0]}, name="scorer")
+
+
+def above_encoder(model: keras.Model) -> keras.Model:
+    """The same head and branches, taking the essay's "vector" in place of its tokens."""
+    has_branches = "functions" in model.input or "prompt" in model.input
+    unused = ("tokens",) if has_branches else ("tokens", "seeds")
+    inputs = {name: value for name, value in model.input.items() if name not in unused}
+    heads = {name: model.output[name] for name in ("scores", "features")}
+    # Keras warns of an input that is not named as its key.
+    model.output["vector"].name = "vector"
+    return keras.Model({**inputs, "vector": model.output["vector"]}, heads, name="head")

@@ -2,8 +2,9 @@
 
 import io
 import json
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterable, Iterator, Mapping
 from contextlib import contextmanager
+from dataclasses import asdict
 from pathlib import Path
 from typing import Any
 
@@ -14,9 +15,12 @@ from nea_disco.backend import keras
 from nea_disco.errors import NeaDiscoError
 from nea_disco.files import PathLike, existing_file, write_bytes
 from nea_disco.models.encoder import TextEncoder, encoder_model
+from nea_disco.models.nea import nea_encoder
 from nea_disco.models.portable import read_graph, write_graph
 from nea_disco.models.scorer import ScorerSpec, scoring_model
+from nea_disco.settings import NeaNetwork
 from nea_disco.text.cleaning import CLEANING_RULES
+from nea_disco.text.nea_tokens import NeaTokenizer
 from nea_disco.text.tokenizer import Tokenizer
 
 FORMAT_VERSION = 1
@@ -47,15 +51,70 @@ def save_model(path: PathLike, kind: str, encoder: TextEncoder, model: keras.Mod
             licence=encoder.licence,
             head=json.dumps(head),
         )
-        write_graph(file, encoder.network.get_weights())
-        if kind != "encoder":
-            # Plain Keras would load a scorer as its bare encoder, and give vectors where scores were expected.
-            del file.attrs["model_config"]
-        heads = file.create_group("head_weights")
-        for layer in head_layers(model):
-            for number, array in enumerate(layer.get_weights()):
-                heads.create_dataset(f"{layer.name}/{number}", data=array, fletcher32=True)
+        if encoder.nea:
+            file.attrs["nea_network"] = json.dumps(asdict(encoder.nea))
+            _write_layers(file.create_group("nea_weights"), encoder.network.layers)
+        else:
+            write_graph(file, encoder.network.get_weights())
+            if kind != "encoder":
+                # Plain Keras would load a scorer as its bare encoder, and give vectors where scores were expected.
+                del file.attrs["model_config"]
+        _write_layers(file.create_group("head_weights"), head_layers(model))
     write_bytes(path, content.getvalue())
+
+
+def save_weights(path: PathLike, model: keras.Model) -> None:
+    """A scorer's weights alone, a group a layer."""
+    content = io.BytesIO()
+    with h5py.File(content, "w") as file:
+        _write_layers(file, _all_layers(model))
+    write_bytes(path, content.getvalue())
+
+
+def architecture(encoder: TextEncoder, model: keras.Model) -> dict[str, Any]:
+    """What a reader of `save_weights`'s file needs to know."""
+    layers = [
+        {"name": layer.name, "class": type(layer).__name__, "weights": [list(weight.shape) for weight in layer.weights]}
+        for layer in _all_layers(model)
+        if layer.weights
+    ]
+    return {**(asdict(encoder.nea) if encoder.nea else {}), "layers": layers}
+
+
+def _all_layers(model: keras.Model) -> list[keras.layers.Layer]:
+    return [*model.get_layer("encoder").layers, *head_layers(model)]
+
+
+def _write_layers(group: h5py.Group, layers: Iterable[keras.layers.Layer]) -> None:
+    for layer in layers:
+        for number, array in enumerate(layer.get_weights()):
+            group.create_dataset(f"{layer.name}/{number}", data=array, fletcher32=True)
+
+
+def _read_layers(group: h5py.Group) -> HeadWeights:
+    return {name: [layer[str(number)][()] for number in range(len(layer))] for name, layer in group.items()}
+
+
+def _read_encoder(file: h5py.File) -> TextEncoder:
+    vocabulary = tuple(json.loads(file.attrs["vocabulary"]))
+    rules = (json.loads(file.attrs[name]) for name in ("lowercase", "paragraph_tokens"))
+    nea = NeaNetwork(**json.loads(file.attrs["nea_network"])) if "nea_network" in file.attrs else None
+    tokenizer = (NeaTokenizer if nea else Tokenizer)(vocabulary, *rules)
+    if nea:
+        layers = _read_layers(file["nea_weights"])
+        # A size that no array has could ask for any amount of memory.
+        sizes = {0, *(size for arrays in layers.values() for array in arrays for size in array.shape)}
+        if not {nea.rnndim, nea.cnndim, nea.cnndim and nea.cnnwin} <= sizes:
+            raise ValueError("its layers' sizes do not fit its weights")
+        network = nea_encoder(layers["words"][0], nea)
+        weights = [array for layer in network.layers for array in layers.get(layer.name, ())]
+    else:
+        weights = read_graph(file)
+        network = encoder_model(weights[0], units=len(weights[2]))
+    if tokenizer.pattern != file.attrs["token_pattern"] or len(vocabulary) != len(weights[0]):
+        raise ValueError("its token rules do not fit its weights")
+    network.set_weights(weights)
+    return TextEncoder(network, tokenizer, file.attrs["licence"], nea)
 
 
 @contextmanager
@@ -67,17 +126,7 @@ def _opened(path: PathLike, kind: str) -> Iterator[tuple[TextEncoder, dict[str, 
         with h5py.File(path, "r") as file:
             _check_header(file.attrs, path, kind)
             _check_arrays(file, Path(path).stat().st_size)
-            rules = (json.loads(file.attrs[name]) for name in ("lowercase", "paragraph_tokens"))
-            tokenizer = Tokenizer(tuple(json.loads(file.attrs["vocabulary"])), *rules)
-            weights = read_graph(file)
-            if tokenizer.pattern != file.attrs["token_pattern"] or len(tokenizer.vocabulary) != len(weights[0]):
-                raise ValueError("its token rules do not fit its weights")
-            network = encoder_model(weights[0], units=len(weights[2]))
-            network.set_weights(weights)
-            heads = {
-                name: [group[str(n)][()] for n in range(len(group))] for name, group in file["head_weights"].items()
-            }
-            yield TextEncoder(network, tokenizer, file.attrs["licence"]), json.loads(file.attrs["head"]), heads
+            yield _read_encoder(file), json.loads(file.attrs["head"]), _read_layers(file["head_weights"])
     except NeaDiscoError:
         raise
     except (OSError, LookupError, TypeError, ValueError, RuntimeError, AttributeError, ArithmeticError) as error:

@@ -19,11 +19,15 @@ _TOKENS_AN_ESSAY = 1200
 _LEAST_FILL = 0.88
 
 
-def plan(essays: Ints, lengths: Ints, size: int, rng: np.random.Generator | None = None) -> list[Ints]:
-    """These essays in batches of at most `size`: by length or, given `rng`, in random order."""
-    pools = (
-        [essays] if rng is None else np.split(rng.permutation(essays), range(_POOL * size, len(essays), _POOL * size))
-    )
+def plan(
+    essays: Ints, lengths: Ints, size: int, rng: np.random.Generator | None = None, alike: bool = True
+) -> list[Ints]:
+    """These essays in batches of at most `size`: by length or, given `rng`, in random order.
+
+    In random order, the essays of a batch are still `alike` in length, unless that is turned off.
+    """
+    most = size * (_POOL if alike else 1)
+    pools = [essays] if rng is None else np.split(rng.permutation(essays), range(most, len(essays), most))
     batches = []
     for pool in pools:
         pool = pool[np.argsort(-lengths[pool], kind="stable")]
@@ -31,8 +35,8 @@ def plan(essays: Ints, lengths: Ints, size: int, rng: np.random.Generator | None
         while start < len(pool):
             room = int(np.clip(size * _TOKENS_AN_ESSAY // lengths[pool[start]], 1, size))
             if rng is None:
-                alike = np.count_nonzero(lengths[pool[start : start + room]] >= _LEAST_FILL * lengths[pool[start]])
-                room = min(room, max(int(alike), size // 4))
+                close = np.count_nonzero(lengths[pool[start : start + room]] >= _LEAST_FILL * lengths[pool[start]])
+                room = min(room, max(int(close), size // 4))
             batches.append(pool[start : start + room])
             start += room
     return batches if rng is None else [batches[number] for number in rng.permutation(len(batches))]

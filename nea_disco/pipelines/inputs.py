@@ -17,7 +17,7 @@ _INFERENCE_BATCH = 128
 
 
 class ModelInputs:
-    """The inputs that `model` takes, for each essay of a corpus."""
+    """The inputs that `model` takes, for each essay of a corpus. `vectors` may stand in for the tokens."""
 
     def __init__(
         self,
@@ -26,6 +26,7 @@ class ModelInputs:
         tokenizer: Tokenizer,
         rules: FunctionRules | None = None,
         prompts: Sequence[str] | None = None,
+        vectors: np.ndarray | None = None,
     ) -> None:
         rows = {"tokens": corpus.ids(tokenizer)}
         if rules:
@@ -34,8 +35,10 @@ class ModelInputs:
             prompt_ids = cache(lambda prompt: tokenizer.ids(words(prompt)))
             rows["prompt"] = Ragged.of([prompt_ids(prompt) for prompt in prompts])
         self._lengths = rows["tokens"].lengths
-        self._rows = {name: DenseRows(ragged) for name, ragged in rows.items()}
+        self._rows = {name: DenseRows(ragged) for name, ragged in rows.items() if name in model.input}
         self._values = {"distinct": log_distinct_words(corpus)[:, None]} if "distinct" in model.input else {}
+        if vectors is not None:
+            self._values["vector"] = vectors
 
     def in_order(self, essays: Ints | None = None) -> Batches:
         """Batches for inference, of these essays or of all."""
@@ -43,10 +46,12 @@ class ModelInputs:
         per_essay = {**self._values, "seeds": np.zeros_like(self._lengths)}
         return Batches(plan(essays, self._lengths, _INFERENCE_BATCH), per_essay, self._load)
 
-    def at_random(self, essays: Ints, size: int, rng: np.random.Generator, extra: Mapping[str, np.ndarray]) -> Batches:
+    def at_random(
+        self, essays: Ints, size: int, rng: np.random.Generator, extra: Mapping[str, np.ndarray], alike: bool = True
+    ) -> Batches:
         """An epoch's batches, which also carry the essays' entries in `extra`."""
         per_essay = {**self._values, **extra, "seeds": essay_seeds(rng, len(self._lengths))}
-        return Batches(plan(essays, self._lengths, size, rng), per_essay, self._load)
+        return Batches(plan(essays, self._lengths, size, rng, alike), per_essay, self._load)
 
     def _load(self, batch: Batch) -> Batch:
         return {**batch, **{name: tf.cast(rows(batch["essays"]), tf.int32) for name, rows in self._rows.items()}}

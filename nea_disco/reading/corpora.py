@@ -7,10 +7,8 @@ from pathlib import PurePosixPath
 
 from nea_disco import limits
 from nea_disco.corpus.scales import Scale
-from nea_disco.errors import NeaDiscoError
-from nea_disco.files import PathLike
 from nea_disco.reading.grid import Grid, Row
-from nea_disco.sources import Source, text_lines
+from nea_disco.sources import Source
 
 ASAP_SET, ASAP_SCORE = "essay_set", "domain1_score"
 ASAP_SCALES = {
@@ -62,22 +60,3 @@ def icle_scores_grid(source: Source) -> Grid | None:
 
     header = ["essay_id", trait, *(f"{trait} rater {number + 1}" for number in range(raters))]
     return Grid("ICLE scores", header, rows(), "line")
-
-
-def read_folds(path: PathLike) -> dict[str, int]:
-    """Each id's fold, from a file in ICLE's form: a line such as "Fold 1:", and then one id a line."""
-    folds: dict[str, int] = {}
-    fold = None
-    for number, line in enumerate(map(str.strip, islice(text_lines(path), limits.ROWS)), 1):
-        if heading := re.fullmatch(r"fold\s*([0-9]{1,6})\s*:?", line, re.IGNORECASE):
-            fold = int(heading[1])
-        elif line:
-            if fold is None or line in folds:
-                cause = (
-                    f'the id "{line[:60]}" is in fold {folds[line]} already' if line in folds else 'expected "Fold 1:"'
-                )
-                raise NeaDiscoError(f"{path}, line {number}: {cause}. Give each id once, under its fold's heading.")
-            folds[line] = fold
-    if not folds:
-        raise NeaDiscoError(f'{path}: no folds found. Write "Fold 1:", one id a line, and so on.')
-    return folds

@@ -127,7 +127,11 @@ class Essays:
 def read_essays(source: Readable, layout: Layout | None = None) -> Essays:
     """Every essay of a source, sound or not. Without an id column they are numbered from 1."""
     layout = layout or Layout()
-    (essays,) = _parts([read_table(source, layout.names, layout.sheet)], layout)
+    return essays_of(read_table(source, layout.names, layout.sheet), layout)
+
+
+def essays_of(table: Table, layout: Layout) -> Essays:
+    (essays,) = _parts([table], layout)
     return essays
 
 

@@ -21,16 +21,20 @@ _COMMA_DECIMAL = re.compile(r"[+-]?\d*,\d+")
 _MAYBE_THOUSANDS = re.compile(r"[+-]?[1-9]\d{0,2},\d{3}")
 
 
-class _BadRow(Exception):
+class BadRow(Exception):
     """Its arguments are the place and the reason."""
 
 
 @dataclass(frozen=True)
 class Trait:
-    """`columns` are the raters', where the user has listed them."""
+    """`columns` are the raters', where the user has listed them.
+
+    `second` serve only for the raters' agreement: a second rater's column, or both ratings behind a final score.
+    """
 
     name: str
     columns: Sequence[str] = ()
+    second: Sequence[str] = ()
 
 
 @dataclass(frozen=True)
@@ -43,7 +47,7 @@ class Rated:
     columns: list[str]
 
 
-class _TraitCells:
+class TraitCells:
     """One trait in one table. Where it has a column of its own, any raters' columns serve only for their agreement."""
 
     def __init__(self, table: Table, trait: Trait, combine: str) -> None:
@@ -60,7 +64,10 @@ class _TraitCells:
         self._beside = (
             [] if own is None else [column for column in raters if re.search(_RATER, key(table.header[column]))]
         )
-        cells = (cell.strip() for column in self.columns for cell in table.cells(column))
+        self._second = [table.column(name, "Check --second-human.") for name in trait.second]
+        if len(self._second) == 1 and self._second[0] in self.columns:
+            raise NeaDiscoError(f'--second-human "{trait.second[0]}" is part of the score already. Leave the flag out.')
+        cells = (cell.strip() for column in self.columns + self._second for cell in table.cells(column))
         self._comma_is_decimal = any(_COMMA_DECIMAL.fullmatch(c) and not _MAYBE_THOUSANDS.fullmatch(c) for c in cells)
 
     def count(self, rows: list[int]) -> int:
@@ -74,9 +81,13 @@ class _TraitCells:
         if self._sums and given:
             place = self._table.place(rows[0], self.columns[0])
             if len(given) != usual_count:
-                raise _BadRow(place, f"{len(given)} ratings to add up, where most essays have {usual_count}")
+                raise BadRow(place, f"{len(given)} ratings to add up, where most essays have {usual_count}")
             if scale and not scale.holds(np.array(score)):
-                raise _BadRow(place, f"the sum {score:g} is off the scale {scale}")
+                raise BadRow(place, f"the sum {score:g} is off the scale {scale}")
+        if len(self._second) > 1:
+            return score, [self._rating(rows[0], column, None) for column in self._second]
+        if self._second:
+            return score, [*ratings, self._rating(rows[0], self._second[0], None if self._sums else scale)]
         beside = [number(self._table.rows[row][column].replace(",", ".")) for row in rows for column in self._beside]
         return score, [np.nan if rating is None else rating for rating in beside] or ratings
 
@@ -85,12 +96,12 @@ class _TraitCells:
         if cell in _MISSING:
             return np.nan
         if _MAYBE_THOUSANDS.fullmatch(cell) and not self._comma_is_decimal:
-            raise _BadRow(place, f'the comma in "{cell}" could mark decimals or thousands; use a point, or nothing')
+            raise BadRow(place, f'the comma in "{cell}" could mark decimals or thousands; use a point, or nothing')
         rating = number(cell.replace(",", ".") if _COMMA_DECIMAL.fullmatch(cell) else cell)
         if rating is None:
-            raise _BadRow(place, f'score "{cell[:40]}" is not a number')
+            raise BadRow(place, f'score "{cell[:40]}" is not a number')
         if scale and not scale.holds(np.array(rating)):
-            raise _BadRow(place, f'score "{cell}" is off the scale {scale}')
+            raise BadRow(place, f'score "{cell}" is off the scale {scale}')
         return rating
 
 
@@ -106,17 +117,17 @@ def rated(
     rows = [joined.rows.get(id_key(name), []) for name in essays.ids] if joined else essays.rows
     if not joined and rater is None:
         rows = [own[:1] for own in rows]
-    readers = [_TraitCells(table, trait, combine) for trait in traits]
+    readers = [TraitCells(table, trait, combine) for trait in traits]
     usual = [(Counter(filter(None, map(reader.count, rows))).most_common(1) or [(0, 0)])[0][0] for reader in readers]
     repeats = repeated_ids(essays)
     kept, found = [], []
     for essay, (name, own) in enumerate(zip(essays.ids, rows, strict=True)):
         try:
             if essay in repeats:
-                raise _BadRow(*repeats[essay])
+                raise BadRow(*repeats[essay])
             _check_rows(table, own, rater, name)
             row = [reader.read(own, scales[essay][trait], usual[trait]) for trait, reader in enumerate(readers)]
-        except _BadRow as bad:
+        except BadRow as bad:
             problems.bad(bad.args[0], name, bad.args[1])
             continue
         if all(np.isnan(score) for score, _ in row):
@@ -151,10 +162,10 @@ def _check_rows(table: Table, rows: list[int], rater: int | None, name: str) -> 
     for row in rows:
         who = "" if rater is None else table.rows[row][rater].strip()
         if row in table.faults:
-            raise _BadRow(table.place(row), table.faults[row])
+            raise BadRow(table.place(row), table.faults[row])
         if who in raters:
             cause = f'by rater "{who[:40]}"' if who else "and no column names a rater (see --rater-column)"
-            raise _BadRow(table.place(row, rater), f'the id "{name[:60]}" is repeated {cause}')
+            raise BadRow(table.place(row, rater), f'the id "{name[:60]}" is repeated {cause}')
         raters.add(who)
 
 

@@ -7,13 +7,12 @@ from dataclasses import dataclass
 import numpy as np
 
 from nea_disco.corpus.arrays import analyse
-from nea_disco.corpus.drift import word_counts
-from nea_disco.corpus.features import FEWEST_WORDS
+from nea_disco.corpus.features import FEWEST_WORDS, word_counts
 from nea_disco.corpus.scales import inferred_scale, number
 from nea_disco.errors import NeaDiscoError
 from nea_disco.files import PathLike
-from nea_disco.reading.corpora import read_folds
 from nea_disco.reading.essays import Essays
+from nea_disco.reading.folds import all_ids, read_folds
 from nea_disco.reading.joins import id_key
 from nea_disco.reading.problems import Problems
 from nea_disco.reading.ratings import repeated_ids
@@ -46,10 +45,9 @@ def summary(essays: Essays, rubric: Rubric | None, folds: PathLike | None) -> Su
             problems.bad(place, usable.ids[essay], reason)
         facts.append(("Could be scores", _numeric_columns(essays) or "no column"))
     if folds:
-        fold_of, ids = read_folds(folds), set(map(id_key, essays.ids))
-        sizes = Counter(fold for name, fold in fold_of.items() if id_key(name) in ids)
-        shown = ", ".join(f"{sizes[fold]:,} essays in fold {fold}" for fold in sorted(set(fold_of.values())))
-        facts.append(("Folds", f"{shown}; {len(fold_of) - sizes.total():,} ids have no essay"))
+        found, ids = read_folds(folds), set(map(id_key, essays.ids))
+        shown = ", ".join(f"{len(fold.test & ids):,} essays in fold {number}" for number, fold in found.items())
+        facts.append(("Folds", f"{shown}; {len(all_ids(found) - ids):,} ids have no essay"))
     return Summary(facts, problems)
 
 
@@ -93,7 +91,8 @@ def _spread(counts: np.ndarray) -> str:
 def _scores(essays: Essays, rubric: Rubric, problems: Problems) -> Iterator[Fact]:
     (found,) = rated_files([essays], rubric, problems)
     column = rubric.scale_column(essays)
-    scales = scales_of(found.scores, np.array(groups_of(found.essays, column)), rubric, column)
+    groups = np.array(groups_of(found.essays, column))
+    scales = scales_of(found.scores, groups, rubric.declared(groups, column))
     for name, columns, scores, ratings in zip(rubric.names, found.columns, found.scores.T, found.ratings, strict=True):
         twice = np.sum(np.sum(~np.isnan(ratings), axis=1) > 1)
         raters = f"; {twice:,} have several ratings" if twice else ""

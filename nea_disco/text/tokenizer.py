@@ -39,6 +39,9 @@ class Tokenizer:
     def index(self) -> dict[str, int]:
         return {token: number for number, token in enumerate(self.vocabulary)}
 
+    def words(self, sentence: str) -> list[str]:
+        return words(sentence)
+
     def ids(self, tokens: Iterable[str]) -> NDArray[np.int32]:
         index = self.index
         return np.fromiter((index.get(t.lower() if self.lowercase else t, UNKNOWN) for t in tokens), np.int32)

@@ -19,7 +19,8 @@ class Progress:
 
     @property
     def best(self) -> dict[str, float]:
-        return min(self.history, key=lambda row: row["dev_loss"])
+        """With no development essays, the last."""
+        return min(self.history, key=lambda row: row.get("dev_loss", -row["epoch"]))
 
 
 @dataclass(frozen=True)

@@ -7,6 +7,7 @@ import signal
 from collections.abc import Callable
 from functools import cache
 from itertools import count
+from typing import TypeVar
 
 import numpy as np
 
@@ -17,6 +18,8 @@ from nea_disco.progress import log
 # Far above the keys that the strategy gives to its own collective operations.
 _OUR_KEY = 2**30
 _WORKED, _FAILED = b"+", b"-"
+
+T = TypeVar("T")
 
 
 class Cluster:
@@ -44,6 +47,10 @@ class Cluster:
         if said.startswith(_FAILED):
             raise NeaDiscoError(("" if self.is_chief else "the chief stopped: ") + said[1:].decode())
         return said[1:]
+
+    def told(self, work: Callable[[], T]) -> T:
+        """`from_chief`, for a result that JSON can hold."""
+        return json.loads(self.from_chief(lambda: json.dumps(work()).encode()))  # type: ignore[no-any-return]
 
     def total(self, number: int) -> int:
         """The sum of every worker's number."""

@@ -55,7 +55,7 @@ class Coherence:
         def loss(batch: Batch) -> tf.Tensor:
             return tf.reduce_sum(self._losses(batch, training=True)) / size
 
-        def validate() -> dict[str, float]:
+        def validate(epoch: int) -> dict[str, float]:
             figures = {"dev_loss": float(self._dev_losses.rows(self._fixed(held_out, None)).mean())}
             for kind, kind_name in self._kinds(held_out):
                 accuracy = order_accuracy(*self._logits.rows(self._fixed(held_out, kind)).T)

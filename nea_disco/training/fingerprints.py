@@ -8,6 +8,8 @@ from typing import Any
 from nea_disco.files import PathLike
 from nea_disco.reading.documents import folder_files, is_document
 from nea_disco.reading.essays import Layout
+from nea_disco.reading.folds import read_folds
+from nea_disco.settings import System
 from nea_disco.sources import Source, source_of
 
 
@@ -25,6 +27,17 @@ def fingerprint(path: PathLike | None) -> dict[str, str] | None:
 def _digest(source: Source) -> str:
     with source.stream() as stream:
         return hashlib.file_digest(stream, "sha256").hexdigest()
+
+
+def folds_record(path: PathLike | None) -> dict[str, str] | None:
+    if path is None or not Path(path).is_dir():
+        return fingerprint(path)
+    ids = {number: [sorted(part) for part in fold.parts] for number, fold in read_folds(path).items()}
+    return {"name": Path(path).resolve().name, "sha256": hashlib.sha256(ascii(ids).encode()).hexdigest()}
+
+
+def system_record(system: System) -> dict[str, Any]:
+    return asdict(system) | {"encoder": fingerprint(system.encoder), "embeddings": fingerprint(system.embeddings)}
 
 
 def layout_record(layout: Layout) -> dict[str, Any]:

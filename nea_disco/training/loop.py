@@ -1,6 +1,5 @@
 """The one training loop: a learning-rate schedule, early stopping and checkpoints."""
 
-import json
 import math
 import signal
 import threading
@@ -30,20 +29,24 @@ class Task:
 
     batches: an epoch's batches, the same whenever it is asked for that epoch.
     loss: a batch's training loss, as a sum over its essays divided by the full batch size.
-    validate: the development figures; the lowest "dev_loss" wins.
-    save: writes the model, as it stands, to a file.
+    validate: the development figures after the epoch of this number; the lowest "dev_loss" wins.
+    save: writes the model, as it stands, to a file, if there is a use for it after a failure.
     start: sets the starting weights, unless there is a checkpoint.
     may_keep_start: whether the starting weights compete with the trained ones.
+    first_epoch: the number by which the first epoch goes. The starting weights have the one before it.
+    most_epochs: where to stop, if before the schedule's end.
     """
 
     name: str
     model: keras.Model
     batches: Callable[[int], Batches]
     loss: Callable[[Batch], tf.Tensor]
-    validate: Callable[[], dict[str, float]]
-    save: Callable[[Path], None]
+    validate: Callable[[int], dict[str, float]]
+    save: Callable[[Path], None] | None
     start: Callable[[], None] = lambda: None
     may_keep_start: bool = False
+    first_epoch: int = 1
+    most_epochs: float = math.inf
 
 
 def learning_rate(schedule: Schedule, done: float) -> float:
@@ -62,7 +65,7 @@ def fit(task: Task, schedule: Schedule, run: Run) -> dict[str, float]:
 class _Fit:
     def __init__(self, task: Task, schedule: Schedule, run: Run) -> None:
         self._task, self._schedule, self._run = task, schedule, run
-        self._updater = Updater(task.model, task.loss, schedule.clip_norm, run.cluster.strategy)
+        self._updater = Updater(task.model, task.loss, schedule, run.cluster.strategy)
         first = Checkpoint.unpacked(run.cluster.from_chief(lambda: self._first_checkpoint().packed()))
         self._state, self._best_weights = first.progress, first.best_weights
         self._updater.restore(first.values)
@@ -74,13 +77,13 @@ class _Fit:
             log.info(f"{task.name}: resumed after {saved.progress.epoch - 1} epochs and {saved.progress.step} batches.")
             return saved
         task.start()
-        history = [{"epoch": 0, **task.validate()}] if task.may_keep_start else []
+        history = [{"epoch": self._number(0), **task.validate(self._number(0))}] if task.may_keep_start else []
         for row in history:
             self._report(row)
         return Checkpoint(Progress(history=history), values(), task.model.get_weights())
 
     def to_the_end(self) -> dict[str, float]:
-        while self._state.epoch <= self._schedule.epochs and not self._out_of_patience():
+        while self._state.epoch <= min(self._schedule.epochs, self._task.most_epochs) and not self._out_of_patience():
             batches = self._task.batches(self._state.epoch)
             if self._state.step < len(batches):
                 self._train(batches)
@@ -93,8 +96,9 @@ class _Fit:
     def _train(self, batches: Batches) -> None:
         state = self._state
         parts = self._updater.parts(batches, skip=state.step)
+        label = f"{self._task.name}, epoch {self._number(state.epoch)}"
         with _held_signals() as signals:
-            for part in progress(parts, f"{self._task.name}, epoch {state.epoch}", len(batches) - state.step):
+            for part in progress(parts, label, len(batches) - state.step):
                 done = (state.epoch - 1 + (state.step + 0.5) / len(batches)) / self._schedule.epochs
                 loss = self._updater.update(part, learning_rate(self._schedule, done), state.updates + 1)
                 state.loss_sum += self._finite(loss)
@@ -109,15 +113,18 @@ class _Fit:
 
     def _end_epoch(self, loss: float) -> None:
         state = self._state
-        figures = json.loads(self._run.cluster.from_chief(lambda: json.dumps(self._task.validate()).encode()))
-        row = {"epoch": state.epoch, "loss": loss, **figures}
-        self._finite(row["dev_loss"])
+        figures = self._run.cluster.told(lambda: self._task.validate(self._number(state.epoch)))
+        row = {"epoch": self._number(state.epoch), "loss": loss, **figures}
+        self._finite(row.get("dev_loss", 0))
         self._state = Progress(state.epoch + 1, updates=state.updates, history=[*state.history, row])
         if self._state.best is row:
             self._best_weights = self._task.model.get_weights()
         self._checkpoint()
         self._run.record(self._task.name, self._state.history)
         self._report(row)
+
+    def _number(self, epochs: int) -> int:
+        return epochs - 1 + self._task.first_epoch
 
     def _checkpoint(self) -> None:
         if not self._state.history:
@@ -132,19 +139,25 @@ class _Fit:
     def _finite(self, loss: float) -> float:
         if math.isfinite(loss):
             return loss
-        kept = "This stage had no good model yet."
-        if self._has_good_weights and all(math.isfinite(row["dev_loss"]) for row in self._state.history):
+        save = self._task.save
+        kept = "This stage had no good model yet. " if save else ""
+        if (
+            save
+            and self._has_good_weights
+            and all(math.isfinite(row.get("dev_loss", 0)) for row in self._state.history)
+        ):
             self._task.model.set_weights(self._best_weights)
-            self._run.write(lambda: self._task.save(self._run.folder / LAST_GOOD))
-            kept = f"The last good model is kept as {self._run.folder / LAST_GOOD}."
+            self._run.write(lambda: save(self._run.folder / LAST_GOOD))
+            kept = f"The last good model is kept as {self._run.folder / LAST_GOOD}. "
         raise NeaDiscoError(
-            f"{self._task.name}, epoch {self._state.epoch}: the loss became {loss}, so training stopped. {kept} "
-            "Check the word vectors and the starting encoder for huge values."
+            f"{self._task.name}, epoch {self._number(self._state.epoch)}: the loss became {loss}, so training stopped. "
+            f"{kept}Check the word vectors and the starting encoder for huge values."
         )
 
     def _report(self, row: dict[str, float]) -> None:
         figures = ", ".join(f"{name} {value:.4f}" for name, value in row.items() if name != "epoch")
-        log.info(f"{self._task.name}, epoch {row['epoch']}: {figures}")
+        if figures:
+            log.info(f"{self._task.name}, epoch {row['epoch']}: {figures}")
 
 
 @contextmanager

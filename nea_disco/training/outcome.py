@@ -1,47 +1,137 @@
-"""A trained scorer's figures and predictions."""
+"""From a run's predictions to its evidence, its `predictions.csv` and its report."""
 
+from collections.abc import Iterator, Mapping
 from pathlib import Path
-from typing import Any
 
 import numpy as np
 
-from nea_disco.corpus.arrays import Corpus
-from nea_disco.evaluation.baselines import baseline_scores
-from nea_disco.evaluation.measures import agreement_by_group, mean_of
+from nea_disco.corpus.arrays import Corpus, Ints
+from nea_disco.corpus.features import word_counts
+from nea_disco.corpus.rescaling import as_score_type, fitted_rescaling, rescaled_by_the_rest
+from nea_disco.evaluation.baselines import STRONGEST, baseline_scores
+from nea_disco.evaluation.evidence import Evidence, Predictions, TraitScores
+from nea_disco.evaluation.findings import Figures
+from nea_disco.evaluation.verdict import FEWEST_ESSAYS
+from nea_disco.files import write_json
 from nea_disco.progress import log
-from nea_disco.training.scored import ScoredEssays
-from nea_disco.writing import write_table
+from nea_disco.reading.problems import Problems
+from nea_disco.report.assembly import Context, write_evaluation
+from nea_disco.settings import OUR_SYSTEM, ReportSettings
+from nea_disco.training.learner import Learner
+from nea_disco.training.run import Run
+from nea_disco.training.scored import ScoredEssays, Split
+from nea_disco.writing import distinct_names, write_table
 
-RATERS = "second rater against first"
+# By system: the raw scores and the scaled ones, as one array of (2, essays, traits).
+Scores = dict[str, np.ndarray]
+Columns = list[tuple[str, np.ndarray]]
 
 
-def figures(data: ScoredEssays, corpus: Corpus, predicted: np.ndarray) -> dict[str, Any]:
-    """By trait and system: on the test essays, with baselines, or else on the development ones."""
-    essays, systems = data.dev, {"nea-disco": predicted}
-    if len(data.test):
+def baselines_of(data: ScoredEssays, corpus: Corpus, split: Split) -> Scores:
+    """For the test essays. Like any system, each is rescaled by its development scores."""
+    targets, essays, found = split.scales.to_unit(data.scores, data.groups), np.r_[split.dev, split.test], {}
+    for name, values in baseline_scores(
+        data.texts, corpus, targets, data.groups, split.train, split.dev, essays
+    ).items():
+        dev, raw = np.split(split.scales.from_unit(values, data.groups[essays]), [len(split.dev)])
+        rescaling = fitted_rescaling(split.scales, data.groups[split.dev], data.scores[split.dev], dev)
+        found[name] = np.stack([raw, as_score_type("scaled", raw, data.groups[split.test], split.scales, rescaling)])
+    return found
+
+
+def rescaling_caveats(essays: int) -> list[str]:
+    said = f"Scaled scores are fitted to as few as {essays} development essays, which makes them unsteady."
+    return [said] * (essays < FEWEST_ESSAYS)
+
+
+def evidence_of(
+    data: ScoredEssays, words: np.ndarray, essays: Ints, seeds: list[Scores], lead: str, settings: ReportSettings
+) -> Evidence:
+    """Each seed has the scores of these `essays`. `words` are the counts of all."""
+    stacked = {name: np.stack([scores[name] for scores in seeds], axis=1) for name in seeds[0]}
+    traits = [
+        TraitScores(
+            trait,
+            scales,
+            data.scores[essays, at],
+            data.ratings[at][essays],
+            {name: Predictions(*scores[..., at]) for name, scores in stacked.items()},
+        )
+        for at, (trait, scales) in enumerate(data.scales.by_trait.items())
+    ]
+    return Evidence(
+        [data.ids[essay] for essay in essays],
+        [data.texts[essay] for essay in essays],
+        words[essays],
+        data.groups[essays],
+        traits,
+        lead,
+        settings.against or (STRONGEST if STRONGEST in stacked else None),
+        settings.score_type,
+        {name: cells[essays] for name, cells in data.subgroups.items()},
+    )
+
+
+def prediction_columns(evidence: Evidence, systems: Mapping[str, str], seed: int, scale_column: str | None) -> Columns:
+    """`systems` gives what follows the trait in each system's columns."""
+
+    def columns() -> Iterator[tuple[str, np.ndarray]]:
+        for trait in evidence.traits:
+            for system, suffix in systems.items():
+                yield f"{trait.name}{suffix}", trait.systems[system].raw[seed]
+                yield f"{trait.name}{suffix}_scaled", trait.systems[system].scaled[seed]
+            yield f"{trait.name}_human", trait.human
+            if trait.ratings.shape[1] > 1:
+                yield from ((f"{trait.name}_rater{number}", own) for number, own in enumerate(trait.ratings.T, 1))
+
+    others = ({scale_column: evidence.prompts} if scale_column else {}) | dict(evidence.subgroups)
+    return [
+        ("essay_id", np.array(evidence.ids, object)),
+        *columns(),
+        *others.items(),
+        ("words", np.asarray(evidence.words)),
+    ]
+
+
+def write_predictions(path: Path, parts: list[Columns]) -> None:
+    """The parts have the same columns, and stand one below the other."""
+    rows = (row for part in parts for row in zip(*(cells for _, cells in part), strict=True))
+    write_table(path, distinct_names([name for name, _ in parts[0]]), rows)
+
+
+def write_outcome(
+    run: Run,
+    learner: Learner,
+    data: ScoredEssays,
+    split: Split,
+    corpus: Corpus,
+    problems: Problems,
+    settings: ReportSettings,
+    more: Mapping[str, object] | None = None,
+) -> Figures:
+    """Report on the test essays, with baselines, or else on the development ones."""
+    is_tested = len(split.test) > 0
+    essays, caveats = split.test if is_tested else split.dev, rescaling_caveats(len(split.dev))
+    raw = learner.predict(essays)
+    if is_tested:
         log.info("Training the baselines.")
-        essays, targets = data.test, data.scales.to_unit(data.scores, data.groups)
-        for name, values in baseline_scores(data.texts, corpus, targets, data.train, data.dev, data.test).items():
-            systems[name] = data.scales.from_unit(values, data.groups[essays])
-    groups, traits = data.groups[essays], {}
-    for at, (trait, scales) in enumerate(data.test_scales.by_trait.items()):
-        human, ratings = data.scores[essays, at], data.ratings[at][essays]
-        traits[trait] = {name: agreement_by_group(human, own[:, at], groups, scales) for name, own in systems.items()}
-        # Sorting moves each essay's missing ratings to the end.
-        given = np.take_along_axis(ratings, np.argsort(np.isnan(ratings), axis=1, kind="stable"), axis=1)
-        if given.shape[1] > 1 and not np.isnan(given[:, 1]).all():
-            traits[trait][RATERS] = agreement_by_group(given[:, 0], given[:, 1], groups, None)
-    means = {name: mean_of([trait["nea-disco"][name] for trait in traits.values()]) for name in ("mse", "qwk")}
-    return {**means, "essays": len(essays), "traits": traits}
-
-
-def write_predictions(path: Path, data: ScoredEssays, predicted: np.ndarray) -> None:
-    traits = data.scales.traits
-    columns = dict(zip(traits, predicted.T, strict=True))
-    columns |= {f"{trait}_human": scores for trait, scores in zip(traits, data.scores[data.test].T, strict=True)}
-    for trait, ratings in zip(traits, data.ratings, strict=True):
-        if ratings.shape[1] > 1:
-            columns |= {f"{trait}_rater{number}": own for number, own in enumerate(ratings[data.test].T, 1)}
-    if data.scales.column:
-        columns[data.scales.column] = data.groups[data.test]
-    write_table(path, ["essay_id", *columns], zip((data.ids[at] for at in data.test), *columns.values(), strict=True))
+        scores = {OUR_SYSTEM: np.stack([raw, learner.scaled(essays, raw)]), **baselines_of(data, corpus, split)}
+    else:
+        traits = zip(data.scores[essays].T, raw.T, split.scales.by_trait.values(), strict=True)
+        scaled = [rescaled_by_the_rest(human, machine, data.groups[essays], own) for human, machine, own in traits]
+        scores = {OUR_SYSTEM: np.stack([raw, np.column_stack(scaled)])}
+        caveats += ["These essays also chose the epoch, so the figures flatter. For fair ones, use --test or crossval."]
+    evidence = evidence_of(data, word_counts(corpus), essays, [scores], OUR_SYSTEM, settings)
+    about = (
+        f"Trained on {len(split.train):,} essays of {Path(data.source).name}, "
+        f"and measured on {len(essays):,} {'test' if is_tested else 'development'} essays."
+    )
+    context = Context(
+        f"A scorer of {', '.join(split.scales.traits)}", about, problems, caveats, run.history, more or {}
+    )
+    found = write_evaluation(run.folder, evidence, context)
+    if is_tested:
+        columns = prediction_columns(evidence, {OUR_SYSTEM: ""}, 0, split.scales.column)
+        write_predictions(run.folder / "predictions.csv", [columns])
+        write_json(run.folder / "metrics.json", found)
+    return found

@@ -7,7 +7,6 @@ from typing import Any
 
 import numpy as np
 
-from nea_disco.backend import keras
 from nea_disco.corpus.arrays import Corpus, Ragged
 from nea_disco.corpus.near_words import near_words
 from nea_disco.corpus.pieces import PieceFinder, corruptible
@@ -17,8 +16,11 @@ from nea_disco.models.encoder import coherence_model
 from nea_disco.models.store import head_layers, save_model
 from nea_disco.pipelines.twins import Twins
 from nea_disco.progress import log
+from nea_disco.randomness import seeded_weights
 from nea_disco.reading.essays import Layout
 from nea_disco.reading.problems import Problems
+from nea_disco.report.page import write_report
+from nea_disco.report.runs import left_out_section, order_section, training_section
 from nea_disco.settings import DEFAULT_SEED, KINDS, PretrainSettings
 from nea_disco.text.indicators import built_in_indicators, read_indicators
 from nea_disco.training.coherence import Coherence
@@ -58,7 +60,6 @@ def pretrain(files: PretrainFiles, settings: PretrainSettings, run: Run, seed: i
     record = {"command": "pretrain", **files.fingerprints(), "seed": seed, "recipe": asdict(settings)}
     if run.is_done(record):
         return {}
-    keras.utils.set_random_seed(seed)
     with run.cluster.strategy.scope():
         encoder, saved_head, saved_weights = saved_encoder(files.encoder) if files.encoder else (None, {}, {})
     indicators = read_indicators(files.indicators) if files.indicators else built_in_indicators()
@@ -78,7 +79,7 @@ def pretrain(files: PretrainFiles, settings: PretrainSettings, run: Run, seed: i
     held_out = held_out_essays(stages, corruptible(pieces), seed)
 
     head = {"logit_scale": saved_head.get("logit_scale", settings.logit_scale)}
-    with run.cluster.strategy.scope():
+    with seeded_weights(seed), run.cluster.strategy.scope():
         encoder = encoder or new_encoder(corpus, tokenizer, settings.encoder, files.embeddings, seed)
         model = coherence_model(encoder.network, head["logit_scale"], settings.word_objective)
     for layer in head_layers(model):
@@ -103,9 +104,16 @@ def pretrain(files: PretrainFiles, settings: PretrainSettings, run: Run, seed: i
         run.write(partial(save, run.folder / name))
         if run.cluster.is_chief:
             report[stage.name] = coherence.report(best, tokenizer, *split)
-    run.write(lambda: write_json(run.folder / "metrics.json", report))
+    run.write(partial(_write_results, run, stages, report, problems))
     run.finish(not_made=[] if files.target else ["encoder-stage1.h5"])
     return report
+
+
+def _write_results(run: Run, stages: Sequence[Stage], found: dict[str, Any], problems: Problems) -> None:
+    about = f"Trained on {', and then on '.join(f'{len(stage.essays):,} essays' for stage in stages)}, with no scores."
+    sections = [order_section(found), *training_section(run.history), left_out_section(problems)]
+    write_report(run.folder, "A pre-trained encoder", about, sections)
+    write_json(run.folder / "metrics.json", found)
 
 
 def _check_kinds(stage: Stage, pieces: dict[str, Ragged], finder: PieceFinder, corpus: Corpus) -> None:

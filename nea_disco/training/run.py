@@ -1,6 +1,7 @@
 """A run's folder: its settings, history and checkpoints, and the guards against mixing two runs in it."""
 
 import errno
+import hashlib
 import json
 import os
 import sys
@@ -8,34 +9,43 @@ import zipfile
 from collections.abc import Callable, Mapping, Sequence
 from contextlib import ExitStack, suppress
 from pathlib import Path
-from typing import Any, Self
+from typing import Any, Self, TypeVar
 
 from nea_disco.backend import tf
 from nea_disco.errors import NeaDiscoError
-from nea_disco.files import PathLike, existing_file, partial_path, write_bytes, write_json
+from nea_disco.files import PathLike, existing_file, partial_path, recorded_command, write_bytes, write_json
 from nea_disco.progress import log
 from nea_disco.reading.problems import Problems
+from nea_disco.report.page import REPORT
+from nea_disco.report.runs import history_table, left_out_table
 from nea_disco.training.checkpoints import Checkpoint
 from nea_disco.training.cluster import cluster, first_line
 from nea_disco.writing import write_table
 
 LAST_GOOD = "last-good.h5"
-_RESULTS = ("encoder.h5", "encoder-stage1.h5", "scorer.h5", "predictions.csv", "metrics.json", LAST_GOOD)
+_RESULTS = ("encoder.h5", "encoder-stage1.h5", "scorer.h5", "predictions.csv", "metrics.json", REPORT, LAST_GOOD)
+
+T = TypeVar("T")
 
 
 class Run:
     """The folder of one training command. Only the chief looks at it, and nothing in it changes before `begin`.
 
     From `begin` to `finish` a marker stands among the checkpoints. Without it, results in the folder are final.
+    An earlier run of the command that this one `replaces` is overwritten without being asked.
     """
 
-    def __init__(self, folder: PathLike, resume: bool = False, overwrite: bool = False) -> None:
-        self.folder, self._resume, self._overwrite = Path(folder), resume, overwrite
+    def __init__(
+        self, folder: PathLike, resume: bool = False, overwrite: bool = False, replaces: str | None = None
+    ) -> None:
+        self.folder, self._resume, self._overwrite, self._replaces = Path(folder), resume, overwrite, replaces
+        # Called on the chief once the folder is ours, with whether the run is new.
+        self.on_begin: Callable[[bool], None] = lambda is_new: None
         self.cluster = cluster()
         self._checkpoints = self.folder / "checkpoints"
         self._marker = self._checkpoints / "unfinished"
         self._settings_path = self.folder / "settings.json"
-        self._history: dict[str, Sequence[Mapping[str, float]]] = {}
+        self.history: dict[str, Sequence[Mapping[str, float]]] = {}
         self._held = ExitStack()
 
     def __enter__(self) -> Self:
@@ -52,7 +62,7 @@ class Run:
 
     def is_done(self, settings: Mapping[str, Any]) -> bool:
         """Whether --resume finds this very run finished. Raises an error if the run may not go into this folder."""
-        chiefs = json.loads(self.cluster.from_chief(lambda: json.dumps(settings).encode()))
+        chiefs = self.cluster.told(lambda: settings)
         changed = _changed(chiefs, settings)
         if self.cluster.total(len(changed)):
             which = f"this worker has other values of: {', '.join(changed)}" if changed else "a worker has others"
@@ -67,8 +77,15 @@ class Run:
         if self.folder.exists() and not self.folder.is_dir():
             raise NeaDiscoError(f"{self.folder}: this is a file. Give a folder as --out.")
         has_results = any((self.folder / name).exists() for name in _RESULTS)
+        has_checkpoints = any(self._checkpoints.glob("[!.]*.state.*"))
+        if self._replaces and not self._overwrite and (has_results or has_checkpoints):
+            if recorded_command(self.folder) != self._replaces:
+                raise NeaDiscoError(
+                    f"{self.folder} holds the results of another command. Give another, or pass --overwrite."
+                )
+            if not self._resume:
+                return "new"
         if self._marker.exists():
-            has_checkpoints = any(self._checkpoints.glob("*.state.npz"))
             if not (has_checkpoints or has_results) or (self._overwrite and not (self._resume and has_checkpoints)):
                 return "new"
             if self._resume:
@@ -100,10 +117,11 @@ class Run:
 
         def on_chief() -> None:
             self._lock()
-            if self._verdict(settings) == "new":
+            if is_new := self._verdict(settings) == "new":
                 self._drop_checkpoints()
                 write_bytes(self._marker, b"")
                 write_json(self._settings_path, settings)
+            self.on_begin(is_new)
 
         self.write(on_chief)
 
@@ -126,14 +144,12 @@ class Run:
         self.cluster.from_chief(work)
 
     def note_left_out(self, problems: Problems) -> None:
-        path, rows = self.folder / "left-out.csv", [(row.place, row.essay_id, row.reason) for row in problems.left_out]
+        path, (header, rows) = self.folder / "left-out.csv", left_out_table(problems).flat()
         if rows:
             log.warning(
                 f"{len(rows):,} rows are left out, and listed in {path}. The first is {rows[0][0]}: {rows[0][2]}"
             )
-        self.write(
-            lambda: write_table(path, ["place", "essay_id", "reason"], rows) if rows else path.unlink(missing_ok=True)
-        )
+        self.write(lambda: write_table(path, header, rows) if rows else path.unlink(missing_ok=True))
 
     def finish(self, not_made: Sequence[str]) -> None:
         """Clear away the checkpoints, and an overwritten run's copies of the files that this run has `not_made`."""
@@ -148,25 +164,52 @@ class Run:
         self.write(on_chief)
 
     def _drop_checkpoints(self) -> None:
-        for path in self._checkpoints.glob("*.state*.npz"):
+        for path in self._checkpoints.glob("*.state.*"):
             path.unlink()
         with suppress(OSError):
             self._checkpoints.rmdir()
 
     def record(self, stage: str, history: Sequence[Mapping[str, float]]) -> None:
-        self._history[stage] = history
-        rows = [{"stage": name, **row} for name, epochs in self._history.items() for row in epochs]
-        header = list(dict.fromkeys(name for row in rows for name in row))
-        cells = ([row.get(name, "") for name in header] for row in rows)
-        self.write(lambda: write_table(self.folder / "history.csv", header, cells))
+        self.history[stage] = history
+        self.write(lambda: write_table(self.folder / "history.csv", *history_table(self.history).flat()))
+
+    def once(self, stage: str, work: Callable[[], T]) -> T:
+        """What `work` gives, which JSON must be able to hold. It is kept, with its history, for a resumed run."""
+        path = self._state_path(stage, "json")
+
+        def kept() -> Any:
+            with suppress(OSError, ValueError, TypeError):
+                result, history = json.loads(path.read_bytes())
+                return result, history
+            return None
+
+        def keep() -> None:
+            write_bytes(path, json.dumps([result, self.history.get(stage)]).encode())
+            self._state_path(stage, "npz").unlink(missing_ok=True)
+
+        if found := self.cluster.told(kept):
+            log.info(f"{stage}: done already.")
+            self.history |= {stage: found[1]} if found[1] else {}
+            return found[0]  # type: ignore[no-any-return]
+        result = work()
+        self.write(keep)
+        return result
+
+    def _state_path(self, stage: str, suffix: str) -> Path:
+        """A stage's name may hold a user's text."""
+        is_plain = stage.isascii() and stage.isalpha()
+        return (
+            self._checkpoints
+            / f"{stage if is_plain else hashlib.sha256(ascii(stage).encode()).hexdigest()[:24]}.state.{suffix}"
+        )
 
     def save_checkpoint(self, stage: str, checkpoint: Checkpoint) -> None:
         """The chief goes by its own clock, so the other workers neither wait for this nor know of it."""
         if self.cluster.is_chief:
-            write_bytes(self._checkpoints / f"{stage}.state.npz", checkpoint.packed())
+            write_bytes(self._state_path(stage, "npz"), checkpoint.packed())
 
     def load_checkpoint(self, stage: str, shapes: Sequence[tuple[int, ...]]) -> Checkpoint | None:
-        path = self._checkpoints / f"{stage}.state.npz"
+        path = self._state_path(stage, "npz")
         if not path.exists():
             return None
         with suppress(OSError, EOFError, KeyError, TypeError, ValueError, zipfile.BadZipFile):

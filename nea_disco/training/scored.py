@@ -1,142 +1,142 @@
-"""The scored essays of a run: training, development and test, read and checked before any training."""
+"""Scored essays, read and checked before any training, and their split into training, development and test."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, replace
+from functools import cached_property
 
 import numpy as np
 
 from nea_disco.corpus.arrays import Ints, offsets_of
 from nea_disco.corpus.scales import ONE_GROUP, Scales
 from nea_disco.errors import NeaDiscoError
-from nea_disco.files import PathLike
 from nea_disco.progress import log
-from nea_disco.reading.corpora import read_folds
-from nea_disco.reading.essays import Essays, Layout, read_essays
-from nea_disco.reading.joins import id_key
+from nea_disco.reading.essays import Essays
 from nea_disco.reading.problems import Problems
 from nea_disco.reading.ratings import padded
-from nea_disco.reading.rubric import Rubric, groups_of, rated_files, scales_of
-from nea_disco.settings import ScorerSettings
-
-
-@dataclass(frozen=True)
-class ScorerJob:
-    """What the user asks of `train-scorer`. With `folds`, the test essays are those of `fold`."""
-
-    essays: PathLike
-    rubric: Rubric
-    layout: Layout = field(default_factory=Layout)
-    skip_bad_rows: bool = False
-    dev: PathLike | None = None
-    test: PathLike | None = None
-    folds: PathLike | None = None
-    fold: int | None = None
-    encoder: PathLike | None = None
-    embeddings: PathLike | None = None
-    freeze_encoder: bool = False
-    pfe: bool = False
-    prompt_encoder: bool = False
+from nea_disco.reading.rubric import Rubric, groups_of, rated_files, scales_of, subgroups_of
+from nea_disco.settings import System
 
 
 @dataclass(frozen=True)
 class ScoredEssays:
-    """All the files' essays in one list. `prompts` is None unless the scorer uses them. A missing score is NaN.
+    """The essays of all the files, in one list. A missing score or rating is NaN.
 
-    `scales` are the scorer's. `test_scales` differ only where an inferred scale had to widen to hold a test score.
+    `groups` tell each essay's scale; `declared` are the scales that did not have to be inferred, and `scales` hold
+    every score. `prompts` is None unless a system uses them. `subgroups` are columns for the report.
     """
 
+    source: str
     ids: list[str]
     texts: list[str]
     prompts: list[str] | None
     groups: np.ndarray
     scores: np.ndarray
     ratings: list[np.ndarray]
-    scales: Scales
-    test_scales: Scales
+    declared: Scales
+    subgroups: dict[str, np.ndarray]
+
+    @cached_property
+    def scales(self) -> Scales:
+        return scales_of(self.scores, self.groups, self.declared)
+
+
+@dataclass(frozen=True)
+class Split:
+    """Essay numbers, and the scorer's scales, which no test score has shaped."""
+
     train: Ints
     dev: Ints
     test: Ints
-    problems: Problems
+    scales: Scales
 
 
-def read_scored(job: ScorerJob, settings: ScorerSettings, seed: int) -> ScoredEssays:
-    if (job.folds is None) != (job.fold is None) or (job.folds and job.test):
-        raise NeaDiscoError("--folds and --fold go together, and take the place of --test.")
-    paths, problems = (job.essays, job.dev, job.test), Problems(job.skip_bad_rows)
-    rated = rated_files([read_essays(path, job.layout) for path in paths if path], job.rubric, problems)
-    files = [file.essays for file in rated]
-    texts, scores = [text for essays in files for text in essays.texts], np.concatenate([file.scores for file in rated])
-    for trait, columns in zip(job.rubric.names, rated[0].columns, strict=True):
+def scored_essays(
+    files: Sequence[Essays],
+    rubric: Rubric,
+    problems: Problems,
+    systems: Sequence[System] = (),
+    subgroups: Sequence[str] = (),
+) -> tuple[ScoredEssays, list[Essays], list[Ints]]:
+    """Also gives, for each file, the essays that were kept and their numbers."""
+    rated = rated_files(files, rubric, problems)
+    kept, scores = [file.essays for file in rated], np.concatenate([file.scores for file in rated])
+    for trait, columns in zip(rubric.names, rated[0].columns, strict=True):
         if '", "' in columns:
-            log.info(f"{trait}: the {job.rubric.combine} of {columns}.")
-
-    sizes = iter(len(essays.ids) for essays in files)
-    train, dev, test = np.split(np.arange(len(texts)), offsets_of([next(sizes) if path else 0 for path in paths])[1:3])
-    if job.folds:
-        train, test = _by_fold(files[0], job.folds, job.fold, problems)
-    if job.dev is None:
-        size = int(np.clip(round(len(train) * settings.dev_share), 1, settings.most_dev_essays))
-        dev, train = map(np.sort, np.split(np.random.default_rng(seed).permutation(train), [size]))
-    if len(train) < 2:
-        raise NeaDiscoError(
-            f"{job.essays}: too few essays. A scorer needs 2 to train on and 1 for development, at the least."
-        )
-    learned = {texts[essay] for essay in train}
-    for path, essays in ((job.dev, dev), (job.test or job.folds, test)):
-        if path and (shared := sum(texts[essay] in learned for essay in essays)):
-            log.warning(f"{path}: {shared:,} essays are also training essays, so its figures will be too good.")
-
-    column = job.rubric.scale_column(files[0])
-    groups = np.array([group for essays in files for group in groups_of(essays, column)])
-    known = np.r_[train, dev]
-    scales, widened = (scales_of(scores[at], groups[at], job.rubric, column) for at in (known, np.r_[known, test]))
-    _check_scales(job, scales, widened, scores[train])
+            log.info(f"{trait}: the {rubric.combine} of {columns}.")
+    column = rubric.scale_column(kept[0])
+    groups = np.array([group for essays in kept for group in groups_of(essays, column)])
+    declared = rubric.declared(groups, column)
     if len(set(groups)) == 1:
-        scales, widened, groups = scales.as_one(), widened.as_one(), np.full(len(groups), ONE_GROUP)
-    ratings = [padded([row for file in rated for row in file.ratings[trait]]) for trait in range(scores.shape[1])]
-    ids = [name for essays in files for name in essays.ids]
-    prompts = _prompts(job, files)
-    return ScoredEssays(ids, texts, prompts, groups, scores, ratings, scales, widened, train, dev, test, problems)
+        declared, groups = declared.as_one(), np.full(len(groups), ONE_GROUP)
+    data = ScoredEssays(
+        kept[0].table.path,
+        [name for essays in kept for name in essays.ids],
+        [text for essays in kept for text in essays.texts],
+        _prompts(kept, systems),
+        groups,
+        scores,
+        [padded([row for file in rated for row in file.ratings[trait]]) for trait in range(scores.shape[1])],
+        declared,
+        {name: _subgroups(kept, name) for name in subgroups},
+    )
+    return data, kept, np.split(np.arange(len(scores)), offsets_of([len(essays.ids) for essays in kept])[1:-1])
 
 
-def _prompts(job: ScorerJob, files: Sequence[Essays]) -> list[str] | None:
-    if job.prompt_encoder or (job.pfe and all(files[0].prompts())):
-        needed_by = "--prompt-encoder" if job.prompt_encoder else f"--pfe, since {job.essays} has prompts,"
+def _prompts(files: Sequence[Essays], systems: Sequence[System]) -> list[str] | None:
+    source, has_pfe = files[0].table.path, any(system.pfe for system in systems)
+    has_branch = any(system.prompt_encoder for system in systems)
+    if has_branch or (has_pfe and all(files[0].prompts())):
+        needed_by = "--prompt-encoder" if has_branch else f"--pfe, since {source} has prompts,"
         return [prompt for essays in files for prompt in essays.prompts(needed_by)]
-    if job.pfe and any(files[0].prompts()):
-        log.warning(f"{job.essays}: some essays have no prompt, so the paragraph labels use none.")
+    if has_pfe and any(files[0].prompts()):
+        log.warning(f"{source}: some essays have no prompt, so the paragraph labels use none.")
     return None
 
 
-def _by_fold(essays: Essays, path: PathLike, wanted: int | None, problems: Problems) -> tuple[Ints, Ints]:
-    """The essays of the other folds, and those of the wanted one."""
-    folds = {id_key(name): fold for name, fold in read_folds(path).items()}
-    own = np.array([folds.get(id_key(name), -1) for name in essays.ids])
-    if wanted not in own:
-        found = ", ".join(map(str, sorted(set(own.tolist()) - {-1}))) or "none"
-        raise NeaDiscoError(f"{path}: no scored essay is in fold {wanted}. The folds that have some: {found}.")
-    for essay in np.flatnonzero(own < 0).tolist():
-        problems.unused(essays.place(essay), essays.ids[essay], f"in no fold of {path}")
-    for name in sorted(set(folds) - set(map(id_key, essays.ids))):
-        problems.unused(str(path), name, "no scored essay has this id")
-    return np.flatnonzero((own >= 0) & (own != wanted)), np.flatnonzero(own == wanted)
+def _subgroups(files: Sequence[Essays], name: str) -> np.ndarray:
+    """The last file's essays are the ones that are measured, so only it must have the column."""
+    cells = [cell for essays in files[:-1] for cell in essays.find([], name) or [""] * len(essays.ids)]
+    return subgroups_of(cells + files[-1].column(name, "Check --group."), name)
 
 
-def _check_scales(job: ScorerJob, scales: Scales, widened: Scales, training_scores: np.ndarray) -> None:
-    """No test score may shape the scorer's `scales`. `widened` hold the test scores too."""
-    for (trait, own), scores in zip(scales.by_trait.items(), training_scores.T, strict=True):
-        if np.sum(~np.isnan(scores)) < 2:
-            raise NeaDiscoError(f'{job.essays}: fewer than 2 training essays have a score for "{trait}".')
-        for group in widened.by_trait[trait]:
-            where = f' where {scales.column} is "{group}"' if scales.column else ""
-            if group not in own:
-                raise NeaDiscoError(f'{job.essays}: no essay has a score for "{trait}"{where}, but a test essay has.')
-            if own[group].low == own[group].high:
+def split_of(data: ScoredEssays, train: Ints, dev: Ints, test: Ints, where: str = "") -> Split:
+    """Raises an error if a scorer cannot be trained on it. `where` names the fold, if it is one."""
+    place = f"{data.source}{where}"
+    if len(train) < 2:
+        raise NeaDiscoError(
+            f"{place}: too few essays. A scorer needs 2 to train on and 1 for development, at the least."
+        )
+    known = np.r_[train, dev]
+    scales = scales_of(data.scores[known], data.groups[known], data.declared)
+    for trait, scores in zip(scales.traits, data.scores.T, strict=True):
+        if np.sum(~np.isnan(scores[train])) < 2:
+            raise NeaDiscoError(f'{place}: fewer than 2 training essays have a score for "{trait}".')
+        own, declared = dict(scales.by_trait[trait]), data.declared.by_trait[trait]
+        for group in dict.fromkeys([*own, *data.groups[test[~np.isnan(scores[test])]].tolist()]):
+            which = f' where {scales.column} is "{group}"' if scales.column else ""
+            if group not in own | declared:
                 raise NeaDiscoError(
-                    f'{job.essays}: every score in column "{trait}" is {own[group].low:g}{where}. '
-                    "Give essays whose scores differ."
+                    f'{place}: no essay has a score for "{trait}"{which}, but a test essay has. '
+                    f"Give its scale, as in --scale {group}=1:6:1."
                 )
-        if not job.rubric.scales:
+            scale = own.setdefault(group, (declared | own)[group])
+            if scale.low == scale.high:
+                raise NeaDiscoError(
+                    f'{place}: every score in column "{trait}" is {scale.low:g}{which}. Give scores that differ.'
+                )
+        scales = replace(scales, by_trait=scales.by_trait | {trait: own})
+    return Split(train, dev, test, scales)
+
+
+def note_scales(data: ScoredEssays, scales: Scales) -> None:
+    for trait, own in scales.by_trait.items():
+        if set(own) - set(data.declared.by_trait[trait]):
             log.info(f"{trait}: taking the scale to be {scales.described(trait)}. Give --scale if it is another.")
-            if widened.by_trait[trait] != own:
-                log.warning(f'"{trait}" has test scores off that scale; measuring on {widened.described(trait)}.')
+            if data.scales.by_trait[trait] != own:
+                log.warning(f'"{trait}" has test scores off that scale; measuring on {data.scales.described(trait)}.')
+
+
+def note_shared(data: ScoredEssays, train: Ints, others: Ints, source: object) -> None:
+    learned = {data.texts[essay] for essay in train}
+    if shared := sum(data.texts[essay] in learned for essay in others):
+        log.warning(f"{source}: {shared:,} essays are also training essays, so its figures will be too good.")

@@ -6,16 +6,15 @@ import numpy as np
 
 from nea_disco.backend import keras, tf
 from nea_disco.pipelines.batches import Batch, Batches
-
-# Keras's defaults.
-_BETA_1, _BETA_2, _EPSILON = 0.9, 0.999, 1e-7
+from nea_disco.settings import Schedule
+from nea_disco.training.optimizers import OPTIMIZERS, rates_at
 
 # A device's part of a batch, and its weight: 0 for the stand-in that a device gets when a batch does not go round.
 Part = tuple[Batch, tf.Tensor]
 
 
 class Updater:
-    """Adam on the gradient of a whole batch, clipped by its norm.
+    """An optimizer on the gradient of a whole batch, clipped by its norm.
 
     Keras's optimizer would clip each device's gradient before summing them, and so depend on the number of devices.
     """
@@ -24,18 +23,19 @@ class Updater:
         self,
         model: keras.Model,
         loss: Callable[[Batch], tf.Tensor],
-        clip_norm: float,
+        schedule: Schedule,
         strategy: tf.distribute.Strategy,
     ) -> None:
-        self._loss, self._clip_norm, self._strategy = loss, clip_norm, strategy
+        self._loss, self._clip_norm, self._strategy = loss, schedule.clip_norm, strategy
+        slots, self._apply = OPTIMIZERS[schedule.optimizer]
         self._weights = [weight.value for weight in model.trainable_variables]
         with strategy.scope():
-            self._moments = [[tf.Variable(tf.zeros(weight.shape)) for weight in self._weights] for _ in range(2)]
-        self._variables = [*model.weights, *self._moments[0], *self._moments[1]]
+            self._slots = [[tf.Variable(tf.zeros(weight.shape)) for _ in range(slots)] for weight in self._weights]
+        self._variables = [*model.variables, *(slot for own in self._slots for slot in own)]
         self._traced: Callable[[Part, tf.Tensor], tf.Tensor] | None = None
 
     def values(self) -> list[np.ndarray]:
-        """All that later updates depend on: the model's weights and Adam's moments."""
+        """All that later updates depend on: the model's weights and seeds, and the optimizer's state."""
         return [variable.numpy() for variable in self._variables]
 
     def restore(self, values: Iterable[np.ndarray]) -> None:
@@ -55,15 +55,15 @@ class Updater:
 
         parts = self._strategy.distribute_datasets_from_function(dataset)
         # Traced once, for batches of any size and length.
-        self._traced = self._traced or tf.function(
-            self._step, input_signature=[parts.element_spec, tf.TensorSpec([3])], autograph=False
-        )
+        if self._traced is None:
+            step = tf.function(self._step, autograph=False)
+            self._traced = step.get_concrete_function(parts.element_spec, tf.TensorSpec([3]))
         return parts  # type: ignore[no-any-return]
 
     def update(self, part: Part, learning_rate: float, number: int) -> float:
         """Make the update of this `number`, counted from 1. Gives the loss, or NaN if the gradient was not finite."""
-        assert self._traced
-        return float(self._traced(part, tf.constant([learning_rate, _BETA_1**number, _BETA_2**number])))
+        assert self._traced is not None
+        return float(self._traced(part, rates_at(learning_rate, number)))
 
     def _step(self, part: Part, rates: tf.Tensor) -> tf.Tensor:
         return self._strategy.experimental_local_results(self._strategy.run(self._on_device, (*part, rates)))[0]
@@ -75,18 +75,6 @@ class Updater:
         gradients = [tf.convert_to_tensor(gradient) for gradient in tape.gradient(loss, self._weights)]
         loss, *gradients = tf.distribute.get_replica_context().all_reduce("SUM", [loss, *gradients])
         gradients, norm = tf.clip_by_global_norm(gradients, self._clip_norm)
-        learning_rate, power_1, power_2 = tf.unstack(rates)
-        for variable, mean, square, gradient in zip(self._weights, *self._moments, gradients, strict=True):
-            tf.raw_ops.ResourceApplyAdam(
-                var=variable.handle,
-                m=mean.handle,
-                v=square.handle,
-                beta1_power=power_1,
-                beta2_power=power_2,
-                lr=learning_rate,
-                beta1=_BETA_1,
-                beta2=_BETA_2,
-                epsilon=_EPSILON,
-                grad=gradient,
-            )
+        for variable, slots, gradient in zip(self._weights, self._slots, gradients, strict=True):
+            self._apply(variable.handle, [slot.handle for slot in slots], gradient, rates)
         return tf.where(tf.math.is_finite(norm), loss, np.nan)

@@ -1,0 +1,45 @@
+"""Cut ASAP's file into the train.tsv, dev.tsv and test.tsv of each fold, for train-nea."""
+
+import argparse
+from pathlib import Path
+
+from nea_disco.cli.options import check_output
+from nea_disco.errors import NeaDiscoError
+from nea_disco.progress import log
+
+
+def add_arguments(parser: argparse.ArgumentParser) -> None:
+    add = parser.add_argument
+    add("essays", metavar="FILE", help="ASAP's training_set_rel3.tsv")
+    add("--folds", required=True, metavar="DIR", help="NEA's folder of fold_0/train_ids.txt and the rest")
+    add("--out", required=True, metavar="DIR", help="the folder for fold_0/train.tsv and the rest; may be the same")
+
+
+def run(args: argparse.Namespace) -> None:
+    from nea_disco.files import write_bytes
+    from nea_disco.reading.folds import PARTS, all_ids, read_folds
+    from nea_disco.reading.joins import id_key
+    from nea_disco.reading.nea_files import nea_table
+    from nea_disco.reading.problems import STRICT
+
+    folds, table = read_folds(args.folds), nea_table(args.essays)
+    if not all(fold.dev for fold in folds.values()):
+        raise NeaDiscoError(f"{args.folds}: a fold has no development essays. Give NEA's folder of folds.")
+    for row, fault in table.faults.items():
+        STRICT.bad(table.place(row), "", fault)
+    ids = [id_key(cell) for cell in table.cells(0)]
+    if all_ids(folds).isdisjoint(ids):
+        raise NeaDiscoError(f"{args.folds}: none of these ids is in the first column of {table.path}.")
+    for lone, said in ((all_ids(folds) - set(ids), "have no essay"), (set(ids) - all_ids(folds), "are in no fold")):
+        if lone:
+            log.warning(f"{len(lone):,} ids {said}, and are left out: {', '.join(sorted(lone)[:20])}.")
+    # With no quoting, a cell can hold neither tabs nor line breaks.
+    spaces = str.maketrans("\t\r\n", "   ")
+    header, *lines = ("\t".join(cell.translate(spaces) for cell in row) + "\n" for row in [table.header, *table.rows])
+    for number, fold in folds.items():
+        for part, wanted in zip(PARTS, fold.parts, strict=True):
+            path = Path(args.out, f"fold_{number}", f"{part}.tsv")
+            own = [line for name, line in zip(ids, lines, strict=True) if name in wanted]
+            check_output(str(path), args.essays)
+            write_bytes(path, "".join([header, *own]).encode(errors="replace"))
+            log.info(f"Wrote {len(own):,} essays to {path}")

@@ -1,0 +1,264 @@
+"""scikit-learn's interface, over raw texts. A fitted estimator holds its model as the bytes of the model file.
+
+Users' pickles name this module and these attributes, so none of them may be renamed, and a new parameter needs a
+default on its class.
+"""
+
+import os
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from dataclasses import replace
+from functools import cached_property
+from numbers import Integral, Real
+from pathlib import Path
+from tempfile import TemporaryDirectory
+from typing import Any, Self, TypeVar
+
+import numpy as np
+import pandas as pd
+from numpy.typing import ArrayLike, NDArray
+from sklearn.base import BaseEstimator, RegressorMixin, TransformerMixin
+from sklearn.metrics import make_scorer
+from sklearn.utils import check_random_state
+from sklearn.utils.validation import check_is_fitted
+
+from nea_disco.api import Encoder, Scorer
+from nea_disco.corpus.arrays import analyse
+from nea_disco.corpus.scales import ONE_GROUP, Scale, Scales, inferred_scale, parse_scale
+from nea_disco.errors import NeaDiscoError
+from nea_disco.evaluation.bootstrap import Sample
+from nea_disco.evaluation.measures import agreement
+from nea_disco.files import PathLike, write_bytes
+from nea_disco.reading.essays import clean_texts, read_essays
+from nea_disco.reading.problems import STRICT
+from nea_disco.settings import DEFAULT_SEED, SCORE_TYPES, SCORER_PRESETS, System, check_choice, with_schedule
+
+T = TypeVar("T")
+
+# Each number's kind, its least value, and what it must stay below.
+_NUMBERS = {
+    "epochs": (Integral, 1, 10**6),
+    "batch_size": (Integral, 2, 10**6),
+    "dropout": (Real, 0, 1),
+    "clip_norm": (Real, 1e-9, 1e9),
+}
+
+
+class _OverTexts(BaseEstimator):
+    model_file_: bytes
+
+    def __sklearn_tags__(self) -> Any:
+        tags = super().__sklearn_tags__()
+        tags.input_tags.string = tags.input_tags.one_d_array = True
+        return tags
+
+    def __getstate__(self) -> dict[str, Any]:
+        return {name: value for name, value in super().__getstate__().items() if name != "_model"}
+
+    def _loaded(self, load: Callable[[Path], T]) -> T:
+        check_is_fitted(self)
+        with _scratch() as folder:
+            write_bytes(folder / "model.h5", self.model_file_)
+            return load(folder / "model.h5")
+
+
+class EssayRegressor(RegressorMixin, _OverTexts):
+    """Trains a scorer as `train-scorer` does. Each parameter is its flag of the same name; None is the recipe's value.
+
+    X is texts, or a DataFrame with a column of texts and perhaps one of prompts. y has a score an essay, or a column a
+    trait, where NaN is a missing score.
+    """
+
+    def __init__(
+        self,
+        encoder: PathLike | None = None,
+        *,
+        freeze_encoder: bool = False,
+        pfe: bool = False,
+        prompt_encoder: bool = False,
+        preset: str = "default",
+        embeddings: PathLike | None = None,
+        epochs: int | None = None,
+        batch_size: int | None = None,
+        dropout: float | None = None,
+        clip_norm: float | None = None,
+        scale: str | None = None,
+        score_type: str = SCORE_TYPES[0],
+        random_state: int | np.random.RandomState | None = DEFAULT_SEED,
+    ) -> None:
+        self.encoder, self.freeze_encoder, self.pfe, self.prompt_encoder = encoder, freeze_encoder, pfe, prompt_encoder
+        self.preset, self.embeddings, self.epochs, self.batch_size = preset, embeddings, epochs, batch_size
+        self.dropout, self.clip_norm, self.scale, self.score_type = dropout, clip_norm, scale, score_type
+        self.random_state = random_state
+
+    def __sklearn_tags__(self) -> Any:
+        tags = super().__sklearn_tags__()
+        tags.target_tags.multi_output = True
+        return tags
+
+    def fit(self, X: Any, y: ArrayLike) -> Self:
+        from nea_disco.training.folds import Fold, split_fold
+        from nea_disco.training.learner import learner_of
+        from nea_disco.training.run import Run
+        from nea_disco.training.scored import ScoredEssays
+
+        system, rng = self._system(), check_random_state(self.random_state)
+        seed = int(self.random_state if isinstance(self.random_state, Integral) else rng.randint(2**31))
+        texts, prompts = _texts(X, "prompt_encoder" if system.prompt_encoder else None, system.pfe)
+        scores = _scores(y, "y", len(texts))
+        declared = _declared(y, scores, self.scale)
+        essays, groups = np.arange(len(texts)), np.full(len(texts), ONE_GROUP)
+        data = ScoredEssays("y", list(map(str, essays)), texts, prompts, groups, scores, [], declared, {})
+        split = split_fold(data, Fold("", essays, essays[:0], essays[:0]), system.recipe, seed)
+        with _scratch() as folder, Run(folder) as run:
+            learner = learner_of(system, data, analyse(texts), split, seed, run)
+            task = learner.task("scorer", system.schedule.batch_size, seed)
+            learner.train(replace(task, save=None), system.schedule, run)
+            learner.save(folder / "scorer.h5")
+            self.model_file_, self.is_flat_ = (folder / "scorer.h5").read_bytes(), np.ndim(y) == 1
+        self.__dict__.pop("_model", None)
+        return self
+
+    def _system(self) -> System:
+        from nea_disco.training.start import check_one_start
+
+        check_choice("score_type", self.score_type, SCORE_TYPES)
+        given = {name: value for name in _NUMBERS if (value := getattr(self, name)) is not None}
+        for name, value in given.items():
+            kind, low, below = _NUMBERS[name]
+            if not (isinstance(value, kind) and low <= float(value) < below):
+                number = "a whole number" if kind is Integral else "a number"
+                raise NeaDiscoError(
+                    f"{name} must be {number} from {low:g} to below {below:g}. Received: {value!r:.80}."
+                )
+            given[name] = int(value) if kind is Integral else float(value)  # type: ignore[call-overload]
+        recipe = with_schedule(SCORER_PRESETS[check_choice("preset", self.preset, SCORER_PRESETS)], given)
+        encoder, embeddings = _path("encoder", self.encoder), _path("embeddings", self.embeddings)
+        check_one_start(encoder, embeddings)
+        return System(recipe, encoder, embeddings, *map(bool, (self.freeze_encoder, self.pfe, self.prompt_encoder)))
+
+    @cached_property
+    def _model(self) -> Scorer:
+        return self._loaded(Scorer.load)
+
+    def predict(self, X: Any) -> NDArray[np.float64]:
+        check_is_fitted(self)
+        texts, prompts = _texts(X, "The scorer was trained with prompts, and" if self._model.needs_prompts else None)
+        scores = self._model.score(texts, prompts, score_type=self.score_type).iloc[:, :-1].to_numpy(float)
+        return scores[:, 0] if self.is_flat_ else scores
+
+    def save(self, path: PathLike) -> None:
+        """Write a `scorer.h5`, for `score` and `Scorer.load`."""
+        check_is_fitted(self)
+        write_bytes(path, self.model_file_)
+
+
+class EssayVectorizer(TransformerMixin, _OverTexts):
+    """Turns texts into the vectors of a pre-trained `encoder.h5`. Fitting only takes a copy of that file."""
+
+    def __init__(self, encoder: PathLike | None = None) -> None:
+        self.encoder = encoder
+
+    def fit(self, X: Any = None, y: Any = None) -> Self:
+        path = _path("encoder", self.encoder)
+        self.__dict__["_model"] = Encoder.load(path)
+        self.model_file_ = Path(path or "").read_bytes()
+        return self
+
+    @cached_property
+    def _model(self) -> Encoder:
+        return self._loaded(Encoder.load)
+
+    def transform(self, X: Any) -> NDArray[np.float32]:
+        check_is_fitted(self)
+        return self._model.encode(_texts(X)[0])
+
+    def get_feature_names_out(self, input_features: Any = None) -> NDArray[np.object_]:
+        check_is_fitted(self)
+        return np.array([f"v{number}" for number in range(self._model.size)], object)
+
+
+def qwk(y_true: ArrayLike, y_pred: ArrayLike, *, scale: str | None = None) -> float:
+    """Quadratic weighted kappa after rounding, averaged over any columns. NaN if it is undefined.
+
+    Without a `scale`, such as "1:5:0.5", the step is the one that `y_true` shows, and no prediction is cut to its span.
+    """
+    humans = _scores(y_true, "y_true")
+    machines, kappas = _scores(y_pred, "y_pred", len(humans)), []
+    if machines.shape != humans.shape or np.isnan(machines[~np.isnan(humans)]).any():
+        raise NeaDiscoError(f"y_pred needs a number for each score of y_true, whose shape is {humans.shape}.")
+    for human, machine, declared in zip(humans.T, machines.T, _scales(humans, scale, "y_true"), strict=True):
+        human, machine = human[~np.isnan(human)], machine[~np.isnan(human)]
+        own = declared or inferred_scale(human).holding(machine)
+        kappas.append(agreement(human, machine, own, Sample.plain(len(human)))["qwk"][0])
+    return float(np.mean(kappas))
+
+
+qwk_scorer = make_scorer(qwk)
+
+
+@contextmanager
+def _scratch() -> Iterator[Path]:
+    with TemporaryDirectory(prefix="nea-disco-") as folder:
+        yield Path(folder)
+
+
+def _path(name: str, value: object) -> PathLike | None:
+    if not (value is None or isinstance(value, str | os.PathLike)):
+        raise NeaDiscoError(f"{name} must be the path of a file. Received: {value!r:.80}.")
+    return None if value == "none" else value
+
+
+def _texts(
+    X: Any, prompts_needed_by: str | None = None, any_prompts: bool = False
+) -> tuple[list[str], list[str] | None]:
+    """The clean texts, and the prompts if they are needed, or if `any_prompts` will do and each essay has one."""
+    if getattr(X, "ndim", 1) == 2 and X.shape[1] == 1:
+        X = np.asarray(X)[:, 0]
+    if isinstance(X, pd.DataFrame):
+        essays = read_essays(X).usable(STRICT)
+        if len(essays.texts) != len(X):
+            raise NeaDiscoError("X has several rows for one essay. Give each essay once.")
+        prompts = essays.prompts(prompts_needed_by) if prompts_needed_by or any_prompts else [""]
+        return essays.texts, prompts if all(prompts) else None
+    if prompts_needed_by:
+        raise NeaDiscoError(f'{prompts_needed_by} needs X to be a DataFrame with the columns "text" and "prompt".')
+    return clean_texts(X, "X"), None
+
+
+def _scores(values: ArrayLike, name: str, count: int | None = None) -> np.ndarray:
+    """A row an essay, and a column a trait."""
+    try:
+        scores = pd.DataFrame(values).to_numpy(float, na_value=np.nan)  # type: ignore[arg-type]
+    except (TypeError, ValueError) as error:
+        raise NeaDiscoError(f"{name} must hold numbers: one an essay, or a column a trait ({error}).") from None
+    if not scores.size or count not in (None, len(scores)):
+        raise NeaDiscoError(f"{name} has {len(scores)} rows for {count or 0} essays. Give one an essay.")
+    if len(bad := np.flatnonzero(np.isinf(scores).any(axis=1) | np.isnan(scores).all(axis=1))):
+        raise NeaDiscoError(f"{name}[{bad[0]}] has no finite score. Fill it in, or leave that essay out.")
+    if np.isnan(scores).all(axis=0).any():
+        raise NeaDiscoError(f"{name} has a column with no score. Leave it out.")
+    return scores
+
+
+def _scales(scores: np.ndarray, text: str | None, name: str) -> list[Scale | None]:
+    """Each trait's, once its scores are known to lie on it."""
+    if text is None:
+        return [None] * scores.shape[1]
+    scales = [parse_scale(part) for part in str(text).split(",")]
+    if len(scales) not in (1, scores.shape[1]):
+        raise NeaDiscoError(f"scale gives {len(scales)} scales for {scores.shape[1]} traits. Give one, or one a trait.")
+    scales *= scores.shape[1] // len(scales)
+    for own, scale in zip(scores.T, scales, strict=True):
+        if len(off := np.flatnonzero(~scale.holds(own) & ~np.isnan(own))):
+            raise NeaDiscoError(f"{name}[{off[0]}]: the score {own[off[0]]:g} is off the scale {scale}.")
+    return list(scales)
+
+
+def _declared(y: ArrayLike, scores: np.ndarray, scale: str | None) -> Scales:
+    """The traits take their names from pandas, where it has usable ones."""
+    names = list(y.columns) if isinstance(y, pd.DataFrame) else [getattr(y, "name", None)]
+    if len({name for name in names if isinstance(name, str)} - {"essay_id", "flags"}) != scores.shape[1]:
+        names = ["score"] if scores.shape[1] == 1 else [f"score{at + 1}" for at in range(scores.shape[1])]
+    pairs = zip(names, _scales(scores, scale, "y"), strict=True)
+    return Scales({str(name): {ONE_GROUP: own} if own else {} for name, own in pairs})

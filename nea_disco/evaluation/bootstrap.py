@@ -1,0 +1,86 @@
+"""The bootstrap, as weights on the essays. A measure is written once, and gives its value and all its draws together.
+
+A `Draws` holds the measure of the essays as they are, and then that of each resample. NaN stands for undefined.
+"""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import NamedTuple
+
+import numpy as np
+
+Draws = np.ndarray
+
+DRAWS = 2000
+# Beyond this many essays, random bundles of them are resampled, so that time and memory stay bounded.
+_MOST_BUNDLES = 2000
+_LEAST_DEFINED = 0.9
+
+
+class Estimate(NamedTuple):
+    """A value and its 95% interval. None is undefined."""
+
+    value: float | None
+    low: float | None = None
+    high: float | None = None
+
+
+@dataclass(frozen=True)
+class Sample:
+    """`weights` say how often each draw holds each bundle, and `bundles` which one each essay is in."""
+
+    weights: np.ndarray
+    bundles: np.ndarray
+
+    @classmethod
+    def plain(cls, essays: int) -> "Sample":
+        """With no resamples."""
+        return cls(np.ones((1, 1)), np.zeros(essays, np.int64))
+
+    @classmethod
+    def resampled(cls, essays: int) -> "Sample":
+        """The same draws for the same number of essays, which is what pairs the systems."""
+        rng, size = np.random.default_rng(0), min(essays, _MOST_BUNDLES)
+        counts = [np.bincount(rng.integers(size, size=size), minlength=size) for _ in range(DRAWS)]
+        return cls(np.vstack([np.ones(size), *counts]), rng.permutation(essays) % size)
+
+    def only(self, kept: np.ndarray) -> "Sample":
+        return Sample(self.weights, self.bundles[kept])
+
+    def sums(self, *values: np.ndarray) -> list[Draws]:
+        """Of each array, which has a value an essay."""
+        size = self.weights.shape[1]
+        return list(np.stack([np.bincount(self.bundles, own, size) for own in values]) @ self.weights.T)
+
+    def means(self, *values: np.ndarray) -> list[Draws]:
+        count, *sums = self.sums(np.ones(len(self.bundles)), *values)
+        return [count, *(ratio(total, count) for total in sums)]
+
+
+def ratio(above: np.ndarray, below: np.ndarray) -> Draws:
+    """Undefined unless what is below is positive."""
+    return np.asarray(above / np.where(below > 0, below, np.nan))
+
+
+def over_seeds(seeds: Sequence[Draws]) -> Draws:
+    """The mean over the seeds. Each draw resamples them too, and alike for every system."""
+    stacked = np.stack(seeds)
+    picks = np.random.default_rng(1).integers(len(seeds), size=stacked.shape)
+    picks[:, 0] = np.arange(len(seeds))
+    return np.asarray(np.take_along_axis(stacked, picks, axis=0).mean(axis=0))
+
+
+def estimate(draws: Draws) -> Estimate:
+    if not np.isfinite(draws[0]):
+        return Estimate(None)
+    defined = draws[1:][np.isfinite(draws[1:])]
+    ends = np.quantile(defined, [0.025, 0.975]) if len(defined) >= _LEAST_DEFINED * DRAWS else np.zeros(0)
+    return Estimate(*(round(float(value), 12) + 0.0 for value in (draws[0], *ends)))
+
+
+def p_value(differences: Draws) -> float | None:
+    """Two-sided: twice the share of the draws that reach zero or the rarer side of it."""
+    defined = differences[1:][np.isfinite(differences[1:])]
+    if len(defined) < _LEAST_DEFINED * DRAWS:
+        return None
+    return min(1.0, 2 * (1 + int(min(np.sum(defined <= 0), np.sum(defined >= 0)))) / (1 + len(defined)))

@@ -1,0 +1,114 @@
+"""All that is measured of some evidence, in the form of `metrics.json`."""
+
+from collections.abc import Iterator, Mapping, Sequence
+from typing import Any
+
+import numpy as np
+
+from nea_disco.corpus.scales import ONE_GROUP
+from nea_disco.evaluation.bootstrap import Estimate, Sample, estimate, p_value
+from nea_disco.evaluation.evidence import Evidence
+from nea_disco.evaluation.study import Measures, Study, averaged
+from nea_disco.evaluation.verdict import Check, checks, overall
+from nea_disco.settings import SCORE_TYPES
+
+Figures = dict[str, Any]
+
+
+def figures_of(measures: Measures) -> Figures:
+    """Each measure's value under its name, and its interval under "intervals". None is undefined."""
+    found = {name: estimate(draws) for name, draws in measures.items()}
+    intervals = {name: None if low is None else [low, high] for name, (_, low, high) in found.items()}
+    return {**{name: own.value for name, own in found.items()}, "intervals": intervals}
+
+
+def estimate_in(figures: Mapping[str, Any], name: str) -> Estimate:
+    return Estimate(figures.get(name), *(figures["intervals"].get(name) or ()))
+
+
+def studies_of(evidence: Evidence) -> list[Study]:
+    """One for each trait that some essay has both scores for."""
+    sample = Sample.resampled(len(evidence.ids))
+    return [study for trait in evidence.traits if (study := Study(evidence, trait, sample)).prompts]
+
+
+def findings(studies: Sequence[Study]) -> Figures:
+    """At the top are the lead system's figures, averaged over the traits."""
+    evidence = studies[0].evidence
+    lead, score_type = evidence.lead, evidence.score_type
+    checked = [check for study in studies for check in checks(study, lead, score_type)]
+    return {
+        **figures_of(averaged([_mean(study, lead, score_type) for study in studies])),
+        "essays": len(evidence.ids),
+        "system": lead,
+        "score_type": score_type,
+        "verdict": overall(checked),
+        "checks": [_check_figures(check) for check in checked],
+        "traits": {study.trait.name: {name: _system(study, name) for name in study.trait.systems} for study in studies},
+        "raters": [row for study in studies for row in _raters(study)],
+        "subgroups": [row for study in studies for row in _subgroups(study)],
+        "length": [
+            {"trait": study.trait.name, **figures_of(study.length(evidence.words))}
+            for study in studies
+            if evidence.words is not None
+        ],
+    }
+
+
+def curve_points(evidence: Evidence, scored_essays: int) -> Iterator[Figures]:
+    for study in studies_of(evidence):
+        for system in study.trait.systems:
+            found = _mean(study, system, evidence.score_type)
+            own = figures_of({name: found[name] for name in ("mse", "qwk")})
+            yield {"trait": study.trait.name, "system": system, "scored_essays": scored_essays, **own}
+
+
+def _mean(study: Study, system: str, score_type: str) -> Measures:
+    return averaged(list(study.measures(system, score_type).values()))
+
+
+def _check_figures(check: Check) -> Figures:
+    value, low, high = check.found
+    names = {"trait": check.trait, "check": check.threshold.name, "where": check.where, "essays": check.essays}
+    return {**names, "value": value, "low": low, "high": high, "needs": str(check.threshold), "verdict": check.verdict}
+
+
+def _system(study: Study, system: str) -> Figures:
+    evidence = study.evidence
+    by_type = {
+        name: {**figures_of(_mean(study, system, name)), "verdict": overall(checks(study, system, name))}
+        for name in SCORE_TYPES
+        if system == evidence.lead or name in (*SCORE_TYPES[:2], evidence.score_type)
+    }
+    found = {**by_type[evidence.score_type], "score_types": by_type}
+    if set(study.prompts) != {ONE_GROUP}:
+        by_prompt = study.measures(system, evidence.score_type).items()
+        found["prompts"] = {
+            name: {"essays": int(study.prompts[name].sum()), **figures_of(own)} for name, own in by_prompt
+        }
+    seeds = study.seed_values(system, evidence.score_type, "mse")
+    if len(seeds) > 1:
+        found |= {"mse_by_seed": seeds, "mse_seed_sd": float(np.std(seeds, ddof=1))}
+    if evidence.against not in (None, system):
+        found["against"] = _against(study, system, str(evidence.against))
+    return found
+
+
+def _against(study: Study, system: str, other: str) -> Figures:
+    ours, theirs = (_mean(study, name, study.evidence.score_type) for name in (system, other))
+    differences = {f"{name}_difference": ours[name] - theirs[name] for name in ("mse", "qwk")}
+    tests = {"bootstrap_p": p_value(differences["mse_difference"]), "wilcoxon_p": study.wilcoxon(system, other)}
+    return {"system": other, **figures_of(differences), **tests}
+
+
+def _raters(study: Study) -> Iterator[Figures]:
+    for prompt, measures in study.between_raters().items():
+        raters = study.raters[prompt]
+        counts = {"essays": int(raters.twice.sum()), "ratings_summed": raters.factor}
+        yield {"trait": study.trait.name, "prompt": prompt, **counts, **figures_of(measures)}
+
+
+def _subgroups(study: Study) -> Iterator[Figures]:
+    for column, name, own, difference in study.subgroups(study.evidence.lead, study.evidence.score_type):
+        found = figures_of({"difference": difference, **study.errors(own)})
+        yield {"trait": study.trait.name, "column": column, "subgroup": name, "essays": int(own.sum()), **found}

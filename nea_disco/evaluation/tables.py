@@ -1,0 +1,153 @@
+"""Evidence from a table that holds people's scores beside a machine's."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+import numpy as np
+
+from nea_disco.corpus.arrays import analyse
+from nea_disco.corpus.features import word_counts
+from nea_disco.corpus.rescaling import rescaled_by_the_rest
+from nea_disco.corpus.scales import ONE_GROUP, Scales
+from nea_disco.errors import NeaDiscoError
+from nea_disco.evaluation.evidence import Evidence, Predictions, TraitScores
+from nea_disco.files import PathLike
+from nea_disco.progress import log
+from nea_disco.reading import names
+from nea_disco.reading.problems import Problems
+from nea_disco.reading.ratings import BadRow, Trait, TraitCells, padded
+from nea_disco.reading.rubric import Rubric, scales_of, subgroups_of
+from nea_disco.reading.tables import Table, read_table
+from nea_disco.settings import ReportSettings
+from nea_disco.text.cleaning import clean
+
+MACHINE = "the machine"
+_WORDS: names.Names = [["words", "word_count", "num_words"], ["length"]]
+# Squares of larger numbers, summed, could overflow.
+_LARGEST = 1e12
+
+
+@dataclass(frozen=True)
+class Columns:
+    """`machine` has one column a trait. The others are found by their usual names unless they are given."""
+
+    machine: Sequence[str]
+    id: str | None = None
+    text: str | None = None
+    words: str | None = None
+    sheet: str | None = None
+
+
+@dataclass(frozen=True)
+class _Row:
+    """`scores` has, for each trait, people's, the machine's, and the machine's scaled one."""
+
+    number: int
+    prompt: str
+    scores: list[tuple[float, float, float]]
+    ratings: list[list[float]]
+    words: float
+
+
+def read_evidence(
+    path: PathLike, rubric: Rubric, columns: Columns, settings: ReportSettings, problems: Problems
+) -> Evidence:
+    if len(columns.machine) != len(rubric.traits):
+        raise NeaDiscoError(
+            f"--machine names {len(columns.machine)} columns and --human {len(rubric.traits)}. Give as many."
+        )
+    table = read_table(path, [*rubric.columns, *columns.machine], columns.sheet, may_be_documents=False)
+    id_column, text_column = (
+        table.role(names.ID, columns.id, "--id-column"),
+        table.role(names.TEXT, columns.text, "--text-column"),
+    )
+    ids = [f"{table.unit} {number}" for number in table.numbers] if id_column is None else table.cells(id_column)
+    reader, rows = _RowReader(table, rubric, columns, counts_words=text_column is None or bool(columns.words)), []
+    for number, name in enumerate(ids):
+        try:
+            row = reader.read(number)
+        except BadRow as bad:
+            problems.bad(bad.args[0], name, bad.args[1])
+            continue
+        has_human, has_machine = (~np.isnan(row.scores)[:, :2]).T
+        if (has_human & has_machine).any():
+            rows.append(row)
+        else:
+            problems.unused(table.place(number), name, "no machine score" if has_human.any() else "no human score")
+    if not rows:
+        cause = problems.left_out[-1]
+        raise NeaDiscoError(f"{table.path}: no row has both scores. {cause.place}: {cause.reason}.")
+
+    def cells(column: int) -> list[str]:
+        return [table.rows[row.number][column] for row in rows]
+
+    ids, prompts = [ids[row.number] for row in rows], np.array([row.prompt for row in rows])
+    if repeats := len(named := [name for name in ids if name.strip()]) - len(set(named)):
+        log.warning(f"{table.path}: {repeats:,} ids are repeated. If so are the essays, the intervals are too narrow.")
+    texts = None if text_column is None else [clean(cell) for cell in cells(text_column)]
+    words = np.array([row.words for row in rows]) if reader.words else texts and word_counts(analyse(texts))
+    subgroups = {name: subgroups_of(cells(table.column(name, "Check --group.")), name) for name in settings.subgroups}
+    traits = _traits(table.path, rows, prompts, rubric.declared(prompts, reader.scale_by))
+    return Evidence(ids, texts, words, prompts, traits, MACHINE, None, settings.score_type, subgroups)  # type: ignore[arg-type]
+
+
+class _RowReader:
+    def __init__(self, table: Table, rubric: Rubric, columns: Columns, counts_words: bool) -> None:
+        def one(title: str, flag: str) -> TraitCells:
+            table.column(title, f"Check {flag}.")
+            return TraitCells(table, Trait(title, [title]), "mean")
+
+        self._table, self._rubric, self.scale_by = table, rubric, rubric.scale_column(table)
+        self._prompt = None if self.scale_by is None else table.column(self.scale_by, "Check --scale-by.")
+        for title in (title for trait in rubric.traits for title in trait.columns):
+            table.column(title, "Check --human.")
+        self._human = [TraitCells(table, trait, rubric.combine) for trait in rubric.traits]
+        self._machine = [one(title, "--machine") for title in columns.machine]
+        scaled = (f"{title}_scaled" for title in columns.machine)
+        self._scaled = [None if table.find(title) is None else one(title, "--machine") for title in scaled]
+        words = table.role(_WORDS, columns.words, "--words-column") if counts_words else None
+        self.words = None if words is None else one(table.header[words], "--words-column")
+
+    def read(self, number: int) -> _Row:
+        table = self._table
+        if number in table.faults:
+            raise BadRow(table.place(number), table.faults[number])
+        prompt = ONE_GROUP if self._prompt is None else table.rows[number][self._prompt].strip()
+        if self._prompt is not None and not prompt:
+            raise BadRow(table.place(number, self._prompt), "the cell is empty, so the scale is not known")
+        scores, ratings = [], []
+        for trait, readers in enumerate(zip(self._human, self._machine, self._scaled, strict=True)):
+            scale = self._rubric.known_scale(trait, self.scale_by, prompt)
+            human, own = readers[0].read([number], scale, len(readers[0].columns))
+            machine, scaled = (reader.read([number], None, 1)[0] if reader else np.nan for reader in readers[1:])
+            if np.any(np.abs([human, machine, scaled, *own]) > _LARGEST):
+                raise BadRow(table.place(number), "a score is too large to be one")
+            scores.append((human, machine, scaled))
+            ratings.append(own)
+        words = self.words.read([number], None, 1)[0] if self.words else 0
+        if self.words and not words >= 0:
+            raise BadRow(table.place(number, self.words.columns[0]), "this is not a number of words")
+        return _Row(number, prompt, scores, ratings, words)
+
+
+def _traits(source: str, rows: Sequence[_Row], prompts: np.ndarray, declared: Scales) -> list[TraitScores]:
+    humans, machines, given = np.moveaxis(np.array([row.scores for row in rows]), 2, 0)
+    spanned, traits = scales_of(humans, prompts, declared), []
+    for at, (name, own) in enumerate(spanned.by_trait.items()):
+        human, machine, known = humans[:, at], machines[:, at], declared.by_trait[name]
+        if np.isnan(human + machine).all():
+            raise NeaDiscoError(f'{source}: no row has both scores for "{name}".')
+        scales = {key: scale if key in known else scale.holding(machine[prompts == key]) for key, scale in own.items()}
+        if set(scales) - set(known):
+            described = Scales({name: scales}, declared.column).described(name)
+            log.info(f"{name}: taking the scale to be {described}. Give --scale if it is another.")
+        if off := sum(
+            np.sum((machine[prompts == key] < one.low) | (machine[prompts == key] > one.high))
+            for key, one in known.items()
+        ):
+            log.warning(f"{name}: {off:,} of the machine's scores are off the scale. Rounding brings them to its ends.")
+        is_given = not np.isnan(given[~np.isnan(machine), at]).any()
+        scaled = given[:, at] if is_given else rescaled_by_the_rest(human, machine, prompts, scales)
+        ratings = padded([row.ratings[at] for row in rows])
+        traits.append(TraitScores(name, scales, human, ratings, {MACHINE: Predictions(machine[None], scaled[None])}))
+    return traits

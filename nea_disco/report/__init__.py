@@ -1,0 +1,1 @@
+"""`report.html`: one page that needs no network and runs no script. No TensorFlow."""

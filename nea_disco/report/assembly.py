@@ -1,0 +1,46 @@
+"""The report on a scorer, whichever command measured it."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field
+from pathlib import Path
+
+from nea_disco.evaluation.evidence import Evidence
+from nea_disco.evaluation.findings import Figures, findings, studies_of
+from nea_disco.reading.problems import Problems
+from nea_disco.report import errors, runs, summaries
+from nea_disco.report.blocks import Section
+from nea_disco.report.page import write_report
+
+
+@dataclass(frozen=True)
+class Context:
+    """What the command adds to the evidence. `figures` join the figures, and `sections` the page."""
+
+    title: str
+    about: str
+    problems: Problems
+    caveats: Sequence[str] = ()
+    history: runs.History = field(default_factory=dict)
+    figures: Mapping[str, object] = field(default_factory=dict)
+    sections: Sequence[Section] = ()
+
+
+def write_evaluation(folder: Path, evidence: Evidence, context: Context) -> Figures:
+    """Write `report.html` and its tables. Gives the figures for `metrics.json`."""
+    studies = studies_of(evidence)
+    found = {**findings(studies), "left_out": len(context.problems.left_out), **context.figures}
+    sections = [
+        summaries.verdict_section(found, context.caveats),
+        summaries.measures_section(found),
+        *summaries.systems_section(found),
+        *summaries.curve_section(found),
+        *errors.scores_sections(studies),
+        errors.length_section(studies, found),
+        errors.subgroups_section(found),
+        *runs.training_section(context.history),
+        *context.sections,
+        errors.disagreements_section(studies),
+        runs.left_out_section(context.problems),
+    ]
+    write_report(folder, context.title, context.about, sections)
+    return found

@@ -1,0 +1,62 @@
+"""From sections to `report.html`, and to a CSV file for each of its tables."""
+
+import base64
+import io
+import re
+from collections.abc import Sequence
+from importlib import resources
+from pathlib import Path
+
+import jinja2
+
+from nea_disco import __version__
+from nea_disco.files import write_bytes
+from nea_disco.report.blocks import Cell, Essay, Plot, Section, Table, Verdict, interval, shown
+from nea_disco.writing import print_table
+
+REPORT, TABLES = "report.html", "report-tables"
+
+_MOST_ROWS_SHOWN = 300
+# Controls, and the marks that would turn the text after them around.
+_NOT_SHOWN = re.compile("[\x00-\x08\x0b-\x1f\x7f\ud800-\udfff\u202a-\u202e\u2066-\u2069]")
+
+
+def write_report(folder: Path, title: str, about: str, sections: Sequence[Section]) -> None:
+    tables = [block for section in sections for block in section.blocks if isinstance(block, Table)]
+    files = {f"{table.name}.csv": _csv(table) for table in tables}
+    environment = jinja2.Environment(
+        autoescape=True, undefined=jinja2.StrictUndefined, trim_blocks=True, lstrip_blocks=True
+    )
+    environment.filters |= {"shown": shown, "interval": interval, "base64": _base64, "kind": _kind, "most": _most}
+    environment.tests["plot"] = lambda block: isinstance(block, Plot)
+    template = environment.from_string(resources.files(__package__).joinpath("page.html").read_text("utf-8"))
+    page = template.render(
+        title=title, about=about, sections=sections, files=files, version=__version__, most_rows=_MOST_ROWS_SHOWN
+    )
+    for name, content in files.items():
+        write_bytes(folder / TABLES / name, content.encode())
+    for earlier in (folder / TABLES).glob("*.csv"):
+        if earlier.name not in files:
+            earlier.unlink()
+    write_bytes(folder / REPORT, _NOT_SHOWN.sub("\ufffd", page).encode())
+
+
+def _csv(table: Table) -> str:
+    stream = io.StringIO()
+    print_table(stream, *table.flat())
+    return stream.getvalue()
+
+
+def _base64(text: str) -> str:
+    return base64.b64encode(text.encode()).decode()
+
+
+def _kind(cell: Cell) -> str:
+    """The cell's class in the style sheet."""
+    if isinstance(cell, Verdict):
+        return f"verdict {cell.split()[0]}"
+    return "essay" if isinstance(cell, Essay) else "text" if isinstance(cell, str) else "number"
+
+
+def _most(table: Table) -> int:
+    return max((cell for row in table.rows for cell in row if isinstance(cell, int)), default=0) or 1

@@ -1,0 +1,103 @@
+"""Plots, as SVG. Users' labels are drawn as they were typed."""
+
+import io
+import logging
+import warnings
+from collections.abc import Iterator, Mapping, Sequence
+from contextlib import contextmanager
+from itertools import cycle
+from typing import TYPE_CHECKING
+
+import numpy as np
+
+from nea_disco.evaluation.bootstrap import Estimate
+from nea_disco.report.blocks import Plot
+
+if TYPE_CHECKING:
+    from matplotlib.axes import Axes
+
+# Okabe and Ito's colours, which colour-blind readers can tell apart.
+_COLOURS = ("#0072b2", "#e69f00", "#009e73", "#cc79a7", "#d55e00", "#56b4e9", "#000000", "#999999")
+_STYLE = {
+    "svg.fonttype": "none",
+    "svg.hashsalt": "nea-disco",
+    "text.parse_math": False,
+    "font.size": 10,
+    "axes.spines.top": False,
+    "axes.spines.right": False,
+    "legend.frameon": False,
+}
+_LONGEST_LABEL, _MOST_TICKS = 32, 13
+
+Points = Sequence[tuple[float, Estimate]]
+
+
+@contextmanager
+def _drawing(into: io.StringIO, x_label: str, y_label: str, height: float = 3.1) -> Iterator["Axes"]:
+    # On its first run, Matplotlib tells of its font cache.
+    logging.getLogger("matplotlib.font_manager").setLevel(logging.ERROR)
+    from matplotlib import style
+    from matplotlib.figure import Figure
+
+    # It also warns of letters that its own font lacks, but the browser's fonts draw them.
+    with style.context(["default", _STYLE]), warnings.catch_warnings(action="ignore"):
+        figure = Figure(figsize=(5.2, height), layout="constrained")
+        yield figure.add_subplot(xlabel=x_label, ylabel=y_label)
+        figure.savefig(into, format="svg", metadata=dict.fromkeys(("Date", "Creator", "Format", "Type")))
+
+
+def _label(text: str) -> str:
+    text = "".join(letter if letter.isprintable() else " " for letter in text)
+    return text if len(text) <= _LONGEST_LABEL else f"{text[: _LONGEST_LABEL - 1]}…"
+
+
+def _numbers(estimates: Sequence[Estimate]) -> np.ndarray:
+    """Values, lows and highs."""
+    return np.array(estimates, float).reshape(-1, 3).T
+
+
+def bars(caption: str, x_label: str, labels: Sequence[str], series: Mapping[str, Sequence[int]]) -> Plot:
+    svg, places, width = io.StringIO(), np.arange(len(labels)), 0.8 / len(series)
+    with _drawing(svg, x_label, "Essays") as axes:
+        for number, (name, counts) in enumerate(series.items()):
+            axes.bar(places - 0.4 + (number + 0.5) * width, counts, width, label=name, color=_COLOURS[number])
+        every = -(-len(labels) // _MOST_TICKS)
+        axes.set_xticks(places[::every], labels[::every], rotation=40 * (max(map(len, labels)) > 4))
+        axes.locator_params(axis="y", integer=True)
+        axes.figure.legend(loc="outside upper center", ncols=len(series))
+    return Plot(caption, svg.getvalue())
+
+
+def lines(
+    caption: str, x_label: str, y_label: str, series: Mapping[str, Sequence[Points]], log_x: bool = False
+) -> Plot:
+    """A series may have several lines, as a system has folds. An interval is drawn as a band."""
+    svg, handles = io.StringIO(), {}
+    with _drawing(svg, x_label, y_label, 3.1 + 0.22 * (-(-len(series) // 2))) as axes:
+        for (name, runs), colour in zip(series.items(), cycle(_COLOURS)):
+            for points in runs:
+                x, (y, low, high) = [place for place, _ in points], _numbers([found for _, found in points])
+                (handles[name],) = axes.plot(x, y, "o-", color=colour, markersize=3, alpha=1 if len(runs) < 2 else 0.6)
+                axes.fill_between(x, low, high, color=colour, alpha=0.1, linewidth=0)
+        if log_x:
+            ticks = sorted({place for runs in series.values() for points in runs for place, _ in points})
+            axes.set_xscale("log")
+            axes.set_xticks(ticks, [f"{tick:,}" for tick in ticks])
+            axes.minorticks_off()
+        else:
+            axes.locator_params(axis="x", integer=True)
+        axes.figure.legend(handles.values(), map(_label, handles), loc="outside lower center", ncols=2)
+    return Plot(caption, svg.getvalue())
+
+
+def intervals(caption: str, x_label: str, rows: Sequence[tuple[str, Estimate]], allowed: float = 0) -> Plot:
+    """A row for each label, beside a line at zero and a band of what is `allowed`."""
+    svg, places, (values, lows, highs) = io.StringIO(), np.arange(len(rows)), _numbers([found for _, found in rows])
+    with _drawing(svg, x_label, "", 1.1 + 0.3 * len(rows)) as axes:
+        axes.axvspan(-allowed, allowed, color=_COLOURS[2], alpha=0.12, linewidth=0)
+        axes.axvline(0, color=_COLOURS[-1], linewidth=1)
+        axes.hlines(places, lows, highs, color=_COLOURS[0])
+        axes.plot(values, places, "o", color=_COLOURS[0])
+        axes.set_yticks(places, [_label(label) for label, _ in rows])
+        axes.set_ylim(len(rows) - 0.5, -0.5)
+    return Plot(caption, svg.getvalue())

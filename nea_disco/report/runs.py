@@ -1,0 +1,68 @@
+"""The sections on the run itself: its training curves, the rows left out, and a pre-trained encoder's accuracy."""
+
+from collections import defaultdict
+from collections.abc import Iterator, Mapping, Sequence
+
+from nea_disco.evaluation.bootstrap import Estimate
+from nea_disco.evaluation.findings import Figures
+from nea_disco.reading.problems import Problems
+from nea_disco.report.blocks import Cell, Section, Table
+from nea_disco.report.plots import Points, lines
+
+# Each stage's epochs. Stages that are named alike up to a comma, as a system's folds are, are drawn in one colour.
+History = Mapping[str, Sequence[Mapping[str, float]]]
+
+_ORDER = {
+    "essays": "Essays",
+    "pairwise": "Pairwise",
+    "single": "Single",
+    "shape_pairwise": "Shape-only pairwise",
+    "shape_single": "Shape-only single",
+}
+
+
+def history_table(history: History) -> Table:
+    rows: list[dict[str, Cell]] = [{"stage": name, **row} for name, epochs in history.items() for row in epochs]
+    header = list(dict.fromkeys(name for row in rows for name in row))
+    return Table(
+        "training", "Each epoch", header, [[row.get(name, "") for name in header] for row in rows], folded=True
+    )
+
+
+def training_section(history: History) -> Iterator[Section]:
+    table, plots = history_table(history), []
+    chosen_by = {"dev_qwk": "Development QWK"} if "dev_qwk" in table.header else {"dev_loss": "Development loss"}
+    for name, title in {"loss": "Training loss", **chosen_by}.items():
+        series: dict[str, list[Points]] = defaultdict(list)
+        for stage, epochs in history.items():
+            if points := [(row["epoch"], Estimate(row[name])) for row in epochs if name in row]:
+                series[stage.partition(",")[0]].append(points)
+        plots += [lines(title, "Epoch", title, series)] if series else []
+    if table.rows:
+        yield Section(
+            "Training curves", ["The epoch that did best on the development essays is kept."], [*plots, table]
+        )
+
+
+def left_out_table(problems: Problems) -> Table:
+    rows = [(row.place, row.essay_id, row.reason) for row in problems.left_out]
+    return Table("left-out", f"{len(rows):,} rows that are in no figure", ("place", "essay_id", "reason"), rows)
+
+
+def left_out_section(problems: Problems) -> Section:
+    if not problems.left_out:
+        return Section("Rows left out", ["None."])
+    return Section("Rows left out", [], [left_out_table(problems)])
+
+
+def order_table(found: Figures) -> Table:
+    rows = [[stage, kind, *map(row.get, _ORDER)] for stage, kinds in found.items() for kind, row in kinds.items()]
+    return Table("order", "Accuracy on held-out essays (chance is 0.5)", ("Stage", "Shuffle", *_ORDER.values()), rows)
+
+
+def order_section(found: Figures) -> Section:
+    note = (
+        "Pairwise asks whether an essay outscores its own shuffle, and single whether a text alone is rightly called "
+        "intact or shuffled. The shape-only baseline sees no words, so judge the encoder against it."
+    )
+    return Section("Order", [note], [order_table(found)])

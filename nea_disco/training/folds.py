@@ -1,0 +1,108 @@
+"""Folds of scored essays: drawn at random, read from files, or one a prompt. No score has a say in them."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from nea_disco.corpus.arrays import Ints
+from nea_disco.errors import NeaDiscoError
+from nea_disco.files import PathLike
+from nea_disco.progress import log
+from nea_disco.reading.essays import Essays
+from nea_disco.reading.folds import all_ids, read_folds
+from nea_disco.reading.joins import id_key
+from nea_disco.reading.names import PROMPT_ID
+from nea_disco.reading.problems import Problems
+from nea_disco.settings import ScorerSettings
+from nea_disco.training.scored import ScoredEssays, Split, split_of
+
+_NONE = np.zeros(0, np.int64)
+
+
+@dataclass(frozen=True)
+class Fold:
+    """Essay numbers, in order. `dev` is empty unless the user has named those essays."""
+
+    name: str
+    train: Ints
+    dev: Ints
+    test: Ints
+
+    @property
+    def known(self) -> Ints:
+        return np.union1d(self.train, self.dev)
+
+
+def random_folds(data: ScoredEssays, count: int, seed: int) -> list[Fold]:
+    """Each scale's group is dealt out evenly, and copies of one text stay together."""
+    numbers: dict[str, int] = {}
+    copy_of = np.array([numbers.setdefault(text, essay) for essay, text in enumerate(data.texts)])
+    firsts = np.random.default_rng(seed).permutation(np.unique(copy_of))
+    if count > len(firsts):
+        raise NeaDiscoError(f"{data.source}: {len(firsts):,} different essays cannot fill {count:,} folds. Give fewer.")
+    dealt = np.zeros(len(copy_of), np.int64)
+    dealt[firsts[np.argsort(data.groups[firsts], kind="stable")]] = np.arange(len(firsts)) % count + 1
+    return _each_left_out(dealt[copy_of])
+
+
+def prompt_folds(data: ScoredEssays, essays: Essays) -> list[Fold]:
+    """A prompt is known by its scale's column, its id or its text: the first that the essays have."""
+    cells = data.groups.tolist() if data.declared.column else essays.find(PROMPT_ID) or essays.prompts("--folds prompt")
+    prompts = np.array([" ".join(cell.split()) for cell in cells], object)
+    if "" in prompts:
+        raise NeaDiscoError(f"{essays.place(list(prompts).index(''))}: this essay names no prompt. Fill it in.")
+    if len(set(prompts)) < 2:
+        raise NeaDiscoError(f"{data.source}: all the essays are of one prompt, so none can be left out. Use --folds 5.")
+    folds = _each_left_out(prompts)
+    if max(len(fold.name) for fold in folds) <= 40:
+        return folds
+    return [Fold(f"{at}: {fold.name[:36]}", fold.train, fold.dev, fold.test) for at, fold in enumerate(folds, 1)]
+
+
+def _each_left_out(labels: np.ndarray) -> list[Fold]:
+    names = sorted(set(labels.tolist()), key=lambda name: (len(str(name)), name))
+    return [Fold(str(name), np.flatnonzero(labels != name), _NONE, np.flatnonzero(labels == name)) for name in names]
+
+
+def folds_of_files(essays: Essays, path: PathLike, problems: Problems) -> list[Fold]:
+    """Those that test some essay."""
+    listed, ids = read_folds(path), [id_key(name) for name in essays.ids]
+    known = all_ids(listed)
+    for essay, name in enumerate(ids):
+        if name not in known:
+            problems.unused(essays.place(essay), essays.ids[essay], f"in no fold of {path}")
+    for name in sorted(known - set(ids)):
+        problems.unused(str(path), name, "no scored essay has this id")
+    folds = [
+        Fold(str(number), *(np.flatnonzero([name in part for name in ids]) for part in fold.parts))
+        for number, fold in listed.items()
+    ]
+    if empty := [fold.name for fold in folds if not len(fold.test)]:
+        if len(empty) == len(folds):
+            raise NeaDiscoError(f'{path}: no scored essay is in any fold. Its ids must be like "{essays.ids[0]}".')
+        log.warning(f"{path}: no scored essay is tested in fold {', '.join(empty)}.")
+    return [fold for fold in folds if len(fold.test)]
+
+
+def split_fold(data: ScoredEssays, fold: Fold, recipe: ScorerSettings, seed: int, size: int | None = None) -> Split:
+    """With development essays out of the training ones, unless the fold names some.
+
+    With a `size`, only so many scored essays serve for both. A smaller size's essays are among a larger one's.
+    """
+    train, dev, where = fold.train, fold.dev, f", fold {fold.name}" * bool(fold.name)
+    if size is not None:
+        train, dev = np.sort(_mixed(data, fold.known, np.random.default_rng([seed, 1]))[:size]), _NONE
+        where += f", with {size:,} scored essays"
+    if not len(dev):
+        count = int(np.clip(round(len(train) * recipe.dev_share), 1, recipe.most_dev_essays))
+        dev, train = map(np.sort, np.split(_mixed(data, train, np.random.default_rng(seed)), [count]))
+    return split_of(data, train, dev, fold.test, where)
+
+
+def _mixed(data: ScoredEssays, essays: Ints, rng: np.random.Generator) -> Ints:
+    """The essays in a random order, of which any beginning holds each scale's group in proportion."""
+    essays = rng.permutation(essays)
+    places, groups = np.zeros(len(essays)), data.groups[essays]
+    for group, count in zip(*np.unique(groups, return_counts=True), strict=True):
+        places[groups == group] = (np.arange(count) + 0.5) / count
+    return essays[np.argsort(places, kind="stable")]

@@ -1,0 +1,150 @@
+"""One scorer on one split of scored essays: built, trained, and asked for scores."""
+
+from collections.abc import Callable
+from dataclasses import replace
+
+import numpy as np
+
+from nea_disco.backend import keras, tf
+from nea_disco.corpus.arrays import Corpus, Ints
+from nea_disco.corpus.drift import profile_of
+from nea_disco.corpus.rescaling import as_score_type, fitted_rescaling
+from nea_disco.errors import NeaDiscoError
+from nea_disco.files import PathLike
+from nea_disco.models.encoder import TextEncoder
+from nea_disco.models.scorer import ScorerSpec, above_encoder, scoring_model
+from nea_disco.models.store import save_model
+from nea_disco.pipelines.batches import Batch, Batches
+from nea_disco.pipelines.inputs import ModelInputs, inference_of, outputs
+from nea_disco.progress import log
+from nea_disco.randomness import seeded_weights
+from nea_disco.settings import Schedule, System
+from nea_disco.text.functions import default_rules
+from nea_disco.training.loop import Task, fit
+from nea_disco.training.ridge import ridge_weights
+from nea_disco.training.run import Run
+from nea_disco.training.scored import ScoredEssays, Split
+from nea_disco.training.start import new_encoder, new_tokenizer, saved_encoder
+
+# The essays' vectors under each frozen encoder, by its path. They hold for any split of one corpus.
+KnownVectors = dict[PathLike | None, np.ndarray]
+
+
+class Learner:
+    """Build it in the scope of the run's strategy. With `vectors`, the encoder is frozen and is not run again."""
+
+    def __init__(
+        self,
+        encoder: TextEncoder,
+        spec: ScorerSpec,
+        data: ScoredEssays,
+        corpus: Corpus,
+        split: Split,
+        vectors: np.ndarray | None = None,
+    ) -> None:
+        self.spec = replace(spec, profile=profile_of(corpus, encoder.tokenizer, split.train))
+        self.model = scoring_model(encoder, spec)
+        self.encoder, self._data, self._split = encoder, data, split
+        self._trained = self.model if vectors is None else above_encoder(self.model)
+        prompts = data.prompts if spec.uses_prompts else None
+        self._inputs = ModelInputs(self._trained, corpus, encoder.tokenizer, spec.function_rules, prompts, vectors)
+        self._scores = inference_of(self._trained, "scores", "Scoring")
+        # The development essays' raw scores, once it is trained.
+        self.held_out = np.zeros(0)
+        self._targets = spec.scales.to_unit(data.scores, data.groups)
+
+    def predict(self, essays: Ints) -> np.ndarray:
+        """Raw scores, a column a trait. The essays' numbers must be in order."""
+        return self.spec.scales.from_unit(self._scores.rows(self._inputs.in_order(essays)), self._data.groups[essays])
+
+    def scaled(self, essays: Ints, raw: np.ndarray) -> np.ndarray:
+        return as_score_type("scaled", raw, self._data.groups[essays], self.spec.scales, self.spec.rescaling)
+
+    def rescale(self, essays: Ints, held_out_scores: np.ndarray) -> None:
+        known = self._data.groups[essays], self._data.scores[essays]
+        self.spec = replace(self.spec, rescaling=fitted_rescaling(self.spec.scales, *known, held_out_scores))
+
+    def save(self, path: PathLike) -> None:
+        save_model(path, "scorer", self.encoder, self.model, self.spec.to_json())
+
+    def train(self, task: Task, schedule: Schedule, run: Run) -> dict[str, float]:
+        """Gives the figures of the epoch that is kept, and fits the rescaling to its development scores."""
+        best = fit(task, schedule, run)
+        if len(dev := self._split.dev):
+            self.held_out = self.predict(dev)
+            self.rescale(dev, self.held_out)
+        return best
+
+    def task(
+        self, name: str, size: int, seed: int, error: Callable[[tf.Tensor], tf.Tensor] = tf.square, alike: bool = True
+    ) -> Task:
+        """In batches of this `size`, which hold essays `alike` in length unless that is turned off."""
+        known = ~np.isnan(self._targets)
+        extra = {"targets": np.nan_to_num(self._targets).astype(np.float32), "known": known.astype(np.float32)}
+
+        def batches(epoch: int) -> Batches:
+            return self._inputs.at_random(self._split.train, size, np.random.default_rng([seed, epoch]), extra, alike)
+
+        def loss(batch: Batch) -> tf.Tensor:
+            errors = (outputs(self._trained, batch, training=True)["scores"] - batch["targets"]) * batch["known"]
+            return tf.reduce_sum(tf.reduce_mean(error(errors), axis=1)) / size
+
+        is_linear = not self.spec.head.sigmoid
+        return Task(name, self.model, batches, loss, self._validate, self.save, lambda: self._start(seed), is_linear)
+
+    def _validate(self, epoch: int) -> dict[str, float]:
+        if not len(dev := self._split.dev):
+            return {}
+        predicted, scored = self.predict(dev), ~np.isnan(self._targets[dev])
+        errors = zip(self.spec.scales.traits, (predicted - self._data.scores[dev]).T, scored.T, strict=True)
+        by_trait = {f"dev_mse_{trait}": float(np.mean(own[at] ** 2)) for trait, own, at in errors if at.any()}
+        on_unit = self.spec.scales.to_unit(predicted, self._data.groups[dev]) - self._targets[dev]
+        return {"dev_loss": float(np.mean(on_unit[scored] ** 2)), **by_trait}
+
+    def _start(self, seed: int) -> None:
+        """A sigmoid head starts at the mean score, as NEA's does; a linear one at the ridge solution."""
+        layer, targets = self.model.get_layer("scores"), self._targets[self._split.train]
+        if self.spec.head.sigmoid:
+            mean = np.clip(np.nanmean(targets, axis=0), 1e-3, 1 - 1e-3)
+            layer.bias.assign(np.log(mean / (1 - mean)))
+            return
+        features = inference_of(self._trained, "features", "Encoding").rows(self._inputs.in_order(self._split.train))
+        if not np.isfinite(features).all():
+            raise NeaDiscoError(
+                "scorer: the essays' vectors hold NaN before any training. "
+                "Check the word vectors and the starting encoder for huge values."
+            )
+        layer.set_weights(ridge_weights(features, targets, self.encoder.size, seed))
+
+
+def learner_of(
+    system: System,
+    data: ScoredEssays,
+    corpus: Corpus,
+    split: Split,
+    seed: int,
+    run: Run,
+    known_vectors: KnownVectors | None = None,
+) -> Learner:
+    with seeded_weights(seed), run.cluster.strategy.scope():
+        encoder = saved_encoder(system.encoder)[0] if system.encoder else _untrained(system, data, corpus, split, seed)
+        encoder.network.trainable = not system.freeze_encoder
+        known = known_vectors if system.encoder and known_vectors is not None else {}
+        if system.freeze_encoder and system.encoder not in known:
+            known[system.encoder] = _vectors(encoder.network, ModelInputs(encoder.network, corpus, encoder.tokenizer))
+        rules = default_rules() if system.pfe else None
+        uses_prompts = data.prompts is not None and (system.pfe or system.prompt_encoder)
+        spec = ScorerSpec(split.scales, system.recipe.head, rules, system.prompt_encoder, uses_prompts)
+        return Learner(encoder, spec, data, corpus, split, known[system.encoder] if system.freeze_encoder else None)
+
+
+def _vectors(network: keras.Model, inputs: ModelInputs) -> np.ndarray:
+    return inference_of(network, "vector", "Encoding").rows(inputs.in_order())
+
+
+def _untrained(system: System, data: ScoredEssays, corpus: Corpus, split: Split, seed: int) -> TextEncoder:
+    """Its vocabulary and word vectors come from the training essays alone."""
+    log.info("No pre-trained encoder: starting from random weights.")
+    own, settings = corpus.only(split.train), system.recipe.encoder
+    prompts = [data.prompts[essay] for essay in split.train] if system.prompt_encoder and data.prompts else []
+    return new_encoder(own, new_tokenizer(own, settings, prompts=prompts), settings, system.embeddings, seed)
