@@ -6,7 +6,7 @@ SAMPLE := nea_disco/sample
 
 ESSAYS ?= ../shared/data/ellipse/train.csv.gz
 
-.PHONY: install demo test lint portability bench
+.PHONY: install demo test lint portability rsmtool bench
 
 install: .venv/installed
 
@@ -36,6 +36,10 @@ portability: install .venv-keras2/installed .venv-keras3/installed
 	KERAS2_PYTHON=.venv-keras2/bin/python KERAS3_PYTHON=.venv-keras3/bin/python \
 		$(BIN)/python -m pytest tests/test_portable.py
 
+# Holds the measures to RSMTool's.
+rsmtool: install .venv-rsmtool/installed
+	RSMTOOL_PYTHON=.venv-rsmtool/bin/python $(BIN)/python -m pytest tests/test_measures.py -k rsmtool
+
 # docs/speed.md explains it. Give any CSV of real essays as ESSAYS, and other flags as FLAGS.
 bench: install .venv-bench/installed
 	$(BIN)/python -m benchmarks.speed $(ESSAYS) --torch-python .venv-bench/bin/python $(FLAGS)
@@ -43,6 +47,7 @@ bench: install .venv-bench/installed
 .venv-bench/installed: PACKAGES = numpy torch==2.13.0
 .venv-keras2/installed: PACKAGES = tensorflow==2.15.1
 .venv-keras3/installed: PACKAGES = keras==3.12.4 jax torch==2.13.0
+.venv-rsmtool/installed: PACKAGES = rsmtool==12.0.0
 .venv-%/installed:
 	$(PYTHON) -m venv $(@D)
 	$(@D)/bin/python -m pip install $(PACKAGES)

@@ -105,3 +105,10 @@ def test_distinct_words_ignore_case_marks_and_repeats():
 def test_flags():
     corpus = analyse(["cat " * 30, "cat .", "emu " * 30, "emu"])
     assert flags(corpus, tokenizer_of("cat")) == ["", "short", "unknown-words", "short;unknown-words"]
+
+
+def test_some_essays_of_a_corpus_are_the_corpus_of_those_essays():
+    texts = ["One. Two!\n\nThree", "Skip me.\n\nAnd me.", "?", "Two words, twice. Two words."]
+    some, wanted = analyse(texts).only(np.array([0, 2, 3])), analyse([texts[0], *texts[2:]])
+    assert [some.paragraphs(essay) for essay in range(3)] == [wanted.paragraphs(essay) for essay in range(3)]
+    assert (some.counts(False), list(some.without_marks.lengths)) == (wanted.counts(False), [3, 0, 5])

@@ -26,11 +26,27 @@ def task(model, validate, y=Y, may_keep_start=False):
     return Task("toy", model, lambda epoch: batches, loss, validate, model.save, may_keep_start=may_keep_start)
 
 
-def test_the_loop_matches_model_fit(tmp_path):
+@pytest.mark.parametrize(
+    ("name", "constants"),
+    [
+        ("adam", {}),
+        ("adamax", {}),
+        ("sgd", {}),
+        ("rmsprop", {"epsilon": 1e-12}),
+        ("adagrad", {"epsilon": 1e-12, "initial_accumulator_value": 0}),
+        ("adadelta", {"epsilon": 1e-6}),
+    ],
+)
+def test_the_loop_matches_model_fit(tmp_path, name, constants):
     ours, stock = linear(), linear()
     losses = iter([3, 2, 1])
-    fit(task(ours, lambda _: {"dev_loss": next(losses)}), Schedule(3, 0.1, one_cycle=False, clip_norm=2), Run(tmp_path))
-    stock.compile(keras.optimizers.Adam(0.1, global_clipnorm=2), "mse")
+    fit(
+        task(ours, lambda _: {"dev_loss": next(losses)}),
+        Schedule(3, 0.1, one_cycle=False, clip_norm=2, optimizer=name),
+        Run(tmp_path),
+    )
+    config = {"learning_rate": 0.1, "global_clipnorm": 2.0, **constants}
+    stock.compile(keras.optimizers.get({"class_name": name, "config": config}), "mse")
     stock.fit(X, Y, batch_size=4, epochs=3, shuffle=False, verbose=0)
     # The two round 1 - 0.999 to float32 at different points.
     np.testing.assert_allclose(ours.get_weights()[0], stock.get_weights()[0], atol=2e-5)

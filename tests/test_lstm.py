@@ -3,15 +3,15 @@ import pytest
 
 from nea_disco.backend import keras, tf
 from nea_disco.models import layers
-from nea_disco.models.layers import Recurrent, TokenDense, Tuning
+from nea_disco.models.layers import Cell, Recurrent, TokenDense, Tuning
 from nea_disco.randomness import Stream, random_uniform
 
 WIDTH, UNITS = 4, 6
 # On both sides of the backward pass's stretch of 32 steps. The first two rows share a seed, as twins do.
-LENGTHS, SEEDS = [37, 33, 32, 1], np.array([5, 5, 2**32 - 1, 0])
+LENGTHS, SEEDS = [37, 33, 32, 1, 9], np.array([5, 5, 2**32 - 1, 0, 7])
 
 
-def compare(directions, mean, tuning, tolerance):
+def compare(directions, mean, tuning, tolerance, cell=None):
     """Hold the summary, every state and all gradients to stock layers that read each row alone, unpadded.
 
     Without dropout the loss leaves the states unread, which takes another path.
@@ -22,7 +22,7 @@ def compare(directions, mean, tuning, tolerance):
     on_summary = rng.normal(size=(len(ids), directions * UNITS)).astype(np.float32)
     on_states = rng.normal(0, 0.1, (directions, max(LENGTHS), len(ids), UNITS)).astype(np.float32)
     stock = [keras.layers.LSTM(UNITS, return_sequences=True, go_backwards=way == 1) for way in range(directions)]
-    ours = Recurrent(UNITS, directions, mean, Stream.ENCODER_DROPOUT)
+    ours = Recurrent(UNITS, directions, mean, Stream.ENCODER_DROPOUT, cell)
     ours.tuning = tuning
     for layer in (*stock, ours):
         layer.build((None, None, WIDTH))
@@ -32,10 +32,23 @@ def compare(directions, mean, tuning, tolerance):
     draws = random_uniform(SEEDS, Stream.ENCODER_DROPOUT, directions * WIDTH).numpy().reshape(-1, directions, WIDTH)
     masks = ((draws >= tuning.dropout) / (1 - tuning.dropout)).astype(np.float32)
 
+    draws = random_uniform(SEEDS, Stream.STATE_DROPOUT, directions * UNITS).numpy().reshape(-1, directions, UNITS)
+    state_masks = ((draws >= ours.cell.state_dropout) / (1 - ours.cell.state_dropout)).astype(np.float32)
+
+    def stock_states(way, row):
+        steps = tf.gather(vectors, ids[[row], : LENGTHS[row]]) * masks[row, way]
+        if not ours.cell.state_dropout:
+            return stock[way](steps)[0]
+        states, carried = [], [tf.zeros((1, UNITS))] * 2
+        for step in tf.unstack(steps, axis=1)[:: -1 if way else 1]:
+            state, carried = stock[way].cell(step, [carried[0] * state_masks[row, way], carried[1]])
+            states.append(state[0])
+        return tf.stack(states)
+
     def by_stock():
         summaries, states = [], []
-        for way, layer in enumerate(stock):
-            rows = [layer(tf.gather(vectors, ids[[row], :n]) * masks[row, way])[0] for row, n in enumerate(LENGTHS)]
+        for way in range(directions):
+            rows = [stock_states(way, row) for row in range(len(LENGTHS))]
             summaries.append(tf.stack([tf.reduce_mean(row, axis=0) if mean else row[-1] for row in rows]))
             in_order = [row[::-1] if way else row for row in rows]
             states.append(tf.stack([tf.pad(row, [[0, max(LENGTHS) - len(row)], [0, 0]]) for row in in_order], axis=1))
@@ -68,6 +81,11 @@ def compare(directions, mean, tuning, tolerance):
 def test_outputs_and_gradients_match_stock_keras(directions, mean, dropout, as_on_a_gpu, monkeypatch):
     monkeypatch.setattr(layers, "has_gpu", lambda: as_on_a_gpu)
     compare(directions, mean, Tuning(dropout), tolerance=2e-5)
+
+
+@pytest.mark.parametrize(("mean", "by_id"), [(True, True), (False, False)])
+def test_lanes_and_dropout_on_the_state_match_stock_keras(mean, by_id):
+    compare(2, mean, Tuning(0.5), tolerance=2e-5, cell=Cell(state_dropout=0.3, by_id=by_id, in_lanes=True))
 
 
 def test_training_in_bfloat16_is_close_and_leaves_use_in_float32():

@@ -78,7 +78,7 @@ def test_the_ridge_start_recovers_a_linear_rule_and_is_calm_about_a_constant_bra
     varying = rng.normal(3, [0.1, 0.2, 0.3, 0.4], (2000, 4))
     features = np.column_stack([varying, 0.5 + rng.normal(0, 1e-8, (2000, 2))])
     targets = varying @ rng.normal(size=(4, 2)) + rng.normal(0, 0.01, (2000, 2))
-    kernel, bias = ridge_weights(features, targets, vector_size=3, seed=0)
+    (kernel, bias), _ = ridge_weights(features, targets, vector_size=3, seed=0)
     np.testing.assert_allclose(
         features @ kernel + bias, LinearRegression().fit(varying, targets).predict(varying), atol=0.01
     )

@@ -5,14 +5,14 @@ from collections.abc import Sequence
 import numpy as np
 from scipy import sparse
 from sklearn.feature_extraction.text import TfidfVectorizer
-from sklearn.linear_model import Ridge
+from sklearn.linear_model import Ridge, RidgeCV
 from sklearn.preprocessing import StandardScaler
 
 from nea_disco.corpus.arrays import Corpus, Ints
 from nea_disco.text.tokenizer import WORD_PATTERN
 
 BASELINES = ("mean", "length and shape", "TF-IDF ridge")
-STRONGEST = BASELINES[-1]
+MEAN, _, STRONGEST = BASELINES
 
 _PENALTIES = np.logspace(-1, 3, 13)
 # TF-IDF rows have length 1; this keeps the log length from drowning them.
@@ -27,6 +27,7 @@ def baseline_scores(
     """Each baseline's scores for `test`. It learns from `train` and is tuned on `dev`, where they are not NaN.
 
     Where essays are in `groups` with scales of their own, each group has its own mean and intercept.
+    A training essay among `test` gets the score that ridge would give it had it been left out.
     """
     shape = _shape(corpus)
     shape = StandardScaler().fit(shape[train]).transform(shape)
@@ -44,7 +45,10 @@ def baseline_scores(
             known = train[~np.isnan(trait[train])]
             fits = [Ridge(penalty).fit(features[known], trait[known]) for penalty in _PENALTIES]
             best = min(fits, key=lambda fit: np.nansum((fit.predict(features[dev]) - trait[dev]) ** 2))
-            columns.append(np.clip(best.predict(features[test]), trait[known].min(), trait[known].max()))
+            predicted = best.predict(features)
+            if np.isin(test, known).any():
+                predicted[known] = left_out_scores(features[known], trait[known], best.alpha)
+            columns.append(np.clip(predicted[test], trait[known].min(), trait[known].max()))
         return np.column_stack(columns)
 
     means = np.tile(np.nanmean(scores[train], axis=0), (len(texts), 1))
@@ -54,6 +58,12 @@ def baseline_scores(
         means[own] = np.where(counts, np.nansum(known, axis=0) / np.maximum(counts, 1), means[own])
     found = means[test], ridge_scores(np.hstack([shape, intercepts])), ridge_scores(tfidf)
     return dict(zip(BASELINES, found, strict=True))
+
+
+def left_out_scores(features: np.ndarray, scores: np.ndarray, penalty: float) -> np.ndarray:
+    """Each essay's score by ridge regression on all the others."""
+    fit = RidgeCV([penalty], scoring="neg_mean_squared_error", store_cv_results=True).fit(features, scores)
+    return np.asarray(fit.cv_results_[:, 0])
 
 
 def _shape(corpus: Corpus) -> np.ndarray:

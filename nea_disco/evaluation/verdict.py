@@ -60,7 +60,7 @@ def checks(study: Study, system: str, score_type: str) -> Iterator[Check]:
         if raters := study.raters.get(prompt):
             yield Check(trait, where, _DEGRADATION, int(raters.twice.sum()), estimate(measures["degradation"]))
     for column, name, own, difference in study.subgroups(system, score_type):
-        yield Check(trait, f"{column} {name}", SUBGROUP, int(own.sum()), estimate(difference))
+        yield Check(trait, f"{column}: {name}", SUBGROUP, int(own.sum()), estimate(difference))
 
 
 def overall(found: Iterable[Check]) -> str:

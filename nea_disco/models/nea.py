@@ -1,5 +1,6 @@
 """The networks of NEA (Taghipour and Ng 2016), as encoders that our scoring head can stand on."""
 
+from functools import partial
 from typing import Any
 
 from nea_disco.backend import keras, tf
@@ -11,6 +12,7 @@ from nea_disco.settings import NeaNetwork
 from nea_disco.text.tokenizer import PAD
 
 _STATE_DROPOUT = 0.1
+_LONGEST_MEMORY = 500
 
 
 class Convolution(keras.layers.Layer):
@@ -73,6 +75,21 @@ class Pooling(keras.layers.Layer):
         return tf.cast(is_kept, tf.float32) / (1 - self.dropout)
 
 
+def _start(way: keras.layers.Layer) -> None:
+    """Each gate's weights are drawn apart, as in Keras 1. Keras 3 draws them as one matrix, and so weaker.
+
+    An LSTM's units start with memories of 1 to 500 tokens. With the usual forget bias of 1, a mean over time is all but
+    blind to an essay's length, and training is slow to mend that.
+    """
+    starts = keras.initializers.GlorotUniform, partial(keras.initializers.Orthogonal, gain=1.1)
+    for weight, start in zip(way.weights, starts, strict=False):
+        rows, columns = weight.shape
+        weight.assign(tf.concat([start()((rows, way.units)) for _ in range(columns // way.units)], axis=1))
+    if isinstance(way, keras.layers.LSTM):
+        hold = tf.math.log(keras.initializers.RandomUniform(1, _LONGEST_MEMORY)((way.units,)))
+        way.weights[2].assign(tf.concat([-hold, hold, tf.zeros(2 * way.units)], axis=0))
+
+
 def nea_encoder(vectors: Vectors, network: NeaNetwork) -> keras.Model:
     """Embedding, convolution, recurrent layer, dropout and pooling. Gives the essay's "vector"."""
     inputs = essay_inputs()
@@ -85,6 +102,8 @@ def nea_encoder(vectors: Vectors, network: NeaNetwork) -> keras.Model:
         cell = Cell(network.rec_unit, _STATE_DROPOUT, by_id=not network.cnndim, in_lanes=True)
         recurrent = Recurrent(network.rnndim, directions, False, Stream.ENCODER_DROPOUT, cell, name="recurrent")
         last, *ways = recurrent(steps, ids, seeds)
+        for way in recurrent.ways:
+            _start(way)
         states = last if not is_pooled else keras.layers.Concatenate()(ways) if directions > 1 else ways[0]
     else:
         states = keras.ops.transpose(steps, (1, 0, 2))

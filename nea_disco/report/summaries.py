@@ -4,6 +4,7 @@ from collections.abc import Iterator, Mapping, Sequence
 from itertools import product
 from textwrap import shorten
 
+from nea_disco.evaluation.baselines import MEAN
 from nea_disco.evaluation.bootstrap import Estimate
 from nea_disco.evaluation.findings import Figures, estimate_in
 from nea_disco.evaluation.verdict import FAILS, FEWEST_ESSAYS, PASSES, UNDEFINED
@@ -151,9 +152,10 @@ def curve_table(found: Figures) -> Table:
 def curve_section(found: Figures) -> Iterator[Section]:
     if not found.get("curve"):
         return
+    # The mean learns nothing, and would squeeze the other lines together.
     plots = []
     for (trait, systems), name in product(found["traits"].items(), ("mse", "qwk")):
-        series = {system: [_points(found["curve"], trait, system, name)] for system in systems}
+        series = {system: [_points(found["curve"], trait, system, name)] for system in systems if system != MEAN}
         plots.append(lines(f"{trait}: {MEASURES[name]}", "Scored essays", MEASURES[name], series, log_x=True))
     note = (
         "Each point is tested on the same essays. Its scored essays count both the training and the development ones."

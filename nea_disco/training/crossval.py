@@ -84,7 +84,7 @@ def crossval(job: CrossvalJob, systems: Mapping[str, Grid], run: Run, seed: int 
         learner = trials.fitted_on_all(lead, seed, by_test_folds=job.folds != BY_PROMPT)
         run.write(lambda: learner.save(run.folder / "scorer.h5"))
     results = _Results(job, data, word_counts(corpus), trials, seeds, lead)
-    run.write(lambda: found.update(results.write(run, folds, problems, several_systems=len(systems) > 1)))
+    run.write(lambda: found.update(results.write(run, folds, problems, systems)))
     run.finish(not_made=["scorer.h5"] * (not job.fit_all) + [_CURVE] * (not job.curve))
     return found
 
@@ -122,7 +122,7 @@ class _Results:
     seeds: Sequence[int]
     lead: str
 
-    def write(self, run: Run, folds: Sequence[Fold], problems: Problems, several_systems: bool) -> Figures:
+    def write(self, run: Run, folds: Sequence[Fold], problems: Problems, systems: Mapping[str, Grid]) -> Figures:
         evidence, columns = self._at(None)
         write_predictions(run.folder / "predictions.csv", columns)
         known, figures = round(np.mean([len(fold.known) for fold in folds])), {}
@@ -137,8 +137,9 @@ class _Results:
             + (f", and the figures are means over {len(self.seeds)} seeds." if len(self.seeds) > 1 else ".")
         )
         caveats = [f"The verdict is on {self.lead}, the system that did best on the development essays."]
-        caveats *= several_systems and not self.job.lead
-        caveats += rescaling_caveats(min(len(one.dev) for one in self.trials.done if one.round.size is None))
+        caveats *= len(systems) > 1 and not self.job.lead
+        fewest = min(len(one.dev) for one in self.trials.done if one.round.size is None)
+        caveats += rescaling_caveats(next(iter(systems[self.lead].values())).recipe.head, fewest)
         title = f"Cross-validation of {', '.join(self.job.rubric.names)}"
         context = Context(
             title,

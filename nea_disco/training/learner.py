@@ -51,6 +51,7 @@ class Learner:
         self._scores = inference_of(self._trained, "scores", "Scoring")
         # The development essays' raw scores, once it is trained.
         self.held_out = np.zeros(0)
+        self._left_out = np.zeros(0)
         self._targets = spec.scales.to_unit(data.scores, data.groups)
 
     def predict(self, essays: Ints) -> np.ndarray:
@@ -60,19 +61,32 @@ class Learner:
     def scaled(self, essays: Ints, raw: np.ndarray) -> np.ndarray:
         return as_score_type("scaled", raw, self._data.groups[essays], self.spec.scales, self.spec.rescaling)
 
-    def rescale(self, essays: Ints, held_out_scores: np.ndarray) -> None:
-        known = self._data.groups[essays], self._data.scores[essays]
+    def rescale(self, essays: Ints, held_out_scores: np.ndarray, targets: np.ndarray | None = None) -> None:
+        """Towards people's scores, unless other `targets` are given."""
+        known = self._data.groups[essays], self._data.scores[essays] if targets is None else targets
         self.spec = replace(self.spec, rescaling=fitted_rescaling(self.spec.scales, *known, held_out_scores))
 
     def save(self, path: PathLike) -> None:
         save_model(path, "scorer", self.encoder, self.model, self.spec.to_json())
 
     def train(self, task: Task, schedule: Schedule, run: Run) -> dict[str, float]:
-        """Gives the figures of the epoch that is kept, and fits the rescaling to its development scores."""
+        """Gives the figures of the epoch that is kept, and fits the rescaling to its development scores.
+
+        A few raters' scores would give a noisy line. So the ridge start is rescaled first, on every essay's held-out
+        score, and its scaled scores of the development essays stand in for theirs.
+        """
+        train, dev, targets = self._split.train, self._split.dev, None
+        if self._split.has_few_dev and not self.spec.head.sigmoid:
+            task.start()
+            task, at_start = replace(task, start=lambda: None), self.predict(dev)
+            left_out = self.spec.scales.from_unit(self._left_out, self._data.groups[train])
+            self.rescale(np.r_[train, dev], np.r_[left_out, at_start])
+            targets = self.scaled(dev, at_start)
         best = fit(task, schedule, run)
-        if len(dev := self._split.dev):
+        if len(dev):
             self.held_out = self.predict(dev)
-            self.rescale(dev, self.held_out)
+            if targets is None or best["epoch"]:
+                self.rescale(dev, self.held_out, targets)
         return best
 
     def task(
@@ -114,7 +128,8 @@ class Learner:
                 "scorer: the essays' vectors hold NaN before any training. "
                 "Check the word vectors and the starting encoder for huge values."
             )
-        layer.set_weights(ridge_weights(features, targets, self.encoder.size, seed))
+        weights, self._left_out = ridge_weights(features, targets, self.encoder.size, seed)
+        layer.set_weights(weights)
 
 
 def learner_of(

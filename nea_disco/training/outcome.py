@@ -11,16 +11,17 @@ from nea_disco.corpus.rescaling import as_score_type, fitted_rescaling, rescaled
 from nea_disco.evaluation.baselines import STRONGEST, baseline_scores
 from nea_disco.evaluation.evidence import Evidence, Predictions, TraitScores
 from nea_disco.evaluation.findings import Figures
-from nea_disco.evaluation.verdict import FEWEST_ESSAYS
 from nea_disco.files import write_json
 from nea_disco.progress import log
 from nea_disco.reading.problems import Problems
 from nea_disco.report.assembly import Context, write_evaluation
-from nea_disco.settings import OUR_SYSTEM, ReportSettings
+from nea_disco.settings import OUR_SYSTEM, HeadSettings, ReportSettings
 from nea_disco.training.learner import Learner
 from nea_disco.training.run import Run
 from nea_disco.training.scored import ScoredEssays, Split
 from nea_disco.writing import distinct_names, write_table
+
+_STEADY_RESCALING = 100
 
 # By system: the raw scores and the scaled ones, as one array of (2, essays, traits).
 Scores = dict[str, np.ndarray]
@@ -28,20 +29,20 @@ Columns = list[tuple[str, np.ndarray]]
 
 
 def baselines_of(data: ScoredEssays, corpus: Corpus, split: Split) -> Scores:
-    """For the test essays. Like any system, each is rescaled by its development scores."""
-    targets, essays, found = split.scales.to_unit(data.scores, data.groups), np.r_[split.dev, split.test], {}
-    for name, values in baseline_scores(
-        data.texts, corpus, targets, data.groups, split.train, split.dev, essays
-    ).items():
-        dev, raw = np.split(split.scales.from_unit(values, data.groups[essays]), [len(split.dev)])
-        rescaling = fitted_rescaling(split.scales, data.groups[split.dev], data.scores[split.dev], dev)
+    """For the test essays. Each is rescaled on the essays that our own linear head would be."""
+    held_out = np.r_[split.train, split.dev] if split.has_few_dev else split.dev
+    targets, essays, found = split.scales.to_unit(data.scores, data.groups), np.r_[held_out, split.test], {}
+    predicted = baseline_scores(data.texts, corpus, targets, data.groups, split.train, split.dev, essays)
+    for name, values in predicted.items():
+        known, raw = np.split(split.scales.from_unit(values, data.groups[essays]), [len(held_out)])
+        rescaling = fitted_rescaling(split.scales, data.groups[held_out], data.scores[held_out], known)
         found[name] = np.stack([raw, as_score_type("scaled", raw, data.groups[split.test], split.scales, rescaling)])
     return found
 
 
-def rescaling_caveats(essays: int) -> list[str]:
-    said = f"Scaled scores are fitted to as few as {essays} development essays, which makes them unsteady."
-    return [said] * (essays < FEWEST_ESSAYS)
+def rescaling_caveats(head: HeadSettings, dev_essays: int) -> list[str]:
+    said = f"Scaled scores are fitted to as few as {dev_essays} essays, which adds an error that no interval shows."
+    return [said] * (head.sigmoid and dev_essays < _STEADY_RESCALING)
 
 
 def evidence_of(
@@ -111,7 +112,7 @@ def write_outcome(
 ) -> Figures:
     """Report on the test essays, with baselines, or else on the development ones."""
     is_tested = len(split.test) > 0
-    essays, caveats = split.test if is_tested else split.dev, rescaling_caveats(len(split.dev))
+    essays, caveats = split.test if is_tested else split.dev, rescaling_caveats(learner.spec.head, len(split.dev))
     raw = learner.predict(essays)
     if is_tested:
         log.info("Training the baselines.")

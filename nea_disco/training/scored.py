@@ -16,6 +16,8 @@ from nea_disco.reading.ratings import padded
 from nea_disco.reading.rubric import Rubric, groups_of, rated_files, scales_of, subgroups_of
 from nea_disco.settings import System
 
+_ENOUGH_TO_RESCALE = 200
+
 
 @dataclass(frozen=True)
 class ScoredEssays:
@@ -48,6 +50,11 @@ class Split:
     dev: Ints
     test: Ints
     scales: Scales
+
+    @property
+    def has_few_dev(self) -> bool:
+        """If so, ridge's leave-one-out scores of the training essays help to fit the rescaling."""
+        return 0 < len(self.dev) < _ENOUGH_TO_RESCALE
 
 
 def scored_essays(

@@ -1,0 +1,97 @@
+import shutil
+
+import joblib
+import numpy as np
+import pandas as pd
+import pytest
+from conftest import TEST, TRAIN
+from sklearn.base import clone
+from sklearn.exceptions import NotFittedError
+from sklearn.linear_model import Ridge
+from sklearn.metrics import cohen_kappa_score
+from sklearn.model_selection import GridSearchCV, KFold, cross_val_score
+from sklearn.pipeline import make_pipeline
+
+from nea_disco import Encoder, EssayRegressor, EssayVectorizer, NeaDiscoError, Scorer, qwk, qwk_scorer
+
+TRAINING, TESTING = pd.read_csv(TRAIN), pd.read_csv(TEST)
+TEXTS, SCORES, TRAITS = TRAINING["text"], TRAINING["cohesion"], ["cohesion", "content"]
+FOLDS = KFold(2, shuffle=True, random_state=0)
+
+
+def test_the_regressor_trains_the_scorer_that_the_command_does(pretrained, trained, tmp_path):
+    encoder, state = shutil.copy(pretrained.encoder, tmp_path), np.random.get_state()[1].copy()
+    regressor = clone(EssayRegressor(encoder, pfe=True, prompt_encoder=True, scale="1:5:0.5,0:10:0.5"))
+    predicted = regressor.fit(TRAINING[["text", "prompt"]], TRAINING[TRAITS]).predict(TESTING)
+    np.testing.assert_allclose(predicted, pd.read_csv(trained.folder / "predictions.csv")[TRAITS], atol=1e-5)
+    np.testing.assert_array_equal(np.random.get_state()[1], state)
+
+    joblib.dump(regressor, tmp_path / "regressor.joblib")
+    regressor.save(tmp_path / "scorer.h5")
+    (tmp_path / "encoder.h5").unlink()
+    np.testing.assert_array_equal(joblib.load(tmp_path / "regressor.joblib").predict(TESTING), predicted)
+    np.testing.assert_array_equal(Scorer.load(tmp_path / "scorer.h5").score(TESTING)[TRAITS], predicted)
+    with pytest.raises(NeaDiscoError, match='columns "text" and "prompt"'):
+        regressor.predict(list(TEXTS))
+
+
+def test_a_grid_search_and_a_second_fit(pretrained):
+    regressor = EssayRegressor(pretrained.encoder, freeze_encoder=True, epochs=1, scale="1:5:0.5")
+    grid = {"score_type": ["raw", "rounded"], "batch_size": np.array([16])}
+    search = GridSearchCV(regressor, grid, scoring=qwk_scorer, cv=FOLDS, error_score="raise").fit(list(TEXTS), SCORES)
+    raw, rounded = search.cv_results_["mean_test_score"]
+    assert raw == rounded > 0.5
+    before = search.predict(TESTING["text"].to_numpy()[:, None])
+    assert before.shape == (8,)
+    after = search.best_estimator_.fit(TEXTS, 6 - SCORES).predict(TESTING["text"])
+    np.testing.assert_allclose(after, 6 - before, atol=0.01)
+
+
+def test_the_vectorizer_in_a_pipeline_and_in_other_processes(pretrained, tmp_path):
+    pipeline, vectors = (
+        make_pipeline(EssayVectorizer(pretrained.encoder), Ridge()),
+        Encoder.load(pretrained.encoder).encode(TEXTS),
+    )
+    np.testing.assert_allclose(
+        cross_val_score(pipeline, TEXTS, SCORES, cv=FOLDS, n_jobs=2),
+        cross_val_score(Ridge(), vectors, SCORES, cv=FOLDS),
+        atol=1e-4,
+    )
+    joblib.dump(pipeline[0].set_output(transform="pandas").fit(TEXTS), tmp_path / "v.joblib")
+    table = joblib.load(tmp_path / "v.joblib").transform(TEXTS)
+    assert list(table.columns[:2]) == ["v0", "v1"]
+    np.testing.assert_array_equal(table, vectors)
+
+
+def test_qwk_is_scikit_learns_with_every_point_listed():
+    human, machine = [1, 1.5, 3, 4.5, 3], [0.4, 2.1, 3.3, 6, 2]
+    for scale, halves in ((None, [1, 4, 7, 12, 4]), ("1:5:0.5", [2, 4, 7, 10, 4])):
+        wanted = cohen_kappa_score([2, 3, 6, 9, 6], halves, labels=np.arange(13), weights="quadratic")
+        assert qwk(human, machine, scale=scale) == pytest.approx(wanted)
+    assert np.isnan(qwk([3, 3], [3, 3.1]))
+    assert qwk([[1, 1], [2, np.nan], [3, 3]], [[1, 2], [2, 2], [3, 2]]) == 0.5
+
+
+@pytest.mark.parametrize(
+    ("settings", "texts", "scores", "message"),
+    [
+        ({}, ["A.", "B.", "C."], [1, 2], "2 rows for 3 essays"),
+        ({}, ["A.", " ", "C."], [1, 2, 3], r"X\[1\]: the text is empty"),
+        ({}, ["A.", "B.", "C."], [1, None, 3], r"y\[1\] has no finite score"),
+        ({}, ["A.", "B.", "C."], ["low", "high", "low"], "y must hold numbers"),
+        ({}, np.zeros((3, 2)), [1, 2, 3], "X must be a list of strings"),
+        ({"scale": "1:2:1"}, ["A.", "B.", "C."], [1, 2, 3], r"y\[2\]: the score 3 is off"),
+        ({"dropout": 1}, [], [], "dropout must be a number from 0 to below 1"),
+        ({"epochs": 2.5}, [], [], "epochs must be a whole number"),
+        ({"preset": "best"}, [], [], "preset must be one of: default, paper"),
+    ],
+)
+def test_bad_arguments(settings, texts, scores, message):
+    with pytest.raises(NeaDiscoError, match=message):
+        EssayRegressor(**settings).fit(texts, scores)
+
+
+def test_nothing_is_given_before_a_fit():
+    for call in (EssayRegressor().predict, EssayRegressor().save, EssayVectorizer().transform):
+        with pytest.raises(NotFittedError):
+            call(["Hi."])
