@@ -12,7 +12,7 @@ from scipy import stats
 from sklearn.linear_model import LinearRegression
 from sklearn.metrics import cohen_kappa_score, mean_squared_error
 
-from nea_disco.corpus.rescaling import as_score_type, fitted_rescaling, rescaled_by_the_rest
+from nea_disco.corpus.rescaling import as_score_type, fitted_rescaling
 from nea_disco.corpus.scales import Scale, Scales
 from nea_disco.evaluation.bootstrap import Estimate, Sample, estimate
 from nea_disco.evaluation.evidence import Evidence, Predictions, TraitScores
@@ -165,6 +165,21 @@ def test_an_inferred_scale_does_not_flatter_the_machine(tmp_path):
     assert (found["exact"], found["qwk"]) == pytest.approx((0.5, kappa([2, 3, 4, 4], [1, 3, 4, 5], np.arange(1, 6))))
 
 
+def test_evaluates_scaled_scores_are_the_tables_own_or_else_keep_the_machines_ties(tmp_path):
+    table = simulated(200).assign(machine=lambda own: own["machine"].clip(1, 4).round())
+    types = evaluate(table, tmp_path)["traits"]["human"]["the machine"]["score_types"]
+    assert types["scaled"]["spearman"] == pytest.approx(types["raw"]["spearman"])
+    assert "these very essays" in (tmp_path / "out/report.html").read_text()
+    assert evaluate(table.assign(machine_scaled=table["human"]), tmp_path, "--score-type", "scaled")["mse"] == 0
+    alone = evaluate({"human": [3], "machine": [3.0]}, tmp_path)
+    assert (alone["qwk"], alone["intervals"]["mse"], alone["verdict"]) == (None, None, "too few essays to tell")
+
+
+def test_a_row_of_totals_is_not_an_essay(tmp_path):
+    found = evaluate({"name": ["a", "b", "Total:"], "human": [2, 3, 5], "machine": [2, 4, 6]}, tmp_path)
+    assert (found["mse"], found["left_out"]) == (0.5, 1)
+
+
 def test_summed_ratings_give_the_prmse_of_their_mean(tmp_path):
     table = simulated(200).dropna().rename(columns={"human": "first"})
     table["human"] = (table["first"] + table["second"]) / 2
@@ -246,11 +261,6 @@ def test_rescaling_gives_the_raters_mean_and_spread_and_a_small_group_borrows():
     assert rescaling["t"]["b"][0] == pytest.approx(human.std() / machine.std())
     np.testing.assert_array_equal(as_score_type("scaled-rounded", machine, groups, scales, rescaling), np.rint(scaled))
     assert fitted_rescaling(scales, groups, human, np.full((43, 1), 40.1))["t"]["a"] == [1, 0]
-
-    by_the_rest = rescaled_by_the_rest(human[:, 0], machine[:, 0], groups, scales.by_trait["t"])
-    assert by_the_rest[0] == pytest.approx(
-        (machine[0, 0] - machine[1:40].mean()) / machine[1:40].std() * human[1:40].std() + human[1:40].mean()
-    )
 
 
 @pytest.mark.parametrize(

@@ -15,7 +15,7 @@ from nea_disco import NeaDiscoError, Scorer
 from nea_disco.backend import keras, tf
 from nea_disco.models.layers import Tuning, tune_recurrent
 from nea_disco.models.nea import Pooling, nea_encoder
-from nea_disco.reading.nea_files import read_vocabulary
+from nea_disco.reading.nea_files import read_nea_essays, read_vocabulary
 from nea_disco.settings import NeaNetwork
 from nea_disco.text.nea_tokens import NEA_RESERVED, NeaTokenizer, nea_vocabulary, nea_words
 from nea_disco.training.updates import Updater
@@ -57,6 +57,16 @@ def one_prompt(folds, tmp_path_factory):
 def test_the_fold_files_hold_the_rows_as_they_were(folds):
     lines = (folds / "asap.tsv").read_text("cp1252").splitlines()
     assert (folds / "fold_0/test.tsv").read_text("utf-8").splitlines() == [HEADER, *lines[11:21]]
+
+
+def test_a_prompts_number_is_read_as_one_and_moved_columns_are_refused(tmp_path):
+    path = tmp_path / "in.tsv"
+    path.write_text("\n".join([HEADER, *(f"{at}\t{own}\tHi.\t\t\t\t3" for at, own in enumerate(["1.0", "2.0", "x"]))]))
+    essays = read_nea_essays(path, 1)
+    assert (essays.ids, essays.faults) == (["0", "2"], [None, 'the prompt "x" in the second column is not a number'])
+    path.write_text("\t".join(HEADER.split()[::-1]) + "\n3\t\t\t\tHi.\t1\t1")
+    with pytest.raises(NeaDiscoError, match="ASAP's layout"):
+        read_nea_essays(path, 1)
 
 
 def test_neas_files_and_log(one_prompt):
@@ -204,6 +214,7 @@ def test_a_new_lstm_sees_length_through_the_mean():
 def test_tokens_and_vocabulary():
     tokens = nea_words('@CAPS12 doesn\'t "pay" 3.50, or 1,000 well-known @NUM1.')
     assert tokens == ["@caps", "does", "n't", "``", "pay", "''", "3.50", ",", "or", "1,000", "well-known", "@num", "."]
+    assert nea_words("Meet @ 5 today @") == ["meet", "@", "today", "@"]
     counts = {"b": 2, "a": 2, "7": 9, "once": 1, "the": 5}
     assert [nea_vocabulary(counts, size)[3:] for size in (0, 5, 99)] == [
         ("the", "a", "b"),

@@ -78,12 +78,12 @@ def test_markup_stays_text(browser, marked_up, tmp_path):
     assert (browser.title, browser.find_element(By.ID, "verdict").text) == ("Evaluation of <i>mark", "Passes")
     assert browser.find_elements(By.CSS_SELECTOR, "script, b, i, u, img:not([src^='data:'])") == []
     assert len(browser.find_elements(By.TAG_NAME, "img")) == 3
-    assert {row[2] for row in cells(browser, "subgroups")} == {*GROUPS[:2], "(blank)"}
+    assert {row[1] for row in cells(browser, "subgroups")} == {*GROUPS[:2], "(blank)"}
     assert [row[1] for row in cells(browser, "left-out")] == ["<u>bad"]
     assert "The end." not in cells(browser, "disagreements")[0][-1]
     browser.find_element(By.CSS_SELECTOR, "#disagreements summary").click()
     first, second = cells(browser, "disagreements")[:2]
-    assert (first[1], second[1]) == (MARKUP, "=1+1")
+    assert (first[0], second[0]) == (MARKUP, "=1+1")
     assert first[-1].endswith(f"Dear reader, {MARKUP}\n\nThe end.")
     assert cells(browser, "confusion")[0] == ["1", "29", "1", "0", "0", "0"]
 

@@ -8,6 +8,8 @@ from nea_disco.cli.printing import print_evaluation
 from nea_disco.cli.reading import add_report_arguments, add_scale_arguments, report_of, rubric_of
 from nea_disco.errors import NeaDiscoError
 
+_OWN_RESCALING = "The scaled scores below are fitted to these very essays, so they show only what scaling could do."
+
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
     add = parser.add_argument
@@ -33,6 +35,8 @@ def run(args: argparse.Namespace) -> None:
     from nea_disco.report.assembly import Context, write_evaluation
 
     folder, problems = Path(args.out), Problems(args.skip_bad_rows)
+    if folder.is_file():
+        raise NeaDiscoError(f"{folder}: this is a file. Give a folder as --out.")
     if command := recorded_command(folder):
         raise NeaDiscoError(f"{folder} holds a run of {command}, whose report would be lost. Give another --out.")
     check_output(str(folder / "metrics.json"), args.table)
@@ -48,6 +52,7 @@ def run(args: argparse.Namespace) -> None:
     source = "standard input" if args.table == "-" else Path(args.table).name
     about = f"{len(evidence.ids):,} essays of {source}. The machine's scores are those of {', '.join(args.machine)}."
     title = f"Evaluation of {', '.join(trait.name for trait in evidence.traits)}"
-    found = write_evaluation(folder, evidence, Context(title, about, problems))
+    caveats = [_OWN_RESCALING] * any(not trait.systems[evidence.lead].is_held_out for trait in evidence.traits)
+    found = write_evaluation(folder, evidence, Context(title, about, problems, caveats))
     write_json(folder / "metrics.json", found)
     print_evaluation(found, folder)

@@ -43,7 +43,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     setting("-l", "--loss", choices=("mse", "mae"), said="the loss")
     setting("-e", "--embdim", type=whole(1, 10**4), said="the width of the word vectors")
     setting("-c", "--cnndim", type=whole(0, 10**4), said="the convolution's filters; 0 for none")
-    setting("-w", "--cnnwin", type=whole(1, 10**3), said="the convolution's window")
+    setting("-w", "--cnnwin", type=whole(0, 10**3), said="the convolution's window; 0 for none")
     setting("-r", "--rnndim", type=whole(0, 10**4), said="the recurrent layer's units; 0 for none")
     setting("-b", "--batch-size", type=whole(1), said="the essays in a batch")
     setting(
@@ -60,9 +60,10 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 
 def run(args: argparse.Namespace) -> None:
-    if not args.rnndim and args.model_type != "regp":
+    if not args.rnndim and not args.model_type.endswith("p"):
         raise NeaDiscoError(f"-t {args.model_type} needs a recurrent layer, which -r 0 leaves out. Use -t regp.")
     given: dict[str, Any] = vars(args) | {"dropout": max(args.dropout, 0.0), "seed": args.seed % 2**32}
+    given["cnndim"] *= args.cnnwin > 0
     given["network"] = NeaNetwork(*(given[field.name] for field in fields(NeaNetwork)))
     settings = NeaSettings(*(given[field.name] for field in fields(NeaSettings)))
 

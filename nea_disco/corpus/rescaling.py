@@ -54,20 +54,3 @@ def rounded(scores: np.ndarray, groups: np.ndarray, scales: Mapping[str, Scale])
     for group, scale in scales.items():
         scores[..., groups == group] = scale.rounded(scores[..., groups == group])
     return scores
-
-
-def rescaled_by_the_rest(
-    human: np.ndarray, machine: np.ndarray, groups: np.ndarray, scales: Mapping[str, Scale]
-) -> np.ndarray:
-    """One trait's scaled scores where no other essays are at hand: each by the line of its group's other essays."""
-    scores = machine.copy()
-    for group, scale in scales.items():
-        own = (groups == group) & ~np.isnan(human) & ~np.isnan(machine)
-        if (others := own.sum() - 1) > 1:
-            pairs = np.stack([human[own], machine[own]]) - scale.low
-            means = (pairs.sum(axis=1, keepdims=True) - pairs) / others
-            spreads = np.sqrt(np.maximum(((pairs**2).sum(axis=1, keepdims=True) - pairs**2) / others - means**2, 0))
-            varies = spreads.min(axis=0) > _LEAST_SPREAD * (1 + np.abs(pairs).max())
-            scaled = means[0] + (pairs[1] - means[1]) * spreads[0] / np.where(varies, spreads[1], 1)
-            scores[own] = np.clip(np.where(varies, scaled, pairs[1]) + scale.low, scale.low, scale.high)
-    return scores

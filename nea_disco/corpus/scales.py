@@ -104,6 +104,11 @@ class Scales:
         return np.array([[(scale.low, scale.high) for scale in row] for row in scales], float).transpose(2, 0, 1)
 
 
+def in_order(labels: Iterable[str]) -> list[str]:
+    """The distinct labels of groups: numbers by their value, and then the rest by their letters."""
+    return sorted(map(str, set(labels)), key=lambda label: (number(label) is None, number(label) or 0, label))
+
+
 def parse_scale(text: str) -> Scale:
     """LOW:HIGH:STEP, or LOW:HIGH for any value between them."""
     parts = text.split(":")

@@ -12,10 +12,11 @@ from nea_disco.settings import SCORE_TYPES
 
 @dataclass(frozen=True)
 class Predictions:
-    """Each has a row a seed, and a column an essay."""
+    """Each has a row a seed, and a column an essay. The rescaling `is_held_out` unless these essays fitted it."""
 
     raw: np.ndarray
     scaled: np.ndarray
+    is_held_out: bool = True
 
 
 @dataclass(frozen=True)

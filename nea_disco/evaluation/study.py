@@ -8,6 +8,7 @@ from typing import NamedTuple
 import numpy as np
 from scipy import stats
 
+from nea_disco.corpus.scales import in_order
 from nea_disco.evaluation.bootstrap import Draws, Sample, over_seeds, ratio
 from nea_disco.evaluation.evidence import Evidence, TraitScores
 from nea_disco.evaluation.measures import Moments, agreement, length_measures, prmse, subgroup_sums
@@ -63,10 +64,9 @@ class Study:
         if raters := self.raters.get(prompt):
             ratings, machine, once, twice = raters.ratings, machine / raters.factor, raters.once, raters.twice
             found["prmse"] = prmse(ratings[once], machine[once], sample.only(once))
-            with_first = (
-                Moments.of(ratings[twice, 0], other[twice], sample.only(twice)) for other in (machine, ratings[:, 1])
-            )
-            found["degradation"] = next(with_first).qwk - next(with_first).qwk
+            first, second = ratings[twice, :2].T
+            ours, theirs = (Moments.of(first, other, sample.only(twice)).qwk for other in (machine[twice], second))
+            found["degradation"] = ours - theirs
         return found
 
     def between_raters(self) -> dict[str, Measures]:
@@ -78,39 +78,30 @@ class Study:
             found[prompt] = agreement(first, second, raters.scale, sample, between_raters=True)
         return found
 
-    def within(
-        self, essays: np.ndarray, measure: Callable[[str, np.ndarray, np.ndarray, Sample], Measures]
-    ) -> Measures:
-        """A measure of the judged scores of these essays. It is given a prompt, its essays, a seed's scores of them."""
-        scores, parts = self.evidence.scores(self.trait), []
-        for prompt, own in self.prompts.items():
-            if (own := own & essays).any():
-                parts.append(_over_seeds([measure(prompt, own, seed[own], self._sample.only(own)) for seed in scores]))
-        return averaged(parts)
+    def _within(self, essays: np.ndarray, measure: Callable[[np.ndarray, np.ndarray], Measures]) -> Measures:
+        """`measure` is given those of the essays that are of one prompt, and a seed's judged scores of them."""
+        scores, parts = self.evidence.scores(self.trait), (own & essays for own in self.prompts.values())
+        return averaged([_over_seeds([measure(own, seed[own]) for seed in scores]) for own in parts if own.any()])
 
     def errors(self, essays: np.ndarray) -> Measures:
-        def measure(prompt: str, own: np.ndarray, machine: np.ndarray, sample: Sample) -> Measures:
-            found = Moments.of(self.trait.human[own], machine, sample)
+        def measure(own: np.ndarray, machine: np.ndarray) -> Measures:
+            found = Moments.of(self.trait.human[own], machine, self._sample.only(own))
             return {"mean_error": found.means[1] - found.means[0], "mse": found.mse}
 
-        return self.within(essays, measure)
+        return self._within(essays, measure)
 
     def length(self, words: np.ndarray) -> Measures:
-        return self.within(
-            np.ones(len(words), bool),
-            lambda prompt, own, machine, sample: length_measures(self.trait.human[own], machine, words[own], sample),
-        )
+        def measure(own: np.ndarray, machine: np.ndarray) -> Measures:
+            return length_measures(self.trait.human[own], machine, words[own], self._sample.only(own))
+
+        return self._within(np.ones(len(words), bool), measure)
 
     def subgroups(self, system: str, score_type: str) -> Iterator[Subgroup]:
         """Scores are standardised within each prompt, and a subgroup's essays are then pooled."""
-        scores, known = (
-            self.evidence.scores(self.trait, system, score_type),
-            np.any(list(self.prompts.values()), axis=0),
-        )
+        scores = self.evidence.scores(self.trait, system, score_type)
+        known = np.any(list(self.prompts.values()), axis=0)
         for column, cells in self.evidence.subgroups.items():
-            members = {
-                name: known & (cells == name) for name in sorted(set(cells[known]), key=lambda one: (len(one), one))
-            }
+            members = {name: known & (cells == name) for name in in_order(cells[known])}
             seeds = _over_seeds([self._differences(seed, members) for seed in scores])
             yield from (Subgroup(column, name, members[name], difference) for name, difference in seeds.items())
 

@@ -7,7 +7,7 @@ import numpy as np
 
 from nea_disco.corpus.arrays import analyse
 from nea_disco.corpus.features import word_counts
-from nea_disco.corpus.rescaling import rescaled_by_the_rest
+from nea_disco.corpus.rescaling import as_score_type, fitted_rescaling
 from nea_disco.corpus.scales import ONE_GROUP, Scales
 from nea_disco.errors import NeaDiscoError
 from nea_disco.evaluation.evidence import Evidence, Predictions, TraitScores
@@ -23,6 +23,7 @@ from nea_disco.text.cleaning import clean
 
 MACHINE = "the machine"
 _WORDS: names.Names = [["words", "word_count", "num_words"], ["length"]]
+_TOTALS, _FOOT_ROWS = ("total", "totals", "grandtotal", "sum", "mean", "average"), 3
 # Squares of larger numbers, summed, could overflow.
 _LARGEST = 1e12
 
@@ -57,13 +58,14 @@ def read_evidence(
             f"--machine names {len(columns.machine)} columns and --human {len(rubric.traits)}. Give as many."
         )
     table = read_table(path, [*rubric.columns, *columns.machine], columns.sheet, may_be_documents=False)
-    id_column, text_column = (
-        table.role(names.ID, columns.id, "--id-column"),
-        table.role(names.TEXT, columns.text, "--text-column"),
-    )
+    id_column = table.role(names.ID, columns.id, "--id-column")
+    text_column = table.role(names.TEXT, columns.text, "--text-column")
     ids = [f"{table.unit} {number}" for number in table.numbers] if id_column is None else table.cells(id_column)
     reader, rows = _RowReader(table, rubric, columns, counts_words=text_column is None or bool(columns.words)), []
     for number, name in enumerate(ids):
+        if number >= len(ids) - _FOOT_ROWS and names.key(table.rows[number][id_column or 0]).rstrip(":") in _TOTALS:
+            problems.unused(table.place(number), name, "a row of totals, not an essay")
+            continue
         try:
             row = reader.read(number)
         except BadRow as bad:
@@ -83,12 +85,12 @@ def read_evidence(
 
     ids, prompts = [ids[row.number] for row in rows], np.array([row.prompt for row in rows])
     if repeats := len(named := [name for name in ids if name.strip()]) - len(set(named)):
-        log.warning(f"{table.path}: {repeats:,} ids are repeated. If so are the essays, the intervals are too narrow.")
+        log.warning(f"{table.path}: {repeats:,} ids are repeated. If the essays are too, the intervals are too narrow.")
     texts = None if text_column is None else [clean(cell) for cell in cells(text_column)]
-    words = np.array([row.words for row in rows]) if reader.words else texts and word_counts(analyse(texts))
+    words = np.array([row.words for row in rows]) if reader.words else word_counts(analyse(texts)) if texts else None
     subgroups = {name: subgroups_of(cells(table.column(name, "Check --group.")), name) for name in settings.subgroups}
     traits = _traits(table.path, rows, prompts, rubric.declared(prompts, reader.scale_by))
-    return Evidence(ids, texts, words, prompts, traits, MACHINE, None, settings.score_type, subgroups)  # type: ignore[arg-type]
+    return Evidence(ids, texts, words, prompts, traits, MACHINE, None, settings.score_type, subgroups)
 
 
 class _RowReader:
@@ -103,6 +105,8 @@ class _RowReader:
             table.column(title, "Check --human.")
         self._human = [TraitCells(table, trait, rubric.combine) for trait in rubric.traits]
         self._machine = [one(title, "--machine") for title in columns.machine]
+        if any(human.columns == machine.columns for human, machine in zip(self._human, self._machine, strict=True)):
+            log.warning("--human and --machine name the same column, which can only agree with itself.")
         scaled = (f"{title}_scaled" for title in columns.machine)
         self._scaled = [None if table.find(title) is None else one(title, "--machine") for title in scaled]
         words = table.role(_WORDS, columns.words, "--words-column") if counts_words else None
@@ -141,13 +145,19 @@ def _traits(source: str, rows: Sequence[_Row], prompts: np.ndarray, declared: Sc
         if set(scales) - set(known):
             described = Scales({name: scales}, declared.column).described(name)
             log.info(f"{name}: taking the scale to be {described}. Give --scale if it is another.")
-        if off := sum(
-            np.sum((machine[prompts == key] < one.low) | (machine[prompts == key] > one.high))
-            for key, one in known.items()
-        ):
+        ends = ((key, (scale.low, scale.high)) for key, scale in known.items())
+        if off := sum(np.sum((prompts == key) & ((machine < low) | (machine > high))) for key, (low, high) in ends):
             log.warning(f"{name}: {off:,} of the machine's scores are off the scale. Rounding brings them to its ends.")
         is_given = not np.isnan(given[~np.isnan(machine), at]).any()
-        scaled = given[:, at] if is_given else rescaled_by_the_rest(human, machine, prompts, scales)
+        scaled = given[:, at] if is_given else _rescaled(human, machine, prompts, Scales({name: scales}))
         ratings = padded([row.ratings[at] for row in rows])
-        traits.append(TraitScores(name, scales, human, ratings, {MACHINE: Predictions(machine[None], scaled[None])}))
+        traits.append(
+            TraitScores(name, scales, human, ratings, {MACHINE: Predictions(machine[None], scaled[None], is_given)})
+        )
     return traits
+
+
+def _rescaled(human: np.ndarray, machine: np.ndarray, prompts: np.ndarray, scales: Scales) -> np.ndarray:
+    with np.errstate(invalid="ignore"):
+        rescaling = fitted_rescaling(scales, prompts, human[:, None], machine[:, None])
+    return as_score_type("scaled", machine[:, None], prompts, scales, rescaling)[:, 0]

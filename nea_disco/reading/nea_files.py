@@ -7,6 +7,7 @@ from itertools import islice
 from typing import Any
 
 from nea_disco import limits
+from nea_disco.corpus.scales import number
 from nea_disco.errors import NeaDiscoError
 from nea_disco.files import PathLike
 from nea_disco.reading.corpora import ASAP_SCORE, ASAP_SET
@@ -28,9 +29,9 @@ _FRAMING |= {"PUT", "BINPUT", "LONG_BINPUT", "MEMOIZE"}
 
 def nea_table(path: PathLike) -> Table:
     table = read_table(path, may_be_documents=False)
-    if len(table.header) <= max(_NAMES):
+    if len(table.header) <= max(_NAMES) or any(set(table.named(name)) - {at} for at, name in _NAMES.items()):
         raise NeaDiscoError(
-            f"{table.path}: {len(table.header)} columns, but NEA's files have ASAP's layout: the id first, "
+            f"{table.path}: the columns are {table.listed()}, but NEA's files have ASAP's layout: the id first, "
             "then the prompt's number and the text, and the score seventh. For any other table, use train-scorer."
         )
     if table.header[0].isdigit():
@@ -42,10 +43,14 @@ def read_nea_essays(path: PathLike, prompt: int) -> Essays:
     """The essays of one prompt, or of all for 0."""
     table = nea_table(path)
     header = [_NAMES.get(at, title if title in _RATERS else "") for at, title in enumerate(table.header)]
+    for row, cells in enumerate(table.rows):
+        if (own := number(cells[1])) is None:
+            table.faults.setdefault(row, f'the prompt "{cells[1][:40]}" in the second column is not a number')
+        cells[1] = "" if own is None else f"{own:g}"
     essays = essays_of(replace(table, header=header), Layout())
-    prompts = enumerate(cell.strip() for cell in essays.column(ASAP_SET, ""))
     # A row that cannot be read may be of any prompt.
-    essays = essays.only([essay for essay, own in prompts if prompt == 0 or own == str(prompt) or not own.isdigit()])
+    prompts = enumerate(essays.column(ASAP_SET, ""))
+    essays = essays.only([essay for essay, own in prompts if prompt == 0 or own in (str(prompt), "")])
     if not essays.ids:
         raise NeaDiscoError(f"{table.path}: no essay is of prompt {prompt}. Check -p.")
     return essays

@@ -5,7 +5,7 @@ from dataclasses import dataclass, field, replace
 
 import numpy as np
 
-from nea_disco.corpus.scales import ONE_GROUP, Scale, Scales, inferred_scale, widest_step
+from nea_disco.corpus.scales import ONE_GROUP, Scale, Scales, in_order, inferred_scale, widest_step
 from nea_disco.errors import NeaDiscoError
 from nea_disco.progress import log
 from nea_disco.reading.corpora import ASAP_SCALES, ASAP_SCORE, ASAP_SET
@@ -119,7 +119,7 @@ def scales_of(scores: np.ndarray, groups: np.ndarray, declared: Scales) -> Scale
     """Those that are declared, and else those that the scores span."""
     by_trait: dict[str, dict[str, Scale]] = {name: {} for name in declared.traits}
     for trait, name in enumerate(declared.traits):
-        for group in sorted(set(groups.tolist()), key=lambda group: (len(group), group)):
+        for group in in_order(groups):
             values = scores[(groups == group) & ~np.isnan(scores[:, trait]), trait]
             if len(values):
                 scale = declared.by_trait[name].get(group) or inferred_scale(values)

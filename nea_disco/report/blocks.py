@@ -37,6 +37,10 @@ class Table:
     def without_blank_columns(self) -> "Table":
         return self.without(*(title for at, title in enumerate(self.header) if all(row[at] == "" for row in self.rows)))
 
+    def without_lone_trait(self) -> "Table":
+        """For the page, whose title names it."""
+        return self.without("Trait") if len({row[0] for row in self.rows}) == 1 else self
+
     def without(self, *titles: str) -> "Table":
         kept = [at for at, title in enumerate(self.header) if title not in titles]
         return replace(

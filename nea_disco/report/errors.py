@@ -82,8 +82,9 @@ def length_section(studies: Sequence[Study], found: Figures) -> Section:
         blocks.append(intervals(title, "Mean error: machine less people", points))
     header = ("Trait", "Length", "Essays", "Mean error", "MSE")
     note = (
-        "R² is the share of the scores' variance that the log of the word count explains. If it is far higher for the "
-        "machine than for people, the machine leans on length. The correlation is of the two, at equal length."
+        "R² is the share of the scores' variance that the log of the word count explains. The machine's is usually the "
+        "higher, as it lacks raters' noise. It leans on length if little correlation with people is left beyond that, "
+        "or if its errors rise from short essays to long ones."
     )
     return Section(
         "Errors by length", [note], [*blocks, Table("errors-by-length", "The points", header, rows, folded=True)]

@@ -7,6 +7,7 @@ from pathlib import Path
 
 import numpy as np
 
+from nea_disco.corpus.scales import in_order
 from nea_disco.errors import NeaDiscoError
 from nea_disco.files import PathLike, recorded_command
 from nea_disco.progress import log
@@ -31,7 +32,7 @@ def mean_table(folders: Sequence[PathLike]) -> Table:
 
     rows: list[list[Cell]] = [
         [prompt, len(own), defined(np.mean(own)), defined(np.std(own, ddof=1)) if len(own) > 1 else ""]
-        for prompt, own in sorted(by_prompt.items(), key=lambda item: (len(item[0]), item[0]))
+        for prompt, own in ((prompt, by_prompt[prompt]) for prompt in in_order(by_prompt))
     ]
     rows.append(["mean", "", defined(np.mean([np.mean(own) for own in by_prompt.values()])), ""])
     return Table("nea", "", ("Prompt", "Runs", "Test QWK", "SD over runs"), rows).without_blank_columns()

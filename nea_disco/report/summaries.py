@@ -87,7 +87,7 @@ def measures_section(found: Figures) -> Section:
     titles = MEASURES.values()
     tables = [
         Table(
-            "measures", f"{found['system']} against people's scores", ("Trait", "Scores", *titles, "Verdict"), by_type
+            "measures", f"Agreement of {found['system']} with people", ("Trait", "Scores", *titles, "Verdict"), by_type
         ),
         Table(
             "prompts",

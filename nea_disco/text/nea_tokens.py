@@ -26,12 +26,9 @@ def _treebank() -> Callable[[str], list[str]]:
 
 
 def nea_words(sentence: str) -> list[str]:
-    found: list[str] = []
-    for token in _treebank()(sentence.lower()):
-        if found and found[-1] == "@":
-            found[-1] += _FROM_A_DIGIT.sub("", token)
-        else:
-            found.append(token)
+    found, tokens = [], iter(_treebank()(sentence.lower()))
+    for token in tokens:
+        found.append(token + _FROM_A_DIGIT.sub("", next(tokens, "")) if token == "@" else token)
     return found
 
 

@@ -5,6 +5,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from nea_disco.corpus.arrays import Ints
+from nea_disco.corpus.scales import in_order
 from nea_disco.errors import NeaDiscoError
 from nea_disco.files import PathLike
 from nea_disco.progress import log
@@ -42,7 +43,7 @@ def random_folds(data: ScoredEssays, count: int, seed: int) -> list[Fold]:
         raise NeaDiscoError(f"{data.source}: {len(firsts):,} different essays cannot fill {count:,} folds. Give fewer.")
     dealt = np.zeros(len(copy_of), np.int64)
     dealt[firsts[np.argsort(data.groups[firsts], kind="stable")]] = np.arange(len(firsts)) % count + 1
-    return _each_left_out(dealt[copy_of])
+    return _each_left_out(dealt[copy_of].astype(str))
 
 
 def prompt_folds(data: ScoredEssays, essays: Essays) -> list[Fold]:
@@ -60,8 +61,8 @@ def prompt_folds(data: ScoredEssays, essays: Essays) -> list[Fold]:
 
 
 def _each_left_out(labels: np.ndarray) -> list[Fold]:
-    names = sorted(set(labels.tolist()), key=lambda name: (len(str(name)), name))
-    return [Fold(str(name), np.flatnonzero(labels != name), _NONE, np.flatnonzero(labels == name)) for name in names]
+    names = in_order(labels)
+    return [Fold(name, np.flatnonzero(labels != name), _NONE, np.flatnonzero(labels == name)) for name in names]
 
 
 def folds_of_files(essays: Essays, path: PathLike, problems: Problems) -> list[Fold]:

@@ -7,7 +7,7 @@ import numpy as np
 
 from nea_disco.corpus.arrays import Corpus, Ints
 from nea_disco.corpus.features import word_counts
-from nea_disco.corpus.rescaling import as_score_type, fitted_rescaling, rescaled_by_the_rest
+from nea_disco.corpus.rescaling import as_score_type, fitted_rescaling
 from nea_disco.evaluation.baselines import STRONGEST, baseline_scores
 from nea_disco.evaluation.evidence import Evidence, Predictions, TraitScores
 from nea_disco.evaluation.findings import Figures
@@ -114,14 +114,12 @@ def write_outcome(
     is_tested = len(split.test) > 0
     essays, caveats = split.test if is_tested else split.dev, rescaling_caveats(learner.spec.head, len(split.dev))
     raw = learner.predict(essays)
+    scores = {OUR_SYSTEM: np.stack([raw, learner.scaled(essays, raw)])}
     if is_tested:
         log.info("Training the baselines.")
-        scores = {OUR_SYSTEM: np.stack([raw, learner.scaled(essays, raw)]), **baselines_of(data, corpus, split)}
+        scores |= baselines_of(data, corpus, split)
     else:
-        traits = zip(data.scores[essays].T, raw.T, split.scales.by_trait.values(), strict=True)
-        scaled = [rescaled_by_the_rest(human, machine, data.groups[essays], own) for human, machine, own in traits]
-        scores = {OUR_SYSTEM: np.stack([raw, np.column_stack(scaled)])}
-        caveats += ["These essays also chose the epoch, so the figures flatter. For fair ones, use --test or crossval."]
+        caveats += ["These essays chose the epoch and the rescaling, so the figures flatter. Use --test or crossval."]
     evidence = evidence_of(data, word_counts(corpus), essays, [scores], OUR_SYSTEM, settings)
     about = (
         f"Trained on {len(split.train):,} essays of {Path(data.source).name}, "

@@ -102,9 +102,8 @@ class Trials:
         point = min(self._systems[name], key=lambda point: sum(one.dev_loss for one in full if one.point == point))
         system, own = self._systems[name][point], [one for one in full if one.point == point]
         epochs, everything = median_high(one.epoch for one in own), np.arange(len(self._data.ids))
-        log.info(
-            f"Fitting {', '.join(filter(None, (name, point)))} on all {len(everything):,} essays, for {epochs} epochs."
-        )
+        how = f"up to epoch {epochs}" if epochs else "by ridge regression, as tuning helped few folds"
+        log.info(f"Fitting {', '.join(filter(None, (name, point)))} on all {len(everything):,} essays, {how}.")
         split = split_of(self._data, everything, everything[:0], everything[:0])
         learner = learner_of(system, self._data, self._corpus, split, seed, self._run, self._vectors)
         task = learner.task(f"{name} on all essays", system.schedule.batch_size, seed)
