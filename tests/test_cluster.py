@@ -55,6 +55,18 @@ def test_two_workers_of_two_devices_train_a_scorer_as_one(trained, tmp_path):
     assert_alike(tmp_path, trained.folder, "scorer.h5")
 
 
+def test_two_devices_cross_validate_as_one_after_another_fit_in_the_process(pretrained, tmp_path):
+    command = ["crossval", TRAIN, "--score", "cohesion", "--folds", 2, "--encoder", pretrained.encoder]
+    command += ["--freeze-encoder", "--fit-all"]
+    earlier = (
+        "from nea_disco import EssayRegressor\nEssayRegressor(epochs=1).fit(['A b.', 'C.', 'D e f.', 'G.'], range(4))"
+    )
+    done = alone(*command, "--out", tmp_path / "two", setup=TWO_DEVICES + earlier)
+    assert done.returncode == 0, done.stderr
+    succeed(*command, "--out", tmp_path / "one")
+    np.testing.assert_allclose(*(weights(tmp_path / name / "scorer.h5") for name in ("one", "two")), atol=TOLERANCE)
+
+
 def test_a_killed_worker_stops_the_other_and_both_resume(on_two_workers, tmp_path):
     commands = [[*PRETRAIN, "--out", tmp_path / name] for name in ("chief", "other")]
     chief, other = together(commands, ["", signal_after(7, "SIGKILL")])

@@ -5,7 +5,7 @@ import pytest
 from conftest import TEST, TRAIN, read_rows, run, succeed
 from processes import alone, signal_after, weights
 
-from nea_disco import Encoder, NeaDiscoError
+from nea_disco import Encoder, NeaDiscoError, Scorer
 from nea_disco.training.checkpoints import Checkpoint, Progress
 from nea_disco.training.run import Run
 from nea_disco.training.updates import Updater
@@ -72,6 +72,18 @@ def test_a_loss_of_nan_keeps_the_last_good_model(tmp_path, monkeypatch):
     assert not (tmp_path / "encoder.h5").exists()
     assert np.isin(before[0], weights(tmp_path / "last-good.h5")).all()
     assert np.isfinite(Encoder.load(tmp_path / "last-good.h5").encode(["Fine."])).all()
+
+
+def test_a_last_good_scorer_gives_every_type_of_score(tmp_path, monkeypatch):
+    update = Updater.update
+    monkeypatch.setattr(
+        Updater, "update", lambda self, part, rate, n: update(self, part, np.nan if n == 2 else rate, n)
+    )
+    flags = ["--score", "cohesion", "--preset", "paper", "--freeze-encoder", "--epochs", 3]
+    assert "last-good.h5" in run("train-scorer", TRAIN, *flags, "--out", tmp_path).err
+    assert (
+        Scorer.load(tmp_path / "last-good.h5").score(["Fine."], score_type="scaled-rounded")["cohesion"][0] % 0.5 == 0
+    )
 
 
 def leave(folder, state):

@@ -202,7 +202,8 @@ def test_flags_and_a_toml_file_describe_the_same_systems(tmp_path):
     plain, pre = systems["plain"]["clip-norm=3"], systems["pre"]["clip-norm=5"]
     assert (plain.pfe, plain.schedule.clip_norm, plain.encoder, plain.recipe.head.sigmoid) == (False, 3, None, True)
     assert (pre.pfe, pre.schedule.clip_norm, pre.freeze_encoder) == (True, 5, True)
-    assert list(described("--encoder", "a/encoder.h5", "--encoder", "b.h5", "--encoder", "none")) == ["a", "b", "none"]
+    systems = described("--encoder", "a/encoder.h5", "--encoder", "b.h5", "--encoder", "none", "--embeddings", "v.txt")
+    assert {name: grid[""].embeddings for name, grid in systems.items()} == {"a": None, "b": None, "none": "v.txt"}
 
 
 @pytest.mark.parametrize(
@@ -214,7 +215,7 @@ def test_flags_and_a_toml_file_describe_the_same_systems(tmp_path):
         (["--curve", 30], "a fold has only 25 essays"),
         (["--against", "other"], "Choose from: nea-disco, mean"),
         (["--lead", "mean"], "no such system"),
-        (["--system", "mean"], "A baseline is called"),
+        (["--system", "mean"], "is kept for the baselines"),
         (["--system", "a", "--system", "a:pfe"], "a short name of its own"),
         (["--system", "encoder=x.h5"], "a short name of its own"),
         (["--system", "a:frozen"], '"frozen" is not a setting'),

@@ -6,7 +6,8 @@ from nea_disco.backend import keras, tf
 from nea_disco.corpus.scales import Scale, Scales
 from nea_disco.models.encoder import TextEncoder, coherence_model, encoder_model
 from nea_disco.models.layers import Tuning, tune_recurrent
-from nea_disco.models.scorer import ScorerSpec, scoring_model
+from nea_disco.models.scorer import ScorerSpec, above_encoder, scoring_model
+from nea_disco.pipelines.inputs import outputs
 from nea_disco.settings import PRETRAIN_PRESETS, SCORER_PRESETS
 from nea_disco.text.functions import default_rules
 from nea_disco.text.tokenizer import RESERVED, Tokenizer
@@ -83,3 +84,20 @@ def test_the_ridge_start_recovers_a_linear_rule_and_is_calm_about_a_constant_bra
         features @ kernel + bias, LinearRegression().fit(varying, targets).predict(varying), atol=0.01
     )
     assert 0 < np.abs(kernel[4:]).min() <= np.abs(kernel[4:]).max() < 0.01
+
+
+@pytest.mark.parametrize("preset", SCORER_PRESETS)
+@pytest.mark.parametrize(("functions", "prompt"), [(False, False), (True, False), (False, True)])
+def test_the_head_alone_gives_the_whole_scorers_scores(preset, functions, prompt):
+    scales, rules = Scales({"a": {"": Scale(0, 1, 1)}}), default_rules() if functions else None
+    model = scoring_model(tiny_encoder(), ScorerSpec(scales, SCORER_PRESETS[preset].head, rules, prompt))
+    ids = np.array([[3, 4, 1]], np.int32)
+    batch = {
+        "tokens": ids,
+        "functions": ids,
+        "prompt": ids,
+        "seeds": np.zeros(1, np.int64),
+        "distinct": np.ones((1, 1)),
+    }
+    whole = outputs(model, batch)
+    np.testing.assert_array_equal(outputs(above_encoder(model), batch | whole)["scores"], whole["scores"])

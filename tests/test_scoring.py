@@ -49,6 +49,12 @@ def test_a_reloaded_scorer_gives_the_scores_from_before_saving(trained, scorer):
     np.testing.assert_array_equal(scorer.score(TEXTS, PROMPTS)[TRAITS], before)
 
 
+def test_with_few_development_essays_the_training_ones_steady_the_rescaling(scorer):
+    table = pd.read_csv(TRAIN)
+    scaled = scorer.score(table, score_type="scaled")["content"]
+    assert (scaled.mean(), scaled.std()) == pytest.approx((table["content"].mean(), table["content"].std()), abs=0.06)
+
+
 def test_the_seed_decides_the_scores(trained, tmp_path):
     for seed, same in ((0, True), (1, False)):
         succeed(*trained.command, "--seed", seed, "--out", tmp_path, "--overwrite")

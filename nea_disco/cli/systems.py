@@ -72,7 +72,13 @@ def systems_of(args: argparse.Namespace) -> dict[str, Grid]:
             systems[name] = _grid(base, grid | choices)
         except (NeaDiscoError, argparse.ArgumentError) as error:
             raise NeaDiscoError(f"{where}: {error}" if choices or grid else str(error)) from None
-    return systems
+    if all(system.encoder for own in systems.values() for system in own.values()):
+        return systems
+    # Word vectors are for the systems that start from nothing.
+    return {
+        name: {point: replace(system, embeddings=None) if system.encoder else system for point, system in own.items()}
+        for name, own in systems.items()
+    }
 
 
 def _names_of(encoders: Sequence[str]) -> list[str]:

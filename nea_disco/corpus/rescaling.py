@@ -15,7 +15,7 @@ _LEAST_SPREAD = 1e-6
 
 def fitted_rescaling(scales: Scales, groups: np.ndarray, human: np.ndarray, machine: np.ndarray) -> Rescaling:
     """From held-out essays. A group with few of them takes the line of all groups, with their scales laid on 0 to 1."""
-    rescaling: Rescaling = {trait: {} for trait in scales.traits}
+    rescaling = no_rescaling(scales)
     units = np.stack([scales.to_unit(human, groups), scales.to_unit(machine, groups)])
     for trait, pairs in zip(scales.traits, np.moveaxis(units, 2, 0), strict=True):
         known = ~np.isnan(pairs).any(axis=0)
@@ -24,6 +24,10 @@ def fitted_rescaling(scales: Scales, groups: np.ndarray, human: np.ndarray, mach
             slope, intercept = _line(*pairs[:, own if own.sum() >= _FEWEST_FOR_OWN_LINE else known])
             rescaling[trait][group] = [slope, scale.low * (1 - slope) + intercept * (scale.high - scale.low)]
     return rescaling
+
+
+def no_rescaling(scales: Scales) -> Rescaling:
+    return {trait: {group: [1.0, 0.0] for group in own} for trait, own in scales.by_trait.items()}
 
 
 def _line(human: np.ndarray, machine: np.ndarray) -> tuple[float, float]:

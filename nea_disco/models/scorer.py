@@ -39,8 +39,8 @@ class ScorerSpec:
         scales, head = Scales.from_json(data["scales"]), HeadSettings(**data["head"])
         profile = {name: [float(end) for end in data["profile"][name]] for name in ("words", "paragraphs", "unknown")}
         rescaling = {
-            trait: {group: [float(lines[group][0]), float(lines[group][1])] for group in scales.by_trait[trait]}
-            for trait, lines in data["rescaling"].items()
+            trait: {group: [float(data["rescaling"][trait][group][at]) for at in (0, 1)] for group in own}
+            for trait, own in scales.by_trait.items()
         }
         return cls(scales, head, rules, data["prompt_branch"], data["uses_prompts"], profile, rescaling)
 
@@ -67,7 +67,7 @@ def scoring_model(encoder: TextEncoder, spec: ScorerSpec) -> keras.Model:
         prompt = inputs["prompt"] = keras.Input((None,), dtype="int32", name="prompt")
         lstm = Recurrent(head.prompt_units, 1, head.prompt_mean, Stream.PROMPT_DROPOUT, name="prompt_lstm")
         parts.append(lstm(embedding(encoder.word_vectors, "prompt_words")(prompt), prompt, inputs["seeds"])[0])
-    features = keras.layers.Concatenate(name="features")(parts) if len(parts) > 1 else parts[0]
+    features = keras.layers.Concatenate(name="features")(parts) if parts[1:] else keras.layers.Identity()(parts[0])
     top = keras.layers.Dense(head.hidden_units, "tanh", name="hidden")(features) if head.hidden_units else features
     scores = keras.layers.Dense(len(spec.scales.traits), "sigmoid" if head.sigmoid else None, name="scores")(top)
     return keras.Model(inputs, {"scores": scores, "features": features, "vector": parts[0]}, name="scorer")

@@ -79,7 +79,13 @@ def cluster() -> Cluster:
     if len(devices) == 1:
         return Cluster(tf.distribute.get_strategy())
     log.info(f"Training on {len(devices)} devices.")
-    return Cluster(tf.distribute.MirroredStrategy(devices))
+    return _mirrored(tuple(devices))
+
+
+@cache
+def _mirrored(devices: tuple[tf.config.LogicalDevice, ...]) -> Cluster:
+    """One for the process: a second strategy would reuse the keys of the first's collective operations, and fail."""
+    return Cluster(tf.distribute.MirroredStrategy(list(devices)))
 
 
 @cache

@@ -90,8 +90,8 @@ def crossval(job: CrossvalJob, systems: Mapping[str, Grid], run: Run, seed: int 
 
 
 def _check_systems(job: CrossvalJob, systems: Mapping[str, Grid]) -> None:
-    if taken := set(systems) & set(BASELINES):
-        raise NeaDiscoError(f'A baseline is called "{taken.pop()}". Give the system another name.')
+    if taken := set(systems) & {*BASELINES, "baselines"}:
+        raise NeaDiscoError(f'The name "{taken.pop()}" is kept for the baselines. Give the system another.')
     for flag, name, names in (("--against", job.report.against, [*systems, *BASELINES]), ("--lead", job.lead, systems)):
         if name is not None and name not in names:
             raise NeaDiscoError(f'{flag} "{name}": no such system. Choose from: {", ".join(names)}.')

@@ -8,7 +8,7 @@ import numpy as np
 from nea_disco.backend import keras, tf
 from nea_disco.corpus.arrays import Corpus, Ints
 from nea_disco.corpus.drift import profile_of
-from nea_disco.corpus.rescaling import as_score_type, fitted_rescaling
+from nea_disco.corpus.rescaling import as_score_type, fitted_rescaling, no_rescaling
 from nea_disco.errors import NeaDiscoError
 from nea_disco.files import PathLike
 from nea_disco.models.encoder import TextEncoder
@@ -42,7 +42,8 @@ class Learner:
         split: Split,
         vectors: np.ndarray | None = None,
     ) -> None:
-        self.spec = replace(spec, profile=profile_of(corpus, encoder.tokenizer, split.train))
+        profile = profile_of(corpus, encoder.tokenizer, split.train)
+        self.spec = replace(spec, profile=profile, rescaling=no_rescaling(spec.scales))
         self.model = scoring_model(encoder, spec)
         self.encoder, self._data, self._split = encoder, data, split
         self._trained = self.model if vectors is None else above_encoder(self.model)

@@ -1,5 +1,6 @@
 """NEA's training run, from its files to its files."""
 
+import json
 from dataclasses import asdict, dataclass, replace
 from typing import Any
 
@@ -83,6 +84,7 @@ def train_nea(job: NeaJob, settings: NeaSettings, run: Run) -> dict[str, Any]:
 
     run.begin(record)
     run.note_left_out(problems)
+    log.info(f"Settings: {json.dumps(asdict(settings))}")
     _describe(data, corpus, {"train": train, "dev": dev, "test": test})
     report: dict[str, Any] = {}
     nea_task = replace(task, start=start, validate=outputs.validate, may_keep_start=True, first_epoch=0)
