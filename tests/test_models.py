@@ -99,5 +99,6 @@ def test_the_head_alone_gives_the_whole_scorers_scores(preset, functions, prompt
         "seeds": np.zeros(1, np.int64),
         "distinct": np.ones((1, 1)),
     }
+    batch = {name: tf.constant(value) for name, value in batch.items()}
     whole = outputs(model, batch)
     np.testing.assert_array_equal(outputs(above_encoder(model), batch | whole)["scores"], whole["scores"])

@@ -1,5 +1,6 @@
 """Cross-validation's work: each system, at each point of its grid, on each split. A finished fit is never redone."""
 
+import gc
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
 from functools import partial
@@ -15,6 +16,9 @@ from nea_disco.training.learner import KnownVectors, Learner, learner_of
 from nea_disco.training.outcome import Scores, baselines_of
 from nea_disco.training.run import Run
 from nea_disco.training.scored import ScoredEssays, Split, split_of
+
+# A finished fit's model and graphs refer to each other, and Python would be slow to free them by itself.
+_FITS_BETWEEN_SWEEPS = 10
 
 
 class Round(NamedTuple):
@@ -70,6 +74,8 @@ class Trials:
 
     def _fit(self, name: str, system_name: str, point: str, own: Round) -> list[Any]:
         system, split = self._systems[system_name][point], self._splits[own]
+        if len(self.done) % _FITS_BETWEEN_SWEEPS == _FITS_BETWEEN_SWEEPS - 1:
+            gc.collect()
         learner = learner_of(system, self._data, self._corpus, split, own.seed, self._run, self._vectors)
         task = replace(learner.task(name, system.schedule.batch_size, own.seed), save=None)
         best = learner.train(task, system.schedule, self._run)
