@@ -22,6 +22,7 @@ def main() -> None:
     from nea_disco.models.layers import Tuning, tune_recurrent
     from nea_disco.pipelines.inputs import ModelInputs, inference_of
     from nea_disco.pipelines.twins import Twins
+    from nea_disco.settings import Move
     from nea_disco.text.indicators import built_in_indicators
     from nea_disco.text.tokenizer import Tokenizer
     from nea_disco.training import loop
@@ -32,7 +33,7 @@ def main() -> None:
     tokenizer = Tokenizer(work.vocabulary, RECIPE.encoder.lowercase, paragraph_tokens=True)
     corpus = analyse(work.training_texts)
     pieces = PieceFinder(tokenizer, built_in_indicators(), by_sense=False).pieces(corpus, "paragraph")
-    twins = Twins(corpus.ids(tokenizer), [pieces], [False], tokenizer.recased_ids(), near=None)
+    twins = Twins(corpus.ids(tokenizer), [pieces], [Move.SHUFFLE], tokenizer.recased_ids(), near=None)
     model = coherence_model(encoder_model(work.vectors, RECIPE.encoder.units), RECIPE.logit_scale, word_head=False)
     everything = np.arange(len(corpus))
     task = Coherence(model, twins, RECIPE, seed=0).task("bench", 1, schedule, everything, everything, save=print)

@@ -29,6 +29,7 @@ class Stream(IntEnum):
     STATE_DROPOUT = 9
     STEP_DROPOUT = 10
     UNIT_DROPOUT = 11
+    RUN = 12
 
 
 @contextmanager

@@ -2,17 +2,45 @@
 
 from collections.abc import Collection, Mapping
 from dataclasses import dataclass, replace
+from enum import IntEnum
 from os import PathLike
-from typing import Any, TypeVar
+from typing import Any, NamedTuple, TypeVar
 
 from nea_disco.errors import NeaDiscoError
 
 DEFAULT_SEED = 0
 OUR_SYSTEM = "nea-disco"
-KINDS = ("sentence", "indicator", "paragraph")
 PRECISIONS = ("float32", "bfloat16")
 SCORE_TYPES = ("raw", "scaled", "rounded", "scaled-rounded")
 NEA_RATES = {"rmsprop": 0.001, "sgd": 0.01, "adagrad": 0.01, "adadelta": 1.0, "adam": 0.001, "adamax": 0.002}
+
+
+class Move(IntEnum):
+    """What a corruption does with an essay's pieces. Each one always changes the essay."""
+
+    SHUFFLE = 0
+    SWAP_GROUPS = 1
+    REVERSE_RUN = 2
+    SWAP_PAIRS = 3
+    DROP = 4
+    REPLACE = 5
+
+
+class Kind(NamedTuple):
+    unit: str
+    move: Move
+
+
+KINDS = {
+    "sentence": Kind("sentence", Move.SHUFFLE),
+    "indicator": Kind("indicator", Move.SHUFFLE),
+    "paragraph": Kind("paragraph", Move.SHUFFLE),
+    "clause": Kind("clause", Move.SWAP_PAIRS),
+    "partial-sentence": Kind("sentence", Move.REVERSE_RUN),
+    "partial-paragraph": Kind("paragraph", Move.REVERSE_RUN),
+    "paragraph-drop": Kind("paragraph", Move.DROP),
+    "paragraph-replace": Kind("paragraph", Move.REPLACE),
+}
 
 
 def check_choice(name: str, value: object, choices: Collection[str]) -> str:
@@ -59,11 +87,17 @@ class PretrainSettings:
     swap_by_sense: bool = True
     always_paragraph_tokens: bool = True
     word_objective: bool = True
+    kind_head: bool = False
     pairwise_weight: float = 0.03
     yes_no_weight: float = 0.0075
     logit_scale: float = 10.0
     schedule: Schedule = Schedule(epochs=4, learning_rate=0.005)
     later_schedule: Schedule = Schedule(epochs=4, learning_rate=0.002)
+
+    @property
+    def moves(self) -> list[Move]:
+        by_sense = {"indicator": Move.SWAP_GROUPS} if self.swap_by_sense else {}
+        return [by_sense.get(kind, KINDS[kind].move) for kind in self.shuffles]
 
 
 @dataclass(frozen=True)

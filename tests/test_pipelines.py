@@ -1,4 +1,5 @@
 from collections import Counter
+from itertools import combinations
 
 import numpy as np
 import pytest
@@ -12,7 +13,7 @@ from nea_disco.pipelines.damage import damaged
 from nea_disco.pipelines.twins import Twins
 from nea_disco.randomness import Stream, random_uniform
 from nea_disco.reading.essays import read_essays
-from nea_disco.settings import KINDS, EncoderSettings
+from nea_disco.settings import KINDS, EncoderSettings, PretrainSettings
 from nea_disco.text.indicators import built_in_indicators
 from nea_disco.training.start import new_tokenizer
 
@@ -23,15 +24,17 @@ def make(texts, kinds, by_sense=True, lowercase=False, paragraph_tokens=True, ne
     corpus, indicators = analyse(texts), built_in_indicators()
     settings = EncoderSettings(min_count=1, lowercase=lowercase)
     tokenizer = new_tokenizer(corpus, settings, paragraph_tokens, indicators.openers)
-    pieces = [PieceFinder(tokenizer, indicators, by_sense).pieces(corpus, kind) for kind in kinds]
-    strict = [by_sense and kind == "indicator" for kind in kinds]
-    return Twins(corpus.ids(tokenizer), pieces, strict, tokenizer.recased_ids(), near), tokenizer
+    pieces = [PieceFinder(tokenizer, indicators, by_sense).pieces(corpus, KINDS[kind].unit) for kind in kinds]
+    moves = PretrainSettings(shuffles=tuple(kinds), swap_by_sense=by_sense).moves
+    return Twins(corpus.ids(tokenizer), pieces, moves, tokenizer.recased_ids(), near), tokenizer
 
 
-def draw(made, seed=0, size=64):
+def draw(made, seed=0, size=64, essays=None):
     """Each essay's number, with its tokens and its twin's."""
     twins, tokenizer = made
-    batches = twins.batches(np.arange(len(twins.lengths)), size, np.random.default_rng(seed))
+    batches = twins.batches(
+        np.arange(len(twins.lengths)) if essays is None else essays, size, np.random.default_rng(seed)
+    )
     drawn = {}
     for essays, batch in zip(batches.plan, batches.dataset(), strict=True):
         rows = [
@@ -77,23 +80,62 @@ def test_essays_that_a_kind_cannot_corrupt():
         "HOWEVER it is, because it is.",
         "A but b.\n\nIf c.",
     ]
-    twins, _ = made = make(texts, KINDS)
+    twins, _ = made = make(texts, list(KINDS)[:3])
     assert twins.corruptible.astype(int).tolist() == [[1, 0, 0, 0, 1], [0, 0, 0, 0, 1], [0, 0, 0, 0, 1]]
     assert sorted(draw(made)) == [0, 4]
 
 
-@pytest.mark.parametrize("kind", KINDS)
+def test_a_partial_shuffle_reverses_one_run_and_never_a_palindrome():
+    seen = outcomes("A. B.\n\nC. D.", "partial-sentence")
+    assert {"".join(filter(str.isalpha, twin)) for twin in seen} == {"BACD", "ACBD", "ABDC", "CBAD", "ADCB", "DCBA"}
+    assert {twin.split(" ").index("\n") for twin in seen} == {4}
+    assert set(outcomes("A\n\nB\n\nA", "partial-paragraph")) == {"B \n A \n A", "A \n A \n B"}
+
+
+def test_clauses_change_places_and_the_capital_stays_at_the_start():
+    text = "It is cold, therefore we stay in! We like it but it is wet because of it."
+    assert set(outcomes(text, "clause")) == {
+        "We stay in , therefore it is cold ! We like it but it is wet because of it ."
+    }
+    seen = outcomes("I ran off if Bo saw me. Bo hid well when it was dark. It is so very very late.", "clause")
+    first, second = (
+        ("I ran off if Bo saw me", "Bo saw me if I ran off"),
+        ("Bo hid well when it was dark", "It was dark when Bo hid well"),
+    )
+    assert set(seen) == {f"{first[a]} . {second[b]} . It is so very very late ." for a, b in ((0, 1), (1, 0), (1, 1))}
+    assert not make(["We stay in because zebras bite us."], ["clause"])[0].corruptible.any()
+
+
+@pytest.mark.parametrize(("count", "kept"), [(2, 1), (4, 3), (7, 5)])
+def test_a_drop_takes_three_paragraphs_in_ten_with_their_breaks(count, kept):
+    paragraphs = [f"{letter} ." for letter in "ABCDEFG"[:count]]
+    wanted = {" \n ".join(rest) for rest in combinations(paragraphs, kept)}
+    assert set(outcomes("\n\n".join(paragraphs), "paragraph-drop")) == wanted
+
+
+def test_a_replacement_comes_from_the_same_place_of_another_essay_in_the_same_set():
+    made = make(
+        ["A\n\nB\n\nC", "V v v v\n\nW\n\nX x x x\n\nY\n\nZ z z z", "Alone", "Held\n\nOut"], ["paragraph-replace"]
+    )
+    seen = {" ".join(draw(made, seed, essays=np.arange(3))[0][1]) for seed in range(12)}
+    assert seen == {"V v v v \n B \n C", "A \n X x x x \n C", "A \n B \n Z z z z"}
+
+
+@pytest.mark.parametrize("kind", [name for name in KINDS if not name.startswith("paragraph-")])
 @pytest.mark.parametrize("paper", [False, True])
 def test_a_shuffle_differs_and_holds_the_same_words(kind, paper):
-    made = make(SAMPLE, [kind], by_sense=not paper, lowercase=paper, paragraph_tokens=not paper or kind == "paragraph")
-    fold = str.lower if kind == "indicator" else str
+    made = make(SAMPLE, [kind], by_sense=not paper, lowercase=paper, paragraph_tokens=not paper or "paragraph" in kind)
+    fold = str.lower if kind in ("indicator", "clause") else str
     for seed in range(3):
         drawn = draw(made, seed)
-        assert len(drawn) > 20
+        assert len(drawn) > (5 if kind == "clause" else 20)
         for original, twin in drawn.values():
             assert original != twin
             assert Counter(map(fold, original)) == Counter(map(fold, twin))
-            assert sum(token[0].isupper() for token in original) == sum(token[0].isupper() for token in twin)
+            # A clause that starts with "I" or a name takes its capital along.
+            assert (
+                kind == "clause" or len({sum(token[0].isupper() for token in text) for text in (original, twin)}) == 1
+            )
 
 
 def test_twins_depend_on_the_seed_and_not_on_the_batch():

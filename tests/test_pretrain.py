@@ -95,6 +95,18 @@ def test_the_papers_recipe_learns_an_easy_order(tmp_path):
     assert ids.min() > 2
 
 
+def test_the_kind_head_tells_easy_kinds_apart_and_is_kept_only_for_the_same_kinds(tmp_path):
+    fill = [" ".join(words) for words in np.random.default_rng(0).choice(list("abcdefgh"), (300, 3))]
+    essays = write_rows(tmp_path / "easy.csv", [{"text": f"Start here.\n\nEnd with {words}."} for words in fill])
+    flags = ["--shuffle", "paragraph-drop,partial-paragraph", "--kind-head", "--epochs", 6]
+    assert "Kind named" in succeed("pretrain", essays, *flags, "--out", tmp_path / "out").out
+    assert min(row["named"] for row in json.loads((tmp_path / "out/metrics.json").read_text())["corpus"].values()) > 0.9
+    flags = ["--shuffle", "clause,sentence,paragraph-replace", "--kind-head", "--epochs", 1]
+    succeed("pretrain", TRAIN, *flags, "--encoder", tmp_path / "out/encoder.h5", "--out", tmp_path / "on")
+    with h5py.File(tmp_path / "on/encoder.h5") as file:
+        assert [layer["1"].shape for name, layer in file["head_weights"].items() if "kind" in name] == [(4,)]
+
+
 @pytest.mark.parametrize(
     ("text", "advice"), [("One {}. Two.", "Use --shuffle sentence"), ("Only {}", "No other kind can")]
 )

@@ -28,6 +28,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     default_kinds = ",".join(PRETRAIN_PRESETS["default"].shuffles)
     add("essays", nargs="+", metavar="ESSAYS", help=ESSAYS_HELP)
     add("--shuffle", type=_kinds, metavar="KIND,...", help=f"from {', '.join(KINDS)} (default: {default_kinds})")
+    add("--kind-head", action="store_true", help="also learn to tell the kinds of shuffle apart")
     add("--target", metavar="ESSAYS", help="essays like those to be scored, for a second stage; no score is read")
     add("--exclude", action="append", default=[], metavar="ESSAYS", help="leave out these essays; may be repeated")
     add("--encoder", metavar="FILE", help="go on from this encoder.h5 (default: start from nothing)")
@@ -38,9 +39,9 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 def run(args: argparse.Namespace) -> None:
     settings = with_schedule_flags(PRETRAIN_PRESETS[args.preset], args)
-    settings = replace(settings, shuffles=args.shuffle or settings.shuffles)
-    if args.indicators and "indicator" not in settings.shuffles:
-        log.warning("--indicators has no use unless --shuffle includes indicator.")
+    settings = replace(settings, shuffles=args.shuffle or settings.shuffles, kind_head=args.kind_head)
+    if args.indicators and not {"indicator", "clause"} & set(settings.shuffles):
+        log.warning("--indicators has no use unless --shuffle includes indicator or clause.")
 
     from nea_disco.report.page import REPORT
     from nea_disco.report.runs import order_table

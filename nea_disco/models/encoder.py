@@ -1,5 +1,6 @@
 """The essay encoder, and the heads under which it is pre-trained."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 
 import numpy as np
@@ -58,15 +59,22 @@ def encoder_model(vectors: Vectors, units: int) -> keras.Model:
     return keras.Model(inputs, {"vector": vector, "forward": forward, "backward": backward}, name="encoder")
 
 
-def coherence_model(encoder: keras.Model, logit_scale: float, word_head: bool) -> keras.Model:
+def coherence_model(
+    encoder: keras.Model, logit_scale: float, word_head: bool, kinds: Sequence[str] = ()
+) -> keras.Model:
     """The encoder under a head that gives the probability that an essay is "intact", and that probability's "logit".
 
     With `word_head`, also "damaged": for each token, the logit that it was tampered with.
+    With `kinds`, also "kind": the logits of being intact, and then of each of those corruptions.
     """
     inputs = essay_inputs()
     encoded = encoder(inputs)
     logit = keras.layers.Rescaling(logit_scale)(keras.layers.Dense(1, name="coherence")(encoded["vector"]))
     outputs = {"logit": logit, "intact": keras.layers.Activation("sigmoid", name="intact")(logit)}
+    if kinds:
+        # A saved head is found by its name, and is of use only for the same kinds.
+        named = keras.layers.Dense(1 + len(kinds), name="_".join(("kind", *kinds)))(encoded["vector"])
+        outputs["kind"] = keras.layers.Rescaling(logit_scale)(named)
     if word_head:
         hidden = TokenDense(_WORD_HEAD_UNITS, name="word_hidden")([encoded["forward"], encoded["backward"]])
         # One token in eight is damaged; starting there spares the encoder from learning the base rate.

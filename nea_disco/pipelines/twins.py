@@ -9,26 +9,30 @@ from nea_disco.corpus.arrays import Ints, Ragged, offsets_of
 from nea_disco.corpus.pieces import corruptible
 from nea_disco.pipelines.batches import Batch, Batches, DenseRows, essay_seeds, plan
 from nea_disco.pipelines.damage import damaged
-from nea_disco.pipelines.shuffles import shuffled
+from nea_disco.pipelines.shuffles import Pieced, corrupted
 from nea_disco.randomness import Stream, random_bits
+from nea_disco.settings import Move
+
+# How far, as a share, a donor's length may be from that of the essay that it gives to.
+_DONOR_SPREAD = 0.1
 
 
 class Twins:
     """Makes batches of pairs from a corpus.
 
-    pieces: for each kind of shuffle, each essay's pieces. strict: for each kind, as `shuffled` has it.
+    pieces: for each kind of shuffle, each essay's pieces. moves: what each kind does with them.
     near: the word objective's replacements, or None to leave the words alone.
     """
 
     def __init__(
-        self, essays: Ragged, pieces: Sequence[Ragged], strict: Sequence[bool], recased: Ints, near: Ints | None
+        self, essays: Ragged, pieces: Sequence[Ragged], moves: Sequence[Move], recased: Ints, near: Ints | None
     ) -> None:
         self.lengths = essays.lengths
         self.corruptible = corruptible(pieces)
         self._tokens = DenseRows(essays)
         counts = np.concatenate([kind.lengths for kind in pieces])
         self._pieces = DenseRows(Ragged(np.concatenate([kind.values for kind in pieces]), offsets_of(counts)))
-        self._strict = np.array(strict)
+        self._moves = np.array(moves, np.int64)
         self._recased = tf.constant(recased)
         self._near = None if near is None else tf.constant(near)
         self._traced_load = tf.function(self._load, autograph=False)
@@ -51,27 +55,46 @@ class Twins:
         per_essay = {
             "seeds": seeds,
             "piece_rows": kinds * count + np.arange(count),
-            "strict": self._strict[kinds],
+            "kinds": kinds,
+            "moves": self._moves[kinds],
             "damage": np.full(count, damage),
         }
+        if Move.REPLACE in self._moves:
+            replacing = list(self._moves).index(Move.REPLACE)
+            donors = self._donors(essays[self.corruptible[replacing, essays]], rng)
+            per_essay |= {"donors": donors, "donor_rows": replacing * count + donors}
         return Batches(plan(essays, self.lengths, size, rng), per_essay, self._traced_load)
+
+    def _donors(self, essays: Ints, rng: np.random.Generator) -> Ints:
+        """Each of these essays gets another of them, of about its length, so that the twin's size tells little."""
+        donors = np.arange(len(self.lengths))
+        if len(essays) > 1:
+            line = essays[np.argsort(np.log(self.lengths[essays]) + rng.normal(0, _DONOR_SPREAD, len(essays)))]
+            donors[line] = np.r_[line[1], line[:-1]]
+        return donors
 
     def pairs(self, batch: Batch) -> Batch:
         """A batch from the dataset as the model takes it: the originals, then their twins in the same order.
 
-        "differs" tells, for each pair, whether the shuffle changed anything. "damaged" holds the word labels.
+        "differs" tells, for each pair, whether the shuffle changed anything, and "kinds" which it was.
+        "damaged" holds the word labels.
         """
         return self._corrupted(batch) if self._on_device else batch
 
     def _load(self, batch: Batch) -> Batch:
-        # The spare slot keeps the shuffle defined for a batch in which no essay has pieces.
-        pieces = tf.pad(self._pieces(batch["piece_rows"]), [[0, 0], [0, 1], [0, 0]])
-        batch = {**batch, "tokens": self._tokens(batch["essays"]), "pieces": pieces}
+        def pieces(rows: tf.Tensor) -> tf.Tensor:
+            return tf.pad(self._pieces(rows), [[0, 0], [0, 1], [0, 0]])
+
+        batch = {**batch, "tokens": self._tokens(batch["essays"]), "pieces": pieces(batch["piece_rows"])}
+        if "donors" in batch:
+            batch |= {"donor_tokens": self._tokens(batch["donors"]), "donor_pieces": pieces(batch["donor_rows"])}
         return batch if self._on_device else self._corrupted(batch)
 
     def _corrupted(self, batch: Batch) -> Batch:
         originals, seeds = batch["tokens"], batch["seeds"]
-        twins = shuffled(originals, batch["pieces"], seeds, batch["strict"], self._recased)
+        donors = Pieced(batch["donor_tokens"], batch["donor_pieces"]) if "donors" in batch else None
+        twins = corrupted(Pieced(originals, batch["pieces"]), seeds, batch["moves"], self._recased, donors)
+        originals = tf.concat([originals, 0 * twins[:, tf.shape(originals)[1] :]], axis=1)
         tokens = tf.concat([originals, twins], axis=0)
         labels = tf.zeros_like(tokens, tf.float32)
         if self._near is not None:
@@ -84,5 +107,6 @@ class Twins:
             # Twins share their dropout, so that it cancels in the difference between them.
             "seeds": tf.concat([seeds, seeds], axis=0),
             "differs": tf.reduce_any(originals != twins, axis=1),
+            "kinds": batch["kinds"],
             "damaged": labels,
         }

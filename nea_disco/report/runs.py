@@ -2,6 +2,7 @@
 
 from collections import defaultdict
 from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import replace
 
 from nea_disco.evaluation.bootstrap import Estimate
 from nea_disco.evaluation.findings import Figures
@@ -16,6 +17,7 @@ _ORDER = {
     "essays": "Essays",
     "pairwise": "Pairwise",
     "single": "Single",
+    "named": "Kind named",
     "shape_pairwise": "Shape-only pairwise",
     "shape_single": "Shape-only single",
 }
@@ -57,7 +59,10 @@ def left_out_section(problems: Problems) -> Section:
 
 def order_table(found: Figures) -> Table:
     rows = [[stage, kind, *map(row.get, _ORDER)] for stage, kinds in found.items() for kind, row in kinds.items()]
-    return Table("order", "Accuracy on held-out essays (chance is 0.5)", ("Stage", "Shuffle", *_ORDER.values()), rows)
+    table = Table("order", "Accuracy on held-out essays (chance is 0.5)", ("Stage", "Shuffle", *_ORDER.values()), rows)
+    if any("named" in row for kinds in found.values() for row in kinds.values()):
+        return replace(table, caption="Accuracy on held-out essays (chance is 0.5, but lower for naming the kind)")
+    return table.without(_ORDER["named"])
 
 
 def order_section(found: Figures) -> Section:

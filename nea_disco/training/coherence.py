@@ -25,6 +25,10 @@ def pair_losses(predicted: Batch, pairs: Batch, settings: PretrainSettings) -> t
     original, twin = tf.split(predicted["logit"][:, 0], 2)
     yes_no = (tf.nn.softplus(-original) + tf.nn.softplus(twin)) / 2
     order = settings.pairwise_weight * tf.nn.softplus(twin - original) + settings.yes_no_weight * yes_no
+    if settings.kind_head:
+        labels = tf.concat([tf.zeros_like(pairs["kinds"]), pairs["kinds"] + 1], axis=0)
+        naming = tf.add_n(tf.split(tf.nn.sparse_softmax_cross_entropy_with_logits(labels, predicted["kind"]), 2)) / 2
+        order += (settings.pairwise_weight + settings.yes_no_weight) * naming
     losses = order * tf.cast(pairs["differs"], tf.float32)
     if settings.word_objective:
         real = tf.cast(pairs["tokens"] != PAD, tf.float32)
@@ -58,7 +62,8 @@ class Coherence:
         def validate(epoch: int) -> dict[str, float]:
             figures = {"dev_loss": float(self._dev_losses.rows(self._fixed(held_out, None)).mean())}
             for kind, kind_name in self._kinds(held_out):
-                accuracy = order_accuracy(*self._logits.rows(self._fixed(held_out, kind)).T)
+                originals, twins, *named = self._logits.rows(self._fixed(held_out, kind)).T
+                accuracy = order_accuracy(originals, twins) | ({"named": float(np.mean(named))} if named else {})
                 figures |= {f"{kind_name}_{measure}": value for measure, value in accuracy.items()}
             return figures
 
@@ -74,7 +79,7 @@ class Coherence:
             usable = self._twins.corruptible[kind]
             report[name] = {
                 "essays": int(usable[held_out].sum()),
-                **{m: best[f"{name}_{m}"] for m in ("pairwise", "single")},
+                **{m: best[f"{name}_{m}"] for m in ("pairwise", "single", "named") if f"{name}_{m}" in best},
             }
             if usable[train].any():
                 taught = self._pairs(sample[usable[sample]][:_MOST_BASELINE_ESSAYS], kind)
@@ -100,4 +105,11 @@ class Coherence:
         return pair_losses(outputs(self._model, pairs, training), pairs, self._settings)
 
     def _paired_logits(self, batch: Batch) -> tf.Tensor:
-        return tf.concat(tf.split(outputs(self._model, self._twins.pairs(batch), training=False)["logit"], 2), axis=1)
+        """The original's and the twin's and, with the kind head, whether it names the twin's kind."""
+        pairs = self._twins.pairs(batch)
+        predicted = outputs(self._model, pairs)
+        parts = tf.split(predicted["logit"], 2)
+        if self._settings.kind_head:
+            is_named = tf.argmax(tf.split(predicted["kind"], 2)[1], axis=1) == pairs["kinds"] + 1
+            parts.append(tf.cast(is_named, tf.float32)[:, None])
+        return tf.concat(parts, axis=1)

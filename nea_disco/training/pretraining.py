@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import asdict, dataclass, field
-from functools import partial
+from functools import cache, partial
 from typing import Any
 
 import numpy as np
@@ -63,17 +63,18 @@ def pretrain(files: PretrainFiles, settings: PretrainSettings, run: Run, seed: i
     with run.cluster.strategy.scope():
         encoder, saved_head, saved_weights = saved_encoder(files.encoder) if files.encoder else (None, {}, {})
     indicators = read_indicators(files.indicators) if files.indicators else built_in_indicators()
-    if "indicator" in settings.shuffles and not files.indicators:
+    units = [KINDS[kind].unit for kind in settings.shuffles]
+    if "indicator" in units and not files.indicators:
         log.info(f"No --indicators: using the built-in list of {len(indicators.senses)}.")
     problems = Problems(files.skip_bad_rows)
     corpus, stages = read_stages(files.corpora, files.target, files.exclude, files.layout, problems)
 
-    paragraph_tokens = settings.always_paragraph_tokens or "paragraph" in settings.shuffles
+    paragraph_tokens = settings.always_paragraph_tokens or "paragraph" in units
     tokenizer = (
         encoder.tokenizer if encoder else new_tokenizer(corpus, settings.encoder, paragraph_tokens, indicators.openers)
     )
     finder = PieceFinder(tokenizer, indicators, settings.swap_by_sense)
-    pieces = [finder.pieces(corpus, kind) for kind in settings.shuffles]
+    pieces = list(map(cache(partial(finder.pieces, corpus)), units))
     for stage in stages:
         _check_kinds(stage, dict(zip(settings.shuffles, pieces, strict=True)), finder, corpus)
     held_out = held_out_essays(stages, corruptible(pieces), seed)
@@ -81,14 +82,14 @@ def pretrain(files: PretrainFiles, settings: PretrainSettings, run: Run, seed: i
     head = {"logit_scale": saved_head.get("logit_scale", settings.logit_scale)}
     with seeded_weights(seed), run.cluster.strategy.scope():
         encoder = encoder or new_encoder(corpus, tokenizer, settings.encoder, files.embeddings, seed)
-        model = coherence_model(encoder.network, head["logit_scale"], settings.word_objective)
+        named = settings.shuffles * settings.kind_head
+        model = coherence_model(encoder.network, head["logit_scale"], settings.word_objective, named)
     for layer in head_layers(model):
         if layer.name in saved_weights:
             layer.set_weights(saved_weights[layer.name])
     near = near_words(tokenizer.vocabulary, encoder.word_vectors) if settings.word_objective else None
-    strict = [kind == "indicator" and settings.swap_by_sense for kind in settings.shuffles]
     coherence = Coherence(
-        model, Twins(corpus.ids(tokenizer), pieces, strict, tokenizer.recased_ids(), near), settings, seed
+        model, Twins(corpus.ids(tokenizer), pieces, settings.moves, tokenizer.recased_ids(), near), settings, seed
     )
     del corpus, pieces
     save = partial(save_model, kind="encoder", encoder=encoder, model=model, head=head)
@@ -126,15 +127,14 @@ def _check_kinds(stage: Stage, pieces: dict[str, Ragged], finder: PieceFinder, c
         if row.any():
             log.info(f"{said}.")
         elif working:
-            log.warning(f"{said}, as none has two different {kind}s. Going on with: {', '.join(working)}.")
+            log.warning(f"{said}, as none has two different {KINDS[kind].unit}s. Going on with: {', '.join(working)}.")
     if usable.any(axis=0).sum() < 2:
-        others = [
-            k for k in KINDS if k not in pieces and np.count_nonzero(finder.pieces(corpus, k).lengths[stage.essays]) > 1
-        ]
+        untried = dict.fromkeys(kind.unit for name, kind in KINDS.items() if name == kind.unit and name not in pieces)
+        others = [unit for unit in untried if np.count_nonzero(finder.pieces(corpus, unit).lengths[stage.essays]) > 1]
         advice = (
             f"Use --shuffle {others[0]}, which works on them." if others else "No other kind can; give longer essays."
         )
-        units = " or ".join(f"{kind}s" for kind in pieces)
+        units = " or ".join(dict.fromkeys(f"{KINDS[kind].unit}s" for kind in pieces))
         raise NeaDiscoError(
             f"{stage.source}: --shuffle {','.join(pieces)} can corrupt {'only one' if working else 'none'} of the "
             f"{total:,} essays, since an essay needs two different {units}. {advice}"
