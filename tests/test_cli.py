@@ -64,7 +64,7 @@ print(tf.config.threading.get_inter_op_parallelism_threads(), [name for name in 
         ("pretrain train.csv --encoder train.csv --out out", "train.csv: this is not a nea-disco model"),
         ("pretrain train.csv --encoder a.h5 --embeddings b.txt --out out", "brings its own word vectors"),
         ("pretrain train.csv --shuffle words --out out", '"words" is not a kind of shuffle'),
-        ("pretrain train.csv --epochs 0 --out out", "not a whole number above 0"),
+        ("pretrain train.csv --epochs 0 --out out", "not a whole number from 1 to"),
         ("pretrain empty.csv --out out", "empty.csv, row 3: the essay is empty"),
         ("train-scorer train.csv --score style --out out", 'no column "style"'),
         ("train-scorer train.csv --score prompt --out out", "is not a number"),
