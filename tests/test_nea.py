@@ -128,7 +128,7 @@ def test_all_prompts_a_second_run_and_the_average(folds, one_prompt, trained, tm
     found = json.loads((first / "metrics.json").read_text())
     np.testing.assert_allclose(scores, np.loadtxt(first / f"preds/test_pred_{found['best_epoch']}.txt"), atol=1e-5)
 
-    prompts = found["traits"]["domain1_score"]["nea-disco"]["prompts"]
+    prompts = found["traits"]["domain1_score"]["NEA"]["prompts"]
     mean = (
         (prompts["1"]["qwk"] + json.loads((one_prompt / "metrics.json").read_text())["qwk"]) / 2 + prompts["3"]["qwk"]
     ) / 2

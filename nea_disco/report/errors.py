@@ -93,7 +93,7 @@ def length_section(studies: Sequence[Study], found: Figures) -> Section:
 
 def subgroups_section(found: Figures) -> Section:
     if not found["subgroups"]:
-        return Section("Errors by group", ["No groups were named. Give their columns with --group."])
+        return Section("Errors by group", ["No groups were named. evaluate, crossval and train-scorer take --group."])
     measures = {"difference": "Difference", "mean_error": "Mean error", "mse": "MSE"}
     rows, plots = [], dict[str, list[tuple[str, Estimate]]]()
     for own in found["subgroups"]:

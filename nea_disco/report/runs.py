@@ -61,7 +61,9 @@ def order_table(found: Figures) -> Table:
     rows = [[stage, kind, *map(row.get, _ORDER)] for stage, kinds in found.items() for kind, row in kinds.items()]
     table = Table("order", "Accuracy on held-out essays (chance is 0.5)", ("Stage", "Shuffle", *_ORDER.values()), rows)
     if any("named" in row for kinds in found.values() for row in kinds.values()):
-        return replace(table, caption="Accuracy on held-out essays (chance is 0.5, but lower for naming the kind)")
+        return replace(
+            table, caption="Accuracy on held-out essays (chance is 0.5, and one in as many kinds for naming)"
+        )
     return table.without(_ORDER["named"])
 
 

@@ -110,6 +110,7 @@ class Coherence:
         predicted = outputs(self._model, pairs)
         parts = tf.split(predicted["logit"], 2)
         if self._settings.kind_head:
-            is_named = tf.argmax(tf.split(predicted["kind"], 2)[1], axis=1) == pairs["kinds"] + 1
+            # Half of all texts are intact, so that class would win even over a kind that the head suspects.
+            is_named = tf.argmax(tf.split(predicted["kind"], 2)[1][:, 1:], axis=1) == pairs["kinds"]
             parts.append(tf.cast(is_named, tf.float32)[:, None])
         return tf.concat(parts, axis=1)

@@ -57,7 +57,7 @@ class NeaOutputs:
             log.info(f"  [{part.upper()}]".ljust(9) + f"QWK: {best[f'{part}_qwk']:.3f}")
         more = {"best_epoch": best["epoch"], "dev_qwk": best["dev_qwk"], "prompt": prompt}
         return write_outcome(
-            self._run, self._learner, self._data, self._split, corpus, problems, ReportSettings(), more
+            self._run, self._learner, self._data, self._split, corpus, problems, ReportSettings(), "NEA", more
         )
 
     def _write_lines(self, name: str, lines: Sequence[str]) -> None:

@@ -108,19 +108,20 @@ def write_outcome(
     corpus: Corpus,
     problems: Problems,
     settings: ReportSettings,
+    system: str = OUR_SYSTEM,
     more: Mapping[str, object] | None = None,
 ) -> Figures:
     """Report on the test essays, with baselines, or else on the development ones."""
     is_tested = len(split.test) > 0
     essays, caveats = split.test if is_tested else split.dev, rescaling_caveats(learner.spec.head, len(split.dev))
     raw = learner.predict(essays)
-    scores = {OUR_SYSTEM: np.stack([raw, learner.scaled(essays, raw)])}
+    scores = {system: np.stack([raw, learner.scaled(essays, raw)])}
     if is_tested:
         log.info("Training the baselines.")
         scores |= baselines_of(data, corpus, split)
     else:
         caveats += ["These essays chose the epoch and the rescaling, so the figures flatter. Use --test or crossval."]
-    evidence = evidence_of(data, word_counts(corpus), essays, [scores], OUR_SYSTEM, settings)
+    evidence = evidence_of(data, word_counts(corpus), essays, [scores], system, settings)
     about = (
         f"Trained on {len(split.train):,} essays of {Path(data.source).name}, "
         f"and measured on {len(essays):,} {'test' if is_tested else 'development'} essays."
@@ -130,7 +131,7 @@ def write_outcome(
     )
     found = write_evaluation(run.folder, evidence, context)
     if is_tested:
-        columns = prediction_columns(evidence, {OUR_SYSTEM: ""}, 0, split.scales.column)
+        columns = prediction_columns(evidence, {system: ""}, 0, split.scales.column)
         write_predictions(run.folder / "predictions.csv", [columns])
         write_json(run.folder / "metrics.json", found)
     return found

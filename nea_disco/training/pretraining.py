@@ -111,7 +111,7 @@ def pretrain(files: PretrainFiles, settings: PretrainSettings, run: Run, seed: i
 
 
 def _write_results(run: Run, stages: Sequence[Stage], found: dict[str, Any], problems: Problems) -> None:
-    about = f"Trained on {', and then on '.join(f'{len(stage.essays):,} essays' for stage in stages)}, with no scores."
+    about = f"From {' and then '.join(f'{len(stage.essays):,}' for stage in stages)} essays, with some held out."
     sections = [order_section(found), *training_section(run.history), left_out_section(problems)]
     write_report(run.folder, "A pre-trained encoder", about, sections)
     write_json(run.folder / "metrics.json", found)
