@@ -12,6 +12,9 @@ from nea_disco.errors import DiskFull, NeaDiscoError
 
 PathLike = str | os.PathLike[str]
 
+# Stands in a run's folder until the run has ended.
+UNFINISHED = "checkpoints/unfinished"
+
 
 def existing_file(path: PathLike) -> Path:
     """The path, once it is known to be there and not to be a folder."""
@@ -21,6 +24,11 @@ def existing_file(path: PathLike) -> Path:
     if not path.exists():
         raise NeaDiscoError(f"{path}: no such file. Check the path.")
     return path
+
+
+def check_out_folder(folder: Path) -> None:
+    if folder.exists() and not folder.is_dir():
+        raise NeaDiscoError(f"{folder}: this is a file. Give a folder as --out.")
 
 
 def partial_path(path: Path) -> Path:

@@ -12,6 +12,11 @@ T = TypeVar("T")
 log = logging.getLogger("nea_disco")
 
 
+def printable(text: str) -> str:
+    """A file's own control characters must reach neither the terminal nor a plot."""
+    return "".join(letter if letter.isprintable() else " " for letter in text)
+
+
 def progress(items: Iterable[T], label: str, total: int | None = None, unit: str = "batch") -> Iterable[T]:
     """The items, under a bar that shows once the work proves long. In a log file it is redrawn seldom."""
     on_terminal = sys.stderr is not None and sys.stderr.isatty()

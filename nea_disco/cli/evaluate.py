@@ -29,14 +29,13 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 def run(args: argparse.Namespace) -> None:
     from nea_disco.evaluation.tables import Columns, read_evidence
-    from nea_disco.files import recorded_command, write_json
+    from nea_disco.files import check_out_folder, recorded_command, write_json
     from nea_disco.progress import log
     from nea_disco.reading.problems import Problems
     from nea_disco.report.assembly import Context, write_evaluation
 
     folder, problems = Path(args.out), Problems(args.skip_bad_rows)
-    if folder.is_file():
-        raise NeaDiscoError(f"{folder}: this is a file. Give a folder as --out.")
+    check_out_folder(folder)
     if command := recorded_command(folder):
         raise NeaDiscoError(f"{folder} holds a run of {command}, whose report would be lost. Give another --out.")
     check_output(str(folder / "metrics.json"), args.table)

@@ -3,7 +3,7 @@
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-from nea_disco.progress import log
+from nea_disco.progress import log, printable
 
 if TYPE_CHECKING:
     from nea_disco.evaluation.findings import Figures
@@ -11,8 +11,7 @@ if TYPE_CHECKING:
 
 
 def say(line: str) -> None:
-    """A file's own control characters must not reach the terminal."""
-    print("".join(letter if letter.isprintable() else " " for letter in line).rstrip())
+    print(printable(line).rstrip())
 
 
 def print_columns(table: "Table") -> None:

@@ -44,6 +44,7 @@ class Study:
         )
         self.raters = {name: raters for name, raters in found if raters}
         self._by_seed = cache(self._each_seed)
+        self.subgroups = cache(lambda system, score_type: list(self._subgroups(system, score_type)))
 
     def measures(self, system: str, score_type: str) -> dict[str, Measures]:
         """By prompt."""
@@ -96,7 +97,7 @@ class Study:
 
         return self._within(np.ones(len(words), bool), measure)
 
-    def subgroups(self, system: str, score_type: str) -> Iterator[Subgroup]:
+    def _subgroups(self, system: str, score_type: str) -> Iterator[Subgroup]:
         """Scores are standardised within each prompt, and a subgroup's essays are then pooled."""
         scores = self.evidence.scores(self.trait, system, score_type)
         known = np.any(list(self.prompts.values()), axis=0)

@@ -9,7 +9,7 @@ import numpy as np
 
 from nea_disco.corpus.scales import in_order
 from nea_disco.errors import NeaDiscoError
-from nea_disco.files import PathLike, recorded_command
+from nea_disco.files import UNFINISHED, PathLike, recorded_command
 from nea_disco.progress import log
 from nea_disco.report.blocks import Cell, Table
 
@@ -47,7 +47,7 @@ def _runs(folder: Path) -> Iterator[Path]:
 
 def _read(run: Path) -> tuple[str, dict[str, float]]:
     """The run's flags, and its test QWK by prompt."""
-    if (run / "checkpoints/unfinished").exists():
+    if (run / UNFINISHED).exists():
         raise NeaDiscoError(f"{run}: this run has not finished. Let it end, or leave it out.")
     try:
         settings, found = (json.loads((run / name).read_bytes()) for name in ("settings.json", "metrics.json"))

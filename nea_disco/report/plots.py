@@ -11,6 +11,7 @@ from typing import TYPE_CHECKING
 import numpy as np
 
 from nea_disco.evaluation.bootstrap import Estimate
+from nea_disco.progress import printable
 from nea_disco.report.blocks import Plot
 
 if TYPE_CHECKING:
@@ -47,7 +48,7 @@ def _drawing(into: io.StringIO, x_label: str, y_label: str, height: float = 3.1)
 
 
 def _label(text: str) -> str:
-    text = "".join(letter if letter.isprintable() else " " for letter in text)
+    text = printable(text)
     return text if len(text) <= _LONGEST_LABEL else f"{text[: _LONGEST_LABEL - 1]}…"
 
 

@@ -2,6 +2,7 @@
 
 from collections.abc import Mapping, Sequence
 from dataclasses import asdict, dataclass, field
+from functools import cache
 from pathlib import Path
 
 import numpy as np
@@ -103,7 +104,11 @@ def _check_systems(job: CrossvalJob, systems: Mapping[str, Grid]) -> None:
 def _record(job: CrossvalJob, systems: Mapping[str, Grid], seed: int) -> dict[str, object]:
     folds = job.folds if isinstance(job.folds, int) or job.folds == BY_PROMPT else folds_record(job.folds)
     inputs = {"essays": fingerprint(job.essays), "folds": folds, "layout": layout_record(job.layout)}
-    listed = [{"name": name, **system_record(system)} for name, grid in systems.items() for system in grid.values()]
+    # A grid's points share their files, and word vectors can be gigabytes.
+    digest = cache(fingerprint)
+    listed = [
+        {"name": name, **system_record(system, digest)} for name, grid in systems.items() for system in grid.values()
+    ]
     return {"command": "crossval", **asdict(job), **inputs, "systems": listed, "seed": seed}
 
 

@@ -1,6 +1,7 @@
 """What `settings.json` records of a run's inputs, so that a resumed run can be held to the same."""
 
 import hashlib
+from collections.abc import Callable
 from dataclasses import asdict
 from pathlib import Path
 from typing import Any
@@ -36,8 +37,8 @@ def folds_record(path: PathLike | None) -> dict[str, str] | None:
     return {"name": Path(path).resolve().name, "sha256": hashlib.sha256(ascii(ids).encode()).hexdigest()}
 
 
-def system_record(system: System) -> dict[str, Any]:
-    return asdict(system) | {"encoder": fingerprint(system.encoder), "embeddings": fingerprint(system.embeddings)}
+def system_record(system: System, digest: Callable[..., object] = fingerprint) -> dict[str, Any]:
+    return asdict(system) | {"encoder": digest(system.encoder), "embeddings": digest(system.embeddings)}
 
 
 def layout_record(layout: Layout) -> dict[str, Any]:

@@ -13,7 +13,16 @@ from typing import Any, Self, TypeVar
 
 from nea_disco.backend import tf
 from nea_disco.errors import NeaDiscoError
-from nea_disco.files import PathLike, existing_file, partial_path, recorded_command, write_bytes, write_json
+from nea_disco.files import (
+    UNFINISHED,
+    PathLike,
+    check_out_folder,
+    existing_file,
+    partial_path,
+    recorded_command,
+    write_bytes,
+    write_json,
+)
 from nea_disco.progress import log
 from nea_disco.reading.problems import Problems
 from nea_disco.report.page import REPORT
@@ -42,8 +51,8 @@ class Run:
         # Called on the chief once the folder is ours, with whether the run is new.
         self.on_begin: Callable[[bool], None] = lambda is_new: None
         self.cluster = cluster()
-        self._checkpoints = self.folder / "checkpoints"
-        self._marker = self._checkpoints / "unfinished"
+        self._marker = self.folder / UNFINISHED
+        self._checkpoints = self._marker.parent
         self._settings_path = self.folder / "settings.json"
         self.history: dict[str, Sequence[Mapping[str, float]]] = {}
         self._held = ExitStack()
@@ -74,8 +83,7 @@ class Run:
 
     def _verdict(self, settings: Mapping[str, Any]) -> str:
         """What to do with the folder: start a "new" run, "resume" the one in it, or find that one "done"."""
-        if self.folder.exists() and not self.folder.is_dir():
-            raise NeaDiscoError(f"{self.folder}: this is a file. Give a folder as --out.")
+        check_out_folder(self.folder)
         has_results = any((self.folder / name).exists() for name in _RESULTS)
         has_checkpoints = any(self._checkpoints.glob("[!.]*.state.*"))
         if self._replaces and not self._overwrite and (has_results or has_checkpoints):
