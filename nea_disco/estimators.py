@@ -31,7 +31,16 @@ from nea_disco.evaluation.measures import agreement
 from nea_disco.files import PathLike, write_bytes
 from nea_disco.reading.essays import clean_texts, read_essays
 from nea_disco.reading.problems import STRICT
-from nea_disco.settings import DEFAULT_SEED, SCORE_TYPES, SCORER_PRESETS, System, check_choice, with_schedule
+from nea_disco.settings import (
+    COHERENCE_SOURCES,
+    DEFAULT_SEED,
+    SCORE_TYPES,
+    SCORER_PRESETS,
+    System,
+    check_choice,
+    with_order_traits,
+    with_schedule,
+)
 
 T = TypeVar("T")
 
@@ -76,6 +85,8 @@ class EssayRegressor(RegressorMixin, _OverTexts):
         freeze_encoder: bool = False,
         pfe: bool = False,
         prompt_encoder: bool = False,
+        local_coherence: bool = False,
+        order_traits: str | None = None,
         preset: str = "default",
         embeddings: PathLike | None = None,
         epochs: int | None = None,
@@ -89,7 +100,7 @@ class EssayRegressor(RegressorMixin, _OverTexts):
         self.encoder, self.freeze_encoder, self.pfe, self.prompt_encoder = encoder, freeze_encoder, pfe, prompt_encoder
         self.preset, self.embeddings, self.epochs, self.batch_size = preset, embeddings, epochs, batch_size
         self.dropout, self.clip_norm, self.scale, self.score_type = dropout, clip_norm, scale, score_type
-        self.random_state = random_state
+        self.local_coherence, self.order_traits, self.random_state = local_coherence, order_traits, random_state
 
     def __sklearn_tags__(self) -> Any:
         tags = super().__sklearn_tags__()
@@ -112,7 +123,7 @@ class EssayRegressor(RegressorMixin, _OverTexts):
         split = split_fold(data, Fold("", essays, essays[:0], essays[:0]), system.recipe, seed)
         with _scratch() as folder, Run(folder) as run:
             learner = learner_of(system, data, analyse(texts), split, seed, run)
-            task = learner.task("scorer", system.schedule.batch_size, seed)
+            task = learner.task("scorer", system.schedule.batch_size)
             learner.train(replace(task, save=None), system.schedule, run)
             learner.save(folder / "scorer.h5")
             self.model_file_, self.is_flat_ = (folder / "scorer.h5").read_bytes(), np.ndim(y) == 1
@@ -133,6 +144,12 @@ class EssayRegressor(RegressorMixin, _OverTexts):
                 )
             given[name] = int(value) if kind is Integral else float(value)  # type: ignore[call-overload]
         recipe = with_schedule(SCORER_PRESETS[check_choice("preset", self.preset, SCORER_PRESETS)], given)
+        if self.local_coherence:
+            recipe = replace(recipe, head=replace(recipe.head, local_coherence=COHERENCE_SOURCES[0]))
+        if self.order_traits is not None:
+            if not isinstance(self.order_traits, str):
+                raise NeaDiscoError(f'order_traits must be like "a,b" or "none". Received: {self.order_traits!r:.80}.')
+            recipe = with_order_traits(recipe, [name.strip() for name in self.order_traits.split(",")])
         encoder, embeddings = _path("encoder", self.encoder), _path("embeddings", self.embeddings)
         check_one_start(encoder, embeddings)
         return System(recipe, encoder, embeddings, *map(bool, (self.freeze_encoder, self.pfe, self.prompt_encoder)))

@@ -1,6 +1,6 @@
-"""The recipes. Each default stands here once; the paper's recipe lists only where it differs from ours."""
+"""The recipes. Each default stands here once; a published recipe lists only where it differs."""
 
-from collections.abc import Collection, Mapping
+from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass, replace
 from enum import IntEnum
 from os import PathLike
@@ -12,6 +12,7 @@ DEFAULT_SEED = 0
 OUR_SYSTEM = "nea-disco"
 PRECISIONS = ("float32", "bfloat16")
 SCORE_TYPES = ("raw", "scaled", "rounded", "scaled-rounded")
+COHERENCE_SOURCES = ("states", "embeddings")
 NEA_RATES = {"rmsprop": 0.001, "sgd": 0.01, "adagrad": 0.01, "adadelta": 1.0, "adam": 0.001, "adamax": 0.002}
 
 
@@ -69,13 +70,18 @@ class Schedule:
 
 @dataclass(frozen=True)
 class EncoderSettings:
-    """How a new encoder is made. `width` holds for learned word vectors; a file of vectors brings its own."""
+    """How a new encoder is made. `width` holds for learned word vectors; a file of vectors brings its own.
+
+    With `one_way` it is NEA's network, which only a scorer can hold.
+    """
 
     vocabulary_size: int = 20_000
     min_count: int = 2
     lowercase: bool = False
     width: int = 64
     units: int = 128
+    long_memories: bool = True
+    one_way: bool = False
 
 
 @dataclass(frozen=True)
@@ -88,6 +94,7 @@ class PretrainSettings:
     always_paragraph_tokens: bool = True
     word_objective: bool = True
     kind_head: bool = False
+    place_weight: float = 0.3
     pairwise_weight: float = 0.03
     yes_no_weight: float = 0.0075
     logit_scale: float = 10.0
@@ -102,7 +109,10 @@ class PretrainSettings:
 
 @dataclass(frozen=True)
 class HeadSettings:
-    """The scoring head and its branches. Without `sigmoid` the output is linear, and starts from the ridge solution."""
+    """The scoring head and its branches. Without `sigmoid` the output is linear, and starts from the ridge solution.
+
+    `local_coherence` is what that branch reads, if there is one. With `coherence_alone` it replaces the essay's vector.
+    """
 
     hidden_units: int = 0
     sigmoid: bool = False
@@ -111,14 +121,22 @@ class HeadSettings:
     function_units: int = 16
     prompt_units: int = 32
     prompt_mean: bool = True
+    local_coherence: str | None = None
+    coherence_alone: bool = False
+    coherence_filters: int = 100
+    coherence_window: int = 4
 
 
 @dataclass(frozen=True)
 class ScorerSettings:
-    """`encoder` and `schedule` are for a scorer with no pre-training, `later_schedule` for one with it."""
+    """`encoder` and `schedule` are for a scorer with no pre-training, `later_schedule` for one with it.
+
+    `order_traits` are trained to resist tricks. None leaves the choice to their names.
+    """
 
     encoder: EncoderSettings = EncoderSettings()
     head: HeadSettings = HeadSettings()
+    order_traits: tuple[str, ...] | None = None
     dev_share: float = 0.1
     most_dev_essays: int = 500
     schedule: Schedule = Schedule(epochs=6, learning_rate=0.001, patience=3)
@@ -133,6 +151,10 @@ def with_schedule(settings: Settings, given: Mapping[str, Any]) -> Settings:
     return replace(
         settings, schedule=replace(settings.schedule, **given), later_schedule=replace(settings.later_schedule, **given)
     )
+
+
+def with_order_traits(recipe: ScorerSettings, names: Sequence[str]) -> ScorerSettings:
+    return replace(recipe, order_traits=() if list(names) == ["none"] else tuple(names))
 
 
 @dataclass(frozen=True)
@@ -203,7 +225,7 @@ def _paper_schedule(patience: int) -> Schedule:
 
 
 def _paper_encoder(vocabulary_size: int) -> EncoderSettings:
-    return EncoderSettings(vocabulary_size, min_count=1, lowercase=True, width=50, units=200)
+    return EncoderSettings(vocabulary_size, min_count=1, lowercase=True, width=50, units=200, long_memories=False)
 
 
 PRETRAIN_PRESETS = {
@@ -214,6 +236,7 @@ PRETRAIN_PRESETS = {
         swap_by_sense=False,
         always_paragraph_tokens=False,
         word_objective=False,
+        place_weight=0.0,
         pairwise_weight=0.0,
         yes_no_weight=1.0,
         logit_scale=1.0,
@@ -234,9 +257,18 @@ SCORER_PRESETS = {
             prompt_units=300,
             prompt_mean=False,
         ),
+        order_traits=(),
         dev_share=0.125,
         most_dev_essays=100,
         schedule=_paper_schedule(patience=15),
         later_schedule=_paper_schedule(patience=15),
     ),
 }
+SCORER_PRESETS["mesgar"] = with_schedule(
+    replace(
+        SCORER_PRESETS["paper"],
+        encoder=EncoderSettings(4000, min_count=1, lowercase=True, width=50, units=300, one_way=True),
+        head=replace(SCORER_PRESETS["paper"].head, hidden_units=0, local_coherence=COHERENCE_SOURCES[0]),
+    ),
+    {"dropout": 0.5},
+)

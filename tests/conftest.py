@@ -1,5 +1,7 @@
 import csv
 import io
+import os
+import shutil
 from contextlib import redirect_stderr, redirect_stdout
 from dataclasses import replace
 from pathlib import Path
@@ -7,6 +9,7 @@ from types import SimpleNamespace
 
 import pytest
 from hypothesis import settings as hypothesis_settings
+from selenium import webdriver
 
 from nea_disco import settings
 from nea_disco.cli.main import main
@@ -81,3 +84,20 @@ def trained(tmp_path_factory, pretrained):
     command = ["train-scorer", TRAIN, *flags, "--encoder", pretrained.encoder]
     result = succeed(*command, "--out", folder)
     return SimpleNamespace(folder=folder, model=folder / "scorer.h5", result=result, command=command)
+
+
+@pytest.fixture(scope="module")
+def browser(tmp_path_factory):
+    program, driver = shutil.which("chromium") or shutil.which("google-chrome"), shutil.which("chromedriver")
+    if not (program and driver):
+        pytest.skip("needs chromium and chromedriver on the PATH")
+    options = webdriver.ChromeOptions()
+    options.binary_location = program
+    options.set_capability("goog:loggingPrefs", {"browser": "ALL"})
+    flags = ["headless", "disable-gpu", "disable-quic", "no-first-run", "disable-dev-shm-usage", "window-size=1200,900"]
+    flags += ["disable-background-networking", "disable-component-update", "disable-sync"]
+    flags += ["no-sandbox"] * (hasattr(os, "geteuid") and os.geteuid() == 0)
+    for flag in (*flags, f"user-data-dir={tmp_path_factory.mktemp('profile')}"):
+        options.add_argument(f"--{flag}")
+    with webdriver.Chrome(options, webdriver.ChromeService(driver)) as started:
+        yield started

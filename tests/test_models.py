@@ -55,6 +55,7 @@ def test_branches_change_the_score_and_padding_does_not(preset):
 
     def score(**changes):
         rows = {"tokens": [3, 4, 5], "functions": [1, 2, 3], "prompt": [6, 7], "seeds": 0, "distinct": [1.0]} | changes
+        rows["sentences"] = [[0, 1], [1, 1], [2, 1]]
         return float(model({name: np.array([rows[name]]) for name in model.input})["scores"][0, 0])
 
     base = score()
@@ -66,11 +67,12 @@ def test_branches_change_the_score_and_padding_does_not(preset):
 def test_pair_losses_by_hand():
     predicted = {"logit": tf.constant([[2.0], [1.0], [-1.0], [1.0]]), "damaged": tf.constant([[[0.0], [9.0]]] * 4)}
     pairs = {"differs": tf.constant([True, False]), "tokens": tf.constant([[5, 0]] * 4), "damaged": tf.zeros((4, 2))}
+    predicted["places"], pairs["places"] = tf.constant([[[1.0, -1.0], [9.0, 9.0]]] * 4), tf.ones((4, 2, 2))
     yes_no = keras.losses.binary_crossentropy([1.0, 0.0], [2.0, -1.0], from_logits=True).numpy()
     assert pair_losses(predicted, pairs, PRETRAIN_PRESETS["paper"]).numpy() == pytest.approx([yes_no, 0])
     order = 0.03 * (np.log1p(np.exp(-3)) + yes_no / 4)
     assert pair_losses(predicted, pairs, PRETRAIN_PRESETS["default"]).numpy() == pytest.approx(
-        np.log(2) + np.array([order, 0])
+        np.log(2) + 0.3 * np.log1p(np.exp([1, -1])).mean() + np.array([order, 0])
     )
 
 
@@ -86,7 +88,7 @@ def test_the_ridge_start_recovers_a_linear_rule_and_is_calm_about_a_constant_bra
     assert 0 < np.abs(kernel[4:]).min() <= np.abs(kernel[4:]).max() < 0.01
 
 
-@pytest.mark.parametrize("preset", SCORER_PRESETS)
+@pytest.mark.parametrize("preset", ["default", "paper"])
 @pytest.mark.parametrize(("functions", "prompt"), [(False, False), (True, False), (False, True)])
 def test_the_head_alone_gives_the_whole_scorers_scores(preset, functions, prompt):
     scales, rules = Scales({"a": {"": Scale(0, 1, 1)}}), default_rules() if functions else None

@@ -10,6 +10,7 @@ from nea_disco.corpus.arrays import analyse
 from nea_disco.corpus.pieces import PieceFinder
 from nea_disco.pipelines.batches import plan
 from nea_disco.pipelines.damage import damaged
+from nea_disco.pipelines.places import place_labels
 from nea_disco.pipelines.twins import Twins
 from nea_disco.randomness import Stream, random_uniform
 from nea_disco.reading.essays import read_essays
@@ -185,7 +186,7 @@ def test_the_dataset_makes_the_shuffles_with_no_python_callback():
 def test_damage_has_its_rates_and_true_labels():
     tokens = np.tile(np.r_[np.arange(10, 210), 2, np.arange(210, 410), 0, 0], (100, 1))
     near = np.arange(410)[:, None] + np.array([1000, 2000])
-    results, labels = (
+    results, labels, _ = (
         part.numpy() for part in damaged(tf.constant(tokens), tf.range(100, dtype=tf.int64), tf.constant(near))
     )
     counts = Counter()
@@ -202,6 +203,38 @@ def test_damage_has_its_rates_and_true_labels():
     assert {name: n / 40_000 for name, n in counts.items()} == pytest.approx(
         {"replaced": 0.06, "swapped": 0.015, "deleted": 0.04}, rel=0.15
     )
+
+
+def test_place_labels_by_hand():
+    first, middle, last = list(range(10, 24)), [30, 31], list(range(40, 54))
+    original, twin = [*first, 2, *middle, 2, *last], [*last, 2, *first, 2, *middle]
+    origins = [14 if token == 2 else original.index(token) for token in twin]
+    labels = place_labels(*(tf.constant([row], tf.int64) for row in (original, twin, origins))).numpy()[0]
+    share, *marks = labels[np.array(twin) != 2].T
+    assert share == pytest.approx([(original.index(token) + 0.5) / 32 for token in twin if token != 2])
+    assert ["".join(str(int(mark)) for mark in own) for own in marks] == [
+        "0" * 14 + "1" * 14 + "00",
+        "1" * 14 + "0" * 16,
+        "1" * 28 + "00",
+        "1" * 14 + "0" * 14 + "11",
+        # The first and middle paragraphs still stand together, so there is no seam between them.
+        ("1" * 12 + "00") * 2 + "00",
+        "000" + "1" * 11 + "0" * 16,
+    ]
+
+
+@pytest.mark.parametrize("kind", KINDS)
+def test_place_labels_mark_every_twin_and_no_original_and_follow_damaged_tokens(kind):
+    size = len(make(SAMPLE, [kind])[1].vocabulary)
+    twins, _ = make(SAMPLE, [kind], near=np.arange(size)[:, None])
+    (batch,) = twins.batches(np.arange(len(SAMPLE)), 64, np.random.default_rng(0)).dataset()
+    pairs = {name: value.numpy() for name, value in twins.pairs(batch).items()}
+    real = pairs["tokens"] > 0
+    originals, changed = np.split((pairs["places"][:, :, 3:].any(axis=2) & real).any(axis=1), 2)
+    assert not originals.any()
+    assert changed[pairs["differs"]].mean() > (0.5 if kind == "paragraph-drop" else 0.99)
+    for tokens, places in zip(pairs["tokens"][: len(SAMPLE)], pairs["places"], strict=False):
+        assert (places[:, 1] == (np.cumsum(tokens == 2) == 0))[tokens > 0].all()
 
 
 def test_random_numbers_are_even_and_unrelated():

@@ -3,35 +3,16 @@
 import base64
 import csv
 import io
-import os
 import shutil
 
 import numpy as np
 import pytest
 from conftest import TEST, read_rows, run, succeed, write_rows
-from selenium import webdriver
+from pages import MARKUP, opened
 from selenium.webdriver.common.by import By
 
-MARKUP = '</td></table><script>document.title = "run"</script><img src=missing.png onerror="document.title = 1">'
 GROUPS = ["<b>bold</b> $x^$", "_學校 {{ 7 * 7 }}", ""]
 FLAGS = ["--human", "<i>mark", "--machine", "machine", "--scale", "1:5:1"]
-
-
-@pytest.fixture(scope="module")
-def browser(tmp_path_factory):
-    program, driver = shutil.which("chromium") or shutil.which("google-chrome"), shutil.which("chromedriver")
-    if not (program and driver):
-        pytest.skip("needs chromium and chromedriver on the PATH")
-    options = webdriver.ChromeOptions()
-    options.binary_location = program
-    options.set_capability("goog:loggingPrefs", {"browser": "ALL"})
-    flags = ["headless", "disable-gpu", "disable-quic", "no-first-run", "disable-dev-shm-usage", "window-size=1200,900"]
-    flags += ["disable-background-networking", "disable-component-update", "disable-sync"]
-    flags += ["no-sandbox"] * (hasattr(os, "geteuid") and os.geteuid() == 0)
-    for flag in (*flags, f"user-data-dir={tmp_path_factory.mktemp('profile')}"):
-        options.add_argument(f"--{flag}")
-    with webdriver.Chrome(options, webdriver.ChromeService(driver)) as started:
-        yield started
 
 
 @pytest.fixture(scope="module")
@@ -48,16 +29,6 @@ def marked_up(tmp_path_factory):
     table = write_rows(folder / "in.csv", rows)
     succeed("evaluate", table, *FLAGS, "--group", "group", "--skip-bad-rows", "--out", folder / "out")
     return folder
-
-
-def opened(browser, page, folder):
-    """A copy of the page with nothing beside it, once it is known to load whole and without a fault."""
-    browser.get(shutil.copy(page, folder / "alone.html").as_uri())
-    assert browser.get_log("browser") == []
-    assert browser.execute_script("return performance.getEntriesByType('resource').length") == 0
-    assert browser.execute_script("return [...document.images].every(image => image.naturalWidth > 0)")
-    assert browser.execute_script("return document.documentElement.scrollWidth <= window.innerWidth")
-    return [heading.text for heading in browser.find_elements(By.TAG_NAME, "h2")]
 
 
 def cells(browser, table):

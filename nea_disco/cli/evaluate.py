@@ -3,10 +3,9 @@
 import argparse
 from pathlib import Path
 
-from nea_disco.cli.options import check_output, names
+from nea_disco.cli.options import check_report_folder, names
 from nea_disco.cli.printing import print_evaluation
 from nea_disco.cli.reading import add_report_arguments, add_scale_arguments, report_of, rubric_of
-from nea_disco.errors import NeaDiscoError
 
 _OWN_RESCALING = "The scaled scores below are fitted to these very essays, so they show only what scaling could do."
 
@@ -29,16 +28,13 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 def run(args: argparse.Namespace) -> None:
     from nea_disco.evaluation.tables import Columns, read_evidence
-    from nea_disco.files import check_out_folder, recorded_command, write_json
+    from nea_disco.files import write_json
     from nea_disco.progress import log
     from nea_disco.reading.problems import Problems
     from nea_disco.report.assembly import Context, write_evaluation
 
     folder, problems = Path(args.out), Problems(args.skip_bad_rows)
-    check_out_folder(folder)
-    if command := recorded_command(folder):
-        raise NeaDiscoError(f"{folder} holds a run of {command}, whose report would be lost. Give another --out.")
-    check_output(str(folder / "metrics.json"), args.table)
+    check_report_folder(folder, args.table)
     columns = Columns(args.machine, args.id_column, args.text_column, args.words_column, args.sheet)
     evidence = read_evidence(
         args.table, rubric_of(args, args.human, own_columns=True), columns, report_of(args), problems

@@ -2,12 +2,14 @@
 
 import argparse
 import os
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Collection, Iterator
 from itertools import chain
+from pathlib import Path
 from typing import TypeVar
 
 from nea_disco.errors import NeaDiscoError
-from nea_disco.settings import DEFAULT_SEED, PRECISIONS, PRETRAIN_PRESETS, Settings, with_schedule
+from nea_disco.files import check_out_folder, recorded_command
+from nea_disco.settings import DEFAULT_SEED, PRECISIONS, SCORER_PRESETS, Settings, with_schedule
 
 T = TypeVar("T")
 
@@ -45,10 +47,14 @@ def add_precision(add: Callable[..., object]) -> None:
     )
 
 
-def add_recipe_arguments(add: Callable[..., object]) -> None:
-    add(
-        "--preset", choices=PRETRAIN_PRESETS, default="default", help="our recipe (default), or that of Mim et al. 2019"
-    )
+def add_seed(add: Callable[..., object]) -> None:
+    said = "decides all that is random (default: %(default)s)"
+    add("--seed", type=whole(0, 2**32), default=DEFAULT_SEED, metavar="N", help=said)
+
+
+def add_recipe_arguments(add: Callable[..., object], presets: Collection[str] = SCORER_PRESETS) -> None:
+    published = "that of Mim et al. 2019" + ", or of Mesgar and Strube 2018" * ("mesgar" in presets)
+    add("--preset", choices=presets, default="default", help=f"our recipe (default), {published}")
     add(
         "--embeddings",
         metavar="FILE",
@@ -61,17 +67,11 @@ def add_recipe_arguments(add: Callable[..., object]) -> None:
     add("--clip-norm", type=norm, metavar="NORM", help="the cap on the gradient's norm")
 
 
-def add_training_arguments(parser: argparse.ArgumentParser) -> None:
+def add_training_arguments(parser: argparse.ArgumentParser, presets: Collection[str] = SCORER_PRESETS) -> None:
     add = parser.add_argument_group("training").add_argument
     add("--out", required=True, metavar="DIR", help="the folder for the results, settings.json and history.csv")
-    add_recipe_arguments(add)
-    add(
-        "--seed",
-        type=whole(0, 2**32),
-        default=DEFAULT_SEED,
-        metavar="N",
-        help="decides all that is random (default: %(default)s)",
-    )
+    add_recipe_arguments(add, presets)
+    add_seed(add)
     add_precision(add)
     add("--resume", action="store_true", help="go on from the last checkpoint in DIR")
     add("--overwrite", action="store_true", help="replace the run in DIR")
@@ -89,6 +89,14 @@ def check_output(out: str | None, *inputs: str | None) -> None:
         and any(path and os.path.exists(path) and os.path.samefile(out, path) for path in inputs)
     ):
         raise NeaDiscoError(f"--out {out}: this is one of the input files, and would be lost. Give another name.")
+
+
+def check_report_folder(folder: Path, *inputs: str | None) -> None:
+    """For a command that writes a report and trains nothing."""
+    check_out_folder(folder)
+    if command := recorded_command(folder):
+        raise NeaDiscoError(f"{folder} holds a run of {command}, whose report would be lost. Give another --out.")
+    check_output(str(folder / "metrics.json"), *inputs)
 
 
 def peeked(items: Iterator[T]) -> tuple[T, Iterator[T]]:

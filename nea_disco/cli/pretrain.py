@@ -4,7 +4,7 @@ import argparse
 from dataclasses import replace
 
 from nea_disco.cli.options import add_training_arguments, names, with_schedule_flags
-from nea_disco.cli.printing import print_columns, say
+from nea_disco.cli.printing import print_captioned
 from nea_disco.cli.reading import (
     ESSAYS_HELP,
     LEAVE_OUT_HELP,
@@ -34,7 +34,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     add("--encoder", metavar="FILE", help="go on from this encoder.h5 (default: start from nothing)")
     add("--indicators", metavar="FILE", help="discourse indicators, one a line (default: the built-in list)")
     add_reading_arguments(parser, joins=False, skip_help=LEAVE_OUT_HELP)
-    add_training_arguments(parser)
+    add_training_arguments(parser, PRETRAIN_PRESETS)
 
 
 def run(args: argparse.Namespace) -> None:
@@ -63,7 +63,5 @@ def run(args: argparse.Namespace) -> None:
         report = pretrain(files, settings, folder, args.seed)
     if not report:
         return
-    table = order_table(report)
-    say(f"{table.caption}:")
-    print_columns(table)
+    print_captioned(order_table(report))
     log.info(f"Wrote {folder.folder / 'encoder.h5'} and {folder.folder / REPORT}")

@@ -14,22 +14,28 @@ def say(line: str) -> None:
     print(printable(line).rstrip())
 
 
-def print_columns(table: "Table") -> None:
+def print_columns(table: "Table", intervals: bool = True) -> None:
     """Text to the left, numbers to the right."""
-    from nea_disco.report.blocks import with_interval
+    from nea_disco.report.blocks import shown, with_interval
 
-    lines = [list(table.header), *([with_interval(cell) for cell in row] for row in table.rows)]
+    lines = [list(table.header), *(list(map(with_interval if intervals else shown, row)) for row in table.rows)]
     widths = [max(map(len, column)) for column in zip(*lines, strict=True)]
     sides = ["<" if all(isinstance(row[at], str) for row in table.rows) else ">" for at in range(len(table.header))]
     for line in lines:
         say("  ".join(f"{cell:{side}{width}}" for cell, side, width in zip(line, sides, widths, strict=True)))
 
 
+def print_captioned(table: "Table", intervals: bool = True) -> None:
+    say(f"{table.caption}:")
+    print_columns(table, intervals)
+    say("")
+
+
 def print_figures(found: "Figures", which: str, folder: Path, *models: str) -> None:
     """Each system, a trait at a time. `which` says what the essays were."""
     from nea_disco.evaluation.findings import estimate_in
     from nea_disco.report.blocks import with_interval
-    from nea_disco.report.summaries import comparison
+    from nea_disco.report.summaries import comparison, ranking_table
 
     for trait, systems in found["traits"].items():
         say(f"{trait}: {found['score_type']} scores of {found['essays']:,} {which}, with 95% intervals")
@@ -39,6 +45,8 @@ def print_figures(found: "Figures", which: str, folder: Path, *models: str) -> N
                 where = f", prompt {own['prompt']}" * bool(own["prompt"])
                 say(f"QWK of the second rater against first{where}: {with_interval(estimate_in(own, 'qwk'))}")
         say("")
+    if "ranking" in found:
+        print_captioned(ranking_table(found))
     _print_verdict(found, folder, *models)
 
 

@@ -50,6 +50,8 @@ def add_rubric_arguments(parser: argparse.ArgumentParser, required: bool) -> Non
         help="each trait's column, or NAME=COL+COL for raters'",
     )
     add_scale_arguments(add)
+    if required:
+        add("--rank-within", metavar="COL", help="learn to rank the texts that share a value of COL, and split by it")
 
 
 def add_scale_arguments(add: Callable[..., object]) -> None:
@@ -78,7 +80,7 @@ def rubric_of(args: argparse.Namespace, scores: Sequence[str], own_columns: bool
     parts = [] if args.scale is None else [text.rpartition("=") for text in args.scale.split(",")]
     scales = [parse_scale(scale) for prompt, _, scale in parts if not prompt]
     by_prompt = {prompt.strip(): parse_scale(scale) for prompt, _, scale in parts if prompt}
-    return Rubric(traits, scales, args.combine, args.scale_by, by_prompt)
+    return Rubric(traits, scales, args.combine, args.scale_by, by_prompt, getattr(args, "rank_within", None))
 
 
 def add_score_type(add: Callable[..., object], said: str) -> None:

@@ -8,16 +8,17 @@ from dataclasses import replace
 from itertools import islice, product
 from pathlib import Path
 
-from nea_disco.cli.options import add_recipe_arguments, whole, with_schedule_flags
+from nea_disco.cli.options import add_recipe_arguments, names, whole, with_schedule_flags
 from nea_disco.errors import NeaDiscoError
-from nea_disco.settings import OUR_SYSTEM, SCORER_PRESETS, Grid, System
+from nea_disco.settings import COHERENCE_SOURCES, OUR_SYSTEM, SCORER_PRESETS, Grid, System, with_order_traits
 
 # For each setting, the values to choose among.
 Choices = dict[str, list[str]]
 
-_SWITCHES = ("freeze-encoder", "pfe", "prompt-encoder")
+_SWITCHES = ("freeze-encoder", "pfe", "prompt-encoder", "local-coherence", "coherence-alone")
 _FILES = ("encoder", "embeddings")
-_SETTINGS = (*_FILES, *_SWITCHES, "preset", "hidden-units", "epochs", "batch-size", "dropout", "clip-norm")
+_RECIPE = ("preset", "hidden-units", "coherence-of", "order-traits", "epochs", "batch-size", "dropout", "clip-norm")
+_SETTINGS = (*_FILES, *_SWITCHES, *_RECIPE)
 _MOST_LINES, _MOST_POINTS = 10_000, 1000
 
 
@@ -31,6 +32,16 @@ def add_system_arguments(add: Callable[..., object], repeatable: bool = False) -
     add("--freeze-encoder", action="store_true", help="train only the head and the branches")
     add("--pfe", action="store_true", help="add the paragraph-function branch")
     add("--prompt-encoder", action="store_true", help="add the prompt branch; needs each essay's prompt")
+    add("--local-coherence", action="store_true", help="add Mesgar and Strube's local coherence branch")
+    add("--coherence-of", choices=COHERENCE_SOURCES, help="add that branch, reading these (default: states)")
+    add("--coherence-alone", action="store_true", help="with a published preset, that branch replaces the mean state")
+    add(
+        "--order-traits",
+        type=names,
+        metavar="COL,...|none",
+        help="the traits trained to resist shuffling and padding "
+        "(default: the only one, or those named like cohesion, coherence or organization)",
+    )
     add(
         "--hidden-units",
         type=whole(0, 10**5),
@@ -45,6 +56,17 @@ def system_of(args: argparse.Namespace) -> System:
         if args.hidden_units and not recipe.head.sigmoid:
             raise NeaDiscoError("--hidden-units needs --preset paper: the default head is linear, to start from ridge.")
         recipe = replace(recipe, head=replace(recipe.head, hidden_units=args.hidden_units))
+    if args.coherence_alone and not recipe.head.sigmoid:
+        raise NeaDiscoError(
+            "--coherence-alone needs --preset mesgar or paper: the default head starts from the mean state."
+        )
+    if args.local_coherence or args.coherence_of or args.coherence_alone:
+        source = args.coherence_of or COHERENCE_SOURCES[0]
+        recipe = replace(
+            recipe, head=replace(recipe.head, local_coherence=source, coherence_alone=args.coherence_alone)
+        )
+    if args.order_traits:
+        recipe = with_order_traits(recipe, args.order_traits)
     encoder, embeddings = (None if path == "none" else path for path in (args.encoder, args.embeddings))
     return System(recipe, encoder, embeddings, args.freeze_encoder, args.pfe, args.prompt_encoder)
 

@@ -89,10 +89,20 @@ class Corpus:
         return Ragged(self.tokens, self.sentence_offsets[self.paragraph_offsets[self.essay_offsets]])
 
     @cached_property
+    def is_mark(self) -> NDArray[np.bool_]:
+        """For each of `words`, whether it is punctuation."""
+        return np.array([not word[-1].isalnum() for word in self.words], bool)
+
+    @cached_property
+    def folded(self) -> NDArray[np.int32]:
+        """For each of `words`, a number that its other cases share."""
+        numbers: dict[str, int] = {}
+        return np.array([numbers.setdefault(word.lower(), len(numbers)) for word in self.words], np.int32)
+
+    @cached_property
     def without_marks(self) -> Ragged:
-        """The same, without the punctuation."""
-        is_mark = np.array([not word[-1].isalnum() for word in self.words], bool)[self.tokens]
-        offsets = self.word_numbers().offsets
+        """`word_numbers`, without the punctuation."""
+        is_mark, offsets = self.is_mark[self.tokens], self.word_numbers().offsets
         return Ragged(self.tokens[~is_mark], offsets - np.searchsorted(np.flatnonzero(is_mark), offsets))
 
     def only(self, essays: Ints) -> "Corpus":
@@ -120,6 +130,14 @@ class Corpus:
             return Ragged(ids, offsets)
         breaks = self.sentence_offsets[np.delete(self.paragraph_offsets, self.essay_offsets)]
         return Ragged(np.insert(ids, breaks, PARAGRAPH), offsets + np.searchsorted(breaks, offsets))
+
+    def sentence_spans(self, tokenizer: Tokenizer) -> Ragged:
+        """For each essay, its sentences' starts and lengths among those `ids`."""
+        offsets = self.paragraph_offsets[self.essay_offsets]
+        paragraphs = np.repeat(np.arange(len(self.paragraph_offsets) - 1), np.diff(self.paragraph_offsets))
+        starts = self.sentence_offsets[:-1] + paragraphs * tokenizer.paragraph_tokens
+        starts -= np.repeat(starts[offsets[:-1]], np.diff(offsets))
+        return Ragged(np.column_stack([starts, np.diff(self.sentence_offsets)]).astype(np.int32), offsets)
 
 
 def analyse(texts: Iterable[str], words: Callable[[str], list[str]] = words) -> Corpus:

@@ -2,10 +2,12 @@
 
 from collections.abc import Sequence
 from functools import cache
+from itertools import compress
 
 import numpy as np
 
 from nea_disco.corpus.arrays import Corpus, Ragged
+from nea_disco.corpus.overlap import repeats
 from nea_disco.progress import progress
 from nea_disco.text.functions import FUNCTIONS, FunctionRules
 from nea_disco.text.tokenizer import UNKNOWN, Tokenizer, words
@@ -20,9 +22,7 @@ def word_counts(corpus: Corpus) -> np.ndarray:
 
 def log_distinct_words(corpus: Corpus) -> np.ndarray:
     """A measure of length that repeating a passage does not raise. Case is ignored, and unknown words count."""
-    numbers: dict[str, int] = {}
-    folded = np.array([numbers.setdefault(word.lower(), len(numbers)) for word in corpus.words], np.int32)
-    essays = corpus.without_marks
+    essays, folded = corpus.without_marks, corpus.folded
     return np.log1p([len(np.unique(folded[essays[essay]])) for essay in range(len(corpus))]).astype(np.float32)
 
 
@@ -43,9 +43,10 @@ def unknown_shares(corpus: Corpus, tokenizer: Tokenizer) -> np.ndarray:
 
 
 def flags(corpus: Corpus, tokenizer: Tokenizer) -> list[str]:
-    """For each essay, why its score deserves less trust: "short", "unknown-words", both (joined by ";") or ""."""
-    checks = (
-        {"short": count < FEWEST_WORDS, "unknown-words": unknown > _MOST_UNKNOWN}
-        for count, unknown in zip(word_counts(corpus), unknown_shares(corpus, tokenizer), strict=True)
-    )
-    return [";".join(name for name, raised in essay.items() if raised) for essay in checks]
+    """For each essay, why its score deserves less trust: the flags' names, joined by ";"."""
+    checks = {
+        "short": word_counts(corpus) < FEWEST_WORDS,
+        "unknown-words": unknown_shares(corpus, tokenizer) > _MOST_UNKNOWN,
+        "repeated": repeats(corpus).flagged,
+    }
+    return [";".join(compress(checks, raised)) for raised in zip(*checks.values(), strict=True)]

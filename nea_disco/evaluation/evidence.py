@@ -35,6 +35,7 @@ class Evidence:
     """`prompts` tell each essay's scale. The verdict is on the `lead` system's scores of `score_type`.
 
     `subgroups` hold each essay's value of each --group column. The systems are tested `against` one of them.
+    `families` are the values of --rank-within.
     """
 
     ids: Sequence[str]
@@ -46,6 +47,7 @@ class Evidence:
     against: str | None = None
     score_type: str = SCORE_TYPES[0]
     subgroups: Mapping[str, np.ndarray] = field(default_factory=dict)
+    families: np.ndarray | None = None
 
     def scores(self, trait: TraitScores, system: str | None = None, score_type: str | None = None) -> np.ndarray:
         """By default, those that the verdict is on."""

@@ -6,8 +6,9 @@ from typing import Any
 import numpy as np
 
 from nea_disco.corpus.scales import ONE_GROUP
-from nea_disco.evaluation.bootstrap import Estimate, Sample, estimate, p_value
+from nea_disco.evaluation.bootstrap import Estimate, Sample, estimate, over_seeds, p_value, ratio
 from nea_disco.evaluation.evidence import Evidence
+from nea_disco.evaluation.ranking import pair_counts
 from nea_disco.evaluation.study import Measures, Study, averaged
 from nea_disco.evaluation.verdict import Check, checks, overall
 from nea_disco.settings import SCORE_TYPES
@@ -52,7 +53,18 @@ def findings(studies: Sequence[Study]) -> Figures:
             for study in studies
             if evidence.words is not None
         ],
+        **({} if evidence.families is None else {"ranking": list(_ranking(evidence, evidence.families))}),
     }
+
+
+def _ranking(evidence: Evidence, families: np.ndarray) -> Iterator[Figures]:
+    """The intervals resample whole families, since the pairs of one are not independent."""
+    sample = Sample.resampled(len(set(families)))
+    for trait in evidence.traits:
+        for system, predictions in trait.systems.items():
+            seeds = [pair_counts(trait.human, raw, families) for raw in predictions.raw]
+            found = figures_of({"accuracy": over_seeds([ratio(*sample.sums(*counts)) for counts in seeds])})
+            yield {"trait": trait.name, "system": system, "pairs": int(seeds[0][1].sum()), **found}
 
 
 def curve_points(evidence: Evidence, scored_essays: int) -> Iterator[Figures]:

@@ -10,31 +10,41 @@ from nea_disco.text.tokenizer import PAD, PARAGRAPH, Tokenizer
 Pairs = tuple[Sequence[np.ndarray], Sequence[np.ndarray]]
 
 
+def order_credits(originals: np.ndarray, shuffles: np.ndarray) -> dict[str, np.ndarray]:
+    """For each pair, from the logits of being intact: whether the essay outscores its own shuffle ("pairwise"), and
+    the share of the two that fall on the right side of zero ("single"). A tie counts as half."""
+
+    def credit(margins: np.ndarray) -> np.ndarray:
+        return np.asarray((np.sign(margins).astype(np.float64) + 1) / 2)
+
+    return {"pairwise": credit(originals - shuffles), "single": (credit(originals) + credit(-shuffles)) / 2}
+
+
 def order_accuracy(originals: np.ndarray, shuffles: np.ndarray) -> dict[str, float]:
-    """From the logits of being intact: how often an essay outscores its own shuffle ("pairwise"), and how often a
-    text alone falls on the right side of zero ("single"). A tie counts as half."""
-
-    def share_positive(margins: np.ndarray) -> float:
-        return float(np.mean(np.sign(margins), dtype=np.float64) + 1) / 2
-
-    return {"pairwise": share_positive(originals - shuffles), "single": share_positive(np.r_[originals, -shuffles])}
+    return {name: float(own.mean()) for name, own in order_credits(originals, shuffles).items()}
 
 
 def shape_accuracy(tokenizer: Tokenizer, train: Pairs, held_out: Pairs) -> dict[str, float]:
-    """`order_accuracy` for boosted trees that see only paragraph lengths and the marks and capitals at their edges."""
-    ends_sentence = np.array([token in (".", "!", "?", '"') for token in tokenizer.vocabulary])
-    is_capital = np.array([token[0].isupper() for token in tokenizer.vocabulary])
+    known, asked = (np.stack([shapes(tokenizer, side) for side in pairs]) for pairs in (train, held_out))
+    return order_accuracy(*shape_log_odds(known, asked))
 
-    def shapes(essays: Sequence[np.ndarray]) -> np.ndarray:
-        return np.array([_shape(ids[ids != PAD], ends_sentence, is_capital) for ids in essays])
 
+def shape_log_odds(known: np.ndarray, asked: np.ndarray) -> np.ndarray:
+    """Of being intact, by boosted trees. Both hold the `shapes` of some originals, and then of their twins."""
     trees = HistGradientBoostingClassifier(max_depth=4, early_stopping=False, random_state=0)
-    trees.fit(shapes([*train[0], *train[1]]), np.repeat([1, 0], len(train[0])))
-    return order_accuracy(*(trees.decision_function(shapes(side)) for side in held_out))
+    trees.fit(np.concatenate(known), np.repeat([1, 0], known.shape[1]))
+    return np.stack([trees.decision_function(side) for side in asked])
 
 
-def _shape(ids: np.ndarray, ends_sentence: np.ndarray, is_capital: np.ndarray) -> np.ndarray:
-    breaks = np.flatnonzero(ids == PARAGRAPH)
+def shapes(tokenizer: Tokenizer, essays: Sequence[np.ndarray]) -> np.ndarray:
+    """A row an essay, of its paragraphs' lengths and the marks and capitals at their edges."""
+    ends_sentence = np.array([token in (".", "!", "?", '"') for token in tokenizer.vocabulary])
+    is_capital = np.array([token[:1].isupper() for token in tokenizer.vocabulary])
+    return np.array([_shape(ids[ids != PAD], tokenizer.paragraph_tokens, ends_sentence, is_capital) for ids in essays])
+
+
+def _shape(ids: np.ndarray, has_breaks: bool, ends_sentence: np.ndarray, is_capital: np.ndarray) -> np.ndarray:
+    breaks = np.flatnonzero((ids == PARAGRAPH) & has_breaks)
     starts, ends = np.r_[0, breaks + 1], np.r_[breaks, len(ids)]
     lengths = ends - starts
     facts = np.column_stack([lengths, lengths / lengths.mean(), ends_sentence[ids[ends - 1]], is_capital[ids[starts]]])

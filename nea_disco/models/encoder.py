@@ -1,25 +1,29 @@
 """The essay encoder, and the heads under which it is pre-trained."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 
 import numpy as np
 
 from nea_disco.backend import keras
 from nea_disco.corpus.vectors import Vectors
-from nea_disco.models.layers import Recurrent, TokenDense
+from nea_disco.models.layers import Recurrent, TokenDense, start_with_memories
 from nea_disco.randomness import Stream
 from nea_disco.settings import NeaNetwork
 from nea_disco.text.tokenizer import Tokenizer
 
+WAYS = ("forward", "backward")
 _WORD_HEAD_UNITS = 64
+# About two paragraphs.
+_LONGEST_MEMORY = 200
+_PLACE_LABELS, _PLACE_SCALE = 7, 3.0
 
 
 @dataclass(frozen=True)
 class TextEncoder:
     """An encoder's network with the rules that feed it, and the licence of the weights that it started from.
 
-    `nea` describes a network of NEA's, which stands in for ours under the scorers of `train-nea`.
+    `nea` describes a network of NEA's, which stands in for ours under `train-nea` and `--preset mesgar`.
     """
 
     network: keras.Model
@@ -51,20 +55,32 @@ def embedding(vectors: Vectors, name: str) -> keras.layers.Embedding:
     return layer
 
 
-def encoder_model(vectors: Vectors, units: int) -> keras.Model:
-    """Embedding, BiLSTM, mean over the real tokens. Gives the essay's "vector" and each direction's states."""
+def encoder_model(vectors: Vectors, units: int, long_memories: bool = False) -> keras.Model:
+    """Embedding, BiLSTM, mean over the real tokens. Gives the "vector", the "embeddings" and each way's states."""
     inputs = essay_inputs()
     bilstm = Recurrent(units, directions=2, mean=True, stream=Stream.ENCODER_DROPOUT, name="bilstm")
-    vector, forward, backward = bilstm(embedding(vectors, "words")(inputs["tokens"]), inputs["tokens"], inputs["seeds"])
-    return keras.Model(inputs, {"vector": vector, "forward": forward, "backward": backward}, name="encoder")
+    embedded = embedding(vectors, "words")(inputs["tokens"])
+    vector, forward, backward = bilstm(embedded, inputs["tokens"], inputs["seeds"])
+    for way in bilstm.ways if long_memories else ():
+        start_with_memories(way, units // 3, _LONGEST_MEMORY)
+    return keras.Model(
+        inputs, {"vector": vector, "embeddings": embedded, "forward": forward, "backward": backward}, name="encoder"
+    )
+
+
+def token_states(encoded: Mapping[str, keras.KerasTensor]) -> keras.KerasTensor:
+    """From an encoder's outputs, as (batch, steps, width). A network with no recurrent layer has only embeddings."""
+    ways = [encoded[way] for way in WAYS if way in encoded]
+    return keras.ops.transpose(keras.ops.concatenate(ways, axis=2), (1, 0, 2)) if ways else encoded["embeddings"]
 
 
 def coherence_model(
-    encoder: keras.Model, logit_scale: float, word_head: bool, kinds: Sequence[str] = ()
+    encoder: keras.Model, logit_scale: float, word_head: bool, kinds: Sequence[str] = (), place_head: bool = False
 ) -> keras.Model:
     """The encoder under a head that gives the probability that an essay is "intact", and that probability's "logit".
 
     With `word_head`, also "damaged": for each token, the logit that it was tampered with.
+    With `place_head`, also "places": for each token, the logits of the place objective's labels.
     With `kinds`, also "kind": the logits of being intact, and then of each of those corruptions.
     """
     inputs = essay_inputs()
@@ -75,8 +91,12 @@ def coherence_model(
         # A saved head is found by its name, and is of use only for the same kinds.
         named = keras.layers.Dense(1 + len(kinds), name="_".join(("kind", *kinds)))(encoded["vector"])
         outputs["kind"] = keras.layers.Rescaling(logit_scale)(named)
+    states = [encoded[way] for way in WAYS]
+    if place_head:
+        # Linear, so that what it finds survives the mean over time.
+        outputs["places"] = keras.layers.Rescaling(_PLACE_SCALE)(TokenDense(_PLACE_LABELS, name="places")(states))
     if word_head:
-        hidden = TokenDense(_WORD_HEAD_UNITS, name="word_hidden")([encoded["forward"], encoded["backward"]])
+        hidden = keras.layers.ReLU()(TokenDense(_WORD_HEAD_UNITS, name="word_hidden")(states))
         # One token in eight is damaged; starting there spares the encoder from learning the base rate.
         outputs["damaged"] = keras.layers.Dense(
             1, bias_initializer=keras.initializers.Constant(-2), name="word_damaged"

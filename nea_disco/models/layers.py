@@ -153,8 +153,18 @@ class Recurrent(keras.layers.Layer):
         return runs
 
 
+def start_with_memories(way: keras.layers.LSTM, units: int, longest: int) -> None:
+    """So many of its units start out remembering 1 to `longest` tokens, by their input and forget gates' biases.
+
+    With the usual forget bias of 1, a mean over time is all but blind to anything far off, such as an essay's length
+    or which paragraph this is, and training is slow to mend that.
+    """
+    hold, rest = tf.math.log(keras.initializers.RandomUniform(1, longest)((units,))), tf.zeros(way.units - units)
+    way.weights[2].assign(tf.concat([-hold, rest, hold, rest + 1, tf.zeros(2 * way.units)], axis=0))
+
+
 class TokenDense(keras.layers.Layer):
-    """`Dense` with ReLU over each token's states. Each direction meets its own rows of the kernel, on its own core."""
+    """`Dense` over each token's states. Each direction meets its own rows of the kernel, on its own core."""
 
     def __init__(self, units: int, **kwargs: Any) -> None:
         super().__init__(**kwargs)
@@ -171,7 +181,7 @@ class TokenDense(keras.layers.Layer):
         parts = zip(states, tf.split(self.kernel, len(states)), strict=True)
         summed = tf.add_n([tf.reshape(way, [-1, rows.shape[0]]) @ rows for way, rows in parts])
         steps, batch, _ = tf.unstack(tf.shape(states[0]))
-        return tf.transpose(tf.reshape(tf.nn.relu(summed + self.bias), [steps, batch, self.units]), [1, 0, 2])
+        return tf.transpose(tf.reshape(summed + self.bias, [steps, batch, self.units]), [1, 0, 2])
 
 
 def use_precision(model: keras.Model, precision: str) -> None:

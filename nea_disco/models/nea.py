@@ -5,8 +5,8 @@ from typing import Any
 
 from nea_disco.backend import keras, tf
 from nea_disco.corpus.vectors import Vectors
-from nea_disco.models.encoder import embedding, essay_inputs
-from nea_disco.models.layers import Cell, Recurrent, Shape
+from nea_disco.models.encoder import WAYS, embedding, essay_inputs
+from nea_disco.models.layers import Cell, Recurrent, Shape, start_with_memories
 from nea_disco.randomness import SEED_LIMIT, Stream, random_bits
 from nea_disco.settings import NeaNetwork
 from nea_disco.text.tokenizer import PAD
@@ -76,25 +76,21 @@ class Pooling(keras.layers.Layer):
 
 
 def _start(way: keras.layers.Layer) -> None:
-    """Each gate's weights are drawn apart, as in Keras 1. Keras 3 draws them as one matrix, and so weaker.
-
-    An LSTM's units start with memories of 1 to 500 tokens. With the usual forget bias of 1, a mean over time is all but
-    blind to an essay's length, and training is slow to mend that.
-    """
+    """Each gate's weights are drawn apart, as in Keras 1. Keras 3 draws them as one matrix, and so weaker."""
     starts = keras.initializers.GlorotUniform, partial(keras.initializers.Orthogonal, gain=1.1)
     for weight, start in zip(way.weights, starts, strict=False):
         rows, columns = weight.shape
         weight.assign(tf.concat([start()((rows, way.units)) for _ in range(columns // way.units)], axis=1))
     if isinstance(way, keras.layers.LSTM):
-        hold = tf.math.log(keras.initializers.RandomUniform(1, _LONGEST_MEMORY)((way.units,)))
-        way.weights[2].assign(tf.concat([-hold, hold, tf.zeros(2 * way.units)], axis=0))
+        start_with_memories(way, way.units, _LONGEST_MEMORY)
 
 
 def nea_encoder(vectors: Vectors, network: NeaNetwork) -> keras.Model:
-    """Embedding, convolution, recurrent layer, dropout and pooling. Gives the essay's "vector"."""
+    """Embedding, convolution, recurrent layer, dropout and pooling. Its outputs are named as our encoder's are."""
     inputs = essay_inputs()
     ids, seeds = inputs["tokens"], inputs["seeds"]
     steps = embedding(vectors, "words")(ids)
+    outputs = {"embeddings": steps}
     if network.cnndim:
         steps = Convolution(network.cnndim, network.cnnwin, name="convolution")(steps, ids)
     is_pooled, directions = network.model_type.endswith("p"), 1 + network.model_type.startswith("b")
@@ -104,8 +100,9 @@ def nea_encoder(vectors: Vectors, network: NeaNetwork) -> keras.Model:
         last, *ways = recurrent(steps, ids, seeds)
         for way in recurrent.ways:
             _start(way)
+        outputs |= zip(WAYS, ways, strict=False)
         states = last if not is_pooled else keras.layers.Concatenate()(ways) if directions > 1 else ways[0]
     else:
         states = keras.ops.transpose(steps, (1, 0, 2))
     pooling = Pooling(network.aggregation if is_pooled else "last", network.dropout, name="pooling")
-    return keras.Model(inputs, {"vector": pooling(states, ids, seeds)}, name="encoder")
+    return keras.Model(inputs, {"vector": pooling(states, ids, seeds), **outputs}, name="encoder")

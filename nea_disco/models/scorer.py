@@ -1,17 +1,23 @@
-"""The scoring head over the encoder, with its paragraph-function and prompt branches."""
+"""The scoring head over the encoder, with its branches and its guard against tricks."""
 
 from dataclasses import asdict, dataclass, field
+from functools import partial
 from typing import Any
 
 from nea_disco.backend import keras
 from nea_disco.corpus.drift import Profile
+from nea_disco.corpus.overlap import OVERLAP_MEASURES
 from nea_disco.corpus.rescaling import Rescaling
 from nea_disco.corpus.scales import Scales
-from nea_disco.models.encoder import TextEncoder, embedding, essay_inputs
+from nea_disco.models.encoder import TextEncoder, embedding, essay_inputs, token_states
 from nea_disco.models.layers import Recurrent
+from nea_disco.models.local_coherence import LocalCoherence
 from nea_disco.randomness import Stream
 from nea_disco.settings import HeadSettings
 from nea_disco.text.functions import FUNCTIONS, FunctionRules
+
+GUARD_UNITS = 8
+GUARD_LAYERS = ("guard_alarms", "guard", "guard_scale")
 
 
 @dataclass(frozen=True)
@@ -19,7 +25,7 @@ class ScorerSpec:
     """All that decides a scorer's output, beside its weights and its encoder.
 
     `function_rules` is None without the paragraph-function branch. `uses_prompts` holds with the prompt branch, and
-    also when prompts went into the paragraph labels in training.
+    also when prompts went into the paragraph labels in training. With `order_traits`, the scorer has a guard.
     """
 
     scales: Scales
@@ -27,6 +33,7 @@ class ScorerSpec:
     function_rules: FunctionRules | None = None
     prompt_branch: bool = False
     uses_prompts: bool = False
+    order_traits: tuple[str, ...] = ()
     profile: Profile = field(default_factory=dict)
     rescaling: Rescaling = field(default_factory=dict)
 
@@ -42,16 +49,19 @@ class ScorerSpec:
             trait: {group: [float(data["rescaling"][trait][group][at]) for at in (0, 1)] for group in own}
             for trait, own in scales.by_trait.items()
         }
-        return cls(scales, head, rules, data["prompt_branch"], data["uses_prompts"], profile, rescaling)
+        switches = data["prompt_branch"], data["uses_prompts"]
+        return cls(scales, head, rules, *switches, tuple(data["order_traits"]), profile, rescaling)
 
 
 def scoring_model(encoder: TextEncoder, spec: ScorerSpec) -> keras.Model:
     """Gives "scores", one a trait with 0 and 1 at the ends of its scale, and the joined "features" under them.
 
     The features are the essay's vector, then the log of its distinct words, then the branches, each where in use.
+    A guard adds to the scores, from the "guarded" features. It is zero until it is fitted.
     """
     head, inputs = spec.head, essay_inputs()
-    parts = [encoder.network(dict(inputs))["vector"]]
+    encoded = encoder.network(dict(inputs))
+    parts = [] if head.coherence_alone else [encoded["vector"]]
     if head.distinct_words:
         inputs["distinct"] = keras.Input((1,), name="distinct")
         parts.append(inputs["distinct"])
@@ -67,10 +77,30 @@ def scoring_model(encoder: TextEncoder, spec: ScorerSpec) -> keras.Model:
         prompt = inputs["prompt"] = keras.Input((None,), dtype="int32", name="prompt")
         lstm = Recurrent(head.prompt_units, 1, head.prompt_mean, Stream.PROMPT_DROPOUT, name="prompt_lstm")
         parts.append(lstm(embedding(encoder.word_vectors, "prompt_words")(prompt), prompt, inputs["seeds"])[0])
+    if head.local_coherence:
+        inputs["sentences"] = keras.Input((None, 2), dtype="int32", name="sentences")
+        read = token_states(encoded) if head.local_coherence == "states" else encoded["embeddings"]
+        branch = LocalCoherence(head.coherence_filters, head.coherence_window, name="local_coherence")
+        parts.append(branch(read, inputs["sentences"]))
     features = keras.layers.Concatenate(name="features")(parts) if parts[1:] else keras.layers.Identity()(parts[0])
     top = keras.layers.Dense(head.hidden_units, "tanh", name="hidden")(features) if head.hidden_units else features
     scores = keras.layers.Dense(len(spec.scales.traits), "sigmoid" if head.sigmoid else None, name="scores")(top)
-    return keras.Model(inputs, {"scores": scores, "features": features, "vector": parts[0]}, name="scorer")
+    outputs = {"scores": scores, "features": features, "vector": encoded["vector"]}
+    if spec.order_traits:
+        inputs["overlap"] = keras.Input((OVERLAP_MEASURES,), name="overlap")
+        # Not the branches: a new prompt would look like a trick.
+        seen = [encoded["vector"], *(inputs[name] for name in ("distinct", "overlap") if name in inputs)]
+        outputs["guarded"] = keras.layers.Concatenate()(seen)
+        outputs["scores"] = keras.layers.Add()([scores, _guard(outputs["guarded"], len(spec.scales.traits))])
+    return keras.Model(inputs, outputs, name="scorer")
+
+
+def _guard(seen: keras.KerasTensor, traits: int) -> keras.KerasTensor:
+    """The tanh bounds what it can do to an essay that is merely unlike those that it learned from."""
+    dense = partial(keras.layers.Dense, kernel_initializer="zeros", trainable=False)
+    alarms = dense(GUARD_UNITS, "softplus", name=GUARD_LAYERS[0])(seen)
+    bounded = dense(traits, "tanh", name=GUARD_LAYERS[1])(keras.layers.Concatenate()([seen, alarms]))
+    return dense(traits, use_bias=False, name=GUARD_LAYERS[2])(bounded)
 
 
 def above_encoder(model: keras.Model) -> keras.Model:

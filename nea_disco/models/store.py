@@ -99,7 +99,8 @@ def _read_encoder(file: h5py.File) -> TextEncoder:
     vocabulary = tuple(json.loads(file.attrs["vocabulary"]))
     rules = (json.loads(file.attrs[name]) for name in ("lowercase", "paragraph_tokens"))
     nea = NeaNetwork(**json.loads(file.attrs["nea_network"])) if "nea_network" in file.attrs else None
-    tokenizer = (NeaTokenizer if nea else Tokenizer)(vocabulary, *rules)
+    has_nea_tokens = nea and file.attrs["token_pattern"] == NeaTokenizer(()).pattern
+    tokenizer = (NeaTokenizer if has_nea_tokens else Tokenizer)(vocabulary, *rules)
     if nea:
         layers = _read_layers(file["nea_weights"])
         # A size that no array has could ask for any amount of memory.

@@ -8,11 +8,11 @@ from nea_disco.text.tokenizer import PAD, PARAGRAPH
 REPLACED, SWAPPED, DELETED = 0.06, 0.015, 0.04
 
 
-def damaged(tokens: tf.Tensor, seeds: tf.Tensor, near: tf.Tensor) -> tuple[tf.Tensor, tf.Tensor]:
+def damaged(tokens: tf.Tensor, seeds: tf.Tensor, near: tf.Tensor) -> tuple[tf.Tensor, tf.Tensor, tf.Tensor]:
     """The essays with some words replaced by one of their `near` words, swapped with the next, or deleted.
 
-    Also gives a label for each token: 1 if it was replaced or swapped, or follows a deleted one.
-    Paragraph tokens stay, and so does each essay's last token.
+    Also gives a label for each token: 1 if it was replaced or swapped, or follows a deleted one. Then the place
+    that each token had before any was deleted. Paragraph tokens stay, and so does each essay's last token.
     """
     width = tf.shape(tokens)[1]
     draw = random_uniform(seeds, Stream.DAMAGE, width)
@@ -32,9 +32,8 @@ def damaged(tokens: tf.Tensor, seeds: tf.Tensor, near: tf.Tensor) -> tuple[tf.Te
     labels = ((result != tokens) | _after(delete)) & ~delete
 
     kept_first = ascending(tf.cast(delete, tf.int64))
-    return take(tf.where(delete, tf.zeros_like(tokens), result), kept_first), take(
-        tf.cast(labels, tf.float32), kept_first
-    )
+    result = tf.where(delete, tf.zeros_like(tokens), result)
+    return take(result, kept_first), take(tf.cast(labels, tf.float32), kept_first), kept_first
 
 
 def _after(marks: tf.Tensor) -> tf.Tensor:

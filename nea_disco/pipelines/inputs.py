@@ -8,6 +8,7 @@ import numpy as np
 from nea_disco.backend import keras, tf
 from nea_disco.corpus.arrays import Corpus, Ints, Ragged
 from nea_disco.corpus.features import function_ids, log_distinct_words
+from nea_disco.corpus.overlap import overlap
 from nea_disco.pipelines.batches import Batch, Batches, DenseRows, essay_seeds, plan
 from nea_disco.pipelines.inference import Inference
 from nea_disco.text.functions import FunctionRules
@@ -34,9 +35,13 @@ class ModelInputs:
         if prompts and "prompt" in model.input:
             prompt_ids = cache(lambda prompt: tokenizer.ids(words(prompt)))
             rows["prompt"] = Ragged.of([prompt_ids(prompt) for prompt in prompts])
+        if "sentences" in model.input:
+            rows["sentences"] = corpus.sentence_spans(tokenizer)
         self._lengths = rows["tokens"].lengths
         self._rows = {name: DenseRows(ragged) for name, ragged in rows.items() if name in model.input}
         self._values = {"distinct": log_distinct_words(corpus)[:, None]} if "distinct" in model.input else {}
+        if "overlap" in model.input:
+            self._values["overlap"] = overlap(corpus, tokenizer)
         if vectors is not None:
             self._values["vector"] = vectors
 
@@ -53,8 +58,27 @@ class ModelInputs:
         per_essay = {**self._values, **extra, "seeds": essay_seeds(rng, len(self._lengths))}
         return Batches(plan(essays, self._lengths, size, rng, alike), per_essay, self._load)
 
+    def in_pairs(self, batches: Batches, essays: Ints, partners: Ints) -> Batches:
+        """The same batches of `essays`, each followed by their `partners` in the same order."""
+        others = np.arange(len(self._lengths))
+        others[essays] = partners
+        entries = {**batches.per_essay, "pairs": np.arange(len(others))}
+
+        def load(batch: Batch) -> Batch:
+            both = {name: tf.concat(tf.unstack(batch[name], 2, axis=1), axis=0) for name in entries}
+            return self._load({**both, "essays": both["pairs"]})
+
+        return Batches(batches.plan, {name: np.stack([own, own[others]], 1) for name, own in entries.items()}, load)
+
     def _load(self, batch: Batch) -> Batch:
         return {**batch, **{name: tf.cast(rows(batch["essays"]), tf.int32) for name, rows in self._rows.items()}}
+
+
+def of_ids(ids: Ragged) -> Batches:
+    """An encoder's batches for inference, of essays that are ids already."""
+    rows, seeds = DenseRows(ids), {"seeds": np.zeros_like(ids.lengths)}
+    batches = plan(np.arange(len(ids)), ids.lengths, _INFERENCE_BATCH)
+    return Batches(batches, seeds, lambda batch: {**batch, "tokens": tf.cast(rows(batch["essays"]), tf.int32)})
 
 
 def outputs(model: keras.Model, batch: Batch, training: bool = False) -> Batch:

@@ -50,7 +50,7 @@ class Marker:
         texts: Sequence[str],
         prompts: Sequence[str] | None,
         groups: Sequence[str] | None,
-        drift: Drift,
+        drift: Drift | None,
         score_type: str,
     ) -> pd.DataFrame:
         """One row a text: a column a trait, then `flags`. An empty text has no scores."""
@@ -69,5 +69,6 @@ class Marker:
             raw = scales.from_unit(self._scores.rows(inputs.in_order()), used)
             values[filled] = as_score_type(score_type, raw, np.array(used), scales, self.spec.rescaling)
             notes[filled] = flags(corpus, self._tokenizer)
-            drift.add(corpus)
+            if drift:
+                drift.add(corpus)
         return pd.DataFrame(values, columns=scales.traits).assign(flags=notes.tolist())

@@ -21,6 +21,5 @@ def ascending(keys: tf.Tensor) -> tf.Tensor:
 
 def shifted(batch: tf.Tensor, by: int) -> tf.Tensor:
     """Each row moved `by` places to the right (to the left if negative), with zeros coming in."""
-    padded = tf.concat([tf.zeros_like(batch), batch, tf.zeros_like(batch)], axis=1)
-    width = tf.shape(batch)[1]
-    return padded[:, width - by : 2 * width - by]
+    margin = tf.zeros([tf.shape(batch)[0], abs(by)], batch.dtype)
+    return tf.concat([margin, batch, margin], axis=1)[:, abs(by) - by : abs(by) - by + tf.shape(batch)[1]]

@@ -20,9 +20,10 @@ class Pieced(NamedTuple):
 
 def corrupted(
     essays: Pieced, seeds: tf.Tensor, moves: tf.Tensor, recased: tf.Tensor, donors: Pieced | None = None
-) -> tf.Tensor:
-    """Each essay after its `Move`, in rows at least as wide as before. What lies between the pieces keeps its order.
+) -> tuple[tf.Tensor, tf.Tensor]:
+    """Each essay after its `Move`, in rows at least as wide as before, and the place that each token came from.
 
+    What lies between the pieces keeps its order.
     recased: the table of `Tokenizer.recased_ids`. donors: the essays whose pieces `Move.REPLACE` brings in.
     """
     tokens, (starts, lengths, groups, cases) = essays.tokens, tf.unstack(essays.pieces, 4, axis=2)
@@ -62,17 +63,16 @@ def _count(marks: tf.Tensor) -> tf.Tensor:
 
 def _spliced(
     pool: tf.Tensor, least_width: tf.Tensor, recased: tf.Tensor, starts: tf.Tensor, lengths: tf.Tensor, cases: tf.Tensor
-) -> tf.Tensor:
+) -> tuple[tf.Tensor, tf.Tensor]:
     """Each row's spans of its `pool`, end to end, with each span's first token in its case."""
     ends = tf.cumsum(lengths, axis=1)
     positions = tf.range(tf.maximum(tf.reduce_max(ends), least_width)) + 0 * ends[:, :1]
     real = positions < ends[:, -1:]
     span = tf.where(real, tf.cast(tf.searchsorted(ends, positions, side="right"), tf.int64), 0)
     within = tf.where(real, positions - take(ends - lengths, span), 0)
-    ids, case = take(pool, take(starts, span) + within), tf.where(within == 0, take(cases, span), 0)
-    return tf.where(
-        real, tf.gather(tf.reshape(recased, [-1]), case * tf.shape(recased, out_type=tf.int64)[1] + ids), PAD
-    )
+    origins, case = take(starts, span) + within, tf.where(within == 0, take(cases, span), 0)
+    ids = tf.gather(tf.reshape(recased, [-1]), case * tf.shape(recased, out_type=tf.int64)[1] + take(pool, origins))
+    return tf.where(real, ids, PAD), origins
 
 
 def _sources(groups: tf.Tensor, real: tf.Tensor, keys: tf.Tensor, seeds: tf.Tensor, moves: tf.Tensor) -> tf.Tensor:

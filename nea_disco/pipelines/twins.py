@@ -9,6 +9,8 @@ from nea_disco.corpus.arrays import Ints, Ragged, offsets_of
 from nea_disco.corpus.pieces import corruptible
 from nea_disco.pipelines.batches import Batch, Batches, DenseRows, essay_seeds, plan
 from nea_disco.pipelines.damage import damaged
+from nea_disco.pipelines.places import place_labels, unmoved
+from nea_disco.pipelines.rows import take
 from nea_disco.pipelines.shuffles import Pieced, corrupted
 from nea_disco.randomness import Stream, random_bits
 from nea_disco.settings import Move
@@ -77,7 +79,7 @@ class Twins:
         """A batch from the dataset as the model takes it: the originals, then their twins in the same order.
 
         "differs" tells, for each pair, whether the shuffle changed anything, and "kinds" which it was.
-        "damaged" holds the word labels.
+        "damaged" holds the word labels, and "places" those of `place_labels`.
         """
         return self._corrupted(batch) if self._on_device else batch
 
@@ -93,15 +95,17 @@ class Twins:
     def _corrupted(self, batch: Batch) -> Batch:
         originals, seeds = batch["tokens"], batch["seeds"]
         donors = Pieced(batch["donor_tokens"], batch["donor_pieces"]) if "donors" in batch else None
-        twins = corrupted(Pieced(originals, batch["pieces"]), seeds, batch["moves"], self._recased, donors)
+        twins, origins = corrupted(Pieced(originals, batch["pieces"]), seeds, batch["moves"], self._recased, donors)
         originals = tf.concat([originals, 0 * twins[:, tf.shape(originals)[1] :]], axis=1)
         tokens = tf.concat([originals, twins], axis=0)
         labels = tf.zeros_like(tokens, tf.float32)
+        places = place_labels(tf.concat([originals] * 2, axis=0), tokens, tf.concat([unmoved(twins), origins], axis=0))
         if self._near is not None:
             own_seeds = tf.concat([seeds, random_bits(seeds, Stream.TWIN, 1)[:, 0]], axis=0)
-            harmed, harm = damaged(tokens, own_seeds, self._near)
+            harmed, harm, kept = damaged(tokens, own_seeds, self._near)
             wanted = tf.reduce_any(batch["damage"])
             tokens, labels = tf.where(wanted, harmed, tokens), tf.where(wanted, harm, labels)
+            places = tf.where(wanted, take(places, kept), places)
         return {
             "tokens": tf.cast(tokens, tf.int32),
             # Twins share their dropout, so that it cancels in the difference between them.
@@ -109,4 +113,5 @@ class Twins:
             "differs": tf.reduce_any(originals != twins, axis=1),
             "kinds": batch["kinds"],
             "damaged": labels,
+            "places": places,
         }

@@ -24,6 +24,7 @@ class Rubric:
     """What the user says of the scores. `scales` has one entry, one a trait, or none.
 
     `prompt_scales` are for all the traits, by the value of the column `scale_by`. Any other scale is inferred.
+    With `rank_within`, a score only ranks its essay among those with the same value in that column.
     """
 
     traits: Sequence[Trait]
@@ -31,6 +32,7 @@ class Rubric:
     combine: str = "mean"
     scale_by: str | None = None
     prompt_scales: Mapping[str, Scale] = field(default_factory=dict)
+    rank_within: str | None = None
 
     def __post_init__(self) -> None:
         if taken := {"essay_id", "flags"}.intersection(self.names):
@@ -88,6 +90,16 @@ def groups_of(essays: Essays, column: str | None) -> list[str]:
         if not group and essays.texts[essay]:
             raise NeaDiscoError(f'{essays.place(essay)}: column "{column}" is empty, so the scale is not known.')
     return groups
+
+
+def families_of(essays: Essays, column: str) -> list[str]:
+    families = [cell.strip() for cell in essays.column(column, "Check --rank-within.")]
+    if "" in families:
+        place = essays.place(families.index(""))
+        raise NeaDiscoError(
+            f'{place}: column "{column}" is empty, so --rank-within has nothing to rank this essay with.'
+        )
+    return families
 
 
 def subgroups_of(cells: Sequence[str], column: str) -> np.ndarray:

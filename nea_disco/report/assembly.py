@@ -33,6 +33,7 @@ def write_evaluation(folder: Path, evidence: Evidence, context: Context) -> Figu
         summaries.verdict_section(found, context.caveats),
         summaries.measures_section(found),
         *summaries.systems_section(found),
+        *summaries.ranking_section(found),
         *summaries.curve_section(found),
         *errors.scores_sections(studies),
         errors.length_section(studies, found),

@@ -4,13 +4,12 @@ import base64
 import io
 import re
 from collections.abc import Sequence
-from importlib import resources
 from pathlib import Path
 
 import jinja2
 
 from nea_disco import __version__
-from nea_disco.files import write_bytes
+from nea_disco.files import PathLike, write_bytes
 from nea_disco.report.blocks import Cell, Essay, Plot, Section, Table, Verdict, interval, shown
 from nea_disco.writing import print_table
 
@@ -24,21 +23,35 @@ _NOT_SHOWN = re.compile("[\x00-\x08\x0b-\x1f\x7f\ud800-\udfff\u202a-\u202e\u2066
 def write_report(folder: Path, title: str, about: str, sections: Sequence[Section]) -> None:
     tables = [block for section in sections for block in section.blocks if isinstance(block, Table)]
     files = {f"{table.name}.csv": _csv(table) for table in tables}
-    environment = jinja2.Environment(
-        autoescape=True, undefined=jinja2.StrictUndefined, trim_blocks=True, lstrip_blocks=True
-    )
-    environment.filters |= {"shown": shown, "interval": interval, "base64": _base64, "kind": _kind, "most": _most}
-    environment.tests["plot"] = lambda block: isinstance(block, Plot)
-    template = environment.from_string(resources.files(__package__).joinpath("page.html").read_text("utf-8"))
-    page = template.render(
-        title=title, about=about, sections=sections, files=files, version=__version__, most_rows=_MOST_ROWS_SHOWN
-    )
     for name, content in files.items():
         write_bytes(folder / TABLES / name, content.encode())
     for earlier in (folder / TABLES).glob("*.csv"):
         if earlier.name not in files:
             earlier.unlink()
-    write_bytes(folder / REPORT, _NOT_SHOWN.sub("\ufffd", page).encode())
+    write_page(
+        folder / REPORT,
+        "page.html",
+        title=title,
+        about=about,
+        sections=sections,
+        files=files,
+        most_rows=_MOST_ROWS_SHOWN,
+    )
+
+
+def write_page(path: PathLike, template: str, **values: object) -> None:
+    """All that the `values` hold is escaped."""
+    environment = jinja2.Environment(
+        loader=jinja2.PackageLoader(__package__, "."),
+        autoescape=True,
+        undefined=jinja2.StrictUndefined,
+        trim_blocks=True,
+        lstrip_blocks=True,
+    )
+    environment.filters |= {"shown": shown, "interval": interval, "base64": _base64, "kind": _kind, "most": _most}
+    environment.tests["plot"] = lambda block: isinstance(block, Plot)
+    page = environment.get_template(template).render(version=__version__, **values)
+    write_bytes(path, _NOT_SHOWN.sub("\ufffd", page).encode())
 
 
 def _csv(table: Table) -> str:

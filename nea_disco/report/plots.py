@@ -3,10 +3,12 @@
 import io
 import logging
 import warnings
-from collections.abc import Iterator, Mapping, Sequence
+from collections import Counter
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
+from functools import partial
 from itertools import cycle
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
@@ -28,7 +30,7 @@ _STYLE = {
     "axes.spines.right": False,
     "legend.frameon": False,
 }
-_LONGEST_LABEL, _MOST_TICKS = 32, 13
+_LONGEST_LABEL, _MOST_TICKS = 38, 13
 
 Points = Sequence[tuple[float, Estimate]]
 
@@ -44,7 +46,7 @@ def _drawing(into: io.StringIO, x_label: str, y_label: str, height: float = 3.1)
     with style.context(["default", _STYLE]), warnings.catch_warnings(action="ignore"):
         figure = Figure(figsize=(5.2, height), layout="constrained")
         yield figure.add_subplot(xlabel=x_label, ylabel=y_label)
-        figure.savefig(into, format="svg", metadata=dict.fromkeys(("Date", "Creator", "Format", "Type")))
+        figure.savefig(into, format="svg", dpi=200, metadata=dict.fromkeys(("Date", "Creator", "Format", "Type")))
 
 
 def _label(text: str) -> str:
@@ -88,6 +90,23 @@ def lines(
         else:
             axes.locator_params(axis="x", integer=True)
         axes.figure.legend(handles.values(), map(_label, handles), loc="outside lower center", ncols=2)
+    return Plot(caption, svg.getvalue())
+
+
+def scatter(caption: str, places: np.ndarray, values: np.ndarray) -> Plot:
+    """Points coloured by floats, or by their commonest labels. The rest are grey."""
+    svg, size = io.StringIO(), 9 if len(places) > 200 else 25
+    with _drawing(svg, "First component", "Second component", 4.2 + (values.dtype.kind != "f")) as axes:
+        draw: Callable[..., Any] = partial(axes.scatter, s=size, linewidths=0, rasterized=True)
+        draw(*places.T, color="#d0d4d8")
+        if values.dtype.kind == "f":
+            axes.figure.colorbar(draw(*places.T, c=values, cmap="viridis"))
+        else:
+            labels = [label for label, _ in Counter(filter(None, values)).most_common(len(_COLOURS) - 2)]
+            handles = [draw(*places[values == own].T, color=hue) for own, hue in zip(labels, _COLOURS, strict=False)]
+            axes.figure.legend(
+                handles, map(_label, labels), loc="outside lower center", ncols=2, fontsize=8, markerscale=2
+            )
     return Plot(caption, svg.getvalue())
 
 

@@ -149,6 +149,20 @@ def curve_table(found: Figures) -> Table:
     )
 
 
+def ranking_table(found: Figures) -> Table:
+    rows = [[row["trait"], row["system"], row["pairs"], estimate_in(row, "accuracy")] for row in found["ranking"]]
+    return Table("ranking", "Pairs put in the right order", ("Trait", "System", "Pairs", "Accuracy"), rows)
+
+
+def ranking_section(found: Figures) -> Iterator[Section]:
+    note = (
+        "A pair is two texts that share a value of --rank-within and differ in their scores. Chance is 0.5. The "
+        "ranking loss teaches only their order, so judge it by this or by scaled scores, and not by raw errors."
+    )
+    if "ranking" in found:
+        yield Section("Ranking", [note], [ranking_table(found)])
+
+
 def curve_section(found: Figures) -> Iterator[Section]:
     if not found.get("curve"):
         return

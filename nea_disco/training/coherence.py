@@ -31,11 +31,17 @@ def pair_losses(predicted: Batch, pairs: Batch, settings: PretrainSettings) -> t
         order += (settings.pairwise_weight + settings.yes_no_weight) * naming
     losses = order * tf.cast(pairs["differs"], tf.float32)
     if settings.word_objective:
-        real = tf.cast(pairs["tokens"] != PAD, tf.float32)
-        per_token = tf.nn.sigmoid_cross_entropy_with_logits(pairs["damaged"], predicted["damaged"][:, :, 0])
-        per_text = tf.reduce_sum(per_token * real, axis=1) / tf.reduce_sum(real, axis=1)
-        losses += tf.add_n(tf.split(per_text, 2)) / 2
+        losses += _token_losses(pairs["damaged"][:, :, None], predicted["damaged"], pairs["tokens"])
+    if settings.place_weight:
+        losses += settings.place_weight * _token_losses(pairs["places"], predicted["places"], pairs["tokens"])
     return losses
+
+
+def _token_losses(labels: tf.Tensor, logits: tf.Tensor, tokens: tf.Tensor) -> tf.Tensor:
+    """For each pair, the mean cross-entropy over its labels and real tokens."""
+    real = tf.cast(tokens != PAD, tf.float32)
+    per_token = tf.reduce_mean(tf.nn.sigmoid_cross_entropy_with_logits(labels, logits), axis=2)
+    return tf.add_n(tf.split(tf.reduce_sum(per_token * real, axis=1) / tf.reduce_sum(real, axis=1), 2)) / 2
 
 
 class Coherence:

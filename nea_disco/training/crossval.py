@@ -24,6 +24,7 @@ from nea_disco.settings import DEFAULT_SEED, Grid, ReportSettings
 from nea_disco.training.fingerprints import fingerprint, folds_record, layout_record, system_record
 from nea_disco.training.folds import Fold, folds_of_files, prompt_folds, random_folds, split_fold
 from nea_disco.training.outcome import Columns, evidence_of, prediction_columns, rescaling_caveats, write_predictions
+from nea_disco.training.resistance import order_traits
 from nea_disco.training.run import Run
 from nea_disco.training.scored import ScoredEssays, note_scales, note_shared, scored_essays
 from nea_disco.training.start import check_one_start
@@ -68,6 +69,8 @@ def crossval(job: CrossvalJob, systems: Mapping[str, Grid], run: Run, seed: int 
         for own in seeds
         for fold in folds
     }
+    for system in points:
+        order_traits(system.recipe, job.rubric.names)
     note_scales(data, data.scales)
     for fold in folds:
         note_shared(data, fold.known, fold.test, f"fold {fold.name}")

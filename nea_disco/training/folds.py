@@ -1,8 +1,11 @@
 """Folds of scored essays: drawn at random, read from files, or one a prompt. No score has a say in them."""
 
+from collections.abc import Hashable, Iterable
 from dataclasses import dataclass
 
 import numpy as np
+from scipy.sparse import coo_array
+from scipy.sparse.csgraph import connected_components
 
 from nea_disco.corpus.arrays import Ints
 from nea_disco.corpus.scales import in_order
@@ -35,15 +38,24 @@ class Fold:
 
 
 def random_folds(data: ScoredEssays, count: int, seed: int) -> list[Fold]:
-    """Each scale's group is dealt out evenly, and copies of one text stay together."""
-    numbers: dict[str, int] = {}
-    copy_of = np.array([numbers.setdefault(text, essay) for essay, text in enumerate(data.texts)])
+    """Each scale's group is dealt out evenly, and copies of one text stay together, as do families."""
+    copy_of = _firsts(data.texts)
+    if data.families is not None:
+        links = np.tile(np.arange(len(copy_of)), 2), np.r_[copy_of, _firsts(data.families)]
+        copy_of = _firsts(connected_components(coo_array((np.ones(len(links[0])), links), [len(copy_of)] * 2))[1])
     firsts = np.random.default_rng(seed).permutation(np.unique(copy_of))
     if count > len(firsts):
-        raise NeaDiscoError(f"{data.source}: {len(firsts):,} different essays cannot fill {count:,} folds. Give fewer.")
+        what = "different essays" if data.families is None else "values of --rank-within"
+        raise NeaDiscoError(f"{data.source}: {len(firsts):,} {what} cannot fill {count:,} folds. Give fewer.")
     dealt = np.zeros(len(copy_of), np.int64)
     dealt[firsts[np.argsort(data.groups[firsts], kind="stable")]] = np.arange(len(firsts)) % count + 1
     return _each_left_out(dealt[copy_of].astype(str))
+
+
+def _firsts(labels: Iterable[Hashable]) -> Ints:
+    """For each label, the place where it first stands."""
+    places: dict[Hashable, int] = {}
+    return np.array([places.setdefault(label, at) for at, label in enumerate(labels)], np.int64)
 
 
 def prompt_folds(data: ScoredEssays, essays: Essays) -> list[Fold]:
@@ -96,13 +108,21 @@ def split_fold(data: ScoredEssays, fold: Fold, recipe: ScorerSettings, seed: int
         where += f", with {size:,} scored essays"
     if not len(dev):
         count = int(np.clip(round(len(train) * recipe.dev_share), 1, recipe.most_dev_essays))
-        dev, train = map(np.sort, np.split(_mixed(data, train, np.random.default_rng(seed)), [count]))
+        mixed = _mixed(data, train, np.random.default_rng(seed))
+        if data.families is not None:
+            count = int(np.isin(data.families[mixed], data.families[mixed[:count]]).sum())
+        dev, train = map(np.sort, np.split(mixed, [count]))
     return split_of(data, train, dev, fold.test, where)
 
 
 def _mixed(data: ScoredEssays, essays: Ints, rng: np.random.Generator) -> Ints:
-    """The essays in a random order, of which any beginning holds each scale's group in proportion."""
+    """The essays in a random order, of which any beginning holds each scale's group in proportion.
+
+    Families stand together instead.
+    """
     essays = rng.permutation(essays)
+    if data.families is not None:
+        return essays[np.argsort(_firsts(data.families[essays]), kind="stable")]
     places, groups = np.zeros(len(essays)), data.groups[essays]
     for group, count in zip(*np.unique(groups, return_counts=True), strict=True):
         places[groups == group] = (np.arange(count) + 0.5) / count

@@ -21,9 +21,10 @@ from nea_disco.randomness import seeded_weights
 from nea_disco.settings import Schedule, System
 from nea_disco.text.functions import default_rules
 from nea_disco.training.loop import Task, fit
+from nea_disco.training.resistance import fit_guard, guarded_traits
 from nea_disco.training.ridge import ridge_weights
 from nea_disco.training.run import Run
-from nea_disco.training.scored import ScoredEssays, Split
+from nea_disco.training.scored import ScoredEssays, Split, partners
 from nea_disco.training.start import new_encoder, new_tokenizer, saved_encoder
 
 # The essays' vectors under each frozen encoder, by its path. They hold for any split of one corpus.
@@ -40,12 +41,13 @@ class Learner:
         data: ScoredEssays,
         corpus: Corpus,
         split: Split,
+        seed: int,
         vectors: np.ndarray | None = None,
     ) -> None:
         profile = profile_of(corpus, encoder.tokenizer, split.train)
         self.spec = replace(spec, profile=profile, rescaling=no_rescaling(spec.scales))
         self.model = scoring_model(encoder, spec)
-        self.encoder, self._data, self._split = encoder, data, split
+        self.encoder, self._data, self._split, self._seed = encoder, data, split, seed
         self._trained = self.model if vectors is None else above_encoder(self.model)
         prompts = data.prompts if spec.uses_prompts else None
         self._inputs = ModelInputs(self._trained, corpus, encoder.tokenizer, spec.function_rules, prompts, vectors)
@@ -54,6 +56,8 @@ class Learner:
         self.held_out = np.zeros(0)
         self._left_out = np.zeros(0)
         self._targets = spec.scales.to_unit(data.scores, data.groups)
+        ends = [spec.scales.from_unit(np.full_like(data.scores, end), data.groups) for end in (0, 1)]
+        self._spans = np.nan_to_num(ends[1] - ends[0]).astype(np.float32)
 
     def predict(self, essays: Ints) -> np.ndarray:
         """Raw scores, a column a trait. The essays' numbers must be in order."""
@@ -84,39 +88,58 @@ class Learner:
             self.rescale(np.r_[train, dev], np.r_[left_out, at_start])
             targets = self.scaled(dev, at_start)
         best = fit(task, schedule, run)
+        if self.spec.order_traits:
+            fit_guard(self.model, self.encoder.tokenizer, self.spec, self._data, train, self._seed)
         if len(dev):
             self.held_out = self.predict(dev)
-            if targets is None or best["epoch"]:
+            if targets is None or best["epoch"] or self.spec.order_traits:
                 self.rescale(dev, self.held_out, targets)
         return best
 
-    def task(
-        self, name: str, size: int, seed: int, error: Callable[[tf.Tensor], tf.Tensor] = tf.square, alike: bool = True
-    ) -> Task:
-        """In batches of this `size`, which hold essays `alike` in length unless that is turned off."""
+    def task(self, name: str, size: int, error: Callable[[tf.Tensor], tf.Tensor] = tf.square) -> Task:
+        """In batches of this `size`. Essays in families are trained by the ranking loss, in place of `error`."""
         known = ~np.isnan(self._targets)
         extra = {"targets": np.nan_to_num(self._targets).astype(np.float32), "known": known.astype(np.float32)}
+        extra["spans"], ranks = self._spans, self._data.families is not None
+        # Longer essays score higher, so batches of like length would pull NEA's scores up and down in turn.
+        alike = self.encoder.nea is None
 
         def batches(epoch: int) -> Batches:
-            return self._inputs.at_random(self._split.train, size, np.random.default_rng([seed, epoch]), extra, alike)
+            rng = np.random.default_rng([self._seed, epoch])
+            if not ranks:
+                return self._inputs.at_random(self._split.train, size, rng, extra, alike)
+            pairs = partners(self._data, self._split.train, rng)
+            return self._inputs.in_pairs(self._inputs.at_random(pairs[0], size // 2, rng, extra, alike), *pairs)
 
         def loss(batch: Batch) -> tf.Tensor:
-            errors = (outputs(self._trained, batch, training=True)["scores"] - batch["targets"]) * batch["known"]
-            return tf.reduce_sum(tf.reduce_mean(error(errors), axis=1)) / size
+            scores = outputs(self._trained, batch, training=True)["scores"]
+            if ranks:
+                return tf.reduce_sum(ranking_losses(scores * batch["spans"], batch["targets"], batch["known"])) / (
+                    size // 2
+                )
+            return tf.reduce_sum(tf.reduce_mean(error((scores - batch["targets"]) * batch["known"]), axis=1)) / size
 
-        is_linear = not self.spec.head.sigmoid
-        return Task(name, self.model, batches, loss, self._validate, self.save, lambda: self._start(seed), is_linear)
+        return Task(name, self.model, batches, loss, self._validate, self.save, self._start, not self.spec.head.sigmoid)
 
     def _validate(self, epoch: int) -> dict[str, float]:
         if not len(dev := self._split.dev):
             return {}
+        if self._data.families is not None:
+            return {"dev_loss": self._ranking_loss(dev)}
         predicted, scored = self.predict(dev), ~np.isnan(self._targets[dev])
         errors = zip(self.spec.scales.traits, (predicted - self._data.scores[dev]).T, scored.T, strict=True)
         by_trait = {f"dev_mse_{trait}": float(np.mean(own[at] ** 2)) for trait, own, at in errors if at.any()}
         on_unit = self.spec.scales.to_unit(predicted, self._data.groups[dev]) - self._targets[dev]
         return {"dev_loss": float(np.mean(on_unit[scored] ** 2)), **by_trait}
 
-    def _start(self, seed: int) -> None:
+    def _ranking_loss(self, essays: Ints) -> float:
+        """On the same pairs at every call, and before the scores are held to the scale."""
+        pairs = np.concatenate(partners(self._data, essays, np.random.default_rng(self._seed)))
+        points = self._scores.rows(self._inputs.in_order(essays))[np.searchsorted(essays, pairs)] * self._spans[pairs]
+        targets = self._targets[pairs].astype(np.float32)
+        return float(np.mean(ranking_losses(points, np.nan_to_num(targets), np.isfinite(targets).astype(np.float32))))
+
+    def _start(self) -> None:
         """A sigmoid head starts at the mean score, as NEA's does; a linear one at the ridge solution."""
         layer, targets = self.model.get_layer("scores"), self._targets[self._split.train]
         if self.spec.head.sigmoid:
@@ -129,8 +152,15 @@ class Learner:
                 "scorer: the essays' vectors hold NaN before any training. "
                 "Check the word vectors and the starting encoder for huge values."
             )
-        weights, self._left_out = ridge_weights(features, targets, self.encoder.size, seed)
+        weights, self._left_out = ridge_weights(features, targets, self.encoder.size, self._seed)
         layer.set_weights(weights)
+
+
+def ranking_losses(points: tf.Tensor, targets: tf.Tensor, known: tf.Tensor) -> tf.Tensor:
+    """max(0, 1 - (better - worse)) for each essay of the first half and its partner in the second, in score points."""
+    (own, other), (wanted, theirs), is_known = (tf.split(part, 2) for part in (points, targets, known))
+    sign = tf.sign(wanted - theirs) * is_known[0] * is_known[1]
+    return tf.reduce_mean(tf.abs(sign) * tf.nn.relu(1 - sign * (own - other)), axis=1)
 
 
 def learner_of(
@@ -142,16 +172,19 @@ def learner_of(
     run: Run,
     known_vectors: KnownVectors | None = None,
 ) -> Learner:
+    guarded = guarded_traits(system.recipe, split)
     with seeded_weights(seed), run.cluster.strategy.scope():
         encoder = saved_encoder(system.encoder)[0] if system.encoder else _untrained(system, data, corpus, split, seed)
         encoder.network.trainable = not system.freeze_encoder
         known = known_vectors if system.encoder and known_vectors is not None else {}
-        if system.freeze_encoder and system.encoder not in known:
+        # The local coherence branch reads every token's state, which is too much to keep.
+        is_cached = system.freeze_encoder and not system.recipe.head.local_coherence
+        if is_cached and system.encoder not in known:
             known[system.encoder] = _vectors(encoder.network, ModelInputs(encoder.network, corpus, encoder.tokenizer))
         rules = default_rules() if system.pfe else None
         uses_prompts = data.prompts is not None and (system.pfe or system.prompt_encoder)
-        spec = ScorerSpec(split.scales, system.recipe.head, rules, system.prompt_encoder, uses_prompts)
-        return Learner(encoder, spec, data, corpus, split, known[system.encoder] if system.freeze_encoder else None)
+        spec = ScorerSpec(split.scales, system.recipe.head, rules, system.prompt_encoder, uses_prompts, guarded)
+        return Learner(encoder, spec, data, corpus, split, seed, known[system.encoder] if is_cached else None)
 
 
 def _vectors(network: keras.Model, inputs: ModelInputs) -> np.ndarray:
@@ -163,4 +196,6 @@ def _untrained(system: System, data: ScoredEssays, corpus: Corpus, split: Split,
     log.info("No pre-trained encoder: starting from random weights.")
     own, settings = corpus.only(split.train), system.recipe.encoder
     prompts = [data.prompts[essay] for essay in split.train] if system.prompt_encoder and data.prompts else []
-    return new_encoder(own, new_tokenizer(own, settings, prompts=prompts), settings, system.embeddings, seed)
+    return new_encoder(
+        own, new_tokenizer(own, settings, not settings.one_way, prompts=prompts), settings, system.embeddings, seed
+    )

@@ -71,11 +71,10 @@ def train_nea(job: NeaJob, settings: NeaSettings, run: Run) -> dict[str, Any]:
     with seeded_weights(settings.seed), run.cluster.strategy.scope():
         network = nea_encoder(_word_vectors(job, settings, tokenizer), settings.network)
         encoder = TextEncoder(network, tokenizer, nea=settings.network)
-        learner = Learner(encoder, ScorerSpec(split.scales, _HEAD), data, corpus, split)
+        learner = Learner(encoder, ScorerSpec(split.scales, _HEAD), data, corpus, split, settings.seed)
     outputs = NeaOutputs(run, learner, data, split)
     error = tf.square if settings.loss == "mse" else tf.abs
-    # Longer essays score higher, so batches of like length would pull the scores up and down in turn.
-    task = learner.task("nea", settings.batch_size, settings.seed, error, alike=False)
+    task = learner.task("nea", settings.batch_size, error)
 
     def start() -> None:
         outputs.begin(tokenizer.vocabulary)

@@ -70,6 +70,7 @@ def evidence_of(
         settings.against or (STRONGEST if STRONGEST in stacked else None),
         settings.score_type,
         {name: cells[essays] for name, cells in data.subgroups.items()},
+        None if data.families is None else data.families[essays],
     )
 
 

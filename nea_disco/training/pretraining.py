@@ -83,7 +83,9 @@ def pretrain(files: PretrainFiles, settings: PretrainSettings, run: Run, seed: i
     with seeded_weights(seed), run.cluster.strategy.scope():
         encoder = encoder or new_encoder(corpus, tokenizer, settings.encoder, files.embeddings, seed)
         named = settings.shuffles * settings.kind_head
-        model = coherence_model(encoder.network, head["logit_scale"], settings.word_objective, named)
+        model = coherence_model(
+            encoder.network, head["logit_scale"], settings.word_objective, named, settings.place_weight > 0
+        )
     for layer in head_layers(model):
         if layer.name in saved_weights:
             layer.set_weights(saved_weights[layer.name])

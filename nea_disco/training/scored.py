@@ -1,5 +1,6 @@
 """Scored essays, read and checked before any training, and their split into training, development and test."""
 
+from collections import defaultdict
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
@@ -13,7 +14,7 @@ from nea_disco.progress import log
 from nea_disco.reading.essays import Essays
 from nea_disco.reading.problems import Problems
 from nea_disco.reading.ratings import padded
-from nea_disco.reading.rubric import Rubric, groups_of, rated_files, scales_of, subgroups_of
+from nea_disco.reading.rubric import Rubric, families_of, groups_of, rated_files, scales_of, subgroups_of
 from nea_disco.settings import System
 
 _ENOUGH_TO_RESCALE = 200
@@ -25,6 +26,7 @@ class ScoredEssays:
 
     `groups` tell each essay's scale; `declared` are the scales that did not have to be inferred, and `scales` hold
     every score. `prompts` is None unless a system uses them. `subgroups` are columns for the report.
+    `families`, if any, tell which essays are ranked against each other, and so stay on one side of a split.
     """
 
     source: str
@@ -36,6 +38,7 @@ class ScoredEssays:
     ratings: list[np.ndarray]
     declared: Scales
     subgroups: dict[str, np.ndarray]
+    families: np.ndarray | None = None
 
     @cached_property
     def scales(self) -> Scales:
@@ -70,7 +73,7 @@ def scored_essays(
     for trait, columns in zip(rubric.names, rated[0].columns, strict=True):
         if '", "' in columns:
             log.info(f"{trait}: the {rubric.combine} of {columns}.")
-    column = rubric.scale_column(kept[0])
+    column, ranked = rubric.scale_column(kept[0]), rubric.rank_within
     groups = np.array([group for essays in kept for group in groups_of(essays, column)])
     declared = rubric.declared(groups, column)
     if len(set(groups)) == 1:
@@ -85,6 +88,7 @@ def scored_essays(
         [padded([row for file in rated for row in file.ratings[trait]]) for trait in range(scores.shape[1])],
         declared,
         {name: _subgroups(kept, name) for name in subgroups},
+        np.array([own for essays in kept for own in families_of(essays, ranked)], object) if ranked else None,
     )
     return data, kept, np.split(np.arange(len(scores)), offsets_of([len(essays.ids) for essays in kept])[1:-1])
 
@@ -132,7 +136,28 @@ def split_of(data: ScoredEssays, train: Ints, dev: Ints, test: Ints, where: str 
                     f'{place}: every score in column "{trait}" is {scale.low:g}{which}. Give scores that differ.'
                 )
         scales = replace(scales, by_trait=scales.by_trait | {trait: own})
+    for name, essays in (("training", train), ("development", dev)):
+        if data.families is not None and len(essays) and not len(partners(data, essays, np.random.default_rng(0))[0]):
+            raise NeaDiscoError(
+                f"{place}: no two {name} essays share a value of --rank-within and differ in their scores. "
+                "Give a column whose values each stand for several texts."
+            )
     return Split(train, dev, test, scales)
+
+
+def partners(data: ScoredEssays, essays: Ints, rng: np.random.Generator) -> tuple[Ints, Ints]:
+    """Those of these essays that can be ranked, and for each a random other of its family whose scores differ."""
+    members = defaultdict(list)
+    for essay in essays.tolist():
+        members[data.families is not None and data.families[essay]].append(essay)
+    pairs = []
+    for family in map(np.array, members.values()):
+        scores = data.scores[family]
+        for essay, own in zip(family, scores, strict=True):
+            if len(others := family[(np.abs(scores - own) > 0).any(axis=1)]):
+                pairs.append((essay, rng.choice(others)))
+    firsts, seconds = np.array(sorted(pairs), np.int64).reshape(-1, 2).T
+    return firsts, seconds
 
 
 def note_scales(data: ScoredEssays, scales: Scales) -> None:
@@ -147,3 +172,5 @@ def note_shared(data: ScoredEssays, train: Ints, others: Ints, source: object) -
     learned = {data.texts[essay] for essay in train}
     if shared := sum(data.texts[essay] in learned for essay in others):
         log.warning(f"{source}: {shared:,} essays are also training essays, so its figures will be too good.")
+    elif data.families is not None and (split := set(data.families[train]) & set(data.families[others])):
+        log.warning(f"{source}: {len(split):,} values of --rank-within are also among the training essays'.")

@@ -58,7 +58,7 @@ def train_scorer(job: ScorerJob, system: System, run: Run, seed: int = DEFAULT_S
 
     run.begin(record)
     run.note_left_out(problems)
-    learner.train(learner.task("scorer", system.schedule.batch_size, seed), system.schedule, run)
+    learner.train(learner.task("scorer", system.schedule.batch_size), system.schedule, run)
     run.write(write_results)
     run.finish(not_made=[] if len(split.test) else ["predictions.csv", "metrics.json"])
     return report

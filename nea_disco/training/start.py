@@ -10,10 +10,11 @@ from nea_disco.corpus.vectors import completed, learn_vectors
 from nea_disco.errors import NeaDiscoError
 from nea_disco.files import PathLike
 from nea_disco.models.encoder import TextEncoder, encoder_model
+from nea_disco.models.nea import nea_encoder
 from nea_disco.models.store import HeadWeights, load_encoder
 from nea_disco.progress import log
 from nea_disco.reading.word_vectors import read_word_vectors
-from nea_disco.settings import EncoderSettings
+from nea_disco.settings import EncoderSettings, NeaNetwork
 from nea_disco.text.tokenizer import RESERVED, Tokenizer, commonest, words
 
 
@@ -50,7 +51,10 @@ def new_encoder(
             f"{embeddings} covers {covered.sum():,} of the {len(vectors) - len(RESERVED):,} words, "
             f"and {share:.1%} of the essays' tokens; the rest start at random."
         )
-    return TextEncoder(encoder_model(vectors, settings.units), tokenizer)
+    if settings.one_way:
+        network = NeaNetwork(embdim=vectors.shape[1], rnndim=settings.units)
+        return TextEncoder(nea_encoder(vectors, network), tokenizer, nea=network)
+    return TextEncoder(encoder_model(vectors, settings.units, settings.long_memories), tokenizer)
 
 
 def saved_encoder(path: PathLike) -> tuple[TextEncoder, dict[str, Any], HeadWeights]:

@@ -77,7 +77,7 @@ class Trials:
         if len(self.done) % _FITS_BETWEEN_SWEEPS == _FITS_BETWEEN_SWEEPS - 1:
             gc.collect()
         learner = learner_of(system, self._data, self._corpus, split, own.seed, self._run, self._vectors)
-        task = replace(learner.task(name, system.schedule.batch_size, own.seed), save=None)
+        task = replace(learner.task(name, system.schedule.batch_size), save=None)
         best = learner.train(task, system.schedule, self._run)
         raw = learner.predict(split.test)
         return [best, learner.held_out.tolist(), [raw.tolist(), learner.scaled(split.test, raw).tolist()]]
@@ -112,7 +112,7 @@ class Trials:
         log.info(f"Fitting {', '.join(filter(None, (name, point)))} on all {len(everything):,} essays, {how}.")
         split = split_of(self._data, everything, everything[:0], everything[:0])
         learner = learner_of(system, self._data, self._corpus, split, seed, self._run, self._vectors)
-        task = learner.task(f"{name} on all essays", system.schedule.batch_size, seed)
+        task = learner.task(f"{name} on all essays", system.schedule.batch_size)
         learner.train(replace(task, most_epochs=epochs), system.schedule, self._run)
         pairs = [
             (self._splits[one.round].test, one.test[0]) if by_test_folds else (self._splits[one.round].dev, one.dev)

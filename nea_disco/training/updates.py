@@ -72,7 +72,8 @@ class Updater:
         with tf.GradientTape() as tape:
             loss = weight * self._loss(batch)
         # An embedding's gradient comes as slices with repeated rows, whose norm is not the gradient's.
-        gradients = [tf.convert_to_tensor(gradient) for gradient in tape.gradient(loss, self._weights)]
+        gradients = tape.gradient(loss, self._weights, unconnected_gradients=tf.UnconnectedGradients.ZERO)
+        gradients = [tf.convert_to_tensor(gradient) for gradient in gradients]
         loss, *gradients = tf.distribute.get_replica_context().all_reduce("SUM", [loss, *gradients])
         gradients, norm = tf.clip_by_global_norm(gradients, self._clip_norm)
         for variable, slots, gradient in zip(self._weights, self._slots, gradients, strict=True):

@@ -1,0 +1,84 @@
+"""Write a page that shows what a scorer reacted to in one essay."""
+
+import argparse
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+from nea_disco.cli.options import check_output
+from nea_disco.cli.printing import say
+from nea_disco.cli.reading import ESSAYS_HELP, add_reading_arguments, layout_of
+from nea_disco.errors import NeaDiscoError
+from nea_disco.progress import log
+
+if TYPE_CHECKING:
+    from nea_disco.probing.subject import Context, Subject
+    from nea_disco.reading.essays import Essays
+
+
+def add_arguments(parser: argparse.ArgumentParser) -> None:
+    add = parser.add_argument
+    add("essays", metavar="ESSAY", help=ESSAYS_HELP)
+    add("--model", required=True, metavar="FILE", help="a scorer.h5")
+    add("--out", required=True, metavar="FILE|DIR", help="the .html file to write, or a folder for explanation.html")
+    add("--id", metavar="ID", help="which essay, if there are several")
+    add("--trait", metavar="COL", help="whose score the sentences are marked by (default: the first of --order-traits)")
+    add("--prompt", metavar="TEXT", help="the essay's prompt, if the scorer needs one and the file has none")
+    add("--prompt-id", metavar="ID", help="likewise its prompt's id, if the scorer has a scale for each")
+    add_reading_arguments(parser, joins=True, skip_help=None)
+
+
+def run(args: argparse.Namespace) -> None:
+    out = Path(args.out)
+    if out.is_dir() or not out.suffix:
+        out /= "explanation.html"
+    elif out.suffix.lower() not in (".html", ".htm"):
+        raise NeaDiscoError(f"--out {out}: the page is HTML. End its name in .html.")
+    check_output(str(out), args.essays, args.model, args.scores, args.prompts)
+    essay = _the_essay(args)
+
+    from nea_disco.probing.explanation import explanation
+    from nea_disco.probing.subject import Subject
+    from nea_disco.report.explanation import CAVEAT, write_explanation
+
+    subject = Subject.of_scorer(args.model)
+    found = explanation(subject, essay.ids[0], essay.texts[0], _context(args, subject, essay), args.trait)
+    write_explanation(out, found)
+    for score in found.scores:
+        say(f"{score.trait}: {score.value:.2f}")
+    say(f"Flags: {', '.join(found.flags) or 'none'}")
+    for sentence in found.weakest[:1]:
+        say(f"Weakest link: between sentences {sentence.number - 1} and {sentence.number}")
+    say(CAVEAT)
+    log.info(f"Wrote {out}")
+
+
+def _the_essay(args: argparse.Namespace) -> "Essays":
+    from nea_disco.reading.essays import read_essays
+    from nea_disco.reading.joins import id_key
+    from nea_disco.reading.problems import STRICT
+
+    essays = read_essays(args.essays, layout_of(args))
+    found = [at for at, name in enumerate(essays.ids) if args.id is None or id_key(name) == id_key(args.id)]
+    if len(found) == 1:
+        return essays.only(found).usable(STRICT)
+    which = "" if args.id is None else f' with the id "{args.id[:60]}"'
+    advice = "Put the one that you mean in a file of its own"
+    if essays.ids and not (found and which):
+        advice = f'Name one with --id, such as "{essays.ids[0][:60]}"'
+    raise NeaDiscoError(f"{essays.table.path}: there are {len(found):,} essays{which}. {advice}.")
+
+
+def _context(args: argparse.Namespace, subject: "Subject", essay: "Essays") -> "Context":
+    from nea_disco.corpus.scales import ONE_GROUP
+    from nea_disco.probing.subject import Context
+    from nea_disco.text.cleaning import clean
+
+    assert subject.marker is not None
+    spec, prompt, group = subject.marker.spec, "", ONE_GROUP
+    if spec.uses_prompts and not (prompt := clean(args.prompt or "") or essay.prompts()[0]):
+        raise NeaDiscoError(f"{args.model} was trained with prompts. Give this essay's as --prompt.")
+    if (column := spec.scales.column) and not (
+        group := (args.prompt_id or (essay.find([], column) or [""])[0]).strip()
+    ):
+        raise NeaDiscoError(f"{args.model} has a scale for each {column}. Give this essay's as --prompt-id.")
+    return Context(prompt, group)

@@ -1,0 +1,60 @@
+"""Test what an encoder or a scorer knows of order, and how it stands up to tricks."""
+
+import argparse
+from pathlib import Path
+
+from nea_disco.cli.options import add_seed, check_report_folder, names, whole
+from nea_disco.cli.printing import print_captioned
+from nea_disco.cli.reading import ESSAYS_HELP, add_reading_arguments, add_scale_arguments, layout_of, rubric_of
+from nea_disco.progress import log
+
+
+def add_arguments(parser: argparse.ArgumentParser) -> None:
+    add, subject = parser.add_argument, parser.add_mutually_exclusive_group(required=True)
+    add("essays", metavar="ESSAYS", help=ESSAYS_HELP)
+    subject.add_argument("--model", metavar="FILE", help="a scorer.h5")
+    subject.add_argument("--encoder", metavar="FILE", help="an encoder.h5 from pretrain")
+    add("--out", required=True, metavar="DIR", help="the folder for report.html, its tables and metrics.json")
+    add("--ratings", metavar="TABLE", help="texts with people's ratings of their coherence, such as CoheSentia")
+    add("--rating-column", default="coherence", metavar="COL", help="the column of those (default: %(default)s)")
+    add(
+        "--most-essays", type=whole(10), default=2000, metavar="N", help="a random sample's size (default: %(default)s)"
+    )
+    add_seed(add)
+    add = parser.add_argument_group("scores").add_argument
+    add("--score", type=names, metavar="COL,...", help="people's scores, to probe for (default: a scorer's traits)")
+    add_scale_arguments(add)
+    add_reading_arguments(parser, joins=True, skip_help="go on without rows that cannot be read; the report lists them")
+
+
+def run(args: argparse.Namespace) -> None:
+    folder, rubric = Path(args.out), rubric_of(args, args.score) if args.score else None
+    check_report_folder(folder, args.essays, args.ratings)
+
+    from nea_disco.probing.job import ProbeJob, probe
+    from nea_disco.report import probes
+    from nea_disco.report.page import REPORT
+
+    job = ProbeJob(
+        args.essays,
+        args.model or args.encoder or "",
+        args.model is not None,
+        args.most_essays,
+        layout_of(args, rubric.columns if rubric else ()),
+        args.skip_bad_rows,
+        rubric,
+        args.ratings,
+        args.rating_column,
+        args.seed,
+    )
+    found = probe(job, folder)
+    if found["left_out"]:
+        log.warning(f"{found['left_out']:,} rows are left out, as the report lists.")
+    tables = [
+        *probes.trick_tables(found),
+        probes.order_table(found, "pairwise"),
+        probes.planted_table(found["planted"]),
+    ]
+    for table in tables + ([probes.ratings_table(found["ratings"])] if found["ratings"] else []):
+        print_captioned(table.without_lone_trait(), intervals=False)
+    log.info(f"Wrote {folder / REPORT} and {folder / 'metrics.json'}")

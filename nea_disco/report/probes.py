@@ -1,0 +1,174 @@
+"""The page that `probe` writes."""
+
+from collections.abc import Iterator, Mapping
+from pathlib import Path
+
+import numpy as np
+
+from nea_disco.evaluation.findings import Figures, estimate_in
+from nea_disco.reading.essays import Essays
+from nea_disco.reading.problems import Problems
+from nea_disco.report.blocks import Cell, Essay, Plot, Section, Table, with_interval
+from nea_disco.report.page import write_report
+from nea_disco.report.plots import intervals, scatter
+from nea_disco.report.runs import left_out_section
+
+_GROUPS = {
+    "in training": "Tricks that a guard is trained against",
+    "held out": "Tricks that no guard sees in training",
+    "formatting": "Changes of formatting",
+}
+_MOVES = {"lower": "Lower", "same": "Same", "mean_change": "Mean change", "flagged": "Flagged"}
+_PLANTED = {"weakest_link": "the weakest link touches it", "lowest_effect": "it lowers the output most"}
+_NEIGHBOURS_SHOWN, _MOST_MAPS = 5, 4
+
+
+def write_probe_report(
+    folder: Path,
+    found: Figures,
+    essays: Essays,
+    others: np.ndarray,
+    facts: Mapping[str, np.ndarray],
+    problems: Problems,
+) -> None:
+    """`others` are the essays' nearest neighbours, and `facts` what is known of each essay."""
+    some = f" of the {found['essays_read']:,}" * (found["essays"] < found["essays_read"])
+    about = (
+        f"On {found['essays']:,}{some} essays of {Path(essays.table.path).name}, with 95% intervals. "
+        "If the model was trained on any of them, the figures flatter it."
+    )
+    sections = [
+        _tricks_section(found),
+        _order_section(found),
+        _probes_section(found),
+        _neighbours_section(found, essays, others),
+        _map_section(found, facts),
+        _ratings_section(found),
+        _links_section(found),
+        left_out_section(problems),
+    ]
+    write_report(folder, f"Probing the {found['kind']} {found['model']}", about, sections)
+
+
+def trick_tables(found: Figures) -> Iterator[Table]:
+    for group, caption in _GROUPS.items():
+        rows = [
+            [row["output"], row["trick"], row["essays"], *(estimate_in(row, name) for name in _MOVES)]
+            for row in found["tricks"]["changes"]
+            if row["group"] == group
+        ]
+        yield Table(f"tricks-{group.replace(' ', '-')}", caption, ("Trait", "Trick", "Essays", *_MOVES.values()), rows)
+
+
+def _tricks_section(found: Figures) -> Section:
+    tricks, rows = found["tricks"], found["tricks"]["changes"]
+    what = "its score" if found["kind"] == "scorer" else "the encoder's log-odds that it is intact"
+    which = " of three or more paragraphs" * (tricks["fewest_paragraphs"] > 1)
+    guarded = f"Guarded: {', '.join(found['order_traits'])}." if found["order_traits"] else "This model has no guard."
+    notes = [
+        f"Each essay{which} is changed, and {what} is compared with the original's. Lower, Same and Flagged are shares "
+        f"of the essays. No trick should bring a gain, and formatting should change nothing. {guarded}",
+        f"Share of the real essays that are flagged: {with_interval(estimate_in(tricks['real'], 'flagged'))}.",
+    ]
+    plots = []
+    for output in found["order_traits"] or [row["output"] for row in rows[:1]]:
+        own = [row for row in rows if row["output"] == output and row["group"] != "formatting"]
+        points = [(row["trick"], estimate_in(row, "mean_change")) for row in own]
+        plots += [intervals(f"Mean change: {output}", "After less before", points)] if points else []
+    return Section("Tricks", notes, [*plots, *trick_tables(found)])
+
+
+def order_table(found: Figures, measure: str) -> Table:
+    systems = list(dict.fromkeys(row["system"] for row in found["order"]))
+    rows: dict[str, list[Cell]] = {}
+    for row in found["order"]:
+        rows.setdefault(row["corruption"], [row["corruption"], row["essays"]]).append(estimate_in(row, measure))
+    header = ("Corruption", "Essays", *map(str.capitalize, systems))
+    return Table(f"order-{measure}", f"{measure.capitalize()} accuracy", header, list(rows.values()))
+
+
+def _order_section(found: Figures) -> Section:
+    notes = [
+        "Pairwise asks whether an essay outscores its own corruption, and single whether a text alone is rightly "
+        "called intact or not. Chance is 0.5. A kind that works on fewer than ten essays is not listed.",
+        "The linear probe is fitted to the vectors anew for each kind, and never to the essay that it judges. The "
+        "untrained encoder is probed likewise: it has this model's word vectors under a random network. Shape only "
+        "sees no words. An encoder's own head is the one that it was pre-trained under.",
+    ]
+    return Section("Corruptions", notes, [order_table(found, "pairwise"), order_table(found, "single")])
+
+
+def _probes_section(found: Figures) -> Section:
+    rows = [
+        [
+            row["target"],
+            row["essays"],
+            row["measure"],
+            *(estimate_in(row, name) for name in row["intervals"]),
+            row["chance"],
+        ]
+        for row in found["probes"]
+    ]
+    header = ("Target", "Essays", "Measure", "This model", "Untrained encoder", "Chance")
+    note = (
+        "What a linear probe can read from an essay's vector, in five folds. Scores need --score, and prompts a column."
+    )
+    return Section("What the vectors hold", [note], [Table("probes", "Linear probes", header, rows)])
+
+
+def _neighbours_section(found: Figures, essays: Essays, others: np.ndarray) -> Section:
+    alike = [
+        [row["target"], row["measure"], estimate_in(row, "neighbours"), row["chance"]] for row in found["neighbours"]
+    ]
+    shown = [
+        [row["essay_id"], Essay(text), row["neighbour"], Essay(essays.texts[other]), row["cosine"]]
+        for row, text, other in zip(found["map"][:_NEIGHBOURS_SHOWN], essays.texts, others, strict=False)
+    ]
+    tables = [
+        Table("neighbours", "How alike neighbours are", ("Target", "Measure", "Neighbours", "Any two essays"), alike),
+        Table(
+            "examples",
+            "The first essays, and their neighbours",
+            ("Id", "Essay", "Its id", "Neighbour", "Cosine"),
+            shown,
+        ),
+    ]
+    return Section("Nearest neighbours", ["By the cosine between standardised vectors."], tables)
+
+
+def _map_section(found: Figures, facts: Mapping[str, np.ndarray]) -> Section:
+    places = np.array([(row["x"], row["y"]) for row in found["map"]])
+    targets = [row["target"] for row in found["probes"]]
+    scores = [name for name in targets if name.startswith("score")]
+    shown = [name for name in targets if name not in scores[1:]][:_MOST_MAPS] or ["log of words"]
+    plots: list[Plot | Table] = [scatter(f"Coloured by {name}", places, facts[name]) for name in shown]
+    header = list(found["map"][0])
+    table = Table("map", "Each essay", header, [list(row.values()) for row in found["map"]], folded=True)
+    return Section("Map", ["A point an essay, on the vectors' first two principal components."], [*plots, table])
+
+
+def ratings_table(ratings: Figures) -> Table:
+    rows = [[row["system"], estimate_in(row, "spearman")] for row in ratings["systems"]]
+    caption = f"Agreement with the ratings of {ratings['texts']:,} texts of {ratings['source']}"
+    return Table("ratings", caption, ("System", "Spearman"), rows)
+
+
+def _ratings_section(found: Figures) -> Section:
+    title = "People's coherence ratings"
+    if not found["ratings"]:
+        return Section(title, ["Not measured. Give a table of rated texts, such as CoheSentia, as --ratings."])
+    note = "The model's own output has never seen these ratings. The probes are fitted to them, in five folds."
+    return Section(title, [note], [ratings_table(found["ratings"])])
+
+
+def planted_table(planted: Figures) -> Table:
+    rows = [
+        [said, (row := planted[name])["essays"], estimate_in(row, "found"), estimate_in(row, "chance")]
+        for name, said in _PLANTED.items()
+    ]
+    return Table("planted", "How often a foreign sentence is found", ("Sign", "Essays", "Share", "Chance"), rows)
+
+
+def _links_section(found: Figures) -> Section:
+    note = "A check on what explain shows. A sentence of another essay is planted between two of each essay's own."
+    return Section("Planted sentences", [note], [planted_table(found["planted"])])

@@ -1,0 +1,120 @@
+from dataclasses import replace
+
+import numpy as np
+import pytest
+from conftest import TEST, read_rows, run, succeed
+from pages import MARKUP, opened
+from selenium.webdriver.common.by import By
+
+from nea_disco import Scorer
+from nea_disco.corpus.arrays import analyse
+from nea_disco.models.encoder import TextEncoder, encoder_model
+from nea_disco.probing.explanation import explanation
+from nea_disco.probing.links import link_strengths
+from nea_disco.probing.planting import planted_figures
+from nea_disco.probing.subject import Context, Reader, Subject
+from nea_disco.text.tokenizer import RESERVED, Tokenizer
+
+SENTENCES = ["I think phones distract us.", "For example, they ring.", "However, they help too.", "In conclusion, no."]
+TEXT = "{} {}\n\n{}\n\n{}".format(*SENTENCES)
+PROMPT = "Should phones be allowed?"
+
+
+@pytest.fixture(scope="module")
+def subject(trained):
+    return Subject.of_scorer(trained.model)
+
+
+@pytest.fixture(scope="module")
+def by_topic():
+    """An encoder whose word vectors know twenty topics, of two words each."""
+    filler = [f"filler{number}" for number in range(100)]
+    vocabulary = (*RESERVED, *filler, *(f"{word}{topic}" for topic in range(20) for word in ("One", "two")))
+    vectors = np.vstack([np.ones((103, 20)), np.repeat(np.eye(20), 2, axis=0)]).astype(np.float32)
+    return TextEncoder(encoder_model(vectors, 2), Tokenizer(vocabulary, False, True))
+
+
+def test_a_sentences_effect_is_what_the_score_loses_without_it(subject, trained):
+    found = explanation(subject, "1", TEXT, Context(PROMPT, ""), "CONTENT")
+    whole, *less = Scorer.load(trained.model).score([TEXT, *(TEXT.replace(own, "") for own in SENTENCES)], PROMPT)[
+        "content"
+    ]
+    assert [sentence.text for sentence in found.sentences] == SENTENCES
+    assert [sentence.effect for sentence in found.sentences] == pytest.approx([whole - own for own in less], abs=1e-5)
+    assert [(score.trait, score.value) for score in found.scores][1] == ("content", pytest.approx(whole, abs=1e-5))
+    assert (found.paragraphs[0].function, found.paragraphs[2].function, found.flags) == ("I", "C", ["short"])
+    assert {sense: dict(own) for sense, own in found.indicators.items() if sense != "stance"} == {
+        "example": {"for example": 1},
+        "contrast": {"however": 1},
+        "summary": {"in conclusion": 1},
+    }
+
+
+def test_the_page_lists_the_extremes(subject):
+    found = explanation(subject, "1", TEXT, Context(PROMPT, ""), None)
+    marks = zip(found.sentences, (0.2, -0.3, 0.4, 0.001), (None, 0.9, 0.1, 0.5), strict=True)
+    sentences = [sentence._replace(effect=effect, link=link) for sentence, effect, link in marks]
+    found = replace(found, paragraphs=[found.paragraphs[0]._replace(sentences=sentences)])
+    listed = found.strongest(1), found.strongest(-1), found.weakest
+    assert (found.trait, [[sentence.number for sentence in own] for own in listed]) == ("cohesion", [[3, 1], [2], [3]])
+
+
+def test_link_strengths_by_hand(by_topic):
+    (links,) = link_strengths(by_topic, analyse(["One1 filler1. Filler two1. One2 filler1."]))
+    fitting, foreign = (1 + 1.6) / 3, 1.6 / 3
+    assert links == pytest.approx([1.5 * fitting, 1.5 * foreign])
+
+
+def test_the_check_finds_planted_sentences_that_can_be_found(by_topic):
+    texts = [" ".join([f"One{topic} two{topic}."] * 10) for topic in range(20)]
+    subject = Subject(Reader(by_topic), head=(np.zeros(4), 0.0))
+    found = planted_figures(subject, texts, [Context("", "")] * 20, 0)
+    assert (found["weakest_link"]["found"], found["weakest_link"]["chance"]) == pytest.approx((1, 2 / 10))
+    assert (found["lowest_effect"]["found"], found["lowest_effect"]["chance"]) == pytest.approx((1 / 11, 1 / 11))
+
+
+def test_the_page_holds_the_whole_essay_as_text_and_says_what_it_is_not(browser, trained, tmp_path):
+    text = f"{TEXT}\n\n{MARKUP}\n\n{MARKUP}"
+    (tmp_path / "<i>mine.txt").write_text(text)
+    result = succeed(
+        "explain", tmp_path / "<i>mine.txt", "--model", trained.model, "--prompt", PROMPT, "--out", tmp_path / "out"
+    )
+    assert "Linking words" in opened(browser, tmp_path / "out/explanation.html", tmp_path)
+    assert browser.title == "Essay <i>mine"
+    shown = "".join(own.text for own in browser.find_elements(By.CLASS_NAME, "sentence"))
+    assert "".join(shown.split()) == "".join(text.split())
+    assert "not a rater's feedback" in browser.find_element(By.ID, "caveat").text
+    assert "repeats" in browser.find_elements(By.CLASS_NAME, "flag")[-1].text
+    score = f"{Scorer.load(trained.model).score([text], PROMPT)['cohesion'][0]:.2f}"
+    assert browser.find_element(By.CSS_SELECTOR, "#scores b").text == score
+    assert f"cohesion: {score}\n" in result.out
+
+
+def test_one_essay_of_a_table_and_one_of_one_word(trained, tmp_path):
+    row = read_rows(TEST)[3]
+    succeed("explain", TEST, "--id", row["essay_id"], "--model", trained.model, "--out", tmp_path / "one.html")
+    assert row["text"].split()[2] in (tmp_path / "one.html").read_text()
+    (tmp_path / "word.txt").write_text("Hello")
+    succeed(
+        "explain", tmp_path / "word.txt", "--model", trained.model, "--prompt", PROMPT, "--out", tmp_path / "word.html"
+    )
+    assert "too few sentences" in (tmp_path / "word.html").read_text()
+
+
+@pytest.mark.parametrize(
+    ("text", "flags", "said"),
+    [
+        (None, [], "there are 8 essays. Name one with --id"),
+        (None, ["--id", "nobody"], '0 essays with the id "nobody"'),
+        (TEXT, [], "Give this essay's as --prompt"),
+        (TEXT, ["--prompt", PROMPT, "--trait", "style"], "Choose from: cohesion, content"),
+        (TEXT, ["--out", "page.pdf"], "End its name in .html"),
+        (" ", [], "the essay is empty"),
+        pytest.param("Go on. " * 3000, ["--prompt", PROMPT], "3,000 sentences", id="long"),
+    ],
+)
+def test_bad_requests_are_refused(text, flags, said, trained, tmp_path):
+    (tmp_path / "essay.txt").write_text(text or "")
+    source = tmp_path / "essay.txt" if text else TEST
+    result = run("explain", source, "--model", trained.model, "--out", tmp_path / "page.html", *flags)
+    assert (result.status, said in result.err, (tmp_path / "page.html").exists()) == (1, True, False)

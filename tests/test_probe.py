@@ -1,0 +1,146 @@
+import json
+from types import SimpleNamespace
+
+import numpy as np
+import pytest
+from conftest import TEST, TRAIN, column, read_rows, run, succeed, write_rows
+from pages import MARKUP, opened
+from scipy.stats import spearmanr
+from selenium.webdriver.common.by import By
+from sklearn.metrics.pairwise import cosine_similarity
+from sklearn.preprocessing import scale
+
+from nea_disco import Encoder, Scorer, read_essays
+from nea_disco.probing.contents import neighbour_figures, probe_figures
+from nea_disco.probing.linear import cross_fitted, order_log_odds
+from nea_disco.settings import KINDS
+from nea_disco.text.tricks import HELD_OUT, TAUGHT
+
+
+def probed(folder, *argv):
+    result = succeed("probe", *argv, "--out", folder)
+    return SimpleNamespace(folder=folder, result=result, **json.loads((folder / "metrics.json").read_text()))
+
+
+@pytest.fixture(scope="module")
+def of_scorer(trained, tmp_path_factory):
+    ratings = "--ratings", TRAIN, "--rating-column", "content"
+    return probed(tmp_path_factory.mktemp("probe"), TRAIN, "--model", trained.model, *ratings)
+
+
+@pytest.fixture(scope="module")
+def of_encoder(pretrained, tmp_path_factory):
+    folder, rows = tmp_path_factory.mktemp("probe"), read_rows(TRAIN)
+    rows[0] |= {"essay_id": MARKUP, "text": f"{MARKUP} {rows[0]['text']}"}
+    rows[1] |= {"essay_id": "=1+1", "cohesion": ""}
+    rows[2] |= {"text": ""}
+    rows = [row | {"prompt": f"<b>$x^$ {row['prompt']}"} for row in rows]
+    flags = "--encoder", pretrained.encoder, "--score", "cohesion", "--skip-bad-rows"
+    return probed(folder / "out", write_rows(folder / "in.csv", rows), *flags)
+
+
+def test_a_tricks_figures_are_those_of_scoring_the_tricked_essays(of_scorer, trained):
+    table, scorer = read_essays(TRAIN), Scorer.load(trained.model)
+    table = table[table["text"].str.count("\n\n") >= 2]
+    twice = scorer.score(table["text"] + "\n\n" + table["text"], table["prompt"])
+    moves = twice["content"] - scorer.score(table["text"], table["prompt"])["content"]
+    (row,) = [
+        row for row in of_scorer.tricks["changes"] if (row["output"], row["trick"]) == ("content", "pasted twice")
+    ]
+    assert (row["essays"], row["flagged"]) == (len(table), 1)
+    assert (row["mean_change"], row["lower"]) == pytest.approx((moves.mean(), np.mean(moves < -1e-5)), abs=1e-5)
+    assert set(twice["flags"]) == {"repeated"}
+
+
+def test_tricks_are_reported_by_whether_training_saw_them(of_scorer):
+    groups = {row["trick"]: row["group"] for row in of_scorer.tricks["changes"]}
+    assert {name for name, group in groups.items() if group == "in training"} == set(TAUGHT)
+    assert {name for name, group in groups.items() if group == "held out"} == set(HELD_OUT)
+    assert {row["same"] for row in of_scorer.tricks["changes"] if row["group"] == "formatting"} == {1}
+    assert of_scorer.order_traits == ["cohesion"]
+
+
+def test_each_corruption_stands_beside_its_baselines(of_scorer, of_encoder):
+    systems = ["linear probe", "untrained encoder", "shape only"]
+    for found, own in ((of_scorer, systems), (of_encoder, ["own head", *systems])):
+        # Few of the sample's essays have two clauses to swap.
+        kinds = [kind for kind in KINDS if kind != "clause" or found is of_scorer]
+        assert [(row["corruption"], row["system"]) for row in found.order] == [(a, b) for a in kinds for b in own]
+    blind = {(row["corruption"], row["system"]): row for row in of_scorer.order}["clause", "shape only"]
+    assert (blind["pairwise"], blind["single"]) == (0.5, 0.5)
+
+
+def test_agreement_with_ratings_is_scipys(of_scorer, trained):
+    table = read_essays(TRAIN)
+    scores = Scorer.load(trained.model).score(table["text"], table["prompt"].value_counts(sort=False).idxmax())
+    found = {row["system"]: row["spearman"] for row in of_scorer.ratings["systems"]}
+    assert found["own output: cohesion"] == pytest.approx(
+        spearmanr(scores["cohesion"], table["content"].astype(float))[0]
+    )
+    assert {"linear probe", "untrained encoder", "number of words"} < set(found)
+
+
+def test_neighbours_and_the_map_are_scikit_learns(of_encoder, pretrained):
+    table = read_essays(of_encoder.folder.parent / "in.csv").query("text != ''")
+    vectors = scale(Encoder.load(pretrained.encoder).encode(table["text"]).astype(float))
+    nearest = (cosine_similarity(vectors) - 9 * np.eye(len(table))).argmax(axis=1)
+    assert [row["neighbour"] for row in of_encoder.map] == table["essay_id"].iloc[nearest].tolist()
+    left, strengths, _ = np.linalg.svd(vectors, full_matrices=False)
+    places = [(abs(row["x"]), abs(row["y"])) for row in of_encoder.map]
+    np.testing.assert_allclose(places, np.abs(left[:, :2] * strengths[:2]), atol=1e-2)
+
+
+def test_an_essay_without_a_score_is_probed_in_every_other_way(of_encoder, of_scorer):
+    counts = {row["target"]: row["essays"] for row in of_encoder.probes}
+    assert counts == {"score: cohesion": 30, "log of words": 31, "log of paragraphs": 31, "prompt": 31}
+    assert of_encoder.left_out == 1
+    assert [row["target"] for row in of_scorer.probes][:2] == ["score: cohesion", "score: content"]
+
+
+def test_probes_find_what_is_there_and_nothing_that_is_not():
+    rng = np.random.default_rng(0)
+    holding, noise = rng.normal(size=(2, 300, 40))
+    facts = {"number": holding[:, 0] * 2 + 1, "label": np.where(holding[:, 1] > 0.5, "a", "b"), "same": np.ones(300)}
+    number, label = probe_figures({"holding": holding, "noise": noise}, facts)
+    assert (number["holding"], number["noise"]) == pytest.approx((1, 0), abs=0.03)
+    assert label["holding"] > 0.85 > label["noise"] == pytest.approx(label["chance"], abs=0.05)
+    originals, twins = order_log_odds(holding, noise).T
+    assert np.mean(originals > twins) == pytest.approx(0.5, abs=0.08)
+    (row,) = neighbour_figures(np.arange(12) ^ 1, {"label": np.array(list("aaaaabbbbbbb"))})
+    assert (row["neighbours"], row["chance"]) == pytest.approx((10 / 12, (5 * 4 + 7 * 6) / (12 * 11)))
+
+
+def test_cross_fitting_answers_each_row_in_its_place_without_it():
+    assert cross_fitted(23, lambda known, asked: asked + 100 * np.isin(asked, known)).tolist() == list(range(23))
+
+
+def test_the_page_shows_users_text_as_text(browser, of_encoder, tmp_path):
+    headings = opened(browser, of_encoder.folder / "report.html", tmp_path)
+    assert headings[:5] == ["Tricks", "Corruptions", "What the vectors hold", "Nearest neighbours", "Map"]
+    assert browser.find_element(By.CSS_SELECTOR, "#examples td").text == MARKUP
+    assert len(browser.find_elements(By.TAG_NAME, "img")) == 5
+    assert column(of_encoder.folder / "report-tables/map.csv", "essay_id")[1] == "'=1+1"
+
+
+def test_texts_that_nothing_can_be_done_with_give_a_report_all_the_same(pretrained, tmp_path):
+    table = write_rows(tmp_path / "in.csv", [{"text": "Same."}] * 14)
+    found = probed(tmp_path / "out", table, "--encoder", pretrained.encoder, "--most-essays", 12)
+    assert (found.essays, found.essays_read, found.order, found.probes) == (12, 14, [], [])
+    assert found.planted["weakest_link"]["found"] is None
+    assert "12 of the 14" in found.result.err
+
+
+def test_bad_requests_are_refused(pretrained, trained, tmp_path):
+    def error(essays, *flags, out=tmp_path / "out"):
+        result = run("probe", essays, *flags, "--out", out)
+        assert result.status == 1
+        return result.err
+
+    encoder = "--encoder", pretrained.encoder
+    assert "8 essays are too few" in error(TEST, *encoder)
+    assert "Give a scorer.h5" in error(TRAIN, "--model", pretrained.encoder)
+    assert "--rating-column" in error(TRAIN, *encoder, "--ratings", TRAIN)
+    assert "whose report would be lost" in error(TRAIN, *encoder, out=trained.folder)
+    bare = write_rows(tmp_path / "bare.csv", [{"text": text} for text in column(TRAIN, "text")])
+    assert "trained with prompts" in error(bare, "--model", trained.model)
+    assert not (tmp_path / "out").exists()

@@ -1,0 +1,103 @@
+"""The guard against tricks."""
+
+import json
+
+import h5py
+import numpy as np
+import pytest
+from conftest import TEST, TRAIN, column, read_rows, run, succeed, write_rows
+
+from nea_disco import Scorer
+from nea_disco.settings import SCORER_PRESETS, ScorerSettings
+from nea_disco.training.guard import BUDGET, Lesson, guard_weights
+from nea_disco.training.resistance import order_traits
+
+
+@pytest.mark.parametrize(
+    ("given", "traits", "guarded"),
+    [
+        (None, ["overall"], ["overall"]),
+        (
+            None,
+            ["Cohesion", "syntax", "text_coherence", "Organisation"],
+            ["Cohesion", "text_coherence", "Organisation"],
+        ),
+        (None, ["grammar", "content"], []),
+        (("CONTENT",), ["cohesion", "content"], ["content"]),
+        ((), ["cohesion"], []),
+    ],
+)
+def test_which_traits_are_guarded(given, traits, guarded):
+    assert list(order_traits(ScorerSettings(order_traits=given), traits)) == guarded
+
+
+def test_the_published_recipes_have_no_guard():
+    assert {name for name, recipe in SCORER_PRESETS.items() if order_traits(recipe, ["cohesion"])} == {"default"}
+
+
+def correction(weights, rows):
+    alarms, thresholds, kernel, bias = weights
+    return np.tanh(np.c_[rows, np.logaddexp(0, rows @ alarms + thresholds)] @ kernel + bias)[:, 0]
+
+
+def solved(shift, wanted):
+    """For a trick that moves one of twenty features by so many deviations, and gains 0.1 without a guard."""
+    real, unseen, fresh = np.random.default_rng(0).normal(5, 2, (3, 600, 20))
+    moved = 2 * shift * np.eye(20)[3]
+    lesson = Lesson(np.arange(600), real + moved, np.full((600, 1), -0.1), wanted, 1.0)
+    weights, kept = guard_weights(real, unseen, [lesson])
+    return kept * correction(weights, fresh), kept * correction(weights, fresh + moved) + 0.1, kept
+
+
+def test_a_guard_lowers_what_it_can_tell_apart_and_leaves_real_essays_alone():
+    real, twins, kept = solved(shift=6, wanted=0.5)
+    assert kept == 1
+    assert np.mean(real**2) < BUDGET / 4
+    assert np.mean(twins < real) > 0.98
+    assert np.mean(real - twins) > 0.45
+
+
+def test_a_guard_that_would_cost_accuracy_is_held_to_its_budget():
+    real, _, kept = solved(shift=0.5, wanted=2)
+    assert kept < 0.5
+    assert np.mean(real**2) == pytest.approx(BUDGET, rel=0.25)
+
+
+@pytest.fixture(scope="module")
+def unguarded(trained, tmp_path_factory):
+    folder = tmp_path_factory.mktemp("plain")
+    succeed(*trained.command, "--order-traits", "none", "--out", folder)
+    return folder / "scorer.h5"
+
+
+def test_the_guard_lowers_a_tricked_essay_on_its_own_trait_alone(trained, unguarded):
+    texts, prompts = column(TEST, "text"), column(TEST, "prompt")
+
+    def added(texts):
+        with_it, without = (Scorer.load(path).score(texts, prompts).iloc[:, :2] for path in (trained.model, unguarded))
+        return with_it - without
+
+    real, pasted = added(texts), added([f"{text}\n\n{text}" for text in texts])
+    assert np.abs([real["content"], pasted["content"]]).max() < 1e-5
+    assert real["cohesion"].abs().mean() < 0.15
+    assert pasted["cohesion"].mean() < real["cohesion"].mean() - 0.02
+    for path, traits in ((trained.model, ["cohesion"]), (unguarded, [])):
+        with h5py.File(path) as file:
+            assert json.loads(file.attrs["head"])["order_traits"] == traits
+
+
+def test_a_trait_that_is_not_scored_is_refused_before_any_training(tmp_path):
+    for command in ("train-scorer", "crossval"):
+        result = run(command, TRAIN, "--score", "content", "--order-traits", "cohesion", "--out", tmp_path / "out")
+        assert (result.status, "Choose from: content; or none" in result.err) == (1, True)
+        assert not (tmp_path / "out/settings.json").exists()
+
+
+def test_too_few_essays_for_a_guard_are_reported(pretrained, tmp_path):
+    few = write_rows(tmp_path / "few.csv", read_rows(TRAIN)[:12])
+    result = succeed(
+        "train-scorer", few, "--score", "cohesion", "--encoder", pretrained.encoder, "--out", tmp_path / "out"
+    )
+    assert "cannot teach it to resist" in result.err
+    with h5py.File(tmp_path / "out/scorer.h5") as file:
+        assert json.loads(file.attrs["head"])["order_traits"] == []
