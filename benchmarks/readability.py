@@ -10,6 +10,8 @@ import sys
 
 import pandas as pd
 
+from nea_disco.evaluation.ranking import pair_counts
+
 # Few texts are shorter, and so most excerpts are of this very length.
 _MOST_WORDS = 300
 _GIVEAWAYS = re.compile(r"^\W*Intermediate\b|[^ -~\s]|['`]")
@@ -23,5 +25,15 @@ def prepared(texts: pd.DataFrame) -> pd.DataFrame:
     return texts[kept].assign(text=[" ".join(own[:count]) for own, count in zip(words[kept], lengths, strict=True)])
 
 
+def length_accuracy(texts: pd.DataFrame) -> float:
+    """The share of an article's pairs in which the harder text has more words. A tie is half."""
+    words = texts["text"].str.split().str.len().to_numpy()
+    right, pairs = pair_counts(texts["level"].to_numpy(float), words, texts["article"].to_numpy())
+    return float(right.sum() / pairs.sum())
+
+
 if __name__ == "__main__":
-    prepared(pd.read_csv(sys.argv[1], dtype=str)).to_csv(sys.argv[2], index=False)
+    published = pd.read_csv(sys.argv[1], dtype=str)
+    (excerpts := prepared(published)).to_csv(sys.argv[2], index=False)
+    for name, own in (("As published", published), ("Excerpts", excerpts)):
+        print(f"{name}: {len(own)} texts, of whose pairs length alone ranks {length_accuracy(own):.3f}.")

@@ -27,7 +27,7 @@ def make(texts, kinds, by_sense=True, lowercase=False, paragraph_tokens=True, ne
     tokenizer = new_tokenizer(corpus, settings, paragraph_tokens, indicators.openers)
     pieces = [PieceFinder(tokenizer, indicators, by_sense).pieces(corpus, KINDS[kind].unit) for kind in kinds]
     moves = PretrainSettings(shuffles=tuple(kinds), swap_by_sense=by_sense).moves
-    return Twins(corpus.ids(tokenizer), pieces, moves, tokenizer.recased_ids(), near), tokenizer
+    return Twins(corpus.ids(tokenizer), pieces, moves, tokenizer.recased_ids(), near, places=True), tokenizer
 
 
 def draw(made, seed=0, size=64, essays=None):

@@ -24,10 +24,17 @@ class Twins:
 
     pieces: for each kind of shuffle, each essay's pieces. moves: what each kind does with them.
     near: the word objective's replacements, or None to leave the words alone.
+    places: whether to label the tokens for the place objective.
     """
 
     def __init__(
-        self, essays: Ragged, pieces: Sequence[Ragged], moves: Sequence[Move], recased: Ints, near: Ints | None
+        self,
+        essays: Ragged,
+        pieces: Sequence[Ragged],
+        moves: Sequence[Move],
+        recased: Ints,
+        near: Ints | None,
+        places: bool = False,
     ) -> None:
         self.lengths = essays.lengths
         self.corruptible = corruptible(pieces)
@@ -37,6 +44,7 @@ class Twins:
         self._moves = np.array(moves, np.int64)
         self._recased = tf.constant(recased)
         self._near = None if near is None else tf.constant(near)
+        self._wants_places = places
         self._traced_load = tf.function(self._load, autograph=False)
         # tf.data runs on the CPU alone. With a GPU, `pairs` corrupts the batch there instead, after the prefetch.
         self._on_device = has_gpu()
@@ -99,7 +107,10 @@ class Twins:
         originals = tf.concat([originals, 0 * twins[:, tf.shape(originals)[1] :]], axis=1)
         tokens = tf.concat([originals, twins], axis=0)
         labels = tf.zeros_like(tokens, tf.float32)
-        places = place_labels(tf.concat([originals] * 2, axis=0), tokens, tf.concat([unmoved(twins), origins], axis=0))
+        places = labels[:, :, None]
+        if self._wants_places:
+            origins = tf.concat([unmoved(twins), origins], axis=0)
+            places = place_labels(tf.concat([originals] * 2, axis=0), tokens, origins)
         if self._near is not None:
             own_seeds = tf.concat([seeds, random_bits(seeds, Stream.TWIN, 1)[:, 0]], axis=0)
             harmed, harm, kept = damaged(tokens, own_seeds, self._near)

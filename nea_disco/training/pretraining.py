@@ -79,19 +79,20 @@ def pretrain(files: PretrainFiles, settings: PretrainSettings, run: Run, seed: i
         _check_kinds(stage, dict(zip(settings.shuffles, pieces, strict=True)), finder, corpus)
     held_out = held_out_essays(stages, corruptible(pieces), seed)
 
-    head = {"logit_scale": saved_head.get("logit_scale", settings.logit_scale)}
+    head, has_places = {"logit_scale": saved_head.get("logit_scale", settings.logit_scale)}, settings.place_weight > 0
     with seeded_weights(seed), run.cluster.strategy.scope():
         encoder = encoder or new_encoder(corpus, tokenizer, settings.encoder, files.embeddings, seed)
         named = settings.shuffles * settings.kind_head
-        model = coherence_model(
-            encoder.network, head["logit_scale"], settings.word_objective, named, settings.place_weight > 0
-        )
+        model = coherence_model(encoder.network, head["logit_scale"], settings.word_objective, named, has_places)
     for layer in head_layers(model):
         if layer.name in saved_weights:
             layer.set_weights(saved_weights[layer.name])
     near = near_words(tokenizer.vocabulary, encoder.word_vectors) if settings.word_objective else None
     coherence = Coherence(
-        model, Twins(corpus.ids(tokenizer), pieces, settings.moves, tokenizer.recased_ids(), near), settings, seed
+        model,
+        Twins(corpus.ids(tokenizer), pieces, settings.moves, tokenizer.recased_ids(), near, has_places),
+        settings,
+        seed,
     )
     del corpus, pieces
     save = partial(save_model, kind="encoder", encoder=encoder, model=model, head=head)
