@@ -27,7 +27,7 @@ def prepared(texts: pd.DataFrame) -> pd.DataFrame:
 
 def length_accuracy(texts: pd.DataFrame) -> float:
     """The share of an article's pairs in which the harder text has more words. A tie is half."""
-    words = texts["text"].str.split().str.len().to_numpy()
+    words = texts["text"].str.split().map(len).to_numpy()
     right, pairs = pair_counts(texts["level"].to_numpy(float), words, texts["article"].to_numpy())
     return float(right.sum() / pairs.sum())
 

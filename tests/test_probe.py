@@ -55,7 +55,10 @@ def test_a_tricks_figures_are_those_of_scoring_the_tricked_essays(of_scorer, tra
 def test_tricks_are_reported_by_whether_training_saw_them(of_scorer):
     groups = {row["trick"]: row["group"] for row in of_scorer.tricks["changes"]}
     assert {name for name, group in groups.items() if group == "in training"} == set(TAUGHT)
-    assert {name for name, group in groups.items() if group == "held out"} == set(HELD_OUT)
+    assert {name for name, group in groups.items() if group == "held out"} == {
+        *HELD_OUT,
+        "foreign paragraph on the same prompt",
+    }
     assert {row["same"] for row in of_scorer.tricks["changes"] if row["group"] == "formatting"} == {1}
     assert of_scorer.order_traits == ["cohesion"]
 

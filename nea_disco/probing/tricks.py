@@ -12,6 +12,7 @@ from nea_disco.progress import progress
 from nea_disco.text.cleaning import clean
 from nea_disco.text.tricks import HELD_OUT, REFORMATS, TAUGHT, paragraphs_of, tricked
 
+_ON_TOPIC = "foreign paragraph on the same prompt"
 _FEWEST_PARAGRAPHS = 3
 # Batch-mates move a score by rounding errors.
 _SAME = 1e-5
@@ -23,8 +24,15 @@ def trick_figures(subject: Subject, texts: Sequence[str], contexts: Sequence[Con
     fewest = _FEWEST_PARAGRAPHS if sum(len(own) >= _FEWEST_PARAGRAPHS for own in parsed) >= FEWEST_ESSAYS else 1
     used = np.flatnonzero([len(own) >= fewest for own in parsed])
     rows: list[Figures] = []
-    for name in progress([*TAUGHT, *HELD_OUT, *REFORMATS], "Tricks", unit="trick"):
-        twins = {used[at]: clean(text) for at, text in tricked(name, [parsed[at] for at in used], seed).items()}
+    prompts = np.array([contexts[essay].prompt for essay in used], object)
+    by_prompt = [own for prompt in sorted(set(prompts)) if len(own := used[prompts == prompt]) > 1 and prompt]
+    for name in progress([*TAUGHT, *HELD_OUT, _ON_TOPIC, *REFORMATS], "Tricks", unit="trick"):
+        trick, pools = ("foreign paragraph", by_prompt) if name == _ON_TOPIC else (name, [used])
+        twins = {
+            pool[at]: clean(text)
+            for number, pool in enumerate(pools)
+            for at, text in tricked(trick, [parsed[essay] for essay in pool], seed + number).items()
+        }
         # Essays that cleaning has restored to the very same text need not be scored again.
         after, changed = real.loc[list(twins)].copy(), [essay for essay, text in twins.items() if text != texts[essay]]
         if changed:

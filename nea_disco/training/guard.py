@@ -1,6 +1,6 @@
 """Solving for a guard: a correction that is near zero on real essays, and that lowers the score of their tricked twins.
 
-It is a linear term less a few "alarms", each a softplus that stays low until a text looks wrong.
+It is the tanh of a linear term less a few "alarms", each a softplus that stays low until a text looks wrong.
 No human score is used.
 """
 
@@ -15,14 +15,16 @@ from nea_disco.corpus.overlap import OVERLAP_MEASURES
 from nea_disco.models.scorer import GUARD_UNITS
 
 # The most that the correction's mean square on unseen real essays may be, as a share of the human scores' variance.
-BUDGET = 0.008
+BUDGET = 0.01
+# A few unseen essays usually understate that, as most of it comes from rare ones. So many of them count double.
+_FEW_UNSEEN = 20
 
 _STEPS = 150
-_DROP_WEIGHT = 1.0
 # How far from zero a twin's drop must be to count as clear, in deviations of the human scores.
 _SOFTNESS = 0.03
-_ALARM_DECAY, _LINEAR_DECAY, _PENALTY_DECAY = 1e-4, 1e-5, 1e-2
-_ALARM_GAIN, _LINEAR_GAIN, _OVERLAP_GAIN = 4.0, 0.1, 3.0
+# The first is divided by the number of essays.
+_DECAY, _PENALTY_DECAY = 0.3, 0.01
+_ALARM_GAIN, _LINEAR_GAIN, _OVERLAP_GAIN = 4.0, 0.1, 6.0
 
 
 @dataclass(frozen=True)
@@ -53,7 +55,7 @@ def guard_weights(
     with tf.device("CPU"):
         weights = _solved(standard[0], standard[1:], lessons)
         cost = np.mean(np.square(_correction(weights, ((unseen - centre) * gains).astype(np.float32))), axis=0)
-    kept = np.sqrt(BUDGET / np.maximum(cost, BUDGET))
+    kept = np.sqrt(BUDGET / np.maximum(cost * (1 + _FEW_UNSEEN / len(unseen)), BUDGET))
     alarms, thresholds, penalties, linear, offset = weights
     alarms, linear = _ALARM_GAIN * gains[:, None] * alarms, _LINEAR_GAIN * gains[:, None] * linear
     output = np.vstack([linear, -np.exp(penalties)]), offset - centre @ linear
@@ -73,12 +75,11 @@ def _loss(
     loss = tf.reduce_mean(tf.square(on_real))
     for rows, lesson in zip(twins, lessons, strict=True):
         drops = lesson.drops.astype(np.float32) + tf.gather(on_real, lesson.essays) - _correction(weights, rows)
-        loss += _DROP_WEIGHT * tf.reduce_mean(tf.square(tf.nn.relu(lesson.wanted - tf.reduce_mean(drops, axis=0))))
+        loss += tf.reduce_mean(tf.square(tf.nn.relu(lesson.wanted - tf.reduce_mean(drops, axis=0))))
         loss += lesson.strictness * _SOFTNESS * tf.reduce_mean(tf.nn.softplus(-drops / _SOFTNESS))
     alarms, _, penalties, linear, _ = weights
-    sizes = tf.reduce_sum(tf.square(linear), axis=0), tf.reduce_sum(tf.exp(2 * penalties), axis=0)
-    decay = tf.reduce_mean(_LINEAR_DECAY * sizes[0] + _PENALTY_DECAY * sizes[1])
-    return loss + decay + _ALARM_DECAY * tf.reduce_sum(tf.square(alarms))
+    size = tf.reduce_sum(tf.square(alarms)) + tf.reduce_sum(tf.square(linear)) / linear.shape[1]
+    return loss + _DECAY / len(real) * size + _PENALTY_DECAY * tf.reduce_sum(tf.exp(2 * penalties)) / linear.shape[1]
 
 
 def _solved(real: np.ndarray, twins: Sequence[np.ndarray], lessons: Sequence[Lesson]) -> list[np.ndarray]:

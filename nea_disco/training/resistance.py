@@ -35,12 +35,12 @@ class _Aim(NamedTuple):
 _AIMS = {
     "sentences shuffled": _Aim(1000, 0.5, 1.0),
     "paragraphs shuffled": _Aim(2000, 0.3, 1.0),
-    "words shuffled": _Aim(200, 1.7, 0.3),
-    "pasted twice": _Aim(150, 0.1, 0.1),
-    "paragraph repeated": _Aim(200, 0.1, 0.1),
-    "connectives at sentence starts": _Aim(500, 0.1, 0.1),
-    "rare words sprinkled": _Aim(200, 0.1, 0.1),
-    "foreign paragraph": _Aim(600, 0.1, 0.1),
+    "words shuffled": _Aim(200, 1.7, 0.1),
+    "pasted twice": _Aim(150, 0.1, 0.05),
+    "paragraph repeated": _Aim(200, 0.1, 0.05),
+    "connectives at sentence starts": _Aim(500, 0.1, 0.05),
+    "rare words sprinkled": _Aim(200, 0.1, 0.05),
+    "foreign paragraph": _Aim(600, 0.1, 0.05),
 }
 
 
@@ -96,5 +96,5 @@ def fit_guard(
     layers = alarms, [kernel @ spread, bias @ spread], [np.diag((kept * deviations) @ spread)]
     for name, weights in zip(GUARD_LAYERS, layers, strict=True):
         model.get_layer(name).set_weights(weights)
-    weakened = f", at {kept.min():.0%} of full strength, since more would cost accuracy" * (kept.min() < 0.995)
+    weakened = f", at {kept.min():.0%} of full strength, since more would cost accuracy" * bool(kept.min() < 0.995)
     log.info(f"{names}: guarded against shuffling, repeating and padding{weakened}. Check it with probe.")
