@@ -16,7 +16,7 @@ from nea_disco.corpus.arrays import analyse
 from nea_disco.evaluation.ranking import pair_counts
 from nea_disco.models.local_coherence import LocalCoherence
 from nea_disco.text.tokenizer import RESERVED, Tokenizer
-from nea_disco.training.learner import ranking_losses
+from nea_disco.training.ranking import ranking_losses
 
 
 def by_the_book(states, spans, kernel, bias):

@@ -24,7 +24,7 @@ def trick_figures(subject: Subject, texts: Sequence[str], contexts: Sequence[Con
     fewest = _FEWEST_PARAGRAPHS if sum(len(own) >= _FEWEST_PARAGRAPHS for own in parsed) >= FEWEST_ESSAYS else 1
     used = np.flatnonzero([len(own) >= fewest for own in parsed])
     rows: list[Figures] = []
-    prompts = np.array([contexts[essay].prompt for essay in used], object)
+    prompts = np.array([context.prompt for context in contexts], np.object_)[used]
     by_prompt = [own for prompt in sorted(set(prompts)) if len(own := used[prompts == prompt]) > 1 and prompt]
     for name in progress([*TAUGHT, *HELD_OUT, _ON_TOPIC, *REFORMATS], "Tricks", unit="trick"):
         trick, pools = ("foreign paragraph", by_prompt) if name == _ON_TOPIC else (name, [used])

@@ -16,7 +16,7 @@ from nea_disco.models.scorer import GUARD_UNITS
 
 # The most that the correction's mean square on unseen real essays may be, as a share of the human scores' variance.
 BUDGET = 0.01
-# A few unseen essays usually understate that, as most of it comes from rare ones. So many of them count double.
+# A few unseen essays usually understate that, as most of it comes from rare ones. From so few, it is doubled.
 _FEW_UNSEEN = 20
 
 _STEPS = 150

@@ -21,10 +21,11 @@ from nea_disco.randomness import seeded_weights
 from nea_disco.settings import Schedule, System
 from nea_disco.text.functions import default_rules
 from nea_disco.training.loop import Task, fit
+from nea_disco.training.ranking import partners, ranking_losses
 from nea_disco.training.resistance import fit_guard, guarded_traits
 from nea_disco.training.ridge import ridge_weights
 from nea_disco.training.run import Run
-from nea_disco.training.scored import ScoredEssays, Split, partners
+from nea_disco.training.scored import ScoredEssays, Split
 from nea_disco.training.start import new_encoder, new_tokenizer, saved_encoder
 
 # The essays' vectors under each frozen encoder, by its path. They hold for any split of one corpus.
@@ -100,23 +101,22 @@ class Learner:
         """In batches of this `size`. Essays in families are trained by the ranking loss, in place of `error`."""
         known = ~np.isnan(self._targets)
         extra = {"targets": np.nan_to_num(self._targets).astype(np.float32), "known": known.astype(np.float32)}
-        extra["spans"], ranks = self._spans, self._data.families is not None
+        extra["spans"], families = self._spans, self._data.families
         # Longer essays score higher, so batches of like length would pull NEA's scores up and down in turn.
         alike = self.encoder.nea is None
 
         def batches(epoch: int) -> Batches:
             rng = np.random.default_rng([self._seed, epoch])
-            if not ranks:
+            if families is None:
                 return self._inputs.at_random(self._split.train, size, rng, extra, alike)
-            pairs = partners(self._data, self._split.train, rng)
+            pairs = partners(self._data.scores, families, self._split.train, rng)
             return self._inputs.in_pairs(self._inputs.at_random(pairs[0], size // 2, rng, extra, alike), *pairs)
 
         def loss(batch: Batch) -> tf.Tensor:
             scores = outputs(self._trained, batch, training=True)["scores"]
-            if ranks:
-                return tf.reduce_sum(ranking_losses(scores * batch["spans"], batch["targets"], batch["known"])) / (
-                    size // 2
-                )
+            if families is not None:
+                losses = ranking_losses(scores * batch["spans"], batch["targets"], batch["known"])
+                return tf.reduce_sum(losses) / (size // 2)
             return tf.reduce_sum(tf.reduce_mean(error((scores - batch["targets"]) * batch["known"]), axis=1)) / size
 
         return Task(name, self.model, batches, loss, self._validate, self.save, self._start, not self.spec.head.sigmoid)
@@ -125,16 +125,16 @@ class Learner:
         if not len(dev := self._split.dev):
             return {}
         if self._data.families is not None:
-            return {"dev_loss": self._ranking_loss(dev)}
+            return {"dev_loss": self._ranking_loss(dev, self._data.families)}
         predicted, scored = self.predict(dev), ~np.isnan(self._targets[dev])
         errors = zip(self.spec.scales.traits, (predicted - self._data.scores[dev]).T, scored.T, strict=True)
         by_trait = {f"dev_mse_{trait}": float(np.mean(own[at] ** 2)) for trait, own, at in errors if at.any()}
         on_unit = self.spec.scales.to_unit(predicted, self._data.groups[dev]) - self._targets[dev]
         return {"dev_loss": float(np.mean(on_unit[scored] ** 2)), **by_trait}
 
-    def _ranking_loss(self, essays: Ints) -> float:
+    def _ranking_loss(self, essays: Ints, families: np.ndarray) -> float:
         """On the same pairs at every call, and before the scores are held to the scale."""
-        pairs = np.concatenate(partners(self._data, essays, np.random.default_rng(self._seed)))
+        pairs = np.concatenate(partners(self._data.scores, families, essays, np.random.default_rng(self._seed)))
         points = self._scores.rows(self._inputs.in_order(essays))[np.searchsorted(essays, pairs)] * self._spans[pairs]
         targets = self._targets[pairs].astype(np.float32)
         return float(np.mean(ranking_losses(points, np.nan_to_num(targets), np.isfinite(targets).astype(np.float32))))
@@ -154,13 +154,6 @@ class Learner:
             )
         weights, self._left_out = ridge_weights(features, targets, self.encoder.size, self._seed)
         layer.set_weights(weights)
-
-
-def ranking_losses(points: tf.Tensor, targets: tf.Tensor, known: tf.Tensor) -> tf.Tensor:
-    """max(0, 1 - (better - worse)) for each essay of the first half and its partner in the second, in score points."""
-    (own, other), (wanted, theirs), is_known = (tf.split(part, 2) for part in (points, targets, known))
-    sign = tf.sign(wanted - theirs) * is_known[0] * is_known[1]
-    return tf.reduce_mean(tf.abs(sign) * tf.nn.relu(1 - sign * (own - other)), axis=1)
 
 
 def learner_of(

@@ -1,6 +1,5 @@
 """Scored essays, read and checked before any training, and their split into training, development and test."""
 
-from collections import defaultdict
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
@@ -16,6 +15,7 @@ from nea_disco.reading.problems import Problems
 from nea_disco.reading.ratings import padded
 from nea_disco.reading.rubric import Rubric, families_of, groups_of, rated_files, scales_of, subgroups_of
 from nea_disco.settings import System
+from nea_disco.training.ranking import partners
 
 _ENOUGH_TO_RESCALE = 200
 
@@ -136,28 +136,15 @@ def split_of(data: ScoredEssays, train: Ints, dev: Ints, test: Ints, where: str 
                     f'{place}: every score in column "{trait}" is {scale.low:g}{which}. Give scores that differ.'
                 )
         scales = replace(scales, by_trait=scales.by_trait | {trait: own})
-    for name, essays in (("training", train), ("development", dev)):
-        if data.families is not None and len(essays) and not len(partners(data, essays, np.random.default_rng(0))[0]):
+    for name, essays in {"training": train, "development": dev}.items():
+        if data.families is None or not len(essays):
+            continue
+        if not len(partners(data.scores, data.families, essays, np.random.default_rng(0))[0]):
             raise NeaDiscoError(
                 f"{place}: no two {name} essays share a value of --rank-within and differ in their scores. "
                 "Give a column whose values each stand for several texts."
             )
     return Split(train, dev, test, scales)
-
-
-def partners(data: ScoredEssays, essays: Ints, rng: np.random.Generator) -> tuple[Ints, Ints]:
-    """Those of these essays that can be ranked, and for each a random other of its family whose scores differ."""
-    members = defaultdict(list)
-    for essay in essays.tolist():
-        members[data.families is not None and data.families[essay]].append(essay)
-    pairs = []
-    for family in map(np.array, members.values()):
-        scores = data.scores[family]
-        for essay, own in zip(family, scores, strict=True):
-            if len(others := family[(np.abs(scores - own) > 0).any(axis=1)]):
-                pairs.append((essay, rng.choice(others)))
-    firsts, seconds = np.array(sorted(pairs), np.int64).reshape(-1, 2).T
-    return firsts, seconds
 
 
 def note_scales(data: ScoredEssays, scales: Scales) -> None:
