@@ -119,7 +119,7 @@ def test_cross_fitting_answers_each_row_in_its_place_without_it():
 
 def test_the_page_shows_users_text_as_text(browser, of_encoder, tmp_path):
     headings = opened(browser, of_encoder.folder / "report.html", tmp_path)
-    assert headings[:5] == ["Tricks", "Corruptions", "What the vectors hold", "Nearest neighbours", "Map"]
+    assert headings[:6] == ["In short", "Tricks", "Corruptions", "What the vectors hold", "Nearest neighbours", "Map"]
     assert browser.find_element(By.CSS_SELECTOR, "#examples td").text == MARKUP
     assert len(browser.find_elements(By.TAG_NAME, "img")) == 5
     assert column(of_encoder.folder / "report-tables/map.csv", "essay_id")[1] == "'=1+1"

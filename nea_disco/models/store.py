@@ -145,8 +145,10 @@ def load_scorer(path: PathLike) -> tuple[TextEncoder, ScorerSpec, keras.Model]:
 
 def load_encoder(path: PathLike) -> tuple[TextEncoder, dict[str, Any], HeadWeights]:
     """A saved encoder, with the settings and weights of the heads that it was pre-trained under."""
-    with _opened(path, "encoder") as saved:
-        return saved
+    with _opened(path, "encoder") as (encoder, head, weights):
+        if [array.shape for array in weights["coherence"]] != [(encoder.size, 1), (1,)] or not head["logit_scale"] > 0:
+            raise ValueError("its coherence head does not fit its encoder")
+        return encoder, head, weights
 
 
 def _not_ours(path: PathLike, kind: str) -> NeaDiscoError:

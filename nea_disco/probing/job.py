@@ -1,7 +1,7 @@
 """`probe`, from files to its report."""
 
 from collections import Counter
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 
 import numpy as np
@@ -118,7 +118,8 @@ def _scores(job: ProbeJob, subject: Subject, essays: Essays, problems: Problems)
     # An essay with no score is still probed in every other way, so it is not listed as left out.
     own = Problems(problems.skip)
     (rated,) = rated_files([essays], rubric, own)
-    problems.left_out.extend(row for row in own.left_out if row.is_fault)
+    faults = (row for row in own.left_out if row.is_fault)
+    problems.left_out.extend(replace(row, reason=f"{row.reason}; only its scores are left out") for row in faults)
     scores = np.full((len(essays.ids), len(rubric.names)), np.nan)
     scores[np.isin([rows[0] for rows in essays.rows], [rows[0] for rows in rated.essays.rows])] = rated.scores
     groups = np.array(groups_of(essays, rubric.scale_column(essays)))

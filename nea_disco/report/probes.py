@@ -20,7 +20,7 @@ _GROUPS = {
 }
 _MOVES = {"lower": "Lower", "same": "Same", "mean_change": "Mean change", "flagged": "Flagged"}
 _PLANTED = {"weakest_link": "the weakest link touches it", "lowest_effect": "it lowers the output most"}
-_NEIGHBOURS_SHOWN, _MOST_MAPS = 5, 4
+_NEIGHBOURS_SHOWN, _MOST_MAPS, _LEAST_GAIN = 5, 4, 0.0005
 
 
 def write_probe_report(
@@ -38,6 +38,7 @@ def write_probe_report(
         "If the model was trained on any of them, the figures flatter it."
     )
     sections = [
+        _summary_section(found),
         _tricks_section(found),
         _order_section(found),
         _probes_section(found),
@@ -47,7 +48,7 @@ def write_probe_report(
         _links_section(found),
         left_out_section(problems),
     ]
-    write_report(folder, f"Probing the {found['kind']} {found['model']}", about, sections)
+    write_report(folder, f"Probing {found['model']}", about, sections)
 
 
 def trick_tables(found: Figures) -> Iterator[Table]:
@@ -60,6 +61,16 @@ def trick_tables(found: Figures) -> Iterator[Table]:
         yield Table(f"tricks-{group.replace(' ', '-')}", caption, ("Trait", "Trick", "Essays", *_MOVES.values()), rows)
 
 
+def _summary_section(found: Figures) -> Section:
+    gains: dict[str, list[str]] = {row["output"]: [] for row in found["tricks"]["changes"]}
+    for row in found["tricks"]["changes"]:
+        if (estimate_in(row, "mean_change").low or 0) > _LEAST_GAIN:
+            gains[row["output"]].append(f"{row['trick']} ({row['mean_change']:+.3f})")
+    notes = [f"Tricks that clearly raise {output}: {'; '.join(own) or 'none'}." for output, own in gains.items()]
+    flagged = with_interval(estimate_in(found["tricks"]["real"], "flagged"))
+    return Section("In short", [*notes, f"Share of the real essays that are flagged: {flagged}."])
+
+
 def _tricks_section(found: Figures) -> Section:
     tricks, rows = found["tricks"], found["tricks"]["changes"]
     what = "its score" if found["kind"] == "scorer" else "the encoder's log-odds that it is intact"
@@ -68,7 +79,6 @@ def _tricks_section(found: Figures) -> Section:
     notes = [
         f"Each essay{which} is changed, and {what} is compared with the original's. Lower, Same and Flagged are shares "
         f"of the essays. No trick should bring a gain, and formatting should change nothing. {guarded}",
-        f"Share of the real essays that are flagged: {with_interval(estimate_in(tricks['real'], 'flagged'))}.",
     ]
     plots = []
     for output in found["order_traits"] or [row["output"] for row in rows[:1]]:
@@ -144,7 +154,11 @@ def _map_section(found: Figures, facts: Mapping[str, np.ndarray]) -> Section:
     plots: list[Plot | Table] = [scatter(f"Coloured by {name}", places, facts[name]) for name in shown]
     header = list(found["map"][0])
     table = Table("map", "Each essay", header, [list(row.values()) for row in found["map"]], folded=True)
-    return Section("Map", ["A point an essay, on the vectors' first two principal components."], [*plots, table])
+    return Section(
+        "Map",
+        ["A point an essay, on the vectors' first two principal components. The six commonest prompts have colours."],
+        [*plots, table],
+    )
 
 
 def ratings_table(ratings: Figures) -> Table:

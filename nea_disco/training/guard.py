@@ -23,7 +23,7 @@ _STEPS = 150
 # How far from zero a twin's drop must be to count as clear, in deviations of the human scores.
 _SOFTNESS = 0.03
 # The first is divided by the number of essays.
-_DECAY, _PENALTY_DECAY = 0.3, 0.01
+_DECAY, _PENALTY_DECAY = 0.3, 0.003
 _ALARM_GAIN, _LINEAR_GAIN, _OVERLAP_GAIN = 4.0, 0.1, 6.0
 
 

@@ -38,9 +38,9 @@ _AIMS = {
     "words shuffled": _Aim(200, 1.7, 0.1),
     "pasted twice": _Aim(150, 0.1, 0.05),
     "paragraph repeated": _Aim(200, 0.1, 0.05),
-    "connectives at sentence starts": _Aim(500, 0.1, 0.05),
-    "rare words sprinkled": _Aim(200, 0.1, 0.05),
-    "foreign paragraph": _Aim(600, 0.1, 0.05),
+    "connectives at sentence starts": _Aim(500, 0.1, 0.15),
+    "rare words sprinkled": _Aim(200, 0.3, 0.05),
+    "foreign paragraph": _Aim(600, 0.1, 0.07),
 }
 
 
