@@ -80,9 +80,14 @@ def together(commands, setups=("", "")):
         return [_ended(child) for child in children]
 
 
-def weights(path):
-    """All the numbers in a model file."""
+def weights(path, but=None):
+    """All the numbers in a model file, but for those of layers so named."""
     arrays = []
+
+    def keep(name, item):
+        if isinstance(item, h5py.Dataset) and not (but and but in name):
+            arrays.append(item[()].ravel())
+
     with h5py.File(path) as file:
-        file.visititems(lambda _, item: arrays.append(item[()].ravel()) if isinstance(item, h5py.Dataset) else None)
+        file.visititems(keep)
     return np.concatenate(arrays)

@@ -30,7 +30,10 @@ def on_two_workers(tmp_path_factory):
 
 
 def assert_alike(folder, expected, model):
-    np.testing.assert_allclose(weights(folder / model), weights(expected / model), atol=TOLERANCE, rtol=0)
+    # A guard's solver magnifies rounding errors, into other weights that do the same.
+    np.testing.assert_allclose(
+        weights(folder / model, "guard"), weights(expected / model, "guard"), atol=TOLERANCE, rtol=0
+    )
     for row, wanted in zip(read_rows(folder / "history.csv"), read_rows(expected / "history.csv"), strict=True):
         for name in ("loss", "dev_loss"):
             assert float(row[name] or 0) == pytest.approx(float(wanted[name] or 0), abs=1e-5)
@@ -53,6 +56,10 @@ def test_two_workers_of_two_devices_train_a_scorer_as_one(trained, tmp_path):
     for done in together([[*trained.command, "--out", tmp_path]] * 2, [TWO_DEVICES] * 2):
         assert done.returncode == 0, done.stderr
     assert_alike(tmp_path, trained.folder, "scorer.h5")
+    found, expected = (read_rows(folder / "predictions.csv") for folder in (tmp_path, trained.folder))
+    assert [float(row["cohesion"]) for row in found] == pytest.approx(
+        [float(row["cohesion"]) for row in expected], abs=0.05
+    )
 
 
 def test_two_devices_cross_validate_as_one_after_another_fit_in_the_process(pretrained, tmp_path):

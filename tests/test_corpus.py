@@ -103,8 +103,8 @@ def test_distinct_words_ignore_case_marks_and_repeats():
 
 
 def test_flags():
-    corpus = analyse(["cat " * 30, "cat .", "emu " * 30, "emu"])
-    assert flags(corpus, tokenizer_of("cat")) == ["", "short", "unknown-words", "short;unknown-words"]
+    corpus = analyse([" ".join(f"cat cat {n}" for n in range(10)), "cat .", "emu " * 30, "emu"])
+    assert flags(corpus, tokenizer_of("cat")) == ["", "short", "unknown-words;repeated", "short;unknown-words"]
 
 
 def test_some_essays_of_a_corpus_are_the_corpus_of_those_essays():

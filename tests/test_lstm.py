@@ -95,7 +95,7 @@ def test_training_in_bfloat16_is_close_and_leaves_use_in_float32():
 def test_token_dense_is_dense_on_the_joined_states():
     states = list(tf.constant(np.random.default_rng(0).normal(size=(2, 5, 3, 4)), tf.float32))
     joined = tf.transpose(tf.concat(states, axis=2), [1, 0, 2])
-    stock, ours = keras.layers.Dense(7, "relu", bias_initializer="random_normal"), TokenDense(7)
+    stock, ours = keras.layers.Dense(7, bias_initializer="random_normal"), TokenDense(7)
     expected = stock(joined)
     ours(states)
     ours.set_weights(stock.get_weights())

@@ -95,7 +95,8 @@ def test_the_papers_scorer_tunes_its_encoder_and_ignores_prompts_that_it_never_h
 
 def test_without_an_encoder_the_vocabulary_comes_from_the_training_essays(tmp_path):
     dev = write_rows(tmp_path / "dev.csv", [row | {"text": "quokka quokka " + row["text"]} for row in read_rows(TEST)])
-    result = succeed("train-scorer", TRAIN, "--score", "cohesion", "--encoder", "none", "--dev", dev, "--out", tmp_path)
+    flags = "--encoder", "none", "--order-traits", "none", "--dev", dev
+    result = succeed("train-scorer", TRAIN, "--score", "cohesion", *flags, "--out", tmp_path)
     assert "training on 32 essays, with 8 for development" in result.err
     with h5py.File(tmp_path / "scorer.h5") as file:
         assert {"school", "quokka"} & set(json.loads(file.attrs["vocabulary"])) == {"school"}
