@@ -33,7 +33,7 @@ def main() -> None:
     tokenizer = Tokenizer(work.vocabulary, RECIPE.encoder.lowercase, paragraph_tokens=True)
     corpus = analyse(work.training_texts)
     pieces = PieceFinder(tokenizer, built_in_indicators(), by_sense=False).pieces(corpus, "paragraph")
-    twins = Twins(corpus.ids(tokenizer), [pieces], [Move.SHUFFLE], tokenizer.recased_ids(), near=None)
+    twins = Twins(corpus.ids(tokenizer), [pieces], [Move.SHUFFLE], tokenizer.recased_ids(), mistakes=None)
     model = coherence_model(encoder_model(work.vectors, RECIPE.encoder.units), RECIPE.logit_scale, word_head=False)
     everything = np.arange(len(corpus))
     task = Coherence(model, twins, RECIPE, seed=0).task("bench", 1, schedule, everything, everything, save=print)

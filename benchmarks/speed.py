@@ -57,7 +57,7 @@ def sampled_work(path: str, batches: int) -> Work:
         return np.concatenate([planned[place] for place in places])
 
     training = spaced(plan(np.flatnonzero(pieces.lengths), ids.lengths, size), batches)
-    twins = Twins(ids, [pieces], [Move.SHUFFLE], tokenizer.recased_ids(), near=None)
+    twins = Twins(ids, [pieces], [Move.SHUFFLE], tokenizer.recased_ids(), mistakes=None)
     pairs = twins.batches(training, size, np.random.default_rng(0)).dataset()
     encoding = spaced(plan(np.arange(len(texts)), ids.lengths, 4 * _PEERS_ENCODING_BATCH), max(batches // 4, 1))
     to_encode = plan(encoding, ids.lengths, _PEERS_ENCODING_BATCH)

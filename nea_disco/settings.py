@@ -72,13 +72,15 @@ class Schedule:
 class EncoderSettings:
     """How a new encoder is made. `width` holds for learned word vectors; a file of vectors brings its own.
 
+    A word must be in `min_essay_share` of the essays: the rest are mostly misspelt, or names.
     With `one_way` it is NEA's network, which only a scorer can hold.
     """
 
     vocabulary_size: int = 20_000
     min_count: int = 2
+    min_essay_share: float = 0.0005
     lowercase: bool = False
-    width: int = 64
+    width: int = 128
     units: int = 128
     long_memories: bool = True
     one_way: bool = False
@@ -111,12 +113,16 @@ class PretrainSettings:
 class HeadSettings:
     """The scoring head and its branches. Without `sigmoid` the output is linear, and starts from the ridge solution.
 
+    `mistake_rates` come from the encoder's word head, and are left out if it has none.
+    `radial_units` bend the linear output, and are left out unless there are two training essays for each.
     `local_coherence` is what that branch reads, if there is one. With `coherence_alone` it replaces the essay's vector.
     """
 
     hidden_units: int = 0
     sigmoid: bool = False
     distinct_words: bool = True
+    mistake_rates: bool = False
+    radial_units: int = 0
     function_width: int = 16
     function_units: int = 16
     prompt_units: int = 32
@@ -135,7 +141,7 @@ class ScorerSettings:
     """
 
     encoder: EncoderSettings = EncoderSettings()
-    head: HeadSettings = HeadSettings()
+    head: HeadSettings = HeadSettings(mistake_rates=True, radial_units=256)
     order_traits: tuple[str, ...] | None = None
     dev_share: float = 0.1
     most_dev_essays: int = 500
@@ -225,7 +231,9 @@ def _paper_schedule(patience: int) -> Schedule:
 
 
 def _paper_encoder(vocabulary_size: int) -> EncoderSettings:
-    return EncoderSettings(vocabulary_size, min_count=1, lowercase=True, width=50, units=200, long_memories=False)
+    return EncoderSettings(
+        vocabulary_size, 1, min_essay_share=0, lowercase=True, width=50, units=200, long_memories=False
+    )
 
 
 PRETRAIN_PRESETS = {
@@ -267,7 +275,7 @@ SCORER_PRESETS = {
 SCORER_PRESETS["mesgar"] = with_schedule(
     replace(
         SCORER_PRESETS["paper"],
-        encoder=EncoderSettings(4000, min_count=1, lowercase=True, width=50, units=300, one_way=True),
+        encoder=replace(_paper_encoder(4000), units=300, one_way=True),
         head=replace(SCORER_PRESETS["paper"].head, hidden_units=0, local_coherence=COHERENCE_SOURCES[0]),
     ),
     {"dropout": 0.5},

@@ -9,7 +9,6 @@ from hypothesis import strategies as st
 
 from nea_disco.corpus.arrays import analyse
 from nea_disco.corpus.features import flags, log_distinct_words
-from nea_disco.corpus.near_words import near_words
 from nea_disco.corpus.scales import Scale, Scales, inferred_scale, parse_scale
 from nea_disco.corpus.vectors import learn_vectors
 from nea_disco.errors import NeaDiscoError
@@ -87,15 +86,6 @@ def test_learned_vectors_join_words_that_fit_the_same_slot():
     for first, second in slots:
         order = np.argsort(-vectors @ vectors[tokenizer.index[first]])
         assert {tokenizer.vocabulary[word] for word in order[:2]} == {first, second}
-
-
-def test_near_words():
-    tokenizer = tokenizer_of("then", "than", "walk", "walked", "Then", "zebra", "of", "in")
-    near = near_words(tokenizer.vocabulary, np.random.default_rng(0).normal(size=(11, 4)).astype(np.float32))
-    in_spelling = {word: {tokenizer.vocabulary[other] for other in near[n, 6:]} for word, n in tokenizer.index.items()}
-    assert (in_spelling["then"], in_spelling["walk"], in_spelling["<unk>"]) == ({"than", "Then"}, {"walked"}, {"<unk>"})
-    assert (near[3:] != np.arange(3, 11)[:, None]).all()
-    assert near[3:].min() >= len(RESERVED)
 
 
 def test_distinct_words_ignore_case_marks_and_repeats():

@@ -3,7 +3,8 @@ import pytest
 
 from nea_disco.backend import keras, tf
 from nea_disco.models import layers
-from nea_disco.models.layers import Cell, Recurrent, TokenDense, Tuning
+from nea_disco.models.heads import TokenDense
+from nea_disco.models.layers import Cell, Recurrent, Tuning
 from nea_disco.randomness import Stream, random_uniform
 
 WIDTH, UNITS = 4, 6

@@ -1,18 +1,20 @@
 import numpy as np
 import pytest
 from sklearn.linear_model import LinearRegression
+from sklearn.metrics.pairwise import rbf_kernel
 
 from nea_disco.backend import keras, tf
 from nea_disco.corpus.scales import Scale, Scales
 from nea_disco.models.encoder import TextEncoder, coherence_model, encoder_model
+from nea_disco.models.heads import LogRates, Radial
 from nea_disco.models.layers import Tuning, tune_recurrent
 from nea_disco.models.scorer import ScorerSpec, above_encoder, scoring_model
 from nea_disco.pipelines.inputs import outputs
-from nea_disco.settings import PRETRAIN_PRESETS, SCORER_PRESETS
+from nea_disco.settings import PRETRAIN_PRESETS, SCORER_PRESETS, HeadSettings
 from nea_disco.text.functions import default_rules
 from nea_disco.text.tokenizer import RESERVED, Tokenizer
 from nea_disco.training.coherence import pair_losses
-from nea_disco.training.ridge import ridge_weights
+from nea_disco.training.ridge import ridge_solution
 
 IDS = np.array([[3, 4, 5, 6, 7], [5, 3, 0, 0, 0], [4, 0, 0, 0, 0]], np.int32)
 SEEDS = np.arange(3)
@@ -65,15 +67,31 @@ def test_branches_change_the_score_and_padding_does_not(preset):
 
 
 def test_pair_losses_by_hand():
-    predicted = {"logit": tf.constant([[2.0], [1.0], [-1.0], [1.0]]), "damaged": tf.constant([[[0.0], [9.0]]] * 4)}
-    pairs = {"differs": tf.constant([True, False]), "tokens": tf.constant([[5, 0]] * 4), "damaged": tf.zeros((4, 2))}
-    predicted["places"], pairs["places"] = tf.constant([[[1.0, -1.0], [9.0, 9.0]]] * 4), tf.ones((4, 2, 2))
+    def real_then_padding(*values):
+        return tf.constant([[values, [9.0] * len(values)]] * 4)
+
+    pairs = {"differs": tf.constant([True, False]), "tokens": tf.constant([[5, 0]] * 4)}
+    pairs |= {"damaged": tf.constant([[2, 0]] * 4), "places": tf.ones((4, 2, 2)), "style": tf.ones((4, 2))}
+    predicted = {
+        "logit": tf.constant([[2.0], [1.0], [-1.0], [1.0]]),
+        "damaged": real_then_padding(-1.0, 1.0, -1.0, -1.0, -1.0, -1.0),
+        "plainly_damaged": real_then_padding(*[0.0] * 6),
+        "places": real_then_padding(1.0, -1.0),
+        "style": real_then_padding(1.0, 3.0),
+    }
     yes_no = keras.losses.binary_crossentropy([1.0, 0.0], [2.0, -1.0], from_logits=True).numpy()
     assert pair_losses(predicted, pairs, PRETRAIN_PRESETS["paper"]).numpy() == pytest.approx([yes_no, 0])
     order = 0.03 * (np.log1p(np.exp(-3)) + yes_no / 4)
+    words = 6 * np.log1p(np.exp(-1)) + 0.5 * 6 * np.log(2) + 0.1 * (0 + 4) / 2
     assert pair_losses(predicted, pairs, PRETRAIN_PRESETS["default"]).numpy() == pytest.approx(
-        np.log(2) + 0.3 * np.log1p(np.exp([1, -1])).mean() + np.array([order, 0])
+        words + 0.3 * np.log1p(np.exp([1, -1])).mean() + np.array([order, 0])
     )
+
+
+def test_log_rates_by_hand():
+    chances = np.array([[[0.1, 0.5], [0.3, 0.1], [0.9, 0.9]]], np.float32)
+    rates = LogRates()(np.log(chances / (1 - chances)), np.array([[7, 8, 0]]))
+    np.testing.assert_allclose(np.exp(rates), [[0.2, 0.3, 0.5]], atol=2e-4)
 
 
 def test_the_ridge_start_recovers_a_linear_rule_and_is_calm_about_a_constant_branch():
@@ -81,11 +99,30 @@ def test_the_ridge_start_recovers_a_linear_rule_and_is_calm_about_a_constant_bra
     varying = rng.normal(3, [0.1, 0.2, 0.3, 0.4], (2000, 4))
     features = np.column_stack([varying, 0.5 + rng.normal(0, 1e-8, (2000, 2))])
     targets = varying @ rng.normal(size=(4, 2)) + rng.normal(0, 0.01, (2000, 2))
-    (kernel, bias), _ = ridge_weights(features, targets, vector_size=3, seed=0)
+    kernel, bias = ridge_solution(features, targets, 3, HeadSettings(), seed=0).linear
     np.testing.assert_allclose(
         features @ kernel + bias, LinearRegression().fit(varying, targets).predict(varying), atol=0.01
     )
     assert 0 < np.abs(kernel[4:]).min() <= np.abs(kernel[4:]).max() < 0.01
+
+
+def test_radial_units_find_a_curve_that_a_line_cannot_and_the_layer_repeats_it():
+    features, fresh = np.random.default_rng(0).normal(5, 1, (2, 600, 4)).astype(np.float32)
+
+    def truth(rows):
+        return np.column_stack([np.abs(rows[:, 3] - 5), rows[:, 0]])
+
+    targets = truth(features)
+    targets[::7, 0] = np.nan
+    (kernel, bias), radial, left_out = ridge_solution(features, targets, 3, HeadSettings(radial_units=40), seed=0)
+    layer = Radial(40, 2)
+    layer.build((None, 4))
+    layer.set_weights(radial)
+    errors = np.mean((fresh @ kernel + bias + layer(fresh).numpy() - truth(fresh)) ** 2, axis=0)
+    assert (errors < 0.1 * truth(fresh).var(axis=0)).all()
+    assert np.nanmean((left_out - targets) ** 2, axis=0)[0] == pytest.approx(errors[0], rel=0.3)
+    origin, gains, centres, weights = radial
+    np.testing.assert_allclose(layer(fresh), rbf_kernel((fresh - origin) * gains, centres, 1) @ weights, atol=1e-4)
 
 
 @pytest.mark.parametrize("preset", ["default", "paper"])

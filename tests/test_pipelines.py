@@ -7,9 +7,9 @@ from conftest import TRAIN
 
 from nea_disco.backend import tf
 from nea_disco.corpus.arrays import analyse
+from nea_disco.corpus.mistakes import mistake_tables
 from nea_disco.corpus.pieces import PieceFinder
 from nea_disco.pipelines.batches import plan
-from nea_disco.pipelines.damage import damaged
 from nea_disco.pipelines.places import place_labels
 from nea_disco.pipelines.twins import Twins
 from nea_disco.randomness import Stream, random_uniform
@@ -21,13 +21,15 @@ from nea_disco.training.start import new_tokenizer
 SAMPLE = read_essays(TRAIN).texts
 
 
-def make(texts, kinds, by_sense=True, lowercase=False, paragraph_tokens=True, near=None):
+def make(texts, kinds, by_sense=True, lowercase=False, paragraph_tokens=True, damage=False):
     corpus, indicators = analyse(texts), built_in_indicators()
     settings = EncoderSettings(min_count=1, lowercase=lowercase)
     tokenizer = new_tokenizer(corpus, settings, paragraph_tokens, indicators.openers)
     pieces = [PieceFinder(tokenizer, indicators, by_sense).pieces(corpus, KINDS[kind].unit) for kind in kinds]
     moves = PretrainSettings(shuffles=tuple(kinds), swap_by_sense=by_sense).moves
-    return Twins(corpus.ids(tokenizer), pieces, moves, tokenizer.recased_ids(), near, places=True), tokenizer
+    ids, vectors = corpus.ids(tokenizer), np.random.default_rng(0).normal(size=(len(tokenizer.vocabulary), 4))
+    mistakes = mistake_tables(tokenizer, vectors, ids) if damage else None
+    return Twins(ids, pieces, moves, tokenizer.recased_ids(), mistakes, places=True), tokenizer
 
 
 def draw(made, seed=0, size=64, essays=None):
@@ -140,7 +142,7 @@ def test_a_shuffle_differs_and_holds_the_same_words(kind, paper):
 
 
 def test_twins_depend_on_the_seed_and_not_on_the_batch():
-    made = make(SAMPLE, KINDS, near=np.full((2000, 2), 5))
+    made = make(SAMPLE, KINDS, damage=True)
     first, later = draw(made, seed=1), draw(made, seed=2)
     assert first == draw(made, seed=1, size=3)
     assert all(first[essay] != later[essay] for essay in first)
@@ -166,7 +168,7 @@ def has_gpu_kernel(operation):
 @pytest.mark.skipif(not tf.test.is_built_with_cuda(), reason="this build of TensorFlow registers no GPU kernels")
 def test_every_operation_of_the_corruptions_has_a_gpu_kernel(monkeypatch):
     monkeypatch.setattr(tf.config, "list_logical_devices", lambda kind: ["a GPU"])
-    twins, _ = make(SAMPLE, KINDS, near=np.full((2000, 2), 5))
+    twins, _ = make(SAMPLE, KINDS, damage=True)
     spec = twins.batches(np.arange(9), 4, np.random.default_rng(0)).dataset().element_spec
     operations = tf.function(twins.pairs).get_concrete_function(spec).graph.get_operations()
     assert {"TopKV2", "GatherV2"} <= {operation.type for operation in operations}
@@ -181,28 +183,6 @@ def test_the_dataset_makes_the_shuffles_with_no_python_callback():
     used = {node.op for function in graph.library.function for node in function.node_def}
     assert "TopKV2" in used
     assert not [name for name in used if "PyFunc" in name or name.startswith("Random")]
-
-
-def test_damage_has_its_rates_and_true_labels():
-    tokens = np.tile(np.r_[np.arange(10, 210), 2, np.arange(210, 410), 0, 0], (100, 1))
-    near = np.arange(410)[:, None] + np.array([1000, 2000])
-    results, labels, _ = (
-        part.numpy() for part in damaged(tf.constant(tokens), tf.range(100, dtype=tf.int64), tf.constant(near))
-    )
-    counts = Counter()
-    for result, marks in zip(results, labels, strict=True):
-        result = np.trim_zeros(result, "b")
-        assert result.all()
-        assert np.count_nonzero(result == 2) == 1
-        assert not marks[len(result) :].any()
-        places = np.array([tokens[0].tolist().index(token % 1000) for token in result])
-        swapped = np.sort(places) != places
-        after_gap = np.diff(np.r_[-1, np.sort(places)]) > 1
-        assert marks[: len(result)].tolist() == ((result >= 1000) | swapped | after_gap).tolist()
-        counts.update(replaced=(result >= 1000).sum(), swapped=swapped.sum() / 2, deleted=401 - len(result))
-    assert {name: n / 40_000 for name, n in counts.items()} == pytest.approx(
-        {"replaced": 0.06, "swapped": 0.015, "deleted": 0.04}, rel=0.15
-    )
 
 
 def test_place_labels_by_hand():
@@ -225,8 +205,7 @@ def test_place_labels_by_hand():
 
 @pytest.mark.parametrize("kind", KINDS)
 def test_place_labels_mark_every_twin_and_no_original_and_follow_damaged_tokens(kind):
-    size = len(make(SAMPLE, [kind])[1].vocabulary)
-    twins, _ = make(SAMPLE, [kind], near=np.arange(size)[:, None])
+    twins, _ = make(SAMPLE, [kind], damage=True)
     (batch,) = twins.batches(np.arange(len(SAMPLE)), 64, np.random.default_rng(0)).dataset()
     pairs = {name: value.numpy() for name, value in twins.pairs(batch).items()}
     real = pairs["tokens"] > 0

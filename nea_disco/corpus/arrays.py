@@ -114,10 +114,14 @@ class Corpus:
         used, tokens = np.unique(self.tokens[kept], return_inverse=True)
         return Corpus([self.words[number] for number in used.tolist()], tokens.astype(np.int32), *offsets[::-1])
 
-    def counts(self, lowercase: bool) -> Counter[str]:
+    def counts(self, lowercase: bool, once_an_essay: bool = False) -> Counter[str]:
         counts: Counter[str] = Counter()
         numbers = np.zeros(len(self.words), np.int64)
-        np.add.at(numbers, self.tokens, 1)
+        if once_an_essay:
+            for start, end in pairwise(self.word_numbers().offsets):
+                numbers[self.tokens[start:end]] += 1
+        else:
+            np.add.at(numbers, self.tokens, 1)
         for word, number in zip(self.words, numbers.tolist(), strict=True):
             counts[word.lower() if lowercase else word] += number
         return counts

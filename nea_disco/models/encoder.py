@@ -6,17 +6,21 @@ from dataclasses import dataclass
 import numpy as np
 
 from nea_disco.backend import keras
+from nea_disco.corpus.mistakes import Mistake
+from nea_disco.corpus.style import STYLE_MEASURES
 from nea_disco.corpus.vectors import Vectors
-from nea_disco.models.layers import Recurrent, TokenDense, start_with_memories
+from nea_disco.models.heads import TokenDense
+from nea_disco.models.layers import Recurrent, start_with_memories
 from nea_disco.randomness import Stream
 from nea_disco.settings import NeaNetwork
 from nea_disco.text.tokenizer import Tokenizer
 
 WAYS = ("forward", "backward")
+WORD_HEAD = ("word_hidden", "word_damaged")
 _WORD_HEAD_UNITS = 64
 # About two paragraphs.
 _LONGEST_MEMORY = 200
-_PLACE_LABELS, _PLACE_SCALE = 7, 3.0
+_PLACE_LABELS, _TOKEN_SCALE = 7, 3.0
 
 
 @dataclass(frozen=True)
@@ -79,7 +83,8 @@ def coherence_model(
 ) -> keras.Model:
     """The encoder under a head that gives the probability that an essay is "intact", and that probability's "logit".
 
-    With `word_head`, also "damaged": for each token, the logit that it was tampered with.
+    With `word_head`, also "damaged", from `mistake_logits`; "plainly_damaged", the same by a linear layer; and "style",
+    each token's guess at the essay's style measures.
     With `place_head`, also "places": for each token, the logits of the place objective's labels.
     With `kinds`, also "kind": the logits of being intact, and then of each of those corruptions.
     """
@@ -92,13 +97,22 @@ def coherence_model(
         named = keras.layers.Dense(1 + len(kinds), name="_".join(("kind", *kinds)))(encoded["vector"])
         outputs["kind"] = keras.layers.Rescaling(logit_scale)(named)
     states = [encoded[way] for way in WAYS]
+    # What a linear layer finds in the states survives the mean over time.
     if place_head:
-        # Linear, so that what it finds survives the mean over time.
-        outputs["places"] = keras.layers.Rescaling(_PLACE_SCALE)(TokenDense(_PLACE_LABELS, name="places")(states))
+        outputs["places"] = keras.layers.Rescaling(_TOKEN_SCALE)(TokenDense(_PLACE_LABELS, name="places")(states))
     if word_head:
-        hidden = keras.layers.ReLU()(TokenDense(_WORD_HEAD_UNITS, name="word_hidden")(states))
-        # One token in eight is damaged; starting there spares the encoder from learning the base rate.
-        outputs["damaged"] = keras.layers.Dense(
-            1, bias_initializer=keras.initializers.Constant(-2), name="word_damaged"
-        )(hidden)
+        outputs["damaged"] = mistake_logits(states)
+        outputs["plainly_damaged"] = keras.layers.Rescaling(_TOKEN_SCALE, -2)(
+            TokenDense(len(Mistake), name="word_linear")(states)
+        )
+        outputs["style"] = TokenDense(STYLE_MEASURES, name="style")(states)
     return keras.Model(inputs, outputs, name="coherence")
+
+
+def mistake_logits(states: Sequence[keras.KerasTensor]) -> keras.KerasTensor:
+    """The word head: for each token, the logit of each `Mistake`."""
+    hidden = keras.layers.ReLU()(TokenDense(_WORD_HEAD_UNITS, name=WORD_HEAD[0])(states))
+    # Each is rare; starting there spares the encoder from learning the base rate.
+    return keras.layers.Dense(len(Mistake), bias_initializer=keras.initializers.Constant(-3.5), name=WORD_HEAD[1])(
+        hidden
+    )

@@ -1,6 +1,5 @@
-"""The length-aware recurrent layer under the encoder and both branches, and a dense layer over its states."""
+"""The length-aware recurrent layer under the encoder and both branches."""
 
-from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import partial
 from typing import Any
@@ -161,27 +160,6 @@ def start_with_memories(way: keras.layers.LSTM, units: int, longest: int) -> Non
     """
     hold, rest = tf.math.log(keras.initializers.RandomUniform(1, longest)((units,))), tf.zeros(way.units - units)
     way.weights[2].assign(tf.concat([-hold, rest, hold, rest + 1, tf.zeros(2 * way.units)], axis=0))
-
-
-class TokenDense(keras.layers.Layer):
-    """`Dense` over each token's states. Each direction meets its own rows of the kernel, on its own core."""
-
-    def __init__(self, units: int, **kwargs: Any) -> None:
-        super().__init__(**kwargs)
-        self.units = units
-
-    def build(self, shapes: Sequence[tuple[None, None, int]]) -> None:
-        self.kernel = self.add_weight(shape=(sum(shape[-1] for shape in shapes), self.units), name="kernel")
-        self.bias = self.add_weight(shape=(self.units,), initializer="zeros", name="bias")
-
-    def compute_output_shape(self, shapes: Sequence[Shape]) -> Shape:
-        return shapes[0][1], shapes[0][0], self.units
-
-    def call(self, states: Sequence[tf.Tensor]) -> tf.Tensor:
-        parts = zip(states, tf.split(self.kernel, len(states)), strict=True)
-        summed = tf.add_n([tf.reshape(way, [-1, rows.shape[0]]) @ rows for way, rows in parts])
-        steps, batch, _ = tf.unstack(tf.shape(states[0]))
-        return tf.transpose(tf.reshape(summed + self.bias, [steps, batch, self.units]), [1, 0, 2])
 
 
 def use_precision(model: keras.Model, precision: str) -> None:

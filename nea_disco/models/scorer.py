@@ -9,7 +9,8 @@ from nea_disco.corpus.drift import Profile
 from nea_disco.corpus.overlap import OVERLAP_MEASURES
 from nea_disco.corpus.rescaling import Rescaling
 from nea_disco.corpus.scales import Scales
-from nea_disco.models.encoder import TextEncoder, embedding, essay_inputs, token_states
+from nea_disco.models.encoder import WAYS, TextEncoder, embedding, essay_inputs, mistake_logits, token_states
+from nea_disco.models.heads import LogRates, Radial
 from nea_disco.models.layers import Recurrent
 from nea_disco.models.local_coherence import LocalCoherence
 from nea_disco.randomness import Stream
@@ -56,12 +57,17 @@ class ScorerSpec:
 def scoring_model(encoder: TextEncoder, spec: ScorerSpec) -> keras.Model:
     """Gives "scores", one a trait with 0 and 1 at the ends of its scale, and the joined "features" under them.
 
-    The features are the essay's vector, then the log of its distinct words, then the branches, each where in use.
+    The features are the essay's vector, its mistake rates, the log of its distinct words and the branches, each where
+    in use. The first two are also given as "encoded".
     A guard adds to the scores, from the "guarded" features. It is zero until it is fitted.
     """
     head, inputs = spec.head, essay_inputs()
     encoded = encoder.network(dict(inputs))
-    parts = [] if head.coherence_alone else [encoded["vector"]]
+    whole = encoded["vector"]
+    if head.mistake_rates:
+        rates = LogRates()(mistake_logits([encoded[way] for way in WAYS]), inputs["tokens"])
+        whole = keras.layers.Concatenate()([whole, rates])
+    parts = [] if head.coherence_alone else [whole]
     if head.distinct_words:
         inputs["distinct"] = keras.Input((1,), name="distinct")
         parts.append(inputs["distinct"])
@@ -85,11 +91,13 @@ def scoring_model(encoder: TextEncoder, spec: ScorerSpec) -> keras.Model:
     features = keras.layers.Concatenate(name="features")(parts) if parts[1:] else keras.layers.Identity()(parts[0])
     top = keras.layers.Dense(head.hidden_units, "tanh", name="hidden")(features) if head.hidden_units else features
     scores = keras.layers.Dense(len(spec.scales.traits), "sigmoid" if head.sigmoid else None, name="scores")(top)
-    outputs = {"scores": scores, "features": features, "vector": encoded["vector"]}
+    if head.radial_units:
+        scores += Radial(head.radial_units, len(spec.scales.traits), name="radial")(features)
+    outputs = {"scores": scores, "features": features, "encoded": whole}
     if spec.order_traits:
         inputs["overlap"] = keras.Input((OVERLAP_MEASURES,), name="overlap")
         # Not the branches: a new prompt would look like a trick.
-        seen = [encoded["vector"], *(inputs[name] for name in ("distinct", "overlap") if name in inputs)]
+        seen = [whole, *(inputs[name] for name in ("distinct", "overlap") if name in inputs)]
         outputs["guarded"] = keras.layers.Concatenate()(seen)
         outputs["scores"] = keras.layers.Add()([scores, _guard(outputs["guarded"], len(spec.scales.traits))])
     return keras.Model(inputs, outputs, name="scorer")
@@ -103,12 +111,17 @@ def _guard(seen: keras.KerasTensor, traits: int) -> keras.KerasTensor:
     return dense(traits, use_bias=False, name=GUARD_LAYERS[2])(bounded)
 
 
+def below_head(model: keras.Model) -> keras.Model:
+    """The part that gives "encoded", which does not change while the encoder is frozen."""
+    return keras.Model({name: model.input[name] for name in ("tokens", "seeds")}, {"encoded": model.output["encoded"]})
+
+
 def above_encoder(model: keras.Model) -> keras.Model:
-    """The same head and branches, taking the essay's "vector" in place of its tokens."""
+    """The same head and branches, taking the essay as "encoded" in place of its tokens."""
     has_branches = "functions" in model.input or "prompt" in model.input
     unused = ("tokens",) if has_branches else ("tokens", "seeds")
     inputs = {name: value for name, value in model.input.items() if name not in unused}
     heads = {name: model.output[name] for name in ("scores", "features")}
     # Keras warns of an input that is not named as its key.
-    model.output["vector"].name = "vector"
-    return keras.Model({**inputs, "vector": model.output["vector"]}, heads, name="head")
+    model.output["encoded"].name = "encoded"
+    return keras.Model({**inputs, "encoded": model.output["encoded"]}, heads, name="head")

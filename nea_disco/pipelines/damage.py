@@ -1,40 +1,73 @@
-"""Word-level damage, for the objective of telling which tokens were touched."""
+"""Word-level damage like a learner's mistakes, for the objective of telling which tokens were touched, and how."""
+
+from itertools import pairwise
+from typing import NamedTuple
+
+import numpy as np
 
 from nea_disco.backend import tf
+from nea_disco.corpus.mistakes import Mistake, MistakeTables
 from nea_disco.pipelines.rows import ascending, shifted, take
 from nea_disco.randomness import Stream, random_uniform
 from nea_disco.text.tokenizer import PAD, PARAGRAPH
 
-REPLACED, SWAPPED, DELETED = 0.06, 0.015, 0.04
+
+class Damaged(NamedTuple):
+    """For each token: its id, its `Mistake` or 0, and its place before the damage. An extra word has the next one's."""
+
+    tokens: tf.Tensor
+    labels: tf.Tensor
+    places: tf.Tensor
 
 
-def damaged(tokens: tf.Tensor, seeds: tf.Tensor, near: tf.Tensor) -> tuple[tf.Tensor, tf.Tensor, tf.Tensor]:
-    """The essays with some words replaced by one of their `near` words, swapped with the next, or deleted.
+def damaged(tokens: tf.Tensor, seeds: tf.Tensor, tables: MistakeTables, share: tf.Tensor | float = 1.0) -> Damaged:
+    """The essays with that `share` of the usual mistakes, at most one a token. A gap is marked on the token after it.
 
-    Also gives a label for each token: 1 if it was replaced or swapped, or follows a deleted one. Then the place
-    that each token had before any was deleted. Paragraph tokens stay, and so does each essay's last token.
+    Paragraph tokens stay, and so does each essay's last token.
     """
-    width = tf.shape(tokens)[1]
-    draw = random_uniform(seeds, Stream.DAMAGE, width)
-    following = shifted(tokens, -1)
-    is_word = (tokens != PAD) & (tokens != PARAGRAPH)
+    width, following = tf.shape(tokens)[1], shifted(tokens, -1)
+    draw, choice = (random_uniform(seeds, stream, width) for stream in (Stream.DAMAGE, Stream.REPLACEMENT))
 
-    swap = (draw < SWAPPED) & is_word & (following != PAD) & (following != PARAGRAPH) & (following != tokens)
+    def entry(table: np.ndarray, ids: tf.Tensor = tokens) -> tf.Tensor:
+        return tf.gather(table, ids)
+
+    def any_of(table: np.ndarray, rows: tf.Tensor = tokens) -> tf.Tensor:
+        return entry(table.ravel(), rows * table.shape[1] + tf.cast(choice * table.shape[1], tf.int64))
+
+    below = [draw < share * entry(bound) for bound in np.cumsum(tables.rates, axis=0)]
+    swap = below[0] & (following != PAD) & (following != PARAGRAPH) & (following != tokens)
     swap &= ~_after(swap)
-    free = is_word & ~swap & ~_after(swap) & (draw >= SWAPPED)
-    replace = free & (draw < SWAPPED + REPLACED)
-    delete = free & ~replace & (draw < SWAPPED + REPLACED + DELETED) & (following != PAD)
+    misuse, misform, recase, insert, delete = (now & ~then & ~_after(swap) for then, now in pairwise(below))
+    delete &= following != PAD
 
-    choices = tf.shape(near, out_type=tf.int64)[1]
-    choice = tf.cast(random_uniform(seeds, Stream.REPLACEMENT, width) * tf.cast(choices, tf.float32), tf.int64)
-    result = tf.where(replace, tf.gather(tf.reshape(near, [-1]), tokens * choices + choice), tokens)
+    result = tf.where(misuse, any_of(tables.near_in_use), tf.where(misform, any_of(tables.near_in_form), tokens))
+    result = tf.where(recase, entry(tables.other_case), result)
     result = tf.where(swap, following, tf.where(_after(swap), shifted(tokens, 1), result))
-    labels = ((result != tokens) | _after(delete)) & ~delete
+    lost_mark = delete & (entry(tables.is_mark) > 0)
+    labels = tf.zeros_like(tokens)
+    for mistake, marked in (
+        (Mistake.WORD, result != tokens),
+        (Mistake.FORM, misform & (result != tokens)),
+        (Mistake.CASE, recase & (result != tokens)),
+        (Mistake.MISSING_WORD, _after(delete)),
+        (Mistake.MISSING_MARK, _after(lost_mark)),
+    ):
+        labels = tf.where(marked, tf.constant(mistake, tf.int64), labels)
+    # Or the next sentence's capital would give away a lost full stop.
+    result = tf.where(_after(delete & (entry(tables.ends_sentence) > 0)), entry(tables.lower_case, result), result)
 
-    kept_first = ascending(tf.cast(delete, tf.int64))
-    result = tf.where(delete, tf.zeros_like(tokens), result)
-    return take(result, kept_first), take(tf.cast(labels, tf.float32), kept_first), kept_first
+    extra = tf.where(insert, any_of(tables.fillers, 0 * tokens), 0 * tokens)
+    result = _woven(extra, tf.where(delete, 0 * tokens, result))
+    labels = _woven(0 * tokens + int(Mistake.EXTRA_WORD), labels)
+    is_kept = tf.cast(result != PAD, tf.int64)
+    kept = ascending(1 - is_kept)[:, : tf.reduce_max(tf.reduce_sum(is_kept, axis=1))]
+    return Damaged(take(result, kept), take(labels * is_kept, kept), kept // 2)
 
 
 def _after(marks: tf.Tensor) -> tf.Tensor:
     return shifted(tf.cast(marks, tf.int64), 1) > 0
+
+
+def _woven(first: tf.Tensor, second: tf.Tensor) -> tf.Tensor:
+    """Their columns in turn."""
+    return tf.reshape(tf.stack([first, second], axis=2), [tf.shape(first)[0], -1])

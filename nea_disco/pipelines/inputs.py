@@ -18,7 +18,7 @@ _INFERENCE_BATCH = 128
 
 
 class ModelInputs:
-    """The inputs that `model` takes, for each essay of a corpus. `vectors` may stand in for the tokens."""
+    """The inputs that `model` takes, for each essay of a corpus. `encoded` may stand in for the tokens."""
 
     def __init__(
         self,
@@ -27,7 +27,7 @@ class ModelInputs:
         tokenizer: Tokenizer,
         rules: FunctionRules | None = None,
         prompts: Sequence[str] | None = None,
-        vectors: np.ndarray | None = None,
+        encoded: np.ndarray | None = None,
     ) -> None:
         rows = {"tokens": corpus.ids(tokenizer)}
         if rules:
@@ -42,8 +42,8 @@ class ModelInputs:
         self._values = {"distinct": log_distinct_words(corpus)[:, None]} if "distinct" in model.input else {}
         if "overlap" in model.input:
             self._values["overlap"] = overlap(corpus, tokenizer)
-        if vectors is not None:
-            self._values["vector"] = vectors
+        if encoded is not None:
+            self._values["encoded"] = encoded
 
     def in_order(self, essays: Ints | None = None) -> Batches:
         """Batches for inference, of these essays or of all."""

@@ -6,6 +6,7 @@ import numpy as np
 
 from nea_disco.backend import has_gpu, tf
 from nea_disco.corpus.arrays import Ints, Ragged, offsets_of
+from nea_disco.corpus.mistakes import MistakeTables
 from nea_disco.corpus.pieces import corruptible
 from nea_disco.pipelines.batches import Batch, Batches, DenseRows, essay_seeds, plan
 from nea_disco.pipelines.damage import damaged
@@ -23,8 +24,8 @@ class Twins:
     """Makes batches of pairs from a corpus.
 
     pieces: for each kind of shuffle, each essay's pieces. moves: what each kind does with them.
-    near: the word objective's replacements, or None to leave the words alone.
-    places: whether to label the tokens for the place objective.
+    mistakes: what the word objective's damage is drawn from, or None to leave the words alone.
+    places: whether to label the tokens for the place objective. style: each essay's measures, for the style one.
     """
 
     def __init__(
@@ -33,8 +34,9 @@ class Twins:
         pieces: Sequence[Ragged],
         moves: Sequence[Move],
         recased: Ints,
-        near: Ints | None,
+        mistakes: MistakeTables | None,
         places: bool = False,
+        style: np.ndarray | None = None,
     ) -> None:
         self.lengths = essays.lengths
         self.corruptible = corruptible(pieces)
@@ -43,8 +45,8 @@ class Twins:
         self._pieces = DenseRows(Ragged(np.concatenate([kind.values for kind in pieces]), offsets_of(counts)))
         self._moves = np.array(moves, np.int64)
         self._recased = tf.constant(recased)
-        self._near = None if near is None else tf.constant(near)
-        self._wants_places = places
+        self._mistakes = mistakes
+        self._wants_places, self._style = places, {} if style is None else {"style": style}
         self._traced_load = tf.function(self._load, autograph=False)
         # tf.data runs on the CPU alone. With a GPU, `pairs` corrupts the batch there instead, after the prefetch.
         self._on_device = has_gpu()
@@ -59,7 +61,7 @@ class Twins:
         kinds = np.argmax(rng.random(self.corruptible.shape[::-1]) + self.corruptible.T, axis=1)
         if kind is not None:
             kinds[:] = kind
-        damage = kind is None and self._near is not None
+        damage = kind is None and self._mistakes is not None
         if not damage:
             essays = essays[self.corruptible[kinds[essays], essays]]
         per_essay = {
@@ -68,6 +70,7 @@ class Twins:
             "kinds": kinds,
             "moves": self._moves[kinds],
             "damage": np.full(count, damage),
+            **self._style,
         }
         if Move.REPLACE in self._moves:
             replacing = list(self._moves).index(Move.REPLACE)
@@ -106,17 +109,15 @@ class Twins:
         twins, origins = corrupted(Pieced(originals, batch["pieces"]), seeds, batch["moves"], self._recased, donors)
         originals = tf.concat([originals, 0 * twins[:, tf.shape(originals)[1] :]], axis=1)
         tokens = tf.concat([originals, twins], axis=0)
-        labels = tf.zeros_like(tokens, tf.float32)
-        places = labels[:, :, None]
+        labels, places = tf.zeros_like(tokens), tf.zeros_like(tokens, tf.float32)[:, :, None]
         if self._wants_places:
             origins = tf.concat([unmoved(twins), origins], axis=0)
             places = place_labels(tf.concat([originals] * 2, axis=0), tokens, origins)
-        if self._near is not None:
+        if self._mistakes is not None:
             own_seeds = tf.concat([seeds, random_bits(seeds, Stream.TWIN, 1)[:, 0]], axis=0)
-            harmed, harm, kept = damaged(tokens, own_seeds, self._near)
-            wanted = tf.reduce_any(batch["damage"])
-            tokens, labels = tf.where(wanted, harmed, tokens), tf.where(wanted, harm, labels)
-            places = tf.where(wanted, take(places, kept), places)
+            wanted = tf.cast(tf.reduce_any(batch["damage"]), tf.float32)
+            tokens, labels, kept = damaged(tokens, own_seeds, self._mistakes, wanted)
+            places = take(places, kept)
         return {
             "tokens": tf.cast(tokens, tf.int32),
             # Twins share their dropout, so that it cancels in the difference between them.
@@ -125,4 +126,5 @@ class Twins:
             "kinds": batch["kinds"],
             "damaged": labels,
             "places": places,
+            **{name: tf.concat([batch[name]] * 2, axis=0) for name in self._style},
         }

@@ -54,7 +54,7 @@ def _twins(corpus: Corpus, tokenizer: Tokenizer, seed: int) -> Iterator[tuple[st
     settings = PretrainSettings(shuffles=tuple(KINDS))
     finder = PieceFinder(tokenizer, built_in_indicators(), settings.swap_by_sense)
     pieces = list(map(cache(partial(finder.pieces, corpus)), (kind.unit for kind in KINDS.values())))
-    twins = Twins(corpus.ids(tokenizer), pieces, settings.moves, tokenizer.recased_ids(), near=None)
+    twins = Twins(corpus.ids(tokenizer), pieces, settings.moves, tokenizer.recased_ids(), mistakes=None)
     shuffled = Inference(lambda batch: tf.split(twins.pairs(batch)["tokens"], 2)[1], "Shuffling")
     for number, kind in enumerate(progress(KINDS, "Corruptions", unit="kind")):
         if len(essays := np.flatnonzero(twins.corruptible[number])) >= FEWEST_ESSAYS:

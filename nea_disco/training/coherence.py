@@ -7,6 +7,7 @@ import numpy as np
 
 from nea_disco.backend import keras, tf
 from nea_disco.corpus.arrays import Ints
+from nea_disco.corpus.mistakes import Mistake
 from nea_disco.evaluation.order import Pairs, order_accuracy, shape_accuracy
 from nea_disco.pipelines.batches import Batch, Batches
 from nea_disco.pipelines.inference import Inference
@@ -18,6 +19,7 @@ from nea_disco.training.loop import Task
 
 _MOST_BASELINE_ESSAYS = 5000
 _HELD_OUT_PAIRS_A_BATCH = 32
+_LINEAR_WEIGHT, _STYLE_WEIGHT = 0.5, 0.1
 
 
 def pair_losses(predicted: Batch, pairs: Batch, settings: PretrainSettings) -> tf.Tensor:
@@ -29,18 +31,20 @@ def pair_losses(predicted: Batch, pairs: Batch, settings: PretrainSettings) -> t
         labels = tf.concat([tf.zeros_like(pairs["kinds"]), pairs["kinds"] + 1], axis=0)
         naming = tf.add_n(tf.split(tf.nn.sparse_softmax_cross_entropy_with_logits(labels, predicted["kind"]), 2)) / 2
         order += (settings.pairwise_weight + settings.yes_no_weight) * naming
-    losses = order * tf.cast(pairs["differs"], tf.float32)
+    losses, entropy = order * tf.cast(pairs["differs"], tf.float32), tf.nn.sigmoid_cross_entropy_with_logits
     if settings.word_objective:
-        losses += _token_losses(pairs["damaged"][:, :, None], predicted["damaged"], pairs["tokens"])
+        marked = tf.one_hot(pairs["damaged"] - 1, len(Mistake))
+        for name, weight in (("damaged", 1), ("plainly_damaged", _LINEAR_WEIGHT)):
+            losses += weight * len(Mistake) * _by_pair(entropy(marked, predicted[name]), pairs["tokens"])
+        losses += _STYLE_WEIGHT * _by_pair(tf.square(predicted["style"] - pairs["style"][:, None]), pairs["tokens"])
     if settings.place_weight:
-        losses += settings.place_weight * _token_losses(pairs["places"], predicted["places"], pairs["tokens"])
+        losses += settings.place_weight * _by_pair(entropy(pairs["places"], predicted["places"]), pairs["tokens"])
     return losses
 
 
-def _token_losses(labels: tf.Tensor, logits: tf.Tensor, tokens: tf.Tensor) -> tf.Tensor:
-    """For each pair, the mean cross-entropy over its labels and real tokens."""
-    real = tf.cast(tokens != PAD, tf.float32)
-    per_token = tf.reduce_mean(tf.nn.sigmoid_cross_entropy_with_logits(labels, logits), axis=2)
+def _by_pair(losses: tf.Tensor, tokens: tf.Tensor) -> tf.Tensor:
+    """For each pair, the mean loss over its labels and real tokens."""
+    real, per_token = tf.cast(tokens != PAD, tf.float32), tf.reduce_mean(losses, axis=2)
     return tf.add_n(tf.split(tf.reduce_sum(per_token * real, axis=1) / tf.reduce_sum(real, axis=1), 2)) / 2
 
 

@@ -11,29 +11,33 @@ from nea_disco.corpus.drift import profile_of
 from nea_disco.corpus.rescaling import as_score_type, fitted_rescaling, no_rescaling
 from nea_disco.errors import NeaDiscoError
 from nea_disco.files import PathLike
-from nea_disco.models.encoder import TextEncoder
-from nea_disco.models.scorer import ScorerSpec, above_encoder, scoring_model
-from nea_disco.models.store import save_model
+from nea_disco.models.encoder import WORD_HEAD, TextEncoder
+from nea_disco.models.scorer import ScorerSpec, above_encoder, below_head, scoring_model
+from nea_disco.models.store import HeadWeights, save_model
 from nea_disco.pipelines.batches import Batch, Batches
 from nea_disco.pipelines.inputs import ModelInputs, inference_of, outputs
 from nea_disco.progress import log
 from nea_disco.randomness import seeded_weights
-from nea_disco.settings import Schedule, System
+from nea_disco.settings import HeadSettings, Schedule, System
 from nea_disco.text.functions import default_rules
 from nea_disco.training.loop import Task, fit
 from nea_disco.training.ranking import partners, ranking_losses
 from nea_disco.training.resistance import fit_guard, guarded_traits
-from nea_disco.training.ridge import ridge_weights
+from nea_disco.training.ridge import Solution, ridge_solution
 from nea_disco.training.run import Run
 from nea_disco.training.scored import ScoredEssays, Split
 from nea_disco.training.start import new_encoder, new_tokenizer, saved_encoder
 
-# The essays' vectors under each frozen encoder, by its path. They hold for any split of one corpus.
-KnownVectors = dict[PathLike | None, np.ndarray]
+# What each frozen encoder makes of the essays, by its path and their width. It holds for any split of one corpus.
+KnownVectors = dict[tuple[PathLike | None, int], np.ndarray]
 
 
 class Learner:
-    """Build it in the scope of the run's strategy. With `vectors`, the encoder is frozen and is not run again."""
+    """Build it in the scope of the run's strategy.
+
+    `word_head` has the starting weights for any mistake rates. With `encode`, the encoder is frozen, and that gives
+    what the scorer's `below_head` makes of each essay.
+    """
 
     def __init__(
         self,
@@ -43,11 +47,16 @@ class Learner:
         corpus: Corpus,
         split: Split,
         seed: int,
-        vectors: np.ndarray | None = None,
+        word_head: HeadWeights | None = None,
+        encode: Callable[[keras.Model], np.ndarray] | None = None,
     ) -> None:
         profile = profile_of(corpus, encoder.tokenizer, split.train)
         self.spec = replace(spec, profile=profile, rescaling=no_rescaling(spec.scales))
         self.model = scoring_model(encoder, spec)
+        for name, weights in (word_head or {}).items():
+            self.model.get_layer(name).set_weights(weights)
+            self.model.get_layer(name).trainable = encoder.network.trainable
+        vectors = encode(below_head(self.model)) if encode else None
         self.encoder, self._data, self._split, self._seed = encoder, data, split, seed
         self._trained = self.model if vectors is None else above_encoder(self.model)
         prompts = data.prompts if spec.uses_prompts else None
@@ -89,11 +98,15 @@ class Learner:
             self.rescale(np.r_[train, dev], np.r_[left_out, at_start])
             targets = self.scaled(dev, at_start)
         best = fit(task, schedule, run)
+        if self.spec.head.radial_units:
+            linear, radial, _ = self._solution(self.spec.head)
+            self.model.get_layer("scores").set_weights(linear)
+            self.model.get_layer("radial").set_weights(radial)
         if self.spec.order_traits:
             fit_guard(self.model, self.encoder.tokenizer, self.spec, self._data, train, self._seed)
         if len(dev):
             self.held_out = self.predict(dev)
-            if targets is None or best["epoch"] or self.spec.order_traits:
+            if targets is None or best["epoch"] or self.spec.head.radial_units or self.spec.order_traits:
                 self.rescale(dev, self.held_out, targets)
         return best
 
@@ -146,14 +159,17 @@ class Learner:
             mean = np.clip(np.nanmean(targets, axis=0), 1e-3, 1 - 1e-3)
             layer.bias.assign(np.log(mean / (1 - mean)))
             return
+        linear, _, self._left_out = self._solution(replace(self.spec.head, radial_units=0))
+        layer.set_weights(linear)
+
+    def _solution(self, head: HeadSettings) -> Solution:
         features = inference_of(self._trained, "features", "Encoding").rows(self._inputs.in_order(self._split.train))
         if not np.isfinite(features).all():
             raise NeaDiscoError(
                 "scorer: the essays' vectors hold NaN before any training. "
                 "Check the word vectors and the starting encoder for huge values."
             )
-        weights, self._left_out = ridge_weights(features, targets, self.encoder.size, self._seed)
-        layer.set_weights(weights)
+        return ridge_solution(features, self._targets[self._split.train], self.encoder.size, head, self._seed)
 
 
 def learner_of(
@@ -167,21 +183,26 @@ def learner_of(
 ) -> Learner:
     guarded = guarded_traits(system.recipe, split)
     with seeded_weights(seed), run.cluster.strategy.scope():
-        encoder = saved_encoder(system.encoder)[0] if system.encoder else _untrained(system, data, corpus, split, seed)
+        encoder, _, heads = saved_encoder(system.encoder) if system.encoder else (None, {}, {})
+        encoder, head = encoder or _untrained(system, data, corpus, split, seed), system.recipe.head
+        word_head = {name: heads[name] for name in WORD_HEAD if name in heads and head.mistake_rates}
+        is_curved = len(split.train) >= 2 * head.radial_units and data.families is None
+        head = replace(head, mistake_rates=bool(word_head), radial_units=head.radial_units * is_curved)
         encoder.network.trainable = not system.freeze_encoder
         known = known_vectors if system.encoder and known_vectors is not None else {}
+
+        def encode(network: keras.Model) -> np.ndarray:
+            if (key := (system.encoder, network.output["encoded"].shape[1])) not in known:
+                batches = ModelInputs(network, corpus, encoder.tokenizer).in_order()
+                known[key] = inference_of(network, "encoded", "Encoding").rows(batches)
+            return known[key]
+
         # The local coherence branch reads every token's state, which is too much to keep.
-        is_cached = system.freeze_encoder and not system.recipe.head.local_coherence
-        if is_cached and system.encoder not in known:
-            known[system.encoder] = _vectors(encoder.network, ModelInputs(encoder.network, corpus, encoder.tokenizer))
+        is_cached = system.freeze_encoder and not head.local_coherence
         rules = default_rules() if system.pfe else None
         uses_prompts = data.prompts is not None and (system.pfe or system.prompt_encoder)
-        spec = ScorerSpec(split.scales, system.recipe.head, rules, system.prompt_encoder, uses_prompts, guarded)
-        return Learner(encoder, spec, data, corpus, split, seed, known[system.encoder] if is_cached else None)
-
-
-def _vectors(network: keras.Model, inputs: ModelInputs) -> np.ndarray:
-    return inference_of(network, "vector", "Encoding").rows(inputs.in_order())
+        spec = ScorerSpec(split.scales, head, rules, system.prompt_encoder, uses_prompts, guarded)
+        return Learner(encoder, spec, data, corpus, split, seed, word_head, encode if is_cached else None)
 
 
 def _untrained(system: System, data: ScoredEssays, corpus: Corpus, split: Split, seed: int) -> TextEncoder:

@@ -8,8 +8,9 @@ from typing import Any
 import numpy as np
 
 from nea_disco.corpus.arrays import Corpus, Ragged
-from nea_disco.corpus.near_words import near_words
+from nea_disco.corpus.mistakes import mistake_tables
 from nea_disco.corpus.pieces import PieceFinder, corruptible
+from nea_disco.corpus.style import style_measures
 from nea_disco.errors import NeaDiscoError
 from nea_disco.files import PathLike, write_json
 from nea_disco.models.encoder import coherence_model
@@ -70,9 +71,8 @@ def pretrain(files: PretrainFiles, settings: PretrainSettings, run: Run, seed: i
     corpus, stages = read_stages(files.corpora, files.target, files.exclude, files.layout, problems)
 
     paragraph_tokens = settings.always_paragraph_tokens or "paragraph" in units
-    tokenizer = (
-        encoder.tokenizer if encoder else new_tokenizer(corpus, settings.encoder, paragraph_tokens, indicators.openers)
-    )
+    openers = indicators.openers if {"indicator", "clause"} & set(units) else ()
+    tokenizer = encoder.tokenizer if encoder else new_tokenizer(corpus, settings.encoder, paragraph_tokens, openers)
     finder = PieceFinder(tokenizer, indicators, settings.swap_by_sense)
     pieces = list(map(cache(partial(finder.pieces, corpus)), units))
     for stage in stages:
@@ -87,14 +87,12 @@ def pretrain(files: PretrainFiles, settings: PretrainSettings, run: Run, seed: i
     for layer in head_layers(model):
         if layer.name in saved_weights:
             layer.set_weights(saved_weights[layer.name])
-    near = near_words(tokenizer.vocabulary, encoder.word_vectors) if settings.word_objective else None
-    coherence = Coherence(
-        model,
-        Twins(corpus.ids(tokenizer), pieces, settings.moves, tokenizer.recased_ids(), near, has_places),
-        settings,
-        seed,
-    )
-    del corpus, pieces
+    ids = corpus.ids(tokenizer)
+    mistakes = mistake_tables(tokenizer, encoder.word_vectors, ids) if settings.word_objective else None
+    style = style_measures(corpus, tokenizer) if settings.word_objective else None
+    twins = Twins(ids, pieces, settings.moves, tokenizer.recased_ids(), mistakes, has_places, style)
+    coherence = Coherence(model, twins, settings, seed)
+    del corpus, ids, pieces
     save = partial(save_model, kind="encoder", encoder=encoder, model=model, head=head)
 
     run.begin(record)

@@ -26,7 +26,10 @@ def new_tokenizer(
     prompts: Iterable[str] = (),
 ) -> Tokenizer:
     """The corpus's commonest words. A word of a prompt counts once for each essay written to it."""
-    counts = corpus.counts(settings.lowercase)
+    counts, fewest = corpus.counts(settings.lowercase), settings.min_essay_share * len(corpus)
+    if fewest > 1:
+        holders = corpus.counts(settings.lowercase, once_an_essay=True)
+        counts = Counter({word: count for word, count in counts.items() if holders[word] >= fewest})
     for prompt, essays in Counter(prompts).items():
         counts.update({word.lower() if settings.lowercase else word: essays for word in words(prompt)})
     vocabulary = commonest(

@@ -1,0 +1,63 @@
+"""The layers of our own that the heads are made of."""
+
+from collections.abc import Sequence
+from typing import Any
+
+from nea_disco.backend import keras, tf
+from nea_disco.models.layers import Shape
+from nea_disco.text.tokenizer import PAD
+
+_LEAST_RATE = 1e-4
+
+
+class TokenDense(keras.layers.Layer):
+    """`Dense` over each token's states. Each direction meets its own rows of the kernel, on its own core."""
+
+    def __init__(self, units: int, **kwargs: Any) -> None:
+        super().__init__(**kwargs)
+        self.units = units
+
+    def build(self, shapes: Sequence[tuple[None, None, int]]) -> None:
+        self.kernel = self.add_weight(shape=(sum(shape[-1] for shape in shapes), self.units), name="kernel")
+        self.bias = self.add_weight(shape=(self.units,), initializer="zeros", name="bias")
+
+    def compute_output_shape(self, shapes: Sequence[Shape]) -> Shape:
+        return shapes[0][1], shapes[0][0], self.units
+
+    def call(self, states: Sequence[tf.Tensor]) -> tf.Tensor:
+        parts = zip(states, tf.split(self.kernel, len(states)), strict=True)
+        summed = tf.add_n([tf.reshape(way, [-1, rows.shape[0]]) @ rows for way, rows in parts])
+        steps, batch, _ = tf.unstack(tf.shape(states[0]))
+        return tf.transpose(tf.reshape(summed + self.bias, [steps, batch, self.units]), [1, 0, 2])
+
+
+class LogRates(keras.layers.Layer):
+    """From each token's logits: the log of each one's mean probability over the real tokens, and then of their sum."""
+
+    def compute_output_shape(self, logits_shape: Shape) -> Shape:
+        return logits_shape[0], (logits_shape[2] or 0) + 1
+
+    def call(self, logits: tf.Tensor, ids: tf.Tensor) -> tf.Tensor:
+        real = tf.cast(ids != PAD, tf.float32)[:, :, None]
+        rates = tf.reduce_sum(tf.sigmoid(logits) * real, axis=1) / tf.reduce_sum(real, axis=1)
+        return tf.math.log(tf.concat([rates, tf.reduce_sum(rates, axis=1, keepdims=True)], axis=1) + _LEAST_RATE)
+
+
+class Radial(keras.layers.Layer):
+    """A weighted sum of exp(-squared distance) to each of some centres. It is solved for, and is zero until then."""
+
+    def __init__(self, centres: int, outputs: int, **kwargs: Any) -> None:
+        super().__init__(trainable=False, **kwargs)
+        self.count, self.outputs = centres, outputs
+
+    def build(self, shape: Shape) -> None:
+        shapes = shape[1:], shape[1:], (self.count, shape[1]), (self.count, self.outputs)
+        self.origin, self.gains, self.centres, self.kernel = (self.add_weight(own, "zeros") for own in shapes)
+
+    def compute_output_shape(self, shape: Shape) -> Shape:
+        return shape[0], self.outputs
+
+    def call(self, features: tf.Tensor) -> tf.Tensor:
+        points, centres = (features - self.origin) * self.gains, tf.convert_to_tensor(self.centres)
+        lengths = tf.reduce_sum(points**2, axis=1, keepdims=True) + tf.reduce_sum(centres**2, axis=1)
+        return tf.exp(2 * tf.matmul(points, centres, transpose_b=True) - lengths) @ self.kernel
