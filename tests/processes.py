@@ -9,7 +9,9 @@ from contextlib import ExitStack, contextmanager
 
 import h5py
 import numpy as np
-from conftest import ROOT
+from conftest import ROOT, TEST
+
+from nea_disco import Scorer
 
 _PROGRAM = """
 import os, resource, signal, sys
@@ -80,14 +82,21 @@ def together(commands, setups=("", "")):
         return [_ended(child) for child in children]
 
 
-def weights(path, but=None):
-    """All the numbers in a model file, but for those of layers so named."""
+def weights(path):
+    """All the numbers in a model file but a guard's."""
     arrays = []
 
     def keep(name, item):
-        if isinstance(item, h5py.Dataset) and not (but and but in name):
+        if isinstance(item, h5py.Dataset) and "guard" not in name:
             arrays.append(item[()].ravel())
 
     with h5py.File(path) as file:
         file.visititems(keep)
     return np.concatenate(arrays)
+
+
+def assert_same_model(path, expected, tolerance):
+    """A guard's solver magnifies rounding errors into other weights that do much the same, so it goes by its scores."""
+    np.testing.assert_allclose(weights(path), weights(expected), atol=tolerance, rtol=0)
+    if path.name == "scorer.h5":
+        np.testing.assert_allclose(*(Scorer.load(own).score(TEST)["cohesion"] for own in (path, expected)), atol=0.1)

@@ -128,6 +128,18 @@ def test_altered_models_are_refused(trained, tmp_path, change, message):
         Scorer.load(path)
 
 
+@pytest.mark.parametrize(
+    "change",
+    [lambda file: file.pop("head_weights/coherence/1"), lambda file: file.attrs.update(head='{"logit_scale": 0}')],
+)
+def test_an_encoder_whose_coherence_head_is_altered_is_refused(pretrained, tmp_path, change):
+    path = tmp_path / "encoder.h5"
+    path.write_bytes(pretrained.encoder.read_bytes())
+    with h5py.File(path, "r+") as file:
+        change(file)
+    assert "its coherence head does not fit" in run("encode", TEST, "--encoder", path, "--out", tmp_path / "a.npy").err
+
+
 def test_one_changed_bit_among_the_weights_is_noticed(trained, tmp_path):
     content = bytearray(trained.model.read_bytes())
     with h5py.File(trained.model) as file:

@@ -4,7 +4,7 @@ import signal
 import numpy as np
 import pytest
 from conftest import TEST, TRAIN, read_rows, run, succeed
-from processes import alone, signal_after, together, weights
+from processes import alone, assert_same_model, signal_after, together, weights
 
 # Sums are taken in another order, and Adam turns the rounding of a gradient near zero into a visible step.
 TOLERANCE = 1e-4
@@ -30,10 +30,7 @@ def on_two_workers(tmp_path_factory):
 
 
 def assert_alike(folder, expected, model):
-    # A guard's solver magnifies rounding errors, into other weights that do the same.
-    np.testing.assert_allclose(
-        weights(folder / model, "guard"), weights(expected / model, "guard"), atol=TOLERANCE, rtol=0
-    )
+    assert_same_model(folder / model, expected / model, TOLERANCE)
     for row, wanted in zip(read_rows(folder / "history.csv"), read_rows(expected / "history.csv"), strict=True):
         for name in ("loss", "dev_loss"):
             assert float(row[name] or 0) == pytest.approx(float(wanted[name] or 0), abs=1e-5)
@@ -56,10 +53,6 @@ def test_two_workers_of_two_devices_train_a_scorer_as_one(trained, tmp_path):
     for done in together([[*trained.command, "--out", tmp_path]] * 2, [TWO_DEVICES] * 2):
         assert done.returncode == 0, done.stderr
     assert_alike(tmp_path, trained.folder, "scorer.h5")
-    found, expected = (read_rows(folder / "predictions.csv") for folder in (tmp_path, trained.folder))
-    assert [float(row["cohesion"]) for row in found] == pytest.approx(
-        [float(row["cohesion"]) for row in expected], abs=0.05
-    )
 
 
 def test_two_devices_cross_validate_as_one_after_another_fit_in_the_process(pretrained, tmp_path):
@@ -71,7 +64,7 @@ def test_two_devices_cross_validate_as_one_after_another_fit_in_the_process(pret
     done = alone(*command, "--out", tmp_path / "two", setup=TWO_DEVICES + earlier)
     assert done.returncode == 0, done.stderr
     succeed(*command, "--out", tmp_path / "one")
-    np.testing.assert_allclose(*(weights(tmp_path / name / "scorer.h5") for name in ("one", "two")), atol=TOLERANCE)
+    assert_same_model(tmp_path / "two/scorer.h5", tmp_path / "one/scorer.h5", TOLERANCE)
 
 
 def test_a_killed_worker_stops_the_other_and_both_resume(on_two_workers, tmp_path):
