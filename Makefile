@@ -4,9 +4,11 @@ PYTHON ?= $(shell for name in python3 python3.13 python3.12 python3.11 python; d
 BIN := .venv/bin
 SAMPLE := nea_disco/sample
 
-ESSAYS ?= ../shared/data/ellipse/train.csv.gz
+# The corpora, laid out as in docs/results.md.
+D ?= ../shared/data
+ESSAYS ?= $(D)/ellipse/train.csv.gz
 
-.PHONY: install demo test lint portability rsmtool bench
+.PHONY: install demo test lint portability wheel rsmtool bench pretrained
 
 install: .venv/installed
 
@@ -17,6 +19,7 @@ install: .venv/installed
 	touch $@
 
 demo: install
+	$(BIN)/nea-disco score $(SAMPLE)/test.csv --keep cohesion
 	$(BIN)/nea-disco pretrain $(SAMPLE)/train.csv --epochs 10 --out runs/demo/pre --overwrite
 	$(BIN)/nea-disco train-scorer $(SAMPLE)/train.csv --score cohesion --scale 1:5:0.5 --pfe \
 		--encoder runs/demo/pre/encoder.h5 --test $(SAMPLE)/test.csv --out runs/demo/cohesion --overwrite
@@ -35,6 +38,20 @@ lint: install
 portability: install .venv-keras2/installed .venv-keras3/installed
 	KERAS2_PYTHON=.venv-keras2/bin/python KERAS3_PYTHON=.venv-keras3/bin/python \
 		$(BIN)/python -m pytest tests/test_portable.py
+
+# Installs a wheel, and then the last commit by its git URL, and runs each away from the checkout.
+wheel: install
+	rm -rf build dist
+	$(BIN)/python -m pip wheel --no-deps --wheel-dir dist .
+	$(PYTHON) -m venv --clear .venv-wheel
+	.venv-wheel/bin/python -m pip install dist/*.whl
+	INSTALLED=.venv-wheel/bin/nea-disco $(BIN)/python -m pytest tests/test_installed.py
+	.venv-wheel/bin/python -m pip install --force-reinstall --no-deps "git+file://$(CURDIR)"
+	INSTALLED=.venv-wheel/bin/nea-disco $(BIN)/python -m pytest tests/test_installed.py
+
+# Trains the shipped weights anew.
+pretrained: install
+	$(BIN)/python -m nea_disco.pretrained.build $(D) runs/pretrained
 
 # Holds the measures to RSMTool's.
 rsmtool: install .venv-rsmtool/installed

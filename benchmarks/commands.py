@@ -27,3 +27,8 @@ def cost(command: Sequence[object], meanwhile: Callable[["subprocess.Popen[bytes
     if process.returncode and not meanwhile:
         sys.exit(f"error: this failed: {process.args!r}")
     return Cost(time.perf_counter() - start, usage.ru_maxrss * (1 if sys.platform == "darwin" else 1024) / 1e6)
+
+
+def run(*argv: object) -> None:
+    """A training command of ours, which goes on from wherever an earlier call stopped."""
+    cost([*NEA_DISCO, *argv, "--resume"])

@@ -11,6 +11,7 @@ from numpy.typing import NDArray
 from nea_disco.corpus.arrays import analyse
 from nea_disco.errors import NeaDiscoError
 from nea_disco.files import PathLike
+from nea_disco.pretrained import encoder_to_use, scorer_to_use
 from nea_disco.progress import log
 from nea_disco.reading import essays as reader
 from nea_disco.reading.grid import as_text
@@ -61,15 +62,11 @@ class Encoder:
 
     @classmethod
     def load(cls, path: PathLike | None = None, *, precision: str = PRECISIONS[0]) -> "Encoder":
-        """The encoder in an `encoder.h5` that `pretrain` wrote. `precision` is that of the LSTM's products on a CPU."""
-        if path is None:
-            raise NeaDiscoError(
-                "No encoder ships with this release. Make an encoder.h5 with pretrain, and give its path."
-            )
+        """The encoder in an `encoder.h5`, or the shipped one. `precision` is that of the LSTM's products on a CPU."""
         from nea_disco.models.layers import use_precision
         from nea_disco.models.store import load_encoder
 
-        encoder = load_encoder(path)[0]
+        encoder = load_encoder(encoder_to_use(path))[0]
         use_precision(encoder.network, precision)
         return cls(encoder)
 
@@ -100,15 +97,11 @@ class Scorer:
 
     @classmethod
     def load(cls, path: PathLike | None = None, *, precision: str = PRECISIONS[0]) -> "Scorer":
-        """The scorer in a `scorer.h5`. `precision` is as for `Encoder.load`."""
-        if path is None:
-            raise NeaDiscoError(
-                "No scorer ships with this release. Make a scorer.h5 with train-scorer, and give its path."
-            )
+        """The scorer in a `scorer.h5`, or the shipped one. `precision` is as for `Encoder.load`."""
         from nea_disco.models.store import load_scorer
         from nea_disco.pipelines.marking import Marker
 
-        return cls(Marker(*load_scorer(path), precision))
+        return cls(Marker(*load_scorer(scorer_to_use(path)), precision))
 
     @property
     def traits(self) -> tuple[str, ...]:

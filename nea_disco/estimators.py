@@ -29,6 +29,7 @@ from nea_disco.errors import NeaDiscoError
 from nea_disco.evaluation.bootstrap import Sample
 from nea_disco.evaluation.measures import agreement
 from nea_disco.files import PathLike, write_bytes
+from nea_disco.pretrained import encoder_to_use, starting_encoder
 from nea_disco.reading.essays import clean_texts, read_essays
 from nea_disco.reading.problems import STRICT
 from nea_disco.settings import (
@@ -112,6 +113,7 @@ class EssayRegressor(RegressorMixin, _OverTexts):
         from nea_disco.training.learner import learner_of
         from nea_disco.training.run import Run
         from nea_disco.training.scored import ScoredEssays
+        from nea_disco.training.start import note_licence
 
         system, rng = self._system(), check_random_state(self.random_state)
         seed = int(self.random_state if isinstance(self.random_state, Integral) else rng.randint(2**31))
@@ -123,6 +125,7 @@ class EssayRegressor(RegressorMixin, _OverTexts):
         split = split_fold(data, Fold("", essays, essays[:0], essays[:0]), system.recipe, seed)
         with _scratch() as folder, Run(folder) as run:
             learner = learner_of(system, data, analyse(texts), split, seed, run)
+            note_licence(learner.encoder)
             task = learner.task("scorer", system.schedule.batch_size)
             learner.train(replace(task, save=None), system.schedule, run)
             learner.save(folder / "scorer.h5")
@@ -150,7 +153,8 @@ class EssayRegressor(RegressorMixin, _OverTexts):
             if not isinstance(self.order_traits, str):
                 raise NeaDiscoError(f'order_traits must be like "a,b" or "none". Received: {self.order_traits!r:.80}.')
             recipe = with_order_traits(recipe, [name.strip() for name in self.order_traits.split(",")])
-        encoder, embeddings = _path("encoder", self.encoder), _path("embeddings", self.embeddings)
+        embeddings = None if self.embeddings == "none" else _path("embeddings", self.embeddings)
+        encoder = starting_encoder(_path("encoder", self.encoder), self.preset, embeddings)
         check_one_start(encoder, embeddings)
         return System(recipe, encoder, embeddings, *map(bool, (self.freeze_encoder, self.pfe, self.prompt_encoder)))
 
@@ -171,15 +175,15 @@ class EssayRegressor(RegressorMixin, _OverTexts):
 
 
 class EssayVectorizer(TransformerMixin, _OverTexts):
-    """Turns texts into the vectors of a pre-trained `encoder.h5`. Fitting only takes a copy of that file."""
+    """Turns texts into the vectors of an `encoder.h5`, or the shipped one's. Fitting only takes a copy of that file."""
 
     def __init__(self, encoder: PathLike | None = None) -> None:
         self.encoder = encoder
 
     def fit(self, X: Any = None, y: Any = None) -> Self:
-        path = _path("encoder", self.encoder)
+        path = encoder_to_use(_path("encoder", self.encoder))
         self.__dict__["_model"] = Encoder.load(path)
-        self.model_file_ = Path(path or "").read_bytes()
+        self.model_file_ = Path(path).read_bytes()
         return self
 
     @cached_property
@@ -223,7 +227,7 @@ def _scratch() -> Iterator[Path]:
 def _path(name: str, value: object) -> PathLike | None:
     if not (value is None or isinstance(value, str | os.PathLike)):
         raise NeaDiscoError(f"{name} must be the path of a file. Received: {value!r:.80}.")
-    return None if value == "none" else value
+    return value
 
 
 def _texts(

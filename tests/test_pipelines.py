@@ -243,3 +243,11 @@ def test_a_long_essay_makes_its_batch_no_larger_than_others(rng):
 def test_large_batches_for_inference_hold_little_padding():
     lengths = np.random.default_rng(0).integers(100, 900, 400)
     assert sum(len(batch) * lengths[batch].max() for batch in plan(np.arange(400), lengths, 128)) < 1.08 * lengths.sum()
+
+
+def test_batches_of_every_size_share_one_trace():
+    twins, _ = make(SAMPLE, ["sentence"])
+    for size in (2, 3, 5):
+        batches = twins.batches(np.arange(7), size, np.random.default_rng(0))
+        assert sum(len(batch["kinds"]) for batch in [*batches, *batches.dataset()]) == 14
+    assert batches.load.experimental_get_tracing_count() == 1

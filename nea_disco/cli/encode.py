@@ -12,7 +12,7 @@ from nea_disco.progress import log, progress
 def add_arguments(parser: argparse.ArgumentParser) -> None:
     add = parser.add_argument
     add("essays", metavar="ESSAYS", help=ESSAYS_HELP)
-    add("--encoder", required=True, metavar="FILE", help="an encoder.h5 from pretrain")
+    add("--encoder", metavar="FILE", help="an encoder.h5 from pretrain (default: the shipped one)")
     add(
         "--out",
         required=True,

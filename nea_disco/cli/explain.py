@@ -8,6 +8,7 @@ from nea_disco.cli.options import check_output
 from nea_disco.cli.printing import say
 from nea_disco.cli.reading import ESSAYS_HELP, add_reading_arguments, layout_of
 from nea_disco.errors import NeaDiscoError
+from nea_disco.pretrained import scorer_to_use
 from nea_disco.progress import log
 
 if TYPE_CHECKING:
@@ -18,7 +19,7 @@ if TYPE_CHECKING:
 def add_arguments(parser: argparse.ArgumentParser) -> None:
     add = parser.add_argument
     add("essays", metavar="ESSAY", help=ESSAYS_HELP)
-    add("--model", required=True, metavar="FILE", help="a scorer.h5")
+    add("--model", metavar="FILE", help="a scorer.h5 (default: the shipped one)")
     add("--out", required=True, metavar="FILE|DIR", help="the .html file to write, or a folder for explanation.html")
     add("--id", metavar="ID", help="which essay, if there are several")
     add("--trait", metavar="COL", help="whose score the sentences are marked by (default: the first of --order-traits)")
@@ -40,7 +41,7 @@ def run(args: argparse.Namespace) -> None:
     from nea_disco.probing.subject import Subject
     from nea_disco.report.explanation import CAVEAT, write_explanation
 
-    subject = Subject.of_scorer(args.model)
+    subject = Subject.of_scorer(scorer_to_use(args.model))
     found = explanation(subject, essay.ids[0], essay.texts[0], _context(args, subject, essay), args.trait)
     write_explanation(out, found)
     for score in found.scores:

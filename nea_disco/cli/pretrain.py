@@ -11,6 +11,7 @@ from nea_disco.cli.reading import (
     add_reading_arguments,
     layout_of,
 )
+from nea_disco.pretrained import named_encoder
 from nea_disco.progress import log
 from nea_disco.settings import KINDS, PRETRAIN_PRESETS
 
@@ -31,7 +32,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     add("--kind-head", action="store_true", help="also learn to tell the kinds of shuffle apart")
     add("--target", metavar="ESSAYS", help="essays like those to be scored, for a second stage; no score is read")
     add("--exclude", action="append", default=[], metavar="ESSAYS", help="leave out these essays; may be repeated")
-    add("--encoder", metavar="FILE", help="go on from this encoder.h5 (default: start from nothing)")
+    add("--encoder", metavar="FILE|shipped", help="go on from this encoder.h5 (default: start from nothing)")
     add("--indicators", metavar="FILE", help="discourse indicators, one a line (default: the built-in list)")
     add_reading_arguments(parser, joins=False, skip_help=LEAVE_OUT_HELP)
     add_training_arguments(parser, PRETRAIN_PRESETS)
@@ -48,12 +49,11 @@ def run(args: argparse.Namespace) -> None:
     from nea_disco.training.pretraining import PretrainFiles, pretrain
     from nea_disco.training.run import Run
 
-    encoder = None if args.encoder == "none" else args.encoder
     files = PretrainFiles(
         args.essays,
         args.target,
         args.exclude,
-        encoder,
+        named_encoder(args.encoder),
         args.embeddings,
         args.indicators,
         layout_of(args),

@@ -6,14 +6,15 @@ from pathlib import Path
 from nea_disco.cli.options import add_seed, check_report_folder, names, whole
 from nea_disco.cli.printing import print_captioned
 from nea_disco.cli.reading import ESSAYS_HELP, add_reading_arguments, add_scale_arguments, layout_of, rubric_of
+from nea_disco.pretrained import encoder_to_use, scorer_to_use
 from nea_disco.progress import log
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
-    add, subject = parser.add_argument, parser.add_mutually_exclusive_group(required=True)
+    add, subject = parser.add_argument, parser.add_mutually_exclusive_group()
     add("essays", metavar="ESSAYS", help=ESSAYS_HELP)
-    subject.add_argument("--model", metavar="FILE", help="a scorer.h5")
-    subject.add_argument("--encoder", metavar="FILE", help="an encoder.h5 from pretrain")
+    subject.add_argument("--model", metavar="FILE", help="a scorer.h5 (default: the shipped one)")
+    subject.add_argument("--encoder", metavar="FILE|shipped", help="an encoder.h5 from pretrain")
     add("--out", required=True, metavar="DIR", help="the folder for report.html, its tables and metrics.json")
     add("--ratings", metavar="TABLE", help="texts with people's ratings of their coherence, such as CoheSentia")
     add("--rating-column", default="coherence", metavar="COL", help="the column of those (default: %(default)s)")
@@ -37,8 +38,8 @@ def run(args: argparse.Namespace) -> None:
 
     job = ProbeJob(
         args.essays,
-        args.model or args.encoder or "",
-        args.model is not None,
+        scorer_to_use(args.model) if args.encoder is None else encoder_to_use(args.encoder),
+        args.encoder is None,
         args.most_essays,
         layout_of(args, rubric.columns if rubric else ()),
         args.skip_bad_rows,

@@ -1,4 +1,4 @@
-"""Score essays with a trained scorer."""
+"""Score essays, with the shipped scorer or your own."""
 
 import argparse
 import io
@@ -11,6 +11,7 @@ from tempfile import SpooledTemporaryFile
 
 from nea_disco.cli.options import add_precision, check_output, names, peeked
 from nea_disco.cli.reading import ESSAYS_HELP, add_reading_arguments, add_score_type, layout_of
+from nea_disco.pretrained import scorer_to_use
 from nea_disco.progress import log, progress
 
 _MOST_IN_MEMORY = 2**24
@@ -19,7 +20,7 @@ _MOST_IN_MEMORY = 2**24
 def add_arguments(parser: argparse.ArgumentParser) -> None:
     add = parser.add_argument
     add("essays", metavar="ESSAYS", help=ESSAYS_HELP)
-    add("--model", required=True, metavar="FILE", help="a scorer.h5 from train-scorer, crossval or train-nea")
+    add("--model", metavar="FILE", help="a scorer.h5 (default: the shipped one, for six traits of learners' essays)")
     add("--keep", type=names, default=(), metavar="COL,...", help="columns of ESSAYS to copy into the output")
     add("--out", metavar="FILE", help="the .csv or .xlsx file to write (default: standard output)")
     add_score_type(add, "scaled scores are spread as the raters' are; rounded ones lie on the scale's points")
@@ -45,7 +46,7 @@ def run(args: argparse.Namespace) -> None:
     from nea_disco.pipelines.marking import Marker
     from nea_disco.writing import distinct_names
 
-    marker = Marker(*load_scorer(args.model), args.precision)
+    marker = Marker(*load_scorer(scorer_to_use(args.model)), args.precision)
     drift, flagged = marker.new_drift(), Counter[str]()
     header = distinct_names(["essay_id", *marker.spec.scales.traits, "flags", *args.keep])
 

@@ -10,6 +10,7 @@ from pathlib import Path
 
 from nea_disco.cli.options import add_recipe_arguments, names, whole, with_schedule_flags
 from nea_disco.errors import NeaDiscoError
+from nea_disco.pretrained import NAMES, starting_encoder
 from nea_disco.settings import COHERENCE_SOURCES, OUR_SYSTEM, SCORER_PRESETS, Grid, System, with_order_traits
 
 # For each setting, the values to choose among.
@@ -26,8 +27,9 @@ def add_system_arguments(add: Callable[..., object], repeatable: bool = False) -
     add(
         "--encoder",
         action="append" if repeatable else "store",
-        metavar="FILE|none",
-        help="an encoder.h5 from pretrain (default: none)" + "; repeat it for a system each" * repeatable,
+        metavar="FILE|shipped|none",
+        help="an encoder.h5 to start from (default: shipped; none with a published --preset or with --embeddings)"
+        + "; repeat it for a system each" * repeatable,
     )
     add("--freeze-encoder", action="store_true", help="train only the head and the branches")
     add("--pfe", action="store_true", help="add the paragraph-function branch")
@@ -67,7 +69,8 @@ def system_of(args: argparse.Namespace) -> System:
         )
     if args.order_traits:
         recipe = with_order_traits(recipe, args.order_traits)
-    encoder, embeddings = (None if path == "none" else path for path in (args.encoder, args.embeddings))
+    embeddings = None if args.embeddings == "none" else args.embeddings
+    encoder = starting_encoder(args.encoder, args.preset, embeddings)
     return System(recipe, encoder, embeddings, args.freeze_encoder, args.pfe, args.prompt_encoder)
 
 
@@ -132,7 +135,7 @@ def _read_toml(path: str) -> list[tuple[str, Choices]]:
         raise NeaDiscoError(f"{path}: this is not valid TOML ({error}).") from None
 
     def text(key: str, value: object) -> str:
-        if _key(key) in _FILES and value != "none":
+        if _key(key) in _FILES and str(value) not in NAMES:
             return str(Path(path).parent / Path(str(value)).expanduser())
         return str(value).lower() if isinstance(value, bool) else str(value)
 

@@ -1,6 +1,6 @@
 """Pre-training's examples: each essay beside a freshly shuffled twin."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 
 import numpy as np
 
@@ -47,7 +47,7 @@ class Twins:
         self._recased = tf.constant(recased)
         self._mistakes = mistakes
         self._wants_places, self._style = places, {} if style is None else {"style": style}
-        self._traced_load = tf.function(self._load, autograph=False)
+        self._traced_load: Callable[[Batch], Batch] | None = None
         # tf.data runs on the CPU alone. With a GPU, `pairs` corrupts the batch there instead, after the prefetch.
         self._on_device = has_gpu()
 
@@ -76,6 +76,10 @@ class Twins:
             replacing = list(self._moves).index(Move.REPLACE)
             donors = self._donors(essays[self.corruptible[replacing, essays]], rng)
             per_essay |= {"donors": donors, "donor_rows": replacing * count + donors}
+        if self._traced_load is None:
+            spec = {name: tf.TensorSpec([None, *own.shape[1:]], own.dtype) for name, own in per_essay.items()}
+            spec["essays"] = tf.TensorSpec([None], tf.int64)
+            self._traced_load = tf.function(self._load, input_signature=[spec], autograph=False)
         return Batches(plan(essays, self.lengths, size, rng), per_essay, self._traced_load)
 
     def _donors(self, essays: Ints, rng: np.random.Generator) -> Ints:

@@ -27,7 +27,7 @@ from nea_disco.training.outcome import Columns, evidence_of, prediction_columns,
 from nea_disco.training.resistance import order_traits
 from nea_disco.training.run import Run
 from nea_disco.training.scored import ScoredEssays, note_scales, note_shared, scored_essays
-from nea_disco.training.start import check_one_start
+from nea_disco.training.start import check_one_start, note_licence
 from nea_disco.training.trials import Round, Trials
 
 BY_PROMPT = "prompt"
@@ -75,7 +75,7 @@ def crossval(job: CrossvalJob, systems: Mapping[str, Grid], run: Run, seed: int 
     for fold in folds:
         note_shared(data, fold.known, fold.test, f"fold {fold.name}")
     for path in dict.fromkeys(system.encoder for system in points if system.encoder):
-        load_encoder(path)
+        note_licence(load_encoder(path)[0])
     corpus = analyse(data.texts)
 
     run.begin(record)

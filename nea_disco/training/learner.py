@@ -13,7 +13,7 @@ from nea_disco.errors import NeaDiscoError
 from nea_disco.files import PathLike
 from nea_disco.models.encoder import WORD_HEAD, TextEncoder
 from nea_disco.models.scorer import ScorerSpec, above_encoder, below_head, scoring_model
-from nea_disco.models.store import HeadWeights, save_model
+from nea_disco.models.store import HeadWeights, load_encoder, save_model
 from nea_disco.pipelines.batches import Batch, Batches
 from nea_disco.pipelines.inputs import ModelInputs, inference_of, outputs
 from nea_disco.progress import log
@@ -26,7 +26,7 @@ from nea_disco.training.resistance import fit_guard, guarded_traits
 from nea_disco.training.ridge import Solution, ridge_solution
 from nea_disco.training.run import Run
 from nea_disco.training.scored import ScoredEssays, Split
-from nea_disco.training.start import new_encoder, new_tokenizer, saved_encoder
+from nea_disco.training.start import new_encoder, new_tokenizer
 
 # What each frozen encoder makes of the essays, by its path and their width. It holds for any split of one corpus.
 KnownVectors = dict[tuple[PathLike | None, int], np.ndarray]
@@ -183,7 +183,7 @@ def learner_of(
 ) -> Learner:
     guarded = guarded_traits(system.recipe, split)
     with seeded_weights(seed), run.cluster.strategy.scope():
-        encoder, _, heads = saved_encoder(system.encoder) if system.encoder else (None, {}, {})
+        encoder, _, heads = load_encoder(system.encoder) if system.encoder else (None, {}, {})
         encoder, head = encoder or _untrained(system, data, corpus, split, seed), system.recipe.head
         word_head = {name: heads[name] for name in WORD_HEAD if name in heads and head.mistake_rates}
         is_curved = len(split.train) >= 2 * head.radial_units and data.families is None

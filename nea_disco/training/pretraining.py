@@ -14,7 +14,7 @@ from nea_disco.corpus.style import style_measures
 from nea_disco.errors import NeaDiscoError
 from nea_disco.files import PathLike, write_json
 from nea_disco.models.encoder import coherence_model
-from nea_disco.models.store import head_layers, save_model
+from nea_disco.models.store import head_layers, load_encoder, save_model
 from nea_disco.pipelines.twins import Twins
 from nea_disco.progress import log
 from nea_disco.randomness import seeded_weights
@@ -29,7 +29,7 @@ from nea_disco.training.fingerprints import fingerprint, layout_record
 from nea_disco.training.loop import fit
 from nea_disco.training.run import Run
 from nea_disco.training.stages import Stage, held_out_essays, read_stages
-from nea_disco.training.start import check_one_start, new_encoder, new_tokenizer, saved_encoder
+from nea_disco.training.start import check_one_start, new_encoder, new_tokenizer, note_licence
 
 
 @dataclass(frozen=True)
@@ -62,7 +62,7 @@ def pretrain(files: PretrainFiles, settings: PretrainSettings, run: Run, seed: i
     if run.is_done(record):
         return {}
     with run.cluster.strategy.scope():
-        encoder, saved_head, saved_weights = saved_encoder(files.encoder) if files.encoder else (None, {}, {})
+        encoder, saved_head, saved_weights = load_encoder(files.encoder) if files.encoder else (None, {}, {})
     indicators = read_indicators(files.indicators) if files.indicators else built_in_indicators()
     units = [KINDS[kind].unit for kind in settings.shuffles]
     if "indicator" in units and not files.indicators:
@@ -95,6 +95,7 @@ def pretrain(files: PretrainFiles, settings: PretrainSettings, run: Run, seed: i
     del corpus, ids, pieces
     save = partial(save_model, kind="encoder", encoder=encoder, model=model, head=head)
 
+    note_licence(encoder)
     run.begin(record)
     run.note_left_out(problems)
     names = ["encoder-stage1.h5", "encoder.h5"][-len(stages) :]

@@ -19,7 +19,7 @@ from nea_disco.training.learner import learner_of
 from nea_disco.training.outcome import write_outcome
 from nea_disco.training.run import Run
 from nea_disco.training.scored import ScoredEssays, Split, note_scales, note_shared, scored_essays
-from nea_disco.training.start import check_one_start
+from nea_disco.training.start import check_one_start, note_licence
 
 
 @dataclass(frozen=True)
@@ -49,6 +49,7 @@ def train_scorer(job: ScorerJob, system: System, run: Run, seed: int = DEFAULT_S
     data, split = read_scored(job, system, problems, seed)
     corpus = analyse(data.texts)
     learner = learner_of(system, data, corpus, split, seed, run)
+    note_licence(learner.encoder)
     log.info(f"{job.essays}: training on {len(split.train):,} essays, with {len(split.dev):,} for development.")
     report: Figures = {}
 

@@ -3,7 +3,6 @@
 from collections import Counter
 from collections.abc import Iterable
 from itertools import compress
-from typing import Any
 
 from nea_disco.corpus.arrays import Corpus
 from nea_disco.corpus.vectors import completed, learn_vectors
@@ -11,7 +10,6 @@ from nea_disco.errors import NeaDiscoError
 from nea_disco.files import PathLike
 from nea_disco.models.encoder import TextEncoder, encoder_model
 from nea_disco.models.nea import nea_encoder
-from nea_disco.models.store import HeadWeights, load_encoder
 from nea_disco.progress import log
 from nea_disco.reading.word_vectors import read_word_vectors
 from nea_disco.settings import EncoderSettings, NeaNetwork
@@ -60,12 +58,9 @@ def new_encoder(
     return TextEncoder(encoder_model(vectors, settings.units, settings.long_memories), tokenizer)
 
 
-def saved_encoder(path: PathLike) -> tuple[TextEncoder, dict[str, Any], HeadWeights]:
-    """An encoder to train on from, with its pre-training heads."""
-    saved = load_encoder(path)
-    if saved[0].licence:
-        log.info(f"The weights of {path}, and so of what is trained from it, are under: {saved[0].licence}")
-    return saved
+def note_licence(encoder: TextEncoder) -> None:
+    if encoder.licence:
+        log.info(f"The starting encoder's licence, which also binds what is trained from it: {encoder.licence}")
 
 
 def check_one_start(encoder: PathLike | None, embeddings: PathLike | None) -> None:

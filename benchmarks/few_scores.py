@@ -1,0 +1,49 @@
+"""The error of scorers that learn from a few scored essays, over five random draws of them."""
+
+import argparse
+import json
+from pathlib import Path
+
+import numpy as np
+
+from benchmarks.commands import run
+from nea_disco import read_essays
+from nea_disco.evaluation.baselines import BASELINES
+from nea_disco.settings import OUR_SYSTEM
+
+_DRAWS, _TEST_ESSAYS = 5, 1000
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("essays", help="the scored essays to draw from")
+    parser.add_argument("--score", required=True, help="the traits")
+    parser.add_argument("--test", help=f"the test essays (default: {_TEST_ESSAYS} of the same file, never drawn)")
+    parser.add_argument("--size", type=int, default=200, help="the essays in a draw, with those for development")
+    parser.add_argument("--encoders", nargs="+", default=["shipped", "none"])
+    parser.add_argument("--scale", required=True, help="such as 1:5:0.5")
+    parser.add_argument("--out", type=Path, required=True, help="a folder for the runs")
+    args = parser.parse_args()
+    args.out.mkdir(parents=True, exist_ok=True)
+    essays, test = read_essays(args.essays), args.test or args.out / "test.csv"
+    if not args.test:
+        (held := essays.sample(_TEST_ESSAYS, random_state=0)).to_csv(test, index=False)
+        essays = essays.drop(held.index)
+
+    errors: dict[tuple[str, str], dict[int, float]] = {}
+    for draw in range(_DRAWS):
+        essays.sample(args.size, random_state=draw).to_csv(drawn := args.out / f"draw{draw}.csv", index=False)
+        for number, encoder in enumerate(args.encoders):
+            folder, flags = args.out / f"draw{draw}-{number}", ["--score", args.score, "--scale", args.scale]
+            run("train-scorer", drawn, *flags, "--encoder", encoder, "--test", test, "--seed", draw, "--out", folder)
+            for trait, systems in json.loads((folder / "metrics.json").read_text())["traits"].items():
+                for system, name in {OUR_SYSTEM: f"--encoder {encoder}", **{own: own for own in BASELINES}}.items():
+                    errors.setdefault((trait, name), {})[draw] = systems[system]["mse"]
+    print("| Trait | System | Mean MSE | Least | Most |\n|---|---|---|---|---|")
+    for (trait, name), by_draw in errors.items():
+        own = np.array(list(by_draw.values()))
+        print(f"| {trait} | {name} | {own.mean():.3f} | {own.min():.3f} | {own.max():.3f} |")
+
+
+if __name__ == "__main__":
+    main()

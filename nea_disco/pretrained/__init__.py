@@ -1,0 +1,33 @@
+"""The weights that ship with the package, and when they are used. README.md is their model card."""
+
+from pathlib import Path
+
+from nea_disco.files import PathLike
+from nea_disco.progress import log
+
+ENCODER, SCORER = (str(Path(__file__).with_name(name)) for name in ("encoder.h5", "scorer.h5"))
+# What users may write in place of an encoder's path.
+NAMES = {"shipped": ENCODER, "none": None}
+
+
+def named_encoder(given: PathLike | None) -> PathLike | None:
+    return NAMES.get(given, given) if isinstance(given, str) else given
+
+
+def starting_encoder(given: PathLike | None, preset: str, embeddings: PathLike | None) -> PathLike | None:
+    """Where none is named, ours; but a published recipe, or a choice of word vectors, asks for a new encoder."""
+    return ENCODER if given is None and preset == "default" and embeddings is None else named_encoder(given)
+
+
+def encoder_to_use(given: PathLike | None) -> PathLike:
+    return ENCODER if given is None or given == "shipped" else given
+
+
+def scorer_to_use(given: PathLike | None) -> PathLike:
+    if given is not None:
+        return given
+    log.info(
+        "Using the shipped scorer, which learned from English learners in grades 8 to 12, on a scale of 1 to 5. "
+        f"Its accuracy, limits and non-commercial licence: {Path(SCORER).with_name('README.md')}"
+    )
+    return SCORER

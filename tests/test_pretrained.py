@@ -1,0 +1,92 @@
+"""The shipped weights, and when they are used."""
+
+import json
+from pathlib import Path
+
+import h5py
+import numpy as np
+import pytest
+from conftest import DATA, TEST, TRAIN, column, needs_data, read_rows, succeed
+
+from nea_disco import Encoder, EssayRegressor, EssayVectorizer, Scorer, read_essays
+from nea_disco.pretrained import ENCODER, SCORER, starting_encoder
+from nea_disco.text.tokenizer import RESERVED, words
+
+TRAITS = ("cohesion", "syntax", "vocabulary", "phraseology", "grammar", "conventions")
+
+
+def attribute(path, name):
+    with h5py.File(path) as file:
+        return file.attrs[name]
+
+
+@pytest.mark.parametrize(
+    ("given", "preset", "embeddings", "start"),
+    [
+        (None, "default", None, ENCODER),
+        (None, "paper", None, None),
+        (None, "mesgar", None, None),
+        (None, "default", "vectors.txt", None),
+        ("none", "default", None, None),
+        ("shipped", "paper", None, ENCODER),
+        ("mine.h5", "default", None, "mine.h5"),
+        (Path("shipped"), "default", None, Path("shipped")),
+    ],
+)
+def test_which_encoder_a_scorer_starts_from(given, preset, embeddings, start):
+    assert starting_encoder(given, preset, embeddings) == start
+
+
+def test_the_files_are_small_and_carry_their_licence():
+    assert sum(Path(path).stat().st_size for path in (ENCODER, SCORER)) < 15e6
+    assert all(attribute(path, "licence").startswith("CC BY-NC-SA 4.0") for path in (ENCODER, SCORER))
+
+
+def test_commands_and_classes_use_them_where_no_model_is_named(tmp_path):
+    texts = column(TEST, "text")
+    assert "shipped scorer" in succeed("score", TEST, "--out", tmp_path / "scores.csv").err
+    scores = Scorer.load().score(texts)
+    assert tuple(scores.columns) == (*TRAITS, "flags")
+    assert list(map(float, column(tmp_path / "scores.csv", "grammar"))) == pytest.approx(scores["grammar"], abs=1e-4)
+    succeed("encode", TEST, "--out", tmp_path / "vectors.npy")
+    for vectors in (Encoder.load().encode(texts), EssayVectorizer().fit_transform(texts)):
+        np.testing.assert_allclose(vectors, np.load(tmp_path / "vectors.npy"), atol=1e-5)
+    said = succeed("explain", TEST, "--id", read_rows(TEST)[0]["essay_id"], "--out", tmp_path).out
+    assert f"cohesion: {scores['cohesion'][0]:.2f}" in said
+
+
+def test_the_scorer_marks_down_mistakes_and_disorder():
+    texts, scorer = column(TRAIN, "text"), Scorer.load()
+    clumsy = [text.replace(" the ", " ").replace(" is ", " are ").replace(" to ", " for ") for text in texts]
+    backwards = [". ".join(text.replace("\n\n", " ").rstrip(".").split(". ")[::-1]) + "." for text in texts]
+    real = scorer.score(texts)
+    assert np.mean(scorer.score(clumsy)["grammar"] < real["grammar"]) > 0.9
+    assert np.mean(scorer.score(backwards)["cohesion"] < real["cohesion"]) > 0.85
+
+
+def test_training_from_them_prints_the_licence_once_and_passes_it_on(tmp_path):
+    quick = ["--score", "content", "--freeze-encoder", "--order-traits", "none"]
+    commands = {
+        "a/scorer.h5": ["train-scorer", TRAIN, *quick],
+        "b/scorer.h5": ["crossval", TRAIN, *quick, "--folds", 2, "--fit-all"],
+        "c/encoder.h5": ["pretrain", TRAIN, "--encoder", "shipped", "--epochs", 1],
+    }
+    for name, command in commands.items():
+        assert succeed(*command, "--out", (tmp_path / name).parent).err.count("CC BY-NC-SA") == 1
+    regressor = EssayRegressor(freeze_encoder=True, order_traits="none")
+    regressor.fit(column(TRAIN, "text"), list(map(float, column(TRAIN, "content")))).save(tmp_path / "scorer.h5")
+    assert {attribute(tmp_path / name, "licence") for name in (*commands, "scorer.h5")} == {
+        attribute(ENCODER, "licence")
+    }
+
+
+@needs_data
+def test_each_word_of_their_vocabulary_is_in_ten_essays_or_more():
+    vocabulary = json.loads(attribute(ENCODER, "vocabulary"))
+    assert vocabulary == json.loads(attribute(SCORER, "vocabulary"))
+    holders = dict.fromkeys(vocabulary[len(RESERVED) :], 0)
+    files = DATA / "persuade/essays.csv.gz", DATA / "ellipse/train.csv.gz"
+    for text in {text for path in files for text in read_essays(path)["text"]}:
+        for word in holders.keys() & words(text):
+            holders[word] += 1
+    assert min(holders.values()) >= 10
