@@ -32,6 +32,6 @@ def test_it_scores_trains_and_reports(tmp_path):
 
     command("explain", "essay.txt", "--out", "essay.html")
     command("pretrain", TRAIN, "--shuffle", "indicator", "--epochs", 1, "--out", "pre")
-    command("train-scorer", TRAIN, "--score", "content", "--pfe", "--out", "content")
+    command("train-scorer", TRAIN, "--score", "content", "--out", "content")
     assert all((tmp_path / name).is_file() for name in ("essay.html", "pre/encoder.h5", "content/report.html"))
     assert command("score", "essay.txt", "--model", "content/scorer.h5").stdout.startswith("essay_id,content,flags")
