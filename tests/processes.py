@@ -82,12 +82,12 @@ def together(commands, setups=("", "")):
         return [_ended(child) for child in children]
 
 
-def weights(path):
-    """All the numbers in a model file but a guard's."""
+def weights(path, but=None):
+    """All the numbers in a model file, but for those of layers so named."""
     arrays = []
 
     def keep(name, item):
-        if isinstance(item, h5py.Dataset) and "guard" not in name:
+        if isinstance(item, h5py.Dataset) and not (but and but in name):
             arrays.append(item[()].ravel())
 
     with h5py.File(path) as file:
@@ -97,6 +97,6 @@ def weights(path):
 
 def assert_same_model(path, expected, tolerance):
     """A guard's solver magnifies rounding errors into other weights that do much the same, so it goes by its scores."""
-    np.testing.assert_allclose(weights(path), weights(expected), atol=tolerance, rtol=0)
+    np.testing.assert_allclose(weights(path, "guard"), weights(expected, "guard"), atol=tolerance, rtol=0)
     if path.name == "scorer.h5":
-        np.testing.assert_allclose(*(Scorer.load(own).score(TEST)["cohesion"] for own in (path, expected)), atol=0.1)
+        np.testing.assert_allclose(*(Scorer.load(own).score(TEST)["cohesion"] for own in (path, expected)), atol=0.05)

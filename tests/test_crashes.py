@@ -3,7 +3,7 @@ import signal
 import numpy as np
 import pytest
 from conftest import TEST, TRAIN, read_rows, run, succeed
-from processes import alone, assert_same_model, signal_after, weights
+from processes import alone, signal_after, weights
 
 from nea_disco import Encoder, NeaDiscoError, Scorer
 from nea_disco.training.checkpoints import Checkpoint, Progress
@@ -50,7 +50,7 @@ def test_a_scorer_resumes_after_kill(trained, tmp_path):
     assert alone(*command, setup=signal_after(1, "SIGTERM")).returncode == -signal.SIGTERM
     assert "resumed after 0 epochs and 1 batches" in succeed(*command, "--resume").err
     # This process and the other one differ in their threads, and so may round differently.
-    assert_same_model(tmp_path / "scorer.h5", trained.model, 1e-5)
+    np.testing.assert_allclose(weights(tmp_path / "scorer.h5"), weights(trained.model), atol=1e-5)
     assert len(read_rows(tmp_path / "history.csv")) == 3
 
 
