@@ -51,7 +51,7 @@ wheel: install
 
 # Trains the shipped weights anew.
 pretrained: install
-	$(BIN)/python -m nea_disco.pretrained.build $(D) runs/pretrained
+	$(BIN)/python -m benchmarks.shipped $(D) runs/pretrained
 
 # Holds the measures to RSMTool's.
 rsmtool: install .venv-rsmtool/installed
@@ -62,6 +62,7 @@ bench: install .venv-bench/installed
 	$(BIN)/python -m benchmarks.speed $(ESSAYS) --torch-python .venv-bench/bin/python $(FLAGS)
 
 .venv-bench/installed: PACKAGES = numpy torch==2.13.0
+.venv-transformer/installed: PACKAGES = sentence-transformers torch==2.13.0
 .venv-keras2/installed: PACKAGES = tensorflow==2.15.1
 .venv-keras3/installed: PACKAGES = keras==3.12.4 jax torch==2.13.0
 .venv-rsmtool/installed: PACKAGES = rsmtool==12.0.0

@@ -1,12 +1,11 @@
-"""Train the shipped weights, and put them in this folder. If it is cut off, run it again."""
+"""Train the shipped weights, and put them in the package. If it is cut off, run it again."""
 
 import argparse
-import subprocess
-import sys
 from pathlib import Path
 
 import h5py
 
+from benchmarks.commands import run
 from nea_disco.files import write_bytes
 from nea_disco.pretrained import ENCODER, SCORER
 
@@ -15,11 +14,6 @@ _LICENCE = (
     "al. https://creativecommons.org/licenses/by-nc-sa/4.0/"
 )
 _TRAITS = "cohesion,syntax,vocabulary,phraseology,grammar,conventions"
-
-
-def _run(*argv: object) -> None:
-    if status := subprocess.call([sys.executable, "-m", "nea_disco", *map(str, argv), "--resume"]):
-        sys.exit(status)
 
 
 def main() -> None:
@@ -31,14 +25,14 @@ def main() -> None:
     unscored, train, test = (args.corpora / f"{name}.csv.gz" for name in names)
     encoder, scorer = args.runs / "encoder/encoder.h5", args.runs / "scorer/scorer.h5"
 
-    _run("pretrain", unscored, train, "--exclude", test, "--epochs", 6, "--out", encoder.parent)
+    run("pretrain", unscored, train, "--exclude", test, "--epochs", 6, "--out", encoder.parent)
     with h5py.File(encoder) as file:
         is_marked = bool(file.attrs["licence"])
     if not is_marked:
         with h5py.File(encoder, "r+") as file:
             file.attrs["licence"] = _LICENCE
     flags = "--score", _TRAITS, "--scale", "1:5:0.5", "--encoder", encoder, "--test", test
-    _run("train-scorer", train, *flags, "--out", scorer.parent)
+    run("train-scorer", train, *flags, "--out", scorer.parent)
     write_bytes(ENCODER, encoder.read_bytes())
     write_bytes(SCORER, scorer.read_bytes())
 
