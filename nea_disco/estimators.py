@@ -29,7 +29,7 @@ from nea_disco.errors import NeaDiscoError
 from nea_disco.evaluation.bootstrap import Sample
 from nea_disco.evaluation.measures import agreement
 from nea_disco.files import PathLike, write_bytes
-from nea_disco.pretrained import encoder_to_use, starting_encoder
+from nea_disco.pretrained import encoder_to_use, starting_files
 from nea_disco.reading.essays import clean_texts, read_essays
 from nea_disco.reading.problems import STRICT
 from nea_disco.settings import (
@@ -153,8 +153,8 @@ class EssayRegressor(RegressorMixin, _OverTexts):
             if not isinstance(self.order_traits, str):
                 raise NeaDiscoError(f'order_traits must be like "a,b" or "none". Received: {self.order_traits!r:.80}.')
             recipe = with_order_traits(recipe, [name.strip() for name in self.order_traits.split(",")])
-        embeddings = None if self.embeddings == "none" else _path("embeddings", self.embeddings)
-        encoder = starting_encoder(_path("encoder", self.encoder), self.preset, embeddings)
+        named = _path("encoder", self.encoder), _path("embeddings", self.embeddings)
+        encoder, embeddings = starting_files(*named, self.preset)
         check_one_start(encoder, embeddings)
         return System(recipe, encoder, embeddings, *map(bool, (self.freeze_encoder, self.pfe, self.prompt_encoder)))
 

@@ -9,7 +9,7 @@ import pytest
 from conftest import DATA, TEST, TRAIN, column, needs_data, read_rows, succeed
 
 from nea_disco import Encoder, EssayRegressor, EssayVectorizer, Scorer, read_essays
-from nea_disco.pretrained import ENCODER, SCORER, starting_encoder
+from nea_disco.pretrained import ENCODER, SCORER, starting_files
 from nea_disco.text.tokenizer import RESERVED, words
 
 TRAITS = ("cohesion", "syntax", "vocabulary", "phraseology", "grammar", "conventions")
@@ -27,6 +27,7 @@ def attribute(path, name):
         (None, "paper", None, None),
         (None, "mesgar", None, None),
         (None, "default", "vectors.txt", None),
+        (None, "default", "none", ENCODER),
         ("none", "default", None, None),
         ("shipped", "paper", None, ENCODER),
         ("mine.h5", "default", None, "mine.h5"),
@@ -34,7 +35,7 @@ def attribute(path, name):
     ],
 )
 def test_which_encoder_a_scorer_starts_from(given, preset, embeddings, start):
-    assert starting_encoder(given, preset, embeddings) == start
+    assert starting_files(given, embeddings, preset) == (start, None if embeddings == "none" else embeddings)
 
 
 def test_the_files_are_small_and_carry_their_licence():

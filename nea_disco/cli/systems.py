@@ -10,7 +10,7 @@ from pathlib import Path
 
 from nea_disco.cli.options import add_recipe_arguments, names, whole, with_schedule_flags
 from nea_disco.errors import NeaDiscoError
-from nea_disco.pretrained import NAMES, starting_encoder
+from nea_disco.pretrained import NAMES, starting_files
 from nea_disco.settings import COHERENCE_SOURCES, OUR_SYSTEM, SCORER_PRESETS, Grid, System, with_order_traits
 
 # For each setting, the values to choose among.
@@ -69,8 +69,7 @@ def system_of(args: argparse.Namespace) -> System:
         )
     if args.order_traits:
         recipe = with_order_traits(recipe, args.order_traits)
-    embeddings = None if args.embeddings == "none" else args.embeddings
-    encoder = starting_encoder(args.encoder, args.preset, embeddings)
+    encoder, embeddings = starting_files(args.encoder, args.embeddings, args.preset)
     return System(recipe, encoder, embeddings, args.freeze_encoder, args.pfe, args.prompt_encoder)
 
 

@@ -14,9 +14,13 @@ def named_encoder(given: PathLike | None) -> PathLike | None:
     return NAMES.get(given, given) if isinstance(given, str) else given
 
 
-def starting_encoder(given: PathLike | None, preset: str, embeddings: PathLike | None) -> PathLike | None:
-    """Where none is named, ours; but a published recipe, or a choice of word vectors, asks for a new encoder."""
-    return ENCODER if given is None and preset == "default" and embeddings is None else named_encoder(given)
+def starting_files(
+    encoder: PathLike | None, embeddings: PathLike | None, preset: str
+) -> tuple[PathLike | None, PathLike | None]:
+    """With no encoder named, ours; but a published recipe, or a choice of word vectors, asks for a new one."""
+    embeddings = None if embeddings == "none" else embeddings
+    is_ours = encoder is None and embeddings is None and preset == "default"
+    return ENCODER if is_ours else named_encoder(encoder), embeddings
 
 
 def encoder_to_use(given: PathLike | None) -> PathLike:
