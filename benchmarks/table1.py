@@ -1,0 +1,87 @@
+"""Table 1 of Mim et al. 2019 for one trait: no pre-training, then each shuffle without and with the second stage.
+
+Flags that are not listed here go to `crossval`.
+"""
+
+import argparse
+import json
+from pathlib import Path
+
+import numpy as np
+
+from benchmarks.commands import run
+from benchmarks.held_out import HeldOut
+from nea_disco import read_essays
+from nea_disco.models.store import load_encoder
+from nea_disco.probing.linear import probed
+from nea_disco.probing.subject import Reader
+from nea_disco.settings import DEFAULT_SEED, OUR_SYSTEM, PRETRAIN_PRESETS
+
+_SHUFFLES, _PLAIN, _UNTRAINED = ("sentence", "indicator", "paragraph"), "no pre-training", "untrained"
+
+
+def _arguments() -> tuple[argparse.Namespace, list[str]]:
+    parser = argparse.ArgumentParser(description=__doc__, allow_abbrev=False)
+    add = parser.add_argument
+    add("essays", type=Path, help="the scored essays")
+    add("--sample", type=int, metavar="N", help="use so many of them, drawn at random")
+    add("--prompt-id", help="draw them from this prompt")
+    add("--unscored", nargs="+", required=True, help="the corpora of the first stage")
+    add("--with-paragraphs", nargs="+", help="the corpora for the paragraph shuffle (default: the same)")
+    add("--embeddings", required=True)
+    add("--indicators", required=True)
+    add("--branch", choices=("pfe", "prompt-encoder"), required=True)
+    most = PRETRAIN_PRESETS["paper"].schedule.epochs
+    add("--epochs", type=int, nargs=3, default=[most] * 3, metavar="N", help="the cap in each of the three stages")
+    add("--grid", nargs="+", default=[], metavar="SETTING=VALUE,...", help="for the paper's scorers")
+    add("--first-stage", type=Path, required=True, help="a folder for those encoders, which traits can share")
+    add("--out", type=Path, required=True, help="a folder for the other runs")
+    return parser.parse_known_args()
+
+
+def _systems(args: argparse.Namespace, starts: dict[str, tuple[str, Path]]) -> str:
+    """The file for `crossval --systems`. JSON's strings and lists are TOML's too."""
+    paper = {"preset": "paper", args.branch: True, "epochs": args.epochs[2]}
+    paper |= {setting: values.split(",") for setting, _, values in (text.partition("=") for text in args.grid)}
+    tables = {name: paper | {setting: str(path.resolve())} for name, (setting, path) in starts.items()}
+    tables[OUR_SYSTEM], lines = {}, []
+    for name, table in tables.items():
+        lines += [f'["{name}"]', *(f"{key} = {json.dumps(value, ensure_ascii=False)}" for key, value in table.items())]
+    return "\n".join([*lines, ""])
+
+
+def _probed(held_out: HeldOut, encoders: list[tuple[str, Path]]) -> dict[str, np.ndarray]:
+    """No cap on the scorer's epochs touches these scores. The untrained encoder has the last one's word vectors."""
+    readers = {name: Reader(load_encoder(path)[0]) for name, path in encoders}
+    readers = {_UNTRAINED: readers[encoders[-1][0]].untrained(DEFAULT_SEED), **readers}
+    return {name: probed(own.vectors(own.corpus(held_out.texts)), held_out.human) for name, own in readers.items()}
+
+
+def main() -> None:
+    args, flags = _arguments()
+    args.out.mkdir(parents=True, exist_ok=True)
+    essays = args.essays
+    if args.sample:
+        table = read_essays(essays)
+        table = table[table.prompt_id == args.prompt_id] if args.prompt_id else table
+        table.sample(args.sample, random_state=0).to_csv(essays := args.out / "essays.csv", index=False)
+
+    starts = {_PLAIN: ("embeddings", Path(args.embeddings))}
+    for kind in _SHUFFLES:
+        first, second = args.first_stage / kind, args.out / kind
+        pretrain = ["pretrain", "--preset", "paper", "--shuffle", kind]
+        pretrain += ["--indicators", args.indicators] * (kind == "indicator")
+        corpora = (kind == "paragraph" and args.with_paragraphs) or args.unscored
+        run(*pretrain, *corpora, "--embeddings", args.embeddings, "--epochs", args.epochs[0], "--out", first)
+        run(*pretrain, essays, "--encoder", first / "encoder.h5", "--epochs", args.epochs[1], "--out", second)
+        starts[kind] = "encoder", first / "encoder.h5"
+        starts[f"{kind} and second stage"] = "encoder", second / "encoder.h5"
+    (systems := args.out / "systems.toml").write_text(_systems(args, starts), encoding="utf-8")
+    run("crossval", essays, "--systems", systems, "--against", _PLAIN, *flags, "--out", args.out / "table")
+    held_out = HeldOut.of_run(essays, args.out / "table")
+    print(held_out.table(held_out.scores, _PLAIN), end="\n\nThe frozen encoders, under ridge regression:\n\n")
+    print(held_out.table(_probed(held_out, [(name, path) for name, (_, path) in starts.items()][1:]), _UNTRAINED))
+
+
+if __name__ == "__main__":
+    main()
