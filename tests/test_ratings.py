@@ -184,6 +184,15 @@ def test_a_scale_for_each_prompt_with_missing_scores_and_a_bad_row(pretrained, t
         with pytest.raises(NeaDiscoError, match=message):
             scorer.score(texts, prompt_ids=ids)
 
+    model = "--model", out / "scorer.h5"
+    said = succeed("explain", test, "--id", 1, *model, "--out", tmp_path / "page.html").out
+    assert (f"mark: {found['mark'][1]:.2f}" in said, "style" in said) == (True, False)
+    succeed("probe", write_rows(test, read_rows(tmp_path / "train.csv")[:20]), *model, "--out", tmp_path / "probe")
+    changes = json.loads((tmp_path / "probe/metrics.json").read_text())["tricks"]["changes"]
+    tried = [row for row in read_rows(test) if row["text"].count("\n\n") >= 2]
+    counts = {"mark": len(tried), "style": sum(bool(row["style"]) for row in tried)}
+    assert {row["output"]: row["essays"] for row in changes if row["trick"] == "pasted twice"} == counts
+
 
 def test_score_gives_a_row_for_every_essay(trained, tmp_path):
     texts = column(TEST, "text")
