@@ -3,11 +3,11 @@
 import os
 import sys
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 
 from nea_disco.errors import NeaDiscoError
 
-__all__ = ["has_gpu", "keras", "tf"]
+__all__ = ["has_gpu", "keras", "tf", "unregister_gradient"]
 
 
 @contextmanager
@@ -35,6 +35,7 @@ def _silence() -> Iterator[None]:
 with _silence():
     import keras
     import tensorflow as tf
+    from tensorflow.python.framework import ops
 
     # The search for GPUs complains on machines that have none. It leaves the host free to configure TensorFlow.
     tf.config.list_physical_devices()
@@ -48,3 +49,14 @@ if keras.backend.backend() != "tensorflow":
 
 def has_gpu() -> bool:
     return bool(tf.config.list_logical_devices("GPU"))
+
+
+def unregister_gradient(result: tf.Tensor) -> None:
+    """Take the gradient of a `tf.custom_gradient` out of TensorFlow's registry. A tape that saw it has its own copy.
+
+    The registry would keep the traced graph, and every weight that it uses, until the process ends. It has no public
+    way out, so a release that has moved it only costs that memory.
+    """
+    if tf.is_symbolic_tensor(result):
+        with suppress(AttributeError, KeyError, ValueError):
+            del ops.gradient_registry._registry[result.op.get_attr("_gradient_op_type").decode()]

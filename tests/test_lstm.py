@@ -1,3 +1,6 @@
+import gc
+import weakref
+
 import numpy as np
 import pytest
 
@@ -91,6 +94,20 @@ def test_lanes_and_dropout_on_the_state_match_stock_keras(mean, by_id):
 
 def test_training_in_bfloat16_is_close_and_leaves_use_in_float32():
     assert compare(2, True, Tuning(training_precision="bfloat16"), tolerance=0.03) > 1e-4
+
+
+def test_a_traced_training_step_is_freed():
+    layer = Recurrent(UNITS, 2, True, Stream.ENCODER_DROPOUT)
+    layer.build((None, None, WIDTH))
+
+    def step():
+        with tf.GradientTape() as tape:
+            summary = layer(tf.ones((1, 3, WIDTH)), tf.ones((1, 3), tf.int32), SEEDS[:1], training=True)[0]
+        return tape.gradient(summary, layer.weights)
+
+    graph = weakref.ref(tf.function(step).get_concrete_function().graph)
+    gc.collect()
+    assert graph() is None
 
 
 def test_token_dense_is_dense_on_the_joined_states():

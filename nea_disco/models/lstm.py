@@ -7,7 +7,7 @@ table with one row for each distinct input, and the weights' gradient is one lar
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 
-from nea_disco.backend import tf
+from nea_disco.backend import tf, unregister_gradient
 
 # Enough steps for an efficient product, and few enough that their gradients are still in the cache.
 _STRETCH = 32
@@ -46,7 +46,7 @@ def lstm_states(
     """The states, as (steps, batch, units) in the text's order, and their sum over the steps.
 
     `inputs` are the distinct inputs. One that `is_padding` shuts the gates, which holds the state at zero.
-    The weights and the gate order are Keras's.
+    The weights and the gate order are Keras's. In a traced function, the tape must be in that function too.
     """
     kernel, recurrent, bias = weights
     units = recurrent.shape[0]
@@ -59,9 +59,11 @@ def lstm_states(
         results, kept = _forward(table, recurrent, reading, keep=True)
         return results, lambda d_states, d_total: _backward(d_states, d_total, table, recurrent, reading, kept)
 
-    if for_training:
-        return tuple(trainable(table, recurrent))
-    return _forward(table, recurrent, reading, keep=False)[0]
+    if not for_training:
+        return _forward(table, recurrent, reading, keep=False)[0]
+    states, total = trainable(table, recurrent)
+    unregister_gradient(total)
+    return states, total
 
 
 def _forward(table: tf.Tensor, recurrent: tf.Tensor, reading: Reading, keep: bool) -> tuple[Pair, list[tf.TensorArray]]:
