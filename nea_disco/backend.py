@@ -35,7 +35,6 @@ def _silence() -> Iterator[None]:
 with _silence():
     import keras
     import tensorflow as tf
-    from tensorflow.python.framework import ops
 
     # The search for GPUs complains on machines that have none. It leaves the host free to configure TensorFlow.
     tf.config.list_physical_devices()
@@ -58,5 +57,7 @@ def unregister_gradient(result: tf.Tensor) -> None:
     way out, so a release that has moved it only costs that memory.
     """
     if tf.is_symbolic_tensor(result):
-        with suppress(AttributeError, KeyError, ValueError):
+        with suppress(ImportError, AttributeError, KeyError, ValueError):
+            from tensorflow.python.framework import ops
+
             del ops.gradient_registry._registry[result.op.get_attr("_gradient_op_type").decode()]

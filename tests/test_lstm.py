@@ -1,9 +1,11 @@
 import gc
+import sys
 import weakref
 
 import numpy as np
 import pytest
 
+from nea_disco import backend
 from nea_disco.backend import keras, tf
 from nea_disco.models import layers
 from nea_disco.models.heads import TokenDense
@@ -108,6 +110,18 @@ def test_a_traced_training_step_is_freed():
     graph = weakref.ref(tf.function(step).get_concrete_function().graph)
     gc.collect()
     assert graph() is None
+
+
+def test_a_tensorflow_that_has_moved_its_gradient_registry_only_costs_memory(monkeypatch):
+    @tf.function(autograph=False)
+    def doubled(value):
+        with monkeypatch.context() as patch:
+            patch.setitem(sys.modules, "tensorflow.python.framework", None)
+            backend.unregister_gradient(value)
+        return 2 * value
+
+    assert doubled(tf.constant(3.0)) == 6
+    assert not hasattr(backend, "ops")
 
 
 def test_token_dense_is_dense_on_the_joined_states():
