@@ -31,4 +31,6 @@ def cost(command: Sequence[object], meanwhile: Callable[["subprocess.Popen[bytes
 
 def run(*argv: object) -> None:
     """A training command of ours, which goes on from wherever an earlier call stopped."""
-    cost([*NEA_DISCO, *argv, "--resume"])
+    # Its tables go with its progress, apart from the benchmark's own.
+    if subprocess.run([*NEA_DISCO, *map(str, argv), "--resume"], stdout=sys.stderr, check=False).returncode:
+        sys.exit(f"error: this failed: {' '.join(map(str, argv))}")

@@ -7,10 +7,9 @@ from pathlib import Path
 
 import numpy as np
 import pandas as pd
-from scipy.stats import wilcoxon
 
 from nea_disco import read_essays
-from nea_disco.evaluation.bootstrap import Sample, estimate
+from nea_disco.evaluation.bootstrap import Sample, estimate, wilcoxon_p
 
 
 @dataclass(frozen=True)
@@ -31,10 +30,8 @@ class HeldOut:
         return cls(texts, table.fold.to_numpy(), table[f"{trait}_human"].to_numpy(float), scores)
 
     def table(self, scores: Mapping[str, np.ndarray], against: str) -> str:
-        errors, sample = (
-            {name: (own - self.human) ** 2 for name, own in scores.items()},
-            Sample.resampled(len(self.human)),
-        )
+        errors = {name: (own - self.human) ** 2 for name, own in scores.items()}
+        sample = Sample.resampled(len(self.human))
         lines = [
             f"| System | MSE | Less that of {against}, with its 95% interval | Wilcoxon's p |",
             "|---|---|---|---|",
@@ -43,6 +40,6 @@ class HeldOut:
             cells = ["", ""]
             if (differences := own - errors[against]).any():
                 value, low, high = estimate(sample.means(differences)[1])
-                cells = [f"{value:.3f} ({low:.3f} to {high:.3f})", f"{wilcoxon(differences).pvalue:.2g}"]
+                cells = [f"{value:.3f} ({low:.3f} to {high:.3f})", f"{wilcoxon_p(differences):.2g}"]
             lines.append(f"| {name} | {own.mean():.3f} | {' | '.join(cells)} |")
         return "\n".join(lines)

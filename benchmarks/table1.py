@@ -12,6 +12,8 @@ import numpy as np
 from benchmarks.commands import run
 from benchmarks.held_out import HeldOut
 from nea_disco import read_essays
+from nea_disco.cli.systems import choices_of
+from nea_disco.corpus.arrays import analyse
 from nea_disco.models.store import load_encoder
 from nea_disco.probing.linear import probed
 from nea_disco.probing.subject import Reader
@@ -25,7 +27,7 @@ def _arguments() -> tuple[argparse.Namespace, list[str]]:
     add = parser.add_argument
     add("essays", type=Path, help="the scored essays")
     add("--sample", type=int, metavar="N", help="use so many of them, drawn at random")
-    add("--prompt-id", help="draw them from this prompt")
+    add("--prompt-id", help="use only this prompt's")
     add("--unscored", nargs="+", required=True, help="the corpora of the first stage")
     add("--with-paragraphs", nargs="+", help="the corpora for the paragraph shuffle (default: the same)")
     add("--embeddings", required=True)
@@ -39,34 +41,37 @@ def _arguments() -> tuple[argparse.Namespace, list[str]]:
     return parser.parse_known_args()
 
 
-def _systems(args: argparse.Namespace, starts: dict[str, tuple[str, Path]]) -> str:
+def _systems(args: argparse.Namespace, encoders: dict[str, Path]) -> str:
     """The file for `crossval --systems`. JSON's strings and lists are TOML's too."""
     paper = {"preset": "paper", args.branch: True, "epochs": args.epochs[2]}
-    paper |= {setting: values.split(",") for setting, _, values in (text.partition("=") for text in args.grid)}
-    tables = {name: paper | {setting: str(path.resolve())} for name, (setting, path) in starts.items()}
+    paper |= choices_of(args.grid, ",")
+    tables = {_PLAIN: paper | {"embeddings": str(Path(args.embeddings).resolve())}}
+    tables |= {name: paper | {"encoder": str(path.resolve())} for name, path in encoders.items()}
     tables[OUR_SYSTEM], lines = {}, []
     for name, table in tables.items():
         lines += [f'["{name}"]', *(f"{key} = {json.dumps(value, ensure_ascii=False)}" for key, value in table.items())]
     return "\n".join([*lines, ""])
 
 
-def _probed(held_out: HeldOut, encoders: list[tuple[str, Path]]) -> dict[str, np.ndarray]:
+def _probed(held_out: HeldOut, encoders: dict[str, Path]) -> dict[str, np.ndarray]:
     """No cap on the scorer's epochs touches these scores. The untrained encoder has the last one's word vectors."""
-    readers = {name: Reader(load_encoder(path)[0]) for name, path in encoders}
-    readers = {_UNTRAINED: readers[encoders[-1][0]].untrained(DEFAULT_SEED), **readers}
-    return {name: probed(own.vectors(own.corpus(held_out.texts)), held_out.human) for name, own in readers.items()}
+    readers = {name: Reader(load_encoder(path)[0]) for name, path in encoders.items()}
+    readers = {_UNTRAINED: [*readers.values()][-1].untrained(DEFAULT_SEED), **readers}
+    corpus = analyse(held_out.texts)
+    return {name: probed(own.vectors(corpus), held_out.human) for name, own in readers.items()}
 
 
 def main() -> None:
     args, flags = _arguments()
     args.out.mkdir(parents=True, exist_ok=True)
     essays = args.essays
-    if args.sample:
+    if args.sample or args.prompt_id:
         table = read_essays(essays)
         table = table[table.prompt_id == args.prompt_id] if args.prompt_id else table
-        table.sample(args.sample, random_state=0).to_csv(essays := args.out / "essays.csv", index=False)
+        table = table.sample(args.sample, random_state=0) if args.sample else table
+        table.to_csv(essays := args.out / "essays.csv", index=False)
 
-    starts = {_PLAIN: ("embeddings", Path(args.embeddings))}
+    encoders: dict[str, Path] = {}
     for kind in _SHUFFLES:
         first, second = args.first_stage / kind, args.out / kind
         pretrain = ["pretrain", "--preset", "paper", "--shuffle", kind]
@@ -74,13 +79,12 @@ def main() -> None:
         corpora = (kind == "paragraph" and args.with_paragraphs) or args.unscored
         run(*pretrain, *corpora, "--embeddings", args.embeddings, "--epochs", args.epochs[0], "--out", first)
         run(*pretrain, essays, "--encoder", first / "encoder.h5", "--epochs", args.epochs[1], "--out", second)
-        starts[kind] = "encoder", first / "encoder.h5"
-        starts[f"{kind} and second stage"] = "encoder", second / "encoder.h5"
-    (systems := args.out / "systems.toml").write_text(_systems(args, starts), encoding="utf-8")
+        encoders |= {kind: first / "encoder.h5", f"{kind} and second stage": second / "encoder.h5"}
+    (systems := args.out / "systems.toml").write_text(_systems(args, encoders), encoding="utf-8")
     run("crossval", essays, "--systems", systems, "--against", _PLAIN, *flags, "--out", args.out / "table")
     held_out = HeldOut.of_run(essays, args.out / "table")
     print(held_out.table(held_out.scores, _PLAIN), end="\n\nThe frozen encoders, under ridge regression:\n\n")
-    print(held_out.table(_probed(held_out, [(name, path) for name, (_, path) in starts.items()][1:]), _UNTRAINED))
+    print(held_out.table(_probed(held_out, encoders), _UNTRAINED))
 
 
 if __name__ == "__main__":

@@ -49,15 +49,13 @@ def main() -> None:
     args.out.mkdir(parents=True, exist_ok=True)
     held_out, name = HeldOut.of_run(args.essays, args.run), Path(args.model).name
 
-    def encoded(texts: Sequence[str], again: bool) -> dict[str, np.ndarray]:
-        listed = json.dumps(texts)
-        path = args.out / f"{hashlib.sha256((args.model + listed).encode()).hexdigest()[:16]}.npz"
-        if again or not path.exists():
-            (given := args.out / "texts.json").write_text(listed)
-            cost([args.python, "-m", "benchmarks.side_transformer", args.model, given, path])
+    def encoded(texts: Sequence[str], path: Path) -> dict[str, np.ndarray]:
+        (given := args.out / "texts.json").write_text(json.dumps(texts))
+        cost([args.python, "-m", "benchmarks.side_transformer", args.model, given, path])
         return dict(np.load(path))
 
-    found = encoded(held_out.texts, again=False)
+    kept = args.out / f"{hashlib.sha256(json.dumps([args.model, held_out.texts]).encode()).hexdigest()[:16]}.npz"
+    found = dict(np.load(kept)) if kept.exists() else encoded(held_out.texts, kept)
     scores = {own: held_out.scores[own] for own in (OUR_SYSTEM, STRONGEST)}
     print(held_out.table(scores | {name: ridge_scores(found["vectors"], held_out)}, OUR_SYSTEM))
 
@@ -69,7 +67,7 @@ def main() -> None:
         scorer.score(held_out.texts)
         ours = len(held_out.texts) / (time.perf_counter() - start)
         few = held_out.texts[number :: max(len(held_out.texts) // _TIMED_ESSAYS, _ROUNDS)]
-        rates.append((ours, len(few) / float(encoded(few, again=True)["seconds"])))
+        rates.append((ours, len(few) / float(encoded(few, args.out / "timed.npz")["seconds"])))
     print(f"\n{described()}\n\n| System | MB | Essays a second |\n|---|---|---|")
     sizes = {OUR_SYSTEM: Path(SCORER).stat().st_size, name: float(found["bytes"])}
     for (system, size), own in zip(sizes.items(), zip(*rates, strict=True), strict=True):

@@ -1,8 +1,10 @@
 """The benchmarks' own logic. Nothing here is timed."""
 
+import sys
+
 import numpy as np
 import pytest
-from conftest import TRAIN
+from conftest import TRAIN, column
 from scipy.stats import wilcoxon
 
 from benchmarks import table1
@@ -43,6 +45,17 @@ def test_table_1_has_the_papers_seven_systems_and_our_default(tmp_path, monkeypa
             (True, 6, 0.5),
         ]
     assert (crossval.folds, crossval.against) == ("f.txt", "no pre-training")
+
+
+def test_table_1_keeps_to_one_prompt_without_a_sample_too(tmp_path, monkeypatch):
+    (essays := tmp_path / "all.csv").write_text("essay_id,prompt_id,text\na,1,One.\nb,2,Two.\nc,2,Three.\n")
+    flags = "--prompt-id 2 --unscored a --embeddings v --indicators i --branch pfe --first-stage first --out out"
+    monkeypatch.chdir(tmp_path)
+    monkeypatch.setattr(table1, "run", lambda *argv: sys.exit())
+    monkeypatch.setattr("sys.argv", ["table1", str(essays), *flags.split()])
+    with pytest.raises(SystemExit):
+        table1.main()
+    assert column(tmp_path / "out/essays.csv", "essay_id") == ["b", "c"]
 
 
 def test_the_table_pairs_each_essays_errors():

@@ -23,19 +23,19 @@ def attribute(path, name):
 @pytest.mark.parametrize(
     ("given", "preset", "embeddings", "start"),
     [
-        (None, "default", None, ENCODER),
-        (None, "paper", None, None),
-        (None, "mesgar", None, None),
-        (None, "default", "vectors.txt", None),
-        (None, "default", "none", ENCODER),
-        ("none", "default", None, None),
-        ("shipped", "paper", None, ENCODER),
-        ("mine.h5", "default", None, "mine.h5"),
-        (Path("shipped"), "default", None, Path("shipped")),
+        (None, "default", None, (ENCODER, None)),
+        (None, "paper", None, (None, None)),
+        (None, "mesgar", None, (None, None)),
+        (None, "default", "vectors.txt", (None, "vectors.txt")),
+        (None, "default", "none", (ENCODER, None)),
+        ("none", "default", None, (None, None)),
+        ("shipped", "paper", None, (ENCODER, None)),
+        ("mine.h5", "default", None, ("mine.h5", None)),
+        (Path("shipped"), "default", None, (Path("shipped"), None)),
     ],
 )
 def test_which_encoder_a_scorer_starts_from(given, preset, embeddings, start):
-    assert starting_files(given, embeddings, preset) == (start, None if embeddings == "none" else embeddings)
+    assert starting_files(given, embeddings, preset) == start
 
 
 def test_the_files_are_small_and_carry_their_licence():

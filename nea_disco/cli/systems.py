@@ -83,10 +83,10 @@ def systems_of(args: argparse.Namespace) -> dict[str, Grid]:
         described = [(name, {"encoder": [path]}) for name, path in zip(_names_of(encoders), encoders, strict=True)]
     elif args.system:
         parts = (text.partition(":") for text in args.system)
-        described = [(name.strip(), _choices(filter(None, settings.split(",")), None)) for name, _, settings in parts]
+        described = [(name.strip(), choices_of(filter(None, settings.split(",")), None)) for name, _, settings in parts]
     elif args.systems:
         described = _read_toml(args.systems)
-    base, grid = argparse.Namespace(**vars(args) | {"encoder": encoders[0]}), _choices(args.grid, ",")
+    base, grid = argparse.Namespace(**vars(args) | {"encoder": encoders[0]}), choices_of(args.grid, ",")
     systems: dict[str, Grid] = {}
     for name, choices in described:
         where = f'{args.systems or "--system"} "{name[:60]}"' if args.system or args.systems else "--grid"
@@ -117,7 +117,7 @@ def _key(text: str) -> str:
     return text.strip().removeprefix("--").replace("_", "-")
 
 
-def _choices(settings: Iterable[str], separator: str | None) -> Choices:
+def choices_of(settings: Iterable[str], separator: str | None) -> Choices:
     parts = (setting.partition("=") for setting in settings)
     return {
         _key(key): (value.split(separator) if separator else [value]) if has else ["true"] for key, has, value in parts

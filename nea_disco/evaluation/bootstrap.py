@@ -3,11 +3,13 @@
 A `Draws` holds the measure of the essays as they are, and then that of each resample. NaN stands for undefined.
 """
 
+import warnings
 from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import NamedTuple
 
 import numpy as np
+from scipy.stats import wilcoxon
 
 Draws = np.ndarray
 
@@ -86,3 +88,9 @@ def p_value(differences: Draws) -> float | None:
     if len(defined) < _LEAST_DEFINED * DRAWS:
         return None
     return min(1.0, 2 * (1 + int(min(np.sum(defined <= 0), np.sum(defined >= 0)))) / (1 + len(defined)))
+
+
+def wilcoxon_p(differences: np.ndarray) -> float | None:
+    """The signed-rank test, on each essay's own difference. It is undefined if they are all zero."""
+    with warnings.catch_warnings(action="ignore"):
+        return float(wilcoxon(differences).pvalue) if differences.any() else None

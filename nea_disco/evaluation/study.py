@@ -1,15 +1,13 @@
 """One trait's measures, for each prompt apart and averaged over the seeds, with their bootstrap draws."""
 
-import warnings
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from functools import cache
 from typing import NamedTuple
 
 import numpy as np
-from scipy import stats
 
 from nea_disco.corpus.scales import in_order
-from nea_disco.evaluation.bootstrap import Draws, Sample, over_seeds, ratio
+from nea_disco.evaluation.bootstrap import Draws, Sample, over_seeds, ratio, wilcoxon_p
 from nea_disco.evaluation.evidence import Evidence, TraitScores
 from nea_disco.evaluation.measures import Moments, agreement, length_measures, prmse, subgroup_sums
 from nea_disco.evaluation.raters import Raters
@@ -130,5 +128,4 @@ class Study:
         differences = np.concatenate(
             [(errors[0] - errors[1])[own] / (spans[name] or 1) ** 2 for name, own in self.prompts.items()]
         )
-        with warnings.catch_warnings(action="ignore"):
-            return float(stats.wilcoxon(differences).pvalue) if differences.any() else None
+        return wilcoxon_p(differences)
