@@ -113,6 +113,7 @@ class PretrainSettings:
 class HeadSettings:
     """The scoring head and its branches. Without `sigmoid` the output is linear, and starts from the ridge solution.
 
+    `variances` are those of the encoder's states over the essay, beside their means.
     `mistake_rates` come from the encoder's word head, and are left out if it has none.
     `radial_units` bend the linear output, and are left out unless there are two training essays for each.
     `local_coherence` is what that branch reads, if there is one. With `coherence_alone` it replaces the essay's vector.
@@ -121,6 +122,7 @@ class HeadSettings:
     hidden_units: int = 0
     sigmoid: bool = False
     distinct_words: bool = True
+    variances: bool = False
     mistake_rates: bool = False
     radial_units: int = 0
     function_width: int = 16
@@ -141,7 +143,7 @@ class ScorerSettings:
     """
 
     encoder: EncoderSettings = EncoderSettings()
-    head: HeadSettings = HeadSettings(mistake_rates=True, radial_units=256)
+    head: HeadSettings = HeadSettings(variances=True, mistake_rates=True, radial_units=256)
     order_traits: tuple[str, ...] | None = None
     dev_share: float = 0.1
     most_dev_essays: int = 500

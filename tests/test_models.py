@@ -6,7 +6,7 @@ from sklearn.metrics.pairwise import rbf_kernel
 from nea_disco.backend import keras, tf
 from nea_disco.corpus.scales import Scale, Scales
 from nea_disco.models.encoder import TextEncoder, coherence_model, encoder_model
-from nea_disco.models.heads import LogRates, Radial
+from nea_disco.models.heads import MistakeRates, Radial, Variances
 from nea_disco.models.layers import Tuning, tune_recurrent
 from nea_disco.models.scorer import ScorerSpec, above_encoder, scoring_model
 from nea_disco.pipelines.inputs import outputs
@@ -88,10 +88,41 @@ def test_pair_losses_by_hand():
     )
 
 
-def test_log_rates_by_hand():
+def test_variances_are_numpys_over_the_real_tokens():
+    states = np.random.default_rng(0).uniform(-1, 1, (2, 5, 3, 4)).astype(np.float32)
+    real = np.arange(5) < np.array([[5], [2], [1]])
+    essays = [np.hstack(states[:, own, at]) for at, own in enumerate(real)]
+    means = np.array([own.mean(axis=0) for own in essays])
+    found = Variances()(list(states * real.T[:, :, None]), means, real.astype(np.int32))
+    np.testing.assert_allclose(found, [own.var(axis=0) for own in essays], atol=1e-6)
+
+
+def test_mistake_rates_by_hand():
     chances = np.array([[[0.1, 0.5], [0.3, 0.1], [0.9, 0.9]]], np.float32)
-    rates = LogRates()(np.log(chances / (1 - chances)), np.array([[7, 8, 0]]))
-    np.testing.assert_allclose(np.exp(rates), [[0.2, 0.3, 0.5]], atol=2e-4)
+    rates = MistakeRates()(np.log(chances / (1 - chances)), np.array([[7, 8, 0]]))
+    odds = [21**-0.5, 1 / 3, 21**-0.5 / 3]
+    np.testing.assert_allclose(np.exp(rates), [[0.2, 0.3, 0.5, *odds]], atol=2e-4)
+
+
+def test_traits_that_share_a_signal_are_fitted_better_together_and_a_missing_score_parts_them():
+    rng = np.random.default_rng(0)
+    features, fresh = rng.normal(size=(2, 150, 31))
+    rule = rng.normal(0, 0.3, (31, 1))
+    targets = features @ rule + rng.normal(size=(150, 6))
+
+    def solved(targets):
+        return ridge_solution(features, targets, 30, HeadSettings(), seed=0)
+
+    def scores(targets):
+        kernel, bias = solved(targets).linear
+        return fresh @ kernel + bias
+
+    apart = np.hstack([scores(own[:, None]) for own in targets.T])
+    assert np.mean((scores(targets) - fresh @ rule) ** 2) < np.mean((apart - fresh @ rule) ** 2) / 2
+    assert 0.9 < np.mean((solved(targets).left_out - targets) ** 2) < 1.15
+    targets[0, 0] = np.nan
+    np.testing.assert_allclose(scores(targets)[:, 1:], apart[:, 1:], atol=1e-9)
+    np.testing.assert_array_equal(np.isnan(solved(targets).left_out), np.isnan(targets))
 
 
 def test_the_ridge_start_recovers_a_linear_rule_and_is_calm_about_a_constant_branch():
@@ -107,7 +138,7 @@ def test_the_ridge_start_recovers_a_linear_rule_and_is_calm_about_a_constant_bra
 
 
 def test_radial_units_find_a_curve_that_a_line_cannot_and_the_layer_repeats_it():
-    features, fresh = np.random.default_rng(0).normal(5, 1, (2, 600, 4)).astype(np.float32)
+    features, fresh = np.split(np.random.default_rng(0).normal(5, 1, (10_000, 4)).astype(np.float32), [600])
 
     def truth(rows):
         return np.column_stack([np.abs(rows[:, 3] - 5), rows[:, 0]])

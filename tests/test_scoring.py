@@ -100,9 +100,28 @@ def test_without_an_encoder_the_vocabulary_comes_from_the_training_essays(tmp_pa
     assert "training on 32 essays, with 8 for development" in result.err
     with h5py.File(tmp_path / "scorer.h5") as file:
         assert {"school", "quokka"} & set(json.loads(file.attrs["vocabulary"])) == {"school"}
+
+
+def test_a_sigmoid_scorer_is_saved_as_it_stood_in_its_best_epoch(tmp_path):
+    flags = "--preset", "paper", "--epochs", 3, "--dev", TEST
+    succeed("train-scorer", TRAIN, "--score", "cohesion", *flags, "--out", tmp_path)
     best = min(float(row["dev_mse_cohesion"]) for row in read_rows(tmp_path / "history.csv"))
-    scores = Scorer.load(tmp_path / "scorer.h5").score(column(dev, "text"))["cohesion"]
-    assert ((scores - pd.read_csv(dev)["cohesion"]) ** 2).mean() == pytest.approx(best)
+    scores = Scorer.load(tmp_path / "scorer.h5").score(column(TEST, "text"))["cohesion"]
+    assert ((scores - pd.read_csv(TEST)["cohesion"]) ** 2).mean() == pytest.approx(best)
+
+
+def test_a_tuned_head_is_solved_again_and_so_loses_any_drift(pretrained, tmp_path, monkeypatch):
+    def drifted(task, schedule, run):
+        task.start()
+        bias = task.model.get_layer("scores").bias
+        bias.assign(bias + 0.1)
+        return {"epoch": 1}
+
+    monkeypatch.setattr("nea_disco.training.learner.fit", drifted)
+    flags = "--score", "content", "--scale", "0:9:0.5", "--order-traits", "none", "--encoder", pretrained.encoder
+    succeed("train-scorer", TRAIN, *flags, "--dev", TEST, "--out", tmp_path)
+    scores = Scorer.load(tmp_path / "scorer.h5").score(column(TRAIN, "text"))["content"]
+    assert scores.mean() == pytest.approx(pd.read_csv(TRAIN)["content"].mean(), abs=1e-3)
 
 
 def test_test_scores_do_not_shape_the_scorers_scale(tmp_path):

@@ -31,16 +31,34 @@ class TokenDense(keras.layers.Layer):
         return tf.transpose(tf.reshape(summed + self.bias, [steps, batch, self.units]), [1, 0, 2])
 
 
-class LogRates(keras.layers.Layer):
-    """From each token's logits: the log of each one's mean probability over the real tokens, and then of their sum."""
+class Variances(keras.layers.Layer):
+    """Each state's variance over the real tokens, from each direction's states, which are zero on padding."""
+
+    def compute_output_shape(self, states_shape: Sequence[Shape]) -> Shape:
+        return states_shape[0][1], sum(shape[2] or 0 for shape in states_shape)
+
+    def call(self, states: Sequence[tf.Tensor], means: tf.Tensor, ids: tf.Tensor) -> tf.Tensor:
+        squares = tf.concat([tf.reduce_sum(tf.square(way), axis=0) for way in states], axis=1)
+        return squares / tf.reduce_sum(tf.cast(ids != PAD, tf.float32), axis=1, keepdims=True) - tf.square(means)
+
+
+class MistakeRates(keras.layers.Layer):
+    """Over the real tokens: the log of each mistake's mean probability and of their sum; each mean logit and their sum.
+
+    The few tokens that look wrong decide the first half. The second tells how surely the rest look right.
+    """
 
     def compute_output_shape(self, logits_shape: Shape) -> Shape:
-        return logits_shape[0], (logits_shape[2] or 0) + 1
+        return logits_shape[0], 2 * ((logits_shape[2] or 0) + 1)
 
     def call(self, logits: tf.Tensor, ids: tf.Tensor) -> tf.Tensor:
         real = tf.cast(ids != PAD, tf.float32)[:, :, None]
-        rates = tf.reduce_sum(tf.sigmoid(logits) * real, axis=1) / tf.reduce_sum(real, axis=1)
-        return tf.math.log(tf.concat([rates, tf.reduce_sum(rates, axis=1, keepdims=True)], axis=1) + _LEAST_RATE)
+
+        def means_and_sum(values: tf.Tensor) -> tf.Tensor:
+            means = tf.reduce_sum(values * real, axis=1) / tf.reduce_sum(real, axis=1)
+            return tf.concat([means, tf.reduce_sum(means, axis=1, keepdims=True)], axis=1)
+
+        return tf.concat([tf.math.log(means_and_sum(tf.sigmoid(logits)) + _LEAST_RATE), means_and_sum(logits)], axis=1)
 
 
 class Radial(keras.layers.Layer):

@@ -10,7 +10,7 @@ from nea_disco.corpus.overlap import OVERLAP_MEASURES
 from nea_disco.corpus.rescaling import Rescaling
 from nea_disco.corpus.scales import Scales
 from nea_disco.models.encoder import WAYS, TextEncoder, embedding, essay_inputs, mistake_logits, token_states
-from nea_disco.models.heads import LogRates, Radial
+from nea_disco.models.heads import MistakeRates, Radial, Variances
 from nea_disco.models.layers import Recurrent
 from nea_disco.models.local_coherence import LocalCoherence
 from nea_disco.randomness import Stream
@@ -57,16 +57,18 @@ class ScorerSpec:
 def scoring_model(encoder: TextEncoder, spec: ScorerSpec) -> keras.Model:
     """Gives "scores", one a trait with 0 and 1 at the ends of its scale, and the joined "features" under them.
 
-    The features are the essay's vector, its mistake rates, the log of its distinct words and the branches, each where
-    in use. The first two are also given as "encoded".
+    The features are the essay's vector, its states' variances, its mistake rates, the log of its distinct words and the
+    branches, each where in use. The first three are also given as "encoded".
     A guard adds to the scores, from the "guarded" features. It is zero until it is fitted.
     """
     head, inputs = spec.head, essay_inputs()
     encoded = encoder.network(dict(inputs))
-    whole = encoded["vector"]
+    pooled, states = [encoded["vector"]], [encoded[way] for way in WAYS if way in encoded]
+    if head.variances:
+        pooled.append(Variances()(states, encoded["vector"], inputs["tokens"]))
     if head.mistake_rates:
-        rates = LogRates()(mistake_logits([encoded[way] for way in WAYS]), inputs["tokens"])
-        whole = keras.layers.Concatenate()([whole, rates])
+        pooled.append(MistakeRates()(mistake_logits(states), inputs["tokens"]))
+    whole = keras.layers.Concatenate()(pooled) if pooled[1:] else pooled[0]
     parts = [] if head.coherence_alone else [whole]
     if head.distinct_words:
         inputs["distinct"] = keras.Input((1,), name="distinct")

@@ -98,15 +98,18 @@ class Learner:
             self.rescale(np.r_[train, dev], np.r_[left_out, at_start])
             targets = self.scaled(dev, at_start)
         best = fit(task, schedule, run)
-        if self.spec.head.radial_units:
-            linear, radial, _ = self._solution(self.spec.head)
+        head = self.spec.head
+        # Tuning leaves every score a little high or low, and a few development essays cannot tell that from a gain.
+        if head.radial_units or (best["epoch"] and not head.sigmoid and self._data.families is None):
+            linear, radial, _ = self._solution(head)
             self.model.get_layer("scores").set_weights(linear)
-            self.model.get_layer("radial").set_weights(radial)
+            if radial:
+                self.model.get_layer("radial").set_weights(radial)
         if self.spec.order_traits:
             fit_guard(self.model, self.encoder.tokenizer, self.spec, self._data, train, self._seed)
         if len(dev):
             self.held_out = self.predict(dev)
-            if targets is None or best["epoch"] or self.spec.head.radial_units or self.spec.order_traits:
+            if targets is None or best["epoch"] or head.radial_units or self.spec.order_traits:
                 self.rescale(dev, self.held_out, targets)
         return best
 

@@ -11,9 +11,10 @@ from nea_disco.evaluation.baselines import left_out_scores
 from nea_disco.settings import HeadSettings
 
 _PENALTIES = np.logspace(0, 5, 21)
-# How many of the essay vector's standardised features each of these weighs as: a mistake's rate and their sum, the
-# distinct-word count, and the branches together.
-_RATE_WEIGHTS = np.r_[np.full(len(Mistake), 4.0), 36.0]
+# The variance that each of these is given before the penalty: a state's mean or variance, a mistake's rate and their
+# sum, the distinct-word count, and the branches together.
+_STATE_WEIGHT = 0.33
+_RATE_WEIGHTS = np.tile(np.r_[np.full(len(Mistake), 4.0), 36.0], 2)
 _DISTINCT_WEIGHT = 25.0
 _BRANCH_WEIGHT = 16.0
 # The least spread that the branches are taken to have. With one prompt there is none, and dividing by rounding noise
@@ -42,13 +43,16 @@ def ridge_solution(
 ) -> Solution:
     """Each trait's penalty is chosen leave-one-out. The features are `scoring_model`'s. A missing target is NaN.
 
+    Traits share most of their signal, and need less of a penalty on what they share than on how they differ. So where
+    no score is missing, it is their principal components that are fitted.
+
     With radial units this is kernel ridge regression, in Nyström's approximation on centres from k-means.
     """
     features, rng = features.astype(np.float64), np.random.default_rng(seed)
-    sizes = np.cumsum([vector_size, len(_RATE_WEIGHTS) * head.mistake_rates, 1])
-    centre, (vector, rates, distinct, branches) = features.mean(axis=0), np.split(features.std(axis=0), sizes)
+    sizes = np.cumsum([vector_size, vector_size * head.variances, len(_RATE_WEIGHTS) * head.mistake_rates, 1])
+    centre, (*pooled, rates, distinct, branches) = features.mean(axis=0), np.split(features.std(axis=0), sizes)
     gains = np.r_[
-        1 / np.maximum(vector, max(np.median(vector) / 4, 1e-4)),
+        *(_STATE_WEIGHT**0.5 / np.maximum(own, max(np.median(own) / 4, 1e-4)) for own in pooled if len(own)),
         _RATE_WEIGHTS[: len(rates)] ** 0.5 / np.maximum(rates, 0.1),
         _DISTINCT_WEIGHT**0.5 / np.maximum(distinct, 0.1),
         np.full(len(branches), _BRANCH_WEIGHT**0.5 / max(np.linalg.norm(branches), _LEAST_BRANCH_SPREAD)),
@@ -61,16 +65,18 @@ def ridge_solution(
         values, axes = np.linalg.eigh(rbf_kernel(centres, gamma=1))
         whitening = _RADIAL_GAIN * spread * axes / np.sqrt(values + _EIGENVALUE_FLOOR)
         design = np.hstack([design, rbf_kernel(points, centres, gamma=1) @ whitening])
+    turn = np.linalg.eigh(np.atleast_2d(np.cov(targets.T)))[1] if known.all() else np.eye(len(known))
+    targets = np.nan_to_num(targets) @ turn
     fits = [RidgeCV(_PENALTIES).fit(design[own], trait[own]) for trait, own in zip(targets.T, known, strict=True)]
-    linear, curved = np.split(np.column_stack([fit.coef_ for fit in fits]), [len(gains)])
+    linear, curved = np.split(np.column_stack([fit.coef_ for fit in fits]) @ turn.T, [len(gains)])
     kernel = linear * gains[:, None]
     # A branch that is constant in training would get weights of exactly zero, and with them no gradient.
     kernel[sizes[-1] :] += rng.normal(0, _BRANCH_NOISE, (len(branches), targets.shape[1]))
-    bias, left_out = np.array([fit.intercept_ for fit in fits]) - centre @ kernel, np.full(targets.shape, np.nan)
+    bias, left_out = np.array([fit.intercept_ for fit in fits]) @ turn.T - centre @ kernel, np.zeros(targets.shape)
     for trait, (own, fit) in enumerate(zip(known, fits, strict=True)):
         left_out[own, trait] = left_out_scores(design[own], targets[own, trait], fit.alpha_)
     radial = [centre, gains * nearness, centres, whitening @ curved] if head.radial_units else []
-    return Solution([kernel, bias], radial, left_out)
+    return Solution([kernel, bias], radial, np.where(known.T, left_out @ turn.T, np.nan))
 
 
 def _centres(points: np.ndarray, count: int, rng: np.random.Generator) -> np.ndarray:
