@@ -67,6 +67,12 @@ def test_the_scorer_marks_down_mistakes_and_disorder():
     assert (real["cohesion"] - scorer.score(backwards)["cohesion"])[orderly].mean() > 0.25
 
 
+def test_an_essay_alone_gets_the_scores_that_it_gets_in_a_crowd():
+    texts, scorer = column(TRAIN, "text"), Scorer.load()
+    alone = np.vstack([scorer.score([text])[list(TRAITS)] for text in texts])
+    np.testing.assert_allclose(alone, scorer.score(texts)[list(TRAITS)], rtol=0, atol=4e-6)
+
+
 def test_training_from_them_prints_the_licence_once_and_passes_it_on(tmp_path):
     quick = ["--score", "content", "--freeze-encoder", "--order-traits", "none"]
     commands = {

@@ -76,6 +76,8 @@ class Radial(keras.layers.Layer):
         return shape[0], self.outputs
 
     def call(self, features: tf.Tensor) -> tf.Tensor:
-        points, centres = (features - self.origin) * self.gains, tf.convert_to_tensor(self.centres)
+        # The units nearly cancel, so in float32 a score would move in its fifth decimal with the size of the batch.
+        parts = (features - self.origin) * self.gains, self.centres, self.kernel
+        points, centres, kernel = (tf.cast(tf.convert_to_tensor(own), tf.float64) for own in parts)
         lengths = tf.reduce_sum(points**2, axis=1, keepdims=True) + tf.reduce_sum(centres**2, axis=1)
-        return tf.exp(2 * tf.matmul(points, centres, transpose_b=True) - lengths) @ self.kernel
+        return tf.cast(tf.exp(2 * tf.matmul(points, centres, transpose_b=True) - lengths) @ kernel, tf.float32)
