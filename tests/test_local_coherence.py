@@ -70,7 +70,7 @@ def test_sentence_spans_by_hand(breaks, third):
     [
         (["--preset", "mesgar"], 12 + 100),
         (["--preset", "mesgar", "--coherence-of", "embeddings", "--coherence-alone"], 100),
-        (["--local-coherence", "--freeze-encoder", "--encoder"], 24 + 7 + 1 + 100),
+        (["--local-coherence", "--freeze-encoder", "--encoder"], 2 * 24 + 2 * 7 + 1 + 100),
     ],
 )
 def test_each_variant_trains_and_is_saved_whole(flags, width, pretrained, tmp_path):
