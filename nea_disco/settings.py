@@ -116,6 +116,7 @@ class HeadSettings:
     `variances` are those of the encoder's states over the essay, beside their means.
     `mistake_rates` come from the encoder's word head, and are left out if it has none.
     `radial_units` bend the linear output, and are left out unless there are two training essays for each.
+    `word_buckets` hold the weights of a bag of words, and are left out when the radial units are.
     `local_coherence` is what that branch reads, if there is one. With `coherence_alone` it replaces the essay's vector.
     """
 
@@ -125,6 +126,7 @@ class HeadSettings:
     variances: bool = False
     mistake_rates: bool = False
     radial_units: int = 0
+    word_buckets: int = 0
     function_width: int = 16
     function_units: int = 16
     prompt_units: int = 32
@@ -143,7 +145,7 @@ class ScorerSettings:
     """
 
     encoder: EncoderSettings = EncoderSettings()
-    head: HeadSettings = HeadSettings(variances=True, mistake_rates=True, radial_units=256)
+    head: HeadSettings = HeadSettings(variances=True, mistake_rates=True, radial_units=256, word_buckets=8192)
     order_traits: tuple[str, ...] | None = None
     dev_share: float = 0.1
     most_dev_essays: int = 500

@@ -57,7 +57,7 @@ def test_branches_change_the_score_and_padding_does_not(preset):
 
     def score(**changes):
         rows = {"tokens": [3, 4, 5], "functions": [1, 2, 3], "prompt": [6, 7], "seeds": 0, "distinct": [1.0]} | changes
-        rows["sentences"] = [[0, 1], [1, 1], [2, 1]]
+        rows |= {"sentences": [[0, 1], [1, 1], [2, 1]], "bag": [1, 2]}
         return float(model({name: np.array([rows[name]]) for name in model.input})["scores"][0, 0])
 
     base = score()
@@ -114,7 +114,7 @@ def test_traits_that_share_a_signal_are_fitted_better_together_and_a_missing_sco
         return ridge_solution(features, targets, 30, HeadSettings(), seed=0)
 
     def scores(targets):
-        kernel, bias = solved(targets).linear
+        kernel, bias = solved(targets).layers["scores"]
         return fresh @ kernel + bias
 
     apart = np.hstack([scores(own[:, None]) for own in targets.T])
@@ -130,7 +130,7 @@ def test_the_ridge_start_recovers_a_linear_rule_and_is_calm_about_a_constant_bra
     varying = rng.normal(3, [0.1, 0.2, 0.3, 0.4], (2000, 4))
     features = np.column_stack([varying, 0.5 + rng.normal(0, 1e-8, (2000, 2))])
     targets = varying @ rng.normal(size=(4, 2)) + rng.normal(0, 0.01, (2000, 2))
-    kernel, bias = ridge_solution(features, targets, 3, HeadSettings(), seed=0).linear
+    kernel, bias = ridge_solution(features, targets, 3, HeadSettings(), seed=0).layers["scores"]
     np.testing.assert_allclose(
         features @ kernel + bias, LinearRegression().fit(varying, targets).predict(varying), atol=0.01
     )
@@ -145,7 +145,8 @@ def test_radial_units_find_a_curve_that_a_line_cannot_and_the_layer_repeats_it()
 
     targets = truth(features)
     targets[::7, 0] = np.nan
-    (kernel, bias), radial, left_out = ridge_solution(features, targets, 3, HeadSettings(radial_units=40), seed=0)
+    layers, left_out = ridge_solution(features, targets, 3, HeadSettings(radial_units=40), seed=0)
+    (kernel, bias), radial = layers["scores"], layers["radial"]
     layer = Radial(40, 2)
     layer.build((None, 4))
     layer.set_weights(radial)
@@ -166,6 +167,7 @@ def test_the_head_alone_gives_the_whole_scorers_scores(preset, functions, prompt
         "tokens": ids,
         "functions": ids,
         "prompt": ids,
+        "bag": ids,
         "seeds": np.zeros(1, np.int64),
         "distinct": np.ones((1, 1)),
     }

@@ -109,7 +109,9 @@ def stored(path):
 
 
 @pytest.mark.parametrize("frozen", [[], ["--freeze-encoder"]])
-def test_a_saved_scorer_with_rates_and_radial_units_repeats_its_test_scores(pretrained, tmp_path, monkeypatch, frozen):
+def test_a_saved_scorer_with_rates_radial_units_and_words_repeats_its_test_scores(
+    pretrained, tmp_path, monkeypatch, frozen
+):
     recipe = settings.SCORER_PRESETS["default"]
     monkeypatch.setitem(settings.SCORER_PRESETS, "default", replace(recipe, head=replace(recipe.head, radial_units=8)))
     flags = ["--score", "content", "--order-traits", "none", "--encoder", pretrained.encoder, *frozen]
@@ -119,6 +121,7 @@ def test_a_saved_scorer_with_rates_and_radial_units_repeats_its_test_scores(pret
     np.testing.assert_allclose(kernel, stored(pretrained.encoder)[1], atol=0 if frozen else 0.01)
     with h5py.File(tmp_path / "scorer.h5") as file:
         assert file["head_weights/radial/3"][()].any()
+        assert file["head_weights/word_weights/1"][()].any()
     scorer, texts = Scorer.load(tmp_path / "scorer.h5"), column(TEST, "text")
     scores = [scorer.score([text])["content"][0] for text in texts]
     assert scores == pytest.approx(list(map(float, column(tmp_path / "predictions.csv", "content"))), abs=1e-3)
@@ -130,3 +133,4 @@ def test_an_encoder_without_a_word_head_and_few_essays_give_a_plain_linear_score
     succeed("train-scorer", TRAIN, *flags, "--out", tmp_path / "out")
     spec, kernel = stored(tmp_path / "out/scorer.h5")
     assert (spec["head"]["mistake_rates"], spec["head"]["radial_units"], kernel) == (False, 0, None)
+    assert spec["head"]["word_buckets"] == 0

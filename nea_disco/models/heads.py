@@ -81,3 +81,22 @@ class Radial(keras.layers.Layer):
         points, centres, kernel = (tf.cast(tf.convert_to_tensor(own), tf.float64) for own in parts)
         lengths = tf.reduce_sum(points**2, axis=1, keepdims=True) + tf.reduce_sum(centres**2, axis=1)
         return tf.cast(tf.exp(2 * tf.matmul(points, centres, transpose_b=True) - lengths) @ kernel, tf.float32)
+
+
+class WordWeights(keras.layers.Layer):
+    """A linear term on a zero-padded bag of words, weighed by rarity and scaled to length 1. It is solved for too."""
+
+    def __init__(self, buckets: int, outputs: int, **kwargs: Any) -> None:
+        super().__init__(trainable=False, **kwargs)
+        self.buckets, self.outputs = buckets, outputs
+
+    def build(self, shape: Shape) -> None:
+        self.rarity = self.add_weight((self.buckets + 1,), "zeros")
+        self.kernel = self.add_weight((self.buckets + 1, self.outputs), "zeros")
+
+    def compute_output_shape(self, shape: Shape) -> Shape:
+        return shape[0], self.outputs
+
+    def call(self, bags: tf.Tensor) -> tf.Tensor:
+        weighed = tf.math.l2_normalize(tf.gather(self.rarity, bags), axis=1)
+        return tf.reduce_sum(weighed[:, :, None] * tf.gather(self.kernel, bags), axis=1)

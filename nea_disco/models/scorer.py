@@ -10,7 +10,7 @@ from nea_disco.corpus.overlap import OVERLAP_MEASURES
 from nea_disco.corpus.rescaling import Rescaling
 from nea_disco.corpus.scales import Scales
 from nea_disco.models.encoder import WAYS, TextEncoder, embedding, essay_inputs, mistake_logits, token_states
-from nea_disco.models.heads import MistakeRates, Radial, Variances
+from nea_disco.models.heads import MistakeRates, Radial, Variances, WordWeights
 from nea_disco.models.layers import Recurrent
 from nea_disco.models.local_coherence import LocalCoherence
 from nea_disco.randomness import Stream
@@ -95,6 +95,9 @@ def scoring_model(encoder: TextEncoder, spec: ScorerSpec) -> keras.Model:
     scores = keras.layers.Dense(len(spec.scales.traits), "sigmoid" if head.sigmoid else None, name="scores")(top)
     if head.radial_units:
         scores += Radial(head.radial_units, len(spec.scales.traits), name="radial")(features)
+    if head.word_buckets:
+        inputs["bag"] = keras.Input((None,), dtype="int32", name="bag")
+        scores += WordWeights(head.word_buckets, len(spec.scales.traits), name="word_weights")(inputs["bag"])
     outputs = {"scores": scores, "features": features, "encoded": whole}
     if spec.order_traits:
         inputs["overlap"] = keras.Input((OVERLAP_MEASURES,), name="overlap")

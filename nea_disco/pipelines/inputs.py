@@ -7,6 +7,7 @@ import numpy as np
 
 from nea_disco.backend import keras, tf
 from nea_disco.corpus.arrays import Corpus, Ints, Ragged
+from nea_disco.corpus.bags import word_bags
 from nea_disco.corpus.features import function_ids, log_distinct_words
 from nea_disco.corpus.overlap import overlap
 from nea_disco.pipelines.batches import Batch, Batches, DenseRows, essay_seeds, plan
@@ -37,6 +38,8 @@ class ModelInputs:
             rows["prompt"] = Ragged.of([prompt_ids(prompt) for prompt in prompts])
         if "sentences" in model.input:
             rows["sentences"] = corpus.sentence_spans(tokenizer)
+        if "bag" in model.input:
+            rows["bag"] = word_bags(corpus, model.get_layer("word_weights").buckets)
         self._lengths = rows["tokens"].lengths
         self._rows = {name: DenseRows(ragged) for name, ragged in rows.items() if name in model.input}
         self._values = {"distinct": log_distinct_words(corpus)[:, None]} if "distinct" in model.input else {}

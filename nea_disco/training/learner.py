@@ -7,6 +7,7 @@ import numpy as np
 
 from nea_disco.backend import keras, tf
 from nea_disco.corpus.arrays import Corpus, Ints
+from nea_disco.corpus.bags import word_bags
 from nea_disco.corpus.drift import profile_of
 from nea_disco.corpus.rescaling import as_score_type, fitted_rescaling, no_rescaling
 from nea_disco.errors import NeaDiscoError
@@ -23,7 +24,7 @@ from nea_disco.text.functions import default_rules
 from nea_disco.training.loop import Task, fit
 from nea_disco.training.ranking import partners, ranking_losses
 from nea_disco.training.resistance import fit_guard, guarded_traits
-from nea_disco.training.ridge import Solution, ridge_solution
+from nea_disco.training.ridge import ridge_solution
 from nea_disco.training.run import Run
 from nea_disco.training.scored import ScoredEssays, Split
 from nea_disco.training.start import new_encoder, new_tokenizer
@@ -58,6 +59,7 @@ class Learner:
             self.model.get_layer(name).trainable = encoder.network.trainable
         vectors = encode(below_head(self.model)) if encode else None
         self.encoder, self._data, self._split, self._seed = encoder, data, split, seed
+        self._corpus = corpus
         self._trained = self.model if vectors is None else above_encoder(self.model)
         prompts = data.prompts if spec.uses_prompts else None
         self._inputs = ModelInputs(self._trained, corpus, encoder.tokenizer, spec.function_rules, prompts, vectors)
@@ -101,10 +103,7 @@ class Learner:
         head = self.spec.head
         # Tuning leaves every score a little high or low, and a few development essays cannot tell that from a gain.
         if head.radial_units or (best["epoch"] and not head.sigmoid and self._data.families is None):
-            linear, radial, _ = self._solution(head)
-            self.model.get_layer("scores").set_weights(linear)
-            if radial:
-                self.model.get_layer("radial").set_weights(radial)
+            self._solve(head)
         if self.spec.order_traits:
             fit_guard(self.model, self.encoder.tokenizer, self.spec, self._data, train, self._seed)
         if len(dev):
@@ -162,17 +161,22 @@ class Learner:
             mean = np.clip(np.nanmean(targets, axis=0), 1e-3, 1 - 1e-3)
             layer.bias.assign(np.log(mean / (1 - mean)))
             return
-        linear, _, self._left_out = self._solution(replace(self.spec.head, radial_units=0))
-        layer.set_weights(linear)
+        self._left_out = self._solve(replace(self.spec.head, radial_units=0, word_buckets=0))
 
-    def _solution(self, head: HeadSettings) -> Solution:
-        features = inference_of(self._trained, "features", "Encoding").rows(self._inputs.in_order(self._split.train))
+    def _solve(self, head: HeadSettings) -> np.ndarray:
+        """Sets the head's weights, and gives each training essay's scores had it been left out."""
+        train = self._split.train
+        features = inference_of(self._trained, "features", "Encoding").rows(self._inputs.in_order(train))
         if not np.isfinite(features).all():
             raise NeaDiscoError(
                 "scorer: the essays' vectors hold NaN before any training. "
                 "Check the word vectors and the starting encoder for huge values."
             )
-        return ridge_solution(features, self._targets[self._split.train], self.encoder.size, head, self._seed)
+        bags = word_bags(self._corpus.only(train), head.word_buckets) if head.word_buckets else None
+        layers, left_out = ridge_solution(features, self._targets[train], self.encoder.size, head, self._seed, bags)
+        for name, weights in layers.items():
+            self.model.get_layer(name).set_weights(weights)
+        return left_out
 
 
 def learner_of(
@@ -189,8 +193,9 @@ def learner_of(
         encoder, _, heads = load_encoder(system.encoder) if system.encoder else (None, {}, {})
         encoder, head = encoder or _untrained(system, data, corpus, split, seed), system.recipe.head
         word_head = {name: heads[name] for name in WORD_HEAD if name in heads and head.mistake_rates}
-        is_curved = len(split.train) >= 2 * head.radial_units and data.families is None
-        head = replace(head, mistake_rates=bool(word_head), radial_units=head.radial_units * is_curved)
+        head = replace(head, mistake_rates=bool(word_head))
+        if len(split.train) < 2 * head.radial_units or data.families is not None:
+            head = replace(head, radial_units=0, word_buckets=0)
         encoder.network.trainable = not system.freeze_encoder
         known = known_vectors if system.encoder and known_vectors is not None else {}
 

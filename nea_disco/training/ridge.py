@@ -1,16 +1,19 @@
 """The default scoring head's weights, by ridge regression."""
 
+from collections.abc import Sequence
 from typing import NamedTuple
 
 import numpy as np
-from sklearn.linear_model import RidgeCV
 from sklearn.metrics.pairwise import euclidean_distances, rbf_kernel
 
+from nea_disco.corpus.arrays import Ragged
+from nea_disco.corpus.bags import themes_of
 from nea_disco.corpus.mistakes import Mistake
-from nea_disco.evaluation.baselines import left_out_scores
 from nea_disco.settings import HeadSettings
+from nea_disco.training.penalties import Fit, averaged_ridge
 
-_PENALTIES = np.logspace(0, 5, 21)
+# As multiples of the design's summed variance: for a trait or what traits share, and for how they differ.
+_USUAL_PENALTY, _USUAL_FOR_DIFFERENCES = 2.5, 10.0
 # The variance that each of these is given before the penalty: a state's mean or variance, a mistake's rate and their
 # sum, the distinct-word count, and the branches together.
 _STATE_WEIGHT = 0.33
@@ -28,23 +31,26 @@ _RADIAL_GAIN = 2.5
 # Added to the eigenvalues of the centres' likeness, so that no two units cancel by weights too large for float32.
 _EIGENVALUE_FLOOR = 0.01
 _CLUSTERING_STEPS = 10
+# How much the bag of words may weigh beside the linear part. Each trait's errors decide among these.
+_THEME_GAINS = (0.0, 1.25, 2.5)
 
 
 class Solution(NamedTuple):
-    """The weights of a `Dense` layer and of any `Radial` one, and each essay's scores had it been left out."""
+    """The weights of the head's layers by their names, and each essay's scores had it been left out."""
 
-    linear: list[np.ndarray]
-    radial: list[np.ndarray]
+    layers: dict[str, list[np.ndarray]]
     left_out: np.ndarray
 
 
 def ridge_solution(
-    features: np.ndarray, targets: np.ndarray, vector_size: int, head: HeadSettings, seed: int
+    features: np.ndarray,
+    targets: np.ndarray,
+    vector_size: int,
+    head: HeadSettings,
+    seed: int,
+    bags: Ragged | None = None,
 ) -> Solution:
-    """Each trait's penalty is chosen leave-one-out. The features are `scoring_model`'s. A missing target is NaN.
-
-    Traits share most of their signal, and need less of a penalty on what they share than on how they differ. So where
-    no score is missing, it is their principal components that are fitted.
+    """The features are `scoring_model`'s, and `bags` are given if the head has word buckets. A missing target is NaN.
 
     With radial units this is kernel ridge regression, in Nyström's approximation on centres from k-means.
     """
@@ -57,26 +63,48 @@ def ridge_solution(
         _DISTINCT_WEIGHT**0.5 / np.maximum(distinct, 0.1),
         np.full(len(branches), _BRANCH_WEIGHT**0.5 / max(np.linalg.norm(branches), _LEAST_BRANCH_SPREAD)),
     ]
-    design, known = (features - centre) * gains, ~np.isnan(targets.T)
+    design = (features - centre) * gains
+    blocks, spread = [design], max(design.var(axis=0).sum(), 1) ** 0.5
     if head.radial_units:
-        spread = max(design.var(axis=0).sum(), 1) ** 0.5
         points = design * (nearness := _SHARPNESS**0.5 / spread)
         centres = _centres(points, head.radial_units, rng)
         values, axes = np.linalg.eigh(rbf_kernel(centres, gamma=1))
         whitening = _RADIAL_GAIN * spread * axes / np.sqrt(values + _EIGENVALUE_FLOOR)
-        design = np.hstack([design, rbf_kernel(points, centres, gamma=1) @ whitening])
-    turn = np.linalg.eigh(np.atleast_2d(np.cov(targets.T)))[1] if known.all() else np.eye(len(known))
-    targets = np.nan_to_num(targets) @ turn
-    fits = [RidgeCV(_PENALTIES).fit(design[own], trait[own]) for trait, own in zip(targets.T, known, strict=True)]
-    linear, curved = np.split(np.column_stack([fit.coef_ for fit in fits]) @ turn.T, [len(gains)])
+        blocks.append(rbf_kernel(points, centres, gamma=1) @ whitening)
+    choices = [np.ones(sum(block.shape[1] for block in blocks))]
+    if bags is not None:
+        themes = themes_of(bags, head.word_buckets, int(rng.integers(2**31)))
+        blocks.append(themes.rows)
+        choices = [np.r_[choices[0], np.full(themes.rows.shape[1], gain * spread)] for gain in _THEME_GAINS]
+    fit = _fitted(np.hstack(blocks), targets, choices)
+    linear, *others = np.split(fit.kernel, np.cumsum([block.shape[1] for block in blocks[:-1]], dtype=int))
     kernel = linear * gains[:, None]
     # A branch that is constant in training would get weights of exactly zero, and with them no gradient.
     kernel[sizes[-1] :] += rng.normal(0, _BRANCH_NOISE, (len(branches), targets.shape[1]))
-    bias, left_out = np.array([fit.intercept_ for fit in fits]) @ turn.T - centre @ kernel, np.zeros(targets.shape)
-    for trait, (own, fit) in enumerate(zip(known, fits, strict=True)):
-        left_out[own, trait] = left_out_scores(design[own], targets[own, trait], fit.alpha_)
-    radial = [centre, gains * nearness, centres, whitening @ curved] if head.radial_units else []
-    return Solution([kernel, bias], radial, np.where(known.T, left_out @ turn.T, np.nan))
+    layers = {"scores": [kernel, fit.bias - centre @ kernel]}
+    if head.radial_units:
+        layers["radial"] = [centre, gains * nearness, centres, whitening @ others[0]]
+    if bags is not None:
+        layers["word_weights"] = [themes.rarity, themes.axes @ others[-1]]
+    return Solution(layers, fit.left_out)
+
+
+def _fitted(design: np.ndarray, targets: np.ndarray, choices: Sequence[np.ndarray]) -> Fit:
+    """Traits share most of their signal, and need less of a penalty on what they share than on how they differ. So
+    where no score is missing, it is their principal components that are fitted.
+    """
+    known, traits = ~np.isnan(targets), targets.shape[1]
+    if known.all():
+        turn = np.linalg.eigh(np.atleast_2d(np.cov(targets.T)))[1]
+        usual = np.r_[np.full(traits - 1, _USUAL_FOR_DIFFERENCES), _USUAL_PENALTY]
+        return Fit(*(part @ turn.T for part in averaged_ridge(design, targets @ turn, choices, usual)))
+    fit = Fit(np.zeros((design.shape[1], traits)), np.zeros(traits), np.full(targets.shape, np.nan))
+    for pattern in np.unique(known, axis=1).T:
+        alike = (pattern == known.T).all(axis=1)
+        cells, usual = np.ix_(pattern, alike), np.full(alike.sum(), _USUAL_PENALTY)
+        own = averaged_ridge(design[pattern], targets[cells], choices, usual)
+        fit.kernel[:, alike], fit.bias[alike], fit.left_out[cells] = own
+    return fit
 
 
 def _centres(points: np.ndarray, count: int, rng: np.random.Generator) -> np.ndarray:

@@ -27,6 +27,7 @@ def shrink():
     for name, preset in SCORER_PRESETS.items():
         sizes = dict.fromkeys(("function_width", "function_units", "prompt_units", "coherence_filters"), 3)
         sizes |= {size: min(getattr(preset.head, size), 3) for size in ("hidden_units", "radial_units")}
+        sizes["word_buckets"] = min(preset.head.word_buckets, 512)
         SCORER_PRESETS[name] = replace(preset, head=replace(preset.head, **sizes))
 
 
