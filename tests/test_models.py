@@ -174,3 +174,23 @@ def test_the_head_alone_gives_the_whole_scorers_scores(preset, functions, prompt
     batch = {name: tf.constant(value) for name, value in batch.items()}
     whole = outputs(model, batch)
     np.testing.assert_array_equal(outputs(above_encoder(model), batch | whole)["scores"], whole["scores"])
+
+
+@pytest.mark.parametrize("name", ["scores", "guard_alarms", "guard"])
+@pytest.mark.parametrize("batch", [1, 40])
+def test_solved_layers_keep_the_small_difference_of_large_terms(name, batch):
+    spec = ScorerSpec(Scales({"a": {"": Scale(0, 1, 1)}}), SCORER_PRESETS["default"].head, order_traits=("a",))
+    layer, rng = scoring_model(tiny_encoder(), spec).get_layer(name), np.random.default_rng(0)
+    features = rng.normal(20, 0.001, (batch, layer.kernel.shape[0])).astype(np.float32)
+    kernel = rng.normal(0, 100, layer.kernel.shape).astype(np.float32)
+    layer.set_weights([kernel, bias := -20 * kernel.sum(axis=0)])
+    expected = layer.activation(features.astype(np.float64) @ kernel + bias)
+    np.testing.assert_allclose(layer(features), expected, rtol=0, atol=5e-7)
+
+
+def test_mistake_rates_of_a_long_essay_are_the_same_to_the_bit_under_any_padding():
+    logits = np.random.default_rng(0).normal(-4, 1, (3, 3000, 6)).astype(np.float32)
+    ids = np.tile(np.arange(3000) < 1999, (3, 1)).astype(np.int32)
+    rates = MistakeRates()(logits, ids).numpy()
+    np.testing.assert_array_equal(MistakeRates()(logits[:1, :1999], ids[:1, :1999])[0], rates[0])
+    np.testing.assert_allclose(rates[:, 7:13], logits[:, :1999].mean(axis=1, dtype=np.float64), rtol=6e-8)

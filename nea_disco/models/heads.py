@@ -52,13 +52,27 @@ class MistakeRates(keras.layers.Layer):
         return logits_shape[0], 2 * ((logits_shape[2] or 0) + 1)
 
     def call(self, logits: tf.Tensor, ids: tf.Tensor) -> tf.Tensor:
-        real = tf.cast(ids != PAD, tf.float32)[:, :, None]
+        real = _float64(ids != PAD)[:, :, None]
 
+        # The order of a sum over tokens changes with the padding, and the logits add up to thousands.
         def means_and_sum(values: tf.Tensor) -> tf.Tensor:
-            means = tf.reduce_sum(values * real, axis=1) / tf.reduce_sum(real, axis=1)
+            means = tf.reduce_sum(_float64(values) * real, axis=1) / tf.reduce_sum(real, axis=1)
             return tf.concat([means, tf.reduce_sum(means, axis=1, keepdims=True)], axis=1)
 
-        return tf.concat([tf.math.log(means_and_sum(tf.sigmoid(logits)) + _LEAST_RATE), means_and_sum(logits)], axis=1)
+        rates = tf.math.log(means_and_sum(tf.sigmoid(logits)) + _LEAST_RATE)
+        return tf.cast(tf.concat([rates, means_and_sum(logits)], axis=1), tf.float32)
+
+
+class SolvedDense(keras.layers.Dense):
+    """`Dense`, summed in float64, for weights that are solved for on standardised features.
+
+    A feature that barely varies gets a large weight, which the bias cancels. In float32 a score would move in its
+    fifth decimal with the order of the sum, and so with the size of the batch.
+    """
+
+    def call(self, features: tf.Tensor) -> tf.Tensor:
+        sums = _float64(features) @ _float64(self.kernel) + (_float64(self.bias) if self.use_bias else 0)
+        return self.activation(tf.cast(sums, tf.float32))
 
 
 class Radial(keras.layers.Layer):
@@ -76,9 +90,8 @@ class Radial(keras.layers.Layer):
         return shape[0], self.outputs
 
     def call(self, features: tf.Tensor) -> tf.Tensor:
-        # The units nearly cancel, so in float32 a score would move in its fifth decimal with the size of the batch.
-        parts = (features - self.origin) * self.gains, self.centres, self.kernel
-        points, centres, kernel = (tf.cast(tf.convert_to_tensor(own), tf.float64) for own in parts)
+        # The units nearly cancel, as the terms of `SolvedDense` do.
+        points, centres, kernel = map(_float64, ((features - self.origin) * self.gains, self.centres, self.kernel))
         lengths = tf.reduce_sum(points**2, axis=1, keepdims=True) + tf.reduce_sum(centres**2, axis=1)
         return tf.cast(tf.exp(2 * tf.matmul(points, centres, transpose_b=True) - lengths) @ kernel, tf.float32)
 
@@ -100,3 +113,7 @@ class WordWeights(keras.layers.Layer):
     def call(self, bags: tf.Tensor) -> tf.Tensor:
         weighed = tf.math.l2_normalize(tf.gather(self.rarity, bags), axis=1)
         return tf.reduce_sum(weighed[:, :, None] * tf.gather(self.kernel, bags), axis=1)
+
+
+def _float64(values: tf.Tensor) -> tf.Tensor:
+    return tf.cast(tf.convert_to_tensor(values), tf.float64)

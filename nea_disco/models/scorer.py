@@ -10,7 +10,7 @@ from nea_disco.corpus.overlap import OVERLAP_MEASURES
 from nea_disco.corpus.rescaling import Rescaling
 from nea_disco.corpus.scales import Scales
 from nea_disco.models.encoder import WAYS, TextEncoder, embedding, essay_inputs, mistake_logits, token_states
-from nea_disco.models.heads import MistakeRates, Radial, Variances, WordWeights
+from nea_disco.models.heads import MistakeRates, Radial, SolvedDense, Variances, WordWeights
 from nea_disco.models.layers import Recurrent
 from nea_disco.models.local_coherence import LocalCoherence
 from nea_disco.randomness import Stream
@@ -92,7 +92,8 @@ def scoring_model(encoder: TextEncoder, spec: ScorerSpec) -> keras.Model:
         parts.append(branch(read, inputs["sentences"]))
     features = keras.layers.Concatenate(name="features")(parts) if parts[1:] else keras.layers.Identity()(parts[0])
     top = keras.layers.Dense(head.hidden_units, "tanh", name="hidden")(features) if head.hidden_units else features
-    scores = keras.layers.Dense(len(spec.scales.traits), "sigmoid" if head.sigmoid else None, name="scores")(top)
+    dense = partial(keras.layers.Dense, activation="sigmoid") if head.sigmoid else SolvedDense
+    scores = dense(len(spec.scales.traits), name="scores")(top)
     if head.radial_units:
         scores += Radial(head.radial_units, len(spec.scales.traits), name="radial")(features)
     if head.word_buckets:
@@ -110,7 +111,7 @@ def scoring_model(encoder: TextEncoder, spec: ScorerSpec) -> keras.Model:
 
 def _guard(seen: keras.KerasTensor, traits: int) -> keras.KerasTensor:
     """The tanh bounds what it can do to an essay that is merely unlike those that it learned from."""
-    dense = partial(keras.layers.Dense, kernel_initializer="zeros", trainable=False)
+    dense = partial(SolvedDense, kernel_initializer="zeros", trainable=False)
     alarms = dense(GUARD_UNITS, "softplus", name=GUARD_LAYERS[0])(seen)
     bounded = dense(traits, "tanh", name=GUARD_LAYERS[1])(keras.layers.Concatenate()([seen, alarms]))
     return dense(traits, use_bias=False, name=GUARD_LAYERS[2])(bounded)
