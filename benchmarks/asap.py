@@ -8,9 +8,9 @@ import pandas as pd
 
 from benchmarks.commands import run
 from nea_disco import qwk, read_essays
+from nea_disco.config import OUR_SYSTEM
 from nea_disco.evaluation.baselines import STRONGEST
-from nea_disco.reading.corpora import ASAP_SCALES, ASAP_SCORE, ASAP_SET
-from nea_disco.settings import OUR_SYSTEM
+from nea_disco.io.corpora import ASAP_SCALES, ASAP_SCORE, ASAP_SET
 
 
 def main() -> None:

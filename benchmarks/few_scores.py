@@ -8,8 +8,8 @@ import numpy as np
 
 from benchmarks.commands import run
 from nea_disco import read_essays
+from nea_disco.config import OUR_SYSTEM
 from nea_disco.evaluation.baselines import BASELINES
-from nea_disco.settings import OUR_SYSTEM
 
 _DRAWS, _TEST_ESSAYS = 5, 1000
 

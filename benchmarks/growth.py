@@ -14,10 +14,10 @@ from tempfile import TemporaryDirectory
 
 from benchmarks.commands import NEA_DISCO, cost
 from benchmarks.hardware import described
-from nea_disco.reading.essays import essay_texts
-from nea_disco.settings import PRETRAIN_PRESETS
+from nea_disco.config import PRETRAIN_PRESETS
+from nea_disco.io.essays import essay_texts
+from nea_disco.io.writing import write_table
 from nea_disco.training.checkpoints import Checkpoint
-from nea_disco.writing import write_table
 
 _LONG_ESSAY_WORDS = 20_000
 

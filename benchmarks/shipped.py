@@ -6,7 +6,7 @@ from pathlib import Path
 import h5py
 
 from benchmarks.commands import run
-from nea_disco.files import write_bytes
+from nea_disco.io.files import write_bytes
 from nea_disco.pretrained import ENCODER, SCORER
 
 _LICENCE = (

@@ -16,13 +16,13 @@ from nea_disco.cli.process import tune_process
 def main() -> None:
     turns = Turns()
     tune_process(turns.variant)
-    from nea_disco.corpus.arrays import analyse
-    from nea_disco.corpus.pieces import PieceFinder
+    from nea_disco.config import Move
+    from nea_disco.data.corpus import analyse
+    from nea_disco.data.inputs import ModelInputs, inference_of
+    from nea_disco.data.negatives import Twins
+    from nea_disco.data.pieces import PieceFinder
     from nea_disco.models.encoder import coherence_model, encoder_model
     from nea_disco.models.layers import Tuning, tune_recurrent
-    from nea_disco.pipelines.inputs import ModelInputs, inference_of
-    from nea_disco.pipelines.twins import Twins
-    from nea_disco.settings import Move
     from nea_disco.text.indicators import built_in_indicators
     from nea_disco.text.tokenizer import Tokenizer
     from nea_disco.training import loop

@@ -16,13 +16,13 @@ import numpy as np
 
 from benchmarks.hardware import described, has_bfloat16
 from benchmarks.work import RECIPE, Work
-from nea_disco.corpus.arrays import Ints, Ragged, analyse
-from nea_disco.corpus.pieces import PieceFinder
+from nea_disco.config import Move
+from nea_disco.data.batching import plan
+from nea_disco.data.corpus import Ints, Ragged, analyse
+from nea_disco.data.negatives import Twins
+from nea_disco.data.pieces import PieceFinder
 from nea_disco.errors import NeaDiscoError
-from nea_disco.pipelines.batches import plan
-from nea_disco.pipelines.twins import Twins
-from nea_disco.reading.essays import read_essays
-from nea_disco.settings import Move
+from nea_disco.io.essays import read_essays
 from nea_disco.text.indicators import built_in_indicators
 from nea_disco.training.start import new_tokenizer
 

@@ -13,10 +13,10 @@ from nltk.tokenize import NLTKWordTokenizer, PunktSentenceTokenizer
 
 from benchmarks.commands import NEA_DISCO, cost
 from benchmarks.hardware import described
-from nea_disco.corpus.arrays import analyse
-from nea_disco.reading.essays import essay_texts
+from nea_disco.data.corpus import analyse
+from nea_disco.io.essays import essay_texts
+from nea_disco.io.writing import write_table
 from nea_disco.text.cleaning import clean
-from nea_disco.writing import write_table
 
 _ESSAYS, _REPEATS = 2000, 5
 

@@ -13,11 +13,11 @@ from benchmarks.commands import run
 from benchmarks.held_out import HeldOut
 from nea_disco import read_essays
 from nea_disco.cli.systems import choices_of
-from nea_disco.corpus.arrays import analyse
+from nea_disco.config import DEFAULT_SEED, OUR_SYSTEM, PRETRAIN_PRESETS
+from nea_disco.data.corpus import analyse
+from nea_disco.evaluation.probes.linear import probed
+from nea_disco.evaluation.probes.subject import Reader
 from nea_disco.models.store import load_encoder
-from nea_disco.probing.linear import probed
-from nea_disco.probing.subject import Reader
-from nea_disco.settings import DEFAULT_SEED, OUR_SYSTEM, PRETRAIN_PRESETS
 
 _SHUFFLES, _PLAIN, _UNTRAINED = ("sentence", "indicator", "paragraph"), "no pre-training", "untrained"
 

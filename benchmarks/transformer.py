@@ -17,9 +17,9 @@ from benchmarks.hardware import described
 from benchmarks.held_out import HeldOut
 from nea_disco import Scorer
 from nea_disco.cli.process import tune_process
+from nea_disco.config import OUR_SYSTEM
 from nea_disco.evaluation.baselines import STRONGEST
 from nea_disco.pretrained import SCORER
-from nea_disco.settings import OUR_SYSTEM
 
 _PENALTIES, _LENGTH_WEIGHTS = np.logspace(1, 5, 17), (0, 3, 10, 30)
 _TIMED_ESSAYS, _ROUNDS = 32, 3

@@ -12,7 +12,7 @@ from pathlib import Path
 import numpy as np
 
 from nea_disco.cli.process import keep_freed_memory
-from nea_disco.settings import PRETRAIN_PRESETS
+from nea_disco.config import PRETRAIN_PRESETS
 
 RECIPE = PRETRAIN_PRESETS["paper"]
 

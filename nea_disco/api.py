@@ -8,19 +8,19 @@ import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
 
-from nea_disco.corpus.arrays import analyse
+from nea_disco.config import PRECISIONS, SCORE_TYPES, check_choice
+from nea_disco.data.corpus import analyse
 from nea_disco.errors import NeaDiscoError
-from nea_disco.files import PathLike
+from nea_disco.io import essays as reader
+from nea_disco.io.files import PathLike
+from nea_disco.io.grid import as_text
+from nea_disco.io.names import ID, PROMPT, TEXT
 from nea_disco.pretrained import encoder_to_use, scorer_to_use
 from nea_disco.progress import log
-from nea_disco.reading import essays as reader
-from nea_disco.reading.grid import as_text
-from nea_disco.reading.names import ID, PROMPT, TEXT
-from nea_disco.settings import PRECISIONS, SCORE_TYPES, check_choice
 
 if TYPE_CHECKING:
     from nea_disco.models.encoder import TextEncoder
-    from nea_disco.pipelines.marking import Marker
+    from nea_disco.runtime.predictor import Marker
 
 Texts: TypeAlias = Iterable[str] | pd.DataFrame | os.PathLike[str]
 
@@ -55,7 +55,7 @@ class Encoder:
     """Turns essays into vectors. Get one with `Encoder.load`."""
 
     def __init__(self, encoder: "TextEncoder") -> None:
-        from nea_disco.pipelines.inputs import inference_of
+        from nea_disco.data.inputs import inference_of
 
         self._encoder = encoder
         self._vectors = inference_of(encoder.network, "vector", "Encoding")
@@ -77,7 +77,7 @@ class Encoder:
 
     def encode(self, texts: Texts) -> NDArray[np.float32]:
         """One vector a text, of shape (texts, size)."""
-        from nea_disco.pipelines.inputs import ModelInputs
+        from nea_disco.data.inputs import ModelInputs
 
         corpus = analyse(_filled(texts))
         if not len(corpus):
@@ -99,7 +99,7 @@ class Scorer:
     def load(cls, path: PathLike | None = None, *, precision: str = PRECISIONS[0]) -> "Scorer":
         """The scorer in a `scorer.h5`, or the shipped one. `precision` is as for `Encoder.load`."""
         from nea_disco.models.store import load_scorer
-        from nea_disco.pipelines.marking import Marker
+        from nea_disco.runtime.predictor import Marker
 
         return cls(Marker(*load_scorer(scorer_to_use(path)), precision))
 

@@ -23,16 +23,7 @@ from sklearn.utils import check_random_state
 from sklearn.utils.validation import check_is_fitted
 
 from nea_disco.api import Encoder, Scorer
-from nea_disco.corpus.arrays import analyse
-from nea_disco.corpus.scales import ONE_GROUP, Scale, Scales, inferred_scale, parse_scale
-from nea_disco.errors import NeaDiscoError
-from nea_disco.evaluation.bootstrap import Sample
-from nea_disco.evaluation.measures import agreement
-from nea_disco.files import PathLike, write_bytes
-from nea_disco.pretrained import encoder_to_use, starting_files
-from nea_disco.reading.essays import clean_texts, read_essays
-from nea_disco.reading.problems import STRICT
-from nea_disco.settings import (
+from nea_disco.config import (
     COHERENCE_SOURCES,
     DEFAULT_SEED,
     SCORE_TYPES,
@@ -42,6 +33,15 @@ from nea_disco.settings import (
     with_order_traits,
     with_schedule,
 )
+from nea_disco.data.corpus import analyse
+from nea_disco.errors import NeaDiscoError
+from nea_disco.evaluation.bootstrap import Sample
+from nea_disco.evaluation.measures import agreement
+from nea_disco.io.essays import clean_texts, read_essays
+from nea_disco.io.files import PathLike, write_bytes
+from nea_disco.io.problems import STRICT
+from nea_disco.io.scales import ONE_GROUP, Scale, Scales, inferred_scale, parse_scale
+from nea_disco.pretrained import encoder_to_use, starting_files
 
 T = TypeVar("T")
 
@@ -110,9 +110,9 @@ class EssayRegressor(RegressorMixin, _OverTexts):
 
     def fit(self, X: Any, y: ArrayLike) -> Self:
         from nea_disco.training.folds import Fold, split_fold
-        from nea_disco.training.learner import learner_of
         from nea_disco.training.run import Run
         from nea_disco.training.scored import ScoredEssays
+        from nea_disco.training.scorer_trainer import learner_of
         from nea_disco.training.start import note_licence
 
         system, rng = self._system(), check_random_state(self.random_state)

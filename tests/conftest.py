@@ -11,7 +11,7 @@ import pytest
 from hypothesis import settings as hypothesis_settings
 from selenium import webdriver
 
-from nea_disco import settings
+from nea_disco import config
 from nea_disco.cli.main import main
 
 hypothesis_settings.register_profile("seeded", derandomize=True, deadline=None, max_examples=200, database=None)
@@ -63,7 +63,7 @@ def column(path, name):
 def tiny_encoders():
     """Both recipes as they are, but on narrow encoders."""
     with pytest.MonkeyPatch.context() as patch:
-        for presets in (settings.PRETRAIN_PRESETS, settings.SCORER_PRESETS):
+        for presets in (config.PRETRAIN_PRESETS, config.SCORER_PRESETS):
             for name, preset in presets.items():
                 patch.setitem(presets, name, replace(preset, encoder=replace(preset.encoder, units=12, width=8)))
         yield

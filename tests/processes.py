@@ -16,12 +16,12 @@ from nea_disco import Scorer
 _PROGRAM = """
 import os, resource, signal, sys
 from dataclasses import replace
-from nea_disco import settings
+from nea_disco import config
 from nea_disco.cli.main import main, tune_process
 
 signal.signal(signal.SIGINT, signal.default_int_handler)
 tune_process()
-for presets in (settings.PRETRAIN_PRESETS, settings.SCORER_PRESETS):
+for presets in (config.PRETRAIN_PRESETS, config.SCORER_PRESETS):
     for name, preset in presets.items():
         presets[name] = replace(preset, encoder=replace(preset.encoder, units=12, width=8))
 from nea_disco.backend import tf

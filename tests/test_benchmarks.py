@@ -12,8 +12,8 @@ from benchmarks.held_out import HeldOut
 from benchmarks.transformer import ridge_scores
 from nea_disco.cli.main import _parser
 from nea_disco.cli.systems import systems_of
+from nea_disco.config import SCORER_PRESETS
 from nea_disco.pretrained import ENCODER
-from nea_disco.settings import SCORER_PRESETS
 
 
 def test_table_1_has_the_papers_seven_systems_and_our_default(tmp_path, monkeypatch):

@@ -7,15 +7,15 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from nea_disco.corpus.arrays import analyse
-from nea_disco.corpus.features import flags, log_distinct_words
-from nea_disco.corpus.scales import Scale, Scales, inferred_scale, parse_scale
-from nea_disco.corpus.vectors import learn_vectors
+from nea_disco.data.corpus import analyse
+from nea_disco.data.features import flags, log_distinct_words
+from nea_disco.data.word_vectors import learn_vectors
 from nea_disco.errors import NeaDiscoError
-from nea_disco.files import whole_file
-from nea_disco.reading.tables import read_table
+from nea_disco.io.files import whole_file
+from nea_disco.io.scales import Scale, Scales, inferred_scale, parse_scale
+from nea_disco.io.tables import read_table
+from nea_disco.io.writing import print_table, write_table
 from nea_disco.text.tokenizer import RESERVED, Tokenizer, commonest
-from nea_disco.writing import print_table, write_table
 
 
 def saved(folder, content, name="essays.csv"):

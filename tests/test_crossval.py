@@ -9,12 +9,12 @@ from scipy import stats
 from nea_disco import Scorer
 from nea_disco.cli.main import _parser
 from nea_disco.cli.systems import systems_of
-from nea_disco.reading.essays import read_essays
-from nea_disco.reading.folds import read_folds
-from nea_disco.reading.problems import STRICT
-from nea_disco.reading.ratings import Trait
-from nea_disco.reading.rubric import Rubric
-from nea_disco.settings import ScorerSettings
+from nea_disco.config import ScorerConfig
+from nea_disco.io.essays import read_essays
+from nea_disco.io.folds import read_folds
+from nea_disco.io.problems import STRICT
+from nea_disco.io.ratings import Trait
+from nea_disco.io.rubric import Rubric
 from nea_disco.training.folds import random_folds, split_fold
 from nea_disco.training.scored import scored_essays
 from nea_disco.training.updates import Updater
@@ -136,7 +136,7 @@ def test_splits_are_apart_even_and_keep_copies_together(seed):
     for fold in folds:
         assert not {data.texts[at] for at in fold.test} & {data.texts[at] for at in fold.train}
         assert len({data.texts[at] for at in fold.test if data.groups[at] == "b"}) == 6
-        small, large, full = (split_fold(data, fold, ScorerSettings(), seed, size) for size in (12, 30, None))
+        small, large, full = (split_fold(data, fold, ScorerConfig(), seed, size) for size in (12, 30, None))
         assert sorted([*full.train, *full.dev, *full.test]) == list(range(60))
         assert {*small.train, *small.dev} < {*large.train, *large.dev} < {*fold.train}
         assert (len(large.train), len(large.dev), set(data.groups[large.dev])) == (27, 3, {"a", "b"})

@@ -4,7 +4,7 @@ from scipy import sparse
 from sklearn.linear_model import Ridge
 from sklearn.model_selection import LeaveOneOut, cross_val_predict
 
-from nea_disco.corpus.arrays import analyse
+from nea_disco.data.corpus import analyse
 from nea_disco.evaluation.baselines import baseline_scores, left_out_scores
 from nea_disco.evaluation.order import order_accuracy, shape_accuracy
 from nea_disco.text.tokenizer import RESERVED, Tokenizer

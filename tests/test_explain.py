@@ -7,12 +7,12 @@ from pages import MARKUP, opened
 from selenium.webdriver.common.by import By
 
 from nea_disco import Scorer
-from nea_disco.corpus.arrays import analyse
+from nea_disco.data.corpus import analyse
+from nea_disco.evaluation.explanation import explanation
+from nea_disco.evaluation.probes.links import link_strengths
+from nea_disco.evaluation.probes.planting import planted_figures
+from nea_disco.evaluation.probes.subject import Context, Reader, Subject
 from nea_disco.models.encoder import TextEncoder, encoder_model
-from nea_disco.probing.explanation import explanation
-from nea_disco.probing.links import link_strengths
-from nea_disco.probing.planting import planted_figures
-from nea_disco.probing.subject import Context, Reader, Subject
 from nea_disco.text.tokenizer import RESERVED, Tokenizer
 
 SENTENCES = ["I think phones distract us.", "For example, they ring.", "However, they help too.", "In conclusion, no."]

@@ -12,7 +12,7 @@ from sklearn.metrics import roc_auc_score
 
 from nea_disco import Scorer
 from nea_disco.backend import keras, tf
-from nea_disco.corpus.arrays import analyse
+from nea_disco.data.corpus import analyse
 from nea_disco.evaluation.ranking import pair_counts
 from nea_disco.models.local_coherence import LocalCoherence
 from nea_disco.text.tokenizer import RESERVED, Tokenizer

@@ -3,9 +3,9 @@ import pytest
 from conftest import column
 
 from nea_disco.backend import keras, tf
+from nea_disco.config import Schedule
+from nea_disco.data.batching import Batches
 from nea_disco.errors import NeaDiscoError
-from nea_disco.pipelines.batches import Batches
-from nea_disco.settings import Schedule
 from nea_disco.training.loop import Task, fit, learning_rate
 from nea_disco.training.run import Run
 

@@ -7,10 +7,10 @@ import pytest
 
 from nea_disco import backend
 from nea_disco.backend import keras, tf
+from nea_disco.data.randomness import Stream, random_uniform
 from nea_disco.models import layers
 from nea_disco.models.heads import TokenDense
 from nea_disco.models.layers import Cell, Recurrent, Tuning
-from nea_disco.randomness import Stream, random_uniform
 
 WIDTH, UNITS = 4, 6
 # On both sides of the backward pass's stretch of 32 steps. The first two rows share a seed, as twins do.

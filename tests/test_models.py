@@ -4,14 +4,14 @@ from sklearn.linear_model import LinearRegression
 from sklearn.metrics.pairwise import rbf_kernel
 
 from nea_disco.backend import keras, tf
-from nea_disco.corpus.scales import Scale, Scales
+from nea_disco.config import PRETRAIN_PRESETS, SCORER_PRESETS, HeadConfig
+from nea_disco.data.inputs import outputs
+from nea_disco.io.scales import Scale, Scales
 from nea_disco.models.encoder import TextEncoder, coherence_model, encoder_model
 from nea_disco.models.heads import MistakeRates, Radial, Variances
 from nea_disco.models.layers import Tuning, tune_recurrent
 from nea_disco.models.scorer import ScorerSpec, above_encoder, scoring_model
-from nea_disco.pipelines.inputs import outputs
-from nea_disco.settings import PRETRAIN_PRESETS, SCORER_PRESETS, HeadSettings
-from nea_disco.text.functions import default_rules
+from nea_disco.text.paragraph_functions import default_rules
 from nea_disco.text.tokenizer import RESERVED, Tokenizer
 from nea_disco.training.coherence import pair_losses
 from nea_disco.training.ridge import ridge_solution
@@ -111,7 +111,7 @@ def test_traits_that_share_a_signal_are_fitted_better_together_and_a_missing_sco
     targets = features @ rule + rng.normal(size=(150, 6))
 
     def solved(targets):
-        return ridge_solution(features, targets, 30, HeadSettings(), seed=0)
+        return ridge_solution(features, targets, 30, HeadConfig(), seed=0)
 
     def scores(targets):
         kernel, bias = solved(targets).layers["scores"]
@@ -130,7 +130,7 @@ def test_the_ridge_start_recovers_a_linear_rule_and_is_calm_about_a_constant_bra
     varying = rng.normal(3, [0.1, 0.2, 0.3, 0.4], (2000, 4))
     features = np.column_stack([varying, 0.5 + rng.normal(0, 1e-8, (2000, 2))])
     targets = varying @ rng.normal(size=(4, 2)) + rng.normal(0, 0.01, (2000, 2))
-    kernel, bias = ridge_solution(features, targets, 3, HeadSettings(), seed=0).layers["scores"]
+    kernel, bias = ridge_solution(features, targets, 3, HeadConfig(), seed=0).layers["scores"]
     np.testing.assert_allclose(
         features @ kernel + bias, LinearRegression().fit(varying, targets).predict(varying), atol=0.01
     )
@@ -145,7 +145,7 @@ def test_radial_units_find_a_curve_that_a_line_cannot_and_the_layer_repeats_it()
 
     targets = truth(features)
     targets[::7, 0] = np.nan
-    layers, left_out = ridge_solution(features, targets, 3, HeadSettings(radial_units=40), seed=0)
+    layers, left_out = ridge_solution(features, targets, 3, HeadConfig(radial_units=40), seed=0)
     (kernel, bias), radial = layers["scores"], layers["radial"]
     layer = Radial(40, 2)
     layer.build((None, 4))

@@ -13,11 +13,11 @@ from sklearn.metrics import cohen_kappa_score
 
 from nea_disco import NeaDiscoError, Scorer
 from nea_disco.backend import keras, tf
+from nea_disco.compat.nea.files import read_nea_essays, read_vocabulary
+from nea_disco.compat.nea.tokenizer import NEA_RESERVED, NeaTokenizer, nea_vocabulary, nea_words
+from nea_disco.config import NeaNetwork
 from nea_disco.models.layers import Tuning, tune_recurrent
 from nea_disco.models.nea import Pooling, nea_encoder
-from nea_disco.reading.nea_files import read_nea_essays, read_vocabulary
-from nea_disco.settings import NeaNetwork
-from nea_disco.text.nea_tokens import NEA_RESERVED, NeaTokenizer, nea_vocabulary, nea_words
 from nea_disco.training.updates import Updater
 
 HEADER = "essay_id\tessay_set\tessay\trater1_domain1\trater2_domain1\trater3_domain1\tdomain1_score"

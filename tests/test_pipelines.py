@@ -6,15 +6,15 @@ import pytest
 from conftest import TRAIN
 
 from nea_disco.backend import tf
-from nea_disco.corpus.arrays import analyse
-from nea_disco.corpus.mistakes import mistake_tables
-from nea_disco.corpus.pieces import PieceFinder
-from nea_disco.pipelines.batches import plan
-from nea_disco.pipelines.places import place_labels
-from nea_disco.pipelines.twins import Twins
-from nea_disco.randomness import Stream, random_uniform
-from nea_disco.reading.essays import read_essays
-from nea_disco.settings import KINDS, EncoderSettings, PretrainSettings
+from nea_disco.config import KINDS, EncoderConfig, PretrainConfig
+from nea_disco.data.batching import plan
+from nea_disco.data.corpus import analyse
+from nea_disco.data.error_types import mistake_tables
+from nea_disco.data.negatives import Twins
+from nea_disco.data.pieces import PieceFinder
+from nea_disco.data.position_labels import place_labels
+from nea_disco.data.randomness import Stream, random_uniform
+from nea_disco.io.essays import read_essays
 from nea_disco.text.indicators import built_in_indicators
 from nea_disco.training.start import new_tokenizer
 
@@ -23,10 +23,10 @@ SAMPLE = read_essays(TRAIN).texts
 
 def make(texts, kinds, by_sense=True, lowercase=False, paragraph_tokens=True, damage=False):
     corpus, indicators = analyse(texts), built_in_indicators()
-    settings = EncoderSettings(min_count=1, lowercase=lowercase)
+    settings = EncoderConfig(min_count=1, lowercase=lowercase)
     tokenizer = new_tokenizer(corpus, settings, paragraph_tokens, indicators.openers)
     pieces = [PieceFinder(tokenizer, indicators, by_sense).pieces(corpus, KINDS[kind].unit) for kind in kinds]
-    moves = PretrainSettings(shuffles=tuple(kinds), swap_by_sense=by_sense).moves
+    moves = PretrainConfig(shuffles=tuple(kinds), swap_by_sense=by_sense).moves
     ids, vectors = corpus.ids(tokenizer), np.random.default_rng(0).normal(size=(len(tokenizer.vocabulary), 4))
     mistakes = mistake_tables(tokenizer, vectors, ids) if damage else None
     return Twins(ids, pieces, moves, tokenizer.recased_ids(), mistakes, places=True), tokenizer

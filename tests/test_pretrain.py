@@ -6,9 +6,9 @@ import pytest
 from conftest import TEST, TRAIN, column, read_rows, run, succeed, write_rows
 
 from nea_disco import Encoder
-from nea_disco.corpus.arrays import analyse
-from nea_disco.reading.essays import Layout
-from nea_disco.reading.problems import Problems
+from nea_disco.data.corpus import analyse
+from nea_disco.io.essays import Layout
+from nea_disco.io.problems import Problems
 from nea_disco.training import loop
 from nea_disco.training.run import Run
 from nea_disco.training.stages import Stage, held_out_essays, read_stages

@@ -11,10 +11,10 @@ from sklearn.metrics.pairwise import cosine_similarity
 from sklearn.preprocessing import scale
 
 from nea_disco import Encoder, Scorer, read_essays
-from nea_disco.probing.contents import neighbour_figures, probe_figures
-from nea_disco.probing.linear import cross_fitted, order_log_odds
-from nea_disco.settings import KINDS
-from nea_disco.text.tricks import HELD_OUT, TAUGHT
+from nea_disco.config import KINDS
+from nea_disco.evaluation.attacks import HELD_OUT, TAUGHT
+from nea_disco.evaluation.probes.contents import neighbour_figures, probe_figures
+from nea_disco.evaluation.probes.linear import cross_fitted, order_log_odds
 
 
 def probed(folder, *argv):

@@ -9,12 +9,12 @@ from sklearn.metrics import cohen_kappa_score
 from test_reading import saved, zipped
 
 from nea_disco import NeaDiscoError, Scorer
-from nea_disco.corpus.scales import Scale
-from nea_disco.reading.essays import Layout, read_essays
-from nea_disco.reading.problems import Problems
-from nea_disco.reading.ratings import Trait
-from nea_disco.reading.rubric import Rubric, rated_files
-from nea_disco.settings import SCORER_PRESETS, System
+from nea_disco.config import SCORER_PRESETS, System
+from nea_disco.io.essays import Layout, read_essays
+from nea_disco.io.problems import Problems
+from nea_disco.io.ratings import Trait
+from nea_disco.io.rubric import Rubric, rated_files
+from nea_disco.io.scales import Scale
 from nea_disco.training.scoring import ScorerJob, read_scored
 
 MARK = Trait("mark")

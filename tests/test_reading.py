@@ -16,10 +16,11 @@ from hypothesis import HealthCheck, given, settings
 from hypothesis import strategies as st
 
 import nea_disco
-from nea_disco import NeaDiscoError, limits
-from nea_disco.reading.essays import Layout, read_essays
+from nea_disco import NeaDiscoError
+from nea_disco.io import limits
+from nea_disco.io.essays import Layout, read_essays
+from nea_disco.io.writing import write_table
 from nea_disco.text.cleaning import clean
-from nea_disco.writing import write_table
 
 HEADER = ["essay_id", "text", "mark"]
 ROWS = [

@@ -8,9 +8,9 @@ import pytest
 from conftest import TRAIN, column, read_rows, run, succeed, write_rows
 
 from nea_disco import Scorer
-from nea_disco.settings import SCORER_PRESETS, ScorerSettings
-from nea_disco.training.guard import BUDGET, Lesson, guard_weights
-from nea_disco.training.resistance import order_traits
+from nea_disco.config import SCORER_PRESETS, ScorerConfig
+from nea_disco.training.adversarial import order_traits
+from nea_disco.training.adversarial_solver import BUDGET, Lesson, guard_weights
 
 
 @pytest.mark.parametrize(
@@ -28,7 +28,7 @@ from nea_disco.training.resistance import order_traits
     ],
 )
 def test_which_traits_are_guarded(given, traits, guarded):
-    assert list(order_traits(ScorerSettings(order_traits=given), traits)) == guarded
+    assert list(order_traits(ScorerConfig(order_traits=given), traits)) == guarded
 
 
 def test_the_published_recipes_have_no_guard():

@@ -9,10 +9,10 @@ from sklearn.feature_extraction.text import TfidfTransformer
 from sklearn.linear_model import Ridge
 from sklearn.model_selection import LeaveOneOut, cross_val_predict
 
-from nea_disco.corpus.arrays import Ragged, analyse
-from nea_disco.corpus.bags import themes_of, word_bags
+from nea_disco.config import HeadConfig
+from nea_disco.data.bag_of_words import themes_of, word_bags
+from nea_disco.data.corpus import Ragged, analyse
 from nea_disco.models.heads import WordWeights
-from nea_disco.settings import HeadSettings
 from nea_disco.training.penalties import DOUBT, PENALTIES, averaged_ridge
 from nea_disco.training.ridge import ridge_solution
 
@@ -81,7 +81,7 @@ def test_the_head_uses_the_words_for_the_trait_that_turns_on_them():
     features, fresh = rng.normal(size=(2, 600, 4))
     targets = np.c_[held[:, 50], features[:, 3]] + rng.normal(0, 0.2, (600, 2))
     targets[0, 0] = np.nan
-    layers = ridge_solution(features, targets, 3, HeadSettings(word_buckets=60), 0, bags).layers
+    layers = ridge_solution(features, targets, 3, HeadConfig(word_buckets=60), 0, bags).layers
     from_words = layer_of(layers["word_weights"])(fresh_bags.padded()).numpy()
     scores = fresh @ layers["scores"][0] + layers["scores"][1] + from_words
     assert (np.mean((scores - np.c_[fresh_held[:, 50], fresh[:, 3]]) ** 2, axis=0) < 0.03).all()

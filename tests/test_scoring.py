@@ -9,11 +9,11 @@ import pytest
 from conftest import TEST, TRAIN, column, read_rows, run, succeed, write_rows
 
 from nea_disco import Encoder, NeaDiscoError, Scorer
-from nea_disco.corpus.scales import Scale
-from nea_disco.reading.problems import STRICT
-from nea_disco.reading.ratings import Trait
-from nea_disco.reading.rubric import Rubric
-from nea_disco.settings import System
+from nea_disco.config import System
+from nea_disco.io.problems import STRICT
+from nea_disco.io.ratings import Trait
+from nea_disco.io.rubric import Rubric
+from nea_disco.io.scales import Scale
 from nea_disco.training.scoring import ScorerJob, read_scored
 
 TEXTS, PROMPTS = column(TEST, "text"), column(TEST, "prompt")
@@ -117,7 +117,7 @@ def test_a_tuned_head_is_solved_again_and_so_loses_any_drift(pretrained, tmp_pat
         bias.assign(bias + 0.1)
         return {"epoch": 1}
 
-    monkeypatch.setattr("nea_disco.training.learner.fit", drifted)
+    monkeypatch.setattr("nea_disco.training.scorer_trainer.fit", drifted)
     flags = "--score", "content", "--scale", "0:9:0.5", "--order-traits", "none", "--encoder", pretrained.encoder
     succeed("train-scorer", TRAIN, *flags, "--dev", TEST, "--out", tmp_path)
     scores = Scorer.load(tmp_path / "scorer.h5").score(column(TRAIN, "text"))["content"]

@@ -7,8 +7,8 @@ from conftest import TEST, TRAIN, column, read_rows, run, succeed, write_rows
 
 from nea_disco import Encoder, NeaDiscoError, Scorer
 from nea_disco.backend import keras
-from nea_disco.reading import tables
-from nea_disco.reading.essays import essay_parts, read_essays
+from nea_disco.io import tables
+from nea_disco.io.essays import essay_parts, read_essays
 
 TEXTS = column(TEST, "text")
 

@@ -6,12 +6,13 @@ from conftest import DATA, needs_data
 from hypothesis import given
 from hypothesis import strategies as st
 
-from nea_disco.corpus.arrays import analyse
+from nea_disco.data.corpus import analyse
 from nea_disco.errors import NeaDiscoError
-from nea_disco.reading.essays import read_essays
+from nea_disco.io.essays import read_essays
+from nea_disco.io.sources import text_lines
 from nea_disco.text.cleaning import clean
-from nea_disco.text.functions import default_rules
-from nea_disco.text.indicators import built_in_indicators, read_indicators
+from nea_disco.text.indicators import built_in_indicators, parse_indicators
+from nea_disco.text.paragraph_functions import default_rules
 from nea_disco.text.sentences import _CANDIDATE, _candidates, sentences
 from nea_disco.text.stems import stem
 from nea_disco.text.tokenizer import RESERVED, Tokenizer, commonest, words
@@ -100,10 +101,10 @@ def test_a_list_of_indicators(tmp_path):
     path = tmp_path / "list.txt"
     path.write_bytes(b"So far\r\nand\rbut\n\n[cause]\nsince\nbecause \n")
     expected = {("so", "far"): "so far", ("but",): "but", ("since",): "cause", ("because",): "cause"}
-    assert read_indicators(path).senses == expected
+    assert parse_indicators(text_lines(path), path).senses == expected
     path.write_text("\n")
     with pytest.raises(NeaDiscoError, match="no indicators"):
-        read_indicators(path)
+        parse_indicators(text_lines(path), path)
 
 
 def paragraphs(text):

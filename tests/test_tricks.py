@@ -8,13 +8,13 @@ from conftest import DATA, TRAIN, needs_data
 from hypothesis import given
 from hypothesis import strategies as st
 
-from nea_disco.corpus.arrays import analyse
-from nea_disco.corpus.overlap import overlap, relatedness, repeats
-from nea_disco.reading.essays import read_essays
-from nea_disco.text import tricks
+from nea_disco.data.corpus import analyse
+from nea_disco.data.overlap import overlap, relatedness, repeats
+from nea_disco.evaluation import attacks as tricks
+from nea_disco.evaluation.attacks import HELD_OUT, REFORMATS, TAUGHT, paragraphs_of, tricked
+from nea_disco.io.essays import read_essays
 from nea_disco.text.cleaning import clean
 from nea_disco.text.tokenizer import RESERVED, Tokenizer
-from nea_disco.text.tricks import HELD_OUT, REFORMATS, TAUGHT, paragraphs_of, tricked
 
 SAMPLE = read_essays(TRAIN).texts
 ESSAYS = [paragraphs_of(text) for text in SAMPLE]

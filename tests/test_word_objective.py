@@ -8,13 +8,13 @@ import numpy as np
 import pytest
 from conftest import TEST, TRAIN, column, succeed
 
-from nea_disco import Scorer, settings
+from nea_disco import Scorer, config
 from nea_disco.backend import tf
-from nea_disco.corpus.arrays import analyse
-from nea_disco.corpus.mistakes import Mistake, mistake_tables
-from nea_disco.corpus.style import style_measures
-from nea_disco.pipelines.damage import damaged
-from nea_disco.reading.essays import read_essays
+from nea_disco.data.corpus import analyse
+from nea_disco.data.error_injection import damaged
+from nea_disco.data.error_types import Mistake, mistake_tables
+from nea_disco.data.style import style_measures
+from nea_disco.io.essays import read_essays
 from nea_disco.text.tokenizer import PAD, PARAGRAPH, RESERVED, Tokenizer
 from nea_disco.training.start import new_tokenizer
 
@@ -40,7 +40,7 @@ def test_the_tables_by_hand():
 
 
 def test_every_change_has_its_label_and_its_rate():
-    tokenizer = new_tokenizer(SAMPLE, settings.EncoderSettings(min_count=1))
+    tokenizer = new_tokenizer(SAMPLE, config.EncoderConfig(min_count=1))
     tables, essays = tables_of(tokenizer, SAMPLE), np.tile(SAMPLE.ids(tokenizer).padded().astype(np.int64), (8, 1))
     result = [own.numpy() for own in damaged(tf.constant(essays), tf.range(len(essays), dtype=tf.int64), tables)]
     deleted = 0
@@ -75,7 +75,7 @@ def test_every_change_has_its_label_and_its_rate():
 
 
 def test_damage_is_the_same_in_any_batch_and_none_when_not_wanted():
-    tokenizer = new_tokenizer(SAMPLE, settings.EncoderSettings())
+    tokenizer = new_tokenizer(SAMPLE, config.EncoderConfig())
     tables, ids = tables_of(tokenizer, SAMPLE), SAMPLE.ids(tokenizer)
     essays, seeds = tf.constant(ids.padded(), tf.int64), tf.range(len(ids), dtype=tf.int64)
     np.testing.assert_array_equal(damaged(essays, seeds, tables, share=0.0).tokens, essays)
@@ -97,7 +97,7 @@ def test_style_measures_of_two_essays_by_hand():
 
 def test_a_word_of_few_essays_stays_out_of_the_vocabulary_however_often_they_use_it():
     corpus = analyse(["I am Zork Zork Zork Zork Zork", "we are", "we are", "we", *["I am"] * 6])
-    recipe = settings.EncoderSettings(min_essay_share=0.3)
+    recipe = config.EncoderConfig(min_essay_share=0.3)
     assert set(new_tokenizer(corpus, recipe).vocabulary) == {*RESERVED, "I", "am", "we"}
 
 
@@ -112,8 +112,8 @@ def stored(path):
 def test_a_saved_scorer_with_rates_radial_units_and_words_repeats_its_test_scores(
     pretrained, tmp_path, monkeypatch, frozen
 ):
-    recipe = settings.SCORER_PRESETS["default"]
-    monkeypatch.setitem(settings.SCORER_PRESETS, "default", replace(recipe, head=replace(recipe.head, radial_units=8)))
+    recipe = config.SCORER_PRESETS["default"]
+    monkeypatch.setitem(config.SCORER_PRESETS, "default", replace(recipe, head=replace(recipe.head, radial_units=8)))
     flags = ["--score", "content", "--order-traits", "none", "--encoder", pretrained.encoder, *frozen]
     succeed("train-scorer", TRAIN, *flags, "--test", TEST, "--out", tmp_path)
     spec, kernel = stored(tmp_path / "scorer.h5")

@@ -5,8 +5,8 @@ import pytest
 from test_reading import saved, zipped
 
 from nea_disco import NeaDiscoError
-from nea_disco.corpus.vectors import completed
-from nea_disco.reading.word_vectors import read_word_vectors
+from nea_disco.data.word_vectors import completed
+from nea_disco.io.word_vectors import read_word_vectors
 from nea_disco.text.tokenizer import RESERVED, Tokenizer
 
 VECTORS = {"route 66": [9, 9], ",": [0.5, -1], "2019": [1, 2], "caf\u00e9": [3, 4], ". . .": [7, 8], "\u00a0": [5, 6]}

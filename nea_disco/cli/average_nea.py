@@ -12,6 +12,6 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 
 def run(args: argparse.Namespace) -> None:
-    from nea_disco.report.nea_runs import mean_table
+    from nea_disco.compat.nea.average import mean_table
 
     print_columns(mean_table(args.runs))

@@ -24,8 +24,8 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 
 def run(args: argparse.Namespace) -> None:
-    from nea_disco.reading.essays import read_essays
-    from nea_disco.reading.summary import summary
+    from nea_disco.io.essays import read_essays
+    from nea_disco.report.check import summary
 
     rubric = rubric_of(args, args.score) if args.score else None
     found = summary(read_essays(args.essays, layout_of(args, rubric.columns if rubric else ())), rubric, args.folds)

@@ -16,11 +16,11 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 
 def run(args: argparse.Namespace) -> None:
-    from nea_disco.files import write_bytes
-    from nea_disco.reading.folds import PARTS, all_ids, read_folds
-    from nea_disco.reading.joins import id_key
-    from nea_disco.reading.nea_files import nea_table
-    from nea_disco.reading.problems import STRICT
+    from nea_disco.compat.nea.files import nea_table
+    from nea_disco.io.files import write_bytes
+    from nea_disco.io.folds import PARTS, all_ids, read_folds
+    from nea_disco.io.joins import id_key
+    from nea_disco.io.problems import STRICT
 
     folds, table = read_folds(args.folds), nea_table(args.essays)
     if not all(fold.dev for fold in folds.values()):

@@ -25,9 +25,9 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 def run(args: argparse.Namespace) -> None:
     from nea_disco.api import Encoder
-    from nea_disco.reading.essays import essay_parts
-    from nea_disco.reading.problems import STRICT
-    from nea_disco.writing import write_vectors
+    from nea_disco.io.essays import essay_parts
+    from nea_disco.io.problems import STRICT
+    from nea_disco.io.writing import write_vectors
 
     if Path(args.out).suffix.lower() not in (".npy", ".csv", ".xlsx"):
         raise NeaDiscoError(f"--out {args.out}: the format is not clear from the name. End it in .npy, .csv or .xlsx.")

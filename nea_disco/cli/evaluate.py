@@ -28,9 +28,9 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 def run(args: argparse.Namespace) -> None:
     from nea_disco.evaluation.tables import Columns, read_evidence
-    from nea_disco.files import write_json
+    from nea_disco.io.files import write_json
+    from nea_disco.io.problems import Problems
     from nea_disco.progress import log
-    from nea_disco.reading.problems import Problems
     from nea_disco.report.assembly import Context, write_evaluation
 
     folder, problems = Path(args.out), Problems(args.skip_bad_rows)

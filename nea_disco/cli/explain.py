@@ -12,8 +12,8 @@ from nea_disco.pretrained import scorer_to_use
 from nea_disco.progress import log
 
 if TYPE_CHECKING:
-    from nea_disco.probing.subject import Context, Subject
-    from nea_disco.reading.essays import Essays
+    from nea_disco.evaluation.probes.subject import Context, Subject
+    from nea_disco.io.essays import Essays
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
@@ -37,8 +37,8 @@ def run(args: argparse.Namespace) -> None:
     check_output(str(out), args.essays, args.model, args.scores, args.prompts)
     essay = _the_essay(args)
 
-    from nea_disco.probing.explanation import explanation
-    from nea_disco.probing.subject import Subject
+    from nea_disco.evaluation.explanation import explanation
+    from nea_disco.evaluation.probes.subject import Subject
     from nea_disco.report.explanation import CAVEAT, write_explanation
 
     subject = Subject.of_scorer(scorer_to_use(args.model))
@@ -54,9 +54,9 @@ def run(args: argparse.Namespace) -> None:
 
 
 def _the_essay(args: argparse.Namespace) -> "Essays":
-    from nea_disco.reading.essays import read_essays
-    from nea_disco.reading.joins import id_key
-    from nea_disco.reading.problems import STRICT
+    from nea_disco.io.essays import read_essays
+    from nea_disco.io.joins import id_key
+    from nea_disco.io.problems import STRICT
 
     essays = read_essays(args.essays, layout_of(args))
     found = [at for at, name in enumerate(essays.ids) if args.id is None or id_key(name) == id_key(args.id)]
@@ -70,8 +70,8 @@ def _the_essay(args: argparse.Namespace) -> "Essays":
 
 
 def _context(args: argparse.Namespace, subject: "Subject", essay: "Essays") -> "Context":
-    from nea_disco.corpus.scales import ONE_GROUP
-    from nea_disco.probing.subject import Context
+    from nea_disco.evaluation.probes.subject import Context
+    from nea_disco.io.scales import ONE_GROUP
     from nea_disco.text.cleaning import clean
 
     assert subject.marker is not None

@@ -7,9 +7,9 @@ from itertools import chain
 from pathlib import Path
 from typing import TypeVar
 
+from nea_disco.config import DEFAULT_SEED, PRECISIONS, SCORER_PRESETS, Config, with_schedule
 from nea_disco.errors import NeaDiscoError
-from nea_disco.files import check_out_folder, recorded_command
-from nea_disco.settings import DEFAULT_SEED, PRECISIONS, SCORER_PRESETS, Settings, with_schedule
+from nea_disco.io.files import check_out_folder, recorded_command
 
 T = TypeVar("T")
 
@@ -77,7 +77,7 @@ def add_training_arguments(parser: argparse.ArgumentParser, presets: Collection[
     add("--overwrite", action="store_true", help="replace the run in DIR")
 
 
-def with_schedule_flags(settings: Settings, args: argparse.Namespace) -> Settings:
+def with_schedule_flags(settings: Config, args: argparse.Namespace) -> Config:
     flags = ("epochs", "batch_size", "dropout", "clip_norm", "precision")
     return with_schedule(settings, {name: getattr(args, name) for name in flags if getattr(args, name) is not None})
 

@@ -11,9 +11,9 @@ from nea_disco.cli.reading import (
     add_reading_arguments,
     layout_of,
 )
+from nea_disco.config import KINDS, PRETRAIN_PRESETS
 from nea_disco.pretrained import named_encoder
 from nea_disco.progress import log
-from nea_disco.settings import KINDS, PRETRAIN_PRESETS
 
 
 def _kinds(text: str) -> tuple[str, ...]:

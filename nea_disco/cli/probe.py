@@ -32,9 +32,9 @@ def run(args: argparse.Namespace) -> None:
     folder, rubric = Path(args.out), rubric_of(args, args.score) if args.score else None
     check_report_folder(folder, args.essays, args.ratings)
 
-    from nea_disco.probing.job import ProbeJob, probe
     from nea_disco.report import probes
     from nea_disco.report.page import REPORT
+    from nea_disco.training.probing import ProbeJob, probe
 
     job = ProbeJob(
         args.essays,

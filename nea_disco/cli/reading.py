@@ -5,12 +5,12 @@ from collections.abc import Callable, Sequence
 from typing import TYPE_CHECKING
 
 from nea_disco.cli.options import names
+from nea_disco.config import SCORE_TYPES, ReportConfig
 from nea_disco.errors import NeaDiscoError
-from nea_disco.settings import SCORE_TYPES, ReportSettings
 
 if TYPE_CHECKING:
-    from nea_disco.reading.essays import Layout
-    from nea_disco.reading.rubric import Rubric
+    from nea_disco.io.essays import Layout
+    from nea_disco.io.rubric import Rubric
 
 ESSAYS_HELP = "a table (CSV, TSV, xlsx, JSON, Parquet), a .txt or .docx file, a folder or zip of those, or - for stdin"
 FOLDS_HELP = "the essays' folds: ICLE's file, or NEA's folder"
@@ -34,7 +34,7 @@ def add_reading_arguments(parser: argparse.ArgumentParser, joins: bool, skip_hel
 
 
 def layout_of(args: argparse.Namespace, wanted: Sequence[str] = ()) -> "Layout":
-    from nea_disco.reading.essays import Layout
+    from nea_disco.io.essays import Layout
 
     columns = args.text_column, args.id_column, args.prompt_column, args.rater_column
     return Layout(*columns, args.sheet, args.scores, args.prompts, wanted)
@@ -66,9 +66,9 @@ def add_scale_arguments(add: Callable[..., object]) -> None:
 
 def rubric_of(args: argparse.Namespace, scores: Sequence[str], own_columns: bool = False) -> "Rubric":
     """With `own_columns`, a trait is read from the very column that is named, and no raters' columns are sought."""
-    from nea_disco.corpus.scales import parse_scale
-    from nea_disco.reading.ratings import Trait
-    from nea_disco.reading.rubric import Rubric
+    from nea_disco.io.ratings import Trait
+    from nea_disco.io.rubric import Rubric
+    from nea_disco.io.scales import parse_scale
 
     seconds = getattr(args, "second_human", None) or [""] * len(scores)
     if len(seconds) != len(scores):
@@ -99,5 +99,5 @@ def add_report_arguments(parser: argparse.ArgumentParser) -> None:
     add_score_type(add, "the scores that the verdict is on")
 
 
-def report_of(args: argparse.Namespace) -> ReportSettings:
-    return ReportSettings(args.score_type, tuple(args.group), getattr(args, "against", None))
+def report_of(args: argparse.Namespace) -> ReportConfig:
+    return ReportConfig(args.score_type, tuple(args.group), getattr(args, "against", None))

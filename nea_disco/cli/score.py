@@ -29,8 +29,8 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 
 def run(args: argparse.Namespace) -> None:
-    from nea_disco.reading.essays import Essays, essay_parts
-    from nea_disco.reading.problems import Problems
+    from nea_disco.io.essays import Essays, essay_parts
+    from nea_disco.io.problems import Problems
 
     problems = Problems(args.skip_bad_rows)
 
@@ -42,9 +42,9 @@ def run(args: argparse.Namespace) -> None:
     kept(first)
     check_output(args.out, args.essays, args.model, args.scores, args.prompts)
 
+    from nea_disco.io.writing import distinct_names
     from nea_disco.models.store import load_scorer
-    from nea_disco.pipelines.marking import Marker
-    from nea_disco.writing import distinct_names
+    from nea_disco.runtime.predictor import Marker
 
     marker = Marker(*load_scorer(scorer_to_use(args.model)), args.precision)
     drift, flagged = marker.new_drift(), Counter[str]()
@@ -65,7 +65,7 @@ def run(args: argparse.Namespace) -> None:
 
 
 def _write(out: str | None, header: list[str], rows: Iterable[Iterable[object]]) -> None:
-    from nea_disco.writing import print_table, write_table
+    from nea_disco.io.writing import print_table, write_table
 
     if out:
         write_table(out, header, rows)

@@ -9,9 +9,9 @@ from itertools import islice, product
 from pathlib import Path
 
 from nea_disco.cli.options import add_recipe_arguments, names, whole, with_schedule_flags
+from nea_disco.config import COHERENCE_SOURCES, OUR_SYSTEM, SCORER_PRESETS, Grid, System, with_order_traits
 from nea_disco.errors import NeaDiscoError
 from nea_disco.pretrained import NAMES, starting_files
-from nea_disco.settings import COHERENCE_SOURCES, OUR_SYSTEM, SCORER_PRESETS, Grid, System, with_order_traits
 
 # For each setting, the values to choose among.
 Choices = dict[str, list[str]]
@@ -126,7 +126,7 @@ def choices_of(settings: Iterable[str], separator: str | None) -> Choices:
 
 def _read_toml(path: str) -> list[tuple[str, Choices]]:
     """A table is a system, and a list is a grid. Paths start from the file's folder."""
-    from nea_disco.sources import text_lines
+    from nea_disco.io.sources import text_lines
 
     try:
         whole_file = tomllib.loads("\n".join(line.rstrip("\r\n") for line in islice(text_lines(path), _MOST_LINES)))

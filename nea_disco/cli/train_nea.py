@@ -11,9 +11,10 @@ from typing import TYPE_CHECKING, Any
 from nea_disco.cli.options import number, whole
 from nea_disco.cli.printing import print_figures
 from nea_disco.cli.reading import LEAVE_OUT_HELP
+from nea_disco.compat.nea.config import NEA_RATES, NeaConfig
+from nea_disco.config import NeaNetwork
 from nea_disco.errors import NeaDiscoError
 from nea_disco.progress import log
-from nea_disco.settings import NEA_RATES, NeaNetwork, NeaSettings
 
 if TYPE_CHECKING:
     from nea_disco.training.run import Run
@@ -29,7 +30,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     add("--emb", metavar="FILE", help="word vectors (default: random ones)")
     add("--vocab-path", metavar="FILE", help="NEA's vocab.pkl or our vocab.txt (default: from the training essays)")
     add("--skip-init-bias", action="store_true", help="do not start the output at the mean score")
-    defaults = vars(NeaSettings()) | vars(NeaNetwork())
+    defaults = vars(NeaConfig()) | vars(NeaNetwork())
 
     def setting(*flags: str, said: str, dest: str | None = None, **kind: object) -> None:
         dest = dest or flags[-1].removeprefix("--").replace("-", "_")
@@ -65,9 +66,9 @@ def run(args: argparse.Namespace) -> None:
     given: dict[str, Any] = vars(args) | {"dropout": max(args.dropout, 0.0), "seed": args.seed % 2**32}
     given["cnndim"] *= args.cnnwin > 0
     given["network"] = NeaNetwork(*(given[field.name] for field in fields(NeaNetwork)))
-    settings = NeaSettings(*(given[field.name] for field in fields(NeaSettings)))
+    settings = NeaConfig(*(given[field.name] for field in fields(NeaConfig)))
 
-    from nea_disco.training.nea import NeaJob, train_nea
+    from nea_disco.compat.nea.training import NeaJob, train_nea
     from nea_disco.training.run import Run
 
     job = NeaJob(*(given[field.name] for field in fields(NeaJob)))

@@ -1,1 +1,1 @@
-"""Measures and baselines. No TensorFlow."""
+"""Metrics, baselines, significance tests, probes and attacks. No TensorFlow."""

@@ -8,7 +8,7 @@ from sklearn.feature_extraction.text import TfidfVectorizer
 from sklearn.linear_model import Ridge, RidgeCV
 from sklearn.preprocessing import StandardScaler
 
-from nea_disco.corpus.arrays import Corpus, Ints
+from nea_disco.data.corpus import Corpus, Ints
 from nea_disco.text.tokenizer import WORD_PATTERN
 
 BASELINES = ("mean", "length and shape", "TF-IDF ridge")

@@ -5,9 +5,9 @@ from dataclasses import dataclass, field
 
 import numpy as np
 
-from nea_disco.corpus.rescaling import rounded
-from nea_disco.corpus.scales import Scale
-from nea_disco.settings import SCORE_TYPES
+from nea_disco.config import SCORE_TYPES
+from nea_disco.io.scales import Scale
+from nea_disco.runtime.rescaling import rounded
 
 
 @dataclass(frozen=True)

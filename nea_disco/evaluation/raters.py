@@ -4,7 +4,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from nea_disco.corpus.scales import Scale, inferred_scale
+from nea_disco.io.scales import Scale, inferred_scale
 
 
 @dataclass(frozen=True)

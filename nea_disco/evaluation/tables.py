@@ -5,20 +5,20 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from nea_disco.corpus.arrays import analyse
-from nea_disco.corpus.features import word_counts
-from nea_disco.corpus.rescaling import as_score_type, fitted_rescaling
-from nea_disco.corpus.scales import ONE_GROUP, Scales
+from nea_disco.config import ReportConfig
+from nea_disco.data.corpus import analyse
+from nea_disco.data.features import word_counts
 from nea_disco.errors import NeaDiscoError
 from nea_disco.evaluation.evidence import Evidence, Predictions, TraitScores
-from nea_disco.files import PathLike
+from nea_disco.io import names
+from nea_disco.io.files import PathLike
+from nea_disco.io.problems import Problems
+from nea_disco.io.ratings import BadRow, Trait, TraitCells, padded
+from nea_disco.io.rubric import Rubric, scales_of, subgroups_of
+from nea_disco.io.scales import ONE_GROUP, Scales
+from nea_disco.io.tables import Table, read_table
 from nea_disco.progress import log
-from nea_disco.reading import names
-from nea_disco.reading.problems import Problems
-from nea_disco.reading.ratings import BadRow, Trait, TraitCells, padded
-from nea_disco.reading.rubric import Rubric, scales_of, subgroups_of
-from nea_disco.reading.tables import Table, read_table
-from nea_disco.settings import ReportSettings
+from nea_disco.runtime.rescaling import as_score_type, fitted_rescaling
 from nea_disco.text.cleaning import clean
 
 MACHINE = "the machine"
@@ -51,7 +51,7 @@ class _Row:
 
 
 def read_evidence(
-    path: PathLike, rubric: Rubric, columns: Columns, settings: ReportSettings, problems: Problems
+    path: PathLike, rubric: Rubric, columns: Columns, settings: ReportConfig, problems: Problems
 ) -> Evidence:
     if len(columns.machine) != len(rubric.traits):
         raise NeaDiscoError(

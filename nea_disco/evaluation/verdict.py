@@ -4,9 +4,9 @@ import math
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 
-from nea_disco.corpus.scales import ONE_GROUP
 from nea_disco.evaluation.bootstrap import Estimate, estimate
 from nea_disco.evaluation.study import Study
+from nea_disco.io.scales import ONE_GROUP
 
 PASSES, FAILS, TOO_FEW, UNDEFINED = "passes", "fails", "too few essays to tell", "undefined"
 

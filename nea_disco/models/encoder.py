@@ -6,13 +6,13 @@ from dataclasses import dataclass
 import numpy as np
 
 from nea_disco.backend import keras
-from nea_disco.corpus.mistakes import Mistake
-from nea_disco.corpus.style import STYLE_MEASURES
-from nea_disco.corpus.vectors import Vectors
+from nea_disco.config import NeaNetwork
+from nea_disco.data.error_types import Mistake
+from nea_disco.data.randomness import Stream
+from nea_disco.data.style import STYLE_MEASURES
+from nea_disco.data.word_vectors import Vectors
 from nea_disco.models.heads import TokenDense
 from nea_disco.models.layers import Recurrent, start_with_memories
-from nea_disco.randomness import Stream
-from nea_disco.settings import NeaNetwork
 from nea_disco.text.tokenizer import Tokenizer
 
 WAYS = ("forward", "backward")

@@ -5,10 +5,10 @@ from functools import partial
 from typing import Any
 
 from nea_disco.backend import has_gpu, keras, tf
-from nea_disco.models.lanes import Lanes
+from nea_disco.config import PRECISIONS, check_choice
+from nea_disco.data.randomness import Stream, random_uniform
 from nea_disco.models.lstm import Pair, Reading, lstm_states
-from nea_disco.randomness import Stream, random_uniform
-from nea_disco.settings import PRECISIONS, check_choice
+from nea_disco.models.packing import Lanes
 from nea_disco.text.tokenizer import PAD
 
 _ID_LIMIT = 2**31

@@ -4,11 +4,11 @@ from functools import partial
 from typing import Any
 
 from nea_disco.backend import keras, tf
-from nea_disco.corpus.vectors import Vectors
+from nea_disco.config import NeaNetwork
+from nea_disco.data.randomness import SEED_LIMIT, Stream, random_bits
+from nea_disco.data.word_vectors import Vectors
 from nea_disco.models.encoder import WAYS, embedding, essay_inputs
 from nea_disco.models.layers import Cell, Recurrent, Shape, start_with_memories
-from nea_disco.randomness import SEED_LIMIT, Stream, random_bits
-from nea_disco.settings import NeaNetwork
 from nea_disco.text.tokenizer import PAD
 
 _STATE_DROPOUT = 0.1

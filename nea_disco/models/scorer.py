@@ -5,17 +5,17 @@ from functools import partial
 from typing import Any
 
 from nea_disco.backend import keras
-from nea_disco.corpus.drift import Profile
-from nea_disco.corpus.overlap import OVERLAP_MEASURES
-from nea_disco.corpus.rescaling import Rescaling
-from nea_disco.corpus.scales import Scales
+from nea_disco.config import HeadConfig
+from nea_disco.data.overlap import OVERLAP_MEASURES
+from nea_disco.data.randomness import Stream
+from nea_disco.io.scales import Scales
 from nea_disco.models.encoder import WAYS, TextEncoder, embedding, essay_inputs, mistake_logits, token_states
 from nea_disco.models.heads import MistakeRates, Radial, SolvedDense, Variances, WordWeights
 from nea_disco.models.layers import Recurrent
 from nea_disco.models.local_coherence import LocalCoherence
-from nea_disco.randomness import Stream
-from nea_disco.settings import HeadSettings
-from nea_disco.text.functions import FUNCTIONS, FunctionRules
+from nea_disco.runtime.drift import Profile
+from nea_disco.runtime.rescaling import Rescaling
+from nea_disco.text.paragraph_functions import FUNCTIONS, FunctionRules
 
 GUARD_UNITS = 8
 GUARD_LAYERS = ("guard_alarms", "guard", "guard_scale")
@@ -30,7 +30,7 @@ class ScorerSpec:
     """
 
     scales: Scales
-    head: HeadSettings
+    head: HeadConfig
     function_rules: FunctionRules | None = None
     prompt_branch: bool = False
     uses_prompts: bool = False
@@ -44,7 +44,7 @@ class ScorerSpec:
     @classmethod
     def from_json(cls, data: dict[str, Any]) -> "ScorerSpec":
         rules = data["function_rules"] and FunctionRules(**data["function_rules"])
-        scales, head = Scales.from_json(data["scales"]), HeadSettings(**data["head"])
+        scales, head = Scales.from_json(data["scales"]), HeadConfig(**data["head"])
         profile = {name: [float(end) for end in data["profile"][name]] for name in ("words", "paragraphs", "unknown")}
         rescaling = {
             trait: {group: [float(data["rescaling"][trait][group][at]) for at in (0, 1)] for group in own}

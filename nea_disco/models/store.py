@@ -12,15 +12,15 @@ import h5py
 import numpy as np
 
 from nea_disco.backend import keras
+from nea_disco.compat.nea.tokenizer import NeaTokenizer
+from nea_disco.config import NeaNetwork
 from nea_disco.errors import NeaDiscoError
-from nea_disco.files import PathLike, existing_file, write_bytes
+from nea_disco.io.files import PathLike, existing_file, write_bytes
 from nea_disco.models.encoder import TextEncoder, encoder_model
 from nea_disco.models.nea import nea_encoder
 from nea_disco.models.portable import read_graph, write_graph
 from nea_disco.models.scorer import ScorerSpec, scoring_model
-from nea_disco.settings import NeaNetwork
 from nea_disco.text.cleaning import CLEANING_RULES
-from nea_disco.text.nea_tokens import NeaTokenizer
 from nea_disco.text.tokenizer import Tokenizer
 
 FORMAT_VERSION = 1

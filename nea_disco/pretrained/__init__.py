@@ -2,7 +2,7 @@
 
 from pathlib import Path
 
-from nea_disco.files import PathLike
+from nea_disco.io.files import PathLike
 from nea_disco.progress import log
 
 ENCODER, SCORER = (str(Path(__file__).with_name(name)) for name in ("encoder.h5", "scorer.h5"))

@@ -6,8 +6,8 @@ from pathlib import Path
 
 from nea_disco.evaluation.evidence import Evidence
 from nea_disco.evaluation.findings import Figures, findings, studies_of
-from nea_disco.reading.problems import Problems
-from nea_disco.report import errors, runs, summaries
+from nea_disco.io.problems import Problems
+from nea_disco.report import error_analysis, runs, summaries
 from nea_disco.report.blocks import Section
 from nea_disco.report.page import write_report
 
@@ -35,12 +35,12 @@ def write_evaluation(folder: Path, evidence: Evidence, context: Context) -> Figu
         *summaries.systems_section(found),
         *summaries.ranking_section(found),
         *summaries.curve_section(found),
-        *errors.scores_sections(studies),
-        errors.length_section(studies, found),
-        errors.subgroups_section(found),
+        *error_analysis.scores_sections(studies),
+        error_analysis.length_section(studies, found),
+        error_analysis.subgroups_section(found),
         *runs.training_section(context.history),
         *context.sections,
-        errors.disagreements_section(studies),
+        error_analysis.disagreements_section(studies),
         runs.left_out_section(context.problems),
     ]
     write_report(folder, context.title, context.about, sections)

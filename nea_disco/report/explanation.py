@@ -5,9 +5,9 @@ from dataclasses import dataclass
 from functools import cached_property
 from typing import NamedTuple
 
-from nea_disco.corpus.features import FEWEST_WORDS
-from nea_disco.corpus.scales import Scale
-from nea_disco.files import PathLike
+from nea_disco.data.features import FEWEST_WORDS
+from nea_disco.io.files import PathLike
+from nea_disco.io.scales import Scale
 from nea_disco.report.page import write_page
 
 CAVEAT = "This shows what a model reacted to. It is not a rater's feedback."

@@ -9,9 +9,9 @@ from pathlib import Path
 import jinja2
 
 from nea_disco import __version__
-from nea_disco.files import PathLike, write_bytes
+from nea_disco.io.files import PathLike, write_bytes
+from nea_disco.io.writing import print_table
 from nea_disco.report.blocks import Cell, Essay, Plot, Section, Table, Verdict, interval, shown
-from nea_disco.writing import print_table
 
 REPORT, TABLES = "report.html", "report-tables"
 

@@ -6,8 +6,8 @@ from pathlib import Path
 import numpy as np
 
 from nea_disco.evaluation.findings import Figures, estimate_in
-from nea_disco.reading.essays import Essays
-from nea_disco.reading.problems import Problems
+from nea_disco.io.essays import Essays
+from nea_disco.io.problems import Problems
 from nea_disco.report.blocks import Cell, Essay, Plot, Section, Table, with_interval
 from nea_disco.report.page import write_report
 from nea_disco.report.plots import intervals, scatter

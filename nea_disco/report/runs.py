@@ -6,7 +6,7 @@ from dataclasses import replace
 
 from nea_disco.evaluation.bootstrap import Estimate
 from nea_disco.evaluation.findings import Figures
-from nea_disco.reading.problems import Problems
+from nea_disco.io.problems import Problems
 from nea_disco.report.blocks import Cell, Section, Table
 from nea_disco.report.plots import Points, lines
 

@@ -1,12 +1,10 @@
 """Discourse indicators: reading a list of them, and finding them among tokens."""
 
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from functools import cache
 from pathlib import Path
 
 from nea_disco.errors import NeaDiscoError
-from nea_disco.files import PathLike
-from nea_disco.sources import text_lines
 from nea_disco.text.cleaning import clean
 from nea_disco.text.tokenizer import words
 
@@ -34,21 +32,22 @@ class Indicators:
                         break
 
 
-def read_indicators(path: PathLike) -> Indicators:
+def parse_indicators(lines: Iterable[str], source: object) -> Indicators:
     """One indicator a line. A line `[sense]` names the sense of those below; without it each is its own sense."""
     senses: dict[Phrase, str] = {}
     sense = ""
-    for line in map(clean, text_lines(path)):
+    for line in map(clean, lines):
         if line.startswith("[") and line.endswith("]"):
             sense = line[1:-1]
         elif line and not line.startswith("#"):
             senses.setdefault(tuple(words(line.lower())), sense or line.lower())
     senses.pop(("and",), None)
     if not senses:
-        raise NeaDiscoError(f"{path}: no indicators found. Write one word or phrase a line.")
+        raise NeaDiscoError(f"{source}: no indicators found. Write one word or phrase a line.")
     return Indicators(senses)
 
 
 @cache
 def built_in_indicators() -> Indicators:
-    return read_indicators(Path(__file__).with_name("indicators.txt"))
+    path = Path(__file__).with_name("indicators.txt")
+    return parse_indicators(path.read_text("utf-8").splitlines(), path)

@@ -1,1 +1,1 @@
-"""The training loop and the two jobs that run on it."""
+"""The one training loop, and the jobs that run on it."""

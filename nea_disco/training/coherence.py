@@ -6,14 +6,14 @@ from pathlib import Path
 import numpy as np
 
 from nea_disco.backend import keras, tf
-from nea_disco.corpus.arrays import Ints
-from nea_disco.corpus.mistakes import Mistake
+from nea_disco.config import PretrainConfig, Schedule
+from nea_disco.data.batching import Batch, Batches
+from nea_disco.data.corpus import Ints
+from nea_disco.data.error_types import Mistake
+from nea_disco.data.inputs import outputs
+from nea_disco.data.negatives import Twins
 from nea_disco.evaluation.order import Pairs, order_accuracy, shape_accuracy
-from nea_disco.pipelines.batches import Batch, Batches
-from nea_disco.pipelines.inference import Inference
-from nea_disco.pipelines.inputs import outputs
-from nea_disco.pipelines.twins import Twins
-from nea_disco.settings import PretrainSettings, Schedule
+from nea_disco.models.inference import Inference
 from nea_disco.text.tokenizer import PAD, Tokenizer
 from nea_disco.training.loop import Task
 
@@ -22,7 +22,7 @@ _HELD_OUT_PAIRS_A_BATCH = 32
 _LINEAR_WEIGHT, _STYLE_WEIGHT = 0.5, 0.1
 
 
-def pair_losses(predicted: Batch, pairs: Batch, settings: PretrainSettings) -> tf.Tensor:
+def pair_losses(predicted: Batch, pairs: Batch, settings: PretrainConfig) -> tf.Tensor:
     """One loss a pair. The order terms count only where the twin differs from its original."""
     original, twin = tf.split(predicted["logit"][:, 0], 2)
     yes_no = (tf.nn.softplus(-original) + tf.nn.softplus(twin)) / 2
@@ -51,7 +51,7 @@ def _by_pair(losses: tf.Tensor, tokens: tf.Tensor) -> tf.Tensor:
 class Coherence:
     """A coherence model at work on one corpus."""
 
-    def __init__(self, model: keras.Model, twins: Twins, settings: PretrainSettings, seed: int) -> None:
+    def __init__(self, model: keras.Model, twins: Twins, settings: PretrainConfig, seed: int) -> None:
         self._model, self._twins, self._settings, self._seed = model, twins, settings, seed
         self._dev_losses = Inference(lambda batch: self._losses(batch, training=False), "Validating")
         self._logits = Inference(self._paired_logits, "Validating")

@@ -7,24 +7,24 @@ from pathlib import Path
 
 import numpy as np
 
-from nea_disco.corpus.arrays import analyse
-from nea_disco.corpus.features import word_counts
+from nea_disco.config import DEFAULT_SEED, Grid, ReportConfig
+from nea_disco.data.corpus import analyse
+from nea_disco.data.features import word_counts
 from nea_disco.errors import NeaDiscoError
 from nea_disco.evaluation.baselines import BASELINES
 from nea_disco.evaluation.evidence import Evidence
 from nea_disco.evaluation.findings import Figures, curve_points
-from nea_disco.files import PathLike, write_json
+from nea_disco.io.essays import Essays, Layout, read_essays
+from nea_disco.io.files import PathLike, write_json
+from nea_disco.io.problems import Problems
+from nea_disco.io.rubric import Rubric
 from nea_disco.models.store import load_encoder
-from nea_disco.reading.essays import Essays, Layout, read_essays
-from nea_disco.reading.problems import Problems
-from nea_disco.reading.rubric import Rubric
 from nea_disco.report.assembly import Context, write_evaluation
 from nea_disco.report.blocks import Cell, Section, Table
-from nea_disco.settings import DEFAULT_SEED, Grid, ReportSettings
+from nea_disco.training.adversarial import order_traits
 from nea_disco.training.fingerprints import fingerprint, folds_record, layout_record, system_record
 from nea_disco.training.folds import Fold, folds_of_files, prompt_folds, random_folds, split_fold
 from nea_disco.training.outcome import Columns, evidence_of, prediction_columns, rescaling_caveats, write_predictions
-from nea_disco.training.resistance import order_traits
 from nea_disco.training.run import Run
 from nea_disco.training.scored import ScoredEssays, note_scales, note_shared, scored_essays
 from nea_disco.training.start import check_one_start, note_licence
@@ -47,7 +47,7 @@ class CrossvalJob:
     curve: Sequence[int] = ()
     lead: str | None = None
     fit_all: bool = False
-    report: ReportSettings = field(default_factory=ReportSettings)
+    report: ReportConfig = field(default_factory=ReportConfig)
 
 
 def crossval(job: CrossvalJob, systems: Mapping[str, Grid], run: Run, seed: int = DEFAULT_SEED) -> Figures:

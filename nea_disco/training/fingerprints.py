@@ -6,12 +6,12 @@ from dataclasses import asdict
 from pathlib import Path
 from typing import Any
 
-from nea_disco.files import PathLike
-from nea_disco.reading.documents import folder_files, is_document
-from nea_disco.reading.essays import Layout
-from nea_disco.reading.folds import read_folds
-from nea_disco.settings import System
-from nea_disco.sources import Source, source_of
+from nea_disco.config import System
+from nea_disco.io.documents import folder_files, is_document
+from nea_disco.io.essays import Layout
+from nea_disco.io.files import PathLike
+from nea_disco.io.folds import read_folds
+from nea_disco.io.sources import Source, source_of
 
 
 def fingerprint(path: PathLike | None) -> dict[str, str] | None:

@@ -7,17 +7,17 @@ import numpy as np
 from scipy.sparse import coo_array
 from scipy.sparse.csgraph import connected_components
 
-from nea_disco.corpus.arrays import Ints
-from nea_disco.corpus.scales import in_order
+from nea_disco.config import ScorerConfig
+from nea_disco.data.corpus import Ints
 from nea_disco.errors import NeaDiscoError
-from nea_disco.files import PathLike
+from nea_disco.io.essays import Essays
+from nea_disco.io.files import PathLike
+from nea_disco.io.folds import all_ids, read_folds
+from nea_disco.io.joins import id_key
+from nea_disco.io.names import PROMPT_ID
+from nea_disco.io.problems import Problems
+from nea_disco.io.scales import in_order
 from nea_disco.progress import log
-from nea_disco.reading.essays import Essays
-from nea_disco.reading.folds import all_ids, read_folds
-from nea_disco.reading.joins import id_key
-from nea_disco.reading.names import PROMPT_ID
-from nea_disco.reading.problems import Problems
-from nea_disco.settings import ScorerSettings
 from nea_disco.training.scored import ScoredEssays, Split, split_of
 
 _NONE = np.zeros(0, np.int64)
@@ -97,7 +97,7 @@ def folds_of_files(essays: Essays, path: PathLike, problems: Problems) -> list[F
     return [fold for fold in folds if len(fold.test)]
 
 
-def split_fold(data: ScoredEssays, fold: Fold, recipe: ScorerSettings, seed: int, size: int | None = None) -> Split:
+def split_fold(data: ScoredEssays, fold: Fold, recipe: ScorerConfig, seed: int, size: int | None = None) -> Split:
     """With development essays out of the training ones, unless the fold names some.
 
     With a `size`, only so many scored essays serve for both. A smaller size's essays are among a larger one's.

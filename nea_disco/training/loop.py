@@ -10,11 +10,11 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from nea_disco.backend import keras, tf
+from nea_disco.config import Schedule
+from nea_disco.data.batching import Batch, Batches
 from nea_disco.errors import NeaDiscoError
 from nea_disco.models.layers import Tuning, tune_recurrent
-from nea_disco.pipelines.batches import Batch, Batches
 from nea_disco.progress import log, progress
-from nea_disco.settings import Schedule
 from nea_disco.training.checkpoints import Checkpoint, Progress
 from nea_disco.training.run import LAST_GOOD, Run
 from nea_disco.training.updates import Updater

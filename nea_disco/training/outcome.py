@@ -5,21 +5,21 @@ from pathlib import Path
 
 import numpy as np
 
-from nea_disco.corpus.arrays import Corpus, Ints
-from nea_disco.corpus.features import word_counts
-from nea_disco.corpus.rescaling import as_score_type, fitted_rescaling
+from nea_disco.config import OUR_SYSTEM, HeadConfig, ReportConfig
+from nea_disco.data.corpus import Corpus, Ints
+from nea_disco.data.features import word_counts
 from nea_disco.evaluation.baselines import STRONGEST, baseline_scores
 from nea_disco.evaluation.evidence import Evidence, Predictions, TraitScores
 from nea_disco.evaluation.findings import Figures
-from nea_disco.files import write_json
+from nea_disco.io.files import write_json
+from nea_disco.io.problems import Problems
+from nea_disco.io.writing import distinct_names, write_table
 from nea_disco.progress import log
-from nea_disco.reading.problems import Problems
 from nea_disco.report.assembly import Context, write_evaluation
-from nea_disco.settings import OUR_SYSTEM, HeadSettings, ReportSettings
-from nea_disco.training.learner import Learner
+from nea_disco.runtime.rescaling import as_score_type, fitted_rescaling
 from nea_disco.training.run import Run
 from nea_disco.training.scored import ScoredEssays, Split
-from nea_disco.writing import distinct_names, write_table
+from nea_disco.training.scorer_trainer import Learner
 
 _STEADY_RESCALING = 100
 
@@ -40,13 +40,13 @@ def baselines_of(data: ScoredEssays, corpus: Corpus, split: Split) -> Scores:
     return found
 
 
-def rescaling_caveats(head: HeadSettings, dev_essays: int) -> list[str]:
+def rescaling_caveats(head: HeadConfig, dev_essays: int) -> list[str]:
     said = f"Scaled scores are fitted to as few as {dev_essays} essays, which adds an error that no interval shows."
     return [said] * (head.sigmoid and dev_essays < _STEADY_RESCALING)
 
 
 def evidence_of(
-    data: ScoredEssays, words: np.ndarray, essays: Ints, seeds: list[Scores], lead: str, settings: ReportSettings
+    data: ScoredEssays, words: np.ndarray, essays: Ints, seeds: list[Scores], lead: str, settings: ReportConfig
 ) -> Evidence:
     """Each seed has the scores of these `essays`. `words` are the counts of all."""
     stacked = {name: np.stack([scores[name] for scores in seeds], axis=1) for name in seeds[0]}
@@ -108,7 +108,7 @@ def write_outcome(
     split: Split,
     corpus: Corpus,
     problems: Problems,
-    settings: ReportSettings,
+    settings: ReportConfig,
     system: str = OUR_SYSTEM,
     more: Mapping[str, object] | None = None,
 ) -> Figures:

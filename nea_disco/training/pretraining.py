@@ -7,23 +7,24 @@ from typing import Any
 
 import numpy as np
 
-from nea_disco.corpus.arrays import Corpus, Ragged
-from nea_disco.corpus.mistakes import mistake_tables
-from nea_disco.corpus.pieces import PieceFinder, corruptible
-from nea_disco.corpus.style import style_measures
+from nea_disco.config import DEFAULT_SEED, KINDS, PretrainConfig
+from nea_disco.data.corpus import Corpus, Ragged
+from nea_disco.data.error_types import mistake_tables
+from nea_disco.data.negatives import Twins
+from nea_disco.data.pieces import PieceFinder, corruptible
+from nea_disco.data.randomness import seeded_weights
+from nea_disco.data.style import style_measures
 from nea_disco.errors import NeaDiscoError
-from nea_disco.files import PathLike, write_json
+from nea_disco.io.essays import Layout
+from nea_disco.io.files import PathLike, write_json
+from nea_disco.io.problems import Problems
+from nea_disco.io.sources import text_lines
 from nea_disco.models.encoder import coherence_model
 from nea_disco.models.store import head_layers, load_encoder, save_model
-from nea_disco.pipelines.twins import Twins
 from nea_disco.progress import log
-from nea_disco.randomness import seeded_weights
-from nea_disco.reading.essays import Layout
-from nea_disco.reading.problems import Problems
 from nea_disco.report.page import write_report
 from nea_disco.report.runs import left_out_section, order_section, training_section
-from nea_disco.settings import DEFAULT_SEED, KINDS, PretrainSettings
-from nea_disco.text.indicators import built_in_indicators, read_indicators
+from nea_disco.text.indicators import built_in_indicators, parse_indicators
 from nea_disco.training.coherence import Coherence
 from nea_disco.training.fingerprints import fingerprint, layout_record
 from nea_disco.training.loop import fit
@@ -52,7 +53,7 @@ class PretrainFiles:
         )
 
 
-def pretrain(files: PretrainFiles, settings: PretrainSettings, run: Run, seed: int = DEFAULT_SEED) -> dict[str, Any]:
+def pretrain(files: PretrainFiles, settings: PretrainConfig, run: Run, seed: int = DEFAULT_SEED) -> dict[str, Any]:
     """Train on the corpora and then on the target. Gives the held-out figures, by stage and kind.
 
     There are none on a worker that is not the chief, or if the run had finished already.
@@ -63,7 +64,8 @@ def pretrain(files: PretrainFiles, settings: PretrainSettings, run: Run, seed: i
         return {}
     with run.cluster.strategy.scope():
         encoder, saved_head, saved_weights = load_encoder(files.encoder) if files.encoder else (None, {}, {})
-    indicators = read_indicators(files.indicators) if files.indicators else built_in_indicators()
+    listed = files.indicators
+    indicators = parse_indicators(text_lines(listed), listed) if listed else built_in_indicators()
     units = [KINDS[kind].unit for kind in settings.shuffles]
     if "indicator" in units and not files.indicators:
         log.info(f"No --indicators: using the built-in list of {len(indicators.senses)}.")

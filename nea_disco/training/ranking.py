@@ -5,7 +5,7 @@ from collections import defaultdict
 import numpy as np
 
 from nea_disco.backend import tf
-from nea_disco.corpus.arrays import Ints
+from nea_disco.data.corpus import Ints
 
 
 def partners(scores: np.ndarray, families: np.ndarray, essays: Ints, rng: np.random.Generator) -> tuple[Ints, Ints]:

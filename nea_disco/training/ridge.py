@@ -6,10 +6,10 @@ from typing import NamedTuple
 import numpy as np
 from sklearn.metrics.pairwise import euclidean_distances, rbf_kernel
 
-from nea_disco.corpus.arrays import Ragged
-from nea_disco.corpus.bags import themes_of
-from nea_disco.corpus.mistakes import Mistake
-from nea_disco.settings import HeadSettings
+from nea_disco.config import HeadConfig
+from nea_disco.data.bag_of_words import themes_of
+from nea_disco.data.corpus import Ragged
+from nea_disco.data.error_types import Mistake
 from nea_disco.training.penalties import Fit, averaged_ridge
 
 # As multiples of the design's summed variance: for a trait or what traits share, and for how they differ.
@@ -46,7 +46,7 @@ def ridge_solution(
     features: np.ndarray,
     targets: np.ndarray,
     vector_size: int,
-    head: HeadSettings,
+    head: HeadConfig,
     seed: int,
     bags: Ragged | None = None,
 ) -> Solution:

@@ -13,7 +13,7 @@ from typing import Any, Self, TypeVar
 
 from nea_disco.backend import tf
 from nea_disco.errors import NeaDiscoError
-from nea_disco.files import (
+from nea_disco.io.files import (
     UNFINISHED,
     PathLike,
     check_out_folder,
@@ -23,13 +23,13 @@ from nea_disco.files import (
     write_bytes,
     write_json,
 )
+from nea_disco.io.problems import Problems
+from nea_disco.io.writing import write_table
 from nea_disco.progress import log
-from nea_disco.reading.problems import Problems
 from nea_disco.report.page import REPORT
 from nea_disco.report.runs import history_table, left_out_table
 from nea_disco.training.checkpoints import Checkpoint
 from nea_disco.training.cluster import cluster, first_line
-from nea_disco.writing import write_table
 
 LAST_GOOD = "last-good.h5"
 _RESULTS = ("encoder.h5", "encoder-stage1.h5", "scorer.h5", "predictions.csv", "metrics.json", REPORT, LAST_GOOD)

@@ -6,15 +6,15 @@ from functools import cached_property
 
 import numpy as np
 
-from nea_disco.corpus.arrays import Ints, offsets_of
-from nea_disco.corpus.scales import ONE_GROUP, Scales
+from nea_disco.config import System
+from nea_disco.data.corpus import Ints, offsets_of
 from nea_disco.errors import NeaDiscoError
+from nea_disco.io.essays import Essays
+from nea_disco.io.problems import Problems
+from nea_disco.io.ratings import padded
+from nea_disco.io.rubric import Rubric, families_of, groups_of, rated_files, scales_of, subgroups_of
+from nea_disco.io.scales import ONE_GROUP, Scales
 from nea_disco.progress import log
-from nea_disco.reading.essays import Essays
-from nea_disco.reading.problems import Problems
-from nea_disco.reading.ratings import padded
-from nea_disco.reading.rubric import Rubric, families_of, groups_of, rated_files, scales_of, subgroups_of
-from nea_disco.settings import System
 from nea_disco.training.ranking import partners
 
 _ENOUGH_TO_RESCALE = 200

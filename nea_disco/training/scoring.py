@@ -4,21 +4,21 @@ from dataclasses import asdict, dataclass, field
 
 import numpy as np
 
-from nea_disco.corpus.arrays import analyse
+from nea_disco.config import DEFAULT_SEED, ReportConfig, System
+from nea_disco.data.corpus import analyse
 from nea_disco.errors import NeaDiscoError
 from nea_disco.evaluation.findings import Figures
-from nea_disco.files import PathLike
+from nea_disco.io.essays import Layout, read_essays
+from nea_disco.io.files import PathLike
+from nea_disco.io.problems import Problems
+from nea_disco.io.rubric import Rubric
 from nea_disco.progress import log
-from nea_disco.reading.essays import Layout, read_essays
-from nea_disco.reading.problems import Problems
-from nea_disco.reading.rubric import Rubric
-from nea_disco.settings import DEFAULT_SEED, ReportSettings, System
 from nea_disco.training.fingerprints import fingerprint, folds_record, layout_record, system_record
 from nea_disco.training.folds import Fold, folds_of_files, split_fold
-from nea_disco.training.learner import learner_of
 from nea_disco.training.outcome import write_outcome
 from nea_disco.training.run import Run
 from nea_disco.training.scored import ScoredEssays, Split, note_scales, note_shared, scored_essays
+from nea_disco.training.scorer_trainer import learner_of
 from nea_disco.training.start import check_one_start, note_licence
 
 
@@ -34,7 +34,7 @@ class ScorerJob:
     test: PathLike | None = None
     folds: PathLike | None = None
     fold: int | None = None
-    report: ReportSettings = field(default_factory=ReportSettings)
+    report: ReportConfig = field(default_factory=ReportConfig)
 
 
 def train_scorer(job: ScorerJob, system: System, run: Run, seed: int = DEFAULT_SEED) -> Figures:

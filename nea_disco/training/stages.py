@@ -7,12 +7,12 @@ from itertools import chain
 
 import numpy as np
 
-from nea_disco.corpus.arrays import Corpus, Ints, analyse
+from nea_disco.data.corpus import Corpus, Ints, analyse
 from nea_disco.errors import NeaDiscoError
-from nea_disco.files import PathLike
+from nea_disco.io.essays import Layout, essay_texts
+from nea_disco.io.files import PathLike
+from nea_disco.io.problems import Problems
 from nea_disco.progress import log
-from nea_disco.reading.essays import Layout, essay_texts
-from nea_disco.reading.problems import Problems
 
 _HELD_OUT_SHARE = 0.1
 _MOST_HELD_OUT = 500

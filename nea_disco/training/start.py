@@ -4,21 +4,21 @@ from collections import Counter
 from collections.abc import Iterable
 from itertools import compress
 
-from nea_disco.corpus.arrays import Corpus
-from nea_disco.corpus.vectors import completed, learn_vectors
+from nea_disco.config import EncoderConfig, NeaNetwork
+from nea_disco.data.corpus import Corpus
+from nea_disco.data.word_vectors import completed, learn_vectors
 from nea_disco.errors import NeaDiscoError
-from nea_disco.files import PathLike
+from nea_disco.io.files import PathLike
+from nea_disco.io.word_vectors import read_word_vectors
 from nea_disco.models.encoder import TextEncoder, encoder_model
 from nea_disco.models.nea import nea_encoder
 from nea_disco.progress import log
-from nea_disco.reading.word_vectors import read_word_vectors
-from nea_disco.settings import EncoderSettings, NeaNetwork
 from nea_disco.text.tokenizer import RESERVED, Tokenizer, commonest, words
 
 
 def new_tokenizer(
     corpus: Corpus,
-    settings: EncoderSettings,
+    settings: EncoderConfig,
     paragraph_tokens: bool = True,
     both_cases: Iterable[str] = (),
     prompts: Iterable[str] = (),
@@ -37,7 +37,7 @@ def new_tokenizer(
 
 
 def new_encoder(
-    corpus: Corpus, tokenizer: Tokenizer, settings: EncoderSettings, embeddings: PathLike | None, seed: int
+    corpus: Corpus, tokenizer: Tokenizer, settings: EncoderConfig, embeddings: PathLike | None, seed: int
 ) -> TextEncoder:
     """An untrained encoder, on word vectors from a file or from the corpus."""
     if embeddings is None:

@@ -9,13 +9,13 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from nea_disco.corpus.arrays import Corpus, Ints
+from nea_disco.config import Grid
+from nea_disco.data.corpus import Corpus, Ints
 from nea_disco.progress import log
-from nea_disco.settings import Grid
-from nea_disco.training.learner import KnownVectors, Learner, learner_of
 from nea_disco.training.outcome import Scores, baselines_of
 from nea_disco.training.run import Run
 from nea_disco.training.scored import ScoredEssays, Split, split_of
+from nea_disco.training.scorer_trainer import KnownVectors, Learner, learner_of
 
 # A finished fit's model and graphs refer to each other, and Python would be slow to free them by itself.
 _FITS_BETWEEN_SWEEPS = 10

@@ -5,8 +5,8 @@ from collections.abc import Callable, Iterable
 import numpy as np
 
 from nea_disco.backend import keras, tf
-from nea_disco.pipelines.batches import Batch, Batches
-from nea_disco.settings import Schedule
+from nea_disco.config import Schedule
+from nea_disco.data.batching import Batch, Batches
 from nea_disco.training.optimizers import OPTIMIZERS, rates_at
 
 # A device's part of a batch, and its weight: 0 for the stand-in that a device gets when a batch does not go round.

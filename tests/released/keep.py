@@ -8,8 +8,8 @@ from pathlib import Path
 
 from nea_disco import Encoder, Scorer, read_essays
 from nea_disco.cli.main import main
+from nea_disco.config import PRETRAIN_PRESETS, SCORER_PRESETS
 from nea_disco.models.store import FORMAT_VERSION
-from nea_disco.settings import PRETRAIN_PRESETS, SCORER_PRESETS
 
 SAMPLE = Path(__file__).parents[2] / "nea_disco/sample"
 # These try the cleaning rules and the repetition measures, on which a saved model's output also rests.

@@ -1,0 +1,1 @@
+"""Other programs' command lines, run on our code."""

@@ -1,0 +1,126 @@
+"""NEA's training run, from its files to its files."""
+
+import json
+from dataclasses import asdict, dataclass, replace
+from typing import Any
+
+import numpy as np
+
+from nea_disco.backend import tf
+from nea_disco.compat.nea.config import NeaConfig
+from nea_disco.compat.nea.files import read_nea_essays, read_vocabulary
+from nea_disco.compat.nea.outputs import NeaOutputs
+from nea_disco.compat.nea.tokenizer import NeaTokenizer, nea_vocabulary, nea_words
+from nea_disco.config import HeadConfig
+from nea_disco.data.corpus import Corpus, Ints, analyse
+from nea_disco.data.randomness import seeded_weights
+from nea_disco.data.word_vectors import Vectors
+from nea_disco.errors import NeaDiscoError
+from nea_disco.io.corpora import ASAP_SCORE, ASAP_SET
+from nea_disco.io.files import PathLike
+from nea_disco.io.problems import Problems
+from nea_disco.io.ratings import Trait
+from nea_disco.io.rubric import Rubric, groups_of
+from nea_disco.io.word_vectors import read_word_vectors
+from nea_disco.models.encoder import TextEncoder
+from nea_disco.models.nea import nea_encoder
+from nea_disco.models.scorer import ScorerSpec
+from nea_disco.progress import log
+from nea_disco.training.fingerprints import fingerprint
+from nea_disco.training.run import Run
+from nea_disco.training.scored import ScoredEssays, note_scales, note_shared, scored_essays, split_of
+from nea_disco.training.scorer_trainer import Learner
+
+_HEAD = HeadConfig(sigmoid=True, distinct_words=False)
+_VECTOR_RANGE = 0.05
+
+
+@dataclass(frozen=True)
+class NeaJob:
+    """A `prompt` of 0 is all the prompts, under one model."""
+
+    train: PathLike
+    tune: PathLike
+    test: PathLike
+    prompt: int = 0
+    emb: PathLike | None = None
+    vocab_path: PathLike | None = None
+    skip_bad_rows: bool = False
+
+
+def train_nea(job: NeaJob, settings: NeaConfig, run: Run) -> dict[str, Any]:
+    """Gives the test figures of the epoch with the best development QWK, on the chief of a run that had work to do."""
+    digests = {name: fingerprint(getattr(job, name)) for name in ("train", "tune", "test", "emb", "vocab_path")}
+    record = {"command": "train-nea", **asdict(job), **digests, "recipe": asdict(settings)}
+    if run.is_done(record):
+        return {}
+    problems = Problems(job.skip_bad_rows)
+    files = [read_nea_essays(path, job.prompt) for path in (job.train, job.tune, job.test)]
+    data, kept, (train, dev, test) = scored_essays(files, Rubric([Trait(ASAP_SCORE)]), problems)
+    corpus = analyse(data.texts, nea_words)
+    if settings.maxlen:
+        lengths = corpus.word_numbers().lengths[train]
+        for essay in np.flatnonzero(lengths > settings.maxlen).tolist():
+            problems.unused(kept[0].place(essay), data.ids[essay], f"{lengths[essay]:,} tokens, more than --maxlen")
+        train = train[lengths <= settings.maxlen]
+    split = split_of(data, train, dev, test, " under --maxlen" if settings.maxlen else "")
+    note_scales(data, split.scales)
+    for essays, path in ((dev, job.tune), (test, job.test)):
+        note_shared(data, train, essays, path)
+
+    tokenizer = _tokenizer(job, settings, corpus, train)
+    with seeded_weights(settings.seed), run.cluster.strategy.scope():
+        network = nea_encoder(_word_vectors(job, settings, tokenizer), settings.network)
+        encoder = TextEncoder(network, tokenizer, nea=settings.network)
+        learner = Learner(encoder, ScorerSpec(split.scales, _HEAD), data, corpus, split, settings.seed)
+    outputs = NeaOutputs(run, learner, data, split)
+    error = tf.square if settings.loss == "mse" else tf.abs
+    task = learner.task("nea", settings.batch_size, error)
+
+    def start() -> None:
+        outputs.begin(tokenizer.vocabulary)
+        if not settings.skip_init_bias:
+            task.start()
+
+    run.begin(record)
+    run.note_left_out(problems)
+    log.info(f"Settings: {json.dumps(asdict(settings))}")
+    _describe(data, corpus, {"train": train, "dev": dev, "test": test})
+    report: dict[str, Any] = {}
+    nea_task = replace(task, start=start, validate=outputs.validate, may_keep_start=True, first_epoch=0)
+    best = learner.train(nea_task, settings.schedule, run)
+    prompt = "0" if data.declared.column else groups_of(kept[0], ASAP_SET)[0]
+    run.write(lambda: report.update(outputs.end(best, corpus, problems, prompt)))
+    run.finish(not_made=[])
+    return report
+
+
+def _tokenizer(job: NeaJob, settings: NeaConfig, corpus: Corpus, train: Ints) -> NeaTokenizer:
+    if job.vocab_path is None:
+        return NeaTokenizer(nea_vocabulary(corpus.only(train).counts(lowercase=True), settings.vocab_size))
+    vocabulary = read_vocabulary(job.vocab_path)
+    log.info(f"{job.vocab_path}: {len(vocabulary):,} words, whatever --vocab-size says.")
+    return NeaTokenizer(vocabulary)
+
+
+def _word_vectors(job: NeaJob, settings: NeaConfig, tokenizer: NeaTokenizer) -> Vectors:
+    shape = len(tokenizer.vocabulary), settings.network.embdim
+    vectors = np.random.default_rng(settings.seed).uniform(-_VECTOR_RANGE, _VECTOR_RANGE, shape).astype(np.float32)
+    if job.emb is not None:
+        found = read_word_vectors(job.emb, tokenizer.index)
+        if (width := len(next(iter(found.values())))) != shape[1]:
+            raise NeaDiscoError(f"{job.emb}: these vectors are {width} wide, but -e is {shape[1]}. Give -e {width}.")
+        # A word's lower-case form comes last, and so wins.
+        rows = {tokenizer.index[word.lower()]: found[word] for word in sorted(found, key=str.islower)}
+        vectors[list(rows)] = list(rows.values())
+        log.info(f"{job.emb} covers {len(rows):,} of the {shape[0]:,} words; the rest start at random.")
+    return vectors
+
+
+def _describe(data: ScoredEssays, corpus: Corpus, parts: dict[str, Ints]) -> None:
+    lengths = corpus.word_numbers().lengths
+    for name, essays in parts.items():
+        log.info(
+            f"{name}: {len(essays):,} essays of {lengths[essays].mean():,.0f} tokens on average, "
+            f"with a mean score of {data.scores[essays].mean():.2f}."
+        )

@@ -1,0 +1,265 @@
+"""The recipes. Each default stands here once; a published recipe lists only where it differs."""
+
+from collections.abc import Collection, Mapping, Sequence
+from dataclasses import dataclass, replace
+from enum import IntEnum
+from os import PathLike
+from typing import Any, NamedTuple, TypeVar
+
+from nea_disco.errors import NeaDiscoError
+
+DEFAULT_SEED = 0
+OUR_SYSTEM = "nea-disco"
+PRECISIONS = ("float32", "bfloat16")
+SCORE_TYPES = ("raw", "scaled", "rounded", "scaled-rounded")
+COHERENCE_SOURCES = ("states", "embeddings")
+
+
+class Move(IntEnum):
+    """What a corruption does with an essay's pieces. Each one always changes the essay."""
+
+    SHUFFLE = 0
+    SWAP_GROUPS = 1
+    REVERSE_RUN = 2
+    SWAP_PAIRS = 3
+    DROP = 4
+    REPLACE = 5
+
+
+class Kind(NamedTuple):
+    unit: str
+    move: Move
+
+
+KINDS = {
+    "sentence": Kind("sentence", Move.SHUFFLE),
+    "indicator": Kind("indicator", Move.SHUFFLE),
+    "paragraph": Kind("paragraph", Move.SHUFFLE),
+    "clause": Kind("clause", Move.SWAP_PAIRS),
+    "partial-sentence": Kind("sentence", Move.REVERSE_RUN),
+    "partial-paragraph": Kind("paragraph", Move.REVERSE_RUN),
+    "paragraph-drop": Kind("paragraph", Move.DROP),
+    "paragraph-replace": Kind("paragraph", Move.REPLACE),
+}
+
+
+def check_choice(name: str, value: object, choices: Collection[str]) -> str:
+    if not isinstance(value, str) or value not in choices:
+        raise NeaDiscoError(f"{name} must be one of: {', '.join(choices)}. Received: {value!r:.80}.")
+    return value
+
+
+@dataclass(frozen=True)
+class Schedule:
+    """How one stage of training runs. With `one_cycle` the rate rises to `learning_rate`, then falls to nearly 0.
+
+    `precision` is that of the LSTMs' products in a training step. Validation is always float32.
+    """
+
+    epochs: int
+    learning_rate: float
+    batch_size: int = 32
+    one_cycle: bool = True
+    patience: int | None = None
+    clip_norm: float = 1.0
+    dropout: float = 0.1
+    precision: str = PRECISIONS[0]
+    optimizer: str = "adam"
+
+
+@dataclass(frozen=True)
+class EncoderConfig:
+    """How a new encoder is made. `width` holds for learned word vectors; a file of vectors brings its own.
+
+    A word must be in `min_essay_share` of the essays: the rest are mostly misspelt, or names.
+    With `one_way` it is NEA's network, which only a scorer can hold.
+    """
+
+    vocabulary_size: int = 20_000
+    min_count: int = 2
+    min_essay_share: float = 0.0005
+    lowercase: bool = False
+    width: int = 128
+    units: int = 128
+    long_memories: bool = True
+    one_way: bool = False
+
+
+@dataclass(frozen=True)
+class PretrainConfig:
+    """`schedule` is for an encoder that starts from nothing, `later_schedule` for one that has been trained."""
+
+    encoder: EncoderConfig = EncoderConfig()
+    shuffles: tuple[str, ...] = ("paragraph", "sentence")
+    swap_by_sense: bool = True
+    always_paragraph_tokens: bool = True
+    word_objective: bool = True
+    kind_head: bool = False
+    place_weight: float = 0.3
+    pairwise_weight: float = 0.03
+    yes_no_weight: float = 0.0075
+    logit_scale: float = 10.0
+    schedule: Schedule = Schedule(epochs=4, learning_rate=0.005)
+    later_schedule: Schedule = Schedule(epochs=4, learning_rate=0.002)
+
+    @property
+    def moves(self) -> list[Move]:
+        by_sense = {"indicator": Move.SWAP_GROUPS} if self.swap_by_sense else {}
+        return [by_sense.get(kind, KINDS[kind].move) for kind in self.shuffles]
+
+
+@dataclass(frozen=True)
+class HeadConfig:
+    """The scoring head and its branches. Without `sigmoid` the output is linear, and starts from the ridge solution.
+
+    `variances` are those of the encoder's states over the essay, beside their means.
+    `mistake_rates` come from the encoder's word head, and are left out if it has none.
+    `radial_units` bend the linear output, and are left out unless there are two training essays for each.
+    `word_buckets` hold the weights of a bag of words, and are left out when the radial units are.
+    `local_coherence` is what that branch reads, if there is one. With `coherence_alone` it replaces the essay's vector.
+    """
+
+    hidden_units: int = 0
+    sigmoid: bool = False
+    distinct_words: bool = True
+    variances: bool = False
+    mistake_rates: bool = False
+    radial_units: int = 0
+    word_buckets: int = 0
+    function_width: int = 16
+    function_units: int = 16
+    prompt_units: int = 32
+    prompt_mean: bool = True
+    local_coherence: str | None = None
+    coherence_alone: bool = False
+    coherence_filters: int = 100
+    coherence_window: int = 4
+
+
+@dataclass(frozen=True)
+class ScorerConfig:
+    """`encoder` and `schedule` are for a scorer with no pre-training, `later_schedule` for one with it.
+
+    `order_traits` are trained to resist tricks. None leaves the choice to their names.
+    """
+
+    encoder: EncoderConfig = EncoderConfig()
+    head: HeadConfig = HeadConfig(variances=True, mistake_rates=True, radial_units=256, word_buckets=8192)
+    order_traits: tuple[str, ...] | None = None
+    dev_share: float = 0.1
+    most_dev_essays: int = 500
+    schedule: Schedule = Schedule(epochs=6, learning_rate=0.001, patience=3)
+    later_schedule: Schedule = Schedule(epochs=2, learning_rate=0.0003)
+
+
+Config = TypeVar("Config", PretrainConfig, ScorerConfig)
+
+
+def with_schedule(settings: Config, given: Mapping[str, Any]) -> Config:
+    """The same recipe, with these values in each of its schedules."""
+    return replace(
+        settings, schedule=replace(settings.schedule, **given), later_schedule=replace(settings.later_schedule, **given)
+    )
+
+
+def with_order_traits(recipe: ScorerConfig, names: Sequence[str]) -> ScorerConfig:
+    return replace(recipe, order_traits=() if list(names) == ["none"] else tuple(names))
+
+
+@dataclass(frozen=True)
+class System:
+    """A way to train a scorer: its recipe, what it starts from, and its branches."""
+
+    recipe: ScorerConfig = ScorerConfig()
+    encoder: str | PathLike[str] | None = None
+    embeddings: str | PathLike[str] | None = None
+    freeze_encoder: bool = False
+    pfe: bool = False
+    prompt_encoder: bool = False
+
+    @property
+    def schedule(self) -> Schedule:
+        return self.recipe.later_schedule if self.encoder else self.recipe.schedule
+
+
+# One system's candidates, each under the settings in which it differs from the rest.
+Grid = dict[str, System]
+
+
+@dataclass(frozen=True)
+class ReportConfig:
+    """The scores that the verdict is on, the columns of subgroups, and the system to test the others against."""
+
+    score_type: str = SCORE_TYPES[0]
+    subgroups: tuple[str, ...] = ()
+    against: str | None = None
+
+
+@dataclass(frozen=True)
+class NeaNetwork:
+    """NEA's layers below its sigmoid unit, under the names of its flags. A size of 0 leaves a layer out."""
+
+    model_type: str = "regp"
+    rec_unit: str = "lstm"
+    embdim: int = 50
+    cnndim: int = 0
+    cnnwin: int = 3
+    rnndim: int = 300
+    aggregation: str = "mot"
+    dropout: float = 0.5
+
+
+def _paper_schedule(patience: int) -> Schedule:
+    return Schedule(epochs=100, learning_rate=0.001, one_cycle=False, patience=patience, clip_norm=5.0, dropout=0.7)
+
+
+def _paper_encoder(vocabulary_size: int) -> EncoderConfig:
+    return EncoderConfig(
+        vocabulary_size, 1, min_essay_share=0, lowercase=True, width=50, units=200, long_memories=False
+    )
+
+
+PRETRAIN_PRESETS = {
+    "default": PretrainConfig(),
+    "paper": PretrainConfig(
+        encoder=_paper_encoder(90_000),
+        shuffles=("paragraph",),
+        swap_by_sense=False,
+        always_paragraph_tokens=False,
+        word_objective=False,
+        place_weight=0.0,
+        pairwise_weight=0.0,
+        yes_no_weight=1.0,
+        logit_scale=1.0,
+        schedule=_paper_schedule(patience=5),
+        later_schedule=_paper_schedule(patience=5),
+    ),
+}
+
+SCORER_PRESETS = {
+    "default": ScorerConfig(),
+    "paper": ScorerConfig(
+        encoder=_paper_encoder(15_000),
+        head=HeadConfig(
+            hidden_units=100,
+            sigmoid=True,
+            distinct_words=False,
+            function_units=200,
+            prompt_units=300,
+            prompt_mean=False,
+        ),
+        order_traits=(),
+        dev_share=0.125,
+        most_dev_essays=100,
+        schedule=_paper_schedule(patience=15),
+        later_schedule=_paper_schedule(patience=15),
+    ),
+}
+SCORER_PRESETS["mesgar"] = with_schedule(
+    replace(
+        SCORER_PRESETS["paper"],
+        encoder=replace(_paper_encoder(4000), units=300, one_way=True),
+        head=replace(SCORER_PRESETS["paper"].head, hidden_units=0, local_coherence=COHERENCE_SOURCES[0]),
+    ),
+    {"dropout": 0.5},
+)

@@ -1,1 +1,0 @@
-"""Users' files in, flat arrays out. No TensorFlow."""

@@ -1,0 +1,107 @@
+"""The mistakes that a writer might make with each word: what the word objective's damage is drawn from."""
+
+from collections import defaultdict
+from collections.abc import Sequence
+from dataclasses import dataclass
+from enum import IntEnum
+
+import numpy as np
+
+from nea_disco.data.corpus import Ints, Ragged
+from nea_disco.data.word_vectors import Vectors
+from nea_disco.text.stems import stem
+from nea_disco.text.tokenizer import PAD, PARAGRAPH, RESERVED, UNKNOWN, Tokenizer
+
+_EACH = 6
+_CANDIDATES = 8000
+_CHUNK = 2000
+# Learners mostly add and leave out small words, which are the commonest.
+_FILLERS, _FILLER_SLOTS, _SMALL_WORDS = 60, 1024, 200
+
+
+class Mistake(IntEnum):
+    """A wrong word includes one swapped with its neighbour."""
+
+    WORD = 1
+    FORM = 2
+    CASE = 3
+    EXTRA_WORD = 4
+    MISSING_WORD = 5
+    MISSING_MARK = 6
+
+
+@dataclass(frozen=True)
+class MistakeTables:
+    """All by id, but for `fillers`: one row of the words to insert, each as often as it should be drawn.
+
+    The rows of `rates` are the chances of a swap with the next word, a word near in use ("in", "at"), one near in
+    form ("go", "goes"; "then", "than"), the other case, an extra word before it, and deletion.
+    """
+
+    rates: np.ndarray
+    near_in_use: Ints
+    near_in_form: Ints
+    other_case: Ints
+    lower_case: Ints
+    is_mark: Ints
+    ends_sentence: Ints
+    fillers: Ints
+
+
+def mistake_tables(tokenizer: Tokenizer, vectors: Vectors, essays: Ragged) -> MistakeTables:
+    words, (ids, *cases) = tokenizer.vocabulary, tokenizer.recased_ids()
+    lower, capital = (np.where(case == UNKNOWN, ids, case) for case in cases)
+    is_mark = np.array([not word[-1].isalnum() and word not in RESERVED for word in words])
+    recase = np.where(lower != ids, 0.08, 0.004)
+    delete = np.where(is_mark, 0.15, np.where(ids < _SMALL_WORDS, 0.05, 0.015))
+    rates = np.stack(np.broadcast_arrays(0.01, 0.03, 0.04, recase, 0.025, delete)).astype(np.float32)
+    rates[:, [PAD, PARAGRAPH]] = 0
+
+    small = [at for at, word in enumerate(words[:_FILLERS]) if word == "," or (word.islower() and word not in RESERVED)]
+    small, counts = small or [UNKNOWN], np.zeros(len(words))
+    np.add.at(counts, essays.values, 1)
+    bounds = np.cumsum(counts[small] + 1)
+    fillers = np.array(small)[np.searchsorted(bounds, np.linspace(0, bounds[-1], _FILLER_SLOTS))][None]
+    ends = np.array([word in ".!?" for word in words], np.int64)
+    other = np.where(lower != ids, lower, capital)
+    in_use, in_form = _near_words(words, vectors)
+    return MistakeTables(rates, in_use, in_form, other, lower, is_mark.astype(np.int64), ends, fillers)
+
+
+def _near_words(vocabulary: Sequence[str], vectors: Vectors) -> Ints:
+    """A word with none near in form has its neighbours in use instead. Reserved tokens stand for themselves."""
+    first = len(RESERVED)
+    tables = np.tile(np.arange(len(vocabulary))[:, None], (2, 1, _EACH))
+    if len(vocabulary) > first + 1:
+        in_use = _near_in_use(vectors[first:])
+        for word, in_form in enumerate(_near_in_form(vocabulary[first:])):
+            tables[:, first + word] = [first + np.resize(own, _EACH) for own in (in_use[word], in_form or in_use[word])]
+    return tables
+
+
+def _near_in_use(vectors: Vectors) -> Ints:
+    """Each vector's nearest by cosine. Only common words are candidates: the rest have poor vectors."""
+    unit = vectors / np.maximum(np.linalg.norm(vectors, axis=1, keepdims=True), 1e-9)
+    each = min(_EACH, len(unit) - 1)
+    nearest = []
+    for start in range(0, len(unit), _CHUNK):
+        distances = -unit[start : start + _CHUNK] @ unit[:_CANDIDATES].T
+        np.fill_diagonal(distances[:, start:], np.inf)
+        nearest.append(np.sort(np.argpartition(distances, each - 1)[:, :each]))
+    return np.concatenate(nearest)
+
+
+def _near_in_form(words: Sequence[str]) -> list[list[int]]:
+    """Each word's commonest fellows: the same stem, or the same letters but for case and one deletion from each."""
+    keys = [
+        {word, stem(word), *(word[:at] + word[at + 1 :] for at in range(len(word)) if 1 < len(word) < 30)}
+        for word in map(str.lower, words)
+    ]
+    holders: defaultdict[str, list[int]] = defaultdict(list)
+    for number, own in enumerate(keys):
+        for key in own:
+            holders[key].append(number)
+    return [
+        sorted({other for key in own for other in holders[key][: _EACH + 1]} - {number})[:_EACH]
+        for number, own in enumerate(keys)
+    ]

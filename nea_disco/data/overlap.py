@@ -1,0 +1,99 @@
+"""How far an essay's parts share their words: too much is repetition, and too little is a stray paragraph."""
+
+from itertools import pairwise
+from typing import NamedTuple
+
+import numpy as np
+
+from nea_disco.data.corpus import Corpus, Ints
+from nea_disco.text.tokenizer import UNKNOWN, Tokenizer
+
+OVERLAP_MEASURES = 5
+# So many of a vocabulary's first words say nothing of a text's subject.
+COMMONEST = 100
+
+# A word is a repeat if it lies in a run of this many that the essay has had before.
+_RUN = 8
+_MOST_REPEATED, _LONGEST_REPEAT = 0.35, 60
+_HASH = np.uint64(0x9E3779B97F4A7C15)
+# Words count as one if they begin alike, which also joins most misspellings to their word.
+_STEM_LETTERS = 5
+# A short paragraph says little, so it is drawn towards the essay's mean as if by this many words.
+_PRIOR_WORDS = 5
+_STRAY, _FLOOR = 0.7, 0.01
+
+
+class Repeats(NamedTuple):
+    """For each essay: the share of its words that are repeats, and whether it repeats enough to be flagged."""
+
+    shares: np.ndarray
+    flagged: np.ndarray
+
+
+def overlap(corpus: Corpus, tokenizer: Tokenizer) -> np.ndarray:
+    """A row an essay. Saved scorers' guards read these measures, so their definitions must not change."""
+    shares, flagged = repeats(corpus)
+    return np.column_stack([np.sqrt(shares), flagged, relatedness(corpus, tokenizer)]).astype(np.float32)
+
+
+def _owners(offsets: Ints) -> Ints:
+    return np.repeat(np.arange(len(offsets) - 1), np.diff(offsets))
+
+
+def repeats(corpus: Corpus) -> Repeats:
+    """Case and punctuation are ignored. A whole paragraph that stands twice is flagged however short it is."""
+    essays = corpus.without_marks
+    words, owners = corpus.folded[essays.values].astype(np.uint64), _owners(essays.offsets)
+    starts = np.flatnonzero(np.arange(len(words)) + _RUN <= essays.offsets[1:][owners])
+    keys = owners[starts].astype(np.uint64)
+    for step in range(_RUN):
+        keys = (keys ^ (keys >> np.uint64(29))) * _HASH + words[starts + step] * _HASH * _HASH
+    again = np.delete(starts, np.unique(keys, return_index=True)[1])
+    is_repeat = np.zeros(len(words), bool)
+    is_repeat[(again[:, None] + np.arange(_RUN)).ravel()] = True
+    shares = np.bincount(owners, is_repeat, len(corpus)) / np.maximum(essays.lengths, 1)
+    # An essay's first word is never a repeat, so no stretch reaches from one essay into the next.
+    first, end = np.flatnonzero(np.diff(is_repeat, prepend=False, append=False)).reshape(-1, 2).T
+    flagged = shares > _MOST_REPEATED
+    flagged[owners[first[end - first >= _LONGEST_REPEAT]]] = True
+    return Repeats(shares, flagged | _has_paragraph_twice(corpus))
+
+
+def _has_paragraph_twice(corpus: Corpus) -> np.ndarray:
+    """A line of marks alone, such as a rule, may stand twice."""
+    tokens, is_word = corpus.folded[corpus.tokens], ~corpus.is_mark[corpus.tokens]
+    spans = pairwise(corpus.sentence_offsets[corpus.paragraph_offsets].tolist())
+    paragraphs = [tokens[start:end][is_word[start:end]].tobytes() for start, end in spans]
+    essays = (list(filter(None, paragraphs[first:end])) for first, end in pairwise(corpus.essay_offsets.tolist()))
+    return np.array([len(set(own)) < len(own) for own in essays], bool)
+
+
+def relatedness(corpus: Corpus, tokenizer: Tokenizer) -> np.ndarray:
+    """Three columns: how related the least related paragraph is to the rest of its essay, the same as a share of the
+    essay's mean, and how much of the essay lies in paragraphs well below that mean.
+
+    Relatedness is the cosine between the square roots of the counts of words, less the vocabulary's commonest.
+    """
+    lower = [word.lower() for word in corpus.words]
+    stems = np.unique([word[:_STEM_LETTERS] for word in lower], return_inverse=True)[1]
+    ranks = tokenizer.ids(lower)
+    is_content = (~corpus.is_mark & ((ranks > COMMONEST) | (ranks == UNKNOWN)))[corpus.tokens]
+    essay_of, size = _owners(corpus.essay_offsets), len(lower)
+    places = _owners(corpus.sentence_offsets[corpus.paragraph_offsets])[is_content]
+    keys, counts = np.unique(places * size + stems[corpus.tokens[is_content]], return_counts=True)
+    paragraphs, in_essay = keys // size, np.unique(essay_of[keys // size] * size + keys % size, return_inverse=True)[1]
+    elsewhere = np.bincount(in_essay, counts)[in_essay] - counts
+    kinds, words, shared = (
+        np.bincount(paragraphs, own, len(essay_of)) for own in (None, counts, np.sqrt(counts * elsewhere))
+    )
+    cosines = shared / np.sqrt(np.maximum(words * (np.bincount(essay_of, words)[essay_of] - words), 1))
+
+    def mean(values: np.ndarray) -> np.ndarray:
+        return np.asarray(np.bincount(essay_of, values * kinds) / np.maximum(np.bincount(essay_of, kinds), 1))
+
+    usual = mean(cosines)
+    steadied = (cosines * kinds + usual[essay_of] * _PRIOR_WORDS) / (kinds + _PRIOR_WORDS)
+    least = np.minimum.reduceat(steadied, corpus.essay_offsets[:-1])
+    # A lone paragraph has nothing to stray from.
+    astray = mean(np.maximum(1 - (cosines + _FLOOR) / (_STRAY * usual[essay_of] + _FLOOR), 0))
+    return np.column_stack([least, (least + _FLOOR) / (usual + _FLOOR), astray])

@@ -1,0 +1,48 @@
+"""Labels for the place objective: where each token of a shuffled essay came from, and whether it now stands amiss.
+
+A label for every token teaches order much faster than one label for the whole essay.
+"""
+
+from nea_disco.backend import tf
+from nea_disco.data.row_ops import columns, shifted, take
+from nea_disco.text.tokenizer import PAD, PARAGRAPH
+
+# How many tokens from a seam count as near it.
+_REACH = 12
+
+
+def place_labels(originals: tf.Tensor, twins: tf.Tensor, origins: tf.Tensor) -> tf.Tensor:
+    """(essays, width, 7). `origins` are the twins' tokens' places in `originals`; a donor's lie beyond their ends.
+
+    The labels: how far through its essay the token stood; whether it stood in the first paragraph, and in the last;
+    whether each of those has changed; and whether it comes soon after a seam, and soon before one.
+    """
+    lengths = tf.reduce_sum(_ones(originals != PAD), axis=1, keepdims=True)
+    is_own, at = origins < lengths, tf.minimum(origins, lengths - 1)
+    was = [take(edge, at) * _ones(is_own) for edge in _in_edge_paragraphs(originals)]
+    moved = [tf.abs(then - now) for then, now in zip(was, _in_edge_paragraphs(twins), strict=True)]
+
+    # Paragraph tokens stay where they are, so they are stepped over.
+    is_word = (twins != PAD) & (twins != PARAGRAPH)
+    ranks = tf.where(is_own, take(tf.cumsum(_ones(originals != PARAGRAPH), axis=1), at), origins + 2)
+    before = tf.where(shifted(twins, 1) == PARAGRAPH, shifted(ranks, 2), shifted(ranks, 1))
+    seams = _ones(is_word & (ranks != before + 1))
+    passed, ahead = tf.cumsum(seams, axis=1), tf.cumsum(seams, axis=1, exclusive=True, reverse=True)
+    near = [_ones(passed > shifted(passed, _REACH)), _ones(ahead > shifted(ahead, -_REACH))]
+
+    share = (tf.cast(at, tf.float32) + 0.5) / tf.cast(lengths, tf.float32)
+    return tf.stack([share, *(tf.cast(label, tf.float32) for label in (*was, *moved, *near))], axis=2)
+
+
+def unmoved(tokens: tf.Tensor) -> tf.Tensor:
+    """The origins of essays that nothing has shuffled."""
+    return columns(tokens) + 0 * tokens
+
+
+def _ones(marks: tf.Tensor) -> tf.Tensor:
+    return tf.cast(marks, tf.int64)
+
+
+def _in_edge_paragraphs(tokens: tf.Tensor) -> list[tf.Tensor]:
+    breaks = _ones(tokens == PARAGRAPH)
+    return [_ones(tf.cumsum(breaks, axis=1, reverse=is_last) == 0) for is_last in (False, True)]

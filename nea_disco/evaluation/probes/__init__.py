@@ -1,0 +1,1 @@
+"""What a trained model knows, and how it stands up to attacks."""

@@ -1,0 +1,75 @@
+"""What the vectors hold: linear probes, nearest neighbours, and a map."""
+
+from collections.abc import Iterator, Mapping, Sequence
+
+import numpy as np
+from sklearn.decomposition import PCA
+from sklearn.neighbors import NearestNeighbors
+from sklearn.preprocessing import StandardScaler
+
+from nea_disco.evaluation.bootstrap import Sample, ratio
+from nea_disco.evaluation.findings import Figures, figures_of
+from nea_disco.evaluation.measures import Moments
+from nea_disco.evaluation.probes.linear import FEWEST_ESSAYS, probed
+
+# By name, a value an essay: floats, where NaN is unknown, or labels, where "" is.
+Facts = Mapping[str, np.ndarray]
+
+
+def _varying(facts: Facts) -> Iterator[tuple[str, np.ndarray, np.ndarray]]:
+    """Each fact that enough essays have and differ in, and which essays those are."""
+    for name, values in facts.items():
+        known = ~np.isnan(values) if values.dtype.kind == "f" else values != ""
+        differ = len(set(values[known]))
+        # Labels that are nearly all different are no classes.
+        if known.sum() >= FEWEST_ESSAYS and differ > 1 and (values.dtype.kind == "f" or 2 * differ <= known.sum()):
+            yield name, values, known
+
+
+def probe_figures(vectors: Mapping[str, np.ndarray], facts: Facts) -> Iterator[Figures]:
+    """R² for a number, or accuracy for a label, under each system's vectors and by always giving the usual answer."""
+    for name, values, known in _varying(facts):
+        targets, sample = values[known], Sample.resampled(int(known.sum()))
+        if targets.dtype.kind == "f":
+            moments = {
+                system: Moments.of(targets, probed(own[known], targets), sample) for system, own in vectors.items()
+            }
+            draws = {system: 1 - ratio(own.mse, own.variances[0]) for system, own in moments.items()}
+            measure, chance = "R²", 0.0
+        else:
+            _, labels, counts = np.unique(targets, return_inverse=True, return_counts=True)
+            draws = {system: sample.means(probed(own[known], labels) == labels)[1] for system, own in vectors.items()}
+            measure, chance = "accuracy", float(counts.max() / len(labels))
+        yield {"target": name, "essays": len(targets), "measure": measure, "chance": chance, **figures_of(draws)}
+
+
+def nearest(vectors: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """Each essay's nearest other, by the cosine of the standardised vectors, and that cosine."""
+    standard = StandardScaler().fit_transform(vectors)
+    distances, others = NearestNeighbors(n_neighbors=1, metric="cosine").fit(standard).kneighbors()
+    return others[:, 0], 1 - distances[:, 0]
+
+
+def neighbour_figures(others: np.ndarray, facts: Facts) -> Iterator[Figures]:
+    """How alike an essay and its nearest neighbour are in each fact, beside two essays taken at random."""
+    for name, values, known in _varying(facts):
+        both = known & known[others]
+        own, theirs, sample = values[both], values[others[both]], Sample.resampled(int(both.sum()))
+        if values.dtype.kind == "f":
+            measure, chance, draws = "correlation", 0.0, Moments.of(own, theirs, sample).pearson
+        else:
+            counts = np.unique(values[known], return_counts=True)[1]
+            chance = float(np.sum(counts * (counts - 1)) / (known.sum() * (known.sum() - 1)))
+            measure, draws = "share that match", sample.means(own == theirs)[1]
+        yield {"target": name, "measure": measure, "chance": chance, **figures_of({"neighbours": draws})}
+
+
+def essay_figures(
+    ids: Sequence[str], vectors: np.ndarray, others: np.ndarray, cosines: np.ndarray
+) -> Iterator[Figures]:
+    """Each essay's place on the map, which is the first two principal components, and its neighbour."""
+    standard = np.pad(StandardScaler().fit_transform(vectors), ((0, 0), (0, 1)))
+    with np.errstate(invalid="ignore"):
+        places = PCA(2, svd_solver="full").fit_transform(standard).tolist()
+    for name, (x, y), other, cosine in zip(ids, places, others, cosines.tolist(), strict=True):
+        yield {"essay_id": name, "x": x, "y": y, "neighbour": ids[other], "cosine": cosine}

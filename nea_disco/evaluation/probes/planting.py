@@ -1,0 +1,62 @@
+"""A check on `explain`: whether it points at a sentence of another essay that has been planted in one."""
+
+from collections.abc import Iterator, Sequence
+from itertools import chain
+from typing import NamedTuple
+
+import numpy as np
+
+from nea_disco.evaluation.attacks import Essay, paragraphs_of, text_of
+from nea_disco.evaluation.bootstrap import Sample
+from nea_disco.evaluation.explanation import can_explain, sentence_effects
+from nea_disco.evaluation.findings import Figures, figures_of
+from nea_disco.evaluation.probes.links import link_strengths
+from nea_disco.evaluation.probes.subject import Context, Subject
+from nea_disco.progress import progress
+
+_FEWEST_SENTENCES = 4
+# Each of these is scored once for each of its sentences.
+_MOST_RESCORED = 200
+
+
+class _Planted(NamedTuple):
+    """The essay of this `number`, with a foreign sentence at `place` among its `sentences`."""
+
+    number: int
+    essay: Essay
+    place: int
+    sentences: int
+
+
+def planted_figures(subject: Subject, texts: Sequence[str], contexts: Sequence[Context], seed: int) -> Figures:
+    """How often the "weakest_link" touches the sentence, and how often it has the "lowest_effect" on the output."""
+    rng = np.random.default_rng([seed, 3])
+    cases = list(_planted(list(map(paragraphs_of, texts)), rng))
+    corpus = subject.reader.corpus([text_of(case.essay) for case in cases])
+    links = zip(cases, link_strengths(subject.reader.encoder, corpus), strict=True)
+    touched = [(case.place - own.argmin() in (0, 1), 2 / len(own)) for case, own in links]
+    lowest = []
+    for at in progress(rng.permutation(len(cases))[:_MOST_RESCORED], "Planting", unit="essay"):
+        if can_explain((case := cases[at]).essay):
+            effects = sentence_effects(subject, case.essay, contexts[case.number])[1][subject.outputs[0]].to_numpy()
+            if not np.isnan(effects).any():
+                is_lowest = effects == effects.min()
+                lowest.append((is_lowest[case.place] / is_lowest.sum(), 1 / case.sentences))
+    return {"weakest_link": _shares(touched), "lowest_effect": _shares(lowest)}
+
+
+def _shares(rows: Sequence[tuple[float, float]]) -> Figures:
+    _, found, chance = Sample.resampled(len(rows)).means(*np.array(rows, float).reshape(-1, 2).T)
+    return {"essays": len(rows), **figures_of({"found": found, "chance": chance})}
+
+
+def _planted(essays: Sequence[Essay], rng: np.random.Generator) -> Iterator[_Planted]:
+    """Between two of the essay's own. One that lacks a closing mark would run into a neighbour, and is left out."""
+    for number, essay in enumerate(essays):
+        slots = [(row, at) for row, paragraph in enumerate(essay) for at in range(1, len(paragraph) + 1)]
+        if len(slots) >= _FEWEST_SENTENCES:
+            foreign = list(chain(*essays[(number + 1 + int(rng.integers(len(essays) - 1))) % len(essays)]))
+            row, at = slots[before := int(rng.integers(len(slots) - 1))]
+            paragraph = [*essay[row][:at], foreign[int(rng.integers(len(foreign)))], *essay[row][at:]]
+            if paragraphs_of(text_of(planted := [*essay[:row], paragraph, *essay[row + 1 :]])) == planted:
+                yield _Planted(number, planted, before + 1, len(slots) + 1)

@@ -1,0 +1,1 @@
+"""Users' files in, tables out, and the model file. No TensorFlow."""

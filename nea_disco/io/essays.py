@@ -1,0 +1,256 @@
+"""The one reader of essays."""
+
+import re
+from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import dataclass, field, replace
+from functools import cache, cached_property
+
+from nea_disco.errors import NeaDiscoError
+from nea_disco.io import limits, names
+from nea_disco.io.corpora import ASAP_SET, PERSUADE_ELEMENT, without_markup
+from nea_disco.io.files import PathLike
+from nea_disco.io.grid import Unusable
+from nea_disco.io.joins import Joined, read_joined
+from nea_disco.io.problems import STRICT, Problems
+from nea_disco.io.tables import Readable, Table, read_table, table_parts
+from nea_disco.progress import log
+from nea_disco.text.cleaning import clean
+
+EMPTY = "the essay is empty"
+# A long id in scientific notation, or one taken for a date.
+DAMAGED_ID = re.compile(r"\d([.,]\d+)?E\+\d+|\d\d?-(Jan|Feb|Mar|Apr|May|Jun|Jul|Aug|Sep|Oct|Nov|Dec)")
+_EXCEL_CELL = 32_767
+
+
+@dataclass(frozen=True)
+class Layout:
+    """What the user says of the input. `wanted` are other columns that the header should have."""
+
+    text_column: str | None = None
+    id_column: str | None = None
+    prompt_column: str | None = None
+    rater_column: str | None = None
+    sheet: str | None = None
+    scores: PathLike | None = None
+    prompts: PathLike | None = None
+    wanted: Sequence[str] = ()
+
+    @property
+    def names(self) -> list[str]:
+        return [*filter(None, (self.text_column, self.id_column, self.prompt_column, self.rater_column)), *self.wanted]
+
+    @cached_property
+    def joined_scores(self) -> Joined | None:
+        return None if self.scores is None else read_joined(self.scores, self.names, self.id_column, self.sheet, False)
+
+    @cached_property
+    def joined_prompts(self) -> Joined | None:
+        return None if self.prompts is None else read_joined(self.prompts, self.names, self.id_column, self.sheet, True)
+
+
+@dataclass(frozen=True)
+class Essays:
+    """Essays, cleaned and in order, with the table that they came from.
+
+    `rows` lists each one's rows: several where there is one for each rater. An essay with a fault has no text.
+    """
+
+    table: Table
+    layout: Layout
+    text_column: int
+    id_column: int | None
+    ids: list[str] = field(default_factory=list)
+    texts: list[str] = field(default_factory=list)
+    rows: list[list[int]] = field(default_factory=list)
+    faults: list[str | None] = field(default_factory=list)
+
+    def place(self, essay: int) -> str:
+        return self.table.place(self.rows[essay][0])
+
+    def only(self, essays: Sequence[int]) -> "Essays":
+        lists = {name: [getattr(self, name)[essay] for essay in essays] for name in ("ids", "texts", "rows", "faults")}
+        return replace(self, **lists)  # type: ignore[arg-type]
+
+    def usable(self, problems: Problems) -> "Essays":
+        """Without the essays that are empty or could not be read."""
+        for essay, (text, fault) in enumerate(zip(self.texts, self.faults, strict=True)):
+            if not text:
+                problems.bad(self.place(essay), self.ids[essay], fault or EMPTY)
+        return self.only([essay for essay, text in enumerate(self.texts) if text])
+
+    def readable(self, problems: Problems = STRICT) -> "Essays":
+        """The same essays, once any that could not be read are reported. An empty one is no fault."""
+        for essay, fault in enumerate(self.faults):
+            if fault:
+                problems.bad(self.place(essay), self.ids[essay], fault)
+        return self
+
+    def find(self, role: names.Names, given: str | None = None, flag: str | None = None) -> list[str] | None:
+        """Each essay's cell of a column, from its own table or else from that of the scores."""
+        for joined in (None, self.layout.joined_scores):
+            table = joined.table if joined else self.table
+            column = table.role(role, flag=flag) if given is None else table.find(given)
+            if column is not None:
+                return joined.cells(column, self.ids) if joined else [table.rows[rows[0]][column] for rows in self.rows]
+        return None
+
+    def column(self, name: str, advice: str) -> list[str]:
+        if (cells := self.find([], name)) is None:
+            raise self.table.lacks(name, advice)
+        return cells
+
+    def prompts(self, needed_by: str | None = None) -> list[str]:
+        """Each essay's clean prompt, "" where it has none. If `needed_by` names a user of them, all must have one."""
+        advice = f"{needed_by or 'It'} needs the text of each essay's prompt: give --prompt-column or --prompts."
+        given, joined = self.layout.prompt_column, self.layout.joined_prompts
+        if joined:
+            column = joined.table.role([*names.PROMPT, ["text"]], given, "--prompt-column")
+            if column is None:
+                raise joined.table.lacks("prompt", "Name the column of prompts with --prompt-column.")
+            ids = self.find(names.PROMPT_ID) if joined.by_prompt else self.ids
+            if ids is None:
+                raise self.table.lacks("prompt_id", f"{joined.table.path} gives the prompts by that id.")
+            cells: list[str] | None = joined.cells(column, ids)
+        else:
+            cells = self.find(names.PROMPT, given, "--prompt-column")
+        if cells is None and (needed_by or given):
+            raise self.table.lacks(given or "prompt", advice)
+        cleaned = cache(clean)
+        prompts = ["" if _fault(cell) else cleaned(cell) for cell in cells or [""] * len(self.ids)]
+        for essay, prompt in enumerate(prompts):
+            if needed_by and self.texts[essay] and not prompt:
+                raise NeaDiscoError(f"{self.place(essay)}: this essay has no prompt that can be read. {advice}")
+        return prompts
+
+
+def read_essays(source: Readable, layout: Layout | None = None) -> Essays:
+    """Every essay of a source, sound or not. Without an id column they are numbered from 1."""
+    layout = layout or Layout()
+    return essays_of(read_table(source, layout.names, layout.sheet), layout)
+
+
+def essays_of(table: Table, layout: Layout) -> Essays:
+    (essays,) = _parts([table], layout)
+    return essays
+
+
+def essay_parts(source: Readable, layout: Layout | None = None) -> Iterator[Essays]:
+    """What `read_essays` gives, a part at a time."""
+    layout = layout or Layout()
+    return _parts(table_parts(source, layout.names, layout.sheet), layout)
+
+
+def essay_texts(
+    sources: Iterable[Readable], layout: Layout | None = None, problems: Problems = STRICT
+) -> Iterator[str]:
+    parts = (part for source in sources for part in essay_parts(source, layout))
+    return (text for part in parts for text in part.usable(problems).texts)
+
+
+def _parts(tables: Iterable[Table], layout: Layout) -> Iterator[Essays]:
+    columns = None
+    count, earlier, damaged, cut = 0, dict[str, int](), list[str](), list[str]()
+    for table in tables:
+        columns = columns or _columns(table, layout)
+        essays = Essays(table, layout, *columns)
+        _fill(essays, count, earlier)
+        count += len(essays.ids)
+        damaged += filter(DAMAGED_ID.fullmatch, essays.ids)
+        cut += [table.place(row) for row, cells in enumerate(table.rows) if len(cells[columns[0]]) == _EXCEL_CELL]
+        yield essays
+    if damaged:
+        log.warning(
+            f'{table.path}: {len(damaged):,} ids, such as "{damaged[0]}", look as if a spreadsheet took them for '
+            "numbers or dates. They are kept as they are, and may no longer match your other records."
+        )
+    if cut:
+        log.warning(f"{cut[0]}: {len(cut):,} essays fill an Excel cell exactly, so Excel has probably cut them short.")
+
+
+def _columns(table: Table, layout: Layout) -> tuple[int, int | None]:
+    """The columns of the texts and of the ids."""
+    if table.unit == "file":
+        return 1, 0
+    candidates = table.named(*names.TEXT[0])
+    # A column named "essay" may hold the essays' numbers.
+    prose = [column for column in candidates if any(" " in cell.strip() for cell in table.cells(column))]
+    if layout.text_column is None and len(prose) == 1:
+        text: int | None = prose[0]
+    else:
+        text = table.role(names.TEXT, layout.text_column, "--text-column")
+    if text is None:
+        raise table.lacks("text", "Name the essays' column with --text-column.")
+    if layout.id_column == "none" and table.find("none") is None:
+        return text, None
+    ids = table.role(names.ID, layout.id_column, "--id-column")
+    if ids is None and any(joined and not joined.by_prompt for joined in (layout.joined_scores, layout.joined_prompts)):
+        raise table.lacks("essay_id", "Joining another table needs the essays' ids: name them with --id-column.")
+    return text, ids
+
+
+def rater_column(table: Table, layout: Layout) -> int | None:
+    return (
+        table.role(names.RATER, flag="--rater-column")
+        if layout.rater_column is None
+        else table.find(layout.rater_column)
+    )
+
+
+def _fill(essays: Essays, count: int, earlier: dict[str, int]) -> None:
+    """Add the table's rows, after `count` essays. An essay may have several rows, even in two parts.
+
+    `earlier` holds the hash of each such essay's text, by id.
+    """
+    table = essays.table
+    has_repeats = rater_column(table, essays.layout) is not None or table.role(PERSUADE_ELEMENT) is not None
+    asap_set = table.find(ASAP_SET)
+    places: dict[str, int] = {}
+    for row, cells in enumerate(table.rows):
+        name = str(count + len(essays.ids) + 1) if essays.id_column is None else cells[essays.id_column]
+        fault = table.faults.get(row) or _fault(cells[essays.text_column])
+        asap = None if asap_set is None else cells[asap_set].strip()
+        text = "" if fault else clean(without_markup(cells[essays.text_column], name, asap))
+        if name in places:
+            essay = places[name]
+            if not fault and (not text or essays.texts[essay] in ("", text)):
+                essays.rows[essay].append(row)
+                essays.texts[essay] = essays.texts[essay] or ("" if essays.faults[essay] else text)
+                continue
+        elif name in earlier and not fault and (not text or earlier[name] == hash(text)):
+            continue
+        if has_repeats and name.strip():
+            places[name] = len(essays.ids)
+        essays.ids.append(name)
+        essays.texts.append(text)
+        essays.rows.append([row])
+        essays.faults.append(fault)
+    earlier.update({name: hash(essays.texts[essay]) for name, essay in places.items()})
+
+
+def _fault(cell: str) -> str | None:
+    if isinstance(cell, Unusable):
+        return f"no text can be read: {cell}"
+    if len(cell) > limits.ESSAY_CHARACTERS:
+        return f"{len(cell):,} characters, which is more than the limit of {limits.ESSAY_CHARACTERS:,} an essay"
+    return None
+
+
+def clean_texts(texts: Iterable[str], name: str, may_be_empty: bool = False) -> list[str]:
+    """A program's texts, cleaned. Errors call them by the argument's `name`."""
+    # A dict would give its keys as essays.
+    is_table = isinstance(texts, dict) or getattr(texts, "ndim", 1) != 1
+    if isinstance(texts, str | bytes) or is_table or not isinstance(texts, Iterable):
+        raise NeaDiscoError(f"{name} must be a list of strings, one an essay. Received: {type(texts).__name__}.")
+    cleaned = []
+    for position, cell in enumerate(texts):
+        # pandas reads an empty cell as NaN or NA.
+        if may_be_empty and (cell is None or (not isinstance(cell, str) and str(cell) in ("nan", "<NA>"))):
+            cell = ""
+        if not isinstance(cell, str):
+            raise NeaDiscoError(f"{name}[{position}] must be a string. Received: {cell!r:.80}.")
+        if fault := _fault(cell):
+            raise NeaDiscoError(f"{name}[{position}]: {fault}.")
+        cleaned.append(clean(cell))
+        if not cleaned[-1] and not may_be_empty:
+            raise NeaDiscoError(f"{name}[{position}]: the text is empty. Fill it in, or leave it out.")
+    return cleaned

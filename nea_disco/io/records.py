@@ -1,0 +1,147 @@
+"""Tables whose cells have names and types: JSON, JSON Lines, Parquet and DataFrames."""
+
+import json
+from collections import Counter
+from collections.abc import Callable, Iterator
+from typing import TYPE_CHECKING, Any
+
+from nea_disco.errors import NeaDiscoError
+from nea_disco.io import limits
+from nea_disco.io.grid import Grid, Row, as_text
+from nea_disco.io.names import header_merit
+from nea_disco.io.sources import Source, check_unpacked
+
+if TYPE_CHECKING:
+    import pandas as pd
+
+_PARQUET_ROWS = 64
+
+Records = Callable[[], Iterator[tuple[int, Any]]]
+
+
+def json_grid(source: Source) -> Grid:
+    """One object a line, or one value for the whole file."""
+    encoding = source.encoding()
+
+    def filled_lines(longest: int = limits.LINE_CHARACTERS) -> Iterator[tuple[int, str]]:
+        return (
+            (number, line) for number, line in enumerate(source.lines(encoding, longest=longest), 1) if line.strip()
+        )
+
+    lines = filled_lines(limits.JSON_BYTES)
+    first = next(lines, (0, ""))[1].strip()
+    if source.suffix in (".jsonl", ".ndjson") or (first.startswith("{") and first.endswith("}") and next(lines, None)):
+
+        def by_line() -> Iterator[tuple[int, Any]]:
+            return ((number, _loaded(line, source.name, number)) for number, line in filled_lines())
+
+        return _of_records(f"{encoding} JSON Lines", source.name, "line", by_line)
+    with source.stream() as stream:
+        size = sum(map(len, iter(lambda: stream.read(2**20), b"")))
+    check_unpacked(source.name, size, size, limits.JSON_BYTES)
+    whole = _loaded("".join(source.lines(encoding, longest=limits.JSON_BYTES)), source.name, 1)
+    records = _records_in(whole, source.name)
+    return _of_records(f"{encoding} JSON", source.name, "record", lambda: enumerate(records, 1))
+
+
+def _loaded(text: str, name: str, line: int) -> Any:
+    """Numbers stay as they were typed."""
+
+    def without_repeats(pairs: list[tuple[str, Any]]) -> dict[str, Any]:
+        if len(found := dict(pairs)) < len(pairs):
+            repeated = Counter(key for key, _ in pairs).most_common(1)[0][0]
+            raise NeaDiscoError(
+                f'{name}, from line {line}: one object has the key "{repeated[:60]}" twice. Remove one.'
+            )
+        return found
+
+    try:
+        return json.loads(
+            text.rstrip(), parse_int=str, parse_float=str, object_pairs_hook=without_repeats, strict=False
+        )
+    except json.JSONDecodeError as error:
+        raise NeaDiscoError(f"{name}, line {line + error.lineno - 1}: this is not valid JSON ({error.msg}).") from None
+    except RecursionError:
+        raise NeaDiscoError(f"{name}, from line {line}: the JSON is nested too deeply to be a table.") from None
+
+
+def _records_in(whole: Any, name: str) -> list[Any]:
+    """A list of records, alone or under a key; one record; or one of the layouts that pandas writes."""
+    if not isinstance(whole, dict):
+        return whole if isinstance(whole, list) else [None]
+    values = list(whole.values())
+    columns, rows = whole.get("columns"), whole.get("data")
+    if isinstance(columns, list) and isinstance(rows, list):
+        fits = (isinstance(row, list) and len(row) == len(columns) for row in rows)
+        return [
+            dict(zip(map(str, columns), row, strict=True)) if fit else row for row, fit in zip(rows, fits, strict=True)
+        ]
+    tables = [key for key, value in whole.items() if isinstance(value, list) and value and isinstance(value[0], dict)]
+    if len(tables) > 1:
+        raise NeaDiscoError(f"{name}: there are lists of records under {', '.join(tables[:20])}. Keep one in the file.")
+    if tables:
+        return list(whole[tables[0]])
+    if values and all(isinstance(value, list) and len(value) == len(values[0]) for value in values):
+        return [dict(zip(whole, row, strict=True)) for row in zip(*values, strict=True)]
+    if values and all(isinstance(value, dict) for value in values):
+        if not any(header_merit([column], ())[0] for column in whole):
+            return [{"id": label, **record} for label, record in whole.items()]
+        labels = dict.fromkeys(label for column in values for label in column)
+        return [{column: cells.get(label) for column, cells in whole.items()} for label in labels]
+    return [whole]
+
+
+def _of_records(form: str, name: str, unit: str, records: Records) -> Grid:
+    def flat(number: int, record: Any) -> dict[str, Any]:
+        if not isinstance(record, dict | str):
+            raise NeaDiscoError(f'{name}, {unit} {number}: expected an object, such as {{"id": "7", "text": "..."}}.')
+        return {"text": record} if isinstance(record, str) else _flattened(record)
+
+    header: dict[str, Any] = {}
+    for number, record in records():
+        header |= dict.fromkeys(flat(number, record))
+        if len(header) > limits.COLUMNS or number > limits.ROWS:
+            break
+    rows = ((number, list(map(as_text, map(flat(number, record).get, header)))) for number, record in records())
+    return Grid(form, list(header), rows, unit)
+
+
+def _flattened(record: dict[str, Any]) -> dict[str, Any]:
+    """An object within a record gives columns such as "scores.cohesion"."""
+    cells: dict[str, Any] = {}
+    for key, value in record.items():
+        cells |= {f"{key}.{part}": cell for part, cell in value.items()} if isinstance(value, dict) else {key: value}
+    return cells
+
+
+def parquet_grid(source: Source) -> Grid:
+    import pyarrow
+    import pyarrow.parquet
+
+    def rows() -> Iterator[Row]:
+        """The header comes first."""
+        try:
+            with source.seekable() as file:
+                parquet = pyarrow.parquet.ParquetFile(file)
+                groups = map(parquet.metadata.row_group, range(parquet.num_row_groups))
+                check_unpacked(source.name, sum(group.total_byte_size for group in groups), source.size)
+                yield 0, parquet.schema_arrow.names
+                number = size = 0
+                for batch in parquet.iter_batches(_PARQUET_ROWS, use_threads=False):
+                    check_unpacked(source.name, size := size + batch.nbytes, size)
+                    for cells in zip(*(column.to_pylist() for column in batch.columns), strict=True):
+                        yield (number := number + 1), list(map(as_text, cells))
+        except (pyarrow.ArrowException, UnicodeError, OverflowError) as error:
+            raise NeaDiscoError(f"{source.name}: the file is cut off or damaged ({error}). Copy it again.") from None
+
+    found = rows()
+    return Grid("Parquet", next(found)[1], found, "record")
+
+
+def frame_grid(frame: "pd.DataFrame") -> Grid:
+    """An index that has a name counts as a column."""
+    if any(name is not None and name not in frame.columns for name in frame.index.names):
+        frame = frame.reset_index(allow_duplicates=True)
+    cells = frame.astype(object).where(frame.notna(), None).itertuples(index=False, name=None)
+    rows = ((number, list(map(as_text, row))) for number, row in enumerate(cells))
+    return Grid("DataFrame", list(map(str, frame.columns)), rows, "position")

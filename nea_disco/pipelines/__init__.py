@@ -1,1 +1,0 @@
-"""Batching and corruptions, in tf.data."""

@@ -1,1 +1,0 @@
-"""Users' files in: tables and documents of any kind, as essays, prompts and scores."""

@@ -1,0 +1,109 @@
+"""What was understood of a source, for the user to look over before training on it."""
+
+from collections import Counter
+from collections.abc import Iterator
+from dataclasses import dataclass
+
+import numpy as np
+
+from nea_disco.data.corpus import analyse
+from nea_disco.data.features import FEWEST_WORDS, word_counts
+from nea_disco.errors import NeaDiscoError
+from nea_disco.io.essays import Essays
+from nea_disco.io.files import PathLike
+from nea_disco.io.folds import all_ids, read_folds
+from nea_disco.io.joins import id_key
+from nea_disco.io.problems import Problems
+from nea_disco.io.ratings import repeated_ids
+from nea_disco.io.rubric import Rubric, groups_of, rated_files, scales_of
+from nea_disco.io.scales import inferred_scale, number
+
+_MOST_SHOWN = 12
+
+Fact = tuple[str, str]
+
+
+@dataclass(frozen=True)
+class Summary:
+    facts: list[Fact]
+    problems: Problems
+
+
+def summary(essays: Essays, rubric: Rubric | None, folds: PathLike | None) -> Summary:
+    problems = Problems(skip=True)
+    facts = [*_layout(essays), *_sizes(essays)]
+    if rubric:
+        try:
+            facts += _scores(essays, rubric, problems)
+        except NeaDiscoError as error:
+            if not problems.left_out:
+                raise
+            facts.append(("Scores", str(error)))
+    else:
+        usable = essays.usable(problems)
+        for essay, (place, reason) in repeated_ids(usable).items():
+            problems.bad(place, usable.ids[essay], reason)
+        facts.append(("Could be scores", _numeric_columns(essays) or "no column"))
+    if folds:
+        found, ids = read_folds(folds), set(map(id_key, essays.ids))
+        shown = ", ".join(f"{len(fold.test & ids):,} essays in fold {number}" for number, fold in found.items())
+        facts.append(("Folds", f"{shown}; {len(all_ids(found) - ids):,} ids have no essay"))
+    return Summary(facts, problems)
+
+
+def _layout(essays: Essays) -> Iterator[Fact]:
+    table = essays.table
+    yield "Format", table.form
+    if table.unit == "file":
+        yield "Ids", f'the files\' names, such as "{essays.ids[0]}"'
+    else:
+        yield "Columns", table.listed()
+        yield "Texts", table.listed([essays.text_column])
+        ids = essays.id_column
+        yield "Ids", "none, so numbered from 1" if ids is None else f'{table.listed([ids])}, such as "{essays.ids[0]}"'
+    for name, joined in (
+        ("Table of scores", essays.layout.joined_scores),
+        ("Table of prompts", essays.layout.joined_prompts),
+    ):
+        if joined:
+            yield name, f"{joined.table.form}; {len(joined.table.rows):,} rows of {joined.table.listed()}"
+    prompts = Counter(filter(None, essays.prompts()))
+    example = f', such as "{" ".join(next(iter(prompts), "").split())[:60]}"'
+    yield "Prompts", f"{len(prompts):,} different ones, for {prompts.total():,} essays{example}" if prompts else "none"
+
+
+def _sizes(essays: Essays) -> Iterator[Fact]:
+    texts = list(filter(None, essays.texts))
+    rows = len(essays.table.rows)
+    yield "Essays", f"{len(essays.ids):,}" + (f", in {rows:,} rows" if rows != len(essays.ids) else "")
+    if texts:
+        corpus = analyse(texts)
+        words, paragraphs = word_counts(corpus), np.diff(corpus.essay_offsets)
+        yield "Words", f"{_spread(words)}; {np.sum(words < FEWEST_WORDS):,} essays have fewer than {FEWEST_WORDS}"
+        yield "Paragraphs", f"{_spread(paragraphs)}; {np.sum(paragraphs == 1):,} essays have only one"
+        yield "Repeated texts", f"{len(texts) - len(set(texts)):,}"
+
+
+def _spread(counts: np.ndarray) -> str:
+    return f"{counts.min():,} to {counts.max():,}, median {np.median(counts):,.0f}"
+
+
+def _scores(essays: Essays, rubric: Rubric, problems: Problems) -> Iterator[Fact]:
+    (found,) = rated_files([essays], rubric, problems)
+    column = rubric.scale_column(essays)
+    groups = np.array(groups_of(found.essays, column))
+    scales = scales_of(found.scores, groups, rubric.declared(groups, column))
+    for name, columns, scores, ratings in zip(rubric.names, found.columns, found.scores.T, found.ratings, strict=True):
+        twice = np.sum(np.sum(~np.isnan(ratings), axis=1) > 1)
+        raters = f"; {twice:,} have several ratings" if twice else ""
+        yield name, f"{np.sum(~np.isnan(scores)):,} scores from {columns}{raters}; scale {scales.described(name)}"
+
+
+def _numeric_columns(essays: Essays) -> str:
+    joined = essays.layout.joined_scores
+    table, found = joined.table if joined else essays.table, []
+    for column, title in enumerate(table.header):
+        values = [number(cell.replace(",", ".")) for cell in set(table.cells(column)) if cell.strip()]
+        if title and values and None not in values and (joined or column != essays.id_column):
+            found.append(f'"{title}" ({inferred_scale(np.array(values))})')
+    return ", ".join(found[:_MOST_SHOWN]) + (f" and {len(found) - _MOST_SHOWN} more" if found[_MOST_SHOWN:] else "")

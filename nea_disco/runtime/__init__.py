@@ -1,0 +1,1 @@
+"""A model file and Documents in, Predictions out. No TensorFlow."""

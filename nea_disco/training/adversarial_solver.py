@@ -1,0 +1,118 @@
+"""Solving for a guard: a correction that is near zero on real essays, and that lowers the score of their tricked twins.
+
+It is the tanh of a linear term less a few "alarms", each a softplus that stays low until a text looks wrong.
+No human score is used.
+"""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+import numpy as np
+from scipy.optimize import minimize
+
+from nea_disco.backend import tf
+from nea_disco.data.overlap import OVERLAP_MEASURES
+from nea_disco.models.scorer import GUARD_UNITS
+
+# The most that the correction's mean square on unseen real essays may be, as a share of the human scores' variance.
+BUDGET = 0.01
+# A few unseen essays usually understate that, as most of it comes from rare ones. From so few, it is doubled.
+_FEW_UNSEEN = 20
+
+_STEPS = 150
+# How far from zero a twin's drop must be to count as clear, in deviations of the human scores.
+_SOFTNESS = 0.03
+# The first is divided by the number of essays.
+_DECAY, _PENALTY_DECAY = 0.3, 0.003
+_ALARM_GAIN, _LINEAR_GAIN, _OVERLAP_GAIN = 4.0, 0.1, 6.0
+
+
+@dataclass(frozen=True)
+class Lesson:
+    """One trick's twins. `essays` are their originals' rows, and `drops` how much lower they score without a guard.
+
+    They should lose `wanted` on average; `strictness` weighs the demand that every one of them lose something.
+    """
+
+    essays: np.ndarray
+    features: np.ndarray
+    drops: np.ndarray
+    wanted: float
+    strictness: float
+
+
+def guard_weights(
+    real: np.ndarray, unseen: np.ndarray, lessons: Sequence[Lesson]
+) -> tuple[list[np.ndarray], np.ndarray]:
+    """The kernel and bias of the alarms' layer and of the output's, and the share of the correction that is kept.
+
+    Scores are in deviations of the human scores, a column a trait. All is kept unless `unseen` passes `BUDGET`.
+    """
+    centre, spread = real.mean(axis=0), real.std(axis=0)
+    gains = 1 / np.maximum(spread, max(np.median(spread) / 4, 1e-3)) / len(spread) ** 0.5
+    gains[-OVERLAP_MEASURES:] = _OVERLAP_GAIN / np.maximum(spread[-OVERLAP_MEASURES:], 0.05) / len(spread) ** 0.5
+    standard = [((rows - centre) * gains).astype(np.float32) for rows in (real, *(own.features for own in lessons))]
+    with tf.device("CPU"):
+        weights = _solved(standard[0], standard[1:], lessons)
+        cost = np.mean(np.square(_correction(weights, ((unseen - centre) * gains).astype(np.float32))), axis=0)
+    kept = np.sqrt(BUDGET / np.maximum(cost * (1 + _FEW_UNSEEN / len(unseen)), BUDGET))
+    alarms, thresholds, penalties, linear, offset = weights
+    alarms, linear = _ALARM_GAIN * gains[:, None] * alarms, _LINEAR_GAIN * gains[:, None] * linear
+    output = np.vstack([linear, -np.exp(penalties)]), offset - centre @ linear
+    return [alarms, thresholds - centre @ alarms, *output], kept
+
+
+def _correction(weights: Sequence[tf.Tensor], rows: np.ndarray) -> tf.Tensor:
+    alarms, thresholds, penalties, linear, offset = weights
+    raised = tf.nn.softplus(_ALARM_GAIN * tf.matmul(rows, alarms) + thresholds)
+    return tf.tanh(_LINEAR_GAIN * tf.matmul(rows, linear) + offset - tf.matmul(raised, tf.exp(penalties)))
+
+
+def _loss(
+    weights: Sequence[tf.Tensor], real: np.ndarray, twins: Sequence[np.ndarray], lessons: Sequence[Lesson]
+) -> tf.Tensor:
+    on_real = _correction(weights, real)
+    loss = tf.reduce_mean(tf.square(on_real))
+    for rows, lesson in zip(twins, lessons, strict=True):
+        drops = lesson.drops.astype(np.float32) + tf.gather(on_real, lesson.essays) - _correction(weights, rows)
+        loss += tf.reduce_mean(tf.square(tf.nn.relu(lesson.wanted - tf.reduce_mean(drops, axis=0))))
+        loss += lesson.strictness * _SOFTNESS * tf.reduce_mean(tf.nn.softplus(-drops / _SOFTNESS))
+    alarms, _, penalties, linear, _ = weights
+    size = tf.reduce_sum(tf.square(alarms)) + tf.reduce_sum(tf.square(linear)) / linear.shape[1]
+    return loss + _DECAY / len(real) * size + _PENALTY_DECAY * tf.reduce_sum(tf.exp(2 * penalties)) / linear.shape[1]
+
+
+def _solved(real: np.ndarray, twins: Sequence[np.ndarray], lessons: Sequence[Lesson]) -> list[np.ndarray]:
+    """By L-BFGS. Each alarm starts out facing one trick."""
+    traits = lessons[0].drops.shape[1]
+    facing = np.column_stack([twins[unit % len(twins)].mean(axis=0) for unit in range(GUARD_UNITS)])
+    start = [
+        facing / np.maximum(np.linalg.norm(facing, axis=0), 1e-6),
+        np.full(GUARD_UNITS, -1.0),
+        np.full((GUARD_UNITS, traits), -3.0),
+        np.zeros((real.shape[1], traits)),
+        np.zeros(traits),
+    ]
+
+    def parts(flat: tf.Tensor) -> list[tf.Tensor]:
+        pieces = tf.split(tf.cast(flat, tf.float32), [own.size for own in start])
+        return [tf.reshape(piece, own.shape) for piece, own in zip(pieces, start, strict=True)]
+
+    def with_gradient(flat: tf.Tensor) -> tuple[tf.Tensor, tf.Tensor]:
+        with tf.GradientTape() as tape:
+            tape.watch(flat)
+            loss = _loss(parts(flat), real, twins, lessons)
+        return loss, tape.gradient(loss, flat)
+
+    flat = np.concatenate([own.ravel() for own in start])
+    traced = tf.function(with_gradient, autograph=False).get_concrete_function(tf.TensorSpec(flat.shape, tf.float64))
+    bounds = [(None, 2.0 if number == 2 else None) for number, own in enumerate(start) for _ in range(own.size)]
+    found = minimize(
+        lambda at: [own.numpy() for own in traced(tf.constant(at))],
+        flat,
+        jac=True,
+        method="L-BFGS-B",
+        bounds=bounds,
+        options={"maxiter": _STEPS},
+    )
+    return [part.numpy() for part in parts(found.x)]
