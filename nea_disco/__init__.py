@@ -6,22 +6,14 @@ The names in `__all__` and the commands are the public interface. The modules un
 from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
-from nea_disco.errors import NeaDiscoError
+from nea_disco.errors import ConfigError, InputError, ModelFileError, NeaDiscoError, OutputError, TrainingError
 
 if TYPE_CHECKING:
     from nea_disco.api import Encoder, Scorer, read_essays
     from nea_disco.estimators import EssayRegressor, EssayVectorizer, qwk, qwk_scorer
 
-__all__ = [
-    "Encoder",
-    "EssayRegressor",
-    "EssayVectorizer",
-    "NeaDiscoError",
-    "Scorer",
-    "qwk",
-    "qwk_scorer",
-    "read_essays",
-]
+__all__ = ["Encoder", "EssayRegressor", "EssayVectorizer", "Scorer", "qwk", "qwk_scorer", "read_essays"]
+__all__ += ["ConfigError", "InputError", "ModelFileError", "NeaDiscoError", "OutputError", "TrainingError"]
 __version__ = "0.1.0"
 
 

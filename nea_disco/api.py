@@ -10,7 +10,7 @@ from numpy.typing import NDArray
 
 from nea_disco.config import PRECISIONS, SCORE_TYPES, check_choice
 from nea_disco.data.corpus import analyse
-from nea_disco.errors import NeaDiscoError
+from nea_disco.errors import InputError, argument
 from nea_disco.io import essays as reader
 from nea_disco.io.files import PathLike
 from nea_disco.io.grid import as_text
@@ -35,11 +35,11 @@ def read_essays(
 ) -> pd.DataFrame:
     """What the commands read, a row an essay: `essay_id`, clean `text`, `prompt`, and other columns as typed."""
     if not isinstance(source, str | os.PathLike | pd.DataFrame):
-        raise NeaDiscoError(f"source must be a path or a DataFrame. Received: {type(source).__name__}.")
+        raise InputError(f"source must be a path or a DataFrame. Received: {type(source).__name__}.")
     essays = reader.read_essays(source, reader.Layout(text_column, id_column, prompt_column, sheet=sheet)).readable()
     table = essays.table
     columns = {"essay_id": essays.ids, "text": essays.texts, "prompt": essays.prompts()}
-    used = {essays.text_column, essays.id_column, table.role(PROMPT, prompt_column, "prompt_column")}
+    used = {essays.text_column, essays.id_column, table.role(PROMPT, prompt_column, argument("prompt_column"))}
     # A column that could be taken for one of the first three is renamed, so that the result reads as it was meant.
     rivals = table.named(*TEXT[0], *ID[0], *ID[1], *PROMPT[0], *PROMPT[1])
     for column, title in enumerate(table.header):
@@ -133,13 +133,13 @@ class Scorer:
         if self.needs_prompts:
             asked = _one_a_text(prompts, "prompts", len(cleaned), lambda own: reader.clean_texts(own, "prompts"))
             if asked is None and essays is None:
-                raise NeaDiscoError("This scorer was trained with prompts. Pass prompts: one a text, or one for all.")
+                raise InputError("This scorer was trained with prompts. Pass prompts: one a text, or one for all.")
         if self._marker.spec.scales.column:
             groups = _one_a_text(
                 prompt_ids, "prompt_ids", len(cleaned), lambda own: [as_text(one).strip() for one in own]
             )
             if groups is None and essays is None:
-                raise NeaDiscoError(
+                raise InputError(
                     "This scorer has a scale for each prompt. Pass prompt_ids: one a text, or one for all."
                 )
         drift = self._marker.new_drift()
@@ -169,5 +169,5 @@ def _one_a_text(given: object, name: str, count: int, read: Callable[[Any], list
         return None
     values = read(given) if isinstance(given, Iterable) and not isinstance(given, str) else read([given]) * count
     if len(values) != count:
-        raise NeaDiscoError(f"Received {len(values)} {name} for {count} texts. Pass one a text, or one for all.")
+        raise InputError(f"Received {len(values)} {name} for {count} texts. Pass one a text, or one for all.")
     return values

@@ -5,7 +5,7 @@ import sys
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 
-from nea_disco.errors import NeaDiscoError
+from nea_disco.errors import ConfigError
 
 __all__ = ["has_gpu", "keras", "tf", "unregister_gradient"]
 
@@ -40,7 +40,7 @@ with _silence():
     tf.config.list_physical_devices()
 
 if keras.backend.backend() != "tensorflow":
-    raise NeaDiscoError(
+    raise ConfigError(
         f"nea_disco runs on TensorFlow, but the Keras backend is {keras.backend.backend()!r}. "
         "Set KERAS_BACKEND=tensorflow, or load encoder.h5 with keras.models.load_model, which works on any backend."
     )

@@ -6,7 +6,7 @@ from enum import IntEnum
 from os import PathLike
 from typing import Any, NamedTuple, TypeVar
 
-from nea_disco.errors import NeaDiscoError
+from nea_disco.errors import ConfigError
 
 DEFAULT_SEED = 0
 OUR_SYSTEM = "nea-disco"
@@ -45,7 +45,7 @@ KINDS = {
 
 def check_choice(name: str, value: object, choices: Collection[str]) -> str:
     if not isinstance(value, str) or value not in choices:
-        raise NeaDiscoError(f"{name} must be one of: {', '.join(choices)}. Received: {value!r:.80}.")
+        raise ConfigError(f"{name} must be one of: {', '.join(choices)}. Received: {value!r:.80}.")
     return value
 
 

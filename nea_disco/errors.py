@@ -1,9 +1,46 @@
-"""The one error that users are meant to see."""
+"""The errors that users are meant to see, and how their messages name an argument."""
+
+from contextvars import ContextVar
+
+on_command_line = ContextVar("on_command_line", default=False)
+
+# Where Python has no argument of that name, or has it on another function than the one that was called.
+_IN_PYTHON = {name: f"read_essays's {name}" for name in ("text_column", "id_column", "prompt_column", "sheet")}
+_IN_PYTHON |= {"rater_column": "", "original": "Encoder.load's original"}
 
 
 class NeaDiscoError(ValueError):
-    """A fault in the input or the settings. The message names the place, the cause and the way out."""
+    """A fault that the user can mend. The message names the place, the cause and the way out."""
 
 
-class DiskFull(NeaDiscoError):
+class InputError(NeaDiscoError):
+    """Essays, scores or another input cannot be used as they are."""
+
+
+class ConfigError(NeaDiscoError):
+    """An argument is invalid, or does not go with another."""
+
+
+class ModelFileError(NeaDiscoError):
+    """A model file is missing, damaged, of the wrong kind, or from a newer release."""
+
+
+class OutputError(NeaDiscoError):
+    """A result cannot be written where it was asked for."""
+
+
+class DiskFull(OutputError):
     """A file found no room. Once there is some, the same work can go on."""
+
+
+class TrainingError(NeaDiscoError):
+    """Training cannot go on: the loss is not finite, memory has run out, or a worker is lost."""
+
+
+class RunInterrupted(TrainingError):
+    """Once its cause is gone, the same run can go on from its checkpoint."""
+
+
+def argument(name: str) -> str:
+    """The argument as its user writes it: a flag on the command line, and a keyword in Python."""
+    return f"--{name.replace('_', '-')}" if on_command_line.get() else _IN_PYTHON.get(name, name)

@@ -34,7 +34,7 @@ from nea_disco.config import (
     with_schedule,
 )
 from nea_disco.data.corpus import analyse
-from nea_disco.errors import NeaDiscoError
+from nea_disco.errors import ConfigError, InputError
 from nea_disco.evaluation.bootstrap import Sample
 from nea_disco.evaluation.measures import agreement
 from nea_disco.io.essays import clean_texts, read_essays
@@ -142,16 +142,14 @@ class EssayRegressor(RegressorMixin, _OverTexts):
             kind, low, below = _NUMBERS[name]
             if not (isinstance(value, kind) and low <= float(value) < below):
                 number = "a whole number" if kind is Integral else "a number"
-                raise NeaDiscoError(
-                    f"{name} must be {number} from {low:g} to below {below:g}. Received: {value!r:.80}."
-                )
+                raise ConfigError(f"{name} must be {number} from {low:g} to below {below:g}. Received: {value!r:.80}.")
             given[name] = int(value) if kind is Integral else float(value)  # type: ignore[call-overload]
         recipe = with_schedule(SCORER_PRESETS[check_choice("preset", self.preset, SCORER_PRESETS)], given)
         if self.local_coherence:
             recipe = replace(recipe, head=replace(recipe.head, local_coherence=COHERENCE_SOURCES[0]))
         if self.order_traits is not None:
             if not isinstance(self.order_traits, str):
-                raise NeaDiscoError(f'order_traits must be like "a,b" or "none". Received: {self.order_traits!r:.80}.')
+                raise ConfigError(f'order_traits must be like "a,b" or "none". Received: {self.order_traits!r:.80}.')
             recipe = with_order_traits(recipe, [name.strip() for name in self.order_traits.split(",")])
         named = _path("encoder", self.encoder), _path("embeddings", self.embeddings)
         encoder, embeddings = starting_files(*named, self.preset)
@@ -207,7 +205,7 @@ def qwk(y_true: ArrayLike, y_pred: ArrayLike, *, scale: str | None = None) -> fl
     humans = _scores(y_true, "y_true")
     machines, kappas = _scores(y_pred, "y_pred", len(humans)), []
     if machines.shape != humans.shape or np.isnan(machines[~np.isnan(humans)]).any():
-        raise NeaDiscoError(f"y_pred needs a number for each score of y_true, whose shape is {humans.shape}.")
+        raise InputError(f"y_pred needs a number for each score of y_true, whose shape is {humans.shape}.")
     for human, machine, declared in zip(humans.T, machines.T, _scales(humans, scale, "y_true"), strict=True):
         human, machine = human[~np.isnan(human)], machine[~np.isnan(human)]
         own = declared or inferred_scale(human).holding(machine)
@@ -226,7 +224,7 @@ def _scratch() -> Iterator[Path]:
 
 def _path(name: str, value: object) -> PathLike | None:
     if not (value is None or isinstance(value, str | os.PathLike)):
-        raise NeaDiscoError(f"{name} must be the path of a file. Received: {value!r:.80}.")
+        raise ConfigError(f"{name} must be the path of a file. Received: {value!r:.80}.")
     return value
 
 
@@ -239,11 +237,11 @@ def _texts(
     if isinstance(X, pd.DataFrame):
         essays = read_essays(X).usable(STRICT)
         if len(essays.texts) != len(X):
-            raise NeaDiscoError("X has several rows for one essay. Give each essay once.")
+            raise InputError("X has several rows for one essay. Give each essay once.")
         prompts = essays.prompts(prompts_needed_by) if prompts_needed_by or any_prompts else [""]
         return essays.texts, prompts if all(prompts) else None
     if prompts_needed_by:
-        raise NeaDiscoError(f'{prompts_needed_by} needs X to be a DataFrame with the columns "text" and "prompt".')
+        raise InputError(f'{prompts_needed_by} needs X to be a DataFrame with the columns "text" and "prompt".')
     return clean_texts(X, "X"), None
 
 
@@ -252,13 +250,13 @@ def _scores(values: ArrayLike, name: str, count: int | None = None) -> np.ndarra
     try:
         scores = pd.DataFrame(values).to_numpy(float, na_value=np.nan)  # type: ignore[arg-type]
     except (TypeError, ValueError) as error:
-        raise NeaDiscoError(f"{name} must hold numbers: one an essay, or a column a trait ({error}).") from None
+        raise InputError(f"{name} must hold numbers: one an essay, or a column a trait ({error}).") from None
     if not scores.size or count not in (None, len(scores)):
-        raise NeaDiscoError(f"{name} has {len(scores)} rows for {count or 0} essays. Give one an essay.")
+        raise InputError(f"{name} has {len(scores)} rows for {count or 0} essays. Give one an essay.")
     if len(bad := np.flatnonzero(np.isinf(scores).any(axis=1) | np.isnan(scores).all(axis=1))):
-        raise NeaDiscoError(f"{name}[{bad[0]}] has no finite score. Fill it in, or leave that essay out.")
+        raise InputError(f"{name}[{bad[0]}] has no finite score. Fill it in, or leave that essay out.")
     if np.isnan(scores).all(axis=0).any():
-        raise NeaDiscoError(f"{name} has a column with no score. Leave it out.")
+        raise InputError(f"{name} has a column with no score. Leave it out.")
     return scores
 
 
@@ -268,11 +266,11 @@ def _scales(scores: np.ndarray, text: str | None, name: str) -> list[Scale | Non
         return [None] * scores.shape[1]
     scales = [parse_scale(part) for part in str(text).split(",")]
     if len(scales) not in (1, scores.shape[1]):
-        raise NeaDiscoError(f"scale gives {len(scales)} scales for {scores.shape[1]} traits. Give one, or one a trait.")
+        raise ConfigError(f"scale gives {len(scales)} scales for {scores.shape[1]} traits. Give one, or one a trait.")
     scales *= scores.shape[1] // len(scales)
     for own, scale in zip(scores.T, scales, strict=True):
         if len(off := np.flatnonzero(~scale.holds(own) & ~np.isnan(own))):
-            raise NeaDiscoError(f"{name}[{off[0]}]: the score {own[off[0]]:g} is off the scale {scale}.")
+            raise InputError(f"{name}[{off[0]}]: the score {own[off[0]]:g} is off the scale {scale}.")
     return list(scales)
 
 

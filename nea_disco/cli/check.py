@@ -11,7 +11,7 @@ from nea_disco.cli.reading import (
     layout_of,
     rubric_of,
 )
-from nea_disco.errors import NeaDiscoError
+from nea_disco.errors import InputError
 
 _MOST_LISTED = 20
 
@@ -41,4 +41,4 @@ def run(args: argparse.Namespace) -> None:
     for name, fact in facts:
         say(f"{name:{width}}  {fact}")
     if faults:
-        raise NeaDiscoError(f"{len(faults):,} rows would stop training. Fix them, or train with --skip-bad-rows.")
+        raise InputError(f"{len(faults):,} rows would stop training. Fix them, or train with --skip-bad-rows.")

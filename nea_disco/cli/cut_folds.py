@@ -4,7 +4,7 @@ import argparse
 from pathlib import Path
 
 from nea_disco.cli.options import check_output
-from nea_disco.errors import NeaDiscoError
+from nea_disco.errors import InputError
 from nea_disco.progress import log
 
 
@@ -24,12 +24,12 @@ def run(args: argparse.Namespace) -> None:
 
     folds, table = read_folds(args.folds), nea_table(args.essays)
     if not all(fold.dev for fold in folds.values()):
-        raise NeaDiscoError(f"{args.folds}: a fold has no development essays. Give NEA's folder of folds.")
+        raise InputError(f"{args.folds}: a fold has no development essays. Give NEA's folder of folds.")
     for row, fault in table.faults.items():
         STRICT.bad(table.place(row), "", fault)
     ids = [id_key(cell) for cell in table.cells(0)]
     if all_ids(folds).isdisjoint(ids):
-        raise NeaDiscoError(f"{args.folds}: none of these ids is in the first column of {table.path}.")
+        raise InputError(f"{args.folds}: none of these ids is in the first column of {table.path}.")
     for lone, said in ((all_ids(folds) - set(ids), "have no essay"), (set(ids) - all_ids(folds), "are in no fold")):
         if lone:
             log.warning(f"{len(lone):,} ids {said}, and are left out: {', '.join(sorted(lone)[:20])}.")

@@ -5,7 +5,7 @@ from pathlib import Path
 
 from nea_disco.cli.options import add_precision, check_output, peeked
 from nea_disco.cli.reading import ESSAYS_HELP, add_reading_arguments, layout_of
-from nea_disco.errors import NeaDiscoError
+from nea_disco.errors import ConfigError
 from nea_disco.progress import log, progress
 
 
@@ -30,7 +30,7 @@ def run(args: argparse.Namespace) -> None:
     from nea_disco.io.writing import write_vectors
 
     if Path(args.out).suffix.lower() not in (".npy", ".csv", ".xlsx"):
-        raise NeaDiscoError(f"--out {args.out}: the format is not clear from the name. End it in .npy, .csv or .xlsx.")
+        raise ConfigError(f"--out {args.out}: the format is not clear from the name. End it in .npy, .csv or .xlsx.")
     _, parts = peeked(essays.usable(STRICT) for essays in essay_parts(args.essays, layout_of(args)))
     check_output(args.out, args.essays, args.encoder)
     encoder = Encoder.load(args.encoder, precision=args.precision)

@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING
 from nea_disco.cli.options import check_output
 from nea_disco.cli.printing import say
 from nea_disco.cli.reading import ESSAYS_HELP, add_reading_arguments, layout_of
-from nea_disco.errors import NeaDiscoError
+from nea_disco.errors import ConfigError, InputError
 from nea_disco.pretrained import scorer_to_use
 from nea_disco.progress import log
 
@@ -33,7 +33,7 @@ def run(args: argparse.Namespace) -> None:
     if out.is_dir() or not out.suffix:
         out /= "explanation.html"
     elif out.suffix.lower() not in (".html", ".htm"):
-        raise NeaDiscoError(f"--out {out}: the page is HTML. End its name in .html.")
+        raise ConfigError(f"--out {out}: the page is HTML. End its name in .html.")
     check_output(str(out), args.essays, args.model, args.scores, args.prompts)
     essay = _the_essay(args)
 
@@ -66,7 +66,7 @@ def _the_essay(args: argparse.Namespace) -> "Essays":
     advice = "Put the one that you mean in a file of its own"
     if essays.ids and not (found and which):
         advice = f'Name one with --id, such as "{essays.ids[0][:60]}"'
-    raise NeaDiscoError(f"{essays.table.path}: there are {len(found):,} essays{which}. {advice}.")
+    raise InputError(f"{essays.table.path}: there are {len(found):,} essays{which}. {advice}.")
 
 
 def _context(args: argparse.Namespace, subject: "Subject", essay: "Essays") -> "Context":
@@ -77,9 +77,9 @@ def _context(args: argparse.Namespace, subject: "Subject", essay: "Essays") -> "
     assert subject.marker is not None
     spec, prompt, group = subject.marker.spec, "", ONE_GROUP
     if spec.uses_prompts and not (prompt := clean(args.prompt or "") or essay.prompts()[0]):
-        raise NeaDiscoError(f"{args.model} was trained with prompts. Give this essay's as --prompt.")
+        raise ConfigError(f"{args.model} was trained with prompts. Give this essay's as --prompt.")
     if (column := spec.scales.column) and not (
         group := (args.prompt_id or (essay.find([], column) or [""])[0]).strip()
     ):
-        raise NeaDiscoError(f"{args.model} has a scale for each {column}. Give this essay's as --prompt-id.")
+        raise ConfigError(f"{args.model} has a scale for each {column}. Give this essay's as --prompt-id.")
     return Context(prompt, group)

@@ -22,7 +22,7 @@ from nea_disco.cli import (
     train_scorer,
 )
 from nea_disco.cli.process import tune_process
-from nea_disco.errors import DiskFull, NeaDiscoError
+from nea_disco.errors import DiskFull, NeaDiscoError, RunInterrupted, on_command_line
 from nea_disco.progress import log
 
 _COMMANDS = {
@@ -71,6 +71,7 @@ def main(argv: Sequence[str] | None = None) -> int:
     log.addHandler(handler)
     log.setLevel(logging.INFO)
     log.propagate = False
+    spelling = on_command_line.set(True)
     try:
         _COMMANDS[args.command].run(args)
         sys.stdout.flush()
@@ -78,7 +79,7 @@ def main(argv: Sequence[str] | None = None) -> int:
         log.error(f"{error} Make room.{how_to_go_on}")
         return 1
     except NeaDiscoError as error:
-        log.error(str(error))
+        log.error(f"{error}{how_to_go_on * isinstance(error, RunInterrupted)}")
         return 1
     except MemoryError:
         log.error("out of memory. Close other programs, or split the input.")
@@ -94,6 +95,7 @@ def main(argv: Sequence[str] | None = None) -> int:
         log.error(f"interrupted.{how_to_go_on}")
         return 130
     finally:
+        on_command_line.reset(spelling)
         log.removeHandler(handler)
         log.setLevel(level)
         log.propagate = propagate

@@ -8,7 +8,7 @@ from pathlib import Path
 from typing import TypeVar
 
 from nea_disco.config import DEFAULT_SEED, PRECISIONS, SCORER_PRESETS, Config, with_schedule
-from nea_disco.errors import NeaDiscoError
+from nea_disco.errors import OutputError
 from nea_disco.io.files import check_out_folder, recorded_command
 
 T = TypeVar("T")
@@ -88,14 +88,14 @@ def check_output(out: str | None, *inputs: str | None) -> None:
         and os.path.exists(out)
         and any(path and os.path.exists(path) and os.path.samefile(out, path) for path in inputs)
     ):
-        raise NeaDiscoError(f"--out {out}: this is one of the input files, and would be lost. Give another name.")
+        raise OutputError(f"--out {out}: this is one of the input files, and would be lost. Give another name.")
 
 
 def check_report_folder(folder: Path, *inputs: str | None) -> None:
     """For a command that writes a report and trains nothing."""
     check_out_folder(folder)
     if command := recorded_command(folder):
-        raise NeaDiscoError(f"{folder} holds a run of {command}, whose report would be lost. Give another --out.")
+        raise OutputError(f"{folder} holds a run of {command}, whose report would be lost. Give another --out.")
     check_output(str(folder / "metrics.json"), *inputs)
 
 

@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING
 
 from nea_disco.cli.options import names
 from nea_disco.config import SCORE_TYPES, ReportConfig
-from nea_disco.errors import NeaDiscoError
+from nea_disco.errors import ConfigError
 
 if TYPE_CHECKING:
     from nea_disco.io.essays import Layout
@@ -72,7 +72,7 @@ def rubric_of(args: argparse.Namespace, scores: Sequence[str], own_columns: bool
 
     seconds = getattr(args, "second_human", None) or [""] * len(scores)
     if len(seconds) != len(scores):
-        raise NeaDiscoError(f"--second-human names {len(seconds)} columns for {len(scores)} traits. Give one a trait.")
+        raise ConfigError(f"--second-human names {len(seconds)} columns for {len(scores)} traits. Give one a trait.")
     traits = []
     for (name, _, columns), second in zip((text.partition("=") for text in scores), seconds, strict=True):
         listed = columns.split("+") if columns else [name.strip()] * own_columns

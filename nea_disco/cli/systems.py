@@ -10,7 +10,7 @@ from pathlib import Path
 
 from nea_disco.cli.options import add_recipe_arguments, names, whole, with_schedule_flags
 from nea_disco.config import COHERENCE_SOURCES, OUR_SYSTEM, SCORER_PRESETS, Grid, System, with_order_traits
-from nea_disco.errors import NeaDiscoError
+from nea_disco.errors import ConfigError, NeaDiscoError
 from nea_disco.pretrained import NAMES, starting_files
 
 # For each setting, the values to choose among.
@@ -56,10 +56,10 @@ def system_of(args: argparse.Namespace) -> System:
     recipe = with_schedule_flags(SCORER_PRESETS[args.preset], args)
     if args.hidden_units is not None:
         if args.hidden_units and not recipe.head.sigmoid:
-            raise NeaDiscoError("--hidden-units needs --preset paper: the default head is linear, to start from ridge.")
+            raise ConfigError("--hidden-units needs --preset paper: the default head is linear, to start from ridge.")
         recipe = replace(recipe, head=replace(recipe.head, hidden_units=args.hidden_units))
     if args.coherence_alone and not recipe.head.sigmoid:
-        raise NeaDiscoError(
+        raise ConfigError(
             "--coherence-alone needs --preset mesgar or paper: the default head starts from the mean state."
         )
     if args.local_coherence or args.coherence_of or args.coherence_alone:
@@ -77,7 +77,7 @@ def systems_of(args: argparse.Namespace) -> dict[str, Grid]:
     """A system's own settings come before those that its file shares, then --grid, then the plain flags."""
     encoders = list(dict.fromkeys(args.encoder or [None]))
     if sum((len(encoders) > 1, bool(args.system), bool(args.systems))) > 1:
-        raise NeaDiscoError("Describe the systems in one way: by several --encoder, by --system, or by --systems.")
+        raise ConfigError("Describe the systems in one way: by several --encoder, by --system, or by --systems.")
     described: list[tuple[str, Choices]] = [(OUR_SYSTEM, {})]
     if len(encoders) > 1:
         described = [(name, {"encoder": [path]}) for name, path in zip(_names_of(encoders), encoders, strict=True)]
@@ -91,11 +91,11 @@ def systems_of(args: argparse.Namespace) -> dict[str, Grid]:
     for name, choices in described:
         where = f'{args.systems or "--system"} "{name[:60]}"' if args.system or args.systems else "--grid"
         if name in systems or not re.fullmatch("[^,=]{1,60}", name) or not name.isprintable():
-            raise NeaDiscoError(f'{where}: give each system a short name of its own, without "," or "=", as in a:pfe.')
+            raise ConfigError(f'{where}: give each system a short name of its own, without "," or "=", as in a:pfe.')
         try:
             systems[name] = _grid(base, grid | choices)
         except (NeaDiscoError, argparse.ArgumentError) as error:
-            raise NeaDiscoError(f"{where}: {error}" if choices or grid else str(error)) from None
+            raise ConfigError(f"{where}: {error}" if choices or grid else str(error)) from None
     if all(system.encoder for own in systems.values() for system in own.values()):
         return systems
     # Word vectors are for the systems that start from nothing.
@@ -131,7 +131,7 @@ def _read_toml(path: str) -> list[tuple[str, Choices]]:
     try:
         whole_file = tomllib.loads("\n".join(line.rstrip("\r\n") for line in islice(text_lines(path), _MOST_LINES)))
     except (tomllib.TOMLDecodeError, RecursionError) as error:
-        raise NeaDiscoError(f"{path}: this is not valid TOML ({error}).") from None
+        raise ConfigError(f"{path}: this is not valid TOML ({error}).") from None
 
     def text(key: str, value: object) -> str:
         if _key(key) in _FILES and str(value) not in NAMES:
@@ -145,23 +145,23 @@ def _read_toml(path: str) -> list[tuple[str, Choices]]:
     shared = choices({key: value for key, value in whole_file.items() if not isinstance(value, dict)})
     tables = [(name, shared | choices(table)) for name, table in whole_file.items() if isinstance(table, dict)]
     if not tables:
-        raise NeaDiscoError(f"{path}: no system found. Start each with its name in brackets, such as [plain].")
+        raise ConfigError(f"{path}: no system found. Start each with its name in brackets, such as [plain].")
     return tables
 
 
 def _grid(base: argparse.Namespace, choices: Choices) -> Grid:
     for key, values in choices.items():
         if key not in _SETTINGS:
-            raise NeaDiscoError(f'"{key[:60]}" is not a setting. Choose from: {", ".join(_SETTINGS)}.')
+            raise ConfigError(f'"{key[:60]}" is not a setting. Choose from: {", ".join(_SETTINGS)}.')
         if not values or not all(values) or (key in _SWITCHES and not set(values) <= {"true", "false"}):
-            raise NeaDiscoError(f"{key} needs {'true or false' if key in _SWITCHES else 'a value'}.")
+            raise ConfigError(f"{key} needs {'true or false' if key in _SWITCHES else 'a value'}.")
     parser = argparse.ArgumentParser(exit_on_error=False)
     add_system_arguments(parser.add_argument)
     add_recipe_arguments(parser.add_argument)
     grid = {}
     for number, values in enumerate(product(*choices.values())):  # type: ignore[assignment]
         if number == _MOST_POINTS:
-            raise NeaDiscoError(f"the grid has more than {_MOST_POINTS:,} points. Give fewer values.")
+            raise ConfigError(f"the grid has more than {_MOST_POINTS:,} points. Give fewer values.")
         point = dict(zip(choices, values, strict=True))
         switches = {key.replace("-", "_"): value == "true" for key, value in point.items() if key in _SWITCHES}
         flags = [f"--{key}={value}" for key, value in point.items() if key not in _SWITCHES]

@@ -13,7 +13,7 @@ from nea_disco.cli.printing import print_figures
 from nea_disco.cli.reading import LEAVE_OUT_HELP
 from nea_disco.compat.nea.config import NEA_RATES, NeaConfig
 from nea_disco.config import NeaNetwork
-from nea_disco.errors import NeaDiscoError
+from nea_disco.errors import ConfigError
 from nea_disco.progress import log
 
 if TYPE_CHECKING:
@@ -62,7 +62,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 def run(args: argparse.Namespace) -> None:
     if not args.rnndim and not args.model_type.endswith("p"):
-        raise NeaDiscoError(f"-t {args.model_type} needs a recurrent layer, which -r 0 leaves out. Use -t regp.")
+        raise ConfigError(f"-t {args.model_type} needs a recurrent layer, which -r 0 leaves out. Use -t regp.")
     given: dict[str, Any] = vars(args) | {"dropout": max(args.dropout, 0.0), "seed": args.seed % 2**32}
     given["cnndim"] *= args.cnnwin > 0
     given["network"] = NeaNetwork(*(given[field.name] for field in fields(NeaNetwork)))

@@ -7,7 +7,7 @@ from typing import Any
 
 import pandas as pd
 
-from nea_disco.errors import NeaDiscoError
+from nea_disco.errors import ConfigError, InputError
 from nea_disco.evaluation.attacks import Essay, paragraphs_of, text_of
 from nea_disco.evaluation.probes.links import link_strengths
 from nea_disco.evaluation.probes.subject import Context, Subject
@@ -26,12 +26,12 @@ def explanation(subject: Subject, name: str, text: str, context: Context, trait:
     spec, essay = subject.marker.spec, paragraphs_of(text)
     traits = {own.casefold(): own for own in subject.outputs}
     if (chosen := traits.get(trait.casefold()) if trait else subject.outputs[0]) is None:
-        raise NeaDiscoError(
+        raise ConfigError(
             f'--trait "{trait}": the scorer has no such trait. Choose from: {", ".join(traits.values())}.'
         )
     sentences = list(chain(*essay))
     if not can_explain(essay):
-        raise NeaDiscoError(
+        raise InputError(
             f"essay {name}: {len(sentences):,} sentences and {len(text):,} characters are too many to explain, since "
             "it is scored again without each sentence. Give a part of it."
         )

@@ -8,7 +8,7 @@ import numpy as np
 from nea_disco.config import ReportConfig
 from nea_disco.data.corpus import analyse
 from nea_disco.data.features import word_counts
-from nea_disco.errors import NeaDiscoError
+from nea_disco.errors import ConfigError, InputError
 from nea_disco.evaluation.evidence import Evidence, Predictions, TraitScores
 from nea_disco.io import names
 from nea_disco.io.files import PathLike
@@ -54,7 +54,7 @@ def read_evidence(
     path: PathLike, rubric: Rubric, columns: Columns, settings: ReportConfig, problems: Problems
 ) -> Evidence:
     if len(columns.machine) != len(rubric.traits):
-        raise NeaDiscoError(
+        raise ConfigError(
             f"--machine names {len(columns.machine)} columns and --human {len(rubric.traits)}. Give as many."
         )
     table = read_table(path, [*rubric.columns, *columns.machine], columns.sheet, may_be_documents=False)
@@ -78,7 +78,7 @@ def read_evidence(
             problems.unused(table.place(number), name, "no machine score" if has_human.any() else "no human score")
     if not rows:
         cause = problems.left_out[-1]
-        raise NeaDiscoError(f"{table.path}: no row has both scores. {cause.place}: {cause.reason}.")
+        raise InputError(f"{table.path}: no row has both scores. {cause.place}: {cause.reason}.")
 
     def cells(column: int) -> list[str]:
         return [table.rows[row.number][column] for row in rows]
@@ -140,7 +140,7 @@ def _traits(source: str, rows: Sequence[_Row], prompts: np.ndarray, declared: Sc
     for at, (name, own) in enumerate(spanned.by_trait.items()):
         human, machine, known = humans[:, at], machines[:, at], declared.by_trait[name]
         if np.isnan(human + machine).all():
-            raise NeaDiscoError(f'{source}: no row has both scores for "{name}".')
+            raise InputError(f'{source}: no row has both scores for "{name}".')
         scales = {key: scale if key in known else scale.holding(machine[prompts == key]) for key, scale in own.items()}
         if set(scales) - set(known):
             described = Scales({name: scales}, declared.column).described(name)

@@ -6,7 +6,7 @@ from collections.abc import Iterable, Iterator, Sequence
 from contextlib import suppress
 from itertools import count, islice
 
-from nea_disco.errors import NeaDiscoError
+from nea_disco.errors import InputError, NeaDiscoError
 from nea_disco.io import limits
 from nea_disco.io.grid import ROWS_ABOVE_HEADER, Grid, Row, under_header
 from nea_disco.io.names import header_merit
@@ -59,7 +59,7 @@ def _parsed(lines: Iterable[str], separator: str, name: str, strict: bool = True
         try:
             row = next(reader, None)
         except csv.Error as error:
-            raise NeaDiscoError(
+            raise InputError(
                 f"{name}, row {number}: this is not valid CSV ({error}). "
                 "Put each essay in double quotes, and double the quotes inside it."
             ) from None

@@ -12,7 +12,7 @@ from xml.etree.ElementTree import Element, ParseError
 from defusedxml import DefusedXmlException
 from defusedxml.ElementTree import fromstring
 
-from nea_disco.errors import NeaDiscoError
+from nea_disco.errors import InputError, NeaDiscoError
 from nea_disco.io import limits
 from nea_disco.io.grid import Grid, Row, Unusable
 from nea_disco.io.sources import Source, is_clutter, is_zip, members
@@ -39,7 +39,7 @@ def folder_files(folder: Path) -> dict[str, Source]:
     """Every file in the folder and below it."""
 
     def refuse(error: OSError) -> None:
-        raise NeaDiscoError(f"{error.filename}: cannot be read: {error.strerror}.")
+        raise InputError(f"{error.filename}: cannot be read: {error.strerror}.")
 
     files = {}
     for parent, folders, names in os.walk(folder, onerror=refuse):
@@ -54,7 +54,7 @@ def folder_files(folder: Path) -> dict[str, Source]:
 
 def _check_count(count: int, name: str) -> None:
     if count > limits.DOCUMENTS:
-        raise NeaDiscoError(f"{name}: more than the limit of {limits.DOCUMENTS:,} files. Split them.")
+        raise InputError(f"{name}: more than the limit of {limits.DOCUMENTS:,} files. Split them.")
 
 
 def document_rows(files: Mapping[str, Source], holder: str) -> Iterator[Row]:
@@ -63,9 +63,7 @@ def document_rows(files: Mapping[str, Source], holder: str) -> Iterator[Row]:
     names = sorted(filter(is_document, files), key=_natural)
     if others := sorted(name for name in files if not is_document(name) and not is_clutter(name)):
         if not names:
-            raise NeaDiscoError(
-                f"{holder}: no .txt or .docx files here. Name one of its files: {', '.join(others[:10])}."
-            )
+            raise InputError(f"{holder}: no .txt or .docx files here. Name one of its files: {', '.join(others[:10])}.")
         log.warning(f"{holder}: passing over {len(others):,} files that are not documents: {', '.join(others[:5])}.")
     paths = [PurePosixPath(unicodedata.normalize("NFC", name.encode(errors="replace").decode())) for name in names]
     stems, places = Counter(path.stem for path in paths), Counter(path.with_suffix("") for path in paths)
@@ -100,12 +98,12 @@ def _text_or_fault(source: Source) -> str:
 
 def _text(source: Source) -> str:
     if source.suffix in _NOT_READ or source.head(5) in (b"%PDF-", b"{\\rtf"):
-        raise NeaDiscoError(f"{source.name}: this kind of document is not read. Save it as .docx or .txt.")
+        raise InputError(f"{source.name}: this kind of document is not read. Save it as .docx or .txt.")
     if is_zip(source) or source.suffix == ".docx":
         return _word_text(source)
     # No encoding takes more than four bytes a character.
     if len(source.head(4 * limits.ESSAY_CHARACTERS + 5)) > 4 * limits.ESSAY_CHARACTERS + 4:
-        raise NeaDiscoError(f"{source.name}: longer than the limit of {limits.ESSAY_CHARACTERS:,} characters an essay.")
+        raise InputError(f"{source.name}: longer than the limit of {limits.ESSAY_CHARACTERS:,} characters an essay.")
     return "".join(source.lines(source.encoding()))
 
 
@@ -113,14 +111,14 @@ def _word_text(source: Source) -> str:
     """The body's paragraphs, with tracked changes accepted. Headers, footnotes and comments are other parts."""
     with members(source) as parts:
         if (part := word_part(parts)) is None:
-            raise NeaDiscoError(f"{source.name}: this is not a Word document.")
+            raise InputError(f"{source.name}: this is not a Word document.")
         markup = parts[part].head(limits.DOCUMENT_BYTES + 1)
     if len(markup) > limits.DOCUMENT_BYTES:
-        raise NeaDiscoError(f"{source.name}: its text is larger than the limit of {limits.DOCUMENT_BYTES // 10**6} MB.")
+        raise InputError(f"{source.name}: its text is larger than the limit of {limits.DOCUMENT_BYTES // 10**6} MB.")
     try:
         return "".join(_word_pieces(fromstring(markup)))
     except (ParseError, DefusedXmlException, RecursionError, LookupError, ValueError) as error:
-        raise NeaDiscoError(f"{source.name}: the document is damaged ({error!s:.100}). Save it again.") from None
+        raise InputError(f"{source.name}: the document is damaged ({error!s:.100}). Save it again.") from None
 
 
 def _word_pieces(element: Element) -> Iterator[str]:

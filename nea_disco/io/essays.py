@@ -5,7 +5,7 @@ from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, field, replace
 from functools import cache, cached_property
 
-from nea_disco.errors import NeaDiscoError
+from nea_disco.errors import InputError, argument
 from nea_disco.io import limits, names
 from nea_disco.io.corpora import ASAP_SET, PERSUADE_ELEMENT, without_markup
 from nea_disco.io.files import PathLike
@@ -101,10 +101,11 @@ class Essays:
 
     def prompts(self, needed_by: str | None = None) -> list[str]:
         """Each essay's clean prompt, "" where it has none. If `needed_by` names a user of them, all must have one."""
-        advice = f"{needed_by or 'It'} needs the text of each essay's prompt: give --prompt-column or --prompts."
+        options = f"{argument('prompt_column')} or {argument('prompts')}"
+        advice = f"{needed_by or 'It'} needs the text of each essay's prompt: give {options}."
         given, joined = self.layout.prompt_column, self.layout.joined_prompts
         if joined:
-            column = joined.table.role([*names.PROMPT, ["text"]], given, "--prompt-column")
+            column = joined.table.role([*names.PROMPT, ["text"]], given, argument("prompt_column"))
             if column is None:
                 raise joined.table.lacks("prompt", "Name the column of prompts with --prompt-column.")
             ids = self.find(names.PROMPT_ID) if joined.by_prompt else self.ids
@@ -112,14 +113,14 @@ class Essays:
                 raise self.table.lacks("prompt_id", f"{joined.table.path} gives the prompts by that id.")
             cells: list[str] | None = joined.cells(column, ids)
         else:
-            cells = self.find(names.PROMPT, given, "--prompt-column")
+            cells = self.find(names.PROMPT, given, argument("prompt_column"))
         if cells is None and (needed_by or given):
             raise self.table.lacks(given or "prompt", advice)
         cleaned = cache(clean)
         prompts = ["" if _fault(cell) else cleaned(cell) for cell in cells or [""] * len(self.ids)]
         for essay, prompt in enumerate(prompts):
             if needed_by and self.texts[essay] and not prompt:
-                raise NeaDiscoError(f"{self.place(essay)}: this essay has no prompt that can be read. {advice}")
+                raise InputError(f"{self.place(essay)}: this essay has no prompt that can be read. {advice}")
         return prompts
 
 
@@ -177,12 +178,12 @@ def _columns(table: Table, layout: Layout) -> tuple[int, int | None]:
     if layout.text_column is None and len(prose) == 1:
         text: int | None = prose[0]
     else:
-        text = table.role(names.TEXT, layout.text_column, "--text-column")
+        text = table.role(names.TEXT, layout.text_column, argument("text_column"))
     if text is None:
-        raise table.lacks("text", "Name the essays' column with --text-column.")
+        raise table.lacks("text", f"Name the essays' column with {argument('text_column')}.")
     if layout.id_column == "none" and table.find("none") is None:
         return text, None
-    ids = table.role(names.ID, layout.id_column, "--id-column")
+    ids = table.role(names.ID, layout.id_column, argument("id_column"))
     if ids is None and any(joined and not joined.by_prompt for joined in (layout.joined_scores, layout.joined_prompts)):
         raise table.lacks("essay_id", "Joining another table needs the essays' ids: name them with --id-column.")
     return text, ids
@@ -190,7 +191,7 @@ def _columns(table: Table, layout: Layout) -> tuple[int, int | None]:
 
 def rater_column(table: Table, layout: Layout) -> int | None:
     return (
-        table.role(names.RATER, flag="--rater-column")
+        table.role(names.RATER, flag=argument("rater_column"))
         if layout.rater_column is None
         else table.find(layout.rater_column)
     )
@@ -240,17 +241,17 @@ def clean_texts(texts: Iterable[str], name: str, may_be_empty: bool = False) -> 
     # A dict would give its keys as essays.
     is_table = isinstance(texts, dict) or getattr(texts, "ndim", 1) != 1
     if isinstance(texts, str | bytes) or is_table or not isinstance(texts, Iterable):
-        raise NeaDiscoError(f"{name} must be a list of strings, one an essay. Received: {type(texts).__name__}.")
+        raise InputError(f"{name} must be a list of strings, one an essay. Received: {type(texts).__name__}.")
     cleaned = []
     for position, cell in enumerate(texts):
         # pandas reads an empty cell as NaN or NA.
         if may_be_empty and (cell is None or (not isinstance(cell, str) and str(cell) in ("nan", "<NA>"))):
             cell = ""
         if not isinstance(cell, str):
-            raise NeaDiscoError(f"{name}[{position}] must be a string. Received: {cell!r:.80}.")
+            raise InputError(f"{name}[{position}] must be a string. Received: {cell!r:.80}.")
         if fault := _fault(cell):
-            raise NeaDiscoError(f"{name}[{position}]: {fault}.")
+            raise InputError(f"{name}[{position}]: {fault}.")
         cleaned.append(clean(cell))
         if not cleaned[-1] and not may_be_empty:
-            raise NeaDiscoError(f"{name}[{position}]: the text is empty. Fill it in, or leave it out.")
+            raise InputError(f"{name}[{position}]: the text is empty. Fill it in, or leave it out.")
     return cleaned

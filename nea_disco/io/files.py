@@ -8,7 +8,7 @@ from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import Any
 
-from nea_disco.errors import DiskFull, NeaDiscoError
+from nea_disco.errors import DiskFull, InputError, OutputError
 
 PathLike = str | os.PathLike[str]
 
@@ -20,15 +20,15 @@ def existing_file(path: PathLike) -> Path:
     """The path, once it is known to be there and not to be a folder."""
     path = Path(path)
     if path.is_dir():
-        raise NeaDiscoError(f"{path}: this is a folder. Give the path of a file.")
+        raise InputError(f"{path}: this is a folder. Give the path of a file.")
     if not path.exists():
-        raise NeaDiscoError(f"{path}: no such file. Check the path.")
+        raise InputError(f"{path}: no such file. Check the path.")
     return path
 
 
 def check_out_folder(folder: Path) -> None:
     if folder.exists() and not folder.is_dir():
-        raise NeaDiscoError(f"{folder}: this is a file. Give a folder as --out.")
+        raise OutputError(f"{folder}: this is a file. Give a folder as --out.")
 
 
 def partial_path(path: Path) -> Path:
@@ -41,7 +41,7 @@ def whole_file(path: PathLike) -> Iterator[Path]:
     """A temporary path to write to, which takes the place of `path` only if the block ends well."""
     path = Path(path)
     if path.is_dir():
-        raise NeaDiscoError(f"{path}: this is a folder. Give the path of a file to write.")
+        raise OutputError(f"{path}: this is a folder. Give the path of a file to write.")
     # A link stays a link, and a device or a pipe is written to: putting a file in their place would destroy them.
     if path.exists() and not path.is_file():
         yield path
@@ -58,7 +58,7 @@ def whole_file(path: PathLike) -> Iterator[Path]:
         finally:
             partial.unlink(missing_ok=True)
     except OSError as error:
-        kind = DiskFull if error.errno in (errno.ENOSPC, errno.EDQUOT, errno.EFBIG) else NeaDiscoError
+        kind = DiskFull if error.errno in (errno.ENOSPC, errno.EDQUOT, errno.EFBIG) else OutputError
         raise kind(f"{path}: cannot be written: {error.strerror or error}.") from None
 
 

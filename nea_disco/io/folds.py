@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from itertools import combinations, islice
 from pathlib import Path
 
-from nea_disco.errors import NeaDiscoError
+from nea_disco.errors import InputError
 from nea_disco.io import limits
 from nea_disco.io.files import PathLike
 from nea_disco.io.joins import id_key
@@ -55,11 +55,11 @@ def _icle_folds(path: PathLike) -> dict[int, FoldIds]:
                 if fold is None
                 else f'the id "{line[:60]}" is in fold {folds[id_key(line)]} already'
             )
-            raise NeaDiscoError(f"{path}, line {number}: {cause}. Give each id once, under its fold's heading.")
+            raise InputError(f"{path}, line {number}: {cause}. Give each id once, under its fold's heading.")
         else:
             folds[id_key(line)] = fold
     if not folds:
-        raise NeaDiscoError(f'{path}: no folds found. Write "Fold 1:", one id a line, and so on.')
+        raise InputError(f'{path}: no folds found. Write "Fold 1:", one id a line, and so on.')
     tests = {fold: frozenset(name for name in folds if folds[name] == fold) for fold in sorted(set(folds.values()))}
     return {fold: FoldIds(frozenset(folds) - test, frozenset(), test) for fold, test in tests.items()}
 
@@ -69,7 +69,7 @@ def _nea_folds(path: Path) -> dict[int, FoldIds]:
     named = ((re.fullmatch(r"fold_([0-9]{1,6})", folder.resolve().name), folder) for folder in [path, *path.iterdir()])
     folders = {int(match[1]): folder for match, folder in named if match and folder.is_dir()}
     if not folders:
-        raise NeaDiscoError(f"{path}: no folder named fold_0, fold_1 or the like is here. Give NEA's folder of folds.")
+        raise InputError(f"{path}: no folder named fold_0, fold_1 or the like is here. Give NEA's folder of folds.")
     folds, tested = {}, dict[Path, frozenset[str]]()
     for number, folder in sorted(folders.items()):
         files = (folder / f"{part}_ids.txt" for part in PARTS)
@@ -84,4 +84,4 @@ def _nea_folds(path: Path) -> dict[int, FoldIds]:
 def _check_apart(ids: dict[Path, frozenset[str]]) -> None:
     for first, second in combinations(ids, 2):
         if shared := ids[first] & ids[second]:
-            raise NeaDiscoError(f'{second}: the id "{min(shared)[:60]}" is also in {first}. Keep it in one of them.')
+            raise InputError(f'{second}: the id "{min(shared)[:60]}" is also in {first}. Keep it in one of them.')

@@ -4,7 +4,7 @@ import re
 from collections.abc import Iterator, Sequence
 from pathlib import Path
 
-from nea_disco.errors import NeaDiscoError
+from nea_disco.errors import InputError
 from nea_disco.io.corpora import icle_scores_grid
 from nea_disco.io.delimited import delimited_grid
 from nea_disco.io.documents import (
@@ -42,11 +42,11 @@ def grid_of(path: PathLike, wanted: Sequence[str], sheet: str | None, may_be_doc
         if word_part(names):
             return one_document(source)
         if "mimetype" in names or "xl/workbook.bin" in names:
-            raise NeaDiscoError(f"{source.name}: this kind of office file is not read. Save it as .xlsx or .docx.")
+            raise InputError(f"{source.name}: this kind of office file is not read. Save it as .xlsx or .docx.")
         if may_be_documents and len(names) > 1 and any(map(is_document, names)):
             return documents_grid("a zip of documents", _zipped_documents(source))
         source = unzipped(source)
-    raise NeaDiscoError(f"{source.name}: zips within zips. Unpack them.")
+    raise InputError(f"{source.name}: zips within zips. Unpack them.")
 
 
 def _zipped_documents(source: Source) -> Iterator[Row]:
@@ -59,7 +59,7 @@ def _unzipped_grid(source: Source, wanted: Sequence[str], may_be_documents: bool
     if head.startswith(b"PAR1"):
         return parquet_grid(source)
     if head.startswith(_OLD_OFFICE):
-        raise NeaDiscoError(
+        raise InputError(
             f"{source.name}: an old office file, or one with a password. Save it as .xlsx or .docx, without a password."
         )
     if head.startswith(b"%PDF-") or (is_document(f"a{source.suffix}") and source.suffix != ".txt"):

@@ -5,7 +5,7 @@ from collections import defaultdict
 from collections.abc import Sequence
 from dataclasses import dataclass
 
-from nea_disco.errors import NeaDiscoError
+from nea_disco.errors import InputError, argument
 from nea_disco.io import names
 from nea_disco.io.documents import is_document
 from nea_disco.io.tables import Readable, Table, read_table
@@ -25,10 +25,10 @@ class Joined:
         for name in ids:
             rows = self.rows.get(id_key(name), [])
             if faulty := [row for row in rows if row in self.table.faults]:
-                raise NeaDiscoError(f"{self.table.place(faulty[0])}: {self.table.faults[faulty[0]]}")
+                raise InputError(f"{self.table.place(faulty[0])}: {self.table.faults[faulty[0]]}")
             cells = {self.table.rows[row][column] for row in rows} - {""}
             if len(cells) > 1:
-                raise NeaDiscoError(
+                raise InputError(
                     f'{self.table.place(rows[-1], column)}: the id "{name}" is repeated, with another value. Keep one.'
                 )
             found.append(cells.pop() if cells else "")
@@ -46,7 +46,7 @@ def read_joined(
 ) -> Joined:
     table = read_table(source, wanted, sheet, may_be_documents=False)
     column = table.find(id_column) if id_column else None
-    column = table.role(names.ID, flag="--id-column") if column is None else column
+    column = table.role(names.ID, flag=argument("id_column")) if column is None else column
     by_prompt = column is None and may_be_by_prompt
     if by_prompt:
         column = table.role(names.PROMPT_ID)

@@ -7,7 +7,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from nea_disco.errors import NeaDiscoError
+from nea_disco.errors import ConfigError, InputError
 from nea_disco.io.essays import DAMAGED_ID, Essays, rater_column
 from nea_disco.io.joins import id_key
 from nea_disco.io.names import key
@@ -66,7 +66,7 @@ class TraitCells:
         )
         self._second = [table.column(name, "Check --second-human.") for name in trait.second]
         if len(self._second) == 1 and self._second[0] in self.columns:
-            raise NeaDiscoError(f'--second-human "{trait.second[0]}" is part of the score already. Leave the flag out.')
+            raise ConfigError(f'--second-human "{trait.second[0]}" is part of the score already. Leave the flag out.')
         cells = (cell.strip() for column in self.columns + self._second for cell in table.cells(column))
         self._comma_is_decimal = any(_COMMA_DECIMAL.fullmatch(c) and not _MAYBE_THOUSANDS.fullmatch(c) for c in cells)
 
@@ -138,7 +138,7 @@ def rated(
     if not kept:
         hint = f' Its ids must match the essays\', such as "{essays.ids[0]}".' if joined and essays.ids else ""
         cause = f" {problems.left_out[-1].place}: {problems.left_out[-1].reason}." if problems.left_out else ""
-        raise NeaDiscoError(f"{table.path}: no essay has a score that can be used.{cause}{hint}")
+        raise InputError(f"{table.path}: no essay has a score that can be used.{cause}{hint}")
     scores = np.array([[score for score, _ in row] for row in found])
     ratings = [padded([row[trait][1] for row in found]) for trait in range(len(traits))]
     return Rated(essays.only(kept), scores, ratings, [table.listed(reader.columns) for reader in readers])

@@ -5,7 +5,7 @@ from collections import Counter
 from collections.abc import Callable, Iterator
 from typing import TYPE_CHECKING, Any
 
-from nea_disco.errors import NeaDiscoError
+from nea_disco.errors import InputError
 from nea_disco.io import limits
 from nea_disco.io.grid import Grid, Row, as_text
 from nea_disco.io.names import header_merit
@@ -50,9 +50,7 @@ def _loaded(text: str, name: str, line: int) -> Any:
     def without_repeats(pairs: list[tuple[str, Any]]) -> dict[str, Any]:
         if len(found := dict(pairs)) < len(pairs):
             repeated = Counter(key for key, _ in pairs).most_common(1)[0][0]
-            raise NeaDiscoError(
-                f'{name}, from line {line}: one object has the key "{repeated[:60]}" twice. Remove one.'
-            )
+            raise InputError(f'{name}, from line {line}: one object has the key "{repeated[:60]}" twice. Remove one.')
         return found
 
     try:
@@ -60,9 +58,9 @@ def _loaded(text: str, name: str, line: int) -> Any:
             text.rstrip(), parse_int=str, parse_float=str, object_pairs_hook=without_repeats, strict=False
         )
     except json.JSONDecodeError as error:
-        raise NeaDiscoError(f"{name}, line {line + error.lineno - 1}: this is not valid JSON ({error.msg}).") from None
+        raise InputError(f"{name}, line {line + error.lineno - 1}: this is not valid JSON ({error.msg}).") from None
     except RecursionError:
-        raise NeaDiscoError(f"{name}, from line {line}: the JSON is nested too deeply to be a table.") from None
+        raise InputError(f"{name}, from line {line}: the JSON is nested too deeply to be a table.") from None
 
 
 def _records_in(whole: Any, name: str) -> list[Any]:
@@ -78,7 +76,7 @@ def _records_in(whole: Any, name: str) -> list[Any]:
         ]
     tables = [key for key, value in whole.items() if isinstance(value, list) and value and isinstance(value[0], dict)]
     if len(tables) > 1:
-        raise NeaDiscoError(f"{name}: there are lists of records under {', '.join(tables[:20])}. Keep one in the file.")
+        raise InputError(f"{name}: there are lists of records under {', '.join(tables[:20])}. Keep one in the file.")
     if tables:
         return list(whole[tables[0]])
     if values and all(isinstance(value, list) and len(value) == len(values[0]) for value in values):
@@ -94,7 +92,7 @@ def _records_in(whole: Any, name: str) -> list[Any]:
 def _of_records(form: str, name: str, unit: str, records: Records) -> Grid:
     def flat(number: int, record: Any) -> dict[str, Any]:
         if not isinstance(record, dict | str):
-            raise NeaDiscoError(f'{name}, {unit} {number}: expected an object, such as {{"id": "7", "text": "..."}}.')
+            raise InputError(f'{name}, {unit} {number}: expected an object, such as {{"id": "7", "text": "..."}}.')
         return {"text": record} if isinstance(record, str) else _flattened(record)
 
     header: dict[str, Any] = {}
@@ -132,7 +130,7 @@ def parquet_grid(source: Source) -> Grid:
                     for cells in zip(*(column.to_pylist() for column in batch.columns), strict=True):
                         yield (number := number + 1), list(map(as_text, cells))
         except (pyarrow.ArrowException, UnicodeError, OverflowError) as error:
-            raise NeaDiscoError(f"{source.name}: the file is cut off or damaged ({error}). Copy it again.") from None
+            raise InputError(f"{source.name}: the file is cut off or damaged ({error}). Copy it again.") from None
 
     found = rows()
     return Grid("Parquet", next(found)[1], found, "record")

@@ -5,7 +5,7 @@ from dataclasses import dataclass, field, replace
 
 import numpy as np
 
-from nea_disco.errors import NeaDiscoError
+from nea_disco.errors import ConfigError, InputError
 from nea_disco.io.corpora import ASAP_SCALES, ASAP_SCORE, ASAP_SET
 from nea_disco.io.essays import Essays
 from nea_disco.io.joins import id_key
@@ -36,13 +36,13 @@ class Rubric:
 
     def __post_init__(self) -> None:
         if taken := {"essay_id", "flags"}.intersection(self.names):
-            raise NeaDiscoError(f'--score "{taken.pop()}": the output has a column of that name. Rename the trait.')
+            raise ConfigError(f'--score "{taken.pop()}": the output has a column of that name. Rename the trait.')
         if len(self.scales) not in (0, 1, len(self.traits)):
-            raise NeaDiscoError(
+            raise ConfigError(
                 f"--scale gives {len(self.scales)} scales for {len(self.traits)} traits. Give one, or one a trait."
             )
         if self.scales and (self.prompt_scales or self.scale_by not in (None, "none")):
-            raise NeaDiscoError(
+            raise ConfigError(
                 "--scale-by gives each prompt a scale of its own. Leave out either it or --scale, "
                 "or name every scale's prompt, as in --scale A=1:6:1,B=0:3:1."
             )
@@ -61,7 +61,7 @@ class Rubric:
         if self.scale_by is None and not self.scales and is_asap:
             return ASAP_SET
         if self.prompt_scales and self.scale_by in (None, "none"):
-            raise NeaDiscoError("--scale names prompts. Give their column as --scale-by.")
+            raise ConfigError("--scale names prompts. Give their column as --scale-by.")
         return None if self.scale_by == "none" else self.scale_by
 
     def known_scale(self, trait: int, column: str | None, group: str) -> Scale | None:
@@ -88,7 +88,7 @@ def groups_of(essays: Essays, column: str | None) -> list[str]:
     groups = [cell.strip() for cell in essays.column(column, "It tells which scale each essay is marked on.")]
     for essay, group in enumerate(groups):
         if not group and essays.texts[essay]:
-            raise NeaDiscoError(f'{essays.place(essay)}: column "{column}" is empty, so the scale is not known.')
+            raise InputError(f'{essays.place(essay)}: column "{column}" is empty, so the scale is not known.')
     return groups
 
 
@@ -96,16 +96,14 @@ def families_of(essays: Essays, column: str) -> list[str]:
     families = [cell.strip() for cell in essays.column(column, "Check --rank-within.")]
     if "" in families:
         place = essays.place(families.index(""))
-        raise NeaDiscoError(
-            f'{place}: column "{column}" is empty, so --rank-within has nothing to rank this essay with.'
-        )
+        raise InputError(f'{place}: column "{column}" is empty, so --rank-within has nothing to rank this essay with.')
     return families
 
 
 def subgroups_of(cells: Sequence[str], column: str) -> np.ndarray:
     labels = [cell.strip() or "(blank)" for cell in cells]
     if len(set(labels)) > _MOST_SUBGROUPS:
-        raise NeaDiscoError(
+        raise InputError(
             f'--group "{column}" has {len(set(labels)):,} different values. Give one with {_MOST_SUBGROUPS} at most.'
         )
     return np.array(labels, object)

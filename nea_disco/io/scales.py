@@ -8,7 +8,7 @@ from typing import Any
 
 import numpy as np
 
-from nea_disco.errors import NeaDiscoError
+from nea_disco.errors import ConfigError, argument
 
 ONE_GROUP = ""
 
@@ -116,8 +116,8 @@ def parse_scale(text: str) -> Scale:
         scale = Scale(*[*map(float, parts), 0.0][:3])
         if scale.low < scale.high and 0 <= scale.step <= scale.high - scale.low and scale.holds(np.array(scale.high)):
             return scale
-    raise NeaDiscoError(
-        f'--scale "{text}" is not a scale. Write LOW:HIGH:STEP, such as 1:5:0.5, '
+    raise ConfigError(
+        f'{argument("scale")} "{text}" is not a scale. Write LOW:HIGH:STEP, such as 1:5:0.5, '
         "with HIGH a whole number of steps above LOW."
     )
 

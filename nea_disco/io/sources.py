@@ -16,7 +16,7 @@ from pathlib import Path, PurePosixPath
 from tempfile import NamedTemporaryFile, TemporaryFile
 from typing import IO, Any
 
-from nea_disco.errors import NeaDiscoError
+from nea_disco.errors import InputError
 from nea_disco.io import limits
 from nea_disco.io.files import PathLike, existing_file
 
@@ -59,9 +59,9 @@ class Source:
             with self.opener() as raw:
                 yield io.BufferedReader(_Capped(raw, self), _BLOCK)
         except _DAMAGE as error:
-            raise NeaDiscoError(f"{self.name}: the file is cut off or damaged ({error}). Copy it again.") from None
+            raise InputError(f"{self.name}: the file is cut off or damaged ({error}). Copy it again.") from None
         except OSError as error:
-            raise NeaDiscoError(f"{self.name}: cannot be read: {error.strerror or error}.") from None
+            raise InputError(f"{self.name}: cannot be read: {error.strerror or error}.") from None
 
     @contextmanager
     def seekable(self) -> Iterator[IO[bytes]]:
@@ -83,7 +83,7 @@ class Source:
             for name, high, low in (("UTF-16-LE", head[1::2], head[::2]), ("UTF-16-BE", head[::2], head[1::2])):
                 if high.count(0) > len(high) / 2 > 10 * low.count(0):
                     return name
-            raise NeaDiscoError(f"{self.name}: this is not text, nor a kind of file that nea-disco reads.")
+            raise InputError(f"{self.name}: this is not text, nor a kind of file that nea-disco reads.")
         decode = codecs.getincrementaldecoder("utf-8")("surrogateescape").decode
         good = bad = seen = 0
         with self.stream() as stream:
@@ -105,7 +105,7 @@ class Source:
             try:
                 for number, line in enumerate(iter(partial(text.readline, longest + 1), ""), 1):
                     if len(line) > longest:
-                        raise NeaDiscoError(
+                        raise InputError(
                             f"{self.name}, line {number}: longer than the limit of {longest:,} characters."
                         )
                     if not line.isascii():
@@ -113,7 +113,7 @@ class Source:
                     yield line.lstrip("\ufeff") if number == 1 else line
             except UnicodeError as error:
                 place = f"line {number}" if isinstance(error, UnicodeEncodeError) else f"after line {number}"
-                raise NeaDiscoError(
+                raise InputError(
                     f"{self.name}, {place}: the file is {encoding} but for some bytes here, so it is damaged, or was "
                     "joined from files in two encodings. Save all of it as UTF-8."
                 ) from None
@@ -137,9 +137,9 @@ class _Capped(io.RawIOBase):
 
 def check_unpacked(name: str, unpacked: int, packed: int, most: int = limits.UNPACKED_BYTES) -> None:
     if unpacked > most:
-        raise NeaDiscoError(f"{name}: larger than the limit of {most // 10**6:,} MB once unpacked. Split the file.")
+        raise InputError(f"{name}: larger than the limit of {most // 10**6:,} MB once unpacked. Split the file.")
     if unpacked > max(limits.SMALL_BYTES, packed * limits.PACKING_RATIO):
-        raise NeaDiscoError(
+        raise InputError(
             f"{name}: unpacks to more than the limit of {limits.PACKING_RATIO} times its size, as no real text does."
         )
 
@@ -160,7 +160,7 @@ def stored_path(path: PathLike) -> Path:
     """Where a file can be read more than once. For standard input or a pipe, that is a temporary copy."""
     if str(path) == "-":
         if sys.stdin is None or sys.stdin.isatty():
-            raise NeaDiscoError('"-" stands for standard input, but nothing is piped into it.')
+            raise InputError('"-" stands for standard input, but nothing is piped into it.')
         return Path(_copy_of(sys.stdin.buffer).name)
     return Path(path) if existing_file(path).is_file() else Path(_copy_of(Path(path)).name)
 
@@ -210,12 +210,12 @@ def members(source: Source, most_bytes: int = limits.UNPACKED_BYTES) -> Iterator
         entries = [entry for entry in archive.infolist() if not entry.is_dir()]
         check_unpacked(source.name, sum(entry.file_size for entry in entries), source.size, most_bytes)
         if any(entry.flag_bits & 1 for entry in entries):
-            raise NeaDiscoError(f"{source.name}: this needs a password. Unpack it, and give what is inside.")
+            raise InputError(f"{source.name}: this needs a password. Unpack it, and give what is inside.")
         found = {}
         for entry in entries:
             name = entry.filename.replace("\\", "/")
             if name in found:
-                raise NeaDiscoError(f"{source.name}: two files inside are named {name}. Make the zip again.")
+                raise InputError(f"{source.name}: two files inside are named {name}. Make the zip again.")
             found[name] = Source(f"{source.name}/{name}", name, partial(archive.open, entry), entry.compress_size, True)
         yield found
 
@@ -231,7 +231,7 @@ def _only_member(source: Source, wanted: str | None) -> Source:
         if wanted is None and len(names) == 1:
             wanted = names[0]
         if wanted is None or wanted not in inside:
-            raise NeaDiscoError(
+            raise InputError(
                 f"{source.name}: this holds {', '.join(names[:20]) or 'nothing'}. "
                 f"Name one of its files, as in {source.name}/{names[0] if names else 'FILE'}."
             )

@@ -5,7 +5,7 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field, replace
 from typing import TYPE_CHECKING, TypeAlias
 
-from nea_disco.errors import NeaDiscoError
+from nea_disco.errors import InputError
 from nea_disco.io import limits
 from nea_disco.io.files import PathLike
 from nea_disco.io.formats import grid_of
@@ -53,7 +53,7 @@ class Table:
         if len(columns) > 1:
             columns = [column for column in columns if self.header[column] == name]
             if len(columns) != 1:
-                raise NeaDiscoError(f'{self.path}: more than one column is named "{name}". Rename all but one.')
+                raise InputError(f'{self.path}: more than one column is named "{name}". Rename all but one.')
         return columns[0] if columns else None
 
     def column(self, name: str, advice: str) -> int:
@@ -61,8 +61,8 @@ class Table:
             raise self.lacks(name, advice)
         return column
 
-    def lacks(self, name: str, advice: str) -> NeaDiscoError:
-        return NeaDiscoError(f'{self.path}: no column "{name}". The columns are {self.listed()}. {advice}')
+    def lacks(self, name: str, advice: str) -> InputError:
+        return InputError(f'{self.path}: no column "{name}". The columns are {self.listed()}. {advice}')
 
     def role(self, names: Names, given: str | None = None, flag: str | None = None) -> int | None:
         """The column that was `given` by `flag`, or else the one with a usual name."""
@@ -71,7 +71,7 @@ class Table:
         columns = next(filter(None, (self.named(*group) for group in names)), [])
         if len(columns) > 1:
             advice = f"Choose one with {flag}, or rename the others." if flag else "Rename all but one."
-            raise NeaDiscoError(f"{self.path}: more than one column could be meant: {self.listed(columns)}. {advice}")
+            raise InputError(f"{self.path}: more than one column could be meant: {self.listed(columns)}. {advice}")
         return columns[0] if columns else None
 
     def listed(self, columns: Sequence[int] | None = None) -> str:
@@ -89,7 +89,7 @@ def table_parts(
     else:
         name, grid = "the DataFrame", frame_grid(source)
     if len(grid.header) > limits.COLUMNS:
-        raise NeaDiscoError(f"{name}: more than the limit of {limits.COLUMNS:,} columns.")
+        raise InputError(f"{name}: more than the limit of {limits.COLUMNS:,} columns.")
     part, size = Table(name, grid.form, grid.unit, [title.strip() for title in grid.header]), 0
     width = len(part.header)
     named_width = max((column + 1 for column, title in enumerate(part.header) if title), default=0)
@@ -105,7 +105,7 @@ def table_parts(
         part.numbers.append(number)
         size += sum(map(len, cells)) + width
     if not part.rows and isinstance(source, str | os.PathLike):
-        raise NeaDiscoError(f"{name}: no essays found. A table needs a header row, and then one row an essay.")
+        raise InputError(f"{name}: no essays found. A table needs a header row, and then one row an essay.")
     yield part
 
 
@@ -126,7 +126,7 @@ def _records(grid: Grid, name: str) -> Iterator[Row]:
     last = None
     for number, cells in grid.rows:
         if number > limits.ROWS:
-            raise NeaDiscoError(f"{name}: more than the limit of {limits.ROWS:,} rows. Split the file.")
+            raise InputError(f"{name}: more than the limit of {limits.ROWS:,} rows. Split the file.")
         if len(grid.header) == 1 and grid.drawn:
             if cells:
                 yield from ((blank, [""]) for blank in range((last or number) + 1, number))

@@ -7,7 +7,7 @@ from itertools import chain, islice
 import numpy as np
 from numpy.typing import NDArray
 
-from nea_disco.errors import NeaDiscoError
+from nea_disco.errors import InputError
 from nea_disco.io import limits
 from nea_disco.io.files import PathLike
 from nea_disco.io.scales import number
@@ -29,7 +29,7 @@ def read_word_vectors(path: PathLike, wanted: Container[str]) -> dict[str, Vecto
     source = unzipped(source_of(path))
     head = source.head(2**16)
     if head.startswith(_FASTTEXT_MODEL):
-        raise NeaDiscoError(f"{source.name}: this is a fastText model. Give the .vec file that comes with it.")
+        raise InputError(f"{source.name}: this is a fastText model. Give the .vec file that comes with it.")
     first, _, rest = head.partition(b"\n")
     header = _HEADER.fullmatch(first.decode("latin-1"))
     entries = _binary(source, int(header[1]), int(header[2])) if header and _is_binary(rest) else _text(source)
@@ -42,10 +42,10 @@ def read_word_vectors(path: PathLike, wanted: Container[str]) -> dict[str, Vecto
             except ValueError:
                 vector = np.array([np.nan], np.float32)
             if not np.isfinite(vector).all():
-                raise NeaDiscoError(f'{source.name}, {place}: "{word[:40]}" has values that are not finite numbers.')
+                raise InputError(f'{source.name}, {place}: "{word[:40]}" has values that are not finite numbers.')
             found[word] = vector
     if not found:
-        raise NeaDiscoError(f"{source.name}: no word of the essays has a vector here. {_FORMS}")
+        raise InputError(f"{source.name}: no word of the essays has a vector here. {_FORMS}")
     return found
 
 
@@ -65,7 +65,7 @@ def _binary(source: Source, count: int, width: int) -> Iterator[_Entry]:
                 word += byte
             numbers = stream.read(4 * width)
             if byte != b" " or len(numbers) < 4 * width or not width:
-                raise NeaDiscoError(f"{source.name}: cut off or damaged at word {entry:,} of {count:,}. Copy it again.")
+                raise InputError(f"{source.name}: cut off or damaged at word {entry:,} of {count:,}. Copy it again.")
             yield word.lstrip(b"\n").decode(errors="replace"), f"word {entry:,}", numbers
 
 
@@ -86,12 +86,12 @@ def _text(source: Source) -> Iterator[_Entry]:
     for place, line in chain(top, filled):
         count, fields = count + 1, _fields(line, by_commas)
         if not width or len(fields) < width + (not line[0].isspace()):
-            raise NeaDiscoError(f"{source.name}, line {place}: expected a word and {width or 'its'} numbers. {_FORMS}")
+            raise InputError(f"{source.name}, line {place}: expected a word and {width or 'its'} numbers. {_FORMS}")
         if place == top[0][0] and len(fields) > width + 1 and min(widths) > width:
-            raise NeaDiscoError(f"{source.name}, line {place}: more numbers than the header's {width}. {_FORMS}")
+            raise InputError(f"{source.name}, line {place}: more numbers than the header's {width}. {_FORMS}")
         yield " ".join(fields[:-width]), f"line {place}", fields[-width:]
     if header and count < int(header[1]):
-        raise NeaDiscoError(
+        raise InputError(
             f"{source.name}: its first line promises {int(header[1]):,} words, but it ends after {count:,}. "
             "Copy it again or, if it was cut on purpose, remove that line."
         )

@@ -6,7 +6,7 @@ from collections.abc import Iterator, Sequence
 from itertools import islice
 from typing import Any
 
-from nea_disco.errors import NeaDiscoError
+from nea_disco.errors import InputError, NeaDiscoError, argument
 from nea_disco.io import limits
 from nea_disco.io.grid import Grid, Row, as_text, under_header
 from nea_disco.io.names import header_merit, key
@@ -43,7 +43,7 @@ def _guarded(rows: Iterator[Row], name: str) -> Iterator[Row]:
         except NeaDiscoError:
             raise
         except Exception as error:
-            raise NeaDiscoError(f"{name}: the workbook is damaged ({error!s:.100}). Save it again.") from None
+            raise InputError(f"{name}: the workbook is damaged ({error!s:.100}). Save it again.") from None
         if not some:
             return
         yield from some
@@ -59,7 +59,9 @@ def _chosen(sheets: list[Any], wanted: Sequence[str], sheet_name: str | None, na
         candidates = candidates or [sheet for sheet, header in headers if header] or sheets[:1]
     if len(candidates) != 1:
         titles = ", ".join(f'"{sheet.title}"' for sheet in candidates or sheets)
-        raise NeaDiscoError(f"{name}: it is not clear which sheet to read, of {titles}. Name one with --sheet.")
+        raise InputError(
+            f"{name}: it is not clear which sheet to read, of {titles}. Name one with {argument('sheet')}."
+        )
     return candidates[0]
 
 

@@ -10,7 +10,7 @@ from typing import IO
 import numpy as np
 from numpy.lib.format import write_array_header_1_0
 
-from nea_disco.errors import NeaDiscoError
+from nea_disco.errors import OutputError
 from nea_disco.io.files import PathLike, whole_file
 
 _FORMULA = re.compile(r"[\t\r]|\s*[=+\-@]")
@@ -72,7 +72,7 @@ def _write_workbook(path: Path, name: str, rows: Rows) -> None:
             return value.item() if isinstance(value, np.generic) else value
         text = _NOT_IN_XML.sub(lambda match: f"_x{ord(match[0]):04X}_", value)
         if len(text) > _CELL_CHARACTERS:
-            raise NeaDiscoError(f"{name}, row {number}: a text is too long for a spreadsheet's cell. Write .csv.")
+            raise OutputError(f"{name}, row {number}: a text is too long for a spreadsheet's cell. Write .csv.")
         cell = WriteOnlyCell(sheet, text)
         cell.data_type, cell.number_format = "s", "@"
         return cell
@@ -80,7 +80,7 @@ def _write_workbook(path: Path, name: str, rows: Rows) -> None:
     try:
         for number, row in enumerate(rows, 1):
             if number > _SHEET_ROWS:
-                raise NeaDiscoError(f"{name}: more rows than a sheet can hold. Write .csv.")
+                raise OutputError(f"{name}: more rows than a sheet can hold. Write .csv.")
             sheet.append([typed(_plain(value), number) for value in row])
     finally:
         sheet.close()
@@ -103,7 +103,7 @@ def write_vectors(path: PathLike, size: int, rows: Iterable[tuple[str, np.ndarra
         return count
     with whole_file(path) as partial, partial.open("wb") as stream:
         if not stream.seekable():
-            raise NeaDiscoError(f"{path}: a .npy array cannot be written to a pipe. Give a file, or write .csv.")
+            raise OutputError(f"{path}: a .npy array cannot be written to a pipe. Give a file, or write .csv.")
         # NumPy leaves room in the header for the number of rows to grow.
         layout = {"descr": "<f4", "fortran_order": False}
         write_array_header_1_0(stream, layout | {"shape": (0, size)})

@@ -14,7 +14,7 @@ import numpy as np
 from nea_disco.backend import keras
 from nea_disco.compat.nea.tokenizer import NeaTokenizer
 from nea_disco.config import NeaNetwork
-from nea_disco.errors import NeaDiscoError
+from nea_disco.errors import ModelFileError, NeaDiscoError
 from nea_disco.io.files import PathLike, existing_file, write_bytes
 from nea_disco.models.encoder import TextEncoder, encoder_model
 from nea_disco.models.nea import nea_encoder
@@ -131,7 +131,7 @@ def _opened(path: PathLike, kind: str) -> Iterator[tuple[TextEncoder, dict[str, 
     except NeaDiscoError:
         raise
     except (OSError, LookupError, TypeError, ValueError, RuntimeError, AttributeError, ArithmeticError) as error:
-        raise NeaDiscoError(f"{path}: the model file is cut off or damaged ({error}). Copy it again.") from None
+        raise ModelFileError(f"{path}: the model file is cut off or damaged ({error}). Copy it again.") from None
 
 
 def load_scorer(path: PathLike) -> tuple[TextEncoder, ScorerSpec, keras.Model]:
@@ -151,8 +151,8 @@ def load_encoder(path: PathLike) -> tuple[TextEncoder, dict[str, Any], HeadWeigh
         return encoder, head, weights
 
 
-def _not_ours(path: PathLike, kind: str) -> NeaDiscoError:
-    return NeaDiscoError(f"{path}: this is not a nea-disco model. Give {_MADE_BY[kind]}.")
+def _not_ours(path: PathLike, kind: str) -> ModelFileError:
+    return ModelFileError(f"{path}: this is not a nea-disco model. Give {_MADE_BY[kind]}.")
 
 
 def _check_arrays(file: h5py.File, room: int) -> None:
@@ -176,6 +176,6 @@ def _check_header(attrs: Mapping[str, str], path: PathLike, kind: str) -> None:
     if "nea_disco_format" not in attrs:
         raise _not_ours(path, kind)
     if json.loads(attrs["nea_disco_format"]) > FORMAT_VERSION or attrs["cleaning"] != CLEANING_RULES:
-        raise NeaDiscoError(f"{path}: this model comes from a newer release of nea-disco. Upgrade to use it.")
+        raise ModelFileError(f"{path}: this model comes from a newer release of nea-disco. Upgrade to use it.")
     if attrs["nea_disco_kind"] != kind:
-        raise NeaDiscoError(f"{path}: this is {_MADE_BY[attrs['nea_disco_kind']]}. Give {_MADE_BY[kind]}.")
+        raise ModelFileError(f"{path}: this is {_MADE_BY[attrs['nea_disco_kind']]}. Give {_MADE_BY[kind]}.")

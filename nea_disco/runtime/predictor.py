@@ -9,7 +9,7 @@ from nea_disco.backend import keras
 from nea_disco.data.corpus import analyse
 from nea_disco.data.features import flags
 from nea_disco.data.inputs import ModelInputs, inference_of
-from nea_disco.errors import NeaDiscoError
+from nea_disco.errors import InputError
 from nea_disco.io.essays import Essays
 from nea_disco.io.rubric import groups_of
 from nea_disco.io.scales import ONE_GROUP
@@ -59,7 +59,7 @@ class Marker:
         if filled:
             used = [groups[essay] if groups and scales.column else ONE_GROUP for essay in filled]
             if unknown := sorted(set(used) - set(scales.groups)):
-                raise NeaDiscoError(
+                raise InputError(
                     f'the scorer has no scale for {scales.column} "{unknown[0][:40]}". '
                     f"It was trained on: {', '.join(scales.groups[:40])}."
                 )

@@ -4,7 +4,7 @@ from collections.abc import Iterable, Iterator, Mapping, Sequence
 from functools import cache
 from pathlib import Path
 
-from nea_disco.errors import NeaDiscoError
+from nea_disco.errors import InputError
 from nea_disco.text.cleaning import clean
 from nea_disco.text.tokenizer import words
 
@@ -43,7 +43,7 @@ def parse_indicators(lines: Iterable[str], source: object) -> Indicators:
             senses.setdefault(tuple(words(line.lower())), sense or line.lower())
     senses.pop(("and",), None)
     if not senses:
-        raise NeaDiscoError(f"{source}: no indicators found. Write one word or phrase a line.")
+        raise InputError(f"{source}: no indicators found. Write one word or phrase a line.")
     return Indicators(senses)
 
 

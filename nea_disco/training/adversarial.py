@@ -10,7 +10,7 @@ from nea_disco.backend import keras, tf
 from nea_disco.config import ScorerConfig
 from nea_disco.data.corpus import Ints, analyse
 from nea_disco.data.inputs import ModelInputs, outputs
-from nea_disco.errors import NeaDiscoError
+from nea_disco.errors import ConfigError, argument
 from nea_disco.evaluation.attacks import TAUGHT, paragraphs_of, tricked
 from nea_disco.models.inference import Inference
 from nea_disco.models.scorer import GUARD_LAYERS, ScorerSpec
@@ -49,8 +49,9 @@ def order_traits(recipe: ScorerConfig, traits: Sequence[str]) -> tuple[str, ...]
         return tuple(trait for trait in traits if len(traits) == 1 or _ORDER_NAMES.search(trait))
     known = {trait.casefold() for trait in traits}
     if unknown := [name for name in recipe.order_traits if name.casefold() not in known]:
-        raise NeaDiscoError(
-            f'--order-traits "{unknown[0][:60]}" is not among the traits. Choose from: {", ".join(traits)}; or none.'
+        raise ConfigError(
+            f'{argument("order_traits")} "{unknown[0][:60]}" is not among the traits. '
+            f"Choose from: {', '.join(traits)}; or none."
         )
     return tuple(trait for trait in traits if trait.casefold() in map(str.casefold, recipe.order_traits))
 

@@ -12,7 +12,7 @@ from typing import TypeVar
 import numpy as np
 
 from nea_disco.backend import tf
-from nea_disco.errors import NeaDiscoError
+from nea_disco.errors import ConfigError, NeaDiscoError, TrainingError
 from nea_disco.progress import log
 
 # Far above the keys that the strategy gives to its own collective operations.
@@ -45,7 +45,7 @@ class Cluster:
         size = self.total(len(said))
         said = self._summed(np.frombuffer(said.ljust(size + -size % 8, b"\0"), np.int64)).tobytes()[:size]
         if said.startswith(_FAILED):
-            raise NeaDiscoError(("" if self.is_chief else "the chief stopped: ") + said[1:].decode())
+            raise TrainingError(("" if self.is_chief else "the chief stopped: ") + said[1:].decode())
         return said[1:]
 
     def told(self, work: Callable[[], T]) -> T:
@@ -96,7 +96,7 @@ def _joined(workers: int, rank: int) -> Cluster:
     try:
         return Cluster(tf.distribute.MultiWorkerMirroredStrategy(), workers, rank)
     except (tf.errors.OpError, RuntimeError, ValueError) as error:
-        raise NeaDiscoError(
+        raise TrainingError(
             f"TF_CONFIG: this worker could not join the others ({first_line(error)}). "
             "Check that its port is free, and that all the workers are started."
         ) from None
@@ -124,7 +124,7 @@ def _place(config: str) -> tuple[int, int]:
             return len(tasks), tasks.index((parsed["task"]["type"], int(parsed["task"]["index"])))
     except (ValueError, LookupError, TypeError, AttributeError):
         pass
-    raise NeaDiscoError(
+    raise ConfigError(
         f"TF_CONFIG: {config[:200]} does not name a cluster of workers and this one's place in it. Unset it, or write "
         '{"cluster": {"worker": ["HOST:PORT", "HOST:PORT"]}, "task": {"type": "worker", "index": 0}}.'
     )

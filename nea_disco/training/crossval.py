@@ -10,7 +10,7 @@ import numpy as np
 from nea_disco.config import DEFAULT_SEED, Grid, ReportConfig
 from nea_disco.data.corpus import analyse
 from nea_disco.data.features import word_counts
-from nea_disco.errors import NeaDiscoError
+from nea_disco.errors import ConfigError
 from nea_disco.evaluation.baselines import BASELINES
 from nea_disco.evaluation.evidence import Evidence
 from nea_disco.evaluation.findings import Figures, curve_points
@@ -61,7 +61,7 @@ def crossval(job: CrossvalJob, systems: Mapping[str, Grid], run: Run, seed: int 
     data, (essays,), _ = scored_essays(files, job.rubric, problems, points, job.report.subgroups)
     folds, seeds = _folds(job, data, essays, problems, seed), [(seed + step) % 2**32 for step in range(job.seeds)]
     if job.curve and max(job.curve) > (most := min(len(fold.known) for fold in folds)):
-        raise NeaDiscoError(f"--curve {max(job.curve)}: a fold has only {most:,} essays to learn from. Give fewer.")
+        raise ConfigError(f"--curve {max(job.curve)}: a fold has only {most:,} essays to learn from. Give fewer.")
     # All the systems get the same development essays, as many as the first one's recipe takes.
     splits = {
         Round(size, own, fold.name): split_fold(data, fold, points[0].recipe, own, size)
@@ -95,10 +95,10 @@ def crossval(job: CrossvalJob, systems: Mapping[str, Grid], run: Run, seed: int 
 
 def _check_systems(job: CrossvalJob, systems: Mapping[str, Grid]) -> None:
     if taken := set(systems) & {*BASELINES, "baselines"}:
-        raise NeaDiscoError(f'The name "{taken.pop()}" is kept for the baselines. Give the system another.')
+        raise ConfigError(f'The name "{taken.pop()}" is kept for the baselines. Give the system another.')
     for flag, name, names in (("--against", job.report.against, [*systems, *BASELINES]), ("--lead", job.lead, systems)):
         if name is not None and name not in names:
-            raise NeaDiscoError(f'{flag} "{name}": no such system. Choose from: {", ".join(names)}.')
+            raise ConfigError(f'{flag} "{name}": no such system. Choose from: {", ".join(names)}.')
     for grid in systems.values():
         for system in grid.values():
             check_one_start(system.encoder, system.embeddings)

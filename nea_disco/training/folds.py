@@ -9,7 +9,7 @@ from scipy.sparse.csgraph import connected_components
 
 from nea_disco.config import ScorerConfig
 from nea_disco.data.corpus import Ints
-from nea_disco.errors import NeaDiscoError
+from nea_disco.errors import InputError
 from nea_disco.io.essays import Essays
 from nea_disco.io.files import PathLike
 from nea_disco.io.folds import all_ids, read_folds
@@ -46,7 +46,7 @@ def random_folds(data: ScoredEssays, count: int, seed: int) -> list[Fold]:
     firsts = np.random.default_rng(seed).permutation(np.unique(copy_of))
     if count > len(firsts):
         what = "different essays" if data.families is None else "values of --rank-within"
-        raise NeaDiscoError(f"{data.source}: {len(firsts):,} {what} cannot fill {count:,} folds. Give fewer.")
+        raise InputError(f"{data.source}: {len(firsts):,} {what} cannot fill {count:,} folds. Give fewer.")
     dealt = np.zeros(len(copy_of), np.int64)
     dealt[firsts[np.argsort(data.groups[firsts], kind="stable")]] = np.arange(len(firsts)) % count + 1
     return _each_left_out(dealt[copy_of].astype(str))
@@ -63,9 +63,9 @@ def prompt_folds(data: ScoredEssays, essays: Essays) -> list[Fold]:
     cells = data.groups.tolist() if data.declared.column else essays.find(PROMPT_ID) or essays.prompts("--folds prompt")
     prompts = np.array([" ".join(cell.split()) for cell in cells], object)
     if "" in prompts:
-        raise NeaDiscoError(f"{essays.place(list(prompts).index(''))}: this essay names no prompt. Fill it in.")
+        raise InputError(f"{essays.place(list(prompts).index(''))}: this essay names no prompt. Fill it in.")
     if len(set(prompts)) < 2:
-        raise NeaDiscoError(f"{data.source}: all the essays are of one prompt, so none can be left out. Use --folds 5.")
+        raise InputError(f"{data.source}: all the essays are of one prompt, so none can be left out. Use --folds 5.")
     folds = _each_left_out(prompts)
     if max(len(fold.name) for fold in folds) <= 40:
         return folds
@@ -92,7 +92,7 @@ def folds_of_files(essays: Essays, path: PathLike, problems: Problems) -> list[F
     ]
     if empty := [fold.name for fold in folds if not len(fold.test)]:
         if len(empty) == len(folds):
-            raise NeaDiscoError(f'{path}: no scored essay is in any fold. Its ids must be like "{essays.ids[0]}".')
+            raise InputError(f'{path}: no scored essay is in any fold. Its ids must be like "{essays.ids[0]}".')
         log.warning(f"{path}: no scored essay is tested in fold {', '.join(empty)}.")
     return [fold for fold in folds if len(fold.test)]
 

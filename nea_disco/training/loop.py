@@ -12,7 +12,7 @@ from pathlib import Path
 from nea_disco.backend import keras, tf
 from nea_disco.config import Schedule
 from nea_disco.data.batching import Batch, Batches
-from nea_disco.errors import NeaDiscoError
+from nea_disco.errors import TrainingError
 from nea_disco.models.layers import Tuning, tune_recurrent
 from nea_disco.progress import log, progress
 from nea_disco.training.checkpoints import Checkpoint, Progress
@@ -149,7 +149,7 @@ class _Fit:
             self._task.model.set_weights(self._best_weights)
             self._run.write(lambda: save(self._run.folder / LAST_GOOD))
             kept = f"The last good model is kept as {self._run.folder / LAST_GOOD}. "
-        raise NeaDiscoError(
+        raise TrainingError(
             f"{self._task.name}, epoch {self._number(self._state.epoch)}: the loss became {loss}, so training stopped. "
             f"{kept}Check the word vectors and the starting encoder for huge values."
         )

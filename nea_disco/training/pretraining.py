@@ -14,7 +14,7 @@ from nea_disco.data.negatives import Twins
 from nea_disco.data.pieces import PieceFinder, corruptible
 from nea_disco.data.randomness import seeded_weights
 from nea_disco.data.style import style_measures
-from nea_disco.errors import NeaDiscoError
+from nea_disco.errors import InputError
 from nea_disco.io.essays import Layout
 from nea_disco.io.files import PathLike, write_json
 from nea_disco.io.problems import Problems
@@ -139,7 +139,7 @@ def _check_kinds(stage: Stage, pieces: dict[str, Ragged], finder: PieceFinder, c
             f"Use --shuffle {others[0]}, which works on them." if others else "No other kind can; give longer essays."
         )
         units = " or ".join(dict.fromkeys(f"{KINDS[kind].unit}s" for kind in pieces))
-        raise NeaDiscoError(
+        raise InputError(
             f"{stage.source}: --shuffle {','.join(pieces)} can corrupt {'only one' if working else 'none'} of the "
             f"{total:,} essays, since an essay needs two different {units}. {advice}"
         )

@@ -9,7 +9,7 @@ from scipy.stats import rankdata
 
 from nea_disco.config import DEFAULT_SEED
 from nea_disco.data.features import word_counts
-from nea_disco.errors import NeaDiscoError
+from nea_disco.errors import InputError
 from nea_disco.evaluation.bootstrap import Sample
 from nea_disco.evaluation.findings import Figures, figures_of
 from nea_disco.evaluation.measures import Moments
@@ -91,7 +91,7 @@ def probe(job: ProbeJob, folder: Path) -> Figures:
 
 def _check_count(essays: Essays) -> None:
     if len(essays.ids) < FEWEST_ESSAYS:
-        raise NeaDiscoError(
+        raise InputError(
             f"{essays.table.path}: {len(essays.ids)} essays are too few to probe with. Give {FEWEST_ESSAYS} or more."
         )
 

@@ -12,7 +12,7 @@ from pathlib import Path
 from typing import Any, Self, TypeVar
 
 from nea_disco.backend import tf
-from nea_disco.errors import NeaDiscoError
+from nea_disco.errors import ConfigError, OutputError, RunInterrupted, argument
 from nea_disco.io.files import (
     UNFINISHED,
     PathLike,
@@ -63,10 +63,10 @@ class Run:
     def __exit__(self, kind: object, error: BaseException | None, trace: object) -> None:
         self._held.close()
         if isinstance(error, tf.errors.ResourceExhaustedError | MemoryError):
-            raise NeaDiscoError("out of memory. Free some and add --resume, or give a smaller --batch-size.") from None
+            raise RunInterrupted(f"out of memory. Free some, or give a smaller {argument('batch_size')}.") from None
         if isinstance(error, tf.errors.OpError) and self.cluster.workers > 1:
-            raise NeaDiscoError(
-                f"lost touch with another worker ({first_line(error)}). Start all the workers again, with --resume."
+            raise RunInterrupted(
+                f"lost touch with another worker ({first_line(error)}). Start all the workers again."
             ) from None
 
     def is_done(self, settings: Mapping[str, Any]) -> bool:
@@ -75,7 +75,7 @@ class Run:
         changed = _changed(chiefs, settings)
         if self.cluster.total(len(changed)):
             which = f"this worker has other values of: {', '.join(changed)}" if changed else "a worker has others"
-            raise NeaDiscoError(f"all workers need the chief's files and settings, but {which}.")
+            raise ConfigError(f"all workers need the chief's files and settings, but {which}.")
         done = self.cluster.from_chief(lambda: self._verdict(settings).encode()) == b"done"
         if done:
             log.info(f"{self.folder}: this run has finished already, so there is nothing to resume.")
@@ -88,7 +88,7 @@ class Run:
         has_checkpoints = any(self._checkpoints.glob("[!.]*.state.*"))
         if self._replaces and not self._overwrite and (has_results or has_checkpoints):
             if recorded_command(self.folder) != self._replaces:
-                raise NeaDiscoError(
+                raise OutputError(
                     f"{self.folder} holds the results of another command. Give another, or pass --overwrite."
                 )
             if not self._resume:
@@ -99,7 +99,7 @@ class Run:
             if self._resume:
                 self._check_same(settings)
                 return "resume"
-            raise NeaDiscoError(
+            raise OutputError(
                 f"{self.folder} holds an unfinished run. Pass --resume to go on, or --overwrite to start anew."
             )
         if self._overwrite or not has_results:
@@ -107,15 +107,15 @@ class Run:
         if self._resume and self._settings_path.exists():
             self._check_same(settings)
             return "done"
-        raise NeaDiscoError(f"{self.folder} holds a finished run. Give another --out, or pass --overwrite.")
+        raise OutputError(f"{self.folder} holds a finished run. Give another --out, or pass --overwrite.")
 
     def _check_same(self, settings: Mapping[str, Any]) -> None:
         try:
             changed = _changed(dict(json.loads(existing_file(self._settings_path).read_bytes())), settings)
         except (ValueError, TypeError):
-            raise NeaDiscoError(f"{self._settings_path}: missing or damaged. Pass --overwrite to start anew.") from None
+            raise OutputError(f"{self._settings_path}: missing or damaged. Pass --overwrite to start anew.") from None
         if changed:
-            raise NeaDiscoError(
+            raise ConfigError(
                 f"{self._settings_path}: the run began with other values of: {', '.join(changed)}. "
                 "Repeat the first command with --resume, or pass --overwrite to start anew."
             )
@@ -145,7 +145,7 @@ class Run:
                 fcntl.flock(descriptor, fcntl.LOCK_EX | fcntl.LOCK_NB)
             except OSError as error:
                 if error.errno == errno.EWOULDBLOCK:
-                    raise NeaDiscoError(f"{self.folder}: another command is training into this folder.") from None
+                    raise OutputError(f"{self.folder}: another command is training into this folder.") from None
 
     def write(self, work: Callable[[], None]) -> None:
         """Do on the chief alone what writes into the folder. The other workers wait for it."""
@@ -224,7 +224,7 @@ class Run:
             checkpoint = Checkpoint.unpacked(path.read_bytes())
             if [value.shape for value in checkpoint.values] == list(shapes):
                 return checkpoint
-        raise NeaDiscoError(f"{path}: the checkpoint is damaged. Pass --overwrite to start anew.")
+        raise OutputError(f"{path}: the checkpoint is damaged. Pass --overwrite to start anew.")
 
 
 def _changed(before: Mapping[str, Any], settings: Mapping[str, Any]) -> list[str]:

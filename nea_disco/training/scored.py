@@ -8,7 +8,7 @@ import numpy as np
 
 from nea_disco.config import System
 from nea_disco.data.corpus import Ints, offsets_of
-from nea_disco.errors import NeaDiscoError
+from nea_disco.errors import InputError
 from nea_disco.io.essays import Essays
 from nea_disco.io.problems import Problems
 from nea_disco.io.ratings import padded
@@ -114,25 +114,23 @@ def split_of(data: ScoredEssays, train: Ints, dev: Ints, test: Ints, where: str 
     """Raises an error if a scorer cannot be trained on it. `where` names the fold, if it is one."""
     place = f"{data.source}{where}"
     if len(train) < 2:
-        raise NeaDiscoError(
-            f"{place}: too few essays. A scorer needs 2 to train on and 1 for development, at the least."
-        )
+        raise InputError(f"{place}: too few essays. A scorer needs 2 to train on and 1 for development, at the least.")
     known = np.r_[train, dev]
     scales = scales_of(data.scores[known], data.groups[known], data.declared)
     for trait, scores in zip(scales.traits, data.scores.T, strict=True):
         if np.sum(~np.isnan(scores[train])) < 2:
-            raise NeaDiscoError(f'{place}: fewer than 2 training essays have a score for "{trait}".')
+            raise InputError(f'{place}: fewer than 2 training essays have a score for "{trait}".')
         own, declared = dict(scales.by_trait[trait]), data.declared.by_trait[trait]
         for group in dict.fromkeys([*own, *data.groups[test[~np.isnan(scores[test])]].tolist()]):
             which = f' where {scales.column} is "{group}"' if scales.column else ""
             if group not in own | declared:
-                raise NeaDiscoError(
+                raise InputError(
                     f'{place}: no essay has a score for "{trait}"{which}, but a test essay has. '
                     f"Give its scale, as in --scale {group}=1:6:1."
                 )
             scale = own.setdefault(group, (declared | own)[group])
             if scale.low == scale.high:
-                raise NeaDiscoError(
+                raise InputError(
                     f'{place}: every score in column "{trait}" is {scale.low:g}{which}. Give scores that differ.'
                 )
         scales = replace(scales, by_trait=scales.by_trait | {trait: own})
@@ -140,7 +138,7 @@ def split_of(data: ScoredEssays, train: Ints, dev: Ints, test: Ints, where: str 
         if data.families is None or not len(essays):
             continue
         if not len(partners(data.scores, data.families, essays, np.random.default_rng(0))[0]):
-            raise NeaDiscoError(
+            raise InputError(
                 f"{place}: no two {name} essays share a value of --rank-within and differ in their scores. "
                 "Give a column whose values each stand for several texts."
             )

@@ -12,7 +12,7 @@ from nea_disco.data.batching import Batch, Batches
 from nea_disco.data.corpus import Corpus, Ints
 from nea_disco.data.inputs import ModelInputs, inference_of, outputs
 from nea_disco.data.randomness import seeded_weights
-from nea_disco.errors import NeaDiscoError
+from nea_disco.errors import TrainingError
 from nea_disco.io.files import PathLike
 from nea_disco.models.encoder import WORD_HEAD, TextEncoder
 from nea_disco.models.scorer import ScorerSpec, above_encoder, below_head, scoring_model
@@ -168,7 +168,7 @@ class Learner:
         train = self._split.train
         features = inference_of(self._trained, "features", "Encoding").rows(self._inputs.in_order(train))
         if not np.isfinite(features).all():
-            raise NeaDiscoError(
+            raise TrainingError(
                 "scorer: the essays' vectors hold NaN before any training. "
                 "Check the word vectors and the starting encoder for huge values."
             )

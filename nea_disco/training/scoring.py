@@ -6,7 +6,7 @@ import numpy as np
 
 from nea_disco.config import DEFAULT_SEED, ReportConfig, System
 from nea_disco.data.corpus import analyse
-from nea_disco.errors import NeaDiscoError
+from nea_disco.errors import ConfigError, InputError
 from nea_disco.evaluation.findings import Figures
 from nea_disco.io.essays import Layout, read_essays
 from nea_disco.io.files import PathLike
@@ -67,7 +67,7 @@ def train_scorer(job: ScorerJob, system: System, run: Run, seed: int = DEFAULT_S
 
 def read_scored(job: ScorerJob, system: System, problems: Problems, seed: int) -> tuple[ScoredEssays, Split]:
     if (job.folds is None) != (job.fold is None) or (job.folds and job.test):
-        raise NeaDiscoError("--folds and --fold go together, and take the place of --test.")
+        raise ConfigError("--folds and --fold go together, and take the place of --test.")
     paths = job.essays, job.dev, job.test
     files = [read_essays(path, job.layout) for path in paths if path]
     data, kept, numbers = scored_essays(files, job.rubric, problems, [system], job.report.subgroups)
@@ -76,7 +76,7 @@ def read_scored(job: ScorerJob, system: System, problems: Problems, seed: int) -
     if job.folds:
         folds = {own.name: own for own in folds_of_files(kept[0], job.folds, problems)}
         if str(job.fold) not in folds:
-            raise NeaDiscoError(
+            raise InputError(
                 f"{job.folds}: no scored essay is in fold {job.fold}. The folds that have some: {', '.join(folds)}."
             )
         own = folds[str(job.fold)]

@@ -8,7 +8,7 @@ from itertools import chain
 import numpy as np
 
 from nea_disco.data.corpus import Corpus, Ints, analyse
-from nea_disco.errors import NeaDiscoError
+from nea_disco.errors import InputError
 from nea_disco.io.essays import Layout, essay_texts
 from nea_disco.io.files import PathLike
 from nea_disco.io.problems import Problems
@@ -54,7 +54,7 @@ def read_stages(
         repeats = f"; {len(kept) - len(essays):,} repeated texts counted once" if len(essays) < len(kept) else ""
         log.info(f"{source}: {len(kept) + left_out:,} essays{exclusions}{repeats}.")
         if len(essays) < 2:
-            raise NeaDiscoError(f"{source}: {len(essays)} distinct essays to use. Pre-training needs 2 or more.")
+            raise InputError(f"{source}: {len(essays)} distinct essays to use. Pre-training needs 2 or more.")
         stages.append(Stage(name, source, essays))
 
     corpus = analyse(chain(new_texts("corpus", corpora), () if target is None else new_texts("target", [target])))

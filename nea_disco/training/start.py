@@ -7,7 +7,7 @@ from itertools import compress
 from nea_disco.config import EncoderConfig, NeaNetwork
 from nea_disco.data.corpus import Corpus
 from nea_disco.data.word_vectors import completed, learn_vectors
-from nea_disco.errors import NeaDiscoError
+from nea_disco.errors import ConfigError, argument
 from nea_disco.io.files import PathLike
 from nea_disco.io.word_vectors import read_word_vectors
 from nea_disco.models.encoder import TextEncoder, encoder_model
@@ -41,7 +41,7 @@ def new_encoder(
 ) -> TextEncoder:
     """An untrained encoder, on word vectors from a file or from the corpus."""
     if embeddings is None:
-        log.info(f"No --embeddings: learning {settings.width}-wide word vectors from the essays.")
+        log.info(f"No {argument('embeddings')}: learning {settings.width}-wide word vectors from the essays.")
         vectors = learn_vectors(corpus.ids(tokenizer), tokenizer, settings.width, seed)
     else:
         found = read_word_vectors(embeddings, {word.lower() for word in tokenizer.vocabulary})
@@ -65,4 +65,4 @@ def note_licence(encoder: TextEncoder) -> None:
 
 def check_one_start(encoder: PathLike | None, embeddings: PathLike | None) -> None:
     if encoder is not None and embeddings is not None:
-        raise NeaDiscoError(f"{encoder} brings its own word vectors. Leave out either --embeddings or --encoder.")
+        raise ConfigError(f"{encoder} brings its own word vectors. Leave out either it or {argument('embeddings')}.")

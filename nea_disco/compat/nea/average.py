@@ -7,7 +7,7 @@ from pathlib import Path
 
 import numpy as np
 
-from nea_disco.errors import NeaDiscoError
+from nea_disco.errors import InputError
 from nea_disco.io.files import UNFINISHED, PathLike, recorded_command
 from nea_disco.io.scales import in_order
 from nea_disco.progress import log
@@ -41,14 +41,14 @@ def mean_table(folders: Sequence[PathLike]) -> Table:
 def _runs(folder: Path) -> Iterator[Path]:
     found = [file.parent.resolve() for file in sorted(folder.rglob("settings.json"))]
     if not (runs := [run for run in found if recorded_command(run) == "train-nea"]):
-        raise NeaDiscoError(f"{folder}: no run of train-nea is here. Give the folders that -o named.")
+        raise InputError(f"{folder}: no run of train-nea is here. Give the folders that -o named.")
     yield from runs
 
 
 def _read(run: Path) -> tuple[str, dict[str, float]]:
     """The run's flags, and its test QWK by prompt."""
     if (run / UNFINISHED).exists():
-        raise NeaDiscoError(f"{run}: this run has not finished. Let it end, or leave it out.")
+        raise InputError(f"{run}: this run has not finished. Let it end, or leave it out.")
     try:
         settings, found = (json.loads((run / name).read_bytes()) for name in ("settings.json", "metrics.json"))
         ours = next(iter(found["traits"].values()))[found["system"]]
@@ -56,4 +56,4 @@ def _read(run: Path) -> tuple[str, dict[str, float]]:
         kappas = {prompt: np.nan if own["qwk"] is None else float(own["qwk"]) for prompt, own in prompts.items()}
         return json.dumps([settings["recipe"] | {"seed": None}, settings["emb"], settings["prompt"] == 0]), kappas
     except (OSError, ValueError, LookupError, TypeError, AttributeError, StopIteration):
-        raise NeaDiscoError(f"{run}: its metrics.json or settings.json is missing or damaged. Run it again.") from None
+        raise InputError(f"{run}: its metrics.json or settings.json is missing or damaged. Run it again.") from None

@@ -7,7 +7,7 @@ from itertools import islice
 from typing import Any
 
 from nea_disco.compat.nea.tokenizer import NEA_RESERVED
-from nea_disco.errors import NeaDiscoError
+from nea_disco.errors import InputError
 from nea_disco.io import limits
 from nea_disco.io.corpora import ASAP_SCORE, ASAP_SET
 from nea_disco.io.essays import Essays, Layout, essays_of
@@ -30,12 +30,12 @@ _FRAMING |= {"PUT", "BINPUT", "LONG_BINPUT", "MEMOIZE"}
 def nea_table(path: PathLike) -> Table:
     table = read_table(path, may_be_documents=False)
     if len(table.header) <= max(_NAMES) or any(set(table.named(name)) - {at} for at, name in _NAMES.items()):
-        raise NeaDiscoError(
+        raise InputError(
             f"{table.path}: the columns are {table.listed()}, but NEA's files have ASAP's layout: the id first, "
             "then the prompt's number and the text, and the score seventh. For any other table, use train-scorer."
         )
     if table.header[0].isdigit():
-        raise NeaDiscoError(f"{table.path}: the first line is an essay. Put a header above it, as in ASAP's file.")
+        raise InputError(f"{table.path}: the first line is an essay. Put a header above it, as in ASAP's file.")
     return table
 
 
@@ -52,7 +52,7 @@ def read_nea_essays(path: PathLike, prompt: int) -> Essays:
     prompts = enumerate(essays.column(ASAP_SET, ""))
     essays = essays.only([essay for essay, own in prompts if prompt == 0 or own in (str(prompt), "")])
     if not essays.ids:
-        raise NeaDiscoError(f"{table.path}: no essay is of prompt {prompt}. Check -p.")
+        raise InputError(f"{table.path}: no essay is of prompt {prompt}. Check -p.")
     return essays
 
 
@@ -65,7 +65,7 @@ def read_vocabulary(path: PathLike) -> tuple[str, ...]:
     else:
         words = [line.strip() for line in islice(text_lines(path), limits.ROWS) if line.strip()]
     if tuple(words[: len(NEA_RESERVED)]) != NEA_RESERVED or len(set(words)) < len(words):
-        raise NeaDiscoError(
+        raise InputError(
             f"{source.name}: this is not a vocabulary of NEA's, which starts with {', '.join(NEA_RESERVED)} and has "
             "each word once. Give a vocab.pkl from NEA or a vocab.txt from train-nea."
         )
@@ -88,7 +88,7 @@ def _pickled_words(content: bytes, name: str) -> list[str]:
         if sorted(number for number, _ in pairs) != list(range(len(pairs))):
             raise ValueError("its indices do not run from 0 without a gap")
     except (ValueError, OverflowError) as error:
-        raise NeaDiscoError(
+        raise InputError(
             f"{name}: this pickle is not read, as {str(error)[:100]}. Only a plain dict of word to index is accepted."
         ) from None
     return [str(word) for _, word in sorted(pairs)]

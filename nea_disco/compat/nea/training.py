@@ -15,7 +15,7 @@ from nea_disco.config import HeadConfig
 from nea_disco.data.corpus import Corpus, Ints, analyse
 from nea_disco.data.randomness import seeded_weights
 from nea_disco.data.word_vectors import Vectors
-from nea_disco.errors import NeaDiscoError
+from nea_disco.errors import InputError
 from nea_disco.io.corpora import ASAP_SCORE, ASAP_SET
 from nea_disco.io.files import PathLike
 from nea_disco.io.problems import Problems
@@ -109,7 +109,7 @@ def _word_vectors(job: NeaJob, settings: NeaConfig, tokenizer: NeaTokenizer) -> 
     if job.emb is not None:
         found = read_word_vectors(job.emb, tokenizer.index)
         if (width := len(next(iter(found.values())))) != shape[1]:
-            raise NeaDiscoError(f"{job.emb}: these vectors are {width} wide, but -e is {shape[1]}. Give -e {width}.")
+            raise InputError(f"{job.emb}: these vectors are {width} wide, but -e is {shape[1]}. Give -e {width}.")
         # A word's lower-case form comes last, and so wins.
         rows = {tokenizer.index[word.lower()]: found[word] for word in sorted(found, key=str.islower)}
         vectors[list(rows)] = list(rows.values())
