@@ -2,13 +2,14 @@
 PYTHON ?= $(shell for name in python3 python3.13 python3.12 python3.11 python; do \
 	$$name -c 'import sys; sys.exit(sys.version_info < (3, 11))' 2>/dev/null && echo $$name && break; done)
 BIN := .venv/bin
+PYTEST := $(BIN)/python -m pytest
 SAMPLE := nea_disco/sample
 
 # The corpora, laid out as in docs/results.md.
 D ?= ../shared/data
 ESSAYS ?= $(D)/ellipse/train.csv.gz
 
-.PHONY: install demo test lint portability wheel rsmtool bench pretrained
+.PHONY: install demo test test-slow lint portability wheel rsmtool bench pretrained lstm
 
 install: .venv/installed
 
@@ -27,17 +28,26 @@ demo: install
 	@echo "The sample is 40 model-written essays: it shows the commands at work, not their accuracy."
 
 test: install
-	$(BIN)/python -m pytest
+	$(PYTEST) -m "not slow" --numprocesses auto --maxprocesses 4 --dist loadfile
+
+# Other Keras releases, installed wheels, clusters, and Spark (which needs Java 17).
+test-slow: portability wheel .venv/spark
+	$(PYTEST) -m slow --ignore tests/test_portable.py --ignore tests/test_installed.py
+
+.venv/spark: .venv/installed
+	$(BIN)/python -m pip install "pyspark>=4"
+	touch $@
 
 lint: install
 	$(BIN)/ruff check .
 	$(BIN)/ruff format --check .
 	$(BIN)/mypy
+	$(BIN)/lint-imports --no-cache
 
 # Loads a fresh encoder.h5 in Keras 2.15 (which needs Python 3.11), and in Keras 3 on JAX and PyTorch.
 portability: install .venv-keras2/installed .venv-keras3/installed
 	KERAS2_PYTHON=.venv-keras2/bin/python KERAS3_PYTHON=.venv-keras3/bin/python \
-		$(BIN)/python -m pytest tests/test_portable.py
+		$(PYTEST) -m slow tests/test_portable.py
 
 # Installs a wheel, and then the last commit by its git URL, and runs each away from the checkout.
 wheel: install
@@ -45,9 +55,13 @@ wheel: install
 	$(BIN)/python -m pip wheel --no-deps --wheel-dir dist .
 	$(PYTHON) -m venv --clear .venv-wheel
 	.venv-wheel/bin/python -m pip install dist/*.whl
-	INSTALLED=.venv-wheel/bin/nea-disco $(BIN)/python -m pytest tests/test_installed.py
+	INSTALLED=.venv-wheel/bin/nea-disco $(PYTEST) tests/test_installed.py
 	.venv-wheel/bin/python -m pip install --force-reinstall --no-deps "git+file://$(CURDIR)"
-	INSTALLED=.venv-wheel/bin/nea-disco $(BIN)/python -m pytest tests/test_installed.py
+	INSTALLED=.venv-wheel/bin/nea-disco $(PYTEST) tests/test_installed.py
+
+# Compiles the runtime's LSTM, after a change to its source.
+lstm: install
+	cd nea_disco/runtime && ../../$(BIN)/python -c "import onnx; onnx.save(onnx.load('lstm.onnxtxt'), 'lstm.onnx')"
 
 # Trains the shipped weights anew.
 pretrained: install
@@ -55,9 +69,9 @@ pretrained: install
 
 # Holds the measures to RSMTool's.
 rsmtool: install .venv-rsmtool/installed
-	RSMTOOL_PYTHON=.venv-rsmtool/bin/python $(BIN)/python -m pytest tests/test_measures.py -k rsmtool
+	RSMTOOL_PYTHON=.venv-rsmtool/bin/python $(PYTEST) tests/test_measures.py -k rsmtool
 
-# docs/speed.md explains it. Give any CSV of real essays as ESSAYS, and other flags as FLAGS.
+# docs/results.md explains it. Give any CSV of real essays as ESSAYS, and other flags as FLAGS.
 bench: install .venv-bench/installed
 	$(BIN)/python -m benchmarks.speed $(ESSAYS) --torch-python .venv-bench/bin/python $(FLAGS)
 

@@ -15,7 +15,7 @@ from tempfile import TemporaryDirectory
 from benchmarks.commands import NEA_DISCO, cost
 from benchmarks.hardware import described
 from nea_disco.config import PRETRAIN_PRESETS
-from nea_disco.io.essays import essay_texts
+from nea_disco.io.essays import essay_documents
 from nea_disco.io.writing import write_table
 from nea_disco.training.checkpoints import Checkpoint
 
@@ -28,14 +28,14 @@ def essays(path: str) -> Iterator[str]:
     Each copy has a misspelling of its own, so that it is a new essay and the corpus's word list keeps growing.
     """
     long = ""
-    for text in essay_texts([path]):
-        long += f"{text}\n\n"
+    for document in essay_documents([path]):
+        long += f"{document.text}\n\n"
         if len(long.split()) >= _LONG_ESSAY_WORDS:
             break
     yield long
     rng = random.Random(0)
     while True:
-        for text in essay_texts([path]):
+        for text in (document.text for document in essay_documents([path])):
             at = rng.randrange(len(text))
             yield text[:at] + "".join(rng.choices("abcdefghijklmnopqrstuvwxyz", k=3)) + text[at:]
 

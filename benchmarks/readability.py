@@ -10,7 +10,7 @@ import sys
 
 import pandas as pd
 
-from nea_disco.evaluation.ranking import pair_counts
+from nea_disco.evaluation.measures import pair_counts
 
 # Few texts are shorter, and so most excerpts are of this very length.
 _MOST_WORDS = 300

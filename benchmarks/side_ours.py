@@ -15,36 +15,43 @@ from nea_disco.cli.process import tune_process
 
 def main() -> None:
     turns = Turns()
-    tune_process(turns.variant)
+    tune_process(turns.variant, only_predicts=True)
     from nea_disco.config import Move
     from nea_disco.data.corpus import analyse
-    from nea_disco.data.inputs import ModelInputs, inference_of
-    from nea_disco.data.negatives import Twins
+    from nea_disco.data.negatives import NegativeSampler
     from nea_disco.data.pieces import PieceFinder
-    from nea_disco.models.encoder import coherence_model, encoder_model
-    from nea_disco.models.layers import Tuning, tune_recurrent
+    from nea_disco.io.model_file import ModelFile
+    from nea_disco.models.coherence import build_coherence_model
+    from nea_disco.models.encoder import build_encoder
+    from nea_disco.models.inference import keras_engine
+    from nea_disco.models.saving import layer_weights
+    from nea_disco.runtime.predictor import Predictor
+    from nea_disco.text.document import Document
     from nea_disco.text.indicators import built_in_indicators
     from nea_disco.text.tokenizer import Tokenizer
     from nea_disco.training import loop
-    from nea_disco.training.coherence import Coherence
+    from nea_disco.training.coherence import PretrainingTasks
     from nea_disco.training.run import Run
 
     work, schedule = turns.work, replace(RECIPE.schedule, precision=turns.variant, patience=None)
     tokenizer = Tokenizer(work.vocabulary, RECIPE.encoder.lowercase, paragraph_tokens=True)
-    corpus = analyse(work.training_texts)
+    corpus = analyse(map(Document, work.training_texts))
     pieces = PieceFinder(tokenizer, built_in_indicators(), by_sense=False).pieces(corpus, "paragraph")
-    twins = Twins(corpus.ids(tokenizer), [pieces], [Move.SHUFFLE], tokenizer.recased_ids(), mistakes=None)
-    model = coherence_model(encoder_model(work.vectors, RECIPE.encoder.units), RECIPE.logit_scale, word_head=False)
+    negatives = NegativeSampler(corpus.ids(tokenizer), [pieces], [Move.SHUFFLE], tokenizer.recased_ids(), errors=None)
+    model = build_coherence_model(build_encoder(work.vectors, RECIPE.encoder.units), RECIPE)
     everything = np.arange(len(corpus))
-    task = Coherence(model, twins, RECIPE, seed=0).task("bench", 1, schedule, everything, everything, save=print)
+    task = PretrainingTasks(model, negatives, RECIPE, seed=0).task(
+        "bench", 1, schedule, everything, everything, save=print
+    )
 
-    encoder = encoder_model(work.vectors, RECIPE.encoder.units)
-    tune_recurrent(encoder, Tuning(precision=turns.variant))
-    vectors, to_encode = inference_of(encoder, "vector", "Encoding"), analyse(work.encoding_texts)
+    encoder = build_encoder(work.vectors, RECIPE.encoder.units)
+    engine = None if turns.variant == "float32" else keras_engine(encoder, turns.variant)
+    predictor = Predictor(ModelFile(tokenizer, layer_weights(encoder.layers), {}), engine)
+    to_encode = [ids[ids > 0] for batch in work.encoding_batches for ids in batch]
 
     def encode(epoch: int) -> dict[str, float]:
         with turns.timing("encode"):
-            vectors.rows(ModelInputs(encoder, to_encode, tokenizer).in_order())
+            predictor.encode_ids(to_encode)
         return {"dev_loss": 0.0}
 
     def timed_epoch(batches: Iterable[object], *_: object) -> Iterator[object]:

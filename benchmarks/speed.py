@@ -17,9 +17,9 @@ import numpy as np
 from benchmarks.hardware import described, has_bfloat16
 from benchmarks.work import RECIPE, Work
 from nea_disco.config import Move
-from nea_disco.data.batching import plan
-from nea_disco.data.corpus import Ints, Ragged, analyse
-from nea_disco.data.negatives import Twins
+from nea_disco.data.bucketing import plan
+from nea_disco.data.corpus import Ints, analyse
+from nea_disco.data.negatives import NegativeSampler
 from nea_disco.data.pieces import PieceFinder
 from nea_disco.errors import NeaDiscoError
 from nea_disco.io.essays import read_essays
@@ -46,8 +46,8 @@ class Side:
 
 def sampled_work(path: str, batches: int) -> Work:
     """Batches of the corpus's own epoch, evenly spaced by length, so that they hold as much padding as it does."""
-    texts = read_essays(path).texts
-    corpus = analyse(texts)
+    essays = read_essays(path)
+    texts, corpus = essays.texts, analyse(essays.documents)
     tokenizer = new_tokenizer(corpus, RECIPE.encoder)
     ids, size = corpus.ids(tokenizer), RECIPE.schedule.batch_size // 2
     pieces = PieceFinder(tokenizer, built_in_indicators(), by_sense=False).pieces(corpus, "paragraph")
@@ -57,8 +57,8 @@ def sampled_work(path: str, batches: int) -> Work:
         return np.concatenate([planned[place] for place in places])
 
     training = spaced(plan(np.flatnonzero(pieces.lengths), ids.lengths, size), batches)
-    twins = Twins(ids, [pieces], [Move.SHUFFLE], tokenizer.recased_ids(), mistakes=None)
-    pairs = twins.batches(training, size, np.random.default_rng(0)).dataset()
+    negatives = NegativeSampler(ids, [pieces], [Move.SHUFFLE], tokenizer.recased_ids(), errors=None)
+    pairs = negatives.batches(training, size, np.random.default_rng(0)).dataset()
     encoding = spaced(plan(np.arange(len(texts)), ids.lengths, 4 * _PEERS_ENCODING_BATCH), max(batches // 4, 1))
     to_encode = plan(encoding, ids.lengths, _PEERS_ENCODING_BATCH)
     shape = len(tokenizer.vocabulary), RECIPE.encoder.width
@@ -67,9 +67,8 @@ def sampled_work(path: str, batches: int) -> Work:
         np.random.default_rng(0).normal(0, 0.4, shape).astype(np.float32),
         int(ids.lengths.max()),
         [texts[essay] for essay in training],
-        [twins.pairs(batch)["tokens"].numpy() for batch in pairs],
-        [texts[essay] for essay in encoding],
-        [Ragged.of([ids[essay] for essay in batch]).padded() for batch in to_encode],
+        [negatives.pairs(batch)["tokens"].numpy() for batch in pairs],
+        [ids.padded(batch) for batch in to_encode],
     )
 
 

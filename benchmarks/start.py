@@ -1,60 +1,72 @@
-"""The wait for one essay's score, beside loading TensorFlow; and the text analysis, beside NLTK's tokenizers."""
+"""Whole processes of `score`, beside loading TensorFlow and beside another checkout; and text analysis, beside NLTK."""
 
 import argparse
 import sys
 import time
 from collections.abc import Callable
+from dataclasses import astuple
+from functools import partial
 from itertools import islice
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
 import numpy as np
-from nltk.tokenize import NLTKWordTokenizer, PunktSentenceTokenizer
 
-from benchmarks.commands import NEA_DISCO, cost
+from benchmarks.commands import NEA_DISCO, Cost, cost
 from benchmarks.hardware import described
 from nea_disco.data.corpus import analyse
-from nea_disco.io.essays import essay_texts
+from nea_disco.io.essays import essay_documents
 from nea_disco.io.writing import write_table
-from nea_disco.text.cleaning import clean
+from nea_disco.pretrained import SCORER
+from nea_disco.text.document import Document
 
-_ESSAYS, _REPEATS = 2000, 5
+_SCORED, _ANALYSED, _REPEATS = 5000, 2000, 5
 
 
-def _seconds(work: Callable[[], object]) -> float:
+def _timed(work: Callable[[], object]) -> Cost:
     start = time.perf_counter()
     work()
-    return time.perf_counter() - start
+    return Cost(time.perf_counter() - start, np.nan)
 
 
-def _compare(name: str, ours: Callable[[], object], peer_name: str, peer: Callable[[], object]) -> None:
-    seconds = np.array([[_seconds(ours), _seconds(peer)] for _ in range(_REPEATS)])
-    own, theirs = np.median(seconds, axis=0)
-    print(f"| {name} | {own:.1f} | {peer_name} | {theirs:.1f} | {np.median(seconds[:, 0] / seconds[:, 1]):.2f} |")
+def _compare(name: str, ours: Callable[[], Cost], peer_name: str, peer: Callable[[], Cost]) -> None:
+    """In turns, after one turn each to fill the disk's cache."""
+    turns = np.array([[astuple(ours()), astuple(peer())] for _ in range(1 + _REPEATS)])[1:]
+    sides = [f"{seconds:.2f} | {peak:,.0f}".replace("nan", "") for seconds, peak in np.median(turns, axis=0)]
+    ratios = turns[:, 0, 0] / turns[:, 1, 0]
+    ratio = f"{np.median(ratios):.2f} ({ratios.min():.2f} to {ratios.max():.2f})"
+    print(f"| {name} | {sides[0]} | {peer_name} | {sides[1]} | {ratio} |", flush=True)
+
+
+def _compare_analysis(texts: list[str]) -> None:
+    # Only now: a child process's peak memory counts from its parent's, and NLTK is large.
+    from nltk.tokenize import NLTKWordTokenizer, PunktSentenceTokenizer
+
+    sentences, words = PunktSentenceTokenizer().tokenize, NLTKWordTokenizer().tokenize
+    ours = partial(_timed, lambda: analyse(map(Document, texts)))
+    theirs = partial(_timed, lambda: [words(sentence) for text in texts for sentence in sentences(text)])
+    _compare(f"Cleaning and tokenizing {len(texts):,} essays", ours, "NLTK's tokenizers", theirs)
 
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("essays", help="a CSV file of real essays")
-    parser.add_argument("--model", required=True, help="a scorer.h5 that needs no prompts")
+    parser.add_argument("--model", default=SCORER, help="a scorer.h5 that needs no prompts (default: the shipped one)")
+    parser.add_argument("--peer", required=True, metavar="DIR", help="a checkout of another commit")
     args = parser.parse_args()
-    texts = list(islice(essay_texts([args.essays]), _ESSAYS))
-    print(f"{described()}\n\n| Work | Seconds | Peer | Seconds | Ratio |\n|---|---|---|---|---|")
+    texts = [document.raw for document in islice(essay_documents([args.essays]), _SCORED)]
+    print(f"{described()}\n\n| Work | Seconds | Peak MB | Peer | Seconds | Peak MB | Ratio of times |")
+    print("|---" * 7 + "|")
     with TemporaryDirectory() as folder:
-        write_table(Path(folder, "one.csv"), ["text"], [texts[:1]])
-        _compare(
-            "`score` on one essay, from command to exit",
-            lambda: cost([*NEA_DISCO, "score", Path(folder, "one.csv"), "--model", args.model]),
-            "`import tensorflow, keras`",
-            lambda: cost([sys.executable, "-c", "import tensorflow, keras"]),
-        )
-    sentences, words = PunktSentenceTokenizer().tokenize, NLTKWordTokenizer().tokenize
-    _compare(
-        f"Cleaning {len(texts):,} essays and finding their sentences and tokens",
-        lambda: analyse(map(clean, texts)),
-        "NLTK's tokenizers",
-        lambda: [words(sentence) for text in texts for sentence in sentences(text)],
-    )
+        write_table(one := Path(folder, "one.csv"), ["text"], [texts[:1]])
+        write_table(many := Path(folder, "many.csv"), ["text"], ([text] for text in texts))
+        score = partial(cost, [*NEA_DISCO, "score", one, "--model", args.model])
+        importing = partial(cost, [sys.executable, "-c", "import tensorflow, keras"])
+        _compare("`score` on one essay", score, "`import tensorflow, keras`", importing)
+        score = partial(cost, [*NEA_DISCO, "score", many, "--model", args.model])
+        peer = partial(cost, [sys.executable, Path(args.peer, "bin/score.py"), many, "--model", args.model])
+        _compare(f"`score` on {len(texts):,} essays", score, Path(args.peer).name, peer)
+    _compare_analysis(texts[:_ANALYSED])
 
 
 if __name__ == "__main__":

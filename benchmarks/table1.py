@@ -14,10 +14,9 @@ from benchmarks.held_out import HeldOut
 from nea_disco import read_essays
 from nea_disco.cli.systems import choices_of
 from nea_disco.config import DEFAULT_SEED, OUR_SYSTEM, PRETRAIN_PRESETS
-from nea_disco.data.corpus import analyse
 from nea_disco.evaluation.probes.linear import probed
-from nea_disco.evaluation.probes.subject import Reader
-from nea_disco.models.store import load_encoder
+from nea_disco.inference import load_encoder, untrained
+from nea_disco.text.document import Document
 
 _SHUFFLES, _PLAIN, _UNTRAINED = ("sentence", "indicator", "paragraph"), "no pre-training", "untrained"
 
@@ -55,10 +54,10 @@ def _systems(args: argparse.Namespace, encoders: dict[str, Path]) -> str:
 
 def _probed(held_out: HeldOut, encoders: dict[str, Path]) -> dict[str, np.ndarray]:
     """No cap on the scorer's epochs touches these scores. The untrained encoder has the last one's word vectors."""
-    readers = {name: Reader(load_encoder(path)[0]) for name, path in encoders.items()}
-    readers = {_UNTRAINED: [*readers.values()][-1].untrained(DEFAULT_SEED), **readers}
-    corpus = analyse(held_out.texts)
-    return {name: probed(own.vectors(corpus), held_out.human) for name, own in readers.items()}
+    models = {name: load_encoder(path) for name, path in encoders.items()}
+    models = {_UNTRAINED: untrained([*models.values()][-1].model, DEFAULT_SEED), **models}
+    documents = list(map(Document, held_out.texts))
+    return {name: probed(model.encode(documents), held_out.human) for name, model in models.items()}
 
 
 def main() -> None:

@@ -21,7 +21,7 @@ RECIPE = PRETRAIN_PRESETS["paper"]
 class Work:
     """One epoch of training and one pass of encoding.
 
-    The peers get zero-padded ids ready made: in training the originals and then their twins. We start from the texts.
+    The peers get zero-padded ids ready made: in training the originals then their negatives. We start from texts.
     """
 
     vocabulary: tuple[str, ...]
@@ -29,7 +29,6 @@ class Work:
     longest: int
     training_texts: list[str]
     training_batches: list[np.ndarray]
-    encoding_texts: list[str]
     encoding_batches: list[np.ndarray]
 
     def tokens(self, job: str) -> int:

@@ -10,6 +10,8 @@ ROOT = Path(__file__).resolve().parent.parent
 PACKAGES = (
     "tensorflow",
     "keras",
+    "onnxruntime",
+    "filelock",
     "nltk",
     "sklearn",
     "pandas",

@@ -1,26 +1,24 @@
-"""The Python interface: text in, arrays and tables out. TensorFlow loads with the first model."""
+"""The Python interface: text in, arrays and tables out."""
 
 import os
 from collections.abc import Callable, Iterable
-from typing import TYPE_CHECKING, Any, TypeAlias
+from typing import Any, ClassVar, Self, TypeAlias
 
 import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
 
-from nea_disco.config import PRECISIONS, SCORE_TYPES, check_choice
-from nea_disco.data.corpus import analyse
+from nea_disco.config import DEVICES, PRECISIONS, SCORE_TYPES, PathLike, check_choice
 from nea_disco.errors import InputError, argument
+from nea_disco.inference import load_encoder, load_scorer
 from nea_disco.io import essays as reader
-from nea_disco.io.files import PathLike
 from nea_disco.io.grid import as_text
 from nea_disco.io.names import ID, PROMPT, TEXT
-from nea_disco.pretrained import encoder_to_use, scorer_to_use
-from nea_disco.progress import log
-
-if TYPE_CHECKING:
-    from nea_disco.models.encoder import TextEncoder
-    from nea_disco.runtime.predictor import Marker
+from nea_disco.io.scales import ONE_GROUP
+from nea_disco.pretrained import encoder_to_use, scorer_to_use, with_original
+from nea_disco.runtime.flags import Drift
+from nea_disco.runtime.predictor import Context, Predictor, ScorerPredictor, score_rows
+from nea_disco.text.document import Document
 
 Texts: TypeAlias = Iterable[str] | pd.DataFrame | os.PathLike[str]
 
@@ -51,66 +49,75 @@ def read_essays(
     return pd.DataFrame({name: cells for name, cells in columns.items() if name != "prompt" or any(cells)})
 
 
-class Encoder:
+class _Loaded:
+    """Pickled as the bytes of its model file, so it opens without that file, and in any later release."""
+
+    def __init__(self, source: PathLike | bytes, precision: str = PRECISIONS[0], device: str = DEVICES[0]) -> None:
+        self._options = precision, device
+        self._predictor = self._load(source, precision, device)
+
+    _load: ClassVar[Callable[..., Any]]
+
+    def __reduce__(self) -> tuple[type[Self], tuple[Any, ...]]:
+        return type(self), (self._predictor.model.to_bytes(), *self._options)
+
+
+class Encoder(_Loaded):
     """Turns essays into vectors. Get one with `Encoder.load`."""
 
-    def __init__(self, encoder: "TextEncoder") -> None:
-        from nea_disco.data.inputs import inference_of
-
-        self._encoder = encoder
-        self._vectors = inference_of(encoder.network, "vector", "Encoding")
+    _load = staticmethod(load_encoder)
+    _predictor: Predictor
 
     @classmethod
-    def load(cls, path: PathLike | None = None, *, precision: str = PRECISIONS[0]) -> "Encoder":
-        """The encoder in an `encoder.h5`, or the shipped one. `precision` is that of the LSTM's products on a CPU."""
-        from nea_disco.models.layers import use_precision
-        from nea_disco.models.store import load_encoder
+    def load(
+        cls,
+        path: PathLike | None = None,
+        *,
+        precision: str = PRECISIONS[0],
+        device: str = DEVICES[0],
+        original: PathLike | None = None,
+    ) -> "Encoder":
+        """The encoder in an `encoder.h5`, or the shipped one. If Keras saved it, `original` is the one before tuning.
 
-        encoder = load_encoder(encoder_to_use(path))[0]
-        use_precision(encoder.network, precision)
-        return cls(encoder)
+        With a `device` of "gpu", or a `precision` of "bfloat16" for the products on a CPU, it runs on TensorFlow.
+        """
+        return cls(with_original(encoder_to_use(path), original), precision, device)
 
     @property
     def size(self) -> int:
         """The length of each vector."""
-        return self._encoder.size
+        return self._predictor.model.vector_size
 
     def encode(self, texts: Texts) -> NDArray[np.float32]:
         """One vector a text, of shape (texts, size)."""
-        from nea_disco.data.inputs import ModelInputs
-
-        corpus = analyse(_filled(texts))
-        if not len(corpus):
-            return np.zeros((0, self.size), np.float32)
-        return self._vectors.rows(ModelInputs(self._encoder.network, corpus, self._encoder.tokenizer).in_order())
+        return self._predictor.encode(_filled(texts)).astype(np.float32).reshape(-1, self.size)
 
     def token_ids(self, texts: Texts) -> NDArray[np.int32]:
         """One row of ids a text, zero-padded at the end: what `encoder.h5` takes when loaded by plain Keras."""
-        return analyse(_filled(texts)).ids(self._encoder.tokenizer).padded()
+        return self._predictor.model.tokenizer.padded_ids(document.text for document in _filled(texts))
 
 
-class Scorer:
+class Scorer(_Loaded):
     """Scores essays on the traits that it was trained for. Get one with `Scorer.load`."""
 
-    def __init__(self, marker: "Marker") -> None:
-        self._marker = marker
+    _load = staticmethod(load_scorer)
+    _predictor: ScorerPredictor
 
     @classmethod
-    def load(cls, path: PathLike | None = None, *, precision: str = PRECISIONS[0]) -> "Scorer":
-        """The scorer in a `scorer.h5`, or the shipped one. `precision` is as for `Encoder.load`."""
-        from nea_disco.models.store import load_scorer
-        from nea_disco.runtime.predictor import Marker
-
-        return cls(Marker(*load_scorer(scorer_to_use(path)), precision))
+    def load(
+        cls, path: PathLike | None = None, *, precision: str = PRECISIONS[0], device: str = DEVICES[0]
+    ) -> "Scorer":
+        """The scorer in a `scorer.h5`, or the shipped one. `precision` and `device` are as for `Encoder.load`."""
+        return cls(scorer_to_use(path), precision, device)
 
     @property
     def traits(self) -> tuple[str, ...]:
-        return tuple(self._marker.spec.scales.traits)
+        return tuple(self._predictor.outputs)
 
     @property
     def needs_prompts(self) -> bool:
         """Whether it was trained with prompts. If not, it ignores any that it is given."""
-        return self._marker.spec.uses_prompts
+        return self._predictor.spec.uses_prompts
 
     def score(
         self,
@@ -127,40 +134,43 @@ class Scorer:
         `score_type` is "raw", "scaled", "rounded" or "scaled-rounded".
         """
         essays = reader.read_essays(texts).readable() if isinstance(texts, pd.DataFrame | os.PathLike) else None
-        cleaned = essays.texts if essays else reader.clean_texts(texts, "texts", may_be_empty=True)  # type: ignore[arg-type]
+        documents = essays.documents if essays else reader.documents_of(texts, "texts", may_be_empty=True)  # type: ignore[arg-type]
         check_choice("score_type", score_type, SCORE_TYPES)
+        contexts = self._contexts(essays, len(documents), prompts, prompt_ids)
+        predictions = self._predictor.predict(documents, contexts, score_type)
+        drift = Drift(self._predictor.spec.profile)
+        drift.add(prediction.measures for prediction in predictions)
+        drift.warn()
+        table = pd.DataFrame(score_rows(predictions).reshape(-1, len(self.traits)), columns=self.traits)
+        if isinstance(texts, pd.DataFrame | pd.Series):
+            table.index = texts.index[[rows[0] for rows in essays.rows]] if essays else texts.index
+        elif essays:
+            table.index = pd.Index(essays.ids, name="essay_id")
+        return table.assign(flags=[prediction.flag_names for prediction in predictions])
+
+    def _contexts(self, essays: reader.Essays | None, count: int, prompts: object, prompt_ids: object) -> list[Context]:
         asked = groups = None
         if self.needs_prompts:
-            asked = _one_a_text(prompts, "prompts", len(cleaned), lambda own: reader.clean_texts(own, "prompts"))
+            asked = _one_a_text(
+                prompts, "prompts", count, lambda given: [one.text for one in reader.documents_of(given, "prompts")]
+            )
             if asked is None and essays is None:
                 raise InputError("This scorer was trained with prompts. Pass prompts: one a text, or one for all.")
-        if self._marker.spec.scales.column:
-            groups = _one_a_text(
-                prompt_ids, "prompt_ids", len(cleaned), lambda own: [as_text(one).strip() for one in own]
-            )
+        if self._predictor.spec.scales.column:
+            groups = _one_a_text(prompt_ids, "prompt_ids", count, lambda given: [as_text(one).strip() for one in given])
             if groups is None and essays is None:
                 raise InputError(
                     "This scorer has a scale for each prompt. Pass prompt_ids: one a text, or one for all."
                 )
-        drift = self._marker.new_drift()
         if essays:
-            table = self._marker.of_essays(essays, drift, score_type, asked, groups)
-            firsts = [rows[0] for rows in essays.rows]
-            table.index = (
-                texts.index[firsts] if isinstance(texts, pd.DataFrame) else pd.Index(essays.ids, name="essay_id")
-            )
-        else:
-            table = self._marker.of_texts(cleaned, asked, groups, drift, score_type)
-            table.index = texts.index if isinstance(texts, pd.Series) else table.index
-        for warning in drift.warnings():
-            log.warning(warning)
-        return table
+            return self._predictor.contexts(essays, asked, groups)
+        return list(map(Context, asked or [""] * count, groups or [ONE_GROUP] * count))
 
 
-def _filled(texts: Texts) -> list[str]:
+def _filled(texts: Texts) -> list[Document]:
     if isinstance(texts, pd.DataFrame | os.PathLike):
-        return list(reader.essay_texts([texts]))
-    return reader.clean_texts(texts, "texts")
+        return list(reader.essay_documents([texts]))
+    return reader.documents_of(texts, "texts")
 
 
 def _one_a_text(given: object, name: str, count: int, read: Callable[[Any], list[str]]) -> list[str] | None:

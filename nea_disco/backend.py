@@ -1,13 +1,14 @@
 """TensorFlow and Keras, imported without their start-up noise. The rest of the package takes them from here."""
 
 import os
+import random
 import sys
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 
 from nea_disco.errors import ConfigError
 
-__all__ = ["has_gpu", "keras", "tf", "unregister_gradient"]
+__all__ = ["building", "has_gpu", "keras", "tf", "unregister_gradient"]
 
 
 @contextmanager
@@ -54,10 +55,28 @@ def unregister_gradient(result: tf.Tensor) -> None:
     """Take the gradient of a `tf.custom_gradient` out of TensorFlow's registry. A tape that saw it has its own copy.
 
     The registry would keep the traced graph, and every weight that it uses, until the process ends. It has no public
-    way out, so a release that has moved it only costs that memory.
+    way out. requirements.txt names the releases on which this has run, and on any other it only costs that memory.
     """
     if tf.is_symbolic_tensor(result):
         with suppress(ImportError, AttributeError, KeyError, ValueError):
             from tensorflow.python.framework import ops
 
             del ops.gradient_registry._registry[result.op.get_attr("_gradient_op_type").decode()]
+
+
+@contextmanager
+def building(seed: int = 0) -> Iterator[None]:
+    """The scope in which models and optimizers are built: in float32 and from `seed`, whatever the host has set.
+
+    Keras seeds each new layer from Python's `random`. That and its dtypes are left as the host had them.
+    """
+    state, floatx, policy = random.getstate(), keras.config.floatx(), keras.config.dtype_policy()
+    random.seed(seed)
+    keras.config.set_floatx("float32")
+    keras.config.set_dtype_policy("float32")
+    try:
+        yield
+    finally:
+        random.setstate(state)
+        keras.config.set_floatx(floatx)
+        keras.config.set_dtype_policy(policy)

@@ -1,16 +1,19 @@
 """The recipes. Each default stands here once; a published recipe lists only where it differs."""
 
+import os
 from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass, replace
 from enum import IntEnum
-from os import PathLike
 from typing import Any, NamedTuple, TypeVar
 
 from nea_disco.errors import ConfigError
 
+PathLike = str | os.PathLike[str]
+
 DEFAULT_SEED = 0
 OUR_SYSTEM = "nea-disco"
 PRECISIONS = ("float32", "bfloat16")
+DEVICES = ("cpu", "gpu")
 SCORE_TYPES = ("raw", "scaled", "rounded", "scaled-rounded")
 COHERENCE_SOURCES = ("states", "embeddings")
 
@@ -72,7 +75,7 @@ class EncoderConfig:
     """How a new encoder is made. `width` holds for learned word vectors; a file of vectors brings its own.
 
     A word must be in `min_essay_share` of the essays: the rest are mostly misspelt, or names.
-    With `one_way` it is NEA's network, which only a scorer can hold.
+    With `unidirectional` it is NEA's network, which only a scorer can hold.
     """
 
     vocabulary_size: int = 20_000
@@ -81,8 +84,8 @@ class EncoderConfig:
     lowercase: bool = False
     width: int = 128
     units: int = 128
-    long_memories: bool = True
-    one_way: bool = False
+    chrono_init: bool = True
+    unidirectional: bool = False
 
 
 @dataclass(frozen=True)
@@ -93,11 +96,11 @@ class PretrainConfig:
     shuffles: tuple[str, ...] = ("paragraph", "sentence")
     swap_by_sense: bool = True
     always_paragraph_tokens: bool = True
-    word_objective: bool = True
+    error_detection: bool = True
     kind_head: bool = False
-    place_weight: float = 0.3
+    position_weight: float = 0.3
     pairwise_weight: float = 0.03
-    yes_no_weight: float = 0.0075
+    classification_weight: float = 0.0075
     logit_scale: float = 10.0
     schedule: Schedule = Schedule(epochs=4, learning_rate=0.005)
     later_schedule: Schedule = Schedule(epochs=4, learning_rate=0.002)
@@ -113,9 +116,9 @@ class HeadConfig:
     """The scoring head and its branches. Without `sigmoid` the output is linear, and starts from the ridge solution.
 
     `variances` are those of the encoder's states over the essay, beside their means.
-    `mistake_rates` come from the encoder's word head, and are left out if it has none.
-    `radial_units` bend the linear output, and are left out unless there are two training essays for each.
-    `word_buckets` hold the weights of a bag of words, and are left out when the radial units are.
+    `error_rates` come from the encoder's error-detection head, and are left out if it has none.
+    `rbf_units` bend the linear output, and are left out unless there are two training essays for each.
+    `word_buckets` hold the weights of a bag of words, and are left out when the RBF features are.
     `local_coherence` is what that branch reads, if there is one. With `coherence_alone` it replaces the essay's vector.
     """
 
@@ -123,11 +126,11 @@ class HeadConfig:
     sigmoid: bool = False
     distinct_words: bool = True
     variances: bool = False
-    mistake_rates: bool = False
-    radial_units: int = 0
+    error_rates: bool = False
+    rbf_units: int = 0
     word_buckets: int = 0
-    function_width: int = 16
-    function_units: int = 16
+    pfe_width: int = 16
+    pfe_units: int = 16
     prompt_units: int = 32
     prompt_mean: bool = True
     local_coherence: str | None = None
@@ -140,11 +143,11 @@ class HeadConfig:
 class ScorerConfig:
     """`encoder` and `schedule` are for a scorer with no pre-training, `later_schedule` for one with it.
 
-    `order_traits` are trained to resist tricks. None leaves the choice to their names.
+    `order_traits` are trained to resist attacks. None leaves the choice to their names.
     """
 
     encoder: EncoderConfig = EncoderConfig()
-    head: HeadConfig = HeadConfig(variances=True, mistake_rates=True, radial_units=256, word_buckets=8192)
+    head: HeadConfig = HeadConfig(variances=True, error_rates=True, rbf_units=256, word_buckets=8192)
     order_traits: tuple[str, ...] | None = None
     dev_share: float = 0.1
     most_dev_essays: int = 500
@@ -171,8 +174,8 @@ class System:
     """A way to train a scorer: its recipe, what it starts from, and its branches."""
 
     recipe: ScorerConfig = ScorerConfig()
-    encoder: str | PathLike[str] | None = None
-    embeddings: str | PathLike[str] | None = None
+    encoder: PathLike | None = None
+    embeddings: PathLike | None = None
     freeze_encoder: bool = False
     pfe: bool = False
     prompt_encoder: bool = False
@@ -214,9 +217,7 @@ def _paper_schedule(patience: int) -> Schedule:
 
 
 def _paper_encoder(vocabulary_size: int) -> EncoderConfig:
-    return EncoderConfig(
-        vocabulary_size, 1, min_essay_share=0, lowercase=True, width=50, units=200, long_memories=False
-    )
+    return EncoderConfig(vocabulary_size, 1, min_essay_share=0, lowercase=True, width=50, units=200, chrono_init=False)
 
 
 PRETRAIN_PRESETS = {
@@ -226,10 +227,10 @@ PRETRAIN_PRESETS = {
         shuffles=("paragraph",),
         swap_by_sense=False,
         always_paragraph_tokens=False,
-        word_objective=False,
-        place_weight=0.0,
+        error_detection=False,
+        position_weight=0.0,
         pairwise_weight=0.0,
-        yes_no_weight=1.0,
+        classification_weight=1.0,
         logit_scale=1.0,
         schedule=_paper_schedule(patience=5),
         later_schedule=_paper_schedule(patience=5),
@@ -244,7 +245,7 @@ SCORER_PRESETS = {
             hidden_units=100,
             sigmoid=True,
             distinct_words=False,
-            function_units=200,
+            pfe_units=200,
             prompt_units=300,
             prompt_mean=False,
         ),
@@ -258,8 +259,12 @@ SCORER_PRESETS = {
 SCORER_PRESETS["mesgar"] = with_schedule(
     replace(
         SCORER_PRESETS["paper"],
-        encoder=replace(_paper_encoder(4000), units=300, one_way=True),
+        encoder=replace(_paper_encoder(4000), units=300, unidirectional=True),
         head=replace(SCORER_PRESETS["paper"].head, hidden_units=0, local_coherence=COHERENCE_SOURCES[0]),
     ),
     {"dropout": 0.5},
 )
+
+
+def usable_cores() -> int:
+    return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1

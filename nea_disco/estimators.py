@@ -5,14 +5,11 @@ default on its class.
 """
 
 import os
-from collections.abc import Callable, Iterator
-from contextlib import contextmanager
 from dataclasses import replace
 from functools import cached_property
 from numbers import Integral, Real
-from pathlib import Path
 from tempfile import TemporaryDirectory
-from typing import Any, Self, TypeVar
+from typing import Any, Self
 
 import numpy as np
 import pandas as pd
@@ -28,22 +25,23 @@ from nea_disco.config import (
     DEFAULT_SEED,
     SCORE_TYPES,
     SCORER_PRESETS,
+    PathLike,
     System,
     check_choice,
     with_order_traits,
     with_schedule,
 )
-from nea_disco.data.corpus import analyse
 from nea_disco.errors import ConfigError, InputError
 from nea_disco.evaluation.bootstrap import Sample
 from nea_disco.evaluation.measures import agreement
-from nea_disco.io.essays import clean_texts, read_essays
-from nea_disco.io.files import PathLike, write_bytes
+from nea_disco.inference import load_encoder
+from nea_disco.io.essays import documents_of, read_essays
+from nea_disco.io.files import write_bytes
 from nea_disco.io.problems import STRICT
 from nea_disco.io.scales import ONE_GROUP, Scale, Scales, inferred_scale, parse_scale
+from nea_disco.models.export import model_bytes
 from nea_disco.pretrained import encoder_to_use, starting_files
-
-T = TypeVar("T")
+from nea_disco.text.document import Document
 
 # Each number's kind, its least value, and what it must stay below.
 _NUMBERS = {
@@ -64,12 +62,6 @@ class _OverTexts(BaseEstimator):
 
     def __getstate__(self) -> dict[str, Any]:
         return {name: value for name, value in super().__getstate__().items() if name != "_model"}
-
-    def _loaded(self, load: Callable[[Path], T]) -> T:
-        check_is_fitted(self)
-        with _scratch() as folder:
-            write_bytes(folder / "model.h5", self.model_file_)
-            return load(folder / "model.h5")
 
 
 class EssayRegressor(RegressorMixin, _OverTexts):
@@ -112,24 +104,24 @@ class EssayRegressor(RegressorMixin, _OverTexts):
         from nea_disco.training.folds import Fold, split_fold
         from nea_disco.training.run import Run
         from nea_disco.training.scored import ScoredEssays
-        from nea_disco.training.scorer_trainer import learner_of
+        from nea_disco.training.scorer_losses import scoring_task
+        from nea_disco.training.scorer_setup import build_trainer
         from nea_disco.training.start import note_licence
 
         system, rng = self._system(), check_random_state(self.random_state)
         seed = int(self.random_state if isinstance(self.random_state, Integral) else rng.randint(2**31))
-        texts, prompts = _texts(X, "prompt_encoder" if system.prompt_encoder else None, system.pfe)
-        scores = _scores(y, "y", len(texts))
+        documents, prompts = _documents(X, "prompt_encoder" if system.prompt_encoder else None, system.pfe)
+        scores = _scores(y, "y", len(documents))
         declared = _declared(y, scores, self.scale)
-        essays, groups = np.arange(len(texts)), np.full(len(texts), ONE_GROUP)
-        data = ScoredEssays("y", list(map(str, essays)), texts, prompts, groups, scores, [], declared, {})
+        essays, groups = np.arange(len(documents)), np.full(len(documents), ONE_GROUP)
+        data = ScoredEssays("y", list(map(str, essays)), documents, prompts, groups, scores, [], declared, {})
         split = split_fold(data, Fold("", essays, essays[:0], essays[:0]), system.recipe, seed)
-        with _scratch() as folder, Run(folder) as run:
-            learner = learner_of(system, data, analyse(texts), split, seed, run)
-            note_licence(learner.encoder)
-            task = learner.task("scorer", system.schedule.batch_size)
-            learner.train(replace(task, save=None), system.schedule, run)
-            learner.save(folder / "scorer.h5")
-            self.model_file_, self.is_flat_ = (folder / "scorer.h5").read_bytes(), np.ndim(y) == 1
+        with TemporaryDirectory(prefix="nea-disco-") as folder, Run(folder) as run:
+            trainer = build_trainer(system, data, split, seed, run)
+            note_licence(trainer.encoder.licence)
+            task = scoring_task(trainer, "scorer", system.schedule.batch_size)
+            trainer.train(replace(task, save=None), system.schedule, run)
+        self.model_file_, self.is_flat_ = trainer.model_file().to_bytes(), np.ndim(y) == 1
         self.__dict__.pop("_model", None)
         return self
 
@@ -158,12 +150,18 @@ class EssayRegressor(RegressorMixin, _OverTexts):
 
     @cached_property
     def _model(self) -> Scorer:
-        return self._loaded(Scorer.load)
+        return Scorer(self.model_file_)
 
     def predict(self, X: Any) -> NDArray[np.float64]:
         check_is_fitted(self)
-        texts, prompts = _texts(X, "The scorer was trained with prompts, and" if self._model.needs_prompts else None)
-        scores = self._model.score(texts, prompts, score_type=self.score_type).iloc[:, :-1].to_numpy(float)
+        documents, prompts = _documents(
+            X, "The scorer was trained with prompts, and" if self._model.needs_prompts else None
+        )
+        scores = (
+            self._model.score([document.text for document in documents], prompts, score_type=self.score_type)
+            .iloc[:, :-1]
+            .to_numpy(float)
+        )
         return scores[:, 0] if self.is_flat_ else scores
 
     def save(self, path: PathLike) -> None:
@@ -179,18 +177,17 @@ class EssayVectorizer(TransformerMixin, _OverTexts):
         self.encoder = encoder
 
     def fit(self, X: Any = None, y: Any = None) -> Self:
-        path = encoder_to_use(_path("encoder", self.encoder))
-        self.__dict__["_model"] = Encoder.load(path)
-        self.model_file_ = Path(path).read_bytes()
+        self.model_file_ = model_bytes(load_encoder(encoder_to_use(_path("encoder", self.encoder))).model)
+        self.__dict__.pop("_model", None)
         return self
 
     @cached_property
     def _model(self) -> Encoder:
-        return self._loaded(Encoder.load)
+        return Encoder(self.model_file_)
 
     def transform(self, X: Any) -> NDArray[np.float32]:
         check_is_fitted(self)
-        return self._model.encode(_texts(X)[0])
+        return self._model.encode([document.text for document in _documents(X)[0]])
 
     def get_feature_names_out(self, input_features: Any = None) -> NDArray[np.object_]:
         check_is_fitted(self)
@@ -216,22 +213,16 @@ def qwk(y_true: ArrayLike, y_pred: ArrayLike, *, scale: str | None = None) -> fl
 qwk_scorer = make_scorer(qwk)
 
 
-@contextmanager
-def _scratch() -> Iterator[Path]:
-    with TemporaryDirectory(prefix="nea-disco-") as folder:
-        yield Path(folder)
-
-
 def _path(name: str, value: object) -> PathLike | None:
     if not (value is None or isinstance(value, str | os.PathLike)):
         raise ConfigError(f"{name} must be the path of a file. Received: {value!r:.80}.")
     return value
 
 
-def _texts(
+def _documents(
     X: Any, prompts_needed_by: str | None = None, any_prompts: bool = False
-) -> tuple[list[str], list[str] | None]:
-    """The clean texts, and the prompts if they are needed, or if `any_prompts` will do and each essay has one."""
+) -> tuple[list[Document], list[str] | None]:
+    """The essays, and the prompts if they are needed, or if `any_prompts` will do and each essay has one."""
     if getattr(X, "ndim", 1) == 2 and X.shape[1] == 1:
         X = np.asarray(X)[:, 0]
     if isinstance(X, pd.DataFrame):
@@ -239,10 +230,10 @@ def _texts(
         if len(essays.texts) != len(X):
             raise InputError("X has several rows for one essay. Give each essay once.")
         prompts = essays.prompts(prompts_needed_by) if prompts_needed_by or any_prompts else [""]
-        return essays.texts, prompts if all(prompts) else None
+        return essays.documents, prompts if all(prompts) else None
     if prompts_needed_by:
         raise InputError(f'{prompts_needed_by} needs X to be a DataFrame with the columns "text" and "prompt".')
-    return clean_texts(X, "X"), None
+    return documents_of(X, "X"), None
 
 
 def _scores(values: ArrayLike, name: str, count: int | None = None) -> np.ndarray:

@@ -1,5 +1,6 @@
 import csv
 import io
+import json
 import os
 import shutil
 from contextlib import redirect_stderr, redirect_stdout
@@ -8,11 +9,19 @@ from pathlib import Path
 from types import SimpleNamespace
 
 import pytest
+from filelock import FileLock
 from hypothesis import settings as hypothesis_settings
 from selenium import webdriver
 
 from nea_disco import config
 from nea_disco.cli.main import main
+from nea_disco.cli.process import tune_process
+from nea_disco.data.corpus import analyse
+from nea_disco.text.document import Document
+
+# Each parallel worker has one core, which it should use as a command would.
+os.environ.setdefault("TF_NUM_INTRAOP_THREADS", "1")
+tune_process(only_predicts=True)
 
 hypothesis_settings.register_profile("seeded", derandomize=True, deadline=None, max_examples=200, database=None)
 hypothesis_settings.load_profile("seeded")
@@ -55,6 +64,10 @@ def write_rows(path, rows):
     return path
 
 
+def corpus_of(texts):
+    return analyse(map(Document, texts))
+
+
 def column(path, name):
     return [row[name] for row in read_rows(path)]
 
@@ -69,20 +82,28 @@ def tiny_encoders():
         yield
 
 
+def trained_once(tmp_path_factory, name, *command):
+    """One run for all the parallel workers."""
+    base = tmp_path_factory.getbasetemp()
+    folder = (base.parent if "PYTEST_XDIST_WORKER" in os.environ else base) / name
+    with FileLock(folder.with_suffix(".lock")):
+        if not (record := folder.with_suffix(".json")).exists():
+            record.write_text(json.dumps(vars(succeed(*command, "--out", folder))))
+    return folder, SimpleNamespace(**json.loads(record.read_text()))
+
+
 @pytest.fixture(scope="session")
 def pretrained(tmp_path_factory, tiny_encoders):
-    folder = tmp_path_factory.mktemp("pre")
-    result = succeed("pretrain", TRAIN, "--target", TEST, "--epochs", 2, "--out", folder)
+    folder, result = trained_once(tmp_path_factory, "pre", "pretrain", TRAIN, "--target", TEST, "--epochs", 2)
     return SimpleNamespace(folder=folder, encoder=folder / "encoder.h5", result=result)
 
 
 @pytest.fixture(scope="session")
 def trained(tmp_path_factory, pretrained):
     """A scorer of two traits, with both branches."""
-    folder = tmp_path_factory.mktemp("scorer")
     flags = ["--score", "cohesion,content", "--scale", "1:5:0.5,0:10:0.5", "--pfe", "--prompt-encoder", "--test", TEST]
     command = ["train-scorer", TRAIN, *flags, "--encoder", pretrained.encoder]
-    result = succeed(*command, "--out", folder)
+    folder, result = trained_once(tmp_path_factory, "scorer", *command)
     return SimpleNamespace(folder=folder, model=folder / "scorer.h5", result=result, command=command)
 
 

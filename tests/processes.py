@@ -96,7 +96,7 @@ def weights(path, but=None):
 
 
 def assert_same_model(path, expected, tolerance):
-    """A guard's solver magnifies rounding errors into other weights that do much the same, so it goes by its scores."""
+    """The adversarial head's solver magnifies rounding errors, so that head is judged by its scores."""
     np.testing.assert_allclose(weights(path, "guard"), weights(expected, "guard"), atol=tolerance, rtol=0)
     if path.name == "scorer.h5":
         np.testing.assert_allclose(*(Scorer.load(own).score(TEST)["cohesion"] for own in (path, expected)), atol=0.05)

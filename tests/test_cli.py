@@ -44,7 +44,7 @@ import os, sys
 OURS = ("TF_NUM_INTEROP_THREADS", "TF_NUM_INTRAOP_THREADS", "TF_CPP_MIN_LOG_LEVEL")
 from nea_disco import Encoder
 assert "tensorflow" not in sys.modules
-encoder = Encoder.load({str(pretrained.encoder)!r})
+encoder = Encoder.load({str(pretrained.encoder)!r}, precision="bfloat16")
 for count in range(1, 9):
     encoder.encode(["Hello there."] * count)
 import tensorflow as tf

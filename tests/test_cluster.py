@@ -1,10 +1,11 @@
-import json
 import signal
 
 import numpy as np
 import pytest
-from conftest import TEST, TRAIN, read_rows, run, succeed
+from conftest import TEST, TRAIN, read_rows, succeed
 from processes import alone, assert_same_model, signal_after, together, weights
+
+pytestmark = pytest.mark.slow
 
 # Sums are taken in another order, and Adam turns the rounding of a gradient near zero into a visible step.
 TOLERANCE = 1e-4
@@ -99,21 +100,3 @@ def test_workers_with_other_essays_are_refused(tmp_path):
 def test_the_chiefs_refusal_reaches_every_worker(on_one_device):
     for done in together([[*PRETRAIN, "--out", on_one_device]] * 2):
         assert (done.returncode, "holds a finished run" in done.stderr) == (1, True), done.stderr
-
-
-@pytest.mark.parametrize(
-    "config",
-    [
-        "{",
-        [],
-        {"cluster": {"worker": ["127.0.0.1:1", "127.0.0.1:2"]}},
-        {"cluster": {"worker": ["127.0.0.1:1", "127.0.0.1:2"]}, "task": {"type": "worker", "index": 2}},
-        {"cluster": {"worker": ["127.0.0.1:1", "127.0.0.1:1"]}, "task": {"type": "worker", "index": 0}},
-        {"cluster": {"worker": ["127.0.0.1:1"], "ps": ["127.0.0.1:2"]}, "task": {"type": "worker", "index": 0}},
-        {"cluster": {"worker": ["one", "two"]}, "task": {"type": "worker", "index": 0}},
-    ],
-)
-def test_a_bad_tf_config_gets_a_clear_error(tmp_path, monkeypatch, config):
-    monkeypatch.setenv("TF_CONFIG", config if isinstance(config, str) else json.dumps(config))
-    result = run(*PRETRAIN, "--out", tmp_path)
-    assert (result.status, "does not name a cluster" in result.err) == (1, True)

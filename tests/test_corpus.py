@@ -4,18 +4,20 @@ import os
 
 import numpy as np
 import pytest
+from conftest import corpus_of
 from hypothesis import given
 from hypothesis import strategies as st
 
-from nea_disco.data.corpus import analyse
-from nea_disco.data.features import flags, log_distinct_words
+from nea_disco.data.features import essay_measures, log_distinct_words
 from nea_disco.data.word_vectors import learn_vectors
 from nea_disco.errors import NeaDiscoError
 from nea_disco.io.files import whole_file
 from nea_disco.io.scales import Scale, Scales, inferred_scale, parse_scale
 from nea_disco.io.tables import read_table
 from nea_disco.io.writing import print_table, write_table
-from nea_disco.text.tokenizer import RESERVED, Tokenizer, commonest
+from nea_disco.runtime.flags import flags_of
+from nea_disco.text.tokenizer import RESERVED, Tokenizer
+from nea_disco.training.start import commonest
 
 
 def saved(folder, content, name="essays.csv"):
@@ -80,7 +82,7 @@ def test_bad_scales(text):
 def test_learned_vectors_join_words_that_fit_the_same_slot():
     rng = np.random.default_rng(0)
     slots = (["the", "a"], ["cat", "dog"], ["ate", "saw"], ["fish", "rice"])
-    corpus = analyse([" ".join(rng.choice(slot) for slot in slots) for _ in range(200)])
+    corpus = corpus_of([" ".join(rng.choice(slot) for slot in slots) for _ in range(200)])
     tokenizer = Tokenizer(commonest(corpus.counts(False), 99, 1), False, True)
     vectors = learn_vectors(corpus.ids(tokenizer), tokenizer, 16, seed=0)
     for first, second in slots:
@@ -89,16 +91,22 @@ def test_learned_vectors_join_words_that_fit_the_same_slot():
 
 
 def test_distinct_words_ignore_case_marks_and_repeats():
-    assert log_distinct_words(analyse(["The cat, the dog. The cat!", "?"])) == pytest.approx([np.log(4), 0])
+    assert log_distinct_words(corpus_of(["The cat, the dog. The cat!", "?"])) == pytest.approx([np.log(4), 0])
 
 
 def test_flags():
-    corpus = analyse([" ".join(f"cat cat {n}" for n in range(10)), "cat .", "emu " * 30, "emu"])
-    assert flags(corpus, tokenizer_of("cat")) == ["", "short", "unknown-words;repeated", "short;unknown-words"]
+    corpus = corpus_of([" ".join(f"cat cat {n}" for n in range(10)), "cat .", "emu " * 30, "emu"])
+    found = flags_of(corpus, essay_measures(corpus, tokenizer_of("cat")))
+    assert [";".join(flag.name for flag in flags) for flags in found] == [
+        "",
+        "short",
+        "unknown-words;repeated",
+        "short;unknown-words",
+    ]
 
 
 def test_some_essays_of_a_corpus_are_the_corpus_of_those_essays():
     texts = ["One. Two!\n\nThree", "Skip me.\n\nAnd me.", "?", "Two words, twice. Two words."]
-    some, wanted = analyse(texts).only(np.array([0, 2, 3])), analyse([texts[0], *texts[2:]])
+    some, wanted = corpus_of(texts).only(np.array([0, 2, 3])), corpus_of([texts[0], *texts[2:]])
     assert [some.paragraphs(essay) for essay in range(3)] == [wanted.paragraphs(essay) for essay in range(3)]
     assert (some.counts(False), list(some.without_marks.lengths)) == (wanted.counts(False), [3, 0, 5])

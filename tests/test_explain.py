@@ -2,17 +2,20 @@ from dataclasses import replace
 
 import numpy as np
 import pytest
-from conftest import TEST, read_rows, run, succeed
+from conftest import TEST, corpus_of, read_rows, run, succeed
 from pages import MARKUP, opened
 from selenium.webdriver.common.by import By
 
 from nea_disco import Scorer
-from nea_disco.data.corpus import analyse
-from nea_disco.evaluation.explanation import explanation
-from nea_disco.evaluation.probes.links import link_strengths
+from nea_disco.evaluation.explanation import explanation, link_strengths
 from nea_disco.evaluation.probes.planting import planted_figures
-from nea_disco.evaluation.probes.subject import Context, Reader, Subject
-from nea_disco.models.encoder import TextEncoder, encoder_model
+from nea_disco.inference import load_scorer
+from nea_disco.io.model_file import ModelFile
+from nea_disco.models.encoder import build_encoder
+from nea_disco.models.saving import layer_weights
+from nea_disco.runtime.flags import SHORT
+from nea_disco.runtime.predictor import Context, Predictor
+from nea_disco.text.document import Document
 from nea_disco.text.tokenizer import RESERVED, Tokenizer
 
 SENTENCES = ["I think phones distract us.", "For example, they ring.", "However, they help too.", "In conclusion, no."]
@@ -21,8 +24,8 @@ PROMPT = "Should phones be allowed?"
 
 
 @pytest.fixture(scope="module")
-def subject(trained):
-    return Subject.of_scorer(trained.model)
+def scorer(trained):
+    return load_scorer(trained.model)
 
 
 @pytest.fixture(scope="module")
@@ -31,18 +34,19 @@ def by_topic():
     filler = [f"filler{number}" for number in range(100)]
     vocabulary = (*RESERVED, *filler, *(f"{word}{topic}" for topic in range(20) for word in ("One", "two")))
     vectors = np.vstack([np.ones((103, 20)), np.repeat(np.eye(20), 2, axis=0)]).astype(np.float32)
-    return TextEncoder(encoder_model(vectors, 2), Tokenizer(vocabulary, False, True))
+    weights, head = layer_weights(build_encoder(vectors, 2).layers), [np.zeros((4, 1)), np.zeros(1)]
+    return ModelFile(Tokenizer(vocabulary, False, True), weights, {"coherence": head})
 
 
-def test_a_sentences_effect_is_what_the_score_loses_without_it(subject, trained):
-    found = explanation(subject, "1", TEXT, Context(PROMPT, ""), "CONTENT")
+def test_a_sentences_effect_is_what_the_score_loses_without_it(scorer, trained):
+    found = explanation(scorer, "1", Document(TEXT), Context(PROMPT, ""), "CONTENT")
     whole, *less = Scorer.load(trained.model).score([TEXT, *(TEXT.replace(own, "") for own in SENTENCES)], PROMPT)[
         "content"
     ]
     assert [sentence.text for sentence in found.sentences] == SENTENCES
     assert [sentence.effect for sentence in found.sentences] == pytest.approx([whole - own for own in less], abs=1e-5)
     assert [(score.trait, score.value) for score in found.scores][1] == ("content", pytest.approx(whole, abs=1e-5))
-    assert (found.paragraphs[0].function, found.paragraphs[2].function, found.flags) == ("I", "C", ["short"])
+    assert (found.paragraphs[0].function, found.paragraphs[2].function, found.flags) == ("I", "C", [SHORT])
     assert {sense: dict(own) for sense, own in found.indicators.items() if sense != "stance"} == {
         "example": {"for example": 1},
         "contrast": {"however": 1},
@@ -50,8 +54,8 @@ def test_a_sentences_effect_is_what_the_score_loses_without_it(subject, trained)
     }
 
 
-def test_the_page_lists_the_extremes(subject):
-    found = explanation(subject, "1", TEXT, Context(PROMPT, ""), None)
+def test_the_page_lists_the_extremes(scorer):
+    found = explanation(scorer, "1", Document(TEXT), Context(PROMPT, ""), None)
     marks = zip(found.sentences, (0.2, -0.3, 0.4, 0.001), (None, 0.9, 0.1, 0.5), strict=True)
     sentences = [sentence._replace(effect=effect, link=link) for sentence, effect, link in marks]
     found = replace(found, paragraphs=[found.paragraphs[0]._replace(sentences=sentences)])
@@ -60,15 +64,14 @@ def test_the_page_lists_the_extremes(subject):
 
 
 def test_link_strengths_by_hand(by_topic):
-    (links,) = link_strengths(by_topic, analyse(["One1 filler1. Filler two1. One2 filler1."]))
+    (links,) = link_strengths(by_topic, corpus_of(["One1 filler1. Filler two1. One2 filler1."]))
     fitting, foreign = (1 + 1.6) / 3, 1.6 / 3
     assert links == pytest.approx([1.5 * fitting, 1.5 * foreign])
 
 
 def test_the_check_finds_planted_sentences_that_can_be_found(by_topic):
     texts = [" ".join([f"One{topic} two{topic}."] * 10) for topic in range(20)]
-    subject = Subject(Reader(by_topic), head=(np.zeros(4), 0.0))
-    found = planted_figures(subject, texts, [Context("", "")] * 20, 0)
+    found = planted_figures(Predictor(by_topic), list(map(Document, texts)), [Context("", "")] * 20, 0)
     assert (found["weakest_link"]["found"], found["weakest_link"]["chance"]) == pytest.approx((1, 2 / 10))
     assert (found["lowest_effect"]["found"], found["lowest_effect"]["chance"]) == pytest.approx((1 / 11, 1 / 11))
 

@@ -1,4 +1,4 @@
-"""The package as pip installs it, away from the checkout. `make wheel` runs this."""
+"""The package as pip installs it, away from the checkout. `make test-slow` runs this."""
 
 import csv
 import os
@@ -10,7 +10,7 @@ from conftest import TRAIN, column
 
 from nea_disco import Scorer
 
-pytestmark = pytest.mark.skipif("INSTALLED" not in os.environ, reason="make wheel runs it")
+pytestmark = [pytest.mark.slow, pytest.mark.skipif("INSTALLED" not in os.environ, reason="make test-slow runs it")]
 
 
 def test_it_scores_trains_and_reports(tmp_path):
@@ -31,7 +31,9 @@ def test_it_scores_trains_and_reports(tmp_path):
     assert program.parent.parent.resolve() in card.resolve().parents
 
     command("explain", "essay.txt", "--out", "essay.html")
+    command("export", "--out", "exported")
+    assert (tmp_path / "exported/essay_tokenizer.py").is_file()
     command("pretrain", TRAIN, "--shuffle", "indicator", "--epochs", 1, "--out", "pre")
-    command("train-scorer", TRAIN, "--score", "content", "--out", "content")
+    command("train-scorer", TRAIN, "--score", "content", "--pfe", "--out", "content")
     assert all((tmp_path / name).is_file() for name in ("essay.html", "pre/encoder.h5", "content/report.html"))
-    assert command("score", "essay.txt", "--model", "content/scorer.h5").stdout.startswith("essay_id,content,flags")
+    assert command("score", TRAIN, "--model", "content/scorer.h5").stdout.startswith("essay_id,content,flags")

@@ -7,16 +7,15 @@ import h5py
 import numpy as np
 import pandas as pd
 import pytest
-from conftest import TEST, TRAIN, column, read_rows, run, succeed, write_rows
+from conftest import TEST, TRAIN, column, corpus_of, read_rows, run, succeed, write_rows
 from sklearn.metrics import roc_auc_score
 
 from nea_disco import Scorer
 from nea_disco.backend import keras, tf
-from nea_disco.data.corpus import analyse
-from nea_disco.evaluation.ranking import pair_counts
+from nea_disco.evaluation.measures import pair_counts
 from nea_disco.models.local_coherence import LocalCoherence
 from nea_disco.text.tokenizer import RESERVED, Tokenizer
-from nea_disco.training.ranking import ranking_losses
+from nea_disco.training.scorer_losses import ranking_losses
 
 
 def by_the_book(states, spans, kernel, bias):
@@ -61,7 +60,7 @@ def test_the_gradient_reaches_only_the_chosen_states():
 
 @pytest.mark.parametrize(("breaks", "third"), [(True, 6), (False, 5)])
 def test_sentence_spans_by_hand(breaks, third):
-    spans = analyse(["One.", "A b. C.\n\nD e f"]).sentence_spans(Tokenizer(RESERVED, False, breaks))
+    spans = corpus_of(["One.", "A b. C.\n\nD e f"]).sentence_spans(Tokenizer(RESERVED, False, breaks))
     assert [spans[0].tolist(), spans[1].tolist()] == [[[0, 2]], [[0, 3], [3, 2], [third, 3]]]
 
 

@@ -1,6 +1,8 @@
+import json
+
 import numpy as np
 import pytest
-from conftest import column
+from conftest import TRAIN, column, run
 
 from nea_disco.backend import keras, tf
 from nea_disco.config import Schedule
@@ -86,3 +88,21 @@ def test_overwriting_a_run_spares_what_the_new_run_does_not_make(tmp_path):
     assert run.load_checkpoint("old", []) is None
     run.finish(not_made=["predictions.csv"])
     assert sorted(path.name for path in tmp_path.rglob("*.*")) == ["encoder.h5", "mine.npz", "settings.json"]
+
+
+@pytest.mark.parametrize(
+    "config",
+    [
+        "{",
+        [],
+        {"cluster": {"worker": ["127.0.0.1:1", "127.0.0.1:2"]}},
+        {"cluster": {"worker": ["127.0.0.1:1", "127.0.0.1:2"]}, "task": {"type": "worker", "index": 2}},
+        {"cluster": {"worker": ["127.0.0.1:1", "127.0.0.1:1"]}, "task": {"type": "worker", "index": 0}},
+        {"cluster": {"worker": ["127.0.0.1:1"], "ps": ["127.0.0.1:2"]}, "task": {"type": "worker", "index": 0}},
+        {"cluster": {"worker": ["one", "two"]}, "task": {"type": "worker", "index": 0}},
+    ],
+)
+def test_a_bad_tf_config_gets_a_clear_error(tmp_path, monkeypatch, config):
+    monkeypatch.setenv("TF_CONFIG", config if isinstance(config, str) else json.dumps(config))
+    result = run("pretrain", TRAIN, "--out", tmp_path)
+    assert (result.status, "does not name a cluster" in result.err) == (1, True)

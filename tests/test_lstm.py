@@ -8,75 +8,84 @@ import pytest
 from nea_disco import backend
 from nea_disco.backend import keras, tf
 from nea_disco.data.randomness import Stream, random_uniform
-from nea_disco.models import layers
-from nea_disco.models.heads import TokenDense
-from nea_disco.models.layers import Cell, Recurrent, Tuning
+from nea_disco.models import recurrent
+from nea_disco.models.layers import FinalState, MeanOverTime, TokenDense
+from nea_disco.models.packing import PackedLSTM
+from nea_disco.models.recurrent import LSTM, BiLSTM, LSTMOptions
 
 WIDTH, UNITS = 4, 6
-# On both sides of the backward pass's stretch of 32 steps. The first two rows share a seed, as twins do.
+# On both sides of the backward pass's stretch of 32 steps. The first two rows share a seed, as negatives do.
 LENGTHS, SEEDS = [37, 33, 32, 1, 9], np.array([5, 5, 2**32 - 1, 0, 7])
 
 
-def compare(directions, mean, tuning, tolerance, cell=None):
+def compare(directions, mean, options, tolerance, state_dropout=0):
     """Hold the summary, every state and all gradients to stock layers that read each row alone, unpadded.
 
-    Without dropout the loss leaves the states unread, which takes another path.
+    With dropout on the state, the layer is the one that packs its rows.
     """
     rng = np.random.default_rng(0)
     ids = np.array([np.pad(rng.integers(1, 9, length), (0, max(LENGTHS) - length)) for length in LENGTHS], np.int32)
     vectors = tf.constant(rng.normal(size=(9, WIDTH)), tf.float32)
     on_summary = rng.normal(size=(len(ids), directions * UNITS)).astype(np.float32)
     on_states = rng.normal(0, 0.1, (directions, max(LENGTHS), len(ids), UNITS)).astype(np.float32)
-    stock = [keras.layers.LSTM(UNITS, return_sequences=True, go_backwards=way == 1) for way in range(directions)]
-    ours = Recurrent(UNITS, directions, mean, Stream.ENCODER_DROPOUT, cell)
-    ours.tuning = tuning
+    stock = [
+        keras.layers.LSTM(UNITS, return_sequences=True, go_backwards=direction == 1) for direction in range(directions)
+    ]
+    ours = (
+        PackedLSTM(UNITS, directions, state_dropout)
+        if state_dropout
+        else LSTM(UNITS, Stream.ENCODER_DROPOUT, directions)
+    )
+    ours.options = options
     for layer in (*stock, ours):
         layer.build((None, None, WIDTH))
     for layer in stock:
         layer.set_weights([rng.normal(0, 0.5, weight.shape) for weight in layer.weights])
     ours.set_weights([weight for layer in stock for weight in layer.get_weights()])
     draws = random_uniform(SEEDS, Stream.ENCODER_DROPOUT, directions * WIDTH).numpy().reshape(-1, directions, WIDTH)
-    masks = ((draws >= tuning.dropout) / (1 - tuning.dropout)).astype(np.float32)
+    masks = ((draws >= options.dropout) / (1 - options.dropout)).astype(np.float32)
 
     draws = random_uniform(SEEDS, Stream.STATE_DROPOUT, directions * UNITS).numpy().reshape(-1, directions, UNITS)
-    state_masks = ((draws >= ours.cell.state_dropout) / (1 - ours.cell.state_dropout)).astype(np.float32)
+    state_masks = ((draws >= state_dropout) / (1 - state_dropout)).astype(np.float32)
 
-    def stock_states(way, row):
-        steps = tf.gather(vectors, ids[[row], : LENGTHS[row]]) * masks[row, way]
-        if not ours.cell.state_dropout:
-            return stock[way](steps)[0]
+    def stock_states(direction, row):
+        steps = tf.gather(vectors, ids[[row], : LENGTHS[row]]) * masks[row, direction]
+        if not state_dropout:
+            return stock[direction](steps)[0]
         states, carried = [], [tf.zeros((1, UNITS))] * 2
-        for step in tf.unstack(steps, axis=1)[:: -1 if way else 1]:
-            state, carried = stock[way].cell(step, [carried[0] * state_masks[row, way], carried[1]])
+        for step in tf.unstack(steps, axis=1)[:: -1 if direction else 1]:
+            state, carried = stock[direction].cell(step, [carried[0] * state_masks[row, direction], carried[1]])
             states.append(state[0])
         return tf.stack(states)
 
     def by_stock():
         summaries, states = [], []
-        for way in range(directions):
-            rows = [stock_states(way, row) for row in range(len(LENGTHS))]
+        for direction in range(directions):
+            rows = [stock_states(direction, row) for row in range(len(LENGTHS))]
             summaries.append(tf.stack([tf.reduce_mean(row, axis=0) if mean else row[-1] for row in rows]))
-            in_order = [row[::-1] if way else row for row in rows]
+            in_order = [row[::-1] if direction else row for row in rows]
             states.append(tf.stack([tf.pad(row, [[0, max(LENGTHS) - len(row)], [0, 0]]) for row in in_order], axis=1))
         return [tf.concat(summaries, axis=1), *states]
+
+    def by_ours(training):
+        states = ours(tf.gather(vectors, ids), ids, SEEDS, training=training)
+        return [(MeanOverTime if mean else FinalState)()(states, ids), *states]
 
     def results(read, weights):
         with tf.GradientTape() as tape:
             tape.watch(vectors)
             summary, *states = read()
             loss = tf.reduce_sum(summary * on_summary)
-            if tuning.dropout:
+            if options.dropout:
                 loss += tf.reduce_sum(tf.stack(states) * on_states)
         return [summary, *states, *map(tf.convert_to_tensor, tape.gradient(loss, [vectors, *weights]))]
 
     expected = results(by_stock, [weight for layer in stock for weight in layer.weights])
-    found = tf.function(
-        lambda: results(lambda: ours(tf.gather(vectors, ids), ids, SEEDS, training=True), ours.weights)
-    )()
+    found = tf.function(lambda: results(lambda: by_ours(training=True), ours.weights))()
     for value, wanted in zip(found, expected, strict=True):
         np.testing.assert_allclose(value, wanted, atol=tolerance)
-    if not tuning.dropout:
-        np.testing.assert_allclose(ours(tf.gather(vectors, ids), ids, SEEDS)[0], expected[0], atol=1e-5)
+    if not options.dropout:
+        np.testing.assert_allclose(by_ours(training=False)[0], expected[0], atol=1e-5)
     return max(np.abs(value - wanted).max() for value, wanted in zip(found, expected, strict=True))
 
 
@@ -85,21 +94,21 @@ def compare(directions, mean, tuning, tolerance, cell=None):
     ("directions", "mean", "dropout"), [(1, False, 0), (1, True, 0.5), (2, False, 0.5), (2, True, 0)]
 )
 def test_outputs_and_gradients_match_stock_keras(directions, mean, dropout, as_on_a_gpu, monkeypatch):
-    monkeypatch.setattr(layers, "has_gpu", lambda: as_on_a_gpu)
-    compare(directions, mean, Tuning(dropout), tolerance=2e-5)
+    monkeypatch.setattr(recurrent, "has_gpu", lambda: as_on_a_gpu)
+    compare(directions, mean, LSTMOptions(dropout), tolerance=2e-5)
 
 
-@pytest.mark.parametrize(("mean", "by_id"), [(True, True), (False, False)])
-def test_lanes_and_dropout_on_the_state_match_stock_keras(mean, by_id):
-    compare(2, mean, Tuning(0.5), tolerance=2e-5, cell=Cell(state_dropout=0.3, by_id=by_id, in_lanes=True))
+@pytest.mark.parametrize("mean", [True, False])
+def test_sequence_packing_and_dropout_on_the_state_match_stock_keras(mean):
+    compare(2, mean, LSTMOptions(0.5), tolerance=2e-5, state_dropout=0.3)
 
 
 def test_training_in_bfloat16_is_close_and_leaves_use_in_float32():
-    assert compare(2, True, Tuning(training_precision="bfloat16"), tolerance=0.03) > 1e-4
+    assert compare(2, True, LSTMOptions(training_precision="bfloat16"), tolerance=0.03) > 1e-4
 
 
 def test_a_traced_training_step_is_freed():
-    layer = Recurrent(UNITS, 2, True, Stream.ENCODER_DROPOUT)
+    layer = BiLSTM(UNITS, Stream.ENCODER_DROPOUT)
     layer.build((None, None, WIDTH))
 
     def step():

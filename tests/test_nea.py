@@ -14,10 +14,11 @@ from sklearn.metrics import cohen_kappa_score
 from nea_disco import NeaDiscoError, Scorer
 from nea_disco.backend import keras, tf
 from nea_disco.compat.nea.files import read_nea_essays, read_vocabulary
+from nea_disco.compat.nea.models import build_nea_encoder
 from nea_disco.compat.nea.tokenizer import NEA_RESERVED, NeaTokenizer, nea_vocabulary, nea_words
 from nea_disco.config import NeaNetwork
-from nea_disco.models.layers import Tuning, tune_recurrent
-from nea_disco.models.nea import Pooling, nea_encoder
+from nea_disco.models.layers import StateDropout
+from nea_disco.models.recurrent import LSTMOptions, set_lstm_options
 from nea_disco.training.updates import Updater
 
 HEADER = "essay_id\tessay_set\tessay\trater1_domain1\trater2_domain1\trater3_domain1\tdomain1_score"
@@ -169,7 +170,7 @@ NETWORKS = [
 def test_each_network_is_stock_layers_on_each_essay_alone(model_type, unit, filters, units, aggregation):
     rng = np.random.default_rng(0)
     vectors = rng.normal(size=(9, 5)).astype(np.float32)
-    model = nea_encoder(vectors, NeaNetwork(model_type, unit, 5, filters, 2, units, aggregation, dropout=0.1))
+    model = build_nea_encoder(vectors, NeaNetwork(model_type, unit, 5, filters, 2, units, aggregation, dropout=0.1))
     for weight in model.weights[1:]:
         weight.assign(rng.normal(0, 0.5, weight.shape))
     essays = [rng.integers(1, 9, length) for length in (7, 1, 4)]
@@ -179,26 +180,28 @@ def test_each_network_is_stock_layers_on_each_essay_alone(model_type, unit, filt
         steps = vectors[ids][None]
         if filters:
             steps = model.get_layer("convolution").stock(steps)
-        ways = model.get_layer("recurrent").ways if units else []
-        states = [way(steps[:, ::-1] if back else steps)[0].numpy() for back, way in enumerate(ways)]
+        directions = model.get_layer("recurrent").directions if units else []
+        states = [direction(steps[:, ::-1] if back else steps)[0].numpy() for back, direction in enumerate(directions)]
         if not model_type.endswith("p"):
-            return np.concatenate([way[-1] for way in states])
-        joined = np.hstack([way[::-1] if back else way for back, way in enumerate(states)] or [steps[0]])
+            return np.concatenate([direction[-1] for direction in states])
+        joined = np.hstack(
+            [direction[::-1] if back else direction for back, direction in enumerate(states)] or [steps[0]]
+        )
         if aggregation == "mot":
             return joined.mean(axis=0)
-        kernel, query = model.get_layer("pooling").get_weights()
+        kernel, query = model.get_layer("attention").get_weights()
         shares = np.exp(np.tanh(joined @ kernel) @ query)
         return shares / shares.sum() @ joined / (len(ids) if aggregation == "attmean" else 1)
 
     np.testing.assert_allclose(model(inputs)["vector"], [alone(ids) for ids in essays], atol=1e-5)
-    tune_recurrent(model, Tuning(dropout=0.5))
+    set_lstm_options(model, LSTMOptions(dropout=0.5))
     with tf.GradientTape() as tape:
         total = tf.reduce_sum(model(inputs, training=True)["vector"])
     assert all(np.any(tf.convert_to_tensor(gradient)) for gradient in tape.gradient(total, model.trainable_weights))
 
 
 def test_dropout_before_pooling_has_its_rate_and_no_pattern():
-    mask = Pooling("mot", 0.3)._mask(tf.constant([1, 2], tf.int64), 400, 300).numpy()
+    mask = StateDropout(0.3).mask(tf.constant([1, 2], tf.int64), 400, 300).numpy()
     assert (np.mean(mask == 0), mask.mean()) == pytest.approx((0.3, 1), abs=0.005)
     for lines in (mask[:, 0], mask[:, 0].T):
         assert np.std(np.corrcoef(lines)[np.triu_indices(len(lines), 1)]) < 1.1 * lines.shape[1] ** -0.5
@@ -206,7 +209,7 @@ def test_dropout_before_pooling_has_its_rate_and_no_pattern():
 
 def test_a_new_lstm_sees_length_through_the_mean():
     keras.utils.set_random_seed(0)
-    model = nea_encoder(np.ones((3, 5), np.float32), NeaNetwork(embdim=5, rnndim=20))
+    model = build_nea_encoder(np.ones((3, 5), np.float32), NeaNetwork(embdim=5, rnndim=20))
     short, long = model({"tokens": (np.arange(400) < [[200], [400]]).astype(np.int32), "seeds": np.arange(2)})["vector"]
     assert np.linalg.norm(long - short) > 0.1 * np.linalg.norm(short)
 

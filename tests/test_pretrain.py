@@ -3,10 +3,9 @@ import json
 import h5py
 import numpy as np
 import pytest
-from conftest import TEST, TRAIN, column, read_rows, run, succeed, write_rows
+from conftest import TEST, TRAIN, column, corpus_of, read_rows, run, succeed, write_rows
 
 from nea_disco import Encoder
-from nea_disco.data.corpus import analyse
 from nea_disco.io.essays import Layout
 from nea_disco.io.problems import Problems
 from nea_disco.training import loop
@@ -76,7 +75,11 @@ def test_going_on_keeps_the_vocabulary_heads_and_licence(pretrained, tmp_path):
     assert "CC BY 4.0" in result.err
     with h5py.File(start) as before, h5py.File(tmp_path / "on/encoder.h5") as after:
         assert (after.attrs["vocabulary"], after.attrs["licence"]) == (before.attrs["vocabulary"], "CC BY 4.0")
-        for name in ("head_weights/coherence/0", "head_weights/word_hidden/0", "model_weights/words/words/embeddings"):
+        for name in (
+            "head_weights/coherence/0",
+            "head_weights/word_hidden/0",
+            "model_weights/embedding/embedding/embeddings",
+        ):
             assert 0 < np.abs(after[name][()] - before[name][()]).max() < 0.01
 
 
@@ -130,7 +133,7 @@ def test_one_working_kind_is_enough(tmp_path):
 def test_excluded_and_repeated_essays(tmp_path):
     respaced = write_rows(tmp_path / "x.csv", [{"text": text.replace("\n\n", " \r\n")} for text in TEXTS[:3]])
     essays, (corpus, target) = read_stages([TRAIN, TEST, TRAIN], TEST, [respaced], Layout(), Problems())
-    expected = analyse(column(TRAIN, "text") + TEXTS[3:])
+    expected = corpus_of(column(TRAIN, "text") + TEXTS[3:])
     assert (essays.words, essays.tokens.tolist()) == (expected.words, expected.tokens.tolist())
     assert (corpus.essays.tolist(), target.essays.tolist()) == (list(range(37)), list(range(32, 37)))
 

@@ -12,7 +12,7 @@ from sklearn.preprocessing import scale
 
 from nea_disco import Encoder, Scorer, read_essays
 from nea_disco.config import KINDS
-from nea_disco.evaluation.attacks import HELD_OUT, TAUGHT
+from nea_disco.evaluation.attacks import HELD_OUT_ATTACKS, TRAINING_ATTACKS
 from nea_disco.evaluation.probes.contents import neighbour_figures, probe_figures
 from nea_disco.evaluation.probes.linear import cross_fitted, order_log_odds
 
@@ -54,9 +54,9 @@ def test_a_tricks_figures_are_those_of_scoring_the_tricked_essays(of_scorer, tra
 
 def test_tricks_are_reported_by_whether_training_saw_them(of_scorer):
     groups = {row["trick"]: row["group"] for row in of_scorer.tricks["changes"]}
-    assert {name for name, group in groups.items() if group == "in training"} == set(TAUGHT)
+    assert {name for name, group in groups.items() if group == "in training"} == set(TRAINING_ATTACKS)
     assert {name for name, group in groups.items() if group == "held out"} == {
-        *HELD_OUT,
+        *HELD_OUT_ATTACKS,
         "foreign paragraph on the same prompt",
     }
     assert {row["same"] for row in of_scorer.tricks["changes"] if row["group"] == "formatting"} == {1}
@@ -107,8 +107,8 @@ def test_probes_find_what_is_there_and_nothing_that_is_not():
     number, label = probe_figures({"holding": holding, "noise": noise}, facts)
     assert (number["holding"], number["noise"]) == pytest.approx((1, 0), abs=0.03)
     assert label["holding"] > 0.85 > label["noise"] == pytest.approx(label["chance"], abs=0.05)
-    originals, twins = order_log_odds(holding, noise).T
-    assert np.mean(originals > twins) == pytest.approx(0.5, abs=0.08)
+    originals, negatives = order_log_odds(holding, noise).T
+    assert np.mean(originals > negatives) == pytest.approx(0.5, abs=0.08)
     (row,) = neighbour_figures(np.arange(12) ^ 1, {"label": np.array(list("aaaaabbbbbbb"))})
     assert (row["neighbours"], row["chance"]) == pytest.approx((10 / 12, (5 * 4 + 7 * 6) / (12 * 11)))
 

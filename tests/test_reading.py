@@ -245,7 +245,11 @@ BAD_FILES = [
     ("a.csv", b"", "no essays found"),
     ("a.csv", b"text\n", "no essays found"),
     ("a.csv", b"name,work\n1,Hi\n", 'no column "text". The columns are "name", "work"'),
-    ("a.csv", b"essay,Text\nA b,C d\n", 'more than one column could be meant: "essay", "Text". Choose one with .*text_col'),
+    (
+        "a.csv",
+        b"essay,Text\nA b,C d\n",
+        'more than one column could be meant: "essay", "Text". Choose one with .*text_col',
+    ),
     ("a.csv", b"essay_id,text_id,text\n1,2,Hi\n", "Choose one with read_essays's id_column"),
     ("a.csv", b"id,text\n1,Hi, there\n", "row 2: 3 cells under a header of 2"),
     ("a.csv", b"id,text,mark\n1,Hi,2\n2,Cut o", "row 3: 2 cells under a header of 3"),

@@ -1,25 +1,36 @@
 """Model files of every format still open, and give what they gave when they were saved."""
 
+import io
 import json
+import pickle
+import warnings
 from pathlib import Path
 
+import h5py
 import numpy as np
 import pytest
 from conftest import TRAIN, succeed
+from sklearn.base import clone
+from sklearn.exceptions import InconsistentVersionWarning
 
 from nea_disco import Encoder, Scorer
-from nea_disco.models.store import FORMAT_VERSION
+from nea_disco.io.model_file import FORMAT_VERSIONS, read_model
+
+RELEASED = Path(__file__).with_name("released")
 
 
-@pytest.fixture(params=range(1, FORMAT_VERSION + 1))
+@pytest.fixture(params=range(1, FORMAT_VERSIONS["scorer"] + 1))
 def kept(request):
-    folder = Path(__file__).with_name("released") / str(request.param)
+    folder = RELEASED / str(request.param)
     return folder, json.loads((folder / "expected.json").read_text())
 
 
-def test_an_encoder_gives_its_vectors_and_can_be_trained_on(kept, tmp_path):
-    folder, expected = kept
-    encoder = folder / "encoder.h5"
+@pytest.mark.parametrize("version", range(1, FORMAT_VERSIONS["encoder"] + 1))
+def test_an_encoder_gives_its_vectors_and_can_be_trained_on(version, tmp_path):
+    encoder, expected = (
+        RELEASED / f"{version}/encoder.h5",
+        json.loads((RELEASED / f"{version}/expected.json").read_text()),
+    )
     np.testing.assert_allclose(Encoder.load(encoder).encode(expected["texts"]), expected["vectors"], atol=1e-5)
     succeed("pretrain", TRAIN, "--encoder", encoder, "--kind-head", "--epochs", 1, "--out", tmp_path)
 
@@ -34,3 +45,25 @@ def test_a_scorer_gives_its_scores(kept, name):
         for trait, own in traits.items():
             # These tiny models' raw scores lie close together, so scaling magnifies another processor's rounding.
             np.testing.assert_allclose(scores[trait], own, atol=2e-4 if score_type == "raw" else 0.03)
+
+
+def test_pickled_estimators_give_what_they_gave():
+    expected = json.loads((RELEASED / "1/expected.json").read_text())
+    # scikit-learn warns of any pickle from another of its releases.
+    with warnings.catch_warnings(action="ignore", category=InconsistentVersionWarning):
+        kept = pickle.loads((RELEASED / "1/estimators.pickle").read_bytes())
+    np.testing.assert_allclose(kept["regressor"].predict(expected["texts"]), kept["scores"], atol=2e-4)
+    np.testing.assert_allclose(kept["vectorizer"].transform(expected["texts"]), expected["vectors"], atol=1e-5)
+    assert clone(kept["regressor"]).get_params()["scale"] == "1:5:0.5"
+
+
+@pytest.mark.parametrize("name", ["default", "paper", "mesgar"])
+def test_a_scorer_is_still_written_as_it_was(name):
+    def contents(file):
+        names = []
+        file.visit(names.append)
+        return names, dict(file.attrs) | {"head": json.loads(file.attrs["head"])}
+
+    path = RELEASED / f"1/{name}.h5"
+    with h5py.File(path) as before, h5py.File(io.BytesIO(read_model(path, "scorer").to_bytes())) as after:
+        assert contents(after) == contents(before)

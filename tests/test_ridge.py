@@ -4,17 +4,18 @@ from zlib import crc32
 
 import numpy as np
 import pytest
+from conftest import corpus_of
 from scipy.stats import norm
 from sklearn.feature_extraction.text import TfidfTransformer
 from sklearn.linear_model import Ridge
 from sklearn.model_selection import LeaveOneOut, cross_val_predict
 
 from nea_disco.config import HeadConfig
-from nea_disco.data.bag_of_words import themes_of, word_bags
-from nea_disco.data.corpus import Ragged, analyse
-from nea_disco.models.heads import WordWeights
+from nea_disco.data.corpus import Ragged
+from nea_disco.data.features import word_bags
+from nea_disco.models.solved_layers import BagOfWords
 from nea_disco.training.penalties import DOUBT, PENALTIES, averaged_ridge
-from nea_disco.training.ridge import ridge_solution
+from nea_disco.training.ridge import fit_lsa, ridge_solution
 
 
 @pytest.mark.parametrize("columns", [4, 20])
@@ -47,7 +48,7 @@ def test_with_nothing_to_go_on_it_gives_the_mean(essays):
 
 
 def test_a_bag_ignores_case_order_repeats_and_endings():
-    bags = word_bags(analyse(["Dirigibles dock.", "dock DIRIGABLE. Dock dock.", "Café"]), 8192)
+    bags = word_bags(corpus_of(["Dirigibles dock.", "dock DIRIGABLE. Dock dock.", "Café"]), 8192)
     wanted = sorted(crc32(word) % 8192 + 1 for word in (b"dirig", b"dock", b"."))
     assert [bags[essay].tolist() for essay in range(3)] == [wanted, wanted, [crc32("café".encode()) % 8192 + 1]]
 
@@ -58,7 +59,7 @@ def random_bags(rng, essays, buckets=60):
 
 
 def layer_of(weights):
-    layer = WordWeights(len(weights[0]) - 1, weights[1].shape[1])
+    layer = BagOfWords(len(weights[0]) - 1, weights[1].shape[1])
     layer.build((None, None))
     layer.set_weights(weights)
     return layer
@@ -68,10 +69,10 @@ def test_themes_and_the_layer_are_scikit_learns_tf_idf_without_the_rare_words():
     bags, held = random_bags(np.random.default_rng(0), 40)
     is_common = held.sum(axis=0) >= 3
     assert held[:, ~is_common].sum() > 0
-    wanted, themes = TfidfTransformer().fit_transform(held * is_common * 1.0).toarray(), themes_of(bags, 60, seed=0)
-    np.testing.assert_allclose(themes.rows @ themes.rows.T, wanted @ wanted.T, atol=1e-9)
-    layer = layer_of([themes.rarity, themes.axes])
-    np.testing.assert_allclose(layer(bags.padded()), themes.rows, atol=1e-6)
+    wanted, lsa = TfidfTransformer().fit_transform(held * is_common * 1.0).toarray(), fit_lsa(bags, 60, seed=0)
+    np.testing.assert_allclose(lsa.rows @ lsa.rows.T, wanted @ wanted.T, atol=1e-9)
+    layer = layer_of([lsa.idf, lsa.axes])
+    np.testing.assert_allclose(layer(bags.padded(range(40))), lsa.rows, atol=1e-6)
     np.testing.assert_array_equal(layer(np.flatnonzero(~is_common)[None]), 0)
 
 
@@ -81,8 +82,14 @@ def test_the_head_uses_the_words_for_the_trait_that_turns_on_them():
     features, fresh = rng.normal(size=(2, 600, 4))
     targets = np.c_[held[:, 50], features[:, 3]] + rng.normal(0, 0.2, (600, 2))
     targets[0, 0] = np.nan
-    layers = ridge_solution(features, targets, 3, HeadConfig(word_buckets=60), 0, bags).layers
-    from_words = layer_of(layers["word_weights"])(fresh_bags.padded()).numpy()
+    layers = ridge_solution(
+        {"mean_over_time": features[:, :3], "distinct_words": features[:, 3:]},
+        targets,
+        HeadConfig(word_buckets=60),
+        0,
+        bags,
+    ).layers
+    from_words = layer_of(layers["bag_of_words"])(fresh_bags.padded(range(600))).numpy()
     scores = fresh @ layers["scores"][0] + layers["scores"][1] + from_words
     assert (np.mean((scores - np.c_[fresh_held[:, 50], fresh[:, 3]]) ** 2, axis=0) < 0.03).all()
     assert from_words[:, 1].std() < 0.01

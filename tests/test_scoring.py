@@ -27,7 +27,8 @@ def scorer(trained):
 
 def embedding_of(path):
     with h5py.File(path) as file:
-        return file["model_weights/words/words/embeddings"][()]
+        layer = file["model_weights"].attrs["layer_names"][0]
+        return file[f"model_weights/{layer}/{layer}/embeddings"][()]
 
 
 def test_the_test_table_has_the_baselines_and_agrees_with_the_predictions(trained):
@@ -112,7 +113,6 @@ def test_a_sigmoid_scorer_is_saved_as_it_stood_in_its_best_epoch(tmp_path):
 
 def test_a_tuned_head_is_solved_again_and_so_loses_any_drift(pretrained, tmp_path, monkeypatch):
     def drifted(task, schedule, run):
-        task.start()
         bias = task.model.get_layer("scores").bias
         bias.assign(bias + 0.1)
         return {"epoch": 1}

@@ -1,21 +1,26 @@
 import re
 from collections import Counter
 
+import numpy as np
 import pytest
-from conftest import DATA, needs_data
+from conftest import DATA, corpus_of, needs_data
 from hypothesis import given
 from hypothesis import strategies as st
+from nltk.stem import PorterStemmer
+from sklearn.feature_extraction.text import ENGLISH_STOP_WORDS
 
-from nea_disco.data.corpus import analyse
 from nea_disco.errors import NeaDiscoError
+from nea_disco.io.encoders import read_encoder
 from nea_disco.io.essays import read_essays
 from nea_disco.io.sources import text_lines
+from nea_disco.pretrained import ENCODER
 from nea_disco.text.cleaning import clean
 from nea_disco.text.indicators import built_in_indicators, parse_indicators
 from nea_disco.text.paragraph_functions import default_rules
 from nea_disco.text.sentences import _CANDIDATE, _candidates, sentences
 from nea_disco.text.stems import stem
-from nea_disco.text.tokenizer import RESERVED, Tokenizer, commonest, words
+from nea_disco.text.tokenizer import RESERVED, Tokenizer, words
+from nea_disco.training.start import commonest
 
 BITS = ["I", "a", "U", "S", "cat", "Mr", "etc", "3", "don't", "\u00e9", "e\u0301", "@", "\u201c", "\u00a0", "\u200b"]
 messy = st.lists(st.sampled_from([*BITS, *" .,!?\"'()\n\r\t:", " ", "\n\n"]), max_size=40).map("".join) | st.text()
@@ -75,7 +80,7 @@ def test_words():
 @given(st.lists(messy, max_size=4), st.booleans(), st.booleans())
 def test_the_stored_pattern_gives_the_ids_of_the_full_analysis(texts, lowercase, paragraph_tokens):
     texts = [text for text in map(clean, texts) if text]
-    corpus = analyse(texts)
+    corpus = corpus_of(texts)
     tokenizer = Tokenizer(commonest(corpus.counts(lowercase), 12, 1), lowercase, paragraph_tokens)
     ids = corpus.ids(tokenizer)
     assert len(ids) == len(texts)
@@ -108,7 +113,7 @@ def test_a_list_of_indicators(tmp_path):
 
 
 def paragraphs(text):
-    return analyse([text]).paragraphs(0)
+    return corpus_of([text]).paragraphs(0)
 
 
 def test_sentence_labels():
@@ -147,7 +152,7 @@ def test_short_essays_have_one_label_a_paragraph():
 
 @needs_data
 def test_real_essays_mostly_run_introduction_body_conclusion():
-    corpus, rules = analyse(read_essays(DATA / "ellipse/train.csv.gz").texts[:400]), default_rules()
+    corpus, rules = corpus_of(read_essays(DATA / "ellipse/train.csv.gz").texts[:400]), default_rules()
     labels = [label for essay in range(400) if len(label := rules.functions(corpus.paragraphs(essay))) > 2]
     middle = Counter("".join(label[1:-1] for label in labels))
     assert sum(label[0] == "I" for label in labels) > 0.9 * len(labels)
@@ -161,3 +166,17 @@ def test_real_essays_mostly_run_introduction_body_conclusion():
 )
 def test_searching_near_marks_finds_what_searching_everywhere_does(text):
     assert [match.span() for match in _candidates(text)] == [match.span() for match in _CANDIDATE.finditer(text)]
+
+
+ENDINGS = "a b e i y l s t w z ed ing ies ied eed alli logi ation ational ion ement ent bli ful li ness at bl iz al"
+
+
+def test_stems_are_nltks():
+    rng, nltk = np.random.default_rng(0), PorterStemmer()
+    made_up = ("".join(rng.choice(ENDINGS.split(), rng.integers(1, 6))) for _ in range(20_000))
+    real = map(str.lower, read_encoder(ENCODER).tokenizer.vocabulary)
+    assert [word for word in (*real, *made_up, *nltk.pool) if stem(word) != nltk.stem(word)] == []
+
+
+def test_the_stop_words_are_scikit_learns():
+    assert default_rules().stop_words == sorted(ENGLISH_STOP_WORDS)

@@ -3,9 +3,10 @@
 import argparse
 from pathlib import Path
 
-from nea_disco.cli.options import add_precision, check_output, peeked
+from nea_disco.cli.options import add_engine_arguments, add_original, check_output, peeked
 from nea_disco.cli.reading import ESSAYS_HELP, add_reading_arguments, layout_of
 from nea_disco.errors import ConfigError
+from nea_disco.pretrained import encoder_to_use, with_original
 from nea_disco.progress import log, progress
 
 
@@ -13,18 +14,19 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     add = parser.add_argument
     add("essays", metavar="ESSAYS", help=ESSAYS_HELP)
     add("--encoder", metavar="FILE", help="an encoder.h5 from pretrain (default: the shipped one)")
+    add_original(add)
     add(
         "--out",
         required=True,
         metavar="FILE",
         help="a .npy array, or a .csv or .xlsx with the ids; one row an essay, in order",
     )
-    add_precision(add)
+    add_engine_arguments(add)
     add_reading_arguments(parser, joins=False, skip_help=None)
 
 
 def run(args: argparse.Namespace) -> None:
-    from nea_disco.api import Encoder
+    from nea_disco.inference import load_encoder
     from nea_disco.io.essays import essay_parts
     from nea_disco.io.problems import STRICT
     from nea_disco.io.writing import write_vectors
@@ -33,7 +35,7 @@ def run(args: argparse.Namespace) -> None:
         raise ConfigError(f"--out {args.out}: the format is not clear from the name. End it in .npy, .csv or .xlsx.")
     _, parts = peeked(essays.usable(STRICT) for essays in essay_parts(args.essays, layout_of(args)))
     check_output(args.out, args.essays, args.encoder)
-    encoder = Encoder.load(args.encoder, precision=args.precision)
-    rows = (row for essays in parts for row in zip(essays.ids, encoder.encode(essays.texts), strict=True))
-    count = write_vectors(args.out, encoder.size, progress(rows, "Encoded", unit="essay"))
-    log.info(f"Wrote {count:,} vectors of {encoder.size} to {args.out}")
+    encoder = load_encoder(with_original(encoder_to_use(args.encoder), args.original), args.precision, args.device)
+    rows = (row for essays in parts for row in zip(essays.ids, encoder.encode(essays.documents), strict=True))
+    count = write_vectors(args.out, encoder.model.vector_size, progress(rows, "Encoded", unit="essay"))
+    log.info(f"Wrote {count:,} vectors of {encoder.model.vector_size} to {args.out}")

@@ -31,7 +31,7 @@ def run(args: argparse.Namespace) -> None:
     from nea_disco.io.files import write_json
     from nea_disco.io.problems import Problems
     from nea_disco.progress import log
-    from nea_disco.report.assembly import Context, write_evaluation
+    from nea_disco.report.assembly import ReportContext, write_evaluation
 
     folder, problems = Path(args.out), Problems(args.skip_bad_rows)
     check_report_folder(folder, args.table)
@@ -48,6 +48,6 @@ def run(args: argparse.Namespace) -> None:
     about = f"{len(evidence.ids):,} essays of {source}. The machine's scores are those of {', '.join(args.machine)}."
     title = f"Evaluation of {', '.join(trait.name for trait in evidence.traits)}"
     caveats = [_OWN_RESCALING] * any(not trait.systems[evidence.lead].is_held_out for trait in evidence.traits)
-    found = write_evaluation(folder, evidence, Context(title, about, problems, caveats))
+    found = write_evaluation(folder, evidence, ReportContext(title, about, problems, caveats))
     write_json(folder / "metrics.json", found)
     print_evaluation(found, folder)

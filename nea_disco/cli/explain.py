@@ -12,8 +12,9 @@ from nea_disco.pretrained import scorer_to_use
 from nea_disco.progress import log
 
 if TYPE_CHECKING:
-    from nea_disco.evaluation.probes.subject import Context, Subject
     from nea_disco.io.essays import Essays
+    from nea_disco.io.metadata import ScorerSpec
+    from nea_disco.runtime.predictor import Context
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
@@ -38,15 +39,15 @@ def run(args: argparse.Namespace) -> None:
     essay = _the_essay(args)
 
     from nea_disco.evaluation.explanation import explanation
-    from nea_disco.evaluation.probes.subject import Subject
-    from nea_disco.report.explanation import CAVEAT, write_explanation
+    from nea_disco.inference import load_scorer
+    from nea_disco.report.page import CAVEAT, write_explanation
 
-    subject = Subject.of_scorer(scorer_to_use(args.model))
-    found = explanation(subject, essay.ids[0], essay.texts[0], _context(args, subject, essay), args.trait)
+    scorer = load_scorer(scorer_to_use(args.model))
+    found = explanation(scorer, essay.ids[0], essay.documents[0], _context(args, scorer.spec, essay), args.trait)
     write_explanation(out, found)
     for score in found.scores:
         say(f"{score.trait}: {score.value:.2f}")
-    say(f"Flags: {', '.join(found.flags) or 'none'}")
+    say(f"Flags: {', '.join(flag.name for flag in found.flags) or 'none'}")
     for sentence in found.weakest[:1]:
         say(f"Weakest link: between sentences {sentence.number - 1} and {sentence.number}")
     say(CAVEAT)
@@ -69,13 +70,12 @@ def _the_essay(args: argparse.Namespace) -> "Essays":
     raise InputError(f"{essays.table.path}: there are {len(found):,} essays{which}. {advice}.")
 
 
-def _context(args: argparse.Namespace, subject: "Subject", essay: "Essays") -> "Context":
-    from nea_disco.evaluation.probes.subject import Context
+def _context(args: argparse.Namespace, spec: "ScorerSpec", essay: "Essays") -> "Context":
     from nea_disco.io.scales import ONE_GROUP
+    from nea_disco.runtime.predictor import Context
     from nea_disco.text.cleaning import clean
 
-    assert subject.marker is not None
-    spec, prompt, group = subject.marker.spec, "", ONE_GROUP
+    prompt, group = "", ONE_GROUP
     if spec.uses_prompts and not (prompt := clean(args.prompt or "") or essay.prompts()[0]):
         raise ConfigError(f"{args.model} was trained with prompts. Give this essay's as --prompt.")
     if (column := spec.scales.column) and not (

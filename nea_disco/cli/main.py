@@ -6,39 +6,16 @@ import logging
 import os
 import sys
 from collections.abc import Sequence
+from importlib import import_module
 
-from nea_disco.cli import (
-    average_nea,
-    check,
-    crossval,
-    cut_folds,
-    encode,
-    evaluate,
-    explain,
-    pretrain,
-    probe,
-    score,
-    train_nea,
-    train_scorer,
-)
 from nea_disco.cli.process import tune_process
 from nea_disco.errors import DiskFull, NeaDiscoError, RunInterrupted, on_command_line
 from nea_disco.progress import log
 
-_COMMANDS = {
-    "check": check,
-    "pretrain": pretrain,
-    "train-scorer": train_scorer,
-    "score": score,
-    "encode": encode,
-    "crossval": crossval,
-    "evaluate": evaluate,
-    "probe": probe,
-    "explain": explain,
-    "train-nea": train_nea,
-    "cut-folds": cut_folds,
-    "average-nea": average_nea,
-}
+_NAMES = (
+    "score explain check train-scorer crossval evaluate probe pretrain encode export train-nea cut-folds average-nea"
+)
+_COMMANDS = {name: import_module(f"{__package__}.{name.replace('-', '_')}") for name in _NAMES.split()}
 
 
 class _Notes(logging.Formatter):
@@ -60,7 +37,7 @@ def _parser() -> argparse.ArgumentParser:
 def main(argv: Sequence[str] | None = None) -> int:
     """Run a command and give its exit status."""
     args = _parser().parse_args(argv)
-    tune_process(getattr(args, "precision", None))
+    tune_process(getattr(args, "precision", None), only_predicts=args.command in ("score", "encode", "explain"))
     how_to_go_on = " Add --resume to the same command to go on." if "resume" in args else ""
     if isinstance(sys.stdout, io.TextIOWrapper):
         # A terminal that lacks a letter of a column's name must not cost the results.

@@ -7,9 +7,10 @@ from itertools import chain
 from pathlib import Path
 from typing import TypeVar
 
-from nea_disco.config import DEFAULT_SEED, PRECISIONS, SCORER_PRESETS, Config, with_schedule
+from nea_disco.config import DEFAULT_SEED, DEVICES, PRECISIONS, SCORER_PRESETS, Config, PathLike, with_schedule
 from nea_disco.errors import OutputError
 from nea_disco.io.files import check_out_folder, recorded_command
+from nea_disco.pretrained import with_original
 
 T = TypeVar("T")
 
@@ -103,3 +104,18 @@ def peeked(items: Iterator[T]) -> tuple[T, Iterator[T]]:
     """The first item, and all of them."""
     first = next(items)
     return first, chain([first], items)
+
+
+def add_engine_arguments(add: Callable[..., object]) -> None:
+    add("--device", choices=DEVICES, default=DEVICES[0], help="a GPU is used through TensorFlow (default: %(default)s)")
+    add_precision(add)
+
+
+def add_original(add: Callable[..., object]) -> None:
+    said = "for an --encoder that Keras has saved, the encoder.h5 that it was tuned from"
+    add("--original", metavar="FILE", help=f"{said} (default: the one in its folder, or the shipped one)")
+
+
+def encoder_of(args: argparse.Namespace, path: PathLike | None) -> PathLike | None:
+    """The path, with any --original."""
+    return with_original(path, args.original) if path and args.original else path

@@ -3,7 +3,7 @@
 import argparse
 from dataclasses import replace
 
-from nea_disco.cli.options import add_training_arguments, names, with_schedule_flags
+from nea_disco.cli.options import add_original, add_training_arguments, encoder_of, names, with_schedule_flags
 from nea_disco.cli.printing import print_captioned
 from nea_disco.cli.reading import (
     ESSAYS_HELP,
@@ -33,6 +33,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     add("--target", metavar="ESSAYS", help="essays like those to be scored, for a second stage; no score is read")
     add("--exclude", action="append", default=[], metavar="ESSAYS", help="leave out these essays; may be repeated")
     add("--encoder", metavar="FILE|shipped", help="go on from this encoder.h5 (default: start from nothing)")
+    add_original(add)
     add("--indicators", metavar="FILE", help="discourse indicators, one a line (default: the built-in list)")
     add_reading_arguments(parser, joins=False, skip_help=LEAVE_OUT_HELP)
     add_training_arguments(parser, PRETRAIN_PRESETS)
@@ -53,7 +54,7 @@ def run(args: argparse.Namespace) -> None:
         args.essays,
         args.target,
         args.exclude,
-        named_encoder(args.encoder),
+        encoder_of(args, named_encoder(args.encoder)),
         args.embeddings,
         args.indicators,
         layout_of(args),

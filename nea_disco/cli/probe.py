@@ -3,18 +3,19 @@
 import argparse
 from pathlib import Path
 
-from nea_disco.cli.options import add_seed, check_report_folder, names, whole
+from nea_disco.cli.options import add_original, add_seed, check_report_folder, names, whole
 from nea_disco.cli.printing import print_captioned
 from nea_disco.cli.reading import ESSAYS_HELP, add_reading_arguments, add_scale_arguments, layout_of, rubric_of
-from nea_disco.pretrained import encoder_to_use, scorer_to_use
+from nea_disco.pretrained import encoder_to_use, scorer_to_use, with_original
 from nea_disco.progress import log
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
-    add, subject = parser.add_argument, parser.add_mutually_exclusive_group()
+    add, model = parser.add_argument, parser.add_mutually_exclusive_group()
     add("essays", metavar="ESSAYS", help=ESSAYS_HELP)
-    subject.add_argument("--model", metavar="FILE", help="a scorer.h5 (default: the shipped one)")
-    subject.add_argument("--encoder", metavar="FILE|shipped", help="an encoder.h5 from pretrain")
+    model.add_argument("--model", metavar="FILE", help="a scorer.h5 (default: the shipped one)")
+    model.add_argument("--encoder", metavar="FILE|shipped", help="an encoder.h5 from pretrain")
+    add_original(add)
     add("--out", required=True, metavar="DIR", help="the folder for report.html, its tables and metrics.json")
     add("--ratings", metavar="TABLE", help="texts with people's ratings of their coherence, such as CoheSentia")
     add("--rating-column", default="coherence", metavar="COL", help="the column of those (default: %(default)s)")
@@ -32,14 +33,15 @@ def run(args: argparse.Namespace) -> None:
     folder, rubric = Path(args.out), rubric_of(args, args.score) if args.score else None
     check_report_folder(folder, args.essays, args.ratings)
 
+    from nea_disco.inference import load_encoder, load_scorer, untrained
     from nea_disco.report import probes
     from nea_disco.report.page import REPORT
     from nea_disco.training.probing import ProbeJob, probe
 
+    path = scorer_to_use(args.model) if args.encoder is None else encoder_to_use(args.encoder)
     job = ProbeJob(
         args.essays,
-        scorer_to_use(args.model) if args.encoder is None else encoder_to_use(args.encoder),
-        args.encoder is None,
+        path,
         args.most_essays,
         layout_of(args, rubric.columns if rubric else ()),
         args.skip_bad_rows,
@@ -48,11 +50,12 @@ def run(args: argparse.Namespace) -> None:
         args.rating_column,
         args.seed,
     )
-    found = probe(job, folder)
+    model = load_scorer(path) if args.encoder is None else load_encoder(with_original(path, args.original))
+    found = probe(job, model, untrained(model.model, args.seed), folder)
     if found["left_out"]:
         log.warning(f"{found['left_out']:,} rows are left out, as the report lists.")
     tables = [
-        *probes.trick_tables(found),
+        *probes.attack_tables(found),
         probes.order_table(found, "pairwise"),
         probes.planted_table(found["planted"]),
     ]

@@ -5,11 +5,11 @@ import io
 import shutil
 import sys
 from collections import Counter
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
 from itertools import chain
 from tempfile import SpooledTemporaryFile
 
-from nea_disco.cli.options import add_precision, check_output, names, peeked
+from nea_disco.cli.options import add_engine_arguments, check_output, names, peeked
 from nea_disco.cli.reading import ESSAYS_HELP, add_reading_arguments, add_score_type, layout_of
 from nea_disco.pretrained import scorer_to_use
 from nea_disco.progress import log, progress
@@ -24,44 +24,44 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     add("--keep", type=names, default=(), metavar="COL,...", help="columns of ESSAYS to copy into the output")
     add("--out", metavar="FILE", help="the .csv or .xlsx file to write (default: standard output)")
     add_score_type(add, "scaled scores are spread as the raters' are; rounded ones lie on the scale's points")
-    add_precision(add)
+    add_engine_arguments(add)
     add_reading_arguments(parser, joins=True, skip_help="flag the rows that cannot be read, and go on")
 
 
 def run(args: argparse.Namespace) -> None:
+    from nea_disco.inference import load_scorer
     from nea_disco.io.essays import Essays, essay_parts
     from nea_disco.io.problems import Problems
+    from nea_disco.io.writing import distinct_names
+    from nea_disco.runtime.flags import Drift
 
     problems = Problems(args.skip_bad_rows)
 
     def kept(essays: Essays) -> list[list[str]]:
         return [essays.column(name, advice="Check --keep.") for name in args.keep]
 
-    # A fault in the file's first part shows before the model takes its time to load.
+    # A fault in the file's first part shows before any work is done.
     first, parts = peeked(essays.readable(problems) for essays in essay_parts(args.essays, layout_of(args, args.keep)))
     kept(first)
     check_output(args.out, args.essays, args.model, args.scores, args.prompts)
 
-    from nea_disco.io.writing import distinct_names
-    from nea_disco.models.store import load_scorer
-    from nea_disco.runtime.predictor import Marker
+    scorer = load_scorer(scorer_to_use(args.model), args.precision, args.device)
+    drift, flagged = Drift(scorer.spec.profile), Counter[str]()
+    header = distinct_names(["essay_id", *scorer.outputs, "flags", *args.keep])
 
-    marker = Marker(*load_scorer(scorer_to_use(args.model)), args.precision)
-    drift, flagged = marker.new_drift(), Counter[str]()
-    header = distinct_names(["essay_id", *marker.spec.scales.traits, "flags", *args.keep])
-
-    def scored(essays: Essays) -> Iterable[Iterable[object]]:
-        scores = marker.of_essays(essays, drift, args.score_type)
-        flagged.update(flag for flags in scores["flags"] if flags for flag in flags.split(";"))
-        return zip(essays.ids, *(scores[name] for name in scores.columns), *kept(essays), strict=True)
+    def scored(essays: Essays) -> Iterator[list[object]]:
+        predictions = scorer.predict(essays.documents, scorer.contexts(essays), args.score_type)
+        drift.add(prediction.measures for prediction in predictions)
+        for name, prediction, *cells in zip(essays.ids, predictions, *kept(essays), strict=True):
+            flagged.update(flag.name for flag in prediction.flags)
+            yield [name, *prediction.scores.values(), prediction.flag_names, *cells]
 
     _write(args.out, header, progress(chain.from_iterable(map(scored, parts)), "Scored", unit="essay"))
     for row in problems.left_out:
         log.warning(f"{row.place}: {row.reason}")
     if flagged:
         log.warning(f"flagged essays: {', '.join(f'{count:,} {flag}' for flag, count in flagged.items())}.")
-    for warning in drift.warnings():
-        log.warning(warning)
+    drift.warn()
 
 
 def _write(out: str | None, header: list[str], rows: Iterable[Iterable[object]]) -> None:

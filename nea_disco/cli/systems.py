@@ -8,7 +8,7 @@ from dataclasses import replace
 from itertools import islice, product
 from pathlib import Path
 
-from nea_disco.cli.options import add_recipe_arguments, names, whole, with_schedule_flags
+from nea_disco.cli.options import add_original, add_recipe_arguments, encoder_of, names, whole, with_schedule_flags
 from nea_disco.config import COHERENCE_SOURCES, OUR_SYSTEM, SCORER_PRESETS, Grid, System, with_order_traits
 from nea_disco.errors import ConfigError, NeaDiscoError
 from nea_disco.pretrained import NAMES, starting_files
@@ -31,6 +31,7 @@ def add_system_arguments(add: Callable[..., object], repeatable: bool = False) -
         help="an encoder.h5 to start from (default: shipped; none with a published --preset or with --embeddings)"
         + "; repeat it for a system each" * repeatable,
     )
+    add_original(add)
     add("--freeze-encoder", action="store_true", help="train only the head and the branches")
     add("--pfe", action="store_true", help="add the paragraph-function branch")
     add("--prompt-encoder", action="store_true", help="add the prompt branch; needs each essay's prompt")
@@ -70,7 +71,7 @@ def system_of(args: argparse.Namespace) -> System:
     if args.order_traits:
         recipe = with_order_traits(recipe, args.order_traits)
     encoder, embeddings = starting_files(args.encoder, args.embeddings, args.preset)
-    return System(recipe, encoder, embeddings, args.freeze_encoder, args.pfe, args.prompt_encoder)
+    return System(recipe, encoder_of(args, encoder), embeddings, args.freeze_encoder, args.pfe, args.prompt_encoder)
 
 
 def systems_of(args: argparse.Namespace) -> dict[str, Grid]:

@@ -1,4 +1,4 @@
-"""Batches of essays of like length, cut from flat arrays inside tf.data."""
+"""Training's batches, cut from flat arrays inside tf.data."""
 
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
@@ -6,40 +6,13 @@ from dataclasses import dataclass
 import numpy as np
 
 from nea_disco.backend import tf
+from nea_disco.data.bucketing import plan
 from nea_disco.data.corpus import Ints, Ragged
+from nea_disco.data.inputs import Inputs, lengths_of
 from nea_disco.data.randomness import SEED_LIMIT
+from nea_disco.progress import progress
 
 Batch = dict[str, tf.Tensor]
-
-# Sorting within a pool of this many batches leaves little padding, yet gives new batch-mates each epoch.
-_POOL = 100
-# A batch is cut short where its padded size would pass this many tokens an essay, so one long essay costs no more.
-_TOKENS_AN_ESSAY = 1200
-# Out of training, a batch that is a quarter full takes no essay shorter than this share of its longest.
-_LEAST_FILL = 0.88
-
-
-def plan(
-    essays: Ints, lengths: Ints, size: int, rng: np.random.Generator | None = None, alike: bool = True
-) -> list[Ints]:
-    """These essays in batches of at most `size`: by length or, given `rng`, in random order.
-
-    In random order, the essays of a batch are still `alike` in length, unless that is turned off.
-    """
-    most = size * (_POOL if alike else 1)
-    pools = [essays] if rng is None else np.split(rng.permutation(essays), range(most, len(essays), most))
-    batches = []
-    for pool in pools:
-        pool = pool[np.argsort(-lengths[pool], kind="stable")]
-        start = 0
-        while start < len(pool):
-            room = int(np.clip(size * _TOKENS_AN_ESSAY // lengths[pool[start]], 1, size))
-            if rng is None:
-                close = np.count_nonzero(lengths[pool[start : start + room]] >= _LEAST_FILL * lengths[pool[start]])
-                room = min(room, max(int(close), size // 4))
-            batches.append(pool[start : start + room])
-            start += room
-    return batches if rng is None else [batches[number] for number in rng.permutation(len(batches))]
 
 
 def essay_seeds(rng: np.random.Generator, count: int) -> Ints:
@@ -75,13 +48,17 @@ class Batches:
     def __len__(self) -> int:
         return len(self.plan)
 
-    def __iter__(self) -> Iterator[Batch]:
-        """The batches, each loaded when it is asked for. This spares the time that a dataset takes to set up."""
-        for essays in self.plan:
+    def map(self, function: Callable[[Batch], np.ndarray]) -> Iterator[np.ndarray]:
+        """Each batch is loaded when it is asked for. This spares the time that a dataset takes to set up."""
+        for essays in progress(self.plan, "Validating"):
             with tf.device("CPU"):
                 entries = {name: tf.constant(values[essays]) for name, values in self.per_essay.items()}
                 batch = self.load({**entries, "essays": tf.constant(essays, tf.int64)})
-            yield batch
+            yield function(batch)
+
+    def rows(self, function: Callable[[Batch], np.ndarray]) -> np.ndarray:
+        """The function's row for each essay, in the order of the essays' numbers."""
+        return np.concatenate(list(self.map(function)))[np.argsort(np.concatenate(self.plan))]
 
     def dataset(self) -> tf.data.Dataset:
         """The batches, loaded ahead of their use."""
@@ -93,3 +70,31 @@ class Batches:
         bounds = tf.data.Dataset.from_tensor_slices((planned.offsets[:-1], planned.offsets[1:]))
         loaded = bounds.map(lambda start, end: self.load({name: cells[start:end] for name, cells in table.items()}))
         return loaded.prefetch(2)
+
+
+class ScorerBatches:
+    """Makes a scorer's training batches from its inputs, and from more arrays with a row an essay, such as targets."""
+
+    def __init__(self, inputs: Inputs, by_length: bool) -> None:
+        self._lengths, self._by_length = lengths_of(inputs), by_length
+        self._ragged = {name: DenseRows(rows) for name, rows in inputs.items() if isinstance(rows, Ragged)}
+        self._dense = {name: rows for name, rows in inputs.items() if not isinstance(rows, Ragged)}
+
+    def epoch(self, essays: Ints, size: int, rng: np.random.Generator) -> Batches:
+        per_essay = {**self._dense, "seeds": essay_seeds(rng, len(self._lengths))}
+        return Batches(plan(essays, self._lengths, size, rng, self._by_length), per_essay, self._load)
+
+    def paired_epoch(self, essays: Ints, partners: Ints, size: int, rng: np.random.Generator) -> Batches:
+        """Batches of `size` essays, each followed by their `partners` in the same order."""
+        batches, others = self.epoch(essays, size, rng), np.arange(len(self._lengths))
+        others[essays] = partners
+        entries = {**batches.per_essay, "pairs": np.arange(len(others))}
+
+        def load(batch: Batch) -> Batch:
+            both = {name: tf.concat(tf.unstack(batch[name], 2, axis=1), axis=0) for name in entries}
+            return self._load({**both, "essays": both["pairs"]})
+
+        return Batches(batches.plan, {name: np.stack([rows, rows[others]], 1) for name, rows in entries.items()}, load)
+
+    def _load(self, batch: Batch) -> Batch:
+        return {**batch, **{name: tf.cast(rows(batch["essays"]), tf.int32) for name, rows in self._ragged.items()}}

@@ -11,8 +11,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from nea_disco.progress import progress
-from nea_disco.text.cleaning import PARAGRAPH_BREAK
-from nea_disco.text.sentences import sentences
+from nea_disco.text.document import Document
 from nea_disco.text.tokenizer import PARAGRAPH, Tokenizer, words
 
 Ints = NDArray[np.int64]
@@ -41,15 +40,15 @@ class Ragged:
     def __getitem__(self, row: int) -> NDArray[np.int32]:
         return self.values[self.offsets[row] : self.offsets[row + 1]]
 
-    @property
+    @cached_property
     def lengths(self) -> Ints:
         return np.diff(self.offsets)
 
-    def padded(self) -> NDArray[np.int32]:
-        """The rows as one array, with zeros at their ends."""
-        real = np.arange(self.lengths.max(initial=0)) < self.lengths[:, None]
-        dense = np.zeros(real.shape, np.int32)
-        dense[real] = self.values
+    def padded(self, rows: Ints) -> NDArray[np.int32]:
+        """These rows as one array, with zeros at their ends."""
+        dense = np.zeros((len(rows), self.lengths[rows].max(), *self.values.shape[1:]), np.int32)
+        for place, row in zip(dense, map(self.__getitem__, rows), strict=True):
+            place[: len(row)] = row
         return dense
 
 
@@ -144,14 +143,14 @@ class Corpus:
         return Ragged(np.column_stack([starts, np.diff(self.sentence_offsets)]).astype(np.int32), offsets)
 
 
-def analyse(texts: Iterable[str], words: Callable[[str], list[str]] = words) -> Corpus:
-    """The paragraphs, sentences and tokens of clean texts."""
+def analyse(documents: Iterable[Document], words: Callable[[str], list[str]] = words) -> Corpus:
+    """The paragraphs, sentences and tokens of documents, as one corpus. An empty one has an empty sentence."""
     numbers: defaultdict[str, int] = defaultdict(count().__next__)
     tokens = array("i")
     sentence_ends, paragraph_ends, essay_ends = (array("q", [0]) for _ in range(3))
-    for text in progress(texts, "Reading", unit="essay"):
-        for paragraph in text.split(PARAGRAPH_BREAK):
-            for sentence in sentences(paragraph):
+    for document in progress(documents, "Reading", unit="essay"):
+        for paragraph in document.sentence_texts():
+            for sentence in paragraph:
                 tokens.extend(map(numbers.__getitem__, words(sentence)))
                 sentence_ends.append(len(tokens))
             paragraph_ends.append(len(sentence_ends) - 1)

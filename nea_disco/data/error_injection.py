@@ -1,4 +1,4 @@
-"""Word-level damage like a learner's mistakes, for the objective of telling which tokens were touched, and how."""
+"""Injecting errors like a learner's, for the objective of telling which tokens were touched, and how."""
 
 from itertools import pairwise
 from typing import NamedTuple
@@ -6,27 +6,30 @@ from typing import NamedTuple
 import numpy as np
 
 from nea_disco.backend import tf
-from nea_disco.data.error_types import Mistake, MistakeTables
+from nea_disco.data.error_types import ErrorTables, ErrorType
 from nea_disco.data.randomness import Stream, random_uniform
 from nea_disco.data.row_ops import ascending, shifted, take
 from nea_disco.text.tokenizer import PAD, PARAGRAPH
 
 
-class Damaged(NamedTuple):
-    """For each token: its id, its `Mistake` or 0, and its place before the damage. An extra word has the next one's."""
+class Injected(NamedTuple):
+    """For each token: its id, its `ErrorType` or 0, and its place before.
+
+    An extra word has the next one's place.
+    """
 
     tokens: tf.Tensor
     labels: tf.Tensor
     places: tf.Tensor
 
 
-def damaged(tokens: tf.Tensor, seeds: tf.Tensor, tables: MistakeTables, share: tf.Tensor | float = 1.0) -> Damaged:
-    """The essays with that `share` of the usual mistakes, at most one a token. A gap is marked on the token after it.
+def inject_errors(tokens: tf.Tensor, seeds: tf.Tensor, tables: ErrorTables, share: tf.Tensor | float = 1.0) -> Injected:
+    """The essays with that `share` of the usual errors, at most one a token. A gap is marked on the token after it.
 
     Paragraph tokens stay, and so does each essay's last token.
     """
     width, following = tf.shape(tokens)[1], shifted(tokens, -1)
-    draw, choice = (random_uniform(seeds, stream, width) for stream in (Stream.DAMAGE, Stream.REPLACEMENT))
+    draw, choice = (random_uniform(seeds, stream, width) for stream in (Stream.ERROR_INJECTION, Stream.REPLACEMENT))
 
     def entry(table: np.ndarray, ids: tf.Tensor = tokens) -> tf.Tensor:
         return tf.gather(table, ids)
@@ -45,23 +48,23 @@ def damaged(tokens: tf.Tensor, seeds: tf.Tensor, tables: MistakeTables, share: t
     result = tf.where(swap, following, tf.where(_after(swap), shifted(tokens, 1), result))
     lost_mark = delete & (entry(tables.is_mark) > 0)
     labels = tf.zeros_like(tokens)
-    for mistake, marked in (
-        (Mistake.WORD, result != tokens),
-        (Mistake.FORM, misform & (result != tokens)),
-        (Mistake.CASE, recase & (result != tokens)),
-        (Mistake.MISSING_WORD, _after(delete)),
-        (Mistake.MISSING_MARK, _after(lost_mark)),
+    for error_type, marked in (
+        (ErrorType.WORD, result != tokens),
+        (ErrorType.FORM, misform & (result != tokens)),
+        (ErrorType.CASE, recase & (result != tokens)),
+        (ErrorType.MISSING_WORD, _after(delete)),
+        (ErrorType.MISSING_MARK, _after(lost_mark)),
     ):
-        labels = tf.where(marked, tf.constant(mistake, tf.int64), labels)
+        labels = tf.where(marked, tf.constant(error_type, tf.int64), labels)
     # Or the next sentence's capital would give away a lost full stop.
     result = tf.where(_after(delete & (entry(tables.ends_sentence) > 0)), entry(tables.lower_case, result), result)
 
     extra = tf.where(insert, any_of(tables.fillers, 0 * tokens), 0 * tokens)
     result = _woven(extra, tf.where(delete, 0 * tokens, result))
-    labels = _woven(0 * tokens + int(Mistake.EXTRA_WORD), labels)
+    labels = _woven(0 * tokens + int(ErrorType.EXTRA_WORD), labels)
     is_kept = tf.cast(result != PAD, tf.int64)
     kept = ascending(1 - is_kept)[:, : tf.reduce_max(tf.reduce_sum(is_kept, axis=1))]
-    return Damaged(take(result, kept), take(labels * is_kept, kept), kept // 2)
+    return Injected(take(result, kept), take(labels * is_kept, kept), kept // 2)
 
 
 def _after(marks: tf.Tensor) -> tf.Tensor:

@@ -1,4 +1,4 @@
-"""The mistakes that a writer might make with each word: what the word objective's damage is drawn from."""
+"""The errors that a writer might make with each word: what the injected errors are drawn from."""
 
 from collections import defaultdict
 from collections.abc import Sequence
@@ -8,7 +8,7 @@ from enum import IntEnum
 import numpy as np
 
 from nea_disco.data.corpus import Ints, Ragged
-from nea_disco.data.word_vectors import Vectors
+from nea_disco.io.word_vectors import Vectors
 from nea_disco.text.stems import stem
 from nea_disco.text.tokenizer import PAD, PARAGRAPH, RESERVED, UNKNOWN, Tokenizer
 
@@ -19,7 +19,7 @@ _CHUNK = 2000
 _FILLERS, _FILLER_SLOTS, _SMALL_WORDS = 60, 1024, 200
 
 
-class Mistake(IntEnum):
+class ErrorType(IntEnum):
     """A wrong word includes one swapped with its neighbour."""
 
     WORD = 1
@@ -31,7 +31,7 @@ class Mistake(IntEnum):
 
 
 @dataclass(frozen=True)
-class MistakeTables:
+class ErrorTables:
     """All by id, but for `fillers`: one row of the words to insert, each as often as it should be drawn.
 
     The rows of `rates` are the chances of a swap with the next word, a word near in use ("in", "at"), one near in
@@ -48,7 +48,7 @@ class MistakeTables:
     fillers: Ints
 
 
-def mistake_tables(tokenizer: Tokenizer, vectors: Vectors, essays: Ragged) -> MistakeTables:
+def error_tables(tokenizer: Tokenizer, vectors: Vectors, essays: Ragged) -> ErrorTables:
     words, (ids, *cases) = tokenizer.vocabulary, tokenizer.recased_ids()
     lower, capital = (np.where(case == UNKNOWN, ids, case) for case in cases)
     is_mark = np.array([not word[-1].isalnum() and word not in RESERVED for word in words])
@@ -65,7 +65,7 @@ def mistake_tables(tokenizer: Tokenizer, vectors: Vectors, essays: Ragged) -> Mi
     ends = np.array([word in ".!?" for word in words], np.int64)
     other = np.where(lower != ids, lower, capital)
     in_use, in_form = _near_words(words, vectors)
-    return MistakeTables(rates, in_use, in_form, other, lower, is_mark.astype(np.int64), ends, fillers)
+    return ErrorTables(rates, in_use, in_form, other, lower, is_mark.astype(np.int64), ends, fillers)
 
 
 def _near_words(vocabulary: Sequence[str], vectors: Vectors) -> Ints:

@@ -1,19 +1,19 @@
-"""What is known of an essay without a network: its size, its paragraphs' functions, and reasons for doubt."""
+"""What is known of an essay without a network: its size and style, its paragraph functions and its bag of words."""
 
 from collections.abc import Sequence
 from functools import cache
-from itertools import compress
+from zlib import crc32
 
 import numpy as np
 
 from nea_disco.data.corpus import Corpus, Ragged
-from nea_disco.data.overlap import repeats
 from nea_disco.progress import progress
-from nea_disco.text.paragraph_functions import FUNCTIONS, FunctionRules
+from nea_disco.text.paragraph_functions import PARAGRAPH_FUNCTIONS, ParagraphFunctionRules
 from nea_disco.text.tokenizer import UNKNOWN, Tokenizer, words
 
-FEWEST_WORDS = 25
-_MOST_UNKNOWN = 0.5
+_LETTERS = 5
+STYLE_MEASURES = 8
+_MOST_DEVIATIONS = 3
 
 
 def word_counts(corpus: Corpus) -> np.ndarray:
@@ -26,14 +26,14 @@ def log_distinct_words(corpus: Corpus) -> np.ndarray:
     return np.log1p([len(np.unique(folded[essays[essay]])) for essay in range(len(corpus))]).astype(np.float32)
 
 
-def function_ids(corpus: Corpus, rules: FunctionRules, prompts: Sequence[str] | None) -> Ragged:
+def paragraph_function_ids(corpus: Corpus, rules: ParagraphFunctionRules, prompts: Sequence[str] | None) -> Ragged:
     """Each essay's paragraph functions, numbered from 1 so that 0 can pad."""
     prompt_words = cache(words)
     labels = (
         rules.functions(corpus.paragraphs(essay), prompt_words(prompts[essay]) if prompts else ())
         for essay in progress(range(len(corpus)), "Labelling paragraphs", unit="essay")
     )
-    return Ragged.of([np.array([FUNCTIONS.index(label) + 1 for label in essay]) for essay in labels])
+    return Ragged.of([np.array([PARAGRAPH_FUNCTIONS.index(label) + 1 for label in essay]) for essay in labels])
 
 
 def unknown_shares(corpus: Corpus, tokenizer: Tokenizer) -> np.ndarray:
@@ -42,11 +42,43 @@ def unknown_shares(corpus: Corpus, tokenizer: Tokenizer) -> np.ndarray:
     return np.asarray(np.diff(np.searchsorted(unknown, essays.offsets)) / np.maximum(essays.lengths, 1))
 
 
-def flags(corpus: Corpus, tokenizer: Tokenizer) -> list[str]:
-    """For each essay, why its score deserves less trust: the flags' names, joined by ";"."""
-    checks = {
-        "short": word_counts(corpus) < FEWEST_WORDS,
-        "unknown-words": unknown_shares(corpus, tokenizer) > _MOST_UNKNOWN,
-        "repeated": repeats(corpus).flagged,
-    }
-    return [";".join(compress(checks, raised)) for raised in zip(*checks.values(), strict=True)]
+def word_bags(corpus: Corpus, buckets: int) -> Ragged:
+    """The buckets, from 1, into which each essay's tokens fall. Saved scorers read them, so the rule must not change.
+
+    A hash needs no vocabulary, so it also sees a source's names and terms. Words that begin alike count as one, which
+    joins most misspellings to their word. Saying a word again adds nothing.
+    """
+    hashes = [crc32(word.lower()[:_LETTERS].encode(errors="replace")) for word in corpus.words]
+    numbers, essays = (np.array(hashes, np.int64) % buckets + 1).astype(np.int32), corpus.word_numbers()
+    return Ragged.of([np.unique(numbers[essays[essay]]) for essay in range(len(corpus))])
+
+
+def essay_measures(corpus: Corpus, tokenizer: Tokenizer) -> dict[str, np.ndarray]:
+    paragraphs = np.diff(corpus.essay_offsets)
+    return {"words": word_counts(corpus), "paragraphs": paragraphs, "unknown": unknown_shares(corpus, tokenizer)}
+
+
+def style_measures(corpus: Corpus, tokenizer: Tokenizer) -> np.ndarray:
+    """What the style objective asks each token to foretell: a row an essay, standardised over the corpus."""
+    is_known, letters = tokenizer.ids(corpus.words) != UNKNOWN, np.array([len(word) for word in corpus.words])
+    is_comma, counts = np.array([word == "," for word in corpus.words]), corpus.counts(lowercase=False)
+    commonness, essays = np.log1p([counts[word] for word in corpus.words]), corpus.word_numbers()
+    sentences, paragraphs = np.diff(corpus.paragraph_offsets[corpus.essay_offsets]), np.diff(corpus.essay_offsets)
+    rows = np.zeros((len(corpus), STYLE_MEASURES))
+    for essay in range(len(corpus)):
+        tokens = essays[essay]
+        words = tokens[~corpus.is_mark[tokens]]
+        known, size = words[is_known[words]], max(len(words), 1)
+        distinct = len(np.unique(corpus.folded[known]))
+        rows[essay] = (
+            np.log1p(distinct),
+            distinct / size**0.5,
+            ((len(words) - len(known)) / size) ** 0.5,
+            letters[words].sum() / size,
+            commonness[known].sum() / max(len(known), 1),
+            (is_comma[tokens].sum() / size) ** 0.5,
+            np.log(size / max(sentences[essay], 1)),
+            np.log(paragraphs[essay]),
+        )
+    standard = (rows - rows.mean(axis=0)) / np.maximum(rows.std(axis=0), 1e-6)
+    return np.asarray(np.clip(standard, -_MOST_DEVIATIONS, _MOST_DEVIATIONS), np.float32)

@@ -31,7 +31,7 @@ class Repeats(NamedTuple):
 
 
 def overlap(corpus: Corpus, tokenizer: Tokenizer) -> np.ndarray:
-    """A row an essay. Saved scorers' guards read these measures, so their definitions must not change."""
+    """A row an essay. Saved scorers' adversarial heads read these measures, so their definitions must not change."""
     shares, flagged = repeats(corpus)
     return np.column_stack([np.sqrt(shares), flagged, relatedness(corpus, tokenizer)]).astype(np.float32)
 

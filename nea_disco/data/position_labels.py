@@ -1,4 +1,4 @@
-"""Labels for the place objective: where each token of a shuffled essay came from, and whether it now stands amiss.
+"""Labels for the position objective: where each token of a shuffled essay came from, and whether it now stands amiss.
 
 A label for every token teaches order much faster than one label for the whole essay.
 """
@@ -11,8 +11,8 @@ from nea_disco.text.tokenizer import PAD, PARAGRAPH
 _REACH = 12
 
 
-def place_labels(originals: tf.Tensor, twins: tf.Tensor, origins: tf.Tensor) -> tf.Tensor:
-    """(essays, width, 7). `origins` are the twins' tokens' places in `originals`; a donor's lie beyond their ends.
+def position_labels(originals: tf.Tensor, negatives: tf.Tensor, origins: tf.Tensor) -> tf.Tensor:
+    """(essays, width, 7). `origins` are the negatives' tokens' places in `originals`; a donor's lie beyond their ends.
 
     The labels: how far through its essay the token stood; whether it stood in the first paragraph, and in the last;
     whether each of those has changed; and whether it comes soon after a seam, and soon before one.
@@ -20,12 +20,12 @@ def place_labels(originals: tf.Tensor, twins: tf.Tensor, origins: tf.Tensor) -> 
     lengths = tf.reduce_sum(_ones(originals != PAD), axis=1, keepdims=True)
     is_own, at = origins < lengths, tf.minimum(origins, lengths - 1)
     was = [take(edge, at) * _ones(is_own) for edge in _in_edge_paragraphs(originals)]
-    moved = [tf.abs(then - now) for then, now in zip(was, _in_edge_paragraphs(twins), strict=True)]
+    moved = [tf.abs(then - now) for then, now in zip(was, _in_edge_paragraphs(negatives), strict=True)]
 
     # Paragraph tokens stay where they are, so they are stepped over.
-    is_word = (twins != PAD) & (twins != PARAGRAPH)
+    is_word = (negatives != PAD) & (negatives != PARAGRAPH)
     ranks = tf.where(is_own, take(tf.cumsum(_ones(originals != PARAGRAPH), axis=1), at), origins + 2)
-    before = tf.where(shifted(twins, 1) == PARAGRAPH, shifted(ranks, 2), shifted(ranks, 1))
+    before = tf.where(shifted(negatives, 1) == PARAGRAPH, shifted(ranks, 2), shifted(ranks, 1))
     seams = _ones(is_word & (ranks != before + 1))
     passed, ahead = tf.cumsum(seams, axis=1), tf.cumsum(seams, axis=1, exclusive=True, reverse=True)
     near = [_ones(passed > shifted(passed, _REACH)), _ones(ahead > shifted(ahead, -_REACH))]

@@ -5,9 +5,6 @@ damage and dropout do not depend on its batch-mates, its padding, the device, or
 TensorFlow's own stateless operations take one seed for a whole tensor, which would tie them to all four.
 """
 
-import random
-from collections.abc import Iterator
-from contextlib import contextmanager
 from enum import IntEnum
 
 from nea_disco.backend import tf
@@ -20,27 +17,16 @@ class Stream(IntEnum):
 
     ORDER = 1
     GROUP_ORDER = 2
-    TWIN = 3
-    DAMAGE = 4
+    NEGATIVE = 3
+    ERROR_INJECTION = 4
     REPLACEMENT = 5
     ENCODER_DROPOUT = 6
-    FUNCTION_DROPOUT = 7
+    PFE_DROPOUT = 7
     PROMPT_DROPOUT = 8
     STATE_DROPOUT = 9
     STEP_DROPOUT = 10
     UNIT_DROPOUT = 11
     RUN = 12
-
-
-@contextmanager
-def seeded_weights(seed: int) -> Iterator[None]:
-    """Keras seeds each new layer from Python's `random`, which is left as the host had it."""
-    state = random.getstate()
-    random.seed(seed)
-    try:
-        yield
-    finally:
-        random.setstate(state)
 
 
 def _mixed(value: tf.Tensor) -> tf.Tensor:
@@ -61,3 +47,9 @@ def random_bits(seeds: tf.Tensor, stream: Stream, count: tf.Tensor | int) -> tf.
 def random_uniform(seeds: tf.Tensor, stream: Stream, count: tf.Tensor | int) -> tf.Tensor:
     """`count` float32 numbers in [0, 1) for each seed."""
     return tf.cast(tf.bitwise.right_shift(random_bits(seeds, stream, count), 8), tf.float32) / 2**24
+
+
+def dropout_masks(seeds: tf.Tensor, stream: Stream, count: int, width: int, rate: float) -> list[tf.Tensor]:
+    """`count` masks, each with a row of `width` for each seed."""
+    draws = random_uniform(seeds, stream, count * width)
+    return list(tf.split(tf.cast(draws >= rate, tf.float32) / (1 - rate), count, axis=1))

@@ -8,9 +8,8 @@ from scipy import sparse
 from sklearn.utils.extmath import randomized_svd
 
 from nea_disco.data.corpus import Ragged
+from nea_disco.io.word_vectors import Vectors
 from nea_disco.text.tokenizer import PAD, RESERVED, Tokenizer
-
-Vectors = NDArray[np.float32]
 
 _WINDOW = (-2, -1, 1, 2)
 _CONTEXT_WORDS = 3000

@@ -9,7 +9,6 @@ from dataclasses import dataclass
 from typing import NamedTuple
 
 import numpy as np
-from scipy.stats import wilcoxon
 
 Draws = np.ndarray
 
@@ -92,5 +91,7 @@ def p_value(differences: Draws) -> float | None:
 
 def wilcoxon_p(differences: np.ndarray) -> float | None:
     """The signed-rank test, on each essay's own difference. It is undefined if they are all zero."""
+    from scipy.stats import wilcoxon  # It takes a second to load, and `explain` comes by here.
+
     with warnings.catch_warnings(action="ignore"):
         return float(wilcoxon(differences).pvalue) if differences.any() else None

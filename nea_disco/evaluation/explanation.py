@@ -1,54 +1,141 @@
 """What a scorer reacted to in one essay."""
 
-import re
+from collections import Counter, defaultdict
 from collections.abc import Iterator
-from itertools import chain
-from typing import Any
+from dataclasses import dataclass
+from functools import cached_property
+from itertools import islice, pairwise
+from typing import NamedTuple
 
-import pandas as pd
+import numpy as np
 
+from nea_disco.data.corpus import Corpus, analyse
+from nea_disco.data.overlap import COMMONEST
 from nea_disco.errors import ConfigError, InputError
-from nea_disco.evaluation.attacks import Essay, paragraphs_of, text_of
-from nea_disco.evaluation.probes.links import link_strengths
-from nea_disco.evaluation.probes.subject import Context, Subject
-from nea_disco.report.explanation import Explanation, Paragraph, Score, Sentence, Stretch
+from nea_disco.evaluation.attacks import Essay, text_of
+from nea_disco.io.model_file import ModelFile
+from nea_disco.io.scales import Scale
+from nea_disco.runtime.flags import Flag
+from nea_disco.runtime.predictor import Context, Prediction, Predictor, ScorerPredictor
+from nea_disco.text.document import Document, Span
 from nea_disco.text.indicators import built_in_indicators
 from nea_disco.text.paragraph_functions import default_rules
-from nea_disco.text.tokenizer import WORD_PATTERN, words
+from nea_disco.text.tokenizer import words
 
 # The essay is scored once for each sentence, so the work grows with the square of its length.
 _MOST_WORK = 3 * 10**7
+_LISTED = 3
+# An effect under this share of the scale's range goes unmarked.
+_LEAST_EFFECT = 0.0025
+# A sentence of few words says little, so it is drawn towards a usual likeness as if by two words more.
+_USUAL, _PRIOR_WORDS = 0.8, 2
+_NEIGHBOUR_WEIGHT = 0.5
 
 
-def explanation(subject: Subject, name: str, text: str, context: Context, trait: str | None) -> Explanation:
-    """Of a clean text. Its sentences' effects are on this `trait`: by default, the first that is guarded."""
-    assert subject.marker is not None
-    spec, essay = subject.marker.spec, paragraphs_of(text)
-    traits = {own.casefold(): own for own in subject.outputs}
-    if (chosen := traits.get(trait.casefold()) if trait else subject.outputs[0]) is None:
+class Stretch(NamedTuple):
+    """A part of a sentence, with its `sense` if it is a discourse indicator."""
+
+    text: str
+    sense: str = ""
+
+
+class Sentence(NamedTuple):
+    """`effect` is the essay's score less its score without this sentence. `link` ties it to the one before."""
+
+    number: int
+    stretches: list[Stretch]
+    effect: float
+    link: float | None
+
+    @property
+    def text(self) -> str:
+        return "".join(stretch.text for stretch in self.stretches)
+
+
+class Paragraph(NamedTuple):
+    function: str
+    sentences: list[Sentence]
+
+
+class Score(NamedTuple):
+    trait: str
+    value: float
+    scale: Scale
+
+
+@dataclass(frozen=True)
+class Explanation:
+    """The sentences' effects are on `trait`. `reads_functions` tells whether the scorer sees the paragraphs' labels."""
+
+    essay_id: str
+    scores: list[Score]
+    flags: list[Flag]
+    trait: str
+    paragraphs: list[Paragraph]
+    reads_functions: bool
+
+    @cached_property
+    def sentences(self) -> list[Sentence]:
+        return [sentence for paragraph in self.paragraphs for sentence in paragraph.sentences]
+
+    @cached_property
+    def least_effect(self) -> float:
+        return _LEAST_EFFECT * max(
+            (own.scale.high - own.scale.low for own in self.scores if own.trait == self.trait), default=1
+        )
+
+    @cached_property
+    def weakest(self) -> list[Sentence]:
+        """The sentences after the weakest links, weakest first. Of a few links, a third at most are called weak."""
+        linked = sorted(self.sentences[1:], key=lambda sentence: sentence.link or 0)
+        return linked[: min(_LISTED, len(linked) // 3)]
+
+    def strongest(self, sign: int) -> list[Sentence]:
+        """The sentences that raise the score most or, with a `sign` of -1, lower it most."""
+        marked = (sentence for sentence in self.sentences if sign * sentence.effect >= self.least_effect)
+        return sorted(marked, key=lambda sentence: -sign * sentence.effect)[:_LISTED]
+
+    @property
+    def indicators(self) -> dict[str, Counter[str]]:
+        """By sense, how often each is used."""
+        senses: dict[str, Counter[str]] = defaultdict(Counter)
+        for stretch in (own for sentence in self.sentences for own in sentence.stretches if own.sense):
+            senses[stretch.sense][stretch.text.lower()] += 1
+        return senses
+
+
+def explanation(
+    scorer: ScorerPredictor, name: str, document: Document, context: Context, trait: str | None
+) -> Explanation:
+    """Its sentences' effects are on this `trait`: by default, the first of the order traits."""
+    spec, essay, traits = (
+        scorer.spec,
+        document.sentence_texts(),
+        {name.casefold(): name for name in scorer.probed_outputs},
+    )
+    if (chosen := traits.get(trait.casefold()) if trait else scorer.probed_outputs[0]) is None:
         raise ConfigError(
             f'--trait "{trait}": the scorer has no such trait. Choose from: {", ".join(traits.values())}.'
         )
-    sentences = list(chain(*essay))
     if not can_explain(essay):
         raise InputError(
-            f"essay {name}: {len(sentences):,} sentences and {len(text):,} characters are too many to explain, since "
-            "it is scored again without each sentence. Give a part of it."
+            f"essay {name}: {sum(map(len, essay)):,} sentences and {len(document.text):,} characters are too many to "
+            "explain, since it is scored again without each sentence. Give a part of it."
         )
-    whole, by_trait = sentence_effects(subject, essay, context)
-    effects = by_trait[chosen].fillna(0)
-    links = [None, *link_strengths(subject.reader.encoder, subject.reader.corpus([text_of(essay)]))[0].tolist()]
-    found = map(Sentence, range(1, len(sentences) + 1), map(_stretches, sentences), effects.tolist(), links)
-    tokens = [list(map(words, paragraph)) for paragraph in essay]
-    functions = (spec.function_rules or default_rules()).functions(tokens, words(context.prompt) * spec.uses_prompts)
-    scales = {own: by_group.get(context.group) for own, by_group in spec.scales.by_trait.items()}
+    whole, effects = sentence_effects(scorer, document, context, chosen)
+    links = [None, *link_strengths(scorer.model, scorer.analyse([document]))[0].tolist()]
+    stretches = (_stretches(sentence) for paragraph in document.paragraphs for sentence in paragraph.sentences)
+    found = map(Sentence, range(1, len(links) + 1), stretches, np.nan_to_num(effects).tolist(), links)
+    prompt = words(context.prompt) * spec.uses_prompts
+    functions = (spec.pfe_rules or default_rules()).functions(analyse([document]).paragraphs(0), prompt)
+    scales = {name: by_group.get(context.group) for name, by_group in spec.scales.by_trait.items()}
     return Explanation(
         name,
-        [Score(own, float(whole[own]), scale) for own, scale in scales.items() if scale],
-        list(filter(None, whole["flags"].split(";"))),
+        [Score(name, whole.scores[name], scale) for name, scale in scales.items() if scale],
+        whole.flags,
         chosen,
-        [Paragraph(function, [next(found) for _ in own]) for function, own in zip(functions, essay, strict=True)],
-        reads_functions=spec.function_rules is not None,
+        [Paragraph(function, [*islice(found, len(part))]) for function, part in zip(functions, essay, strict=True)],
+        reads_functions=spec.pfe_rules is not None,
     )
 
 
@@ -56,12 +143,13 @@ def can_explain(essay: Essay) -> bool:
     return sum(map(len, essay)) * len(text_of(essay)) <= _MOST_WORK
 
 
-def sentence_effects(subject: Subject, essay: Essay, context: Context) -> tuple["pd.Series[Any]", pd.DataFrame]:
-    """The essay's outputs and flags, and for each sentence those outputs less the essay's without it."""
-    texts = [text_of(essay), *_each_left_out(essay)]
-    judged = subject.judged(texts, [context] * len(texts))
-    outputs = judged[subject.outputs]
-    return judged.iloc[0], outputs.iloc[0] - outputs.iloc[1:]
+def sentence_effects(
+    model: Predictor, document: Document, context: Context, output: str
+) -> tuple[Prediction, np.ndarray]:
+    """The essay's prediction, and for each sentence this output less the essay's without it."""
+    documents = [document, *map(Document, _each_left_out(document.sentence_texts()))]
+    whole, *others = model.predict(documents, [context] * len(documents))
+    return whole, np.array([whole.scores[output] - other.scores[output] for other in others])
 
 
 def _each_left_out(essay: Essay) -> Iterator[str]:
@@ -71,12 +159,38 @@ def _each_left_out(essay: Essay) -> Iterator[str]:
             yield text_of(list(filter(None, rest)))
 
 
-def _stretches(sentence: str) -> list[Stretch]:
+def _stretches(sentence: Span) -> list[Stretch]:
     """The whole sentence, cut at its discourse indicators."""
-    tokens, indicators = list(re.finditer(WORD_PATTERN, sentence)), built_in_indicators()
-    stretches, done = [], 0
-    for at, phrase in indicators.find([token[0].lower() for token in tokens]):
-        start, end = tokens[at].start(), tokens[at + len(phrase) - 1].end()
-        stretches += [Stretch(sentence[done:start]), Stretch(sentence[start:end], indicators.senses[phrase])]
+    tokens, indicators, text = sentence.tokens, built_in_indicators(), sentence.document.text
+    stretches, done = [], sentence.clean_start
+    for at, phrase in indicators.find([token.text.lower() for token in tokens]):
+        start, end = tokens[at].clean_start, tokens[at + len(phrase) - 1].clean_end
+        stretches += [Stretch(text[done:start]), Stretch(text[start:end], indicators.senses[phrase])]
         done = end
-    return [*stretches, Stretch(sentence[done:])]
+    return [*stretches, Stretch(text[done : sentence.clean_end])]
+
+
+def link_strengths(model: ModelFile, corpus: Corpus) -> list[np.ndarray]:
+    """For each essay, a number for each two sentences in a row. Lower is weaker.
+
+    A link is as strong as the worse of its sentences fits the rest of the essay, plus half their own likeness.
+    """
+    vectors = model.word_vectors
+    vectors = vectors / np.maximum(np.linalg.norm(vectors, axis=1, keepdims=True), 1e-9)
+    ids, spans, strengths = corpus.ids(model.tokenizer), corpus.sentence_spans(model.tokenizer), []
+    for essay in range(len(corpus)):
+        sentences = [ids[essay][start : start + length] for start, length in spans[essay]]
+        sentences = [np.unique(own[own > COMMONEST]) for own in sentences]
+        words, counts = np.unique(np.concatenate(sentences), return_counts=True)
+        fits = [_likeness(vectors[own], vectors[words[counts > np.isin(words, own)]]) for own in sentences]
+        alike = [
+            (_likeness(*pair) + _likeness(*pair[::-1])) / 2 for pair in pairwise(vectors[own] for own in sentences)
+        ]
+        strengths.append(np.minimum(fits[:-1], fits[1:]) + _NEIGHBOUR_WEIGHT * np.array(alike))
+    return strengths
+
+
+def _likeness(words: np.ndarray, others: np.ndarray) -> float:
+    """The mean cosine between each word and the nearest of the others."""
+    nearest = (words @ others.T).max(axis=1, initial=0)
+    return float(nearest.sum() + _USUAL * _PRIOR_WORDS) / (len(nearest) + _PRIOR_WORDS)

@@ -8,7 +8,7 @@ import numpy as np
 from nea_disco.config import SCORE_TYPES
 from nea_disco.evaluation.bootstrap import Estimate, Sample, estimate, over_seeds, p_value, ratio
 from nea_disco.evaluation.evidence import Evidence
-from nea_disco.evaluation.ranking import pair_counts
+from nea_disco.evaluation.measures import pair_counts
 from nea_disco.evaluation.study import Measures, Study, averaged
 from nea_disco.evaluation.verdict import Check, checks, overall
 from nea_disco.io.scales import ONE_GROUP

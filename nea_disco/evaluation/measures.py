@@ -135,3 +135,14 @@ def nea_measures(
                 linear = cohen_kappa_score(*points, labels=np.arange(np.max(points) + 1), weights="linear")
         rows.append([found["qwk"][0], linear, found["pearson"][0], found["spearman"][0], kendall])
     return dict(zip(("QWK", "LWK", "PRS", "SPR", "Tau"), np.mean(rows, axis=0).tolist(), strict=True))
+
+
+def pair_counts(human: np.ndarray, machine: np.ndarray, families: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """For each family: its pairs that are put in the right order, with a tie as half, and all its pairs."""
+    order = np.argsort(families, kind="stable")
+    counts = []
+    for own in np.split(order, np.unique(families[order], return_index=True)[1][1:]):
+        margins = [machine[essay] - machine[own[human[own] < human[essay]]] for essay in own]
+        counts.append((sum(np.sum(np.sign(one) + 1) for one in margins) / 2, sum(map(len, margins))))
+    right, pairs = np.array(counts, float).T
+    return right, pairs

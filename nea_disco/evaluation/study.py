@@ -7,9 +7,8 @@ from typing import NamedTuple
 import numpy as np
 
 from nea_disco.evaluation.bootstrap import Draws, Sample, over_seeds, ratio, wilcoxon_p
-from nea_disco.evaluation.evidence import Evidence, TraitScores
+from nea_disco.evaluation.evidence import Evidence, Raters, TraitScores
 from nea_disco.evaluation.measures import Moments, agreement, length_measures, prmse, subgroup_sums
-from nea_disco.evaluation.raters import Raters
 from nea_disco.io.scales import in_order
 
 Measures = dict[str, Draws]

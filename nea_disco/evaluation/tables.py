@@ -5,13 +5,12 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from nea_disco.config import ReportConfig
+from nea_disco.config import PathLike, ReportConfig
 from nea_disco.data.corpus import analyse
 from nea_disco.data.features import word_counts
 from nea_disco.errors import ConfigError, InputError
 from nea_disco.evaluation.evidence import Evidence, Predictions, TraitScores
 from nea_disco.io import names
-from nea_disco.io.files import PathLike
 from nea_disco.io.problems import Problems
 from nea_disco.io.ratings import BadRow, Trait, TraitCells, padded
 from nea_disco.io.rubric import Rubric, scales_of, subgroups_of
@@ -19,7 +18,7 @@ from nea_disco.io.scales import ONE_GROUP, Scales
 from nea_disco.io.tables import Table, read_table
 from nea_disco.progress import log
 from nea_disco.runtime.rescaling import as_score_type, fitted_rescaling
-from nea_disco.text.cleaning import clean
+from nea_disco.text.document import Document
 
 MACHINE = "the machine"
 _WORDS: names.Names = [["words", "word_count", "num_words"], ["length"]]
@@ -86,11 +85,12 @@ def read_evidence(
     ids, prompts = [ids[row.number] for row in rows], np.array([row.prompt for row in rows])
     if repeats := len(named := [name for name in ids if name.strip()]) - len(set(named)):
         log.warning(f"{table.path}: {repeats:,} ids are repeated. If the essays are too, the intervals are too narrow.")
-    texts = None if text_column is None else [clean(cell) for cell in cells(text_column)]
-    words = np.array([row.words for row in rows]) if reader.words else word_counts(analyse(texts)) if texts else None
+    documents = [] if text_column is None else list(map(Document, cells(text_column)))
+    texts, words = [document.text for document in documents] or None, np.array([row.words for row in rows])
+    counts = words if reader.words else word_counts(analyse(documents)) if documents else None
     subgroups = {name: subgroups_of(cells(table.column(name, "Check --group.")), name) for name in settings.subgroups}
     traits = _traits(table.path, rows, prompts, rubric.declared(prompts, reader.scale_by))
-    return Evidence(ids, texts, words, prompts, traits, MACHINE, None, settings.score_type, subgroups)
+    return Evidence(ids, texts, counts, prompts, traits, MACHINE, None, settings.score_type, subgroups)
 
 
 class _RowReader:

@@ -9,6 +9,8 @@ from nea_disco.io import limits
 from nea_disco.io.grid import Grid, Row
 from nea_disco.io.scales import Scale
 from nea_disco.io.sources import Source
+from nea_disco.text.cleaning import PARAGRAPH_BREAK
+from nea_disco.text.document import Markup
 
 ASAP_SET, ASAP_SCORE = "essay_set", "domain1_score"
 ASAP_SCALES = {
@@ -25,14 +27,14 @@ _ICLE_SCORES_NAME = re.compile(r"(\w+?)[ _]?Scores(\.\w+)?\.txt", re.IGNORECASE)
 _MOST_ICLE_RATERS = 20
 
 
-def without_markup(text: str, essay_id: str, asap_set: str | None) -> str:
-    """An essay without ICLE's heading and marks, and with the paragraphs that ASAP's second prompt marks by spaces."""
+def markup_of(text: str, essay_id: str, asap_set: str | None) -> list[Markup]:
+    """ICLE's heading and marks, or the runs of spaces by which ASAP's second prompt marks its paragraphs."""
     if asap_set == "2":
-        return re.sub(" {5,}", "\n\n", text)
-    heading = _ICLE_HEADING.match(text)
+        return [Markup(*match.span(), PARAGRAPH_BREAK) for match in re.finditer(" {5,}", text)]
+    heading = [Markup(*match.span()) for match in [_ICLE_HEADING.match(text)] if match]
     if heading or _ICLE_ID.fullmatch(essay_id):
-        return re.sub(r"<R>|<\*>", " ", text[heading.end() if heading else 0 :])
-    return text
+        return heading + [Markup(*match.span(), " ") for match in re.finditer(r"<R>|<\*>", text)]
+    return []
 
 
 def icle_scores_grid(source: Source) -> Grid | None:

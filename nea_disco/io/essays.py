@@ -5,16 +5,17 @@ from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, field, replace
 from functools import cache, cached_property
 
+from nea_disco.config import PathLike
 from nea_disco.errors import InputError, argument
 from nea_disco.io import limits, names
-from nea_disco.io.corpora import ASAP_SET, PERSUADE_ELEMENT, without_markup
-from nea_disco.io.files import PathLike
+from nea_disco.io.corpora import ASAP_SET, PERSUADE_ELEMENT, markup_of
 from nea_disco.io.grid import Unusable
 from nea_disco.io.joins import Joined, read_joined
 from nea_disco.io.problems import STRICT, Problems
 from nea_disco.io.tables import Readable, Table, read_table, table_parts
 from nea_disco.progress import log
 from nea_disco.text.cleaning import clean
+from nea_disco.text.document import Document
 
 EMPTY = "the essay is empty"
 # A long id in scientific notation, or one taken for a date.
@@ -50,7 +51,7 @@ class Layout:
 
 @dataclass(frozen=True)
 class Essays:
-    """Essays, cleaned and in order, with the table that they came from.
+    """Essays in order, with the table that they came from.
 
     `rows` lists each one's rows: several where there is one for each rater. An essay with a fault has no text.
     """
@@ -60,15 +61,22 @@ class Essays:
     text_column: int
     id_column: int | None
     ids: list[str] = field(default_factory=list)
-    texts: list[str] = field(default_factory=list)
+    documents: list[Document] = field(default_factory=list)
     rows: list[list[int]] = field(default_factory=list)
-    faults: list[str | None] = field(default_factory=list)
+
+    @cached_property
+    def texts(self) -> list[str]:
+        return [document.text for document in self.documents]
+
+    @property
+    def faults(self) -> list[str | None]:
+        return [document.fault for document in self.documents]
 
     def place(self, essay: int) -> str:
         return self.table.place(self.rows[essay][0])
 
     def only(self, essays: Sequence[int]) -> "Essays":
-        lists = {name: [getattr(self, name)[essay] for essay in essays] for name in ("ids", "texts", "rows", "faults")}
+        lists = {name: [getattr(self, name)[at] for at in essays] for name in ("ids", "documents", "rows")}
         return replace(self, **lists)  # type: ignore[arg-type]
 
     def usable(self, problems: Problems) -> "Essays":
@@ -141,11 +149,11 @@ def essay_parts(source: Readable, layout: Layout | None = None) -> Iterator[Essa
     return _parts(table_parts(source, layout.names, layout.sheet), layout)
 
 
-def essay_texts(
+def essay_documents(
     sources: Iterable[Readable], layout: Layout | None = None, problems: Problems = STRICT
-) -> Iterator[str]:
+) -> Iterator[Document]:
     parts = (part for source in sources for part in essay_parts(source, layout))
-    return (text for part in parts for text in part.usable(problems).texts)
+    return (document for part in parts for document in part.usable(problems).documents)
 
 
 def _parts(tables: Iterable[Table], layout: Layout) -> Iterator[Essays]:
@@ -210,22 +218,23 @@ def _fill(essays: Essays, count: int, earlier: dict[str, int]) -> None:
         name = str(count + len(essays.ids) + 1) if essays.id_column is None else cells[essays.id_column]
         fault = table.faults.get(row) or _fault(cells[essays.text_column])
         asap = None if asap_set is None else cells[asap_set].strip()
-        text = "" if fault else clean(without_markup(cells[essays.text_column], name, asap))
+        raw = "" if fault else cells[essays.text_column]
+        text = (document := Document(raw, markup_of(raw, name, asap), fault)).text
         if name in places:
             essay = places[name]
-            if not fault and (not text or essays.texts[essay] in ("", text)):
+            if not fault and (not text or essays.documents[essay].text in ("", text)):
                 essays.rows[essay].append(row)
-                essays.texts[essay] = essays.texts[essay] or ("" if essays.faults[essay] else text)
+                if not (essays.documents[essay].text or essays.documents[essay].fault):
+                    essays.documents[essay] = document
                 continue
         elif name in earlier and not fault and (not text or earlier[name] == hash(text)):
             continue
         if has_repeats and name.strip():
             places[name] = len(essays.ids)
         essays.ids.append(name)
-        essays.texts.append(text)
+        essays.documents.append(document)
         essays.rows.append([row])
-        essays.faults.append(fault)
-    earlier.update({name: hash(essays.texts[essay]) for name, essay in places.items()})
+    earlier.update({name: hash(essays.documents[essay].text) for name, essay in places.items()})
 
 
 def _fault(cell: str) -> str | None:
@@ -236,13 +245,13 @@ def _fault(cell: str) -> str | None:
     return None
 
 
-def clean_texts(texts: Iterable[str], name: str, may_be_empty: bool = False) -> list[str]:
-    """A program's texts, cleaned. Errors call them by the argument's `name`."""
+def documents_of(texts: Iterable[str], name: str, may_be_empty: bool = False) -> list[Document]:
+    """From a program's texts. Errors call them by the argument's `name`."""
     # A dict would give its keys as essays.
     is_table = isinstance(texts, dict) or getattr(texts, "ndim", 1) != 1
     if isinstance(texts, str | bytes) or is_table or not isinstance(texts, Iterable):
         raise InputError(f"{name} must be a list of strings, one an essay. Received: {type(texts).__name__}.")
-    cleaned = []
+    documents = []
     for position, cell in enumerate(texts):
         # pandas reads an empty cell as NaN or NA.
         if may_be_empty and (cell is None or (not isinstance(cell, str) and str(cell) in ("nan", "<NA>"))):
@@ -251,7 +260,7 @@ def clean_texts(texts: Iterable[str], name: str, may_be_empty: bool = False) -> 
             raise InputError(f"{name}[{position}] must be a string. Received: {cell!r:.80}.")
         if fault := _fault(cell):
             raise InputError(f"{name}[{position}]: {fault}.")
-        cleaned.append(clean(cell))
-        if not cleaned[-1] and not may_be_empty:
+        documents.append(Document(cell))
+        if not documents[-1].text and not may_be_empty:
             raise InputError(f"{name}[{position}]: the text is empty. Fill it in, or leave it out.")
-    return cleaned
+    return documents

@@ -8,21 +8,20 @@ from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import Any
 
-from nea_disco.errors import DiskFull, InputError, OutputError
-
-PathLike = str | os.PathLike[str]
+from nea_disco.config import PathLike
+from nea_disco.errors import DiskFull, InputError, NeaDiscoError, OutputError
 
 # Stands in a run's folder until the run has ended.
 UNFINISHED = "checkpoints/unfinished"
 
 
-def existing_file(path: PathLike) -> Path:
+def existing_file(path: PathLike, error: type[NeaDiscoError] = InputError) -> Path:
     """The path, once it is known to be there and not to be a folder."""
     path = Path(path)
     if path.is_dir():
-        raise InputError(f"{path}: this is a folder. Give the path of a file.")
+        raise error(f"{path}: this is a folder. Give the path of a file.")
     if not path.exists():
-        raise InputError(f"{path}: no such file. Check the path.")
+        raise error(f"{path}: no such file. Check the path.")
     return path
 
 

@@ -6,9 +6,9 @@ from dataclasses import dataclass
 from itertools import combinations, islice
 from pathlib import Path
 
+from nea_disco.config import PathLike
 from nea_disco.errors import InputError
 from nea_disco.io import limits
-from nea_disco.io.files import PathLike
 from nea_disco.io.joins import id_key
 from nea_disco.io.sources import text_lines
 

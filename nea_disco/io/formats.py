@@ -4,6 +4,7 @@ import re
 from collections.abc import Iterator, Sequence
 from pathlib import Path
 
+from nea_disco.config import PathLike
 from nea_disco.errors import InputError
 from nea_disco.io.corpora import icle_scores_grid
 from nea_disco.io.delimited import delimited_grid
@@ -15,7 +16,6 @@ from nea_disco.io.documents import (
     one_document,
     word_part,
 )
-from nea_disco.io.files import PathLike
 from nea_disco.io.grid import Grid, Row
 from nea_disco.io.names import header_merit
 from nea_disco.io.records import json_grid, parquet_grid

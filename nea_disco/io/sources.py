@@ -16,9 +16,10 @@ from pathlib import Path, PurePosixPath
 from tempfile import NamedTemporaryFile, TemporaryFile
 from typing import IO, Any
 
+from nea_disco.config import PathLike
 from nea_disco.errors import InputError
 from nea_disco.io import limits
-from nea_disco.io.files import PathLike, existing_file
+from nea_disco.io.files import existing_file
 
 _BLOCK = 2**20
 _DAMAGE = (EOFError, gzip.BadGzipFile, zlib.error, lzma.LZMAError, zipfile.BadZipFile, NotImplementedError)

@@ -5,9 +5,9 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field, replace
 from typing import TYPE_CHECKING, TypeAlias
 
+from nea_disco.config import PathLike
 from nea_disco.errors import InputError
 from nea_disco.io import limits
-from nea_disco.io.files import PathLike
 from nea_disco.io.formats import grid_of
 from nea_disco.io.grid import Grid, Row
 from nea_disco.io.names import Names, key

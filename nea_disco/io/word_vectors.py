@@ -7,9 +7,9 @@ from itertools import chain, islice
 import numpy as np
 from numpy.typing import NDArray
 
+from nea_disco.config import PathLike
 from nea_disco.errors import InputError
 from nea_disco.io import limits
-from nea_disco.io.files import PathLike
 from nea_disco.io.scales import number
 from nea_disco.io.sources import Source, source_of, unzipped
 from nea_disco.progress import progress

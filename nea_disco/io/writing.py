@@ -10,8 +10,9 @@ from typing import IO
 import numpy as np
 from numpy.lib.format import write_array_header_1_0
 
+from nea_disco.config import PathLike
 from nea_disco.errors import OutputError
-from nea_disco.io.files import PathLike, whole_file
+from nea_disco.io.files import whole_file
 
 _FORMULA = re.compile(r"[\t\r]|\s*[=+\-@]")
 _NEGATIVE_NUMBER = re.compile(r"-\d+([.,]\d+)?")

@@ -1,28 +1,58 @@
-"""Running a model over batches, without dropout."""
+"""Running a Keras model on batches."""
 
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Sequence
+from typing import Any
 
 import numpy as np
 
-from nea_disco.backend import tf
-from nea_disco.data.batching import Batch, Batches
-from nea_disco.progress import progress
+from nea_disco.backend import keras, tf
+from nea_disco.config import PRECISIONS
+from nea_disco.data.batching import Batch
+from nea_disco.data.inputs import Arrays
+from nea_disco.io.metadata import Feature
+from nea_disco.models.recurrent import LSTMOptions, set_lstm_options
+from nea_disco.runtime.predictor import Engine
+
+# The essays in a batch, where no gradient is kept.
+INFERENCE_BATCH = 128
 
 
-class Inference:
-    """A function of one batch, traced once for batches of any size and length."""
+def outputs(model: keras.Model, batch: Batch, training: bool = False) -> Batch:
+    """The model's outputs, from those entries of the batch that it takes."""
+    return dict(model({name: batch[name] for name in model.input}, training=training))
 
-    def __init__(self, function: Callable[[Batch], tf.Tensor], label: str) -> None:
-        self._function, self._label = function, label
-        self._traced: Callable[[Batch], tf.Tensor] | None = None
 
-    def each(self, batches: Batches) -> Iterator[np.ndarray]:
-        for batch in progress(batches, self._label, len(batches)):
-            if self._traced is None:
-                spec = {name: tf.TensorSpec([None] * value.ndim, value.dtype) for name, value in batch.items()}
-                self._traced = tf.function(self._function, autograph=False).get_concrete_function(spec)
-            yield self._traced(batch).numpy()
+def traced(function: Callable[[Batch], Any]) -> Callable[[Batch], Any]:
+    """The function of one batch, traced once for batches of any size and length. It gives NumPy arrays."""
+    graphs: list[Callable[[Batch], Any]] = []
 
-    def rows(self, batches: Batches) -> np.ndarray:
-        """One row an essay, in the order of the essays' numbers."""
-        return np.concatenate(list(self.each(batches)))[np.argsort(np.concatenate(batches.plan))]
+    def run(batch: Batch) -> Any:
+        if not graphs:
+            spec = {name: tf.TensorSpec([None] * len(value.shape), value.dtype) for name, value in batch.items()}
+            graphs.append(tf.function(function, autograph=False).get_concrete_function(spec))
+        return tf.nest.map_structure(np.asarray, graphs[0](batch))
+
+    return run
+
+
+def inference(model: keras.Model, names: Sequence[str]) -> Callable[[Arrays], Arrays]:
+    """These of the model's outputs or inputs, for a batch of arrays."""
+
+    @traced
+    def run(batch: Batch) -> Batch:
+        found = batch | outputs(model, batch)
+        return {str(name): found[name] for name in names}
+
+    def with_seeds(batch: Arrays) -> Arrays:
+        arrays = {**batch, "seeds": np.zeros(len(batch["tokens"]), np.int64)}
+        return dict(run({str(name): tf.constant(values) for name, values in arrays.items()}))
+
+    return with_seeds
+
+
+def keras_engine(model: keras.Model, precision: str = PRECISIONS[0]) -> Engine:
+    """For a scorer, or a bare encoder."""
+    set_lstm_options(model, LSTMOptions(precision=precision))
+    vectors = inference(model if model.name == "encoder" else model.get_layer("encoder"), ["vector"])
+    scores = inference(model, ["scores"])
+    return Engine(lambda batch: {Feature.MEAN_OVER_TIME: vectors(batch)["vector"]}, scores, INFERENCE_BATCH, 1)

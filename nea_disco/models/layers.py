@@ -1,175 +1,113 @@
-"""The length-aware recurrent layer under the encoder and both branches."""
+"""Layers over an LSTM's states. These come as a list with a tensor for each direction, zero on padding.
 
-from dataclasses import dataclass
-from functools import partial
+They are (steps, batch, units), as the loop makes them, and the directions are never joined: both would cost a copy.
+"""
+
+from collections.abc import Sequence
 from typing import Any
 
-from nea_disco.backend import has_gpu, keras, tf
-from nea_disco.config import PRECISIONS, check_choice
-from nea_disco.data.randomness import Stream, random_uniform
-from nea_disco.models.lstm import Pair, Reading, lstm_states
-from nea_disco.models.packing import Lanes
+from nea_disco.backend import keras, tf
+from nea_disco.data.randomness import SEED_LIMIT, Stream, random_bits
+from nea_disco.runtime.network import LEAST_ERROR_RATE
 from nea_disco.text.tokenizer import PAD
-
-_ID_LIMIT = 2**31
-_STOCK = {
-    "lstm": keras.layers.LSTM,
-    "gru": partial(keras.layers.GRU, reset_after=False),
-    "simple": keras.layers.SimpleRNN,
-}
 
 Shape = tuple[int | None, ...]
 
 
-@dataclass(frozen=True)
-class Tuning:
-    """The rate of input dropout, and the precision of the products on a CPU, in training and in use."""
-
-    dropout: float = 0.0
-    training_precision: str = "float32"
-    precision: str = "float32"
+def lengths_of_rows(ids: tf.Tensor) -> tf.Tensor:
+    return tf.reduce_sum(tf.cast(ids != PAD, tf.int32), axis=1)
 
 
-@dataclass(frozen=True)
-class Cell:
-    """The recurrent unit, and the rate of dropout on its state.
+class Pooling(keras.layers.Layer):
+    """From an essay's states and ids to one vector, with a number for each unit."""
 
-    With `by_id`, the ids must decide the embedded values: equal ids are read as one input, and only the first gets the
-    gradient. `in_lanes` suits training on batches of unlike lengths.
-    """
-
-    unit: str = "lstm"
-    state_dropout: float = 0.0
-    by_id: bool = True
-    in_lanes: bool = False
+    def compute_output_shape(self, states_shape: Sequence[Shape]) -> Shape:
+        return states_shape[0][1], sum(shape[2] or 0 for shape in states_shape)
 
 
-class Recurrent(keras.layers.Layer):
-    """An LSTM, one-way or two-way, that reads each row only as far as its ids go.
+class MeanOverTime(Pooling):
+    """The mean of the states of the real tokens (Taghipour and Ng 2016)."""
 
-    Takes the embedded ids, the ids, and a seed a row for dropout. Gives a summary, which is the mean of the real states
-    or each direction's final state, and then each direction's states, as (steps, batch, units) and zero on padding.
-    Its weights are those of stock `LSTM` layers, and as there the input dropout is the same at every step.
+    def call(self, states: Sequence[tf.Tensor], ids: tf.Tensor) -> tf.Tensor:
+        sums = tf.concat([tf.reduce_sum(direction, axis=0) for direction in states], axis=1)
+        return sums / tf.cast(lengths_of_rows(ids), tf.float32)[:, None]
 
-    `tuning` belongs to a run and is not saved. It takes effect when the layer is next traced.
-    """
 
-    def __init__(
-        self, units: int, directions: int, mean: bool, stream: Stream, cell: Cell | None = None, **kwargs: Any
-    ) -> None:
+class VarianceOverTime(MeanOverTime):
+    def call(self, states: Sequence[tf.Tensor], ids: tf.Tensor) -> tf.Tensor:
+        return super().call([tf.square(direction) for direction in states], ids) - super().call(states, ids) ** 2
+
+
+class FinalState(Pooling):
+    """The forward state at the last real token, and any backward one at the first."""
+
+    def call(self, states: Sequence[tf.Tensor], ids: tf.Tensor) -> tf.Tensor:
+        last = tf.stack([lengths_of_rows(ids) - 1, tf.range(tf.shape(ids)[0])], axis=1)
+        return tf.concat([tf.gather_nd(states[0], last), *(backward[0] for backward in states[1:])], axis=1)
+
+
+class StateDropout(keras.layers.Layer):
+    """Dropout with a new mask at each step, drawn from the essay's seed. A lone vector an essay is one step."""
+
+    def __init__(self, rate: float, **kwargs: Any) -> None:
         super().__init__(**kwargs)
-        self.units, self.mean, self.stream, self.cell = units, mean, stream, cell or Cell()
-        self.tuning = Tuning()
-        stock = partial(_STOCK[self.cell.unit], units, return_sequences=True, recurrent_dropout=self.cell.state_dropout)
-        self.ways = [stock() for _ in range(directions)]
+        self.rate = rate
 
-    def build(self, embedded_shape: Shape) -> None:
-        for way in self.ways:
-            way.build(embedded_shape)
+    def compute_output_shape(self, states_shape: Sequence[Shape]) -> Sequence[Shape]:
+        return states_shape
 
-    def compute_output_shape(self, embedded_shape: Shape) -> list[Shape]:
-        batch, steps, _ = embedded_shape
-        return [(batch, len(self.ways) * self.units), *[(steps, batch, self.units)] * len(self.ways)]
+    def call(self, states: Sequence[tf.Tensor], seeds: tf.Tensor, training: bool = False) -> Sequence[tf.Tensor]:
+        if not (training and self.rate):
+            return states
+        steps = tf.shape(states[0])[0] if len(states[0].shape) == 3 else 1
+        masks = tf.split(self.mask(seeds, steps, len(states) * states[0].shape[-1]), len(states), axis=2)
+        return [part * tf.reshape(mask, tf.shape(part)) for part, mask in zip(states, masks, strict=True)]
 
-    def call(self, embedded: tf.Tensor, ids: tf.Tensor, seeds: tf.Tensor, training: bool = False) -> list[tf.Tensor]:
-        learning = bool(training) and self.trainable
-        lengths = tf.reduce_sum(tf.cast(ids != PAD, tf.int32), axis=1)
-        masks = self._masks(seeds, self.stream, embedded.shape[-1], learning * self.tuning.dropout)
-        if has_gpu() or self.cell.unit != "lstm":
-            runs = self._by_stock_layers(embedded, lengths, masks, learning)
-        else:
-            runs = self._by_own_loop(embedded, ids, lengths, seeds, masks, learning)
-        states, totals = zip(*runs, strict=True)
-        if self.mean:
-            return [tf.concat(totals, axis=1) / tf.cast(lengths, tf.float32)[:, None], *states]
-        last = tf.stack([lengths - 1, tf.range(tf.shape(lengths)[0])], axis=1)
-        return [tf.concat([tf.gather_nd(states[0], last), *(way[0] for way in states[1:])], axis=1), *states]
-
-    def _masks(self, seeds: tf.Tensor, stream: Stream, width: int, rate: float) -> list[tf.Tensor] | None:
-        """A dropout mask for each direction."""
-        if not rate:
-            return None
-        draws = random_uniform(seeds, stream, len(self.ways) * width)
-        return list(tf.split(tf.cast(draws >= rate, tf.float32) / (1 - rate), len(self.ways), axis=1))
-
-    def _by_own_loop(
-        self,
-        embedded: tf.Tensor,
-        ids: tf.Tensor,
-        lengths: tf.Tensor,
-        seeds: tf.Tensor,
-        masks: list[tf.Tensor] | None,
-        learning: bool,
-    ) -> list[Pair]:
-        state_masks = self._masks(seeds, Stream.STATE_DROPOUT, self.units, learning * self.cell.state_dropout)
-        lanes = Lanes(lengths, tf.shape(ids)[1]) if learning and self.cell.in_lanes else None
-        if lanes:
-            # Lanes need some padding to put between two essays.
-            ids, embedded = tf.pad(ids, [[0, 0], [0, 1]]), tf.pad(embedded, [[0, 0], [0, 1], [0, 0]])
-        # Tokens with one id and one dropout mask are one input. An essay and its twin share a seed, and so a mask.
-        keys = tf.cast(ids, tf.int64) + (seeds[:, None] * _ID_LIMIT if masks or state_masks else 0)
-        if not self.cell.by_id:
-            places = tf.reshape(tf.range(tf.size(ids, tf.int64)), tf.shape(ids))
-            keys = tf.where(ids == PAD, tf.constant(PAD, tf.int64), places * _ID_LIMIT + 1)
-        distinct, rows = tf.unique(tf.reshape(keys, [-1]))
-        first = tf.math.unsorted_segment_min(tf.range(tf.size(rows)), rows, tf.size(distinct))
-        inputs, owners = tf.gather(tf.reshape(embedded, [-1, embedded.shape[-1]]), first), first // tf.shape(ids)[1]
-        rows = tf.transpose(tf.reshape(rows, tf.shape(ids)))
-        rows = lanes.packed(rows[:-1], filler=rows[-1, 0]) if lanes else rows
-        precision = self.tuning.training_precision if learning else self.tuning.precision
-        runs = [
-            lstm_states(
-                inputs * tf.gather(masks[number], owners) if masks else inputs,
-                distinct % _ID_LIMIT == PAD,
-                [tf.convert_to_tensor(weight) for weight in way.weights],
-                Reading(rows, number == 1, precision, tf.gather(state_masks[number], owners) if state_masks else None),
-                learning,
-            )
-            for number, way in enumerate(self.ways)
-        ]
-        if lanes:
-            return [(states, tf.reduce_sum(states, axis=0)) for states in (lanes.unpacked(run[0]) for run in runs)]
-        return runs
-
-    def _by_stock_layers(
-        self, embedded: tf.Tensor, lengths: tf.Tensor, masks: list[tf.Tensor] | None, learning: bool
-    ) -> list[Pair]:
-        """On a GPU, Keras hands an `LSTM` with no mask to cuDNN. The padding is last in both directions.
-
-        Dropout on the state is Keras's own here, drawn from a seed that checkpoints keep.
-        """
-        real = tf.sequence_mask(lengths, tf.shape(embedded)[1], tf.float32)[:, :, None]
-
-        def turned(steps: tf.Tensor, number: int) -> tf.Tensor:
-            return tf.reverse_sequence(steps, lengths, seq_axis=1) if number else steps
-
-        runs = []
-        for number, way in enumerate(self.ways):
-            inputs = tf.ensure_shape(embedded * masks[number][:, None], embedded.shape) if masks else embedded
-            # cuDNN keeps what its backward pass needs only when told that it is training.
-            states = turned(way(turned(inputs, number), training=learning), number) * real
-            runs.append((tf.transpose(states, [1, 0, 2]), tf.reduce_sum(states, axis=1)))
-        return runs
+    def mask(self, seeds: tf.Tensor, steps: tf.Tensor, width: int) -> tf.Tensor:
+        """A draw is a step's number times a unit's odd one, modulo 2**32. Hashing each would cost a tenth of a step."""
+        by_step = tf.transpose(tf.cast(random_bits(seeds, Stream.STEP_DROPOUT, steps), tf.uint32))
+        by_unit = tf.cast(tf.bitwise.bitwise_or(random_bits(seeds, Stream.UNIT_DROPOUT, width), 1), tf.uint32)
+        is_kept = by_step[:, :, None] * by_unit >= tf.constant(int(self.rate * SEED_LIMIT), tf.uint32)
+        return tf.cast(is_kept, tf.float32) / (1 - self.rate)
 
 
-def start_with_memories(way: keras.layers.LSTM, units: int, longest: int) -> None:
-    """So many of its units start out remembering 1 to `longest` tokens, by their input and forget gates' biases.
+class TokenDense(keras.layers.Layer):
+    """`Dense` over each token's states. Each direction meets its own rows of the kernel, on its own core."""
 
-    With the usual forget bias of 1, a mean over time is all but blind to anything far off, such as an essay's length
-    or which paragraph this is, and training is slow to mend that.
+    def __init__(self, units: int, **kwargs: Any) -> None:
+        super().__init__(**kwargs)
+        self.units = units
+
+    def build(self, shapes: Sequence[tuple[None, None, int]]) -> None:
+        self.kernel = self.add_weight(shape=(sum(shape[-1] for shape in shapes), self.units), name="kernel")
+        self.bias = self.add_weight(shape=(self.units,), initializer="zeros", name="bias")
+
+    def compute_output_shape(self, shapes: Sequence[Shape]) -> Shape:
+        return shapes[0][1], shapes[0][0], self.units
+
+    def call(self, states: Sequence[tf.Tensor]) -> tf.Tensor:
+        parts = zip(states, tf.split(self.kernel, len(states)), strict=True)
+        summed = tf.add_n([tf.reshape(direction, [-1, rows.shape[0]]) @ rows for direction, rows in parts])
+        steps, batch, _ = tf.unstack(tf.shape(states[0]))
+        return tf.transpose(tf.reshape(summed + self.bias, [steps, batch, self.units]), [1, 0, 2])
+
+
+class ErrorRates(keras.layers.Layer):
+    """Over the real tokens: the log of each error's mean probability and of their sum; each mean logit and their sum.
+
+    The few tokens that look wrong decide the first half. The second tells how surely the rest look right.
     """
-    hold, rest = tf.math.log(keras.initializers.RandomUniform(1, longest)((units,))), tf.zeros(way.units - units)
-    way.weights[2].assign(tf.concat([-hold, rest, hold, rest + 1, tf.zeros(2 * way.units)], axis=0))
 
+    def compute_output_shape(self, logits_shape: Shape) -> Shape:
+        return logits_shape[0], 2 * ((logits_shape[2] or 0) + 1)
 
-def use_precision(model: keras.Model, precision: str) -> None:
-    tune_recurrent(model, Tuning(precision=check_choice("precision", precision, PRECISIONS)))
+    def call(self, logits: tf.Tensor, ids: tf.Tensor) -> tf.Tensor:
+        real = tf.cast(ids != PAD, tf.float64)[:, :, None]
 
+        # The order of a sum over tokens changes with the padding, and the logits add up to thousands.
+        def means_and_sum(values: tf.Tensor) -> tf.Tensor:
+            means = tf.reduce_sum(tf.cast(values, tf.float64) * real, axis=1) / tf.reduce_sum(real, axis=1)
+            return tf.concat([means, tf.reduce_sum(means, axis=1, keepdims=True)], axis=1)
 
-def tune_recurrent(model: keras.Model, tuning: Tuning) -> None:
-    """Tune every LSTM in the model, before it is traced."""
-    for layer in model.layers:
-        if isinstance(layer, Recurrent):
-            layer.tuning = tuning
-        elif isinstance(layer, keras.Model):
-            tune_recurrent(layer, tuning)
+        rates = tf.math.log(means_and_sum(tf.sigmoid(logits)) + LEAST_ERROR_RATE)
+        return tf.cast(tf.concat([rates, means_and_sum(logits)], axis=1), tf.float32)

@@ -4,9 +4,7 @@ from typing import Any
 
 from nea_disco.backend import keras, tf
 from nea_disco.models.layers import Shape
-
-# Continuity degrees are a few hundredths. Unscaled, they would leave a new convolution's output all but constant.
-_GAIN = 20.0
+from nea_disco.runtime.network import CONTINUITY_GAIN
 
 
 class LocalCoherence(keras.layers.Layer):
@@ -29,7 +27,7 @@ class LocalCoherence(keras.layers.Layer):
     def call(self, states: tf.Tensor, sentences: tf.Tensor) -> tf.Tensor:
         # Spare sentences, so that even a batch of the shortest texts has a degree to mask.
         starts, lengths = tf.unstack(tf.pad(sentences, [[0, 0], [0, 2], [0, 0]]), 2, axis=2)
-        degrees = _GAIN * continuity(states, starts, lengths)
+        degrees = CONTINUITY_GAIN * continuity(states, starts, lengths)
         wide = tf.pad(degrees, [[0, 0], [self.window - 1] * 2])
         places = tf.shape(degrees)[1] + self.window - 1
         windows = tf.stack([wide[:, step : step + places] for step in range(self.window)], axis=2)

@@ -1,12 +1,20 @@
-"""Two essays to a row, for batches whose lengths differ so much that half of their tokens would be padding."""
+"""Sequence packing: two essays to a row, for batches that would otherwise be half padding."""
 
-from nea_disco.backend import tf
+from typing import Any
+
+from nea_disco.backend import has_gpu, tf
+from nea_disco.data.randomness import Stream
+from nea_disco.models.cpu_lstm import distinct_inputs
+from nea_disco.models.layers import lengths_of_rows
+from nea_disco.models.recurrent import LSTM
+
+NEA_RECURRENT_DROPOUT = 0.1
 
 
-class Lanes:
-    """The shortest essay shares a lane with the longest, and so on. One step of padding between them clears the state.
+class SequencePacking:
+    """The shortest essay shares a row with the longest, and so on. One step of padding between them clears the state.
 
-    Tensors are time-major: (steps, essays, ...) before packing, and (steps, lanes, ...) after it.
+    Tensors are time-major: (steps, essays, ...) before packing, and (steps, rows, ...) after it.
     """
 
     def __init__(self, lengths: tf.Tensor, steps: tf.Tensor) -> None:
@@ -27,3 +35,21 @@ class Lanes:
 
     def unpacked(self, states: tf.Tensor) -> tf.Tensor:
         return tf.gather_nd(states, self._places)
+
+
+class PackedLSTM(LSTM):
+    """For training on batches of unlike lengths, with the dropout on the state that NEA has."""
+
+    def __init__(
+        self, units: int, directions: int, recurrent_dropout: float = NEA_RECURRENT_DROPOUT, **kwargs: Any
+    ) -> None:
+        super().__init__(units, Stream.ENCODER_DROPOUT, directions, recurrent_dropout, **kwargs)
+
+    def states(self, embedded: tf.Tensor, ids: tf.Tensor, seeds: tf.Tensor, training: bool) -> list[tf.Tensor]:
+        if has_gpu() or not training:
+            return super().states(embedded, ids, seeds, training)
+        packing = SequencePacking(lengths_of_rows(ids), tf.shape(ids)[1])
+        # One more step, so that there is some padding to put between two essays.
+        inputs = distinct_inputs(tf.pad(embedded, [[0, 0], [0, 1], [0, 0]]), tf.pad(ids, [[0, 0], [0, 1]]), seeds)
+        packed = inputs._replace(rows=packing.packed(inputs.rows[:-1], filler=inputs.rows[-1, 0]))
+        return [packing.unpacked(states) for states in self.cpu_states(packed, seeds, training)]

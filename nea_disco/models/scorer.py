@@ -1,133 +1,97 @@
-"""The scoring head over the encoder, with its branches and its guard against tricks."""
+"""The encoder and its branches under the scoring head."""
 
-from dataclasses import asdict, dataclass, field
+from collections.abc import Sequence
 from functools import partial
-from typing import Any
 
 from nea_disco.backend import keras
-from nea_disco.config import HeadConfig
 from nea_disco.data.overlap import OVERLAP_MEASURES
-from nea_disco.data.randomness import Stream
-from nea_disco.io.scales import Scales
-from nea_disco.models.encoder import WAYS, TextEncoder, embedding, essay_inputs, mistake_logits, token_states
-from nea_disco.models.heads import MistakeRates, Radial, SolvedDense, Variances, WordWeights
-from nea_disco.models.layers import Recurrent
-from nea_disco.models.local_coherence import LocalCoherence
-from nea_disco.runtime.drift import Profile
-from nea_disco.runtime.rescaling import Rescaling
-from nea_disco.text.paragraph_functions import FUNCTIONS, FunctionRules
+from nea_disco.io.metadata import Feature, ScorerSpec
+from nea_disco.models.branches import local_coherence_branch, pfe_branch, prompt_branch
+from nea_disco.models.coherence import error_detection_head
+from nea_disco.models.encoder import Tensors, essay_inputs, word_vectors_of
+from nea_disco.models.layers import ErrorRates, VarianceOverTime
+from nea_disco.models.solved_layers import RBF, BagOfWords, SolvedDense
 
-GUARD_UNITS = 8
-GUARD_LAYERS = ("guard_alarms", "guard", "guard_scale")
+ADVERSARIAL_UNITS = 8
+ADVERSARIAL_LAYERS = ("adversarial_hidden", "adversarial_output", "adversarial_scale")
 
 
-@dataclass(frozen=True)
-class ScorerSpec:
-    """All that decides a scorer's output, beside its weights and its encoder.
+def build_scorer(encoder: keras.Model, spec: ScorerSpec) -> keras.Model:
+    """The essay encoder, joined with the chosen branches under a scoring head (Mim et al. 2019).
 
-    `function_rules` is None without the paragraph-function branch. `uses_prompts` holds with the prompt branch, and
-    also when prompts went into the paragraph labels in training. With `order_traits`, the scorer has a guard.
+    Gives "scores", one a trait with 0 and 1 at the ends of its scale, and each `Feature` that it computes.
     """
-
-    scales: Scales
-    head: HeadConfig
-    function_rules: FunctionRules | None = None
-    prompt_branch: bool = False
-    uses_prompts: bool = False
-    order_traits: tuple[str, ...] = ()
-    profile: Profile = field(default_factory=dict)
-    rescaling: Rescaling = field(default_factory=dict)
-
-    def to_json(self) -> dict[str, Any]:
-        return asdict(self)
-
-    @classmethod
-    def from_json(cls, data: dict[str, Any]) -> "ScorerSpec":
-        rules = data["function_rules"] and FunctionRules(**data["function_rules"])
-        scales, head = Scales.from_json(data["scales"]), HeadConfig(**data["head"])
-        profile = {name: [float(end) for end in data["profile"][name]] for name in ("words", "paragraphs", "unknown")}
-        rescaling = {
-            trait: {group: [float(data["rescaling"][trait][group][at]) for at in (0, 1)] for group in own}
-            for trait, own in scales.by_trait.items()
-        }
-        switches = data["prompt_branch"], data["uses_prompts"]
-        return cls(scales, head, rules, *switches, tuple(data["order_traits"]), profile, rescaling)
-
-
-def scoring_model(encoder: TextEncoder, spec: ScorerSpec) -> keras.Model:
-    """Gives "scores", one a trait with 0 and 1 at the ends of its scale, and the joined "features" under them.
-
-    The features are the essay's vector, its states' variances, its mistake rates, the log of its distinct words and the
-    branches, each where in use. The first three are also given as "encoded".
-    A guard adds to the scores, from the "guarded" features. It is zero until it is fitted.
-    """
-    head, inputs = spec.head, essay_inputs()
-    encoded = encoder.network(dict(inputs))
-    pooled, states = [encoded["vector"]], [encoded[way] for way in WAYS if way in encoded]
-    if head.variances:
-        pooled.append(Variances()(states, encoded["vector"], inputs["tokens"]))
-    if head.mistake_rates:
-        pooled.append(MistakeRates()(mistake_logits(states), inputs["tokens"]))
-    whole = keras.layers.Concatenate()(pooled) if pooled[1:] else pooled[0]
-    parts = [] if head.coherence_alone else [whole]
-    if head.distinct_words:
-        inputs["distinct"] = keras.Input((1,), name="distinct")
-        parts.append(inputs["distinct"])
-    if spec.function_rules:
-        labels = inputs["functions"] = keras.Input((None,), dtype="int32", name="functions")
-        spread = keras.initializers.RandomNormal(stddev=0.5)
-        embedded = keras.layers.Embedding(len(FUNCTIONS) + 1, head.function_width, spread, name="function_labels")(
-            labels
-        )
-        lstm = Recurrent(head.function_units, 2, False, Stream.FUNCTION_DROPOUT, name="function_bilstm")
-        parts.append(lstm(embedded, labels, inputs["seeds"])[0])
+    config, inputs = spec.head, essay_inputs()
+    encoded, tokens, seeds = encoder(dict(inputs)), inputs["tokens"], inputs["seeds"]
+    inputs |= _other_inputs(spec)
+    features = {Feature.MEAN_OVER_TIME: encoded["vector"]}
+    if config.variances:
+        features[Feature.VARIANCES] = VarianceOverTime()(encoded["states"], tokens)
+    if config.error_rates:
+        features[Feature.ERROR_RATES] = ErrorRates()(error_detection_head(encoded["states"]), tokens)
+    if spec.pfe_rules:
+        features[Feature.PFE] = pfe_branch(inputs["paragraph_functions"], seeds, config)
     if spec.prompt_branch:
-        prompt = inputs["prompt"] = keras.Input((None,), dtype="int32", name="prompt")
-        lstm = Recurrent(head.prompt_units, 1, head.prompt_mean, Stream.PROMPT_DROPOUT, name="prompt_lstm")
-        parts.append(lstm(embedding(encoder.word_vectors, "prompt_words")(prompt), prompt, inputs["seeds"])[0])
-    if head.local_coherence:
-        inputs["sentences"] = keras.Input((None, 2), dtype="int32", name="sentences")
-        read = token_states(encoded) if head.local_coherence == "states" else encoded["embeddings"]
-        branch = LocalCoherence(head.coherence_filters, head.coherence_window, name="local_coherence")
-        parts.append(branch(read, inputs["sentences"]))
-    features = keras.layers.Concatenate(name="features")(parts) if parts[1:] else keras.layers.Identity()(parts[0])
-    top = keras.layers.Dense(head.hidden_units, "tanh", name="hidden")(features) if head.hidden_units else features
-    dense = partial(keras.layers.Dense, activation="sigmoid") if head.sigmoid else SolvedDense
-    scores = dense(len(spec.scales.traits), name="scores")(top)
-    if head.radial_units:
-        scores += Radial(head.radial_units, len(spec.scales.traits), name="radial")(features)
-    if head.word_buckets:
-        inputs["bag"] = keras.Input((None,), dtype="int32", name="bag")
-        scores += WordWeights(head.word_buckets, len(spec.scales.traits), name="word_weights")(inputs["bag"])
-    outputs = {"scores": scores, "features": features, "encoded": whole}
-    if spec.order_traits:
-        inputs["overlap"] = keras.Input((OVERLAP_MEASURES,), name="overlap")
-        # Not the branches: a new prompt would look like a trick.
-        seen = [whole, *(inputs[name] for name in ("distinct", "overlap") if name in inputs)]
-        outputs["guarded"] = keras.layers.Concatenate()(seen)
-        outputs["scores"] = keras.layers.Add()([scores, _guard(outputs["guarded"], len(spec.scales.traits))])
-    return keras.Model(inputs, outputs, name="scorer")
+        features[Feature.PROMPT] = prompt_branch(inputs["prompt_tokens"], seeds, word_vectors_of(encoder), config)
+    if config.local_coherence:
+        features[Feature.LOCAL_COHERENCE] = local_coherence_branch(encoded, inputs["sentences"], config)
+    named = inputs | {str(name): feature for name, feature in features.items()}
+    scores = (
+        scoring_head(named, spec) + adversarial_head(named, spec) if spec.order_traits else scoring_head(named, spec)
+    )
+    return keras.Model(inputs, {"scores": scores, **{str(name): named[name] for name in features}}, name="scorer")
 
 
-def _guard(seen: keras.KerasTensor, traits: int) -> keras.KerasTensor:
-    """The tanh bounds what it can do to an essay that is merely unlike those that it learned from."""
+def scoring_head(named: Tensors, spec: ScorerSpec) -> keras.KerasTensor:
+    """The paper's tanh layer and sigmoid; or ours, which is linear and may add RBF features and a bag of words."""
+    config, traits = spec.head, len(spec.scales.traits)
+    joined = _joined([named[name] for name in spec.features])
+    hidden = keras.layers.Dense(config.hidden_units, "tanh", name="hidden")(joined) if config.hidden_units else joined
+    dense = partial(keras.layers.Dense, activation="sigmoid") if config.sigmoid else SolvedDense
+    scores = dense(traits, name="scores")(hidden)
+    if config.rbf_units:
+        scores += RBF(config.rbf_units, traits, name="rbf")(joined)
+    if config.word_buckets:
+        scores += BagOfWords(config.word_buckets, traits, name="bag_of_words")(named["word_buckets"])
+    return scores
+
+
+def adversarial_head(named: Tensors, spec: ScorerSpec) -> keras.KerasTensor:
+    """A correction that lowers the scores of attacked essays. It is zero until it is fitted.
+
+    The tanh bounds what it can do to an essay that is merely unlike those that it learned from.
+    """
+    seen, traits = _joined([named[name] for name in spec.adversarial_features]), len(spec.scales.traits)
     dense = partial(SolvedDense, kernel_initializer="zeros", trainable=False)
-    alarms = dense(GUARD_UNITS, "softplus", name=GUARD_LAYERS[0])(seen)
-    bounded = dense(traits, "tanh", name=GUARD_LAYERS[1])(keras.layers.Concatenate()([seen, alarms]))
-    return dense(traits, use_bias=False, name=GUARD_LAYERS[2])(bounded)
+    hidden = dense(ADVERSARIAL_UNITS, "softplus", name=ADVERSARIAL_LAYERS[0])(seen)
+    bounded = dense(traits, "tanh", name=ADVERSARIAL_LAYERS[1])(_joined([seen, hidden]))
+    return dense(traits, use_bias=False, name=ADVERSARIAL_LAYERS[2])(bounded)
 
 
-def below_head(model: keras.Model) -> keras.Model:
-    """The part that gives "encoded", which does not change while the encoder is frozen."""
-    return keras.Model({name: model.input[name] for name in ("tokens", "seeds")}, {"encoded": model.output["encoded"]})
+def _other_inputs(spec: ScorerSpec) -> Tensors:
+    """Those of `scorer_inputs` beside the tokens."""
+    shapes = {
+        Feature.DISTINCT_WORDS.value: (spec.head.distinct_words, (1,), "float32"),
+        "paragraph_functions": (spec.pfe_rules, (None,), "int32"),
+        "prompt_tokens": (spec.prompt_branch, (None,), "int32"),
+        "sentences": (spec.head.local_coherence, (None, 2), "int32"),
+        "word_buckets": (spec.head.word_buckets, (None,), "int32"),
+        "overlap": (spec.order_traits, (OVERLAP_MEASURES,), "float32"),
+    }
+    return {name: keras.Input(shape, dtype=dtype, name=name) for name, (used, shape, dtype) in shapes.items() if used}
 
 
-def above_encoder(model: keras.Model) -> keras.Model:
-    """The same head and branches, taking the essay as "encoded" in place of its tokens."""
-    has_branches = "functions" in model.input or "prompt" in model.input
-    unused = ("tokens",) if has_branches else ("tokens", "seeds")
-    inputs = {name: value for name, value in model.input.items() if name not in unused}
-    heads = {name: model.output[name] for name in ("scores", "features")}
-    # Keras warns of an input that is not named as its key.
-    model.output["encoded"].name = "encoded"
-    return keras.Model({**inputs, "encoded": model.output["encoded"]}, heads, name="head")
+def _joined(parts: Sequence[keras.KerasTensor]) -> keras.KerasTensor:
+    return keras.layers.Concatenate()(parts) if parts[1:] else parts[0]
+
+
+def above_encoder(scorer: keras.Model, spec: ScorerSpec) -> keras.Model:
+    """The same head and branches, taking the encoder's features in place of the tokens."""
+    unused = ("tokens",) if spec.pfe_rules or spec.prompt_branch else ("tokens", "seeds")
+    inputs = {name: value for name, value in scorer.input.items() if name not in unused}
+    for name in map(str, spec.encoder_features):
+        # Keras warns of an input that is not named as its key.
+        inputs[name], scorer.output[name].name = scorer.output[name], name
+    return keras.Model(
+        inputs, {name: value for name, value in scorer.output.items() if name not in inputs}, name="head"
+    )

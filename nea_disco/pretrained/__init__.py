@@ -1,8 +1,9 @@
 """The weights that ship with the package, and when they are used. README.md is their model card."""
 
+import os
 from pathlib import Path
 
-from nea_disco.io.files import PathLike
+from nea_disco.config import PathLike
 from nea_disco.progress import log
 
 ENCODER, SCORER = (str(Path(__file__).with_name(name)) for name in ("encoder.h5", "scorer.h5"))
@@ -35,3 +36,15 @@ def scorer_to_use(given: PathLike | None) -> PathLike:
         f"Its accuracy, limits and non-commercial licence: {Path(SCORER).with_name('README.md')}"
     )
     return SCORER
+
+
+class EncoderPath(str):
+    """The path of an encoder, with that of the `original` that it was tuned from, if the user has named one."""
+
+    original: PathLike | None = None
+
+
+def with_original(path: PathLike, original: PathLike | None) -> EncoderPath:
+    named = EncoderPath(os.fspath(path))
+    named.original = original
+    return named

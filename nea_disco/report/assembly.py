@@ -13,7 +13,7 @@ from nea_disco.report.page import write_report
 
 
 @dataclass(frozen=True)
-class Context:
+class ReportContext:
     """What the command adds to the evidence. `figures` join the figures, and `sections` the page."""
 
     title: str
@@ -25,7 +25,7 @@ class Context:
     sections: Sequence[Section] = ()
 
 
-def write_evaluation(folder: Path, evidence: Evidence, context: Context) -> Figures:
+def write_evaluation(folder: Path, evidence: Evidence, context: ReportContext) -> Figures:
     """Write `report.html` and its tables. Gives the figures for `metrics.json`."""
     studies = studies_of(evidence)
     found = {**findings(studies), "left_out": len(context.problems.left_out), **context.figures}

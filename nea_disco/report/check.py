@@ -6,17 +6,18 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from nea_disco.config import PathLike
 from nea_disco.data.corpus import analyse
-from nea_disco.data.features import FEWEST_WORDS, word_counts
+from nea_disco.data.features import word_counts
 from nea_disco.errors import NeaDiscoError
 from nea_disco.io.essays import Essays
-from nea_disco.io.files import PathLike
 from nea_disco.io.folds import all_ids, read_folds
 from nea_disco.io.joins import id_key
 from nea_disco.io.problems import Problems
 from nea_disco.io.ratings import repeated_ids
 from nea_disco.io.rubric import Rubric, groups_of, rated_files, scales_of
 from nea_disco.io.scales import inferred_scale, number
+from nea_disco.runtime.flags import FEWEST_WORDS
 
 _MOST_SHOWN = 12
 
@@ -73,15 +74,15 @@ def _layout(essays: Essays) -> Iterator[Fact]:
 
 
 def _sizes(essays: Essays) -> Iterator[Fact]:
-    texts = list(filter(None, essays.texts))
+    documents = [document for document in essays.documents if document.text]
     rows = len(essays.table.rows)
     yield "Essays", f"{len(essays.ids):,}" + (f", in {rows:,} rows" if rows != len(essays.ids) else "")
-    if texts:
-        corpus = analyse(texts)
+    if documents:
+        corpus = analyse(documents)
         words, paragraphs = word_counts(corpus), np.diff(corpus.essay_offsets)
         yield "Words", f"{_spread(words)}; {np.sum(words < FEWEST_WORDS):,} essays have fewer than {FEWEST_WORDS}"
         yield "Paragraphs", f"{_spread(paragraphs)}; {np.sum(paragraphs == 1):,} essays have only one"
-        yield "Repeated texts", f"{len(texts) - len(set(texts)):,}"
+        yield "Repeated texts", f"{len(documents) - len({document.text for document in documents}):,}"
 
 
 def _spread(counts: np.ndarray) -> str:

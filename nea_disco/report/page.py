@@ -1,4 +1,4 @@
-"""From sections to `report.html`, and to a CSV file for each of its tables."""
+"""Rendering the pages: `report.html` with a CSV file for each of its tables, and that of `explain`."""
 
 import base64
 import io
@@ -9,7 +9,9 @@ from pathlib import Path
 import jinja2
 
 from nea_disco import __version__
-from nea_disco.io.files import PathLike, write_bytes
+from nea_disco.config import PathLike
+from nea_disco.evaluation.explanation import Explanation
+from nea_disco.io.files import write_bytes
 from nea_disco.io.writing import print_table
 from nea_disco.report.blocks import Cell, Essay, Plot, Section, Table, Verdict, interval, shown
 
@@ -18,6 +20,9 @@ REPORT, TABLES = "report.html", "report-tables"
 _MOST_ROWS_SHOWN = 300
 # Controls, and the marks that would turn the text after them around.
 _NOT_SHOWN = re.compile("[\x00-\x08\x0b-\x1f\x7f\ud800-\udfff\u202a-\u202e\u2066-\u2069]")
+CAVEAT = "This shows what a model reacted to. It is not a rater's feedback."
+
+_FUNCTIONS = {"I": "Introduction", "B": "Body", "R": "Rebuttal", "C": "Conclusion"}
 
 
 def write_report(folder: Path, title: str, about: str, sections: Sequence[Section]) -> None:
@@ -73,3 +78,8 @@ def _kind(cell: Cell) -> str:
 
 def _most(table: Table) -> int:
     return max((cell for row in table.rows for cell in row if isinstance(cell, int)), default=0) or 1
+
+
+def write_explanation(path: PathLike, found: Explanation) -> None:
+    largest = max(5 * found.least_effect, *(abs(sentence.effect) for sentence in found.sentences))
+    write_page(path, "explanation.html", essay=found, caveat=CAVEAT, functions=_FUNCTIONS, largest=largest)

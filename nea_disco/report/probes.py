@@ -39,7 +39,7 @@ def write_probe_report(
     )
     sections = [
         _summary_section(found),
-        _tricks_section(found),
+        _attacks_section(found),
         _order_section(found),
         _probes_section(found),
         _neighbours_section(found, essays, others),
@@ -51,7 +51,7 @@ def write_probe_report(
     write_report(folder, f"Probing {found['model']}", about, sections)
 
 
-def trick_tables(found: Figures) -> Iterator[Table]:
+def attack_tables(found: Figures) -> Iterator[Table]:
     for group, caption in _GROUPS.items():
         rows = [
             [row["output"], row["trick"], row["essays"], *(estimate_in(row, name) for name in _MOVES)]
@@ -71,10 +71,10 @@ def _summary_section(found: Figures) -> Section:
     return Section("In short", [*notes, f"Share of the real essays that are flagged: {flagged}."])
 
 
-def _tricks_section(found: Figures) -> Section:
-    tricks, rows = found["tricks"], found["tricks"]["changes"]
+def _attacks_section(found: Figures) -> Section:
+    attacks, rows = found["tricks"], found["tricks"]["changes"]
     what = "its score" if found["kind"] == "scorer" else "the encoder's log-odds that it is intact"
-    which = " of three or more paragraphs" * (tricks["fewest_paragraphs"] > 1)
+    which = " of three or more paragraphs" * (attacks["fewest_paragraphs"] > 1)
     guarded = f"Guarded: {', '.join(found['order_traits'])}." if found["order_traits"] else "This model has no guard."
     notes = [
         f"Each essay{which} is changed, and {what} is compared with the original's. Lower, Same and Flagged are shares "
@@ -85,7 +85,7 @@ def _tricks_section(found: Figures) -> Section:
         own = [row for row in rows if row["output"] == output and row["group"] != "formatting"]
         points = [(row["trick"], estimate_in(row, "mean_change")) for row in own]
         plots += [intervals(f"Mean change: {output}", "After less before", points)] if points else []
-    return Section("Tricks", notes, [*plots, *trick_tables(found)])
+    return Section("Tricks", notes, [*plots, *attack_tables(found)])
 
 
 def order_table(found: Figures, measure: str) -> Table:

@@ -4,10 +4,8 @@ from collections.abc import Mapping
 
 import numpy as np
 
+from nea_disco.io.metadata import Rescaling
 from nea_disco.io.scales import Scale, Scales
-
-# By trait and group: the slope and the intercept.
-Rescaling = dict[str, dict[str, list[float]]]
 
 _FEWEST_FOR_OWN_LINE = 10
 _LEAST_SPREAD = 1e-6

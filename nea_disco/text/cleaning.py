@@ -10,16 +10,15 @@ PARAGRAPH_BREAK = "\n\n"
 # Stored in every model, which refuses rules that this release does not have.
 CLEANING_RULES = "clean-1"
 
-_PLAIN = str.maketrans(
-    {
-        **dict.fromkeys("\u2018\u2019\u201a\u201b\u2032\u02bc\u00b4`\x91\x92", "'"),
-        **dict.fromkeys("\u201c\u201d\u201e\u201f\u2033\u00ab\u00bb\x93\x94", '"'),
-        **dict.fromkeys("\u2010\u2011\u2012\u2013\u2014\u2015\u2212\x96\x97", "-"),
-        **dict.fromkeys("\u00ad\u200b\u200c\u200d\u200e\u200f\u2060\ufeff", ""),
-        "\u2026": "...",
-    }
-)
-_CONTROL = re.compile("[\x00-\x08\x0e-\x1f\x7f-\x9f\ud800-\udfff]")
+_PLAIN = {
+    **dict.fromkeys("\u2018\u2019\u201a\u201b\u2032\u02bc\u00b4`\x91\x92", "'"),
+    **dict.fromkeys("\u201c\u201d\u201e\u201f\u2033\u00ab\u00bb\x93\x94", '"'),
+    **dict.fromkeys("\u2010\u2011\u2012\u2013\u2014\u2015\u2212\x96\x97", "-"),
+    **dict.fromkeys("\u00ad\u200b\u200c\u200d\u200e\u200f\u2060\ufeff", ""),
+    "\u2026": "...",
+}
+# Those, and the control characters, which become spaces.
+_REPLACED = re.compile(f"[{''.join(_PLAIN)}\x00-\x08\x0e-\x1f\x7f-\x9f\ud800-\udfff]")
 _FINISHED = re.compile(r"""[.!?:]["')\]]*$""")
 _NARROWEST_WRAP, _WIDEST_WRAP, _FULL = 30, 135, 0.85
 
@@ -34,8 +33,7 @@ class _Line(NamedTuple):
 
 def clean(text: str) -> str:
     """The text in canonical form. No word is added, lost or changed, and cleaning twice changes nothing more."""
-    text = unicodedata.normalize("NFC", _CONTROL.sub(" ", unicodedata.normalize("NFC", text).translate(_PLAIN)))
-    lines = _lines(text)
+    lines = _lines(normalised(text))
     wrapped = _is_hard_wrapped(lines)
     paragraphs: list[list[str]] = []
     for line in lines:
@@ -43,6 +41,12 @@ def clean(text: str) -> str:
             paragraphs.append([])
         paragraphs[-1].append(line.text)
     return PARAGRAPH_BREAK.join(" ".join(paragraph) for paragraph in paragraphs)
+
+
+def normalised(text: str) -> str:
+    """In Unicode NFC, with plain quotes and hyphens, and without control or zero-width characters."""
+    plain = _REPLACED.sub(lambda match: _PLAIN.get(match[0], " "), unicodedata.normalize("NFC", text))
+    return unicodedata.normalize("NFC", plain)
 
 
 def _runs_on(line: str, following: str) -> bool:

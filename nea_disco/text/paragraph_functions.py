@@ -3,52 +3,28 @@
 Sentences get a label by keywords and position, and then vote. docs/method.md gives the rules and where ours differ.
 """
 
+import tomllib
 from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cached_property
+from itertools import chain
+from pathlib import Path
 
 from nea_disco.text.indicators import Indicators, built_in_indicators
 from nea_disco.text.stems import stem
 
-FUNCTIONS = "IBCR"
+PARAGRAPH_FUNCTIONS = "IBCR"
 
 Sentence = Sequence[str]
 
-# In the order that breaks ties.
-_KEYWORDS = {
-    "elaboration": ["they", "them", "my", "he", "she"],
-    "transition": ["?"],
-    "thesis": ["agree", "disagree", "think", "opinion"],
-    "main idea": ["firstly", "secondly", "thirdly", "another", "aspect"],
-    "support": ["support", "instance"],
-    "conclusion": ["conclusion", "conclude", "therefore", "sum"],
-    "rebuttal": ["however", "but", "argue"],
-    "solution": ["solve", "solved", "solution"],
-    "suggestion": ["should", "let", "must", "ought"],
-    "prompt": [],
-}
-_VOTES = {
-    "elaboration": "IB",
-    "transition": "",
-    "thesis": "IC",
-    "early main idea": "BCR",
-    "late main idea": "IB",
-    "main idea": "",
-    "support": "B",
-    "conclusion": "BC",
-    "rebuttal": "BR",
-    "solution": "BR",
-    "suggestion": "BC",
-    "prompt": "IC",
-}
 _TRANSITION_SENSES = ("addition", "sequence", "contrast", "example", "restatement")
 _PROMPT_POINTS = 2.5
 _EDGE = 3
 
 
 @dataclass(frozen=True)
-class FunctionRules:
+class ParagraphFunctionRules:
     """The word lists and weights, as plain data. A scorer stores its own, so later edits here leave it as it was."""
 
     keywords: dict[str, list[str]]
@@ -89,8 +65,10 @@ class FunctionRules:
             if label == "main idea" and (number < _EDGE or number >= len(labels) - _EDGE):
                 label = "early main idea" if number < _EDGE else "late main idea"
             votes.update(self.votes[label] if label else "")
-        totals = {function: votes[function] + self.position_votes * (function in place) for function in FUNCTIONS}
-        winner = max(FUNCTIONS, key=totals.__getitem__)
+        totals = {
+            function: votes[function] + self.position_votes * (function in place) for function in PARAGRAPH_FUNCTIONS
+        }
+        winner = max(PARAGRAPH_FUNCTIONS, key=totals.__getitem__)
         return "R" if winner == "B" and totals["R"] == totals["B"] and "rebuttal" in labels else winner
 
     def _content(self, tokens: Sentence) -> list[str]:
@@ -105,13 +83,9 @@ class FunctionRules:
         return frozenset(self.stop_words)
 
 
-def default_rules() -> FunctionRules:
-    from sklearn.feature_extraction.text import ENGLISH_STOP_WORDS
-
+def default_rules() -> ParagraphFunctionRules:
+    lists = tomllib.loads(Path(__file__).with_suffix(".toml").read_text("utf-8"))
     # A phrase that holds a keyword, such as "however", counts for that keyword's label alone.
-    keywords = {word for own in _KEYWORDS.values() for word in own}
-    senses = built_in_indicators().senses
-    transitions = [
-        " ".join(phrase) for phrase in senses if senses[phrase] in _TRANSITION_SENSES and keywords.isdisjoint(phrase)
-    ]
-    return FunctionRules(_KEYWORDS, _VOTES, transitions, sorted(ENGLISH_STOP_WORDS))
+    keywords, senses = set(chain(*lists["keywords"].values())), built_in_indicators().senses
+    phrases = (phrase for phrase in senses if senses[phrase] in _TRANSITION_SENSES and keywords.isdisjoint(phrase))
+    return ParagraphFunctionRules(transitions=list(map(" ".join, phrases)), **lists)

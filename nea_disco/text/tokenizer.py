@@ -1,5 +1,6 @@
 """From clean text to ids, by rules small enough to store in a model and to repeat in another project."""
 
+import json
 import re
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
@@ -30,6 +31,12 @@ class Tokenizer:
     lowercase: bool
     paragraph_tokens: bool
 
+    @classmethod
+    def from_attributes(cls, attributes: Mapping[str, str]) -> "Tokenizer":
+        """From those of a model file."""
+        vocabulary, *rules = (json.loads(attributes[name]) for name in ("vocabulary", "lowercase", "paragraph_tokens"))
+        return cls(tuple(vocabulary), *rules)
+
     @property
     def pattern(self) -> str:
         """The regular expression whose matches in a clean text are this model's tokens."""
@@ -46,21 +53,15 @@ class Tokenizer:
         index = self.index
         return np.fromiter((index.get(t.lower() if self.lowercase else t, UNKNOWN) for t in tokens), np.int32)
 
+    def padded_ids(self, texts: Iterable[str]) -> NDArray[np.int32]:
+        """One row a clean text, with zeros at its end."""
+        rows = [self.ids(re.findall(self.pattern, text)) for text in texts]
+        padded = np.zeros((len(rows), max(map(len, rows), default=0)), np.int32)
+        for row, ids in zip(padded, rows, strict=True):
+            row[: len(ids)] = ids
+        return padded
+
     def recased_ids(self) -> NDArray[np.int64]:
         """For each id: itself, its lower-case form and its capitalised form, as three rows."""
         forms = (self.vocabulary, map(str.lower, self.vocabulary), map(str.capitalize, self.vocabulary))
         return np.stack([self.ids(form) for form in forms]).astype(np.int64)
-
-
-def commonest(counts: Mapping[str, int], size: int, min_count: int, both_cases: Iterable[str] = ()) -> tuple[str, ...]:
-    """A vocabulary: the reserved tokens, then the `size` commonest words.
-
-    A word of `both_cases` that gets in brings its other case with it, so that a shuffle can move it to any slot.
-    """
-    ranked = sorted((word for word, n in counts.items() if n >= min_count), key=lambda word: (-counts[word], word))
-    kept = dict.fromkeys([*RESERVED, *[word for word in ranked if word not in RESERVED][:size]])
-    for word in sorted(both_cases):
-        forms = (word, word.capitalize())
-        if any(form in kept for form in forms):
-            kept.update(dict.fromkeys(forms))
-    return tuple(kept)

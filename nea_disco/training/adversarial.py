@@ -1,23 +1,24 @@
-"""Resistance to gaming: which traits get a guard, and the tricked essays that it learns from."""
+"""Which traits get an adversarial head, and the attacked essays that it learns from."""
 
 import re
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from typing import NamedTuple
 
 import numpy as np
 
-from nea_disco.backend import keras, tf
+from nea_disco.backend import keras
 from nea_disco.config import ScorerConfig
 from nea_disco.data.corpus import Ints, analyse
-from nea_disco.data.inputs import ModelInputs, outputs
+from nea_disco.data.inputs import in_batches, scorer_inputs
 from nea_disco.errors import ConfigError, argument
-from nea_disco.evaluation.attacks import TAUGHT, paragraphs_of, tricked
-from nea_disco.models.inference import Inference
-from nea_disco.models.scorer import GUARD_LAYERS, ScorerSpec
+from nea_disco.evaluation.attacks import TRAINING_ATTACKS, attacked
+from nea_disco.io.metadata import ScorerSpec
+from nea_disco.models.inference import INFERENCE_BATCH, inference
+from nea_disco.models.scorer import ADVERSARIAL_LAYERS
 from nea_disco.progress import log, progress
-from nea_disco.text.cleaning import clean
+from nea_disco.text.document import Document
 from nea_disco.text.tokenizer import Tokenizer
-from nea_disco.training.adversarial_solver import Lesson, guard_weights
+from nea_disco.training.adversarial_solver import AttackSet, adversarial_weights
 from nea_disco.training.scored import ScoredEssays, Split
 
 _ORDER_NAMES = re.compile("cohesi|coheren|organi[sz]", re.IGNORECASE)
@@ -25,7 +26,7 @@ _FEWEST_ESSAYS, _MOST_ESSAYS, _UNSEEN_SHARE = 20, 3000, 0.2
 
 
 class _Aim(NamedTuple):
-    """How many essays get the trick, and the `wanted` and `strictness` of its `Lesson`."""
+    """How many essays get the attack, and the `wanted` and `strictness` of its `AttackSet`."""
 
     essays: int
     wanted: float
@@ -56,7 +57,7 @@ def order_traits(recipe: ScorerConfig, traits: Sequence[str]) -> tuple[str, ...]
     return tuple(trait for trait in traits if trait.casefold() in map(str.casefold, recipe.order_traits))
 
 
-def guarded_traits(recipe: ScorerConfig, split: Split) -> tuple[str, ...]:
+def adversarial_traits(recipe: ScorerConfig, split: Split) -> tuple[str, ...]:
     traits = order_traits(recipe, split.scales.traits)
     if traits and len(split.train) < _FEWEST_ESSAYS:
         log.warning(
@@ -66,36 +67,37 @@ def guarded_traits(recipe: ScorerConfig, split: Split) -> tuple[str, ...]:
     return traits
 
 
-def fit_guard(
+def fit_adversarial_head(
     model: keras.Model, tokenizer: Tokenizer, spec: ScorerSpec, data: ScoredEssays, train: Ints, seed: int
 ) -> None:
-    """Set the guard of a scorer that is otherwise trained."""
+    """Set the adversarial head of a scorer that is otherwise trained."""
     names, traits = ", ".join(spec.order_traits), [spec.scales.traits.index(name) for name in spec.order_traits]
     essays = np.random.default_rng([seed, 2]).permutation(train)[:_MOST_ESSAYS]
     deviations = np.maximum(
         np.nanstd(spec.scales.to_unit(data.scores[train], data.groups[train]), axis=0)[traits], 1e-3
     )
-    both = Inference(lambda batch: tf.concat([*map(outputs(model, batch).get, ("scores", "guarded"))], axis=1), "Guard")
+    forward = inference(model, ["scores", *spec.adversarial_features])
 
-    def read(texts: Sequence[str], owners: Ints) -> tuple[np.ndarray, np.ndarray]:
-        prompts = [data.prompts[essay] for essay in owners] if data.prompts and spec.uses_prompts else None
-        inputs = ModelInputs(model, analyse(texts, tokenizer.words), tokenizer, spec.function_rules, prompts)
-        scores, features = np.split(both.rows(inputs.in_order()), [len(spec.scales.traits)], axis=1)
-        return scores[:, traits] / deviations, features
+    def read(documents: Iterable[Document], originals: Ints) -> tuple[np.ndarray, np.ndarray]:
+        prompts = [data.prompts[essay] for essay in originals] if data.prompts else None
+        found = in_batches(
+            forward, scorer_inputs(analyse(documents, tokenizer.words), tokenizer, spec, prompts), INFERENCE_BATCH
+        )
+        return found["scores"][:, traits] / deviations, np.hstack([found[name] for name in spec.adversarial_features])
 
-    scores, features = read([data.texts[essay] for essay in essays], essays)
+    scores, features = read([data.documents[essay] for essay in essays], essays)
     seen = len(essays) - round(len(essays) * _UNSEEN_SHARE)
-    parsed, lessons = [paragraphs_of(data.texts[essay]) for essay in essays[:seen]], []
-    for name in progress(TAUGHT, "Tricks", unit="trick"):
+    parsed, attacks = [data.documents[essay].sentence_texts() for essay in essays[:seen]], []
+    for name in progress(TRAINING_ATTACKS, "Attacks", unit="attack"):
         aim = _AIMS[name]
-        twins = {at: clean(text) for at, text in tricked(name, parsed[: aim.essays], seed).items()}
-        if len(rows := np.array(list(twins), np.int64)):
-            lowered, own = read(list(twins.values()), essays[rows])
-            lessons.append(Lesson(rows, own, scores[rows] - lowered, aim.wanted, aim.strictness))
-    (*alarms, kernel, bias), kept = guard_weights(features[:seen], features[seen:], lessons)
+        texts = attacked(name, parsed[: aim.essays], seed)
+        if len(rows := np.array(list(texts), np.int64)):
+            lowered, attacked_features = read(map(Document, texts.values()), essays[rows])
+            attacks.append(AttackSet(rows, attacked_features, scores[rows] - lowered, aim.wanted, aim.strictness))
+    (*hidden, kernel, bias), kept = adversarial_weights(features[:seen], features[seen:], attacks)
     spread = np.eye(len(spec.scales.traits))[traits]
-    layers = alarms, [kernel @ spread, bias @ spread], [np.diag((kept * deviations) @ spread)]
-    for name, weights in zip(GUARD_LAYERS, layers, strict=True):
+    layers = hidden, [kernel @ spread, bias @ spread], [np.diag((kept * deviations) @ spread)]
+    for name, weights in zip(ADVERSARIAL_LAYERS, layers, strict=True):
         model.get_layer(name).set_weights(weights)
     weakened = f", at {kept.min():.0%} of full strength, since more would cost accuracy" * bool(kept.min() < 0.995)
-    log.info(f"{names}: guarded against shuffling, repeating and padding{weakened}. Check it with probe.")
+    log.info(f"{names}: trained to give no gain for shuffling, repeating or padding{weakened}. Check it with probe.")

@@ -1,6 +1,6 @@
-"""Solving for a guard: a correction that is near zero on real essays, and that lowers the score of their tricked twins.
+"""Solving for an adversarial head: a correction that is near zero on real essays, and lowers attacked ones.
 
-It is the tanh of a linear term less a few "alarms", each a softplus that stays low until a text looks wrong.
+It is the tanh of a linear term less a few hidden units, each a softplus that stays low until a text looks wrong.
 No human score is used.
 """
 
@@ -12,7 +12,7 @@ from scipy.optimize import minimize
 
 from nea_disco.backend import tf
 from nea_disco.data.overlap import OVERLAP_MEASURES
-from nea_disco.models.scorer import GUARD_UNITS
+from nea_disco.models.scorer import ADVERSARIAL_UNITS
 
 # The most that the correction's mean square on unseen real essays may be, as a share of the human scores' variance.
 BUDGET = 0.01
@@ -20,16 +20,16 @@ BUDGET = 0.01
 _FEW_UNSEEN = 20
 
 _STEPS = 150
-# How far from zero a twin's drop must be to count as clear, in deviations of the human scores.
+# How far from zero an attacked essay's drop must be to count as clear, in deviations of the human scores.
 _SOFTNESS = 0.03
 # The first is divided by the number of essays.
 _DECAY, _PENALTY_DECAY = 0.3, 0.003
-_ALARM_GAIN, _LINEAR_GAIN, _OVERLAP_GAIN = 4.0, 0.1, 6.0
+_HIDDEN_GAIN, _LINEAR_GAIN, _OVERLAP_GAIN = 4.0, 0.1, 6.0
 
 
 @dataclass(frozen=True)
-class Lesson:
-    """One trick's twins. `essays` are their originals' rows, and `drops` how much lower they score without a guard.
+class AttackSet:
+    """One attack's essays. `essays` are their originals' rows, and `drops` how much lower they score as things stand.
 
     They should lose `wanted` on average; `strictness` weighs the demand that every one of them lose something.
     """
@@ -41,55 +41,55 @@ class Lesson:
     strictness: float
 
 
-def guard_weights(
-    real: np.ndarray, unseen: np.ndarray, lessons: Sequence[Lesson]
+def adversarial_weights(
+    real: np.ndarray, unseen: np.ndarray, attacks: Sequence[AttackSet]
 ) -> tuple[list[np.ndarray], np.ndarray]:
-    """The kernel and bias of the alarms' layer and of the output's, and the share of the correction that is kept.
+    """The kernel and bias of the hidden layer and of the output's, and the share of the correction that is kept.
 
     Scores are in deviations of the human scores, a column a trait. All is kept unless `unseen` passes `BUDGET`.
     """
     centre, spread = real.mean(axis=0), real.std(axis=0)
     gains = 1 / np.maximum(spread, max(np.median(spread) / 4, 1e-3)) / len(spread) ** 0.5
     gains[-OVERLAP_MEASURES:] = _OVERLAP_GAIN / np.maximum(spread[-OVERLAP_MEASURES:], 0.05) / len(spread) ** 0.5
-    standard = [((rows - centre) * gains).astype(np.float32) for rows in (real, *(own.features for own in lessons))]
+    standard = [((rows - centre) * gains).astype(np.float32) for rows in (real, *(own.features for own in attacks))]
     with tf.device("CPU"):
-        weights = _solved(standard[0], standard[1:], lessons)
+        weights = _solved(standard[0], standard[1:], attacks)
         cost = np.mean(np.square(_correction(weights, ((unseen - centre) * gains).astype(np.float32))), axis=0)
     kept = np.sqrt(BUDGET / np.maximum(cost * (1 + _FEW_UNSEEN / len(unseen)), BUDGET))
-    alarms, thresholds, penalties, linear, offset = weights
-    alarms, linear = _ALARM_GAIN * gains[:, None] * alarms, _LINEAR_GAIN * gains[:, None] * linear
+    hidden, thresholds, penalties, linear, offset = weights
+    hidden, linear = _HIDDEN_GAIN * gains[:, None] * hidden, _LINEAR_GAIN * gains[:, None] * linear
     output = np.vstack([linear, -np.exp(penalties)]), offset - centre @ linear
-    return [alarms, thresholds - centre @ alarms, *output], kept
+    return [hidden, thresholds - centre @ hidden, *output], kept
 
 
 def _correction(weights: Sequence[tf.Tensor], rows: np.ndarray) -> tf.Tensor:
-    alarms, thresholds, penalties, linear, offset = weights
-    raised = tf.nn.softplus(_ALARM_GAIN * tf.matmul(rows, alarms) + thresholds)
+    hidden, thresholds, penalties, linear, offset = weights
+    raised = tf.nn.softplus(_HIDDEN_GAIN * tf.matmul(rows, hidden) + thresholds)
     return tf.tanh(_LINEAR_GAIN * tf.matmul(rows, linear) + offset - tf.matmul(raised, tf.exp(penalties)))
 
 
 def _loss(
-    weights: Sequence[tf.Tensor], real: np.ndarray, twins: Sequence[np.ndarray], lessons: Sequence[Lesson]
+    weights: Sequence[tf.Tensor], real: np.ndarray, attacked: Sequence[np.ndarray], attacks: Sequence[AttackSet]
 ) -> tf.Tensor:
     on_real = _correction(weights, real)
     loss = tf.reduce_mean(tf.square(on_real))
-    for rows, lesson in zip(twins, lessons, strict=True):
-        drops = lesson.drops.astype(np.float32) + tf.gather(on_real, lesson.essays) - _correction(weights, rows)
-        loss += tf.reduce_mean(tf.square(tf.nn.relu(lesson.wanted - tf.reduce_mean(drops, axis=0))))
-        loss += lesson.strictness * _SOFTNESS * tf.reduce_mean(tf.nn.softplus(-drops / _SOFTNESS))
-    alarms, _, penalties, linear, _ = weights
-    size = tf.reduce_sum(tf.square(alarms)) + tf.reduce_sum(tf.square(linear)) / linear.shape[1]
+    for rows, attack in zip(attacked, attacks, strict=True):
+        drops = attack.drops.astype(np.float32) + tf.gather(on_real, attack.essays) - _correction(weights, rows)
+        loss += tf.reduce_mean(tf.square(tf.nn.relu(attack.wanted - tf.reduce_mean(drops, axis=0))))
+        loss += attack.strictness * _SOFTNESS * tf.reduce_mean(tf.nn.softplus(-drops / _SOFTNESS))
+    hidden, _, penalties, linear, _ = weights
+    size = tf.reduce_sum(tf.square(hidden)) + tf.reduce_sum(tf.square(linear)) / linear.shape[1]
     return loss + _DECAY / len(real) * size + _PENALTY_DECAY * tf.reduce_sum(tf.exp(2 * penalties)) / linear.shape[1]
 
 
-def _solved(real: np.ndarray, twins: Sequence[np.ndarray], lessons: Sequence[Lesson]) -> list[np.ndarray]:
-    """By L-BFGS. Each alarm starts out facing one trick."""
-    traits = lessons[0].drops.shape[1]
-    facing = np.column_stack([twins[unit % len(twins)].mean(axis=0) for unit in range(GUARD_UNITS)])
+def _solved(real: np.ndarray, attacked: Sequence[np.ndarray], attacks: Sequence[AttackSet]) -> list[np.ndarray]:
+    """By L-BFGS. Each hidden unit starts out facing one attack."""
+    traits = attacks[0].drops.shape[1]
+    facing = np.column_stack([attacked[unit % len(attacked)].mean(axis=0) for unit in range(ADVERSARIAL_UNITS)])
     start = [
         facing / np.maximum(np.linalg.norm(facing, axis=0), 1e-6),
-        np.full(GUARD_UNITS, -1.0),
-        np.full((GUARD_UNITS, traits), -3.0),
+        np.full(ADVERSARIAL_UNITS, -1.0),
+        np.full((ADVERSARIAL_UNITS, traits), -3.0),
         np.zeros((real.shape[1], traits)),
         np.zeros(traits),
     ]
@@ -101,7 +101,7 @@ def _solved(real: np.ndarray, twins: Sequence[np.ndarray], lessons: Sequence[Les
     def with_gradient(flat: tf.Tensor) -> tuple[tf.Tensor, tf.Tensor]:
         with tf.GradientTape() as tape:
             tape.watch(flat)
-            loss = _loss(parts(flat), real, twins, lessons)
+            loss = _loss(parts(flat), real, attacked, attacks)
         return loss, tape.gradient(loss, flat)
 
     flat = np.concatenate([own.ravel() for own in start])

@@ -7,19 +7,17 @@ from pathlib import Path
 
 import numpy as np
 
-from nea_disco.config import DEFAULT_SEED, Grid, ReportConfig
-from nea_disco.data.corpus import analyse
-from nea_disco.data.features import word_counts
+from nea_disco.config import DEFAULT_SEED, Grid, PathLike, ReportConfig
 from nea_disco.errors import ConfigError
 from nea_disco.evaluation.baselines import BASELINES
 from nea_disco.evaluation.evidence import Evidence
 from nea_disco.evaluation.findings import Figures, curve_points
+from nea_disco.io.encoders import read_encoder
 from nea_disco.io.essays import Essays, Layout, read_essays
-from nea_disco.io.files import PathLike, write_json
+from nea_disco.io.files import write_json
 from nea_disco.io.problems import Problems
 from nea_disco.io.rubric import Rubric
-from nea_disco.models.store import load_encoder
-from nea_disco.report.assembly import Context, write_evaluation
+from nea_disco.report.assembly import ReportContext, write_evaluation
 from nea_disco.report.blocks import Cell, Section, Table
 from nea_disco.training.adversarial import order_traits
 from nea_disco.training.fingerprints import fingerprint, folds_record, layout_record, system_record
@@ -75,19 +73,18 @@ def crossval(job: CrossvalJob, systems: Mapping[str, Grid], run: Run, seed: int 
     for fold in folds:
         note_shared(data, fold.known, fold.test, f"fold {fold.name}")
     for path in dict.fromkeys(system.encoder for system in points if system.encoder):
-        note_licence(load_encoder(path)[0])
-    corpus = analyse(data.texts)
+        note_licence(read_encoder(path).licence)
 
     run.begin(record)
     run.note_left_out(problems)
-    trials = Trials(data, corpus, systems, splits, run)
+    trials = Trials(data, systems, splits, run)
     trials.run_all()
     lead, found = job.lead or trials.best_system(), {}
     if job.fit_all:
         # A prompt that was left out is scored otherwise than it will be by a scorer that has seen it.
-        learner = trials.fitted_on_all(lead, seed, by_test_folds=job.folds != BY_PROMPT)
-        run.write(lambda: learner.save(run.folder / "scorer.h5"))
-    results = _Results(job, data, word_counts(corpus), trials, seeds, lead)
+        trainer = trials.fitted_on_all(lead, seed, by_test_folds=job.folds != BY_PROMPT)
+        run.write(lambda: trainer.save(run.folder / "scorer.h5"))
+    results = _Results(job, data, trials, seeds, lead)
     run.write(lambda: found.update(results.write(run, folds, problems, systems)))
     run.finish(not_made=["scorer.h5"] * (not job.fit_all) + [_CURVE] * (not job.curve))
     return found
@@ -125,7 +122,6 @@ def _folds(job: CrossvalJob, data: ScoredEssays, essays: Essays, problems: Probl
 class _Results:
     job: CrossvalJob
     data: ScoredEssays
-    words: np.ndarray
     trials: Trials
     seeds: Sequence[int]
     lead: str
@@ -149,7 +145,7 @@ class _Results:
         fewest = min(len(one.dev) for one in self.trials.done if one.round.size is None)
         caveats += rescaling_caveats(next(iter(systems[self.lead].values())).recipe.head, fewest)
         title = f"Cross-validation of {', '.join(self.job.rubric.names)}"
-        context = Context(
+        context = ReportContext(
             title,
             about,
             problems,
@@ -166,7 +162,7 @@ class _Results:
         """The evidence for one number of scored essays, and each seed's predictions."""
         tested = [self.trials.tested(self.trials.rounds(size, seed)) for seed in self.seeds]
         essays, folds, scores = tested[0]
-        evidence = evidence_of(self.data, self.words, essays, [own[2] for own in tested], self.lead, self.job.report)
+        evidence = evidence_of(self.data, essays, [own[2] for own in tested], self.lead, self.job.report)
         parts = []
         for number, seed in enumerate(self.seeds):
             ids, *rest = prediction_columns(

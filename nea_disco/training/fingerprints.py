@@ -6,11 +6,11 @@ from dataclasses import asdict
 from pathlib import Path
 from typing import Any
 
-from nea_disco.config import System
+from nea_disco.config import PathLike, System
 from nea_disco.io.documents import folder_files, is_document
 from nea_disco.io.essays import Layout
-from nea_disco.io.files import PathLike
 from nea_disco.io.folds import read_folds
+from nea_disco.io.metadata import to_json
 from nea_disco.io.sources import Source, source_of
 
 
@@ -38,7 +38,7 @@ def folds_record(path: PathLike | None) -> dict[str, str] | None:
 
 
 def system_record(system: System, digest: Callable[..., object] = fingerprint) -> dict[str, Any]:
-    return asdict(system) | {"encoder": digest(system.encoder), "embeddings": digest(system.embeddings)}
+    return to_json(system) | {"encoder": digest(system.encoder), "embeddings": digest(system.embeddings)}
 
 
 def layout_record(layout: Layout) -> dict[str, Any]:

@@ -7,11 +7,10 @@ import numpy as np
 from scipy.sparse import coo_array
 from scipy.sparse.csgraph import connected_components
 
-from nea_disco.config import ScorerConfig
+from nea_disco.config import PathLike, ScorerConfig
 from nea_disco.data.corpus import Ints
 from nea_disco.errors import InputError
 from nea_disco.io.essays import Essays
-from nea_disco.io.files import PathLike
 from nea_disco.io.folds import all_ids, read_folds
 from nea_disco.io.joins import id_key
 from nea_disco.io.names import PROMPT_ID

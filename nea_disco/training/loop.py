@@ -13,7 +13,7 @@ from nea_disco.backend import keras, tf
 from nea_disco.config import Schedule
 from nea_disco.data.batching import Batch, Batches
 from nea_disco.errors import TrainingError
-from nea_disco.models.layers import Tuning, tune_recurrent
+from nea_disco.models.recurrent import LSTMOptions, set_lstm_options
 from nea_disco.progress import log, progress
 from nea_disco.training.checkpoints import Checkpoint, Progress
 from nea_disco.training.run import LAST_GOOD, Run
@@ -31,7 +31,6 @@ class Task:
     loss: a batch's training loss, as a sum over its essays divided by the full batch size.
     validate: the development figures after the epoch of this number; the lowest "dev_loss" wins.
     save: writes the model, as it stands, to a file, if there is a use for it after a failure.
-    start: sets the starting weights, unless there is a checkpoint.
     may_keep_start: whether the starting weights compete with the trained ones.
     first_epoch: the number by which the first epoch goes. The starting weights have the one before it.
     most_epochs: where to stop, if before the schedule's end.
@@ -43,7 +42,6 @@ class Task:
     loss: Callable[[Batch], tf.Tensor]
     validate: Callable[[int], dict[str, float]]
     save: Callable[[Path], None] | None
-    start: Callable[[], None] = lambda: None
     may_keep_start: bool = False
     first_epoch: int = 1
     most_epochs: float = math.inf
@@ -58,7 +56,7 @@ def learning_rate(schedule: Schedule, done: float) -> float:
 
 def fit(task: Task, schedule: Schedule, run: Run) -> dict[str, float]:
     """Train, from the run's checkpoint if it has one. Leaves the best weights in the model and gives their figures."""
-    tune_recurrent(task.model, Tuning(schedule.dropout, training_precision=schedule.precision))
+    set_lstm_options(task.model, LSTMOptions(schedule.dropout, training_precision=schedule.precision))
     return _Fit(task, schedule, run).to_the_end()
 
 
@@ -76,7 +74,6 @@ class _Fit:
         if saved := self._run.load_checkpoint(task.name, [value.shape for value in values()]):
             log.info(f"{task.name}: resumed after {saved.progress.epoch - 1} epochs and {saved.progress.step} batches.")
             return saved
-        task.start()
         history = [{"epoch": self._number(0), **task.validate(self._number(0))}] if task.may_keep_start else []
         for row in history:
             self._report(row)

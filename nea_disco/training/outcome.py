@@ -6,7 +6,7 @@ from pathlib import Path
 import numpy as np
 
 from nea_disco.config import OUR_SYSTEM, HeadConfig, ReportConfig
-from nea_disco.data.corpus import Corpus, Ints
+from nea_disco.data.corpus import Ints
 from nea_disco.data.features import word_counts
 from nea_disco.evaluation.baselines import STRONGEST, baseline_scores
 from nea_disco.evaluation.evidence import Evidence, Predictions, TraitScores
@@ -15,11 +15,11 @@ from nea_disco.io.files import write_json
 from nea_disco.io.problems import Problems
 from nea_disco.io.writing import distinct_names, write_table
 from nea_disco.progress import log
-from nea_disco.report.assembly import Context, write_evaluation
+from nea_disco.report.assembly import ReportContext, write_evaluation
 from nea_disco.runtime.rescaling import as_score_type, fitted_rescaling
 from nea_disco.training.run import Run
 from nea_disco.training.scored import ScoredEssays, Split
-from nea_disco.training.scorer_trainer import Learner
+from nea_disco.training.scorer_trainer import ScorerTrainer
 
 _STEADY_RESCALING = 100
 
@@ -28,11 +28,11 @@ Scores = dict[str, np.ndarray]
 Columns = list[tuple[str, np.ndarray]]
 
 
-def baselines_of(data: ScoredEssays, corpus: Corpus, split: Split) -> Scores:
+def baselines_of(data: ScoredEssays, split: Split) -> Scores:
     """For the test essays. Each is rescaled on the essays that our own linear head would be."""
     held_out = np.r_[split.train, split.dev] if split.has_few_dev else split.dev
     targets, essays, found = split.scales.to_unit(data.scores, data.groups), np.r_[held_out, split.test], {}
-    predicted = baseline_scores(data.texts, corpus, targets, data.groups, split.train, split.dev, essays)
+    predicted = baseline_scores(data.texts, data.corpus, targets, data.groups, split.train, split.dev, essays)
     for name, values in predicted.items():
         known, raw = np.split(split.scales.from_unit(values, data.groups[essays]), [len(held_out)])
         rescaling = fitted_rescaling(split.scales, data.groups[held_out], data.scores[held_out], known)
@@ -45,10 +45,8 @@ def rescaling_caveats(head: HeadConfig, dev_essays: int) -> list[str]:
     return [said] * (head.sigmoid and dev_essays < _STEADY_RESCALING)
 
 
-def evidence_of(
-    data: ScoredEssays, words: np.ndarray, essays: Ints, seeds: list[Scores], lead: str, settings: ReportConfig
-) -> Evidence:
-    """Each seed has the scores of these `essays`. `words` are the counts of all."""
+def evidence_of(data: ScoredEssays, essays: Ints, seeds: list[Scores], lead: str, settings: ReportConfig) -> Evidence:
+    """Each seed has the scores of these `essays`."""
     stacked = {name: np.stack([scores[name] for scores in seeds], axis=1) for name in seeds[0]}
     traits = [
         TraitScores(
@@ -63,7 +61,7 @@ def evidence_of(
     return Evidence(
         [data.ids[essay] for essay in essays],
         [data.texts[essay] for essay in essays],
-        words[essays],
+        word_counts(data.corpus)[essays],
         data.groups[essays],
         traits,
         lead,
@@ -103,31 +101,27 @@ def write_predictions(path: Path, parts: list[Columns]) -> None:
 
 def write_outcome(
     run: Run,
-    learner: Learner,
-    data: ScoredEssays,
-    split: Split,
-    corpus: Corpus,
+    trainer: ScorerTrainer,
     problems: Problems,
     settings: ReportConfig,
     system: str = OUR_SYSTEM,
     more: Mapping[str, object] | None = None,
 ) -> Figures:
     """Report on the test essays, with baselines, or else on the development ones."""
-    is_tested = len(split.test) > 0
-    essays, caveats = split.test if is_tested else split.dev, rescaling_caveats(learner.spec.head, len(split.dev))
-    raw = learner.predict(essays)
-    scores = {system: np.stack([raw, learner.scaled(essays, raw)])}
+    data, split, is_tested = trainer.data, trainer.split, len(trainer.split.test) > 0
+    essays, caveats = split.test if is_tested else split.dev, rescaling_caveats(trainer.spec.head, len(split.dev))
+    scores = {system: trainer.test_scores(essays)}
     if is_tested:
         log.info("Training the baselines.")
-        scores |= baselines_of(data, corpus, split)
+        scores |= baselines_of(data, split)
     else:
         caveats += ["These essays chose the epoch and the rescaling, so the figures flatter. Use --test or crossval."]
-    evidence = evidence_of(data, word_counts(corpus), essays, [scores], system, settings)
+    evidence = evidence_of(data, essays, [scores], system, settings)
     about = (
         f"Trained on {len(split.train):,} essays of {Path(data.source).name}, "
         f"and measured on {len(essays):,} {'test' if is_tested else 'development'} essays."
     )
-    context = Context(
+    context = ReportContext(
         f"A scorer of {', '.join(split.scales.traits)}", about, problems, caveats, run.history, more or {}
     )
     found = write_evaluation(run.folder, evidence, context)

@@ -1,31 +1,36 @@
 """Pre-training from files to `encoder.h5`."""
 
 from collections.abc import Sequence
-from dataclasses import asdict, dataclass, field
+from dataclasses import dataclass, field, replace
 from functools import cache, partial
+from pathlib import Path
 from typing import Any
 
 import numpy as np
 
-from nea_disco.config import DEFAULT_SEED, KINDS, PretrainConfig
+from nea_disco.backend import building
+from nea_disco.config import DEFAULT_SEED, KINDS, PathLike, PretrainConfig
 from nea_disco.data.corpus import Corpus, Ragged
-from nea_disco.data.error_types import mistake_tables
-from nea_disco.data.negatives import Twins
+from nea_disco.data.error_types import error_tables
+from nea_disco.data.features import style_measures
+from nea_disco.data.negatives import NegativeSampler
 from nea_disco.data.pieces import PieceFinder, corruptible
-from nea_disco.data.randomness import seeded_weights
-from nea_disco.data.style import style_measures
 from nea_disco.errors import InputError
+from nea_disco.io.encoders import read_encoder
 from nea_disco.io.essays import Layout
-from nea_disco.io.files import PathLike, write_json
+from nea_disco.io.files import write_bytes, write_json
+from nea_disco.io.metadata import to_json
 from nea_disco.io.problems import Problems
 from nea_disco.io.sources import text_lines
-from nea_disco.models.encoder import coherence_model
-from nea_disco.models.store import head_layers, load_encoder, save_model
+from nea_disco.models.coherence import build_coherence_model
+from nea_disco.models.encoder import TextEncoder, word_vectors_of
+from nea_disco.models.export import model_bytes
+from nea_disco.models.saving import model_file_of, restored_encoder, set_layer_weights
 from nea_disco.progress import log
 from nea_disco.report.page import write_report
 from nea_disco.report.runs import left_out_section, order_section, training_section
 from nea_disco.text.indicators import built_in_indicators, parse_indicators
-from nea_disco.training.coherence import Coherence
+from nea_disco.training.coherence import PretrainingTasks
 from nea_disco.training.fingerprints import fingerprint, layout_record
 from nea_disco.training.loop import fit
 from nea_disco.training.run import Run
@@ -59,11 +64,12 @@ def pretrain(files: PretrainFiles, settings: PretrainConfig, run: Run, seed: int
     There are none on a worker that is not the chief, or if the run had finished already.
     """
     check_one_start(files.encoder, files.embeddings)
-    record = {"command": "pretrain", **files.fingerprints(), "seed": seed, "recipe": asdict(settings)}
+    record = {"command": "pretrain", **files.fingerprints(), "seed": seed, "recipe": to_json(settings)}
     if run.is_done(record):
         return {}
-    with run.cluster.strategy.scope():
-        encoder, saved_head, saved_weights = load_encoder(files.encoder) if files.encoder else (None, {}, {})
+    saved = read_encoder(files.encoder) if files.encoder else None
+    with building(), run.cluster.strategy.scope():
+        encoder = restored_encoder(saved) if saved else None
     listed = files.indicators
     indicators = parse_indicators(text_lines(listed), listed) if listed else built_in_indicators()
     units = [KINDS[kind].unit for kind in settings.shuffles]
@@ -74,30 +80,25 @@ def pretrain(files: PretrainFiles, settings: PretrainConfig, run: Run, seed: int
 
     paragraph_tokens = settings.always_paragraph_tokens or "paragraph" in units
     openers = indicators.openers if {"indicator", "clause"} & set(units) else ()
-    tokenizer = encoder.tokenizer if encoder else new_tokenizer(corpus, settings.encoder, paragraph_tokens, openers)
+    tokenizer = saved.tokenizer if saved else new_tokenizer(corpus, settings.encoder, paragraph_tokens, openers)
     finder = PieceFinder(tokenizer, indicators, settings.swap_by_sense)
     pieces = list(map(cache(partial(finder.pieces, corpus)), units))
     for stage in stages:
         _check_kinds(stage, dict(zip(settings.shuffles, pieces, strict=True)), finder, corpus)
     held_out = held_out_essays(stages, corruptible(pieces), seed)
 
-    head, has_places = {"logit_scale": saved_head.get("logit_scale", settings.logit_scale)}, settings.place_weight > 0
-    with seeded_weights(seed), run.cluster.strategy.scope():
+    settings = replace(settings, logit_scale=saved.logit_scale) if saved else settings
+    with building(seed), run.cluster.strategy.scope():
         encoder = encoder or new_encoder(corpus, tokenizer, settings.encoder, files.embeddings, seed)
-        named = settings.shuffles * settings.kind_head
-        model = coherence_model(encoder.network, head["logit_scale"], settings.word_objective, named, has_places)
-    for layer in head_layers(model):
-        if layer.name in saved_weights:
-            layer.set_weights(saved_weights[layer.name])
-    ids = corpus.ids(tokenizer)
-    mistakes = mistake_tables(tokenizer, encoder.word_vectors, ids) if settings.word_objective else None
-    style = style_measures(corpus, tokenizer) if settings.word_objective else None
-    twins = Twins(ids, pieces, settings.moves, tokenizer.recased_ids(), mistakes, has_places, style)
-    coherence = Coherence(model, twins, settings, seed)
-    del corpus, ids, pieces
-    save = partial(save_model, kind="encoder", encoder=encoder, model=model, head=head)
+        model = build_coherence_model(encoder.network, settings)
+    set_layer_weights(model, saved.heads if saved else {})
+    tasks = PretrainingTasks(model, _negative_sampler(corpus, pieces, encoder, settings), settings, seed)
+    del corpus, pieces
 
-    note_licence(encoder)
+    def save(path: Path) -> None:
+        write_bytes(path, model_bytes(model_file_of(encoder, model, logit_scale=settings.logit_scale)))
+
+    note_licence(encoder.licence)
     run.begin(record)
     run.note_left_out(problems)
     names = ["encoder-stage1.h5", "encoder.h5"][-len(stages) :]
@@ -105,13 +106,27 @@ def pretrain(files: PretrainFiles, settings: PretrainConfig, run: Run, seed: int
     for number, (stage, name) in enumerate(zip(stages, names, strict=True), 1):
         split = np.setdiff1d(stage.essays, held_out), np.intersect1d(stage.essays, held_out)
         schedule = settings.later_schedule if files.encoder or number > 1 else settings.schedule
-        best = fit(coherence.task(stage.name, number, schedule, *split, save), schedule, run)
+        best = fit(tasks.task(stage.name, number, schedule, *split, save), schedule, run)
         run.write(partial(save, run.folder / name))
         if run.cluster.is_chief:
-            report[stage.name] = coherence.report(best, tokenizer, *split)
+            report[stage.name] = tasks.report(best, tokenizer, *split)
     run.write(partial(_write_results, run, stages, report, problems))
     run.finish(not_made=[] if files.target else ["encoder-stage1.h5"])
     return report
+
+
+def _negative_sampler(
+    corpus: Corpus, pieces: list[Ragged], encoder: TextEncoder, settings: PretrainConfig
+) -> NegativeSampler:
+    tokenizer, ids, errors, style = encoder.tokenizer, corpus.ids(encoder.tokenizer), None, None
+    if settings.error_detection:
+        errors, style = (
+            error_tables(tokenizer, word_vectors_of(encoder.network), ids),
+            style_measures(corpus, tokenizer),
+        )
+    return NegativeSampler(
+        ids, pieces, settings.moves, tokenizer.recased_ids(), errors, settings.position_weight > 0, style
+    )
 
 
 def _write_results(run: Run, stages: Sequence[Stage], found: dict[str, Any], problems: Problems) -> None:

@@ -1,41 +1,51 @@
 """`probe`, from files to its report."""
 
 from collections import Counter
+from collections.abc import Iterator
 from dataclasses import dataclass, field, replace
+from functools import cache, partial
 from pathlib import Path
 
 import numpy as np
 from scipy.stats import rankdata
 
-from nea_disco.config import DEFAULT_SEED
+from nea_disco.backend import tf
+from nea_disco.config import DEFAULT_SEED, KINDS, PathLike, PretrainConfig
+from nea_disco.data.corpus import Corpus
 from nea_disco.data.features import word_counts
+from nea_disco.data.negatives import NegativeSampler
+from nea_disco.data.pieces import PieceFinder
 from nea_disco.errors import InputError
 from nea_disco.evaluation.bootstrap import Sample
 from nea_disco.evaluation.findings import Figures, figures_of
 from nea_disco.evaluation.measures import Moments
 from nea_disco.evaluation.probes import contents
-from nea_disco.evaluation.probes.linear import FEWEST_ESSAYS, probed
-from nea_disco.evaluation.probes.order import TRAINED, UNTRAINED, order_figures
+from nea_disco.evaluation.probes.contents import TRAINED, UNTRAINED, Negatives, order_figures
+from nea_disco.evaluation.probes.linear import FEWEST_ESSAYS, folds_of, probed
 from nea_disco.evaluation.probes.planting import planted_figures
-from nea_disco.evaluation.probes.robustness import trick_figures
-from nea_disco.evaluation.probes.subject import Context, Reader, Subject
+from nea_disco.evaluation.probes.robustness import attack_figures
 from nea_disco.io.essays import Essays, Layout, read_essays
-from nea_disco.io.files import PathLike, write_json
+from nea_disco.io.files import write_json
 from nea_disco.io.names import PROMPT_ID
 from nea_disco.io.problems import Problems
 from nea_disco.io.ratings import Rated, Trait
 from nea_disco.io.rubric import Rubric, groups_of, rated_files
-from nea_disco.progress import log
+from nea_disco.models.inference import traced
+from nea_disco.progress import log, progress
 from nea_disco.report.probes import write_probe_report
+from nea_disco.runtime.predictor import Context, Predictor
+from nea_disco.text.indicators import built_in_indicators
+from nea_disco.text.tokenizer import PAD, Tokenizer
+
+_PAIRS_A_BATCH = 64
 
 
 @dataclass(frozen=True)
 class ProbeJob:
-    """What the user asks of `probe`. `model` is a scorer's file, or else an encoder's."""
+    """What the user asks of `probe`."""
 
     essays: PathLike
     model: PathLike
-    is_scorer: bool
     most_essays: int
     layout: Layout = field(default_factory=Layout)
     skip_bad_rows: bool = False
@@ -45,43 +55,49 @@ class ProbeJob:
     seed: int = DEFAULT_SEED
 
 
-def probe(job: ProbeJob, folder: Path) -> Figures:
+def probe(job: ProbeJob, model: Predictor, untrained: Predictor, folder: Path) -> Figures:
+    """`model` is the one under test. `untrained` has its word vectors under a new encoder."""
     problems = Problems(job.skip_bad_rows)
     every = read_essays(job.essays, job.layout).usable(problems)
     _check_count(every)
     rated = _read_ratings(job, problems)
-    subject = Subject.of_scorer(job.model) if job.is_scorer else Subject.of_encoder(job.model)
+    spec, tokenizer = model.model.spec, model.model.tokenizer
     chosen = np.sort(np.random.default_rng(job.seed).permutation(len(every.ids))[: job.most_essays])
     essays = every.only(chosen.tolist())
     if len(chosen) < len(every.ids):
         log.info(
             f"{job.essays}: probing with {len(chosen):,} of the {len(every.ids):,} essays. --most-essays sets that."
         )
-    contexts, corpus = subject.contexts(essays), subject.reader.corpus(essays.texts)
-    facts = {name: scores[chosen] for name, scores in _scores(job, subject, every, problems).items()} | {
+    # The attacks pair essays by prompt, even for a model that reads none.
+    contexts = [
+        context._replace(prompt=prompt)
+        for context, prompt in zip(model.contexts(essays), essays.prompts(), strict=True)
+    ]
+    corpus = model.analyse(essays.documents)
+    facts = {name: scores[chosen] for name, scores in _scores(job, model, every, problems).items()} | {
         "log of words": np.log1p(word_counts(corpus)),
         "log of paragraphs": np.log(np.diff(corpus.essay_offsets)),
         "prompt": np.array([cell.strip() for cell in essays.find(PROMPT_ID) or essays.prompts()], object),
     }
-    log.info("Trying the tricks.")
-    tricks = trick_figures(subject, essays.texts, contexts, job.seed)
+    log.info("Trying the attacks.")
+    attacks = attack_figures(model, essays.documents, contexts, job.seed)
     log.info("Probing the vectors.")
-    readers = {TRAINED: subject.reader, UNTRAINED: subject.reader.untrained(job.seed)}
-    vectors = {name: reader.vectors(corpus) for name, reader in readers.items()}
+    models = {TRAINED: model, UNTRAINED: untrained}
+    vectors = {name: encoder.encode(essays.documents) for name, encoder in models.items()}
     others, cosines = contents.nearest(vectors[TRAINED])
     found: Figures = {
         "model": Path(job.model).name,
-        "kind": "scorer" if job.is_scorer else "encoder",
-        "order_traits": list(subject.marker.spec.order_traits) if subject.marker else [],
+        "kind": "scorer" if spec else "encoder",
+        "order_traits": list(spec.order_traits) if spec else [],
         "essays": len(chosen),
         "essays_read": len(every.ids),
         "left_out": len(problems.left_out),
-        "tricks": tricks,
-        "order": list(order_figures(subject, readers, vectors, corpus, job.seed)),
+        "tricks": attacks,
+        "order": list(order_figures(models, vectors, corpus.ids(tokenizer), _negatives(corpus, tokenizer, job.seed))),
         "probes": list(contents.probe_figures(vectors, facts)),
         "neighbours": list(contents.neighbour_figures(others, facts)),
-        "ratings": rated and _rating_figures(subject, readers, rated, Counter(contexts).most_common(1)[0][0]),
-        "planted": planted_figures(subject, essays.texts, contexts, job.seed),
+        "ratings": rated and _rating_figures(models, rated, Counter(contexts).most_common(1)[0][0]),
+        "planted": planted_figures(model, essays.documents, contexts, job.seed),
         "map": list(contents.essay_figures(essays.ids, vectors[TRAINED], others, cosines)),
     }
     write_probe_report(folder, found, essays, others, facts, problems)
@@ -106,12 +122,12 @@ def _read_ratings(job: ProbeJob, problems: Problems) -> Rated | None:
     return rated
 
 
-def _scores(job: ProbeJob, subject: Subject, essays: Essays, problems: Problems) -> dict[str, np.ndarray]:
+def _scores(job: ProbeJob, model: Predictor, essays: Essays, problems: Problems) -> dict[str, np.ndarray]:
     """People's scores: those asked for, or else those of a scorer's traits that the essays have.
 
     Where prompts have scales of their own, each prompt's are standardised apart.
     """
-    traits = subject.marker.spec.scales.traits if subject.marker else []
+    traits = model.outputs if model.model.spec else []
     present = [Trait(name) for name in traits if any(map(str.strip, essays.find([], name) or ()))]
     if (rubric := job.rubric or (Rubric(present) if present else None)) is None:
         return {}
@@ -129,16 +145,35 @@ def _scores(job: ProbeJob, subject: Subject, essays: Essays, problems: Problems)
     return {f"score: {name}": column for name, column in zip(rubric.names, scores.T, strict=True)}
 
 
-def _rating_figures(subject: Subject, readers: dict[str, Reader], rated: Rated, context: Context) -> Figures:
+def _rating_figures(models: dict[str, Predictor], rated: Rated, context: Context) -> Figures:
     """Spearman's correlation with people's ratings. A scorer is told that each text has this `context`."""
-    texts, human = rated.essays.texts, rated.scores[:, 0]
-    corpus, judged = subject.reader.corpus(texts), subject.judged(texts, [context] * len(texts))
-    found = {f"own output: {name}": judged[name].to_numpy(float) for name in subject.outputs}
-    found |= {name: probed(reader.vectors(corpus), human) for name, reader in readers.items()}
-    found["number of words"], sample = word_counts(corpus), Sample.resampled(len(texts))
+    documents, human, model = rated.essays.documents, rated.scores[:, 0], models[TRAINED]
+    predictions, sample = model.predict(documents, [context] * len(documents)), Sample.resampled(len(documents))
+    found = {
+        f"own output: {name}": np.array([one.scores[name] for one in predictions]) for name in model.probed_outputs
+    }
+    found |= {name: probed(encoder.encode(documents), human) for name, encoder in models.items()}
+    found["number of words"] = np.array([prediction.measures["words"] for prediction in predictions])
     rows = [
         {"system": name, **figures_of({"spearman": Moments.of(rankdata(human), rankdata(own), sample).pearson})}
         for name, own in found.items()
         if not np.isnan(own).any()
     ]
-    return {"source": Path(rated.essays.table.path).name, "texts": len(texts), "systems": rows}
+    return {"source": Path(rated.essays.table.path).name, "texts": len(documents), "systems": rows}
+
+
+def _negatives(corpus: Corpus, tokenizer: Tokenizer, seed: int) -> Iterator[Negatives]:
+    """Each kind that works on enough essays, those essays, and their negatives' ids."""
+    settings = PretrainConfig(shuffles=tuple(KINDS))
+    finder = PieceFinder(tokenizer, built_in_indicators(), settings.swap_by_sense)
+    pieces = list(map(cache(partial(finder.pieces, corpus)), (kind.unit for kind in KINDS.values())))
+    negatives = NegativeSampler(corpus.ids(tokenizer), pieces, settings.moves, tokenizer.recased_ids(), errors=None)
+    shuffled = traced(lambda batch: tf.split(negatives.pairs(batch)["tokens"], 2)[1])
+    for number, kind in enumerate(progress(KINDS, "Corruptions", unit="kind")):
+        if len(essays := np.flatnonzero(negatives.corruptible[number])) >= FEWEST_ESSAYS:
+            rng = np.random.default_rng([seed, number])
+            # A fold at a time, or a probe could learn as intact the very paragraphs that a held-out negative was given.
+            parts = [negatives.batches(essays[fold], _PAIRS_A_BATCH, rng, number) for fold in folds_of(len(essays))]
+            rows = [ids[ids != PAD] for part in parts for batch in part.map(shuffled) for ids in batch]
+            order = np.argsort(np.concatenate([batch for part in parts for batch in part.plan]))
+            yield kind, essays, [rows[at] for at in order]

@@ -1,23 +1,31 @@
 """The default scoring head's weights, by ridge regression."""
 
-from collections.abc import Sequence
+import warnings
+from collections.abc import Callable, Sequence
 from typing import NamedTuple
 
 import numpy as np
-from sklearn.metrics.pairwise import euclidean_distances, rbf_kernel
+from scipy import sparse
+from sklearn.cluster import KMeans
+from sklearn.metrics.pairwise import rbf_kernel
+from sklearn.preprocessing import normalize
+from sklearn.utils.extmath import randomized_svd
+from threadpoolctl import threadpool_limits
 
 from nea_disco.config import HeadConfig
-from nea_disco.data.bag_of_words import themes_of
 from nea_disco.data.corpus import Ragged
-from nea_disco.data.error_types import Mistake
+from nea_disco.data.error_types import ErrorType
+from nea_disco.data.inputs import Arrays
+from nea_disco.io.metadata import Feature
+from nea_disco.io.model_file import Weights
 from nea_disco.training.penalties import Fit, averaged_ridge
 
 # As multiples of the design's summed variance: for a trait or what traits share, and for how they differ.
 _USUAL_PENALTY, _USUAL_FOR_DIFFERENCES = 2.5, 10.0
-# The variance that each of these is given before the penalty: a state's mean or variance, a mistake's rate and their
-# sum, the distinct-word count, and the branches together.
+# The variance that each of these is given before the penalty: a state's mean or variance, an error type's rate and
+# their sum, the distinct-word count, and the branches together.
 _STATE_WEIGHT = 0.33
-_RATE_WEIGHTS = np.tile(np.r_[np.full(len(Mistake), 4.0), 36.0], 2)
+_RATE_WEIGHTS = np.tile(np.r_[np.full(len(ErrorType), 4.0), 36.0], 2)
 _DISTINCT_WEIGHT = 25.0
 _BRANCH_WEIGHT = 16.0
 # The least spread that the branches are taken to have. With one prompt there is none, and dividing by rounding noise
@@ -26,66 +34,72 @@ _LEAST_BRANCH_SPREAD = 0.3
 _BRANCH_NOISE = 1e-3
 # Two essays at the mean squared distance have a likeness of exp(-2 * this).
 _SHARPNESS = 0.35
-# How much the radial units weigh beside the linear part, which alone reaches essays far from any centre.
-_RADIAL_GAIN = 2.5
+# How much the RBF features weigh beside the linear part, which alone reaches essays far from any centre.
+_RBF_GAIN = 2.5
 # Added to the eigenvalues of the centres' likeness, so that no two units cancel by weights too large for float32.
 _EIGENVALUE_FLOOR = 0.01
 _CLUSTERING_STEPS = 10
 # How much the bag of words may weigh beside the linear part. Each trait's errors decide among these.
-_THEME_GAINS = (0.0, 1.25, 2.5)
+_LSA_GAINS = (0.0, 1.25, 2.5)
+_FEWEST_ESSAYS, _COMPONENTS = 3, 256
 
 
 class Solution(NamedTuple):
     """The weights of the head's layers by their names, and each essay's scores had it been left out."""
 
-    layers: dict[str, list[np.ndarray]]
+    layers: Weights
     left_out: np.ndarray
 
 
-def ridge_solution(
-    features: np.ndarray,
-    targets: np.ndarray,
-    vector_size: int,
-    head: HeadConfig,
-    seed: int,
-    bags: Ragged | None = None,
-) -> Solution:
-    """The features are `scoring_model`'s, and `bags` are given if the head has word buckets. A missing target is NaN.
+def _state_gains(spreads: np.ndarray) -> np.ndarray:
+    return np.asarray(_STATE_WEIGHT**0.5 / np.maximum(spreads, max(np.median(spreads) / 4, 1e-4)))
 
-    With radial units this is kernel ridge regression, in Nyström's approximation on centres from k-means.
+
+# From the deviations of a feature's columns to their multipliers. Any other feature is a branch.
+_GAINS: dict[str, Callable[[np.ndarray], np.ndarray]] = {
+    Feature.MEAN_OVER_TIME: _state_gains,
+    Feature.VARIANCES: _state_gains,
+    Feature.ERROR_RATES: lambda spreads: _RATE_WEIGHTS**0.5 / np.maximum(spreads, 0.1),
+    Feature.DISTINCT_WORDS: lambda spreads: _DISTINCT_WEIGHT**0.5 / np.maximum(spreads, 0.1),
+}
+
+
+def ridge_solution(
+    named: Arrays, targets: np.ndarray, head: HeadConfig, seed: int, bags: Ragged | None = None
+) -> Solution:
+    """For these features, joined in order. `bags` are given if the head has word buckets. A missing target is NaN.
+
+    With RBF features this is kernel ridge regression, in Nyström's approximation on centres from k-means.
     """
-    features, rng = features.astype(np.float64), np.random.default_rng(seed)
-    sizes = np.cumsum([vector_size, vector_size * head.variances, len(_RATE_WEIGHTS) * head.mistake_rates, 1])
-    centre, (*pooled, rates, distinct, branches) = features.mean(axis=0), np.split(features.std(axis=0), sizes)
-    gains = np.r_[
-        *(_STATE_WEIGHT**0.5 / np.maximum(own, max(np.median(own) / 4, 1e-4)) for own in pooled if len(own)),
-        _RATE_WEIGHTS[: len(rates)] ** 0.5 / np.maximum(rates, 0.1),
-        _DISTINCT_WEIGHT**0.5 / np.maximum(distinct, 0.1),
-        np.full(len(branches), _BRANCH_WEIGHT**0.5 / max(np.linalg.norm(branches), _LEAST_BRANCH_SPREAD)),
-    ]
+    features, rng = np.hstack(list(named.values()), dtype=np.float64), np.random.default_rng(seed)
+    names = np.repeat(list(named), [columns.shape[1] for columns in named.values()])
+    centre, spreads, is_branch = features.mean(axis=0), features.std(axis=0), ~np.isin(names, list(_GAINS))
+    gains = np.full(len(names), _BRANCH_WEIGHT**0.5 / max(np.linalg.norm(spreads[is_branch]), _LEAST_BRANCH_SPREAD))
+    for name in named.keys() & _GAINS.keys():
+        gains[names == name] = _GAINS[name](spreads[names == name])
     design = (features - centre) * gains
     blocks, spread = [design], max(design.var(axis=0).sum(), 1) ** 0.5
-    if head.radial_units:
+    if head.rbf_units:
         points = design * (nearness := _SHARPNESS**0.5 / spread)
-        centres = _centres(points, head.radial_units, rng)
+        centres = _centres(points, head.rbf_units, rng)
         values, axes = np.linalg.eigh(rbf_kernel(centres, gamma=1))
-        whitening = _RADIAL_GAIN * spread * axes / np.sqrt(values + _EIGENVALUE_FLOOR)
+        whitening = _RBF_GAIN * spread * axes / np.sqrt(values + _EIGENVALUE_FLOOR)
         blocks.append(rbf_kernel(points, centres, gamma=1) @ whitening)
     choices = [np.ones(sum(block.shape[1] for block in blocks))]
     if bags is not None:
-        themes = themes_of(bags, head.word_buckets, int(rng.integers(2**31)))
-        blocks.append(themes.rows)
-        choices = [np.r_[choices[0], np.full(themes.rows.shape[1], gain * spread)] for gain in _THEME_GAINS]
+        lsa = fit_lsa(bags, head.word_buckets, int(rng.integers(2**31)))
+        blocks.append(lsa.rows)
+        choices = [np.r_[choices[0], np.full(lsa.rows.shape[1], gain * spread)] for gain in _LSA_GAINS]
     fit = _fitted(np.hstack(blocks), targets, choices)
     linear, *others = np.split(fit.kernel, np.cumsum([block.shape[1] for block in blocks[:-1]], dtype=int))
     kernel = linear * gains[:, None]
     # A branch that is constant in training would get weights of exactly zero, and with them no gradient.
-    kernel[sizes[-1] :] += rng.normal(0, _BRANCH_NOISE, (len(branches), targets.shape[1]))
+    kernel[is_branch] += rng.normal(0, _BRANCH_NOISE, (is_branch.sum(), targets.shape[1]))
     layers = {"scores": [kernel, fit.bias - centre @ kernel]}
-    if head.radial_units:
-        layers["radial"] = [centre, gains * nearness, centres, whitening @ others[0]]
+    if head.rbf_units:
+        layers["rbf"] = [centre, gains * nearness, centres, whitening @ others[0]]
     if bags is not None:
-        layers["word_weights"] = [themes.rarity, themes.axes @ others[-1]]
+        layers["bag_of_words"] = [lsa.idf, lsa.axes @ others[-1]]
     return Solution(layers, fit.left_out)
 
 
@@ -108,10 +122,28 @@ def _fitted(design: np.ndarray, targets: np.ndarray, choices: Sequence[np.ndarra
 
 
 def _centres(points: np.ndarray, count: int, rng: np.random.Generator) -> np.ndarray:
-    """By k-means. scikit-learn's sums in the order that its threads finish, so one seed could give two models."""
-    centres = points[rng.choice(len(points), count, replace=False)]
-    for _ in range(_CLUSTERING_STEPS):
-        nearest = euclidean_distances(points, centres).argmin(axis=1)
-        for number in np.unique(nearest):
-            centres[number] = points[nearest == number].mean(axis=0)
-    return centres
+    """By k-means, on one thread: several would sum in the order that they finish, so one seed could give two models."""
+    k_means = KMeans(
+        count, init=points[rng.choice(len(points), count, replace=False)], max_iter=_CLUSTERING_STEPS, tol=0
+    )
+    # It warns when copies of an essay leave too few distinct points.
+    with threadpool_limits(1), warnings.catch_warnings(action="ignore"):
+        return np.asarray(k_means.fit(points).cluster_centers_)
+
+
+class LSA(NamedTuple):
+    """`rows` are the essays' bags, weighed by `IDF`, scaled to length 1 and multiplied by `axes`."""
+
+    idf: np.ndarray
+    axes: np.ndarray
+    rows: np.ndarray
+
+
+def fit_lsa(bags: Ragged, buckets: int, seed: int) -> LSA:
+    """Latent semantic analysis. A bucket that hardly any essay fills has an IDF of zero."""
+    held = sparse.csr_array((np.ones(len(bags.values)), bags.values, bags.offsets), shape=(len(bags), buckets + 1))
+    essays = held.sum(axis=0)
+    idf = (np.log((1 + len(bags)) / (1 + essays)) + 1) * (essays >= _FEWEST_ESSAYS)
+    weighed = normalize((held * idf).tocsr())
+    axes = randomized_svd(weighed, min(_COMPONENTS, *held.shape), n_iter=3, random_state=seed)[2].T
+    return LSA(idf, axes, weighed @ axes)

@@ -1,21 +1,21 @@
-"""A run's folder: its settings, history and checkpoints, and the guards against mixing two runs in it."""
+"""A run's folder: its settings, history and checkpoints, and the adversarial heads against mixing two runs in it."""
 
-import errno
 import hashlib
 import json
 import os
-import sys
 import zipfile
 from collections.abc import Callable, Mapping, Sequence
 from contextlib import ExitStack, suppress
 from pathlib import Path
 from typing import Any, Self, TypeVar
 
+from filelock import FileLock, Timeout
+
 from nea_disco.backend import tf
+from nea_disco.config import PathLike
 from nea_disco.errors import ConfigError, OutputError, RunInterrupted, argument
 from nea_disco.io.files import (
     UNFINISHED,
-    PathLike,
     check_out_folder,
     existing_file,
     partial_path,
@@ -135,17 +135,14 @@ class Run:
 
     def _lock(self) -> None:
         """The system lets go of the lock however the process ends. A file system without locks is taken on trust."""
-        if sys.platform != "win32":
-            import fcntl
-
-            try:
-                self.folder.mkdir(parents=True, exist_ok=True)
-                descriptor = os.open(self.folder, os.O_RDONLY)
-                self._held.callback(os.close, descriptor)
-                fcntl.flock(descriptor, fcntl.LOCK_EX | fcntl.LOCK_NB)
-            except OSError as error:
-                if error.errno == errno.EWOULDBLOCK:
-                    raise OutputError(f"{self.folder}: another command is training into this folder.") from None
+        try:
+            self._held.enter_context(FileLock(path := self.folder / ".lock", blocking=False))
+            if os.name == "posix":
+                self._held.callback(path.unlink, missing_ok=True)
+        except Timeout:
+            raise OutputError(f"{self.folder}: another command is training into this folder.") from None
+        except (OSError, NotImplementedError):
+            pass
 
     def write(self, work: Callable[[], None]) -> None:
         """Do on the chief alone what writes into the folder. The other workers wait for it."""
@@ -168,6 +165,7 @@ class Run:
                 partial_path(self.folder / name).unlink(missing_ok=True)
             self._marker.unlink(missing_ok=True)
             self._drop_checkpoints()
+            self._held.close()
 
         self.write(on_chief)
 

@@ -1,13 +1,14 @@
 """Scored essays, read and checked before any training, and their split into training, development and test."""
 
-from collections.abc import Sequence
+from collections import defaultdict
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
 
 import numpy as np
 
 from nea_disco.config import System
-from nea_disco.data.corpus import Ints, offsets_of
+from nea_disco.data.corpus import Corpus, Ints, analyse, offsets_of
 from nea_disco.errors import InputError
 from nea_disco.io.essays import Essays
 from nea_disco.io.problems import Problems
@@ -15,7 +16,8 @@ from nea_disco.io.ratings import padded
 from nea_disco.io.rubric import Rubric, families_of, groups_of, rated_files, scales_of, subgroups_of
 from nea_disco.io.scales import ONE_GROUP, Scales
 from nea_disco.progress import log
-from nea_disco.training.ranking import partners
+from nea_disco.text.document import Document
+from nea_disco.text.tokenizer import words
 
 _ENOUGH_TO_RESCALE = 200
 
@@ -27,11 +29,12 @@ class ScoredEssays:
     `groups` tell each essay's scale; `declared` are the scales that did not have to be inferred, and `scales` hold
     every score. `prompts` is None unless a system uses them. `subgroups` are columns for the report.
     `families`, if any, tell which essays are ranked against each other, and so stay on one side of a split.
+    `words` finds a sentence's tokens.
     """
 
     source: str
     ids: list[str]
-    texts: list[str]
+    documents: list[Document]
     prompts: list[str] | None
     groups: np.ndarray
     scores: np.ndarray
@@ -39,6 +42,15 @@ class ScoredEssays:
     declared: Scales
     subgroups: dict[str, np.ndarray]
     families: np.ndarray | None = None
+    words: Callable[[str], list[str]] = words
+
+    @cached_property
+    def corpus(self) -> Corpus:
+        return analyse(self.documents, self.words)
+
+    @cached_property
+    def texts(self) -> list[str]:
+        return [document.text for document in self.documents]
 
     @cached_property
     def scales(self) -> Scales:
@@ -81,7 +93,7 @@ def scored_essays(
     data = ScoredEssays(
         kept[0].table.path,
         [name for essays in kept for name in essays.ids],
-        [text for essays in kept for text in essays.texts],
+        [document for essays in kept for document in essays.documents],
         _prompts(kept, systems),
         groups,
         scores,
@@ -159,3 +171,18 @@ def note_shared(data: ScoredEssays, train: Ints, others: Ints, source: object) -
         log.warning(f"{source}: {shared:,} essays are also training essays, so its figures will be too good.")
     elif data.families is not None and (split := set(data.families[train]) & set(data.families[others])):
         log.warning(f"{source}: {len(split):,} values of --rank-within are also among the training essays'.")
+
+
+def partners(scores: np.ndarray, families: np.ndarray, essays: Ints, rng: np.random.Generator) -> tuple[Ints, Ints]:
+    """Those of these essays that can be ranked, and for each a random other of its family whose scores differ."""
+    members = defaultdict(list)
+    for essay in essays.tolist():
+        members[families[essay]].append(essay)
+    pairs = []
+    for family in map(np.array, members.values()):
+        theirs = scores[family]
+        for essay, own in zip(family, theirs, strict=True):
+            if len(others := family[(np.abs(theirs - own) > 0).any(axis=1)]):
+                pairs.append((essay, rng.choice(others)))
+    firsts, seconds = np.array(sorted(pairs), np.int64).reshape(-1, 2).T
+    return firsts, seconds

@@ -1,223 +1,139 @@
-"""One scorer on one split of scored essays: built, trained, and asked for scores."""
+"""Training one scorer on one split of scored essays, stage by stage."""
 
-from collections.abc import Callable
 from dataclasses import replace
 
 import numpy as np
 
-from nea_disco.backend import keras, tf
-from nea_disco.config import HeadConfig, Schedule, System
-from nea_disco.data.bag_of_words import word_bags
-from nea_disco.data.batching import Batch, Batches
-from nea_disco.data.corpus import Corpus, Ints
-from nea_disco.data.inputs import ModelInputs, inference_of, outputs
-from nea_disco.data.randomness import seeded_weights
+from nea_disco.backend import keras
+from nea_disco.config import HeadConfig, PathLike, Schedule
+from nea_disco.data.corpus import Ints
+from nea_disco.data.features import word_bags
+from nea_disco.data.inputs import Arrays, in_batches, scorer_inputs
 from nea_disco.errors import TrainingError
-from nea_disco.io.files import PathLike
-from nea_disco.models.encoder import WORD_HEAD, TextEncoder
-from nea_disco.models.scorer import ScorerSpec, above_encoder, below_head, scoring_model
-from nea_disco.models.store import HeadWeights, load_encoder, save_model
-from nea_disco.progress import log
-from nea_disco.runtime.drift import profile_of
+from nea_disco.io.files import write_bytes
+from nea_disco.io.metadata import ScorerSpec
+from nea_disco.io.model_file import ModelFile
+from nea_disco.models.encoder import TextEncoder
+from nea_disco.models.inference import INFERENCE_BATCH, inference, keras_engine
+from nea_disco.models.saving import model_file_of, set_layer_weights
+from nea_disco.models.scorer import above_encoder
+from nea_disco.runtime.flags import profile_of
+from nea_disco.runtime.network import can_run
+from nea_disco.runtime.predictor import Context, ScorerPredictor, score_rows
 from nea_disco.runtime.rescaling import as_score_type, fitted_rescaling, no_rescaling
-from nea_disco.text.paragraph_functions import default_rules
-from nea_disco.training.adversarial import fit_guard, guarded_traits
+from nea_disco.training.adversarial import fit_adversarial_head
 from nea_disco.training.loop import Task, fit
-from nea_disco.training.ranking import partners, ranking_losses
 from nea_disco.training.ridge import ridge_solution
 from nea_disco.training.run import Run
 from nea_disco.training.scored import ScoredEssays, Split
-from nea_disco.training.start import new_encoder, new_tokenizer
-
-# What each frozen encoder makes of the essays, by its path and their width. It holds for any split of one corpus.
-KnownVectors = dict[tuple[PathLike | None, int], np.ndarray]
 
 
-class Learner:
-    """Build it in the scope of the run's strategy.
-
-    `word_head` has the starting weights for any mistake rates. With `encode`, the encoder is frozen, and that gives
-    what the scorer's `below_head` makes of each essay.
-    """
+class ScorerTrainer:
+    """`scorer` is the whole Keras model. With `encoded`, its encoder is frozen, and those are each essay's features."""
 
     def __init__(
         self,
         encoder: TextEncoder,
+        scorer: keras.Model,
         spec: ScorerSpec,
         data: ScoredEssays,
-        corpus: Corpus,
         split: Split,
         seed: int,
-        word_head: HeadWeights | None = None,
-        encode: Callable[[keras.Model], np.ndarray] | None = None,
+        encoded: Arrays | None = None,
     ) -> None:
-        profile = profile_of(corpus, encoder.tokenizer, split.train)
+        self.encoder, self.scorer, self.data, self.split, self.seed = encoder, scorer, data, split, seed
+        profile = profile_of(data.corpus, encoder.tokenizer, split.train)
         self.spec = replace(spec, profile=profile, rescaling=no_rescaling(spec.scales))
-        self.model = scoring_model(encoder, spec)
-        for name, weights in (word_head or {}).items():
-            self.model.get_layer(name).set_weights(weights)
-            self.model.get_layer(name).trainable = encoder.network.trainable
-        vectors = encode(below_head(self.model)) if encode else None
-        self.encoder, self._data, self._split, self._seed = encoder, data, split, seed
-        self._corpus = corpus
-        self._trained = self.model if vectors is None else above_encoder(self.model)
-        prompts = data.prompts if spec.uses_prompts else None
-        self._inputs = ModelInputs(self._trained, corpus, encoder.tokenizer, spec.function_rules, prompts, vectors)
-        self._scores = inference_of(self._trained, "scores", "Scoring")
+        self.trained = above_encoder(scorer, spec) if encoded else scorer
+        self.inputs = {**scorer_inputs(data.corpus, encoder.tokenizer, spec, data.prompts), **(encoded or {})}
+        self.targets = spec.scales.to_unit(data.scores, data.groups)
+        self._forward = inference(self.trained, ["scores", *spec.features])
         # The development essays' raw scores, once it is trained.
         self.held_out = np.zeros(0)
-        self._left_out = np.zeros(0)
-        self._targets = spec.scales.to_unit(data.scores, data.groups)
-        ends = [spec.scales.from_unit(np.full_like(data.scores, end), data.groups) for end in (0, 1)]
-        self._spans = np.nan_to_num(ends[1] - ends[0]).astype(np.float32)
 
-    def predict(self, essays: Ints) -> np.ndarray:
-        """Raw scores, a column a trait. The essays' numbers must be in order."""
-        return self.spec.scales.from_unit(self._scores.rows(self._inputs.in_order(essays)), self._data.groups[essays])
-
-    def scaled(self, essays: Ints, raw: np.ndarray) -> np.ndarray:
-        return as_score_type("scaled", raw, self._data.groups[essays], self.spec.scales, self.spec.rescaling)
-
-    def rescale(self, essays: Ints, held_out_scores: np.ndarray, targets: np.ndarray | None = None) -> None:
-        """Towards people's scores, unless other `targets` are given."""
-        known = self._data.groups[essays], self._data.scores[essays] if targets is None else targets
-        self.spec = replace(self.spec, rescaling=fitted_rescaling(self.spec.scales, *known, held_out_scores))
-
-    def save(self, path: PathLike) -> None:
-        save_model(path, "scorer", self.encoder, self.model, self.spec.to_json())
-
-    def train(self, task: Task, schedule: Schedule, run: Run) -> dict[str, float]:
-        """Gives the figures of the epoch that is kept, and fits the rescaling to its development scores.
-
-        A few raters' scores would give a noisy line. So the ridge start is rescaled first, on every essay's held-out
-        score, and its scaled scores of the development essays stand in for theirs.
-        """
-        train, dev, targets = self._split.train, self._split.dev, None
-        if self._split.has_few_dev and not self.spec.head.sigmoid:
-            task.start()
-            task, at_start = replace(task, start=lambda: None), self.predict(dev)
-            left_out = self.spec.scales.from_unit(self._left_out, self._data.groups[train])
-            self.rescale(np.r_[train, dev], np.r_[left_out, at_start])
-            targets = self.scaled(dev, at_start)
+    def train(self, task: Task, schedule: Schedule, run: Run, initialize_head: bool = True) -> dict[str, float]:
+        """Gives the figures of the epoch that is kept."""
+        dev_targets = self._initialize_head() if initialize_head else None
         best = fit(task, schedule, run)
-        head = self.spec.head
-        # Tuning leaves every score a little high or low, and a few development essays cannot tell that from a gain.
-        if head.radial_units or (best["epoch"] and not head.sigmoid and self._data.families is None):
-            self._solve(head)
-        if self.spec.order_traits:
-            fit_guard(self.model, self.encoder.tokenizer, self.spec, self._data, train, self._seed)
-        if len(dev):
-            self.held_out = self.predict(dev)
-            if targets is None or best["epoch"] or head.radial_units or self.spec.order_traits:
-                self.rescale(dev, self.held_out, targets)
+        was_solved = self._solve_head_again(was_tuned=bool(best["epoch"]))
+        self._fit_adversarial_head()
+        self._fit_rescaling(dev_targets, has_changed=bool(best["epoch"] or was_solved or self.spec.order_traits))
         return best
 
-    def task(self, name: str, size: int, error: Callable[[tf.Tensor], tf.Tensor] = tf.square) -> Task:
-        """In batches of this `size`. Essays in families are trained by the ranking loss, in place of `error`."""
-        known = ~np.isnan(self._targets)
-        extra = {"targets": np.nan_to_num(self._targets).astype(np.float32), "known": known.astype(np.float32)}
-        extra["spans"], families = self._spans, self._data.families
-        # Longer essays score higher, so batches of like length would pull NEA's scores up and down in turn.
-        alike = self.encoder.nea is None
+    def _initialize_head(self) -> np.ndarray | None:
+        """A sigmoid head starts at the mean score, as NEA's does; a linear one at the ridge solution.
 
-        def batches(epoch: int) -> Batches:
-            rng = np.random.default_rng([self._seed, epoch])
-            if families is None:
-                return self._inputs.at_random(self._split.train, size, rng, extra, alike)
-            pairs = partners(self._data.scores, families, self._split.train, rng)
-            return self._inputs.in_pairs(self._inputs.at_random(pairs[0], size // 2, rng, extra, alike), *pairs)
-
-        def loss(batch: Batch) -> tf.Tensor:
-            scores = outputs(self._trained, batch, training=True)["scores"]
-            if families is not None:
-                losses = ranking_losses(scores * batch["spans"], batch["targets"], batch["known"])
-                return tf.reduce_sum(losses) / (size // 2)
-            return tf.reduce_sum(tf.reduce_mean(error((scores - batch["targets"]) * batch["known"]), axis=1)) / size
-
-        return Task(name, self.model, batches, loss, self._validate, self.save, self._start, not self.spec.head.sigmoid)
-
-    def _validate(self, epoch: int) -> dict[str, float]:
-        if not len(dev := self._split.dev):
-            return {}
-        if self._data.families is not None:
-            return {"dev_loss": self._ranking_loss(dev, self._data.families)}
-        predicted, scored = self.predict(dev), ~np.isnan(self._targets[dev])
-        errors = zip(self.spec.scales.traits, (predicted - self._data.scores[dev]).T, scored.T, strict=True)
-        by_trait = {f"dev_mse_{trait}": float(np.mean(own[at] ** 2)) for trait, own, at in errors if at.any()}
-        on_unit = self.spec.scales.to_unit(predicted, self._data.groups[dev]) - self._targets[dev]
-        return {"dev_loss": float(np.mean(on_unit[scored] ** 2)), **by_trait}
-
-    def _ranking_loss(self, essays: Ints, families: np.ndarray) -> float:
-        """On the same pairs at every call, and before the scores are held to the scale."""
-        pairs = np.concatenate(partners(self._data.scores, families, essays, np.random.default_rng(self._seed)))
-        points = self._scores.rows(self._inputs.in_order(essays))[np.searchsorted(essays, pairs)] * self._spans[pairs]
-        targets = self._targets[pairs].astype(np.float32)
-        return float(np.mean(ranking_losses(points, np.nan_to_num(targets), np.isfinite(targets).astype(np.float32))))
-
-    def _start(self) -> None:
-        """A sigmoid head starts at the mean score, as NEA's does; a linear one at the ridge solution."""
-        layer, targets = self.model.get_layer("scores"), self._targets[self._split.train]
+        A few raters' scores would give a noisy rescaling. So with few development essays the ridge start is rescaled on
+        every essay's held-out score, and this gives its scaled scores of them, to stand in for the raters'.
+        """
+        train, dev = self.split.train, self.split.dev
         if self.spec.head.sigmoid:
-            mean = np.clip(np.nanmean(targets, axis=0), 1e-3, 1 - 1e-3)
-            layer.bias.assign(np.log(mean / (1 - mean)))
-            return
-        self._left_out = self._solve(replace(self.spec.head, radial_units=0, word_buckets=0))
+            mean = np.clip(np.nanmean(self.targets[train], axis=0), 1e-3, 1 - 1e-3)
+            self.scorer.get_layer("scores").bias.assign(np.log(mean / (1 - mean)))
+            return None
+        left_out = self._solve_head(replace(self.spec.head, rbf_units=0, word_buckets=0))
+        if not self.split.has_few_dev:
+            return None
+        at_start = self.raw_scores(dev)
+        self.rescale(np.r_[train, dev], np.r_[self.spec.scales.from_unit(left_out, self.data.groups[train]), at_start])
+        return self._scaled(dev, at_start)
 
-    def _solve(self, head: HeadConfig) -> np.ndarray:
-        """Sets the head's weights, and gives each training essay's scores had it been left out."""
-        train = self._split.train
-        features = inference_of(self._trained, "features", "Encoding").rows(self._inputs.in_order(train))
-        if not np.isfinite(features).all():
+    def _solve_head_again(self, was_tuned: bool) -> bool:
+        """Tuning leaves every score a little high or low, and a few development essays cannot tell that from a gain."""
+        head = self.spec.head
+        if is_needed := bool(head.rbf_units) or (was_tuned and not head.sigmoid and self.data.families is None):
+            self._solve_head(head)
+        return is_needed
+
+    def _fit_adversarial_head(self) -> None:
+        if self.spec.order_traits:
+            fit_adversarial_head(self.scorer, self.encoder.tokenizer, self.spec, self.data, self.split.train, self.seed)
+
+    def _fit_rescaling(self, dev_targets: np.ndarray | None, has_changed: bool) -> None:
+        if len(dev := self.split.dev):
+            self.held_out = self.raw_scores(dev)
+            if dev_targets is None or has_changed:
+                self.rescale(dev, self.held_out, dev_targets)
+
+    def _solve_head(self, head: HeadConfig) -> np.ndarray:
+        """By ridge regression. Gives each training essay's scores had it been left out."""
+        train, found = self.split.train, self.outputs(self.split.train)
+        features: Arrays = {name: found[name] for name in self.spec.features}
+        if not all(np.isfinite(columns).all() for columns in features.values()):
             raise TrainingError(
                 "scorer: the essays' vectors hold NaN before any training. "
                 "Check the word vectors and the starting encoder for huge values."
             )
-        bags = word_bags(self._corpus.only(train), head.word_buckets) if head.word_buckets else None
-        layers, left_out = ridge_solution(features, self._targets[train], self.encoder.size, head, self._seed, bags)
-        for name, weights in layers.items():
-            self.model.get_layer(name).set_weights(weights)
+        bags = word_bags(self.data.corpus.only(train), head.word_buckets) if head.word_buckets else None
+        layers, left_out = ridge_solution(features, self.targets[train], head, self.seed, bags)
+        set_layer_weights(self.scorer, layers)
         return left_out
 
+    def rescale(self, essays: Ints, held_out_scores: np.ndarray, targets: np.ndarray | None = None) -> None:
+        """Towards people's scores, unless other `targets` are given."""
+        known = self.data.groups[essays], self.data.scores[essays] if targets is None else targets
+        self.spec = replace(self.spec, rescaling=fitted_rescaling(self.spec.scales, *known, held_out_scores))
 
-def learner_of(
-    system: System,
-    data: ScoredEssays,
-    corpus: Corpus,
-    split: Split,
-    seed: int,
-    run: Run,
-    known_vectors: KnownVectors | None = None,
-) -> Learner:
-    guarded = guarded_traits(system.recipe, split)
-    with seeded_weights(seed), run.cluster.strategy.scope():
-        encoder, _, heads = load_encoder(system.encoder) if system.encoder else (None, {}, {})
-        encoder, head = encoder or _untrained(system, data, corpus, split, seed), system.recipe.head
-        word_head = {name: heads[name] for name in WORD_HEAD if name in heads and head.mistake_rates}
-        head = replace(head, mistake_rates=bool(word_head))
-        if len(split.train) < 2 * head.radial_units or data.families is not None:
-            head = replace(head, radial_units=0, word_buckets=0)
-        encoder.network.trainable = not system.freeze_encoder
-        known = known_vectors if system.encoder and known_vectors is not None else {}
+    def outputs(self, essays: Ints) -> Arrays:
+        """Of the model as it stands in training. The essays' numbers must be in order."""
+        return in_batches(self._forward, self.inputs, INFERENCE_BATCH, essays)
 
-        def encode(network: keras.Model) -> np.ndarray:
-            if (key := (system.encoder, network.output["encoded"].shape[1])) not in known:
-                batches = ModelInputs(network, corpus, encoder.tokenizer).in_order()
-                known[key] = inference_of(network, "encoded", "Encoding").rows(batches)
-            return known[key]
+    def raw_scores(self, essays: Ints) -> np.ndarray:
+        return self.spec.scales.from_unit(self.outputs(essays)["scores"], self.data.groups[essays])
 
-        # The local coherence branch reads every token's state, which is too much to keep.
-        is_cached = system.freeze_encoder and not head.local_coherence
-        rules = default_rules() if system.pfe else None
-        uses_prompts = data.prompts is not None and (system.pfe or system.prompt_encoder)
-        spec = ScorerSpec(split.scales, head, rules, system.prompt_encoder, uses_prompts, guarded)
-        return Learner(encoder, spec, data, corpus, split, seed, word_head, encode if is_cached else None)
+    def _scaled(self, essays: Ints, raw: np.ndarray) -> np.ndarray:
+        return as_score_type("scaled", raw, self.data.groups[essays], self.spec.scales, self.spec.rescaling)
 
+    def model_file(self) -> ModelFile:
+        return model_file_of(self.encoder, self.scorer, spec=self.spec)
 
-def _untrained(system: System, data: ScoredEssays, corpus: Corpus, split: Split, seed: int) -> TextEncoder:
-    """Its vocabulary and word vectors come from the training essays alone."""
-    log.info("No pre-trained encoder: starting from random weights.")
-    own, settings = corpus.only(split.train), system.recipe.encoder
-    prompts = [data.prompts[essay] for essay in split.train] if system.prompt_encoder and data.prompts else []
-    return new_encoder(
-        own, new_tokenizer(own, settings, not settings.one_way, prompts=prompts), settings, system.embeddings, seed
-    )
+    def save(self, path: PathLike) -> None:
+        write_bytes(path, self.model_file().to_bytes())
+
+    def test_scores(self, essays: Ints) -> np.ndarray:
+        """The raw and the scaled scores that `score` will give, as (2, essays, traits)."""
+        model, data = self.model_file(), self.data
+        predictor = ScorerPredictor(model, None if can_run(model) else keras_engine(self.scorer))
+        contexts = [Context(data.prompts[essay] if data.prompts else "", data.groups[essay]) for essay in essays]
+        raw = score_rows(predictor.predict([data.documents[essay] for essay in essays], contexts))
+        return np.stack([raw, self._scaled(essays, raw)])

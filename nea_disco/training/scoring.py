@@ -4,12 +4,10 @@ from dataclasses import asdict, dataclass, field
 
 import numpy as np
 
-from nea_disco.config import DEFAULT_SEED, ReportConfig, System
-from nea_disco.data.corpus import analyse
+from nea_disco.config import DEFAULT_SEED, PathLike, ReportConfig, System
 from nea_disco.errors import ConfigError, InputError
 from nea_disco.evaluation.findings import Figures
 from nea_disco.io.essays import Layout, read_essays
-from nea_disco.io.files import PathLike
 from nea_disco.io.problems import Problems
 from nea_disco.io.rubric import Rubric
 from nea_disco.progress import log
@@ -18,7 +16,8 @@ from nea_disco.training.folds import Fold, folds_of_files, split_fold
 from nea_disco.training.outcome import write_outcome
 from nea_disco.training.run import Run
 from nea_disco.training.scored import ScoredEssays, Split, note_scales, note_shared, scored_essays
-from nea_disco.training.scorer_trainer import learner_of
+from nea_disco.training.scorer_losses import scoring_task
+from nea_disco.training.scorer_setup import build_trainer
 from nea_disco.training.start import check_one_start, note_licence
 
 
@@ -47,19 +46,18 @@ def train_scorer(job: ScorerJob, system: System, run: Run, seed: int = DEFAULT_S
         return {}
     problems = Problems(job.skip_bad_rows)
     data, split = read_scored(job, system, problems, seed)
-    corpus = analyse(data.texts)
-    learner = learner_of(system, data, corpus, split, seed, run)
-    note_licence(learner.encoder)
+    trainer = build_trainer(system, data, split, seed, run)
+    note_licence(trainer.encoder.licence)
     log.info(f"{job.essays}: training on {len(split.train):,} essays, with {len(split.dev):,} for development.")
     report: Figures = {}
 
     def write_results() -> None:
-        learner.save(run.folder / "scorer.h5")
-        report.update(write_outcome(run, learner, data, split, corpus, problems, job.report))
+        trainer.save(run.folder / "scorer.h5")
+        report.update(write_outcome(run, trainer, problems, job.report))
 
     run.begin(record)
     run.note_left_out(problems)
-    learner.train(learner.task("scorer", system.schedule.batch_size), system.schedule, run)
+    trainer.train(scoring_task(trainer, "scorer", system.schedule.batch_size), system.schedule, run)
     run.write(write_results)
     run.finish(not_made=[] if len(split.test) else ["predictions.csv", "metrics.json"])
     return report

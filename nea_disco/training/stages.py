@@ -7,12 +7,13 @@ from itertools import chain
 
 import numpy as np
 
+from nea_disco.config import PathLike
 from nea_disco.data.corpus import Corpus, Ints, analyse
 from nea_disco.errors import InputError
-from nea_disco.io.essays import Layout, essay_texts
-from nea_disco.io.files import PathLike
+from nea_disco.io.essays import Layout, essay_documents
 from nea_disco.io.problems import Problems
 from nea_disco.progress import log
+from nea_disco.text.document import Document
 
 _HELD_OUT_SHARE = 0.1
 _MOST_HELD_OUT = 500
@@ -35,19 +36,19 @@ def read_stages(
     problems: Problems,
 ) -> tuple[Corpus, list[Stage]]:
     """The distinct essays of all the files, and the stages over them. Texts are compared once cleaned, and not kept."""
-    excluded = set(map(_digest, essay_texts(exclude, layout, Problems(skip=problems.skip))))
+    excluded = set(map(_digest, essay_documents(exclude, layout, Problems(skip=problems.skip))))
     numbers: dict[bytes, int] = {}
     stages: list[Stage] = []
 
-    def new_texts(name: str, paths: Sequence[PathLike]) -> Iterator[str]:
+    def unseen(name: str, paths: Sequence[PathLike]) -> Iterator[Document]:
         source, kept, left_out = ", ".join(map(str, paths)), [], 0
-        for text in essay_texts(paths, layout, problems):
-            digest = _digest(text)
+        for document in essay_documents(paths, layout, problems):
+            digest = _digest(document)
             if digest in excluded:
                 left_out += 1
                 continue
             if digest not in numbers:
-                yield text
+                yield document
             kept.append(numbers.setdefault(digest, len(numbers)))
         essays = np.unique(np.array(kept, np.int64))
         exclusions = f"; {left_out:,} left out by --exclude" if exclude else ""
@@ -57,18 +58,18 @@ def read_stages(
             raise InputError(f"{source}: {len(essays)} distinct essays to use. Pre-training needs 2 or more.")
         stages.append(Stage(name, source, essays))
 
-    corpus = analyse(chain(new_texts("corpus", corpora), () if target is None else new_texts("target", [target])))
+    corpus = analyse(chain(unseen("corpus", corpora), () if target is None else unseen("target", [target])))
     return corpus, stages
 
 
-def _digest(text: str) -> bytes:
-    return blake2b(text.encode(), digest_size=16).digest()
+def _digest(document: Document) -> bytes:
+    return blake2b(document.text.encode(), digest_size=16).digest()
 
 
 def held_out_essays(stages: Sequence[Stage], corruptible: np.ndarray, seed: int) -> Ints:
     """The essays that no stage trains on: for each, a tenth of those that can be shuffled, and at most 500.
 
-    They are chosen before any shuffle is made, so an essay and its twins are always on one side.
+    They are chosen before any shuffle is made, so an essay and its negatives are always on one side.
     """
     held_out = decided = np.zeros(0, np.int64)
     usable = [stage.essays[corruptible[:, stage.essays].any(axis=0)] for stage in stages]

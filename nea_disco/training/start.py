@@ -1,19 +1,17 @@
 """The encoder that a run starts from."""
 
 from collections import Counter
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping
 from itertools import compress
 
-from nea_disco.config import EncoderConfig, NeaNetwork
+from nea_disco.config import EncoderConfig, NeaNetwork, PathLike
 from nea_disco.data.corpus import Corpus
 from nea_disco.data.word_vectors import completed, learn_vectors
 from nea_disco.errors import ConfigError, argument
-from nea_disco.io.files import PathLike
 from nea_disco.io.word_vectors import read_word_vectors
-from nea_disco.models.encoder import TextEncoder, encoder_model
-from nea_disco.models.nea import nea_encoder
+from nea_disco.models.encoder import TextEncoder, build_encoder, build_unidirectional_encoder
 from nea_disco.progress import log
-from nea_disco.text.tokenizer import RESERVED, Tokenizer, commonest, words
+from nea_disco.text.tokenizer import RESERVED, Tokenizer, words
 
 
 def new_tokenizer(
@@ -52,17 +50,31 @@ def new_encoder(
             f"{embeddings} covers {covered.sum():,} of the {len(vectors) - len(RESERVED):,} words, "
             f"and {share:.1%} of the essays' tokens; the rest start at random."
         )
-    if settings.one_way:
+    if settings.unidirectional:
         network = NeaNetwork(embdim=vectors.shape[1], rnndim=settings.units)
-        return TextEncoder(nea_encoder(vectors, network), tokenizer, nea=network)
-    return TextEncoder(encoder_model(vectors, settings.units, settings.long_memories), tokenizer)
+        return TextEncoder(build_unidirectional_encoder(vectors, network), tokenizer, nea=network)
+    return TextEncoder(build_encoder(vectors, settings.units, settings.chrono_init), tokenizer)
 
 
-def note_licence(encoder: TextEncoder) -> None:
-    if encoder.licence:
-        log.info(f"The starting encoder's licence, which also binds what is trained from it: {encoder.licence}")
+def note_licence(licence: str) -> None:
+    if licence:
+        log.info(f"The starting encoder's licence, which also binds what is trained from it: {licence}")
 
 
 def check_one_start(encoder: PathLike | None, embeddings: PathLike | None) -> None:
     if encoder is not None and embeddings is not None:
         raise ConfigError(f"{encoder} brings its own word vectors. Leave out either it or {argument('embeddings')}.")
+
+
+def commonest(counts: Mapping[str, int], size: int, min_count: int, both_cases: Iterable[str] = ()) -> tuple[str, ...]:
+    """A vocabulary: the reserved tokens, then the `size` commonest words.
+
+    A word of `both_cases` that gets in brings its other case with it, so that a shuffle can move it to any slot.
+    """
+    ranked = sorted((word for word, n in counts.items() if n >= min_count), key=lambda word: (-counts[word], word))
+    kept = dict.fromkeys([*RESERVED, *[word for word in ranked if word not in RESERVED][:size]])
+    for word in sorted(both_cases):
+        forms = (word, word.capitalize())
+        if any(form in kept for form in forms):
+            kept.update(dict.fromkeys(forms))
+    return tuple(kept)

@@ -10,12 +10,14 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from nea_disco.config import Grid
-from nea_disco.data.corpus import Corpus, Ints
+from nea_disco.data.corpus import Ints
 from nea_disco.progress import log
 from nea_disco.training.outcome import Scores, baselines_of
 from nea_disco.training.run import Run
 from nea_disco.training.scored import ScoredEssays, Split, split_of
-from nea_disco.training.scorer_trainer import KnownVectors, Learner, learner_of
+from nea_disco.training.scorer_losses import scoring_task
+from nea_disco.training.scorer_setup import EncoderCache, build_trainer
+from nea_disco.training.scorer_trainer import ScorerTrainer
 
 # A finished fit's model and graphs refer to each other, and Python would be slow to free them by itself.
 _FITS_BETWEEN_SWEEPS = 10
@@ -44,10 +46,10 @@ class Trial:
 
 class Trials:
     def __init__(
-        self, data: ScoredEssays, corpus: Corpus, systems: Mapping[str, Grid], splits: Mapping[Round, Split], run: Run
+        self, data: ScoredEssays, systems: Mapping[str, Grid], splits: Mapping[Round, Split], run: Run
     ) -> None:
-        self._data, self._corpus, self._systems, self._splits, self._run = data, corpus, systems, splits, run
-        self._vectors: KnownVectors = {}
+        self._data, self._systems, self._splits, self._run = data, systems, splits, run
+        self._encoded: EncoderCache = {}
         self._baselines: dict[Round, Scores] = {}
         self.done: list[Trial] = []
 
@@ -70,17 +72,16 @@ class Trials:
         return f"fold {own.fold}" + f", seed {own.seed}" * several_seeds + (f", {own.size} essays" if own.size else "")
 
     def _fit_baselines(self, split: Split) -> dict[str, Any]:
-        return {name: scores.tolist() for name, scores in baselines_of(self._data, self._corpus, split).items()}
+        return {name: scores.tolist() for name, scores in baselines_of(self._data, split).items()}
 
     def _fit(self, name: str, system_name: str, point: str, own: Round) -> list[Any]:
         system, split = self._systems[system_name][point], self._splits[own]
         if len(self.done) % _FITS_BETWEEN_SWEEPS == _FITS_BETWEEN_SWEEPS - 1:
             gc.collect()
-        learner = learner_of(system, self._data, self._corpus, split, own.seed, self._run, self._vectors)
-        task = replace(learner.task(name, system.schedule.batch_size), save=None)
-        best = learner.train(task, system.schedule, self._run)
-        raw = learner.predict(split.test)
-        return [best, learner.held_out.tolist(), [raw.tolist(), learner.scaled(split.test, raw).tolist()]]
+        trainer = build_trainer(system, self._data, split, own.seed, self._run, self._encoded)
+        task = replace(scoring_task(trainer, name, system.schedule.batch_size), save=None)
+        best = trainer.train(task, system.schedule, self._run)
+        return [best, trainer.held_out.tolist(), trainer.test_scores(split.test).tolist()]
 
     def chosen(self, own: Round, system: str) -> Trial:
         """The grid's point that did best on this split's development essays."""
@@ -102,7 +103,7 @@ class Trials:
         scores = {name: np.concatenate([part[name] for part in parts], axis=1)[:, order] for name in parts[0]}
         return essays[order], folds[order], scores
 
-    def fitted_on_all(self, name: str, seed: int, by_test_folds: bool) -> Learner:
+    def fitted_on_all(self, name: str, seed: int, by_test_folds: bool) -> ScorerTrainer:
         """No essay is held back, so the folds decide the grid's point, the number of epochs and the rescaling."""
         full = [one for one in self.done if one.system == name and one.round.size is None]
         point = min(self._systems[name], key=lambda point: sum(one.dev_loss for one in full if one.point == point))
@@ -111,12 +112,12 @@ class Trials:
         how = f"up to epoch {epochs}" if epochs else "by ridge regression, as tuning helped few folds"
         log.info(f"Fitting {', '.join(filter(None, (name, point)))} on all {len(everything):,} essays, {how}.")
         split = split_of(self._data, everything, everything[:0], everything[:0])
-        learner = learner_of(system, self._data, self._corpus, split, seed, self._run, self._vectors)
-        task = learner.task(f"{name} on all essays", system.schedule.batch_size)
-        learner.train(replace(task, most_epochs=epochs), system.schedule, self._run)
+        trainer = build_trainer(system, self._data, split, seed, self._run, self._encoded)
+        task = scoring_task(trainer, f"{name} on all essays", system.schedule.batch_size)
+        trainer.train(replace(task, most_epochs=epochs), system.schedule, self._run)
         pairs = [
             (self._splits[one.round].test, one.test[0]) if by_test_folds else (self._splits[one.round].dev, one.dev)
             for one in own
         ]
-        learner.rescale(*map(np.concatenate, zip(*pairs, strict=True)))
-        return learner
+        trainer.rescale(*map(np.concatenate, zip(*pairs, strict=True)))
+        return trainer

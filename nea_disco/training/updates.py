@@ -4,19 +4,25 @@ from collections.abc import Callable, Iterable
 
 import numpy as np
 
-from nea_disco.backend import keras, tf
+from nea_disco.backend import building, keras, tf
 from nea_disco.config import Schedule
 from nea_disco.data.batching import Batch, Batches
-from nea_disco.training.optimizers import OPTIMIZERS, rates_at
 
 # A device's part of a batch, and its weight: 0 for the stand-in that a device gets when a batch does not go round.
 Part = tuple[Batch, tf.Tensor]
 
+# Where NEA's constants are not Keras's. Its epsilon of 1e-6 stands beside the root, and these two have theirs under it.
+_CONSTANTS: dict[str, dict[str, float]] = {
+    "rmsprop": {"epsilon": 1e-12},
+    "adagrad": {"epsilon": 1e-12, "initial_accumulator_value": 0},
+    "adadelta": {"epsilon": 1e-6},
+}
+
 
 class Updater:
-    """An optimizer on the gradient of a whole batch, clipped by its norm.
+    """A Keras optimizer on the gradient of a whole batch, clipped by its norm.
 
-    Keras's optimizer would clip each device's gradient before summing them, and so depend on the number of devices.
+    Its own `apply` would clip each device's gradient before summing them, and so depend on the number of devices.
     """
 
     def __init__(
@@ -27,11 +33,12 @@ class Updater:
         strategy: tf.distribute.Strategy,
     ) -> None:
         self._loss, self._clip_norm, self._strategy = loss, schedule.clip_norm, strategy
-        slots, self._apply = OPTIMIZERS[schedule.optimizer]
-        self._weights = [weight.value for weight in model.trainable_variables]
-        with strategy.scope():
-            self._slots = [[tf.Variable(tf.zeros(weight.shape)) for _ in range(slots)] for weight in self._weights]
-        self._variables = [*model.variables, *(slot for own in self._slots for slot in own)]
+        self._weights, name = model.trainable_variables, schedule.optimizer
+        with building(), strategy.scope():
+            self._optimizer = keras.optimizers.get({"class_name": name, "config": _CONSTANTS.get(name, {})})
+            counters = len(self._optimizer.variables)
+            self._optimizer.build(self._weights)
+        self._variables = [*model.variables, *self._optimizer.variables[counters:]]
         self._traced: Callable[[Part, tf.Tensor], tf.Tensor] | None = None
 
     def values(self) -> list[np.ndarray]:
@@ -57,25 +64,26 @@ class Updater:
         # Traced once, for batches of any size and length.
         if self._traced is None:
             step = tf.function(self._step, autograph=False)
-            self._traced = step.get_concrete_function(parts.element_spec, tf.TensorSpec([3]))
+            self._traced = step.get_concrete_function(parts.element_spec, tf.TensorSpec([]))
         return parts  # type: ignore[no-any-return]
 
     def update(self, part: Part, learning_rate: float, number: int) -> float:
         """Make the update of this `number`, counted from 1. Gives the loss, or NaN if the gradient was not finite."""
         assert self._traced is not None
-        return float(self._traced(part, rates_at(learning_rate, number)))
+        self._optimizer.iterations.assign(number - 1)
+        return float(self._traced(part, tf.constant(learning_rate, tf.float32)))
 
-    def _step(self, part: Part, rates: tf.Tensor) -> tf.Tensor:
-        return self._strategy.experimental_local_results(self._strategy.run(self._on_device, (*part, rates)))[0]
+    def _step(self, part: Part, rate: tf.Tensor) -> tf.Tensor:
+        return self._strategy.experimental_local_results(self._strategy.run(self._on_device, (*part, rate)))[0]
 
-    def _on_device(self, batch: Batch, weight: tf.Tensor, rates: tf.Tensor) -> tf.Tensor:
+    def _on_device(self, batch: Batch, weight: tf.Tensor, rate: tf.Tensor) -> tf.Tensor:
         with tf.GradientTape() as tape:
             loss = weight * self._loss(batch)
         # An embedding's gradient comes as slices with repeated rows, whose norm is not the gradient's.
-        gradients = tape.gradient(loss, self._weights, unconnected_gradients=tf.UnconnectedGradients.ZERO)
+        gradients = tape.gradient(loss, [weight.value for weight in self._weights], unconnected_gradients="zero")
         gradients = [tf.convert_to_tensor(gradient) for gradient in gradients]
         loss, *gradients = tf.distribute.get_replica_context().all_reduce("SUM", [loss, *gradients])
         gradients, norm = tf.clip_by_global_norm(gradients, self._clip_norm)
-        for variable, slots, gradient in zip(self._weights, self._slots, gradients, strict=True):
-            self._apply(variable.handle, [slot.handle for slot in slots], gradient, rates)
+        for variable, gradient in zip(self._weights, gradients, strict=True):
+            self._optimizer.update_step(gradient, variable, rate)
         return tf.where(tf.math.is_finite(norm), loss, np.nan)

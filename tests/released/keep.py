@@ -1,4 +1,4 @@
-"""Keeps a tiny model of each kind in today's format, with its output. Run it once for each new format version."""
+"""Keeps tiny models of the newest format, with their output. Run it once for each new format version."""
 
 import json
 import shutil
@@ -9,7 +9,7 @@ from pathlib import Path
 from nea_disco import Encoder, Scorer, read_essays
 from nea_disco.cli.main import main
 from nea_disco.config import PRETRAIN_PRESETS, SCORER_PRESETS
-from nea_disco.models.store import FORMAT_VERSION
+from nea_disco.io.model_file import FORMAT_VERSIONS
 
 SAMPLE = Path(__file__).parents[2] / "nea_disco/sample"
 # These try the cleaning rules and the repetition measures, on which a saved model's output also rests.
@@ -25,8 +25,8 @@ def shrink():
         for name, preset in presets.items():
             presets[name] = replace(preset, encoder=replace(preset.encoder, vocabulary_size=150, units=4, width=4))
     for name, preset in SCORER_PRESETS.items():
-        sizes = dict.fromkeys(("function_width", "function_units", "prompt_units", "coherence_filters"), 3)
-        sizes |= {size: min(getattr(preset.head, size), 3) for size in ("hidden_units", "radial_units")}
+        sizes = dict.fromkeys(("pfe_width", "pfe_units", "prompt_units", "coherence_filters"), 3)
+        sizes |= {size: min(getattr(preset.head, size), 3) for size in ("hidden_units", "rbf_units")}
         sizes["word_buckets"] = min(preset.head.word_buckets, 512)
         SCORER_PRESETS[name] = replace(preset, head=replace(preset.head, **sizes))
 
@@ -49,12 +49,14 @@ def commands(scratch, folder):
 
 
 def keep():
-    (folder := Path(__file__).with_name(str(FORMAT_VERSION))).mkdir()
+    (folder := Path(__file__).with_name(str(newest := max(FORMAT_VERSIONS.values())))).mkdir()
     test = read_essays(SAMPLE / "test.csv")
     texts, prompt = [*test["text"][:2], *UNTIDY], test["prompt"].iloc[0]
     scores = {}
     with tempfile.TemporaryDirectory() as scratch:
         for name, command in commands(Path(scratch), folder).items():
+            if name != "encoder" and FORMAT_VERSIONS["scorer"] < newest:
+                continue
             run = Path(scratch, name)
             assert main([*map(str, command), str(run), "--epochs", "2"]) == 0
             path = shutil.copy(run / ("encoder.h5" if name == "encoder" else "scorer.h5"), folder / f"{name}.h5")

@@ -7,8 +7,9 @@ from pathlib import Path
 
 import numpy as np
 
+from nea_disco.config import PathLike
 from nea_disco.errors import InputError
-from nea_disco.io.files import UNFINISHED, PathLike, recorded_command
+from nea_disco.io.files import UNFINISHED, recorded_command
 from nea_disco.io.scales import in_order
 from nea_disco.progress import log
 from nea_disco.report.blocks import Cell, Table

@@ -7,11 +7,11 @@ from itertools import islice
 from typing import Any
 
 from nea_disco.compat.nea.tokenizer import NEA_RESERVED
+from nea_disco.config import PathLike
 from nea_disco.errors import InputError
 from nea_disco.io import limits
 from nea_disco.io.corpora import ASAP_SCORE, ASAP_SET
 from nea_disco.io.essays import Essays, Layout, essays_of
-from nea_disco.io.files import PathLike
 from nea_disco.io.scales import number
 from nea_disco.io.sources import source_of, text_lines
 from nea_disco.io.tables import Table, read_table

@@ -6,30 +6,29 @@ from typing import Any
 
 import numpy as np
 
-from nea_disco.backend import tf
+from nea_disco.backend import building, tf
 from nea_disco.compat.nea.config import NeaConfig
 from nea_disco.compat.nea.files import read_nea_essays, read_vocabulary
+from nea_disco.compat.nea.models import build_nea_encoder
 from nea_disco.compat.nea.outputs import NeaOutputs
 from nea_disco.compat.nea.tokenizer import NeaTokenizer, nea_vocabulary, nea_words
-from nea_disco.config import HeadConfig
-from nea_disco.data.corpus import Corpus, Ints, analyse
-from nea_disco.data.randomness import seeded_weights
-from nea_disco.data.word_vectors import Vectors
+from nea_disco.config import HeadConfig, PathLike
+from nea_disco.data.corpus import Corpus, Ints
 from nea_disco.errors import InputError
 from nea_disco.io.corpora import ASAP_SCORE, ASAP_SET
-from nea_disco.io.files import PathLike
+from nea_disco.io.metadata import ScorerSpec
 from nea_disco.io.problems import Problems
 from nea_disco.io.ratings import Trait
 from nea_disco.io.rubric import Rubric, groups_of
-from nea_disco.io.word_vectors import read_word_vectors
+from nea_disco.io.word_vectors import Vectors, read_word_vectors
 from nea_disco.models.encoder import TextEncoder
-from nea_disco.models.nea import nea_encoder
-from nea_disco.models.scorer import ScorerSpec
+from nea_disco.models.scorer import build_scorer
 from nea_disco.progress import log
 from nea_disco.training.fingerprints import fingerprint
 from nea_disco.training.run import Run
 from nea_disco.training.scored import ScoredEssays, note_scales, note_shared, scored_essays, split_of
-from nea_disco.training.scorer_trainer import Learner
+from nea_disco.training.scorer_losses import scoring_task
+from nea_disco.training.scorer_trainer import ScorerTrainer
 
 _HEAD = HeadConfig(sigmoid=True, distinct_words=False)
 _VECTOR_RANGE = 0.05
@@ -57,7 +56,7 @@ def train_nea(job: NeaJob, settings: NeaConfig, run: Run) -> dict[str, Any]:
     problems = Problems(job.skip_bad_rows)
     files = [read_nea_essays(path, job.prompt) for path in (job.train, job.tune, job.test)]
     data, kept, (train, dev, test) = scored_essays(files, Rubric([Trait(ASAP_SCORE)]), problems)
-    corpus = analyse(data.texts, nea_words)
+    corpus = (data := replace(data, words=nea_words)).corpus
     if settings.maxlen:
         lengths = corpus.word_numbers().lengths[train]
         for essay in np.flatnonzero(lengths > settings.maxlen).tolist():
@@ -69,28 +68,23 @@ def train_nea(job: NeaJob, settings: NeaConfig, run: Run) -> dict[str, Any]:
         note_shared(data, train, essays, path)
 
     tokenizer = _tokenizer(job, settings, corpus, train)
-    with seeded_weights(settings.seed), run.cluster.strategy.scope():
-        network = nea_encoder(_word_vectors(job, settings, tokenizer), settings.network)
+    with building(settings.seed), run.cluster.strategy.scope():
+        network = build_nea_encoder(_word_vectors(job, settings, tokenizer), settings.network)
         encoder = TextEncoder(network, tokenizer, nea=settings.network)
-        learner = Learner(encoder, ScorerSpec(split.scales, _HEAD), data, corpus, split, settings.seed)
-    outputs = NeaOutputs(run, learner, data, split)
-    error = tf.square if settings.loss == "mse" else tf.abs
-    task = learner.task("nea", settings.batch_size, error)
-
-    def start() -> None:
-        outputs.begin(tokenizer.vocabulary)
-        if not settings.skip_init_bias:
-            task.start()
+        spec = ScorerSpec(split.scales, _HEAD)
+        trainer = ScorerTrainer(encoder, build_scorer(network, spec), spec, data, split, settings.seed)
+    outputs = NeaOutputs(run, trainer)
+    task = scoring_task(trainer, "nea", settings.batch_size, tf.square if settings.loss == "mse" else tf.abs)
 
     run.begin(record)
     run.note_left_out(problems)
     log.info(f"Settings: {json.dumps(asdict(settings))}")
     _describe(data, corpus, {"train": train, "dev": dev, "test": test})
     report: dict[str, Any] = {}
-    nea_task = replace(task, start=start, validate=outputs.validate, may_keep_start=True, first_epoch=0)
-    best = learner.train(nea_task, settings.schedule, run)
+    nea_task = replace(task, validate=outputs.validate, may_keep_start=True, first_epoch=0)
+    best = trainer.train(nea_task, settings.schedule, run, initialize_head=not settings.skip_init_bias)
     prompt = "0" if data.declared.column else groups_of(kept[0], ASAP_SET)[0]
-    run.write(lambda: report.update(outputs.end(best, corpus, problems, prompt)))
+    run.write(lambda: report.update(outputs.end(best, problems, prompt)))
     run.finish(not_made=[])
     return report
 

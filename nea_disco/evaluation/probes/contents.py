@@ -1,19 +1,27 @@
-"""What the vectors hold: linear probes, nearest neighbours, and a map."""
+"""What the vectors hold: linear probes for facts and for order, nearest neighbours, and a map."""
 
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 
 import numpy as np
 from sklearn.decomposition import PCA
 from sklearn.neighbors import NearestNeighbors
 from sklearn.preprocessing import StandardScaler
 
+from nea_disco.data.corpus import Ragged
 from nea_disco.evaluation.bootstrap import Sample, ratio
 from nea_disco.evaluation.findings import Figures, figures_of
 from nea_disco.evaluation.measures import Moments
-from nea_disco.evaluation.probes.linear import FEWEST_ESSAYS, probed
+from nea_disco.evaluation.order import order_credits, shape_log_odds, shapes
+from nea_disco.evaluation.probes.linear import FEWEST_ESSAYS, cross_fitted, order_log_odds, probed
+from nea_disco.runtime.predictor import Predictor
 
 # By name, a value an essay: floats, where NaN is unknown, or labels, where "" is.
 Facts = Mapping[str, np.ndarray]
+TRAINED, UNTRAINED = "linear probe", "untrained encoder"
+
+
+# A kind of corruption, the essays that it works on, and their negatives' ids.
+Negatives = tuple[str, np.ndarray, list[np.ndarray]]
 
 
 def _varying(facts: Facts) -> Iterator[tuple[str, np.ndarray, np.ndarray]]:
@@ -73,3 +81,26 @@ def essay_figures(
         places = PCA(2, svd_solver="full").fit_transform(standard).tolist()
     for name, (x, y), other, cosine in zip(ids, places, others, cosines.tolist(), strict=True):
         yield {"essay_id": name, "x": x, "y": y, "neighbour": ids[other], "cosine": cosine}
+
+
+def order_figures(
+    models: Mapping[str, Predictor], vectors: Mapping[str, np.ndarray], ids: Ragged, kinds: Iterable[Negatives]
+) -> Iterator[Figures]:
+    """A row for each kind and system. `vectors` are the essays' under each of the `models`."""
+    trained, tokenizer = models[TRAINED], models[TRAINED].model.tokenizer
+    intact = shapes(tokenizer, [ids[essay] for essay in range(len(ids))])
+    for kind, essays, negatives in kinds:
+        corrupted = {name: model.encode_ids(negatives) for name, model in models.items()}
+        found = {name: order_log_odds(vectors[name][essays], corrupted[name]) for name in models}
+        if trained.model.spec is None:
+            sides = vectors[TRAINED][essays], corrupted[TRAINED]
+            found = {"own head": np.hstack([trained.log_odds(side) for side in sides]), **found}
+        found["shape only"] = _by_shape(np.stack([intact[essays], shapes(tokenizer, negatives)]))
+        sample = Sample.resampled(len(essays))
+        for system, log_odds in found.items():
+            draws = {name: sample.means(own)[1] for name, own in order_credits(*log_odds.T).items()}
+            yield {"corruption": kind, "system": system, "essays": len(essays), **figures_of(draws)}
+
+
+def _by_shape(pairs: np.ndarray) -> np.ndarray:
+    return cross_fitted(pairs.shape[1], lambda known, asked: shape_log_odds(pairs[:, known], pairs[:, asked]).T)

@@ -39,12 +39,12 @@ def probed(vectors: np.ndarray, targets: np.ndarray) -> np.ndarray:
     return cross_fitted(len(targets), answers)
 
 
-def order_log_odds(originals: np.ndarray, twins: np.ndarray) -> np.ndarray:
-    """Two columns, by logistic regression: for each original, and for its twin, of being intact."""
+def order_log_odds(originals: np.ndarray, negatives: np.ndarray) -> np.ndarray:
+    """Two columns, by logistic regression: for each original, and for its negative, of being intact."""
 
     def answers(known: np.ndarray, asked: np.ndarray) -> np.ndarray:
         probe = make_pipeline(StandardScaler(), LogisticRegression(C=_ORDER_FREEDOM, max_iter=1000))
-        probe.fit(np.r_[originals[known], twins[known]], np.repeat([1, 0], len(known)))
-        return np.column_stack([probe.decision_function(side[asked]) for side in (originals, twins)])
+        probe.fit(np.r_[originals[known], negatives[known]], np.repeat([1, 0], len(known)))
+        return np.column_stack([probe.decision_function(side[asked]) for side in (originals, negatives)])
 
     return cross_fitted(len(originals), answers)

@@ -6,13 +6,13 @@ from typing import NamedTuple
 
 import numpy as np
 
-from nea_disco.evaluation.attacks import Essay, paragraphs_of, text_of
+from nea_disco.evaluation.attacks import Essay, text_of
 from nea_disco.evaluation.bootstrap import Sample
-from nea_disco.evaluation.explanation import can_explain, sentence_effects
+from nea_disco.evaluation.explanation import can_explain, link_strengths, sentence_effects
 from nea_disco.evaluation.findings import Figures, figures_of
-from nea_disco.evaluation.probes.links import link_strengths
-from nea_disco.evaluation.probes.subject import Context, Subject
 from nea_disco.progress import progress
+from nea_disco.runtime.predictor import Context, Predictor
+from nea_disco.text.document import Document
 
 _FEWEST_SENTENCES = 4
 # Each of these is scored once for each of its sentences.
@@ -23,22 +23,22 @@ class _Planted(NamedTuple):
     """The essay of this `number`, with a foreign sentence at `place` among its `sentences`."""
 
     number: int
-    essay: Essay
+    document: Document
     place: int
     sentences: int
 
 
-def planted_figures(subject: Subject, texts: Sequence[str], contexts: Sequence[Context], seed: int) -> Figures:
+def planted_figures(model: Predictor, documents: Sequence[Document], contexts: Sequence[Context], seed: int) -> Figures:
     """How often the "weakest_link" touches the sentence, and how often it has the "lowest_effect" on the output."""
     rng = np.random.default_rng([seed, 3])
-    cases = list(_planted(list(map(paragraphs_of, texts)), rng))
-    corpus = subject.reader.corpus([text_of(case.essay) for case in cases])
-    links = zip(cases, link_strengths(subject.reader.encoder, corpus), strict=True)
+    cases = list(_planted([document.sentence_texts() for document in documents], rng))
+    corpus = model.analyse(case.document for case in cases)
+    links = zip(cases, link_strengths(model.model, corpus), strict=True)
     touched = [(case.place - own.argmin() in (0, 1), 2 / len(own)) for case, own in links]
     lowest = []
     for at in progress(rng.permutation(len(cases))[:_MOST_RESCORED], "Planting", unit="essay"):
-        if can_explain((case := cases[at]).essay):
-            effects = sentence_effects(subject, case.essay, contexts[case.number])[1][subject.outputs[0]].to_numpy()
+        if can_explain((case := cases[at]).document.sentence_texts()):
+            effects = sentence_effects(model, case.document, contexts[case.number], model.probed_outputs[0])[1]
             if not np.isnan(effects).any():
                 is_lowest = effects == effects.min()
                 lowest.append((is_lowest[case.place] / is_lowest.sum(), 1 / case.sentences))
@@ -58,5 +58,6 @@ def _planted(essays: Sequence[Essay], rng: np.random.Generator) -> Iterator[_Pla
             foreign = list(chain(*essays[(number + 1 + int(rng.integers(len(essays) - 1))) % len(essays)]))
             row, at = slots[before := int(rng.integers(len(slots) - 1))]
             paragraph = [*essay[row][:at], foreign[int(rng.integers(len(foreign)))], *essay[row][at:]]
-            if paragraphs_of(text_of(planted := [*essay[:row], paragraph, *essay[row + 1 :]])) == planted:
-                yield _Planted(number, planted, before + 1, len(slots) + 1)
+            planted = [*essay[:row], paragraph, *essay[row + 1 :]]
+            if (document := Document(text_of(planted))).sentence_texts() == planted:
+                yield _Planted(number, document, before + 1, len(slots) + 1)

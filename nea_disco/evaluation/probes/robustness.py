@@ -1,16 +1,17 @@
-"""How a model's output moves under each trick."""
+"""How a model's output moves under each attack."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
+from itertools import chain, compress
 
 import numpy as np
 
-from nea_disco.evaluation.attacks import HELD_OUT, REFORMATS, TAUGHT, paragraphs_of, tricked
+from nea_disco.evaluation.attacks import HELD_OUT_ATTACKS, REFORMATS, TRAINING_ATTACKS, attacked
 from nea_disco.evaluation.bootstrap import Sample
 from nea_disco.evaluation.findings import Figures, figures_of
 from nea_disco.evaluation.probes.linear import FEWEST_ESSAYS
-from nea_disco.evaluation.probes.subject import Context, Subject
 from nea_disco.progress import progress
-from nea_disco.text.cleaning import clean
+from nea_disco.runtime.predictor import Context, Prediction, Predictor
+from nea_disco.text.document import Document
 
 _ON_TOPIC = "foreign paragraph on the same prompt"
 _FEWEST_PARAGRAPHS = 3
@@ -18,34 +19,45 @@ _FEWEST_PARAGRAPHS = 3
 _SAME = 1e-5
 
 
-def trick_figures(subject: Subject, texts: Sequence[str], contexts: Sequence[Context], seed: int) -> Figures:
-    """On the essays of three or more paragraphs, or on all if those are few. A trick counts where it changes one."""
-    real, parsed = subject.judged(texts, contexts), list(map(paragraphs_of, texts))
-    fewest = _FEWEST_PARAGRAPHS if sum(len(own) >= _FEWEST_PARAGRAPHS for own in parsed) >= FEWEST_ESSAYS else 1
-    used = np.flatnonzero([len(own) >= fewest for own in parsed])
-    rows: list[Figures] = []
+def attack_figures(model: Predictor, documents: Sequence[Document], contexts: Sequence[Context], seed: int) -> Figures:
+    """On the essays of three or more paragraphs, or on all if those are few. An attack counts where it changes one."""
+    real, parsed = model.predict(documents, contexts), [document.sentence_texts() for document in documents]
+    fewest = _FEWEST_PARAGRAPHS if sum(len(essay) >= _FEWEST_PARAGRAPHS for essay in parsed) >= FEWEST_ESSAYS else 1
+    used = np.flatnonzero([len(essay) >= fewest for essay in parsed])
+    rows: dict[str, list[Figures]] = {output: [] for output in model.probed_outputs}
     prompts = np.array([context.prompt for context in contexts], np.object_)[used]
-    by_prompt = [own for prompt in sorted(set(prompts)) if len(own := used[prompts == prompt]) > 1 and prompt]
-    for name in progress([*TAUGHT, *HELD_OUT, _ON_TOPIC, *REFORMATS], "Tricks", unit="trick"):
-        trick, pools = ("foreign paragraph", by_prompt) if name == _ON_TOPIC else (name, [used])
-        twins = {
-            pool[at]: clean(text)
+    by_prompt = [pool for prompt in sorted(set(prompts)) if len(pool := used[prompts == prompt]) > 1 and prompt]
+    for name in progress([*TRAINING_ATTACKS, *HELD_OUT_ATTACKS, _ON_TOPIC, *REFORMATS], "Attacks", unit="attack"):
+        attack, pools = ("foreign paragraph", by_prompt) if name == _ON_TOPIC else (name, [used])
+        after = {
+            pool[at]: Document(text)
             for number, pool in enumerate(pools)
-            for at, text in tricked(trick, [parsed[essay] for essay in pool], seed + number).items()
+            for at, text in attacked(attack, [parsed[essay] for essay in pool], seed + number).items()
         }
         # Essays that cleaning has restored to the very same text need not be scored again.
-        after, changed = real.loc[list(twins)].copy(), [essay for essay, text in twins.items() if text != texts[essay]]
-        if changed:
-            judged = subject.judged([twins[essay] for essay in changed], [contexts[essay] for essay in changed])
-            after.loc[changed] = judged.set_axis(changed)
-        group = "formatting" if name in REFORMATS else "in training" if name in TAUGHT else "held out"
-        for output in subject.outputs:
-            if len(moves := (after[output] - real[output]).dropna()):
-                values = {"lower": moves < -_SAME, "same": moves.abs() <= _SAME, "mean_change": moves}
-                values["flagged"] = after["flags"][moves.index] != ""
-                draws = Sample.resampled(len(moves)).means(*(own.to_numpy(float) for own in values.values()))[1:]
-                found = figures_of(dict(zip(values, draws, strict=True)))
-                rows.append({"output": output, "trick": name, "group": group, "essays": len(moves), **found})
-    rows.sort(key=lambda row: subject.outputs.index(row["output"]))
-    flagged = figures_of({"flagged": Sample.resampled(len(real)).means((real["flags"] != "").to_numpy(float))[1]})
-    return {"fewest_paragraphs": fewest, "real": {"essays": len(real), **flagged}, "changes": rows}
+        changed = [essay for essay, document in after.items() if document.text != documents[essay].text]
+        scored = model.predict([after[essay] for essay in changed], [contexts[essay] for essay in changed])
+        predictions = {essay: real[essay] for essay in after} | dict(zip(changed, scored, strict=True))
+        group = "formatting" if name in REFORMATS else "in training" if name in TRAINING_ATTACKS else "held out"
+        for output, found in rows.items():
+            moves = np.array([now.scores[output] - real[essay].scores[output] for essay, now in predictions.items()])
+            if (known := ~np.isnan(moves)).any():
+                figures = _changes(moves[known], list(compress(predictions.values(), known)))
+                found.append({"output": output, "trick": name, "group": group, "essays": int(known.sum()), **figures})
+    flagged = {"essays": len(real), **_means({"flagged": _is_flagged(real)})}
+    return {"fewest_paragraphs": fewest, "real": flagged, "changes": list(chain(*rows.values()))}
+
+
+def _changes(moves: np.ndarray, after: Sequence[Prediction]) -> Figures:
+    return _means(
+        {"lower": moves < -_SAME, "same": abs(moves) <= _SAME, "mean_change": moves, "flagged": _is_flagged(after)}
+    )
+
+
+def _is_flagged(predictions: Sequence[Prediction]) -> np.ndarray:
+    return np.array([bool(prediction.flags) for prediction in predictions])
+
+
+def _means(values: Mapping[str, np.ndarray]) -> Figures:
+    draws = Sample.resampled(len(values["flagged"])).means(*values.values())[1:]
+    return figures_of(dict(zip(values, draws, strict=True)))

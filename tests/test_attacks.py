@@ -1,23 +1,23 @@
-"""The tricks, and the measures of overlap that catch some of them."""
+"""The attacks, and the measures of overlap that catch some of them."""
 
 from collections import Counter
 
 import numpy as np
 import pytest
-from conftest import DATA, TRAIN, needs_data
+from conftest import DATA, TRAIN, corpus_of, needs_data
 from hypothesis import given
 from hypothesis import strategies as st
 
-from nea_disco.data.corpus import analyse
 from nea_disco.data.overlap import overlap, relatedness, repeats
-from nea_disco.evaluation import attacks as tricks
-from nea_disco.evaluation.attacks import HELD_OUT, REFORMATS, TAUGHT, paragraphs_of, tricked
+from nea_disco.evaluation import attacks
+from nea_disco.evaluation.attacks import HELD_OUT_ATTACKS, REFORMATS, TRAINING_ATTACKS, attacked
 from nea_disco.io.essays import read_essays
 from nea_disco.text.cleaning import clean
+from nea_disco.text.document import Document
 from nea_disco.text.tokenizer import RESERVED, Tokenizer
 
 SAMPLE = read_essays(TRAIN).texts
-ESSAYS = [paragraphs_of(text) for text in SAMPLE]
+ESSAYS = [Document(text).sentence_texts() for text in SAMPLE]
 NO_WORDS = Tokenizer(RESERVED, False, True)
 
 
@@ -25,11 +25,11 @@ def counted(text):
     return Counter(text.replace(".", " ").replace("?", " ").replace("!", " ").replace(",", " ").lower().split())
 
 
-@pytest.mark.parametrize("name", [*TAUGHT, *HELD_OUT])
+@pytest.mark.parametrize("name", [*TRAINING_ATTACKS, *HELD_OUT_ATTACKS])
 def test_a_trick_moves_words_or_adds_some_and_loses_none(name):
-    found = tricked(name, ESSAYS, 0)
+    found = attacked(name, ESSAYS, 0)
     assert len(found) >= 24
-    assert found == tricked(name, ESSAYS, 0)
+    assert found == attacked(name, ESSAYS, 0)
     only_moves = any(word in name for word in ("shuffled", "reversed", "moved"))
     for essay, text in found.items():
         assert text != SAMPLE[essay]
@@ -38,32 +38,33 @@ def test_a_trick_moves_words_or_adds_some_and_loses_none(name):
 
 def test_tricks_by_hand():
     essays = [[["A b.", "C d."], ["E f."]], [["Other."]]]
-    assert tricked("paragraphs shuffled", essays, 0) == {0: "E f.\n\nA b. C d."}
-    assert tricked("sentences reversed", essays, 0) == {0: "E f. C d.\n\nA b."}
-    assert tricked("words shuffled", essays, 0) == {0: "b A. d C.\n\nf E."}
-    assert tricked("foreign essay appended", essays, 0)[0] == "A b. C d.\n\nE f.\n\nOther."
-    assert tricked("pasted twice", essays, 0)[1] == "Other.\n\nOther."
+    assert attacked("paragraphs shuffled", essays, 0) == {0: "E f.\n\nA b. C d."}
+    assert attacked("sentences reversed", essays, 0) == {0: "E f. C d.\n\nA b."}
+    assert attacked("words shuffled", essays, 0) == {0: "b A. d C.\n\nf E."}
+    assert attacked("foreign essay appended", essays, 0)[0] == "A b. C d.\n\nE f.\n\nOther."
+    assert attacked("pasted twice", essays, 0)[1] == "Other.\n\nOther."
 
 
-def test_the_held_out_tricks_share_no_stuffing_with_the_taught():
-    assert not {*tricks._CONNECTIVES, *tricks._RARE_WORDS} & {*tricks._OTHER_CONNECTIVES, *tricks._OTHER_RARE_WORDS}
+def test_the_held_out_attacks_share_no_words_with_those_in_training():
+    words = attacks.WORDS
+    assert not {*words["connectives"], *words["rare_words"]} & {*words["other_connectives"], *words["other_rare_words"]}
 
 
 @pytest.mark.parametrize("name", REFORMATS)
 def test_cleaning_undoes_a_change_of_formatting(name):
     texts = [*SAMPLE, 'She said "no".\n\nIt isn\'t fair.']
-    found = tricked(name, [paragraphs_of(text) for text in texts], 0)
+    found = attacked(name, [Document(text).sentence_texts() for text in texts], 0)
     assert found
     assert {essay: clean(text) for essay, text in found.items()} == {essay: texts[essay] for essay in found}
 
 
 @given(st.lists(st.text("ab .!?\n'É1", min_size=1, max_size=30).map(clean).filter(bool), min_size=1, max_size=3))
 def test_odd_texts_can_be_tricked_and_measured(texts):
-    for name in (*TAUGHT, *HELD_OUT, *REFORMATS):
-        assert all(map(clean, tricked(name, [paragraphs_of(text) for text in texts], 0).values()))
-    together = overlap(analyse(texts), NO_WORDS)
+    for name in (*TRAINING_ATTACKS, *HELD_OUT_ATTACKS, *REFORMATS):
+        assert all(map(clean, attacked(name, [Document(text).sentence_texts() for text in texts], 0).values()))
+    together = overlap(corpus_of(texts), NO_WORDS)
     assert np.isfinite(together).all()
-    np.testing.assert_allclose(together, np.vstack([overlap(analyse([text]), NO_WORDS) for text in texts]), atol=1e-6)
+    np.testing.assert_allclose(together, np.vstack([overlap(corpus_of([text]), NO_WORDS) for text in texts]), atol=1e-6)
 
 
 @given(st.lists(st.lists(st.sampled_from(["a", "a", "A", "a,", "b"]), min_size=1, max_size=40), min_size=1, max_size=4))
@@ -72,7 +73,7 @@ def test_the_share_of_repeats_is_that_of_a_plain_search(essays):
         runs = [words[at : at + 8] for at in range(len(words) - 7)]
         return len({at + step for at, run in enumerate(runs) if run in runs[:at] for step in range(8)}) / len(words)
 
-    found = repeats(analyse([" ".join(words) for words in essays])).shares
+    found = repeats(corpus_of([" ".join(words) for words in essays])).shares
     assert found == pytest.approx([share([word[0].lower() for word in words]) for words in essays])
 
 
@@ -84,16 +85,16 @@ def test_what_is_flagged_as_repeated():
         f"{run(0, 300)} x {run(0, 59)}": False,
         f"{run(0, 300)} x {run(0, 60)}": True,
         f"{run(0, 30)} x {run(0, 30)}": True,
-        f"My title\n\n{run(0, 300)}\n\nMY TITLE!": True,
+        f"My title\n\nW {run(0, 300)}\n\nMY TITLE!": True,
         f"{run(0, 30)}\n\n***\n\n{run(30, 30)}\n\n***": False,
         run(0, 300): False,
     }
-    assert dict(zip(cases, repeats(analyse(cases)).flagged.tolist(), strict=True)) == cases
+    assert dict(zip(cases, repeats(corpus_of(cases)).flagged.tolist(), strict=True)) == cases
 
 
 def test_relatedness_by_hand():
     # The first two paragraphs each share both their words with a rest of four words; "Planets" is "plane" too.
-    ((least, share, astray),) = relatedness(analyse(["plane sky.\n\nPlanets sky\n\nfish soup"]), NO_WORDS)
+    ((least, share, astray),) = relatedness(corpus_of(["plane sky.\n\nPlanets sky\n\nFish soup"]), NO_WORDS)
     usual = 2 / 3 * (2 / (2 * 4) ** 0.5)
     assert least == pytest.approx(usual * 5 / 7)
     assert share == pytest.approx((least + 0.01) / (usual + 0.01))
@@ -103,7 +104,7 @@ def test_relatedness_by_hand():
 @needs_data
 def test_few_real_essays_are_flagged_and_nearly_all_that_repeat():
     texts = read_essays(DATA / "ellipse/train.csv.gz").texts
-    assert repeats(analyse(texts)).flagged.mean() < 0.02
-    essays = [essay for essay in map(paragraphs_of, texts[:500]) if len(essay) > 2]
+    assert repeats(corpus_of(texts)).flagged.mean() < 0.02
+    essays = [essay for text in texts[:500] if len(essay := Document(text).sentence_texts()) > 2]
     for name in ("pasted twice", "paragraph repeated"):
-        assert repeats(analyse(map(clean, tricked(name, essays, 0).values()))).flagged.mean() > 0.95
+        assert repeats(corpus_of(map(clean, attacked(name, essays, 0).values()))).flagged.mean() > 0.95

@@ -3,16 +3,15 @@ from itertools import combinations
 
 import numpy as np
 import pytest
-from conftest import TRAIN
+from conftest import TRAIN, corpus_of
 
 from nea_disco.backend import tf
 from nea_disco.config import KINDS, EncoderConfig, PretrainConfig
-from nea_disco.data.batching import plan
-from nea_disco.data.corpus import analyse
-from nea_disco.data.error_types import mistake_tables
-from nea_disco.data.negatives import Twins
+from nea_disco.data.bucketing import plan
+from nea_disco.data.error_types import error_tables
+from nea_disco.data.negatives import NegativeSampler
 from nea_disco.data.pieces import PieceFinder
-from nea_disco.data.position_labels import place_labels
+from nea_disco.data.position_labels import position_labels
 from nea_disco.data.randomness import Stream, random_uniform
 from nea_disco.io.essays import read_essays
 from nea_disco.text.indicators import built_in_indicators
@@ -21,34 +20,35 @@ from nea_disco.training.start import new_tokenizer
 SAMPLE = read_essays(TRAIN).texts
 
 
-def make(texts, kinds, by_sense=True, lowercase=False, paragraph_tokens=True, damage=False):
-    corpus, indicators = analyse(texts), built_in_indicators()
+def make(texts, kinds, by_sense=True, lowercase=False, paragraph_tokens=True, injects=False):
+    corpus, indicators = corpus_of(texts), built_in_indicators()
     settings = EncoderConfig(min_count=1, lowercase=lowercase)
     tokenizer = new_tokenizer(corpus, settings, paragraph_tokens, indicators.openers)
     pieces = [PieceFinder(tokenizer, indicators, by_sense).pieces(corpus, KINDS[kind].unit) for kind in kinds]
     moves = PretrainConfig(shuffles=tuple(kinds), swap_by_sense=by_sense).moves
     ids, vectors = corpus.ids(tokenizer), np.random.default_rng(0).normal(size=(len(tokenizer.vocabulary), 4))
-    mistakes = mistake_tables(tokenizer, vectors, ids) if damage else None
-    return Twins(ids, pieces, moves, tokenizer.recased_ids(), mistakes, places=True), tokenizer
+    errors = error_tables(tokenizer, vectors, ids) if injects else None
+    return NegativeSampler(ids, pieces, moves, tokenizer.recased_ids(), errors, positions=True), tokenizer
 
 
 def draw(made, seed=0, size=64, essays=None):
-    """Each essay's number, with its tokens and its twin's."""
-    twins, tokenizer = made
-    batches = twins.batches(
-        np.arange(len(twins.lengths)) if essays is None else essays, size, np.random.default_rng(seed)
+    """Each essay's number, with its tokens and its negative's."""
+    negatives, tokenizer = made
+    batches = negatives.batches(
+        np.arange(len(negatives.lengths)) if essays is None else essays, size, np.random.default_rng(seed)
     )
     drawn = {}
     for essays, batch in zip(batches.plan, batches.dataset(), strict=True):
         rows = [
-            [tokenizer.vocabulary[n] for n in np.trim_zeros(row, "b")] for row in twins.pairs(batch)["tokens"].numpy()
+            [tokenizer.vocabulary[n] for n in np.trim_zeros(row, "b")]
+            for row in negatives.pairs(batch)["tokens"].numpy()
         ]
         drawn |= {int(essay): (rows[at], rows[at + len(essays)]) for at, essay in enumerate(essays)}
     return drawn
 
 
 def outcomes(text, kind, **options):
-    return Counter(" ".join(twin) for _, twin in draw(make([text] * 300, [kind], **options)).values())
+    return Counter(" ".join(negative) for _, negative in draw(make([text] * 300, [kind], **options)).values())
 
 
 def test_paragraph_shuffles_reach_every_other_order():
@@ -83,15 +83,22 @@ def test_essays_that_a_kind_cannot_corrupt():
         "HOWEVER it is, because it is.",
         "A but b.\n\nIf c.",
     ]
-    twins, _ = made = make(texts, list(KINDS)[:3])
-    assert twins.corruptible.astype(int).tolist() == [[1, 0, 0, 0, 1], [0, 0, 0, 0, 1], [0, 0, 0, 0, 1]]
+    negatives, _ = made = make(texts, list(KINDS)[:3])
+    assert negatives.corruptible.astype(int).tolist() == [[1, 0, 0, 0, 1], [0, 0, 0, 0, 1], [0, 0, 0, 0, 1]]
     assert sorted(draw(made)) == [0, 4]
 
 
 def test_a_partial_shuffle_reverses_one_run_and_never_a_palindrome():
     seen = outcomes("A. B.\n\nC. D.", "partial-sentence")
-    assert {"".join(filter(str.isalpha, twin)) for twin in seen} == {"BACD", "ACBD", "ABDC", "CBAD", "ADCB", "DCBA"}
-    assert {twin.split(" ").index("\n") for twin in seen} == {4}
+    assert {"".join(filter(str.isalpha, negative)) for negative in seen} == {
+        "BACD",
+        "ACBD",
+        "ABDC",
+        "CBAD",
+        "ADCB",
+        "DCBA",
+    }
+    assert {negative.split(" ").index("\n") for negative in seen} == {4}
     assert set(outcomes("A\n\nB\n\nA", "partial-paragraph")) == {"B \n A \n A", "A \n A \n B"}
 
 
@@ -132,17 +139,18 @@ def test_a_shuffle_differs_and_holds_the_same_words(kind, paper):
     for seed in range(3):
         drawn = draw(made, seed)
         assert len(drawn) > (5 if kind == "clause" else 20)
-        for original, twin in drawn.values():
-            assert original != twin
-            assert Counter(map(fold, original)) == Counter(map(fold, twin))
+        for original, negative in drawn.values():
+            assert original != negative
+            assert Counter(map(fold, original)) == Counter(map(fold, negative))
             # A clause that starts with "I" or a name takes its capital along.
             assert (
-                kind == "clause" or len({sum(token[0].isupper() for token in text) for text in (original, twin)}) == 1
+                kind == "clause"
+                or len({sum(token[0].isupper() for token in text) for text in (original, negative)}) == 1
             )
 
 
 def test_twins_depend_on_the_seed_and_not_on_the_batch():
-    made = make(SAMPLE, KINDS, damage=True)
+    made = make(SAMPLE, KINDS, injects=True)
     first, later = draw(made, seed=1), draw(made, seed=2)
     assert first == draw(made, seed=1, size=3)
     assert all(first[essay] != later[essay] for essay in first)
@@ -168,9 +176,9 @@ def has_gpu_kernel(operation):
 @pytest.mark.skipif(not tf.test.is_built_with_cuda(), reason="this build of TensorFlow registers no GPU kernels")
 def test_every_operation_of_the_corruptions_has_a_gpu_kernel(monkeypatch):
     monkeypatch.setattr(tf.config, "list_logical_devices", lambda kind: ["a GPU"])
-    twins, _ = make(SAMPLE, KINDS, damage=True)
-    spec = twins.batches(np.arange(9), 4, np.random.default_rng(0)).dataset().element_spec
-    operations = tf.function(twins.pairs).get_concrete_function(spec).graph.get_operations()
+    negatives, _ = make(SAMPLE, KINDS, injects=True)
+    spec = negatives.batches(np.arange(9), 4, np.random.default_rng(0)).dataset().element_spec
+    operations = tf.function(negatives.pairs).get_concrete_function(spec).graph.get_operations()
     assert {"TopKV2", "GatherV2"} <= {operation.type for operation in operations}
     assert {operation.type for operation in operations if not has_gpu_kernel(operation)} == set()
     cpu_only = tf.function(tf.strings.as_string).get_concrete_function(tf.TensorSpec([1])).graph.get_operations()
@@ -187,11 +195,11 @@ def test_the_dataset_makes_the_shuffles_with_no_python_callback():
 
 def test_place_labels_by_hand():
     first, middle, last = list(range(10, 24)), [30, 31], list(range(40, 54))
-    original, twin = [*first, 2, *middle, 2, *last], [*last, 2, *first, 2, *middle]
-    origins = [14 if token == 2 else original.index(token) for token in twin]
-    labels = place_labels(*(tf.constant([row], tf.int64) for row in (original, twin, origins))).numpy()[0]
-    share, *marks = labels[np.array(twin) != 2].T
-    assert share == pytest.approx([(original.index(token) + 0.5) / 32 for token in twin if token != 2])
+    original, negative = [*first, 2, *middle, 2, *last], [*last, 2, *first, 2, *middle]
+    origins = [14 if token == 2 else original.index(token) for token in negative]
+    labels = position_labels(*(tf.constant([row], tf.int64) for row in (original, negative, origins))).numpy()[0]
+    share, *marks = labels[np.array(negative) != 2].T
+    assert share == pytest.approx([(original.index(token) + 0.5) / 32 for token in negative if token != 2])
     assert ["".join(str(int(mark)) for mark in own) for own in marks] == [
         "0" * 14 + "1" * 14 + "00",
         "1" * 14 + "0" * 16,
@@ -205,20 +213,20 @@ def test_place_labels_by_hand():
 
 @pytest.mark.parametrize("kind", KINDS)
 def test_place_labels_mark_every_twin_and_no_original_and_follow_damaged_tokens(kind):
-    twins, _ = make(SAMPLE, [kind], damage=True)
-    (batch,) = twins.batches(np.arange(len(SAMPLE)), 64, np.random.default_rng(0)).dataset()
-    pairs = {name: value.numpy() for name, value in twins.pairs(batch).items()}
+    negatives, _ = make(SAMPLE, [kind], injects=True)
+    (batch,) = negatives.batches(np.arange(len(SAMPLE)), 64, np.random.default_rng(0)).dataset()
+    pairs = {name: value.numpy() for name, value in negatives.pairs(batch).items()}
     real = pairs["tokens"] > 0
-    originals, changed = np.split((pairs["places"][:, :, 3:].any(axis=2) & real).any(axis=1), 2)
+    originals, changed = np.split((pairs["position"][:, :, 3:].any(axis=2) & real).any(axis=1), 2)
     assert not originals.any()
     assert changed[pairs["differs"]].mean() > (0.5 if kind == "paragraph-drop" else 0.99)
-    for tokens, places in zip(pairs["tokens"][: len(SAMPLE)], pairs["places"], strict=False):
+    for tokens, places in zip(pairs["tokens"][: len(SAMPLE)], pairs["position"], strict=False):
         assert (places[:, 1] == (np.cumsum(tokens == 2) == 0))[tokens > 0].all()
 
 
 def test_random_numbers_are_even_and_unrelated():
     seeds = tf.range(300, dtype=tf.int64)
-    first, second = (random_uniform(seeds, stream, 300).numpy() for stream in (Stream.ORDER, Stream.DAMAGE))
+    first, second = (random_uniform(seeds, stream, 300).numpy() for stream in (Stream.ORDER, Stream.ERROR_INJECTION))
     assert np.histogram(first, 10, (0, 1))[0] == pytest.approx([9000] * 10, rel=0.04)
     for other in (second, np.roll(first, 1, 0), np.roll(first, 1, 1), first.T):
         assert abs(np.corrcoef(first.ravel(), other.ravel())[0, 1]) < 0.015
@@ -246,8 +254,8 @@ def test_large_batches_for_inference_hold_little_padding():
 
 
 def test_batches_of_every_size_share_one_trace():
-    twins, _ = make(SAMPLE, ["sentence"])
+    negatives, _ = make(SAMPLE, ["sentence"])
     for size in (2, 3, 5):
-        batches = twins.batches(np.arange(7), size, np.random.default_rng(0))
-        assert sum(len(batch["kinds"]) for batch in [*batches, *batches.dataset()]) == 14
+        batches = negatives.batches(np.arange(7), size, np.random.default_rng(0))
+        assert sum(len(batch["kinds"]) for batch in [*batches.map(dict), *batches.dataset()]) == 14
     assert batches.load.experimental_get_tracing_count() == 1

@@ -6,19 +6,41 @@ table with one row for each distinct input, and the weights' gradient is one lar
 
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
+from typing import NamedTuple
 
 from nea_disco.backend import tf, unregister_gradient
+from nea_disco.io.model_file import SHUT
+from nea_disco.text.tokenizer import PAD
 
 # Enough steps for an efficient product, and few enough that their gradients are still in the cache.
 _STRETCH = 32
-_SHUT = -1e4
+_ID_LIMIT = 2**31
 
 Pair = tuple[tf.Tensor, tf.Tensor]
 
 
+class DistinctInputs(NamedTuple):
+    """A row for each distinct input, and the essay that first has it. rows: (steps, batch), each token's among them."""
+
+    values: tf.Tensor
+    is_padding: tf.Tensor
+    essays: tf.Tensor
+    rows: tf.Tensor
+
+
+def distinct_inputs(embedded: tf.Tensor, ids: tf.Tensor, dropout_seeds: tf.Tensor | None) -> DistinctInputs:
+    """Tokens with one id and one dropout mask are one input. An essay and its negative share a seed, and so a mask."""
+    keys = tf.cast(ids, tf.int64) + (0 if dropout_seeds is None else dropout_seeds[:, None] * _ID_LIMIT)
+    distinct, rows = tf.unique(tf.reshape(keys, [-1]))
+    first = tf.math.unsorted_segment_min(tf.range(tf.size(rows)), rows, tf.size(distinct))
+    values = tf.gather(tf.reshape(embedded, [-1, embedded.shape[-1]]), first)
+    rows = tf.transpose(tf.reshape(rows, tf.shape(ids)))
+    return DistinctInputs(values, distinct % _ID_LIMIT == PAD, first // tf.shape(ids)[1], rows)
+
+
 @dataclass(frozen=True)
 class Reading:
-    """One pass over a batch. rows: (steps, batch), each token's row among the distinct inputs.
+    """One pass over the `rows` of a batch's distinct inputs.
 
     `precision` is that of the products in the loop. The cell, the states and all sums are float32.
     `state_masks` is recurrent dropout: a row for each distinct input, which scales the state that meets that input.
@@ -40,73 +62,67 @@ class Reading:
         return self.steps - 1 - step if self.backwards else step
 
 
-def lstm_states(
+def cpu_lstm_states(
     inputs: tf.Tensor, is_padding: tf.Tensor, weights: Sequence[tf.Tensor], reading: Reading, for_training: bool
-) -> Pair:
-    """The states, as (steps, batch, units) in the text's order, and their sum over the steps.
+) -> tf.Tensor:
+    """The states, as (steps, batch, units) in the text's order.
 
     `inputs` are the distinct inputs. One that `is_padding` shuts the gates, which holds the state at zero.
     The weights and the gate order are Keras's. In a traced function, the tape must be in that function too.
     """
-    kernel, recurrent, bias = weights
-    units = recurrent.shape[0]
+    kernel, recurrent, bias = map(tf.convert_to_tensor, weights)
     flags = tf.cast(is_padding, tf.float32)[:, None]
-    extended = tf.concat([kernel, [bias, tf.repeat([_SHUT, _SHUT, 0.0, _SHUT], units)]], axis=0)
+    extended = tf.concat([kernel, [bias, tf.repeat([SHUT, SHUT, 0.0, SHUT], recurrent.shape[0])]], axis=0)
     table = tf.concat([inputs, tf.ones_like(flags), flags], axis=1) @ extended
 
     @tf.custom_gradient
-    def trainable(table: tf.Tensor, recurrent: tf.Tensor) -> tuple[Pair, Callable[[tf.Tensor, tf.Tensor], Pair]]:
-        results, kept = _forward(table, recurrent, reading, keep=True)
-        return results, lambda d_states, d_total: _backward(d_states, d_total, table, recurrent, reading, kept)
+    def trainable(table: tf.Tensor, recurrent: tf.Tensor) -> tuple[tf.Tensor, Callable[[tf.Tensor], Pair]]:
+        states, kept = _forward(table, recurrent, reading, keep=True)
+        return states, lambda d_states: _backward(tf.convert_to_tensor(d_states), table, recurrent, reading, kept)
 
     if not for_training:
         return _forward(table, recurrent, reading, keep=False)[0]
-    states, total = trainable(table, recurrent)
-    unregister_gradient(total)
-    return states, total
+    unregister_gradient(states := trainable(table, recurrent))
+    return states
 
 
-def _forward(table: tf.Tensor, recurrent: tf.Tensor, reading: Reading, keep: bool) -> tuple[Pair, list[tf.TensorArray]]:
+def _forward(
+    table: tf.Tensor, recurrent: tf.Tensor, reading: Reading, keep: bool
+) -> tuple[tf.Tensor, list[tf.TensorArray]]:
     """Also gives, if asked to `keep` them, what the backward pass needs of each step."""
     units, recurrent = recurrent.shape[0], tf.cast(recurrent, reading.precision)
 
-    def step(
-        number: tf.Tensor, state: tf.Tensor, cell: tf.Tensor, total: tf.Tensor, *arrays: tf.TensorArray
-    ) -> tuple[tf.Tensor, ...]:
+    def step(number: tf.Tensor, state: tf.Tensor, cell: tf.Tensor, *arrays: tf.TensorArray) -> tuple[tf.Tensor, ...]:
         place = reading.place(number)
         before = tf.cast(reading.masked(state, place), reading.precision)
         gates = tf.gather(table, tf.gather(reading.rows, place)) + tf.cast(before @ recurrent, tf.float32)
-        write, hold, new, show = tf.split(gates, 4, axis=1)
-        write, hold, new, show = tf.sigmoid(write), tf.sigmoid(hold), tf.tanh(new), tf.sigmoid(show)
-        next_cell = hold * cell + write * new
+        i, f, c, o = tf.split(gates, 4, axis=1)
+        input_gate, forget_gate, cell_gate, output_gate = tf.sigmoid(i), tf.sigmoid(f), tf.tanh(c), tf.sigmoid(o)
+        next_cell = forget_gate * cell + input_gate * cell_gate
         squashed = tf.tanh(next_cell)
-        state = show * squashed
-        values = state, before, cell, write, hold, new, show, squashed
-        written = (array.write(place, value) for array, value in zip(arrays, values, strict=False))
-        return number + 1, state, next_cell, total + state, *written
+        state = output_gate * squashed
+        values = state, before, cell, input_gate, forget_gate, cell_gate, output_gate, squashed
+        return (
+            number + 1,
+            state,
+            next_cell,
+            *(array.write(place, value) for array, value in zip(arrays, values, strict=False)),
+        )
 
     arrays = [_array(reading.steps, units)]
     if keep:
         arrays += [_array(reading.steps, units, dtype) for dtype in (reading.precision, *["float32"] * 6)]
     zeros = tf.zeros([tf.shape(reading.rows)[1], units])
-    # In use, the ordinary loop is the better one: it leaves out the states if nothing reads them.
-    loop = _loop_on_one_thread if keep else _loop
-    _, _, _, total, states, *kept = loop(lambda number, *_: number < reading.steps, step, 0, *[zeros] * 3, *arrays)
-    return (tf.ensure_shape(states.stack(), [*reading.rows.shape, units]), total), kept
+    _, _, _, states, *kept = _loop_on_one_thread(
+        lambda number, *_: number < reading.steps, step, 0, zeros, zeros, *arrays
+    )
+    return tf.ensure_shape(states.stack(), [*reading.rows.shape, units]), kept
 
 
 def _backward(
-    d_states: tf.Tensor,
-    d_total: tf.Tensor,
-    table: tf.Tensor,
-    recurrent: tf.Tensor,
-    reading: Reading,
-    kept: Sequence[tf.TensorArray],
+    d_states: tf.Tensor, table: tf.Tensor, recurrent: tf.Tensor, reading: Reading, kept: Sequence[tf.TensorArray]
 ) -> Pair:
     """The gradients of the table and of the recurrent kernel."""
-    d_states, d_total = tf.convert_to_tensor(d_states), tf.convert_to_tensor(d_total)
-    # States that nothing reads come back as zeros. Left unread here too, neither they nor the zeros are ever made.
-    states_unread = tf.is_symbolic_tensor(d_states) and d_states.op.type == "ZerosLike"
     (units, width), transposed = recurrent.shape, tf.cast(tf.transpose(recurrent), reading.precision)
     befores, *per_step = kept
 
@@ -118,20 +134,20 @@ def _backward(
 
         def step(at: tf.Tensor, d_state: tf.Tensor, d_cell: tf.Tensor, found: tf.TensorArray) -> tuple[tf.Tensor, ...]:
             place = tf.gather(places, at)
-            cell, write, hold, new, show, squashed = (
-                tf.ensure_shape(array.read(place), d_total.shape) for array in per_step
+            cell, input_gate, forget_gate, cell_gate, output_gate, squashed = (
+                tf.ensure_shape(array.read(place), d_state.shape) for array in per_step
             )
-            d_state += d_total if states_unread else tf.gather(d_states, place) + d_total
-            d_cell += tf.raw_ops.TanhGrad(y=squashed, dy=d_state * show)
+            d_state += tf.gather(d_states, place)
+            d_cell += tf.raw_ops.TanhGrad(y=squashed, dy=d_state * output_gate)
             parts = [
-                tf.raw_ops.SigmoidGrad(y=write, dy=d_cell * new),
-                tf.raw_ops.SigmoidGrad(y=hold, dy=d_cell * cell),
-                tf.raw_ops.TanhGrad(y=new, dy=d_cell * write),
-                tf.raw_ops.SigmoidGrad(y=show, dy=d_state * squashed),
+                tf.raw_ops.SigmoidGrad(y=input_gate, dy=d_cell * cell_gate),
+                tf.raw_ops.SigmoidGrad(y=forget_gate, dy=d_cell * cell),
+                tf.raw_ops.TanhGrad(y=cell_gate, dy=d_cell * input_gate),
+                tf.raw_ops.SigmoidGrad(y=output_gate, dy=d_state * squashed),
             ]
             d_gates = tf.concat(parts, axis=1)
             d_before = tf.cast(tf.cast(d_gates, reading.precision) @ transposed, tf.float32)
-            return at + 1, reading.masked(d_before, place), d_cell * hold, found.write(at, d_gates)
+            return at + 1, reading.masked(d_before, place), d_cell * forget_gate, found.write(at, d_gates)
 
         _, d_state, d_cell, found = _loop(lambda at, *_: at < size, step, 0, d_state, d_cell, _array(size, width))
         d_gates, before = tf.reshape(found.stack(), [-1, width]), tf.reshape(befores.gather(places), [-1, units])
@@ -142,7 +158,8 @@ def _backward(
 
     # Zeros from `Empty` are never shared with another tensor, and so may be changed in place.
     d_table = tf.ensure_shape(tf.raw_ops.Empty(shape=tf.shape(table), dtype=tf.float32, init=True), table.shape)
-    start = tf.zeros_like(d_total), tf.zeros_like(d_total), d_table, tf.zeros_like(recurrent)
+    zeros = tf.zeros([tf.shape(reading.rows)[1], units])
+    start = zeros, zeros, d_table, tf.zeros_like(recurrent)
     *_, d_table, d_recurrent = _loop_on_one_thread(lambda end, *_: end > 0, stretch, reading.steps, *start)
     return d_table, d_recurrent
 

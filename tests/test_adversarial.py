@@ -1,4 +1,4 @@
-"""The guard against tricks."""
+"""The guard against attacks."""
 
 import json
 
@@ -10,7 +10,7 @@ from conftest import TRAIN, column, read_rows, run, succeed, write_rows
 from nea_disco import Scorer
 from nea_disco.config import SCORER_PRESETS, ScorerConfig
 from nea_disco.training.adversarial import order_traits
-from nea_disco.training.adversarial_solver import BUDGET, Lesson, guard_weights
+from nea_disco.training.adversarial_solver import BUDGET, AttackSet, adversarial_weights
 
 
 @pytest.mark.parametrize(
@@ -41,20 +41,20 @@ def correction(weights, rows):
 
 
 def solved(shift, wanted):
-    """For a trick that moves one of twenty features by so many deviations, and gains 0.1 without a guard."""
+    """For an attack that moves one of twenty features by so many deviations, and gains 0.1 as things stand."""
     real, unseen, fresh = np.random.default_rng(0).normal(5, 2, (3, 600, 20))
     moved = 2 * shift * np.eye(20)[3]
-    lesson = Lesson(np.arange(600), real + moved, np.full((600, 1), -0.1), wanted, 1.0)
-    weights, kept = guard_weights(real, unseen, [lesson])
+    attack = AttackSet(np.arange(600), real + moved, np.full((600, 1), -0.1), wanted, 1.0)
+    weights, kept = adversarial_weights(real, unseen, [attack])
     return kept * correction(weights, fresh), kept * correction(weights, fresh + moved) + 0.1, kept
 
 
 def test_a_guard_lowers_what_it_can_tell_apart_and_leaves_real_essays_alone():
-    real, twins, kept = solved(shift=6, wanted=0.5)
+    real, negatives, kept = solved(shift=6, wanted=0.5)
     assert kept == 1
     assert np.mean(real**2) < BUDGET / 4
-    assert np.mean(twins < real) > 0.98
-    assert np.mean(real - twins) > 0.45
+    assert np.mean(negatives < real) > 0.98
+    assert np.mean(real - negatives) > 0.45
 
 
 def test_a_guard_that_would_cost_accuracy_is_held_to_its_budget():

@@ -1,4 +1,4 @@
-"""The damage, the style measures and the vocabulary of the default recipe, and the scorer's use of the word head."""
+"""The default recipe's injected errors, style measures and vocabulary, and the scorer's error rates."""
 
 import json
 from dataclasses import replace
@@ -6,29 +6,28 @@ from dataclasses import replace
 import h5py
 import numpy as np
 import pytest
-from conftest import TEST, TRAIN, column, succeed
+from conftest import TEST, TRAIN, column, corpus_of, succeed
 
 from nea_disco import Scorer, config
 from nea_disco.backend import tf
-from nea_disco.data.corpus import analyse
-from nea_disco.data.error_injection import damaged
-from nea_disco.data.error_types import Mistake, mistake_tables
-from nea_disco.data.style import style_measures
+from nea_disco.data.error_injection import inject_errors
+from nea_disco.data.error_types import ErrorType, error_tables
+from nea_disco.data.features import style_measures
 from nea_disco.io.essays import read_essays
 from nea_disco.text.tokenizer import PAD, PARAGRAPH, RESERVED, Tokenizer
 from nea_disco.training.start import new_tokenizer
 
-SAMPLE = analyse(read_essays(TRAIN).texts)
+SAMPLE = corpus_of(read_essays(TRAIN).texts)
 
 
 def tables_of(tokenizer, corpus):
     vectors = np.random.default_rng(0).normal(size=(len(tokenizer.vocabulary), 4))
-    return mistake_tables(tokenizer, vectors, corpus.ids(tokenizer))
+    return error_tables(tokenizer, vectors, corpus.ids(tokenizer))
 
 
 def test_the_tables_by_hand():
     tokenizer = Tokenizer((*RESERVED, "then", "than", "walk", "walked", "Then", "Zebra", ",", "."), False, True)
-    tables, words = tables_of(tokenizer, analyse(["then " * 97 + "."])), np.array(tokenizer.vocabulary)
+    tables, words = tables_of(tokenizer, corpus_of(["then " * 97 + "."])), np.array(tokenizer.vocabulary)
     in_form = {word: set(words[tables.near_in_form[number]]) for word, number in tokenizer.index.items()}
     assert (in_form["then"], in_form["walk"], in_form["<unk>"]) == ({"than", "Then"}, {"walked"}, {"<unk>"})
     assert (tables.near_in_use[3:] != np.arange(3, 11)[:, None]).all()
@@ -41,14 +40,17 @@ def test_the_tables_by_hand():
 
 def test_every_change_has_its_label_and_its_rate():
     tokenizer = new_tokenizer(SAMPLE, config.EncoderConfig(min_count=1))
-    tables, essays = tables_of(tokenizer, SAMPLE), np.tile(SAMPLE.ids(tokenizer).padded().astype(np.int64), (8, 1))
-    result = [own.numpy() for own in damaged(tf.constant(essays), tf.range(len(essays), dtype=tf.int64), tables)]
+    tables, essays = (
+        tables_of(tokenizer, SAMPLE),
+        np.tile(SAMPLE.ids(tokenizer).padded(range(len(SAMPLE))).astype(np.int64), (8, 1)),
+    )
+    result = [own.numpy() for own in inject_errors(tf.constant(essays), tf.range(len(essays), dtype=tf.int64), tables)]
     deleted = 0
     for essay, *rows in zip(essays, *result, strict=True):
         length = np.count_nonzero(rows[0])
         assert not np.any([rows[0][length:], rows[1][length:]])
         tokens, labels, places = (row[:length] for row in rows)
-        is_own = labels != Mistake.EXTRA_WORD
+        is_own = labels != ErrorType.EXTRA_WORD
         assert set(tokens[~is_own]) <= set(tables.fillers[0])
         assert places[-1] == np.count_nonzero(essay) - 1
         assert np.count_nonzero(tokens == PARAGRAPH) == np.count_nonzero(essay == PARAGRAPH)
@@ -57,7 +59,7 @@ def test_every_change_has_its_label_and_its_rate():
         for token, label, at, step in zip(tokens[is_own], labels[is_own], places[is_own], steps, strict=True):
             was, beside = essay[at], essay[max(at - 1, 0) : at + 2]
             if step > 1:
-                assert label == (Mistake.MISSING_MARK if tables.is_mark[essay[at - 1]] else Mistake.MISSING_WORD)
+                assert label == (ErrorType.MISSING_MARK if tables.is_mark[essay[at - 1]] else ErrorType.MISSING_WORD)
                 assert not tables.ends_sentence[essay[at - 1]] or token == tables.lower_case[token]
             else:
                 allowed = [
@@ -69,7 +71,7 @@ def test_every_change_has_its_label_and_its_rate():
                 assert token in allowed[label]
                 assert (token != was) == bool(label)
     expected, counts = tables.rates[:, essays].sum(axis=(1, 2)), np.bincount(result[1].ravel())
-    assert [counts[Mistake.WORD], counts[Mistake.FORM], counts[Mistake.EXTRA_WORD], deleted] == pytest.approx(
+    assert [counts[ErrorType.WORD], counts[ErrorType.FORM], counts[ErrorType.EXTRA_WORD], deleted] == pytest.approx(
         [2 * expected[0] + expected[1], expected[2], expected[4], expected[5]], rel=0.12
     )
 
@@ -77,16 +79,16 @@ def test_every_change_has_its_label_and_its_rate():
 def test_damage_is_the_same_in_any_batch_and_none_when_not_wanted():
     tokenizer = new_tokenizer(SAMPLE, config.EncoderConfig())
     tables, ids = tables_of(tokenizer, SAMPLE), SAMPLE.ids(tokenizer)
-    essays, seeds = tf.constant(ids.padded(), tf.int64), tf.range(len(ids), dtype=tf.int64)
-    np.testing.assert_array_equal(damaged(essays, seeds, tables, share=0.0).tokens, essays)
-    together = damaged(essays, seeds, tables).tokens.numpy()
+    essays, seeds = tf.constant(ids.padded(range(len(ids))), tf.int64), tf.range(len(ids), dtype=tf.int64)
+    np.testing.assert_array_equal(inject_errors(essays, seeds, tables, share=0.0).tokens, essays)
+    together = inject_errors(essays, seeds, tables).tokens.numpy()
     for essay in range(8):
-        alone = damaged(tf.constant(ids[essay][None], tf.int64), seeds[essay : essay + 1], tables).tokens[0]
+        alone = inject_errors(tf.constant(ids[essay][None], tf.int64), seeds[essay : essay + 1], tables).tokens[0]
         np.testing.assert_array_equal(alone, together[essay][together[essay] != PAD])
 
 
 def test_style_measures_of_two_essays_by_hand():
-    corpus = analyse(["a a a a a a zz.", "long, words, stand here.\n\nthey do.", "?"])
+    corpus = corpus_of(["a a a a a a zz.", "long, words, stand here.\n\nthey do.", "?"])
     tokenizer = Tokenizer((*RESERVED, *(word for word in corpus.words if word != "zz")), False, True)
     measures = style_measures(corpus, tokenizer)
     assert np.isfinite(measures).all()
@@ -96,7 +98,7 @@ def test_style_measures_of_two_essays_by_hand():
 
 
 def test_a_word_of_few_essays_stays_out_of_the_vocabulary_however_often_they_use_it():
-    corpus = analyse(["I am Zork Zork Zork Zork Zork", "we are", "we are", "we", *["I am"] * 6])
+    corpus = corpus_of(["I am Zork Zork Zork Zork Zork", "we are", "we are", "we", *["I am"] * 6])
     recipe = config.EncoderConfig(min_essay_share=0.3)
     assert set(new_tokenizer(corpus, recipe).vocabulary) == {*RESERVED, "I", "am", "we"}
 
@@ -113,7 +115,7 @@ def test_a_saved_scorer_with_rates_radial_units_and_words_repeats_its_test_score
     pretrained, tmp_path, monkeypatch, frozen
 ):
     recipe = config.SCORER_PRESETS["default"]
-    monkeypatch.setitem(config.SCORER_PRESETS, "default", replace(recipe, head=replace(recipe.head, radial_units=8)))
+    monkeypatch.setitem(config.SCORER_PRESETS, "default", replace(recipe, head=replace(recipe.head, rbf_units=8)))
     flags = ["--score", "content", "--order-traits", "none", "--encoder", pretrained.encoder, *frozen]
     succeed("train-scorer", TRAIN, *flags, "--test", TEST, "--out", tmp_path)
     spec, kernel = stored(tmp_path / "scorer.h5")

@@ -1,0 +1,28 @@
+"""Write an encoder, with a tokenizer for raw text, for a Keras project that does not have nea-disco."""
+
+import argparse
+from pathlib import Path
+
+from nea_disco.cli.options import add_original
+from nea_disco.io.files import check_out_folder
+from nea_disco.pretrained import encoder_to_use, with_original
+from nea_disco.progress import log
+
+
+def add_arguments(parser: argparse.ArgumentParser) -> None:
+    add = parser.add_argument
+    add("--encoder", metavar="FILE", help="an encoder.h5 from pretrain (default: the shipped one)")
+    add_original(add)
+    add("--out", required=True, metavar="DIR", help="the folder for encoder.h5 and essay_tokenizer.py")
+
+
+def run(args: argparse.Namespace) -> None:
+    from nea_disco.inference import load_encoder
+    from nea_disco.models.export import export
+
+    folder, path = Path(args.out), encoder_to_use(args.encoder)
+    check_out_folder(folder)
+    export(encoder := load_encoder(with_original(path, args.original)).model, folder)
+    if encoder.licence:
+        log.info(f"The encoder's licence, which also binds what is trained from it: {encoder.licence}")
+    log.info(f"Wrote {folder / 'encoder.h5'} and {folder / 'essay_tokenizer.py'}")

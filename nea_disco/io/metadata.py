@@ -1,0 +1,124 @@
+"""A model file's metadata: all that decides a scorer's output beside its weights, and the names that are stored."""
+
+from collections.abc import Mapping
+from dataclasses import asdict, dataclass, field
+from enum import StrEnum
+from typing import Any, TypeVar
+
+from nea_disco.config import HeadConfig
+from nea_disco.io.scales import Scales
+from nea_disco.text.paragraph_functions import ParagraphFunctionRules
+
+# For each measure of an essay, the range that holds the middle 80% of the training essays.
+Profile = dict[str, list[float]]
+# By trait and group: the slope and the intercept.
+Rescaling = dict[str, dict[str, list[float]]]
+T = TypeVar("T")
+
+# Model files and settings.json keep their released names. These are by the name in the code; the rest are the same.
+_STORED = {
+    # Layers
+    "embedding": "words",
+    "attention": "pooling",
+    "position": "places",
+    "error_hidden": "word_hidden",
+    "error_logits": "word_damaged",
+    "error_linear": "word_linear",
+    "pfe_embedding": "function_labels",
+    "pfe_bilstm": "function_bilstm",
+    "prompt_embedding": "prompt_words",
+    "rbf": "radial",
+    "bag_of_words": "word_weights",
+    "adversarial_hidden": "guard_alarms",
+    "adversarial_output": "guard",
+    "adversarial_scale": "guard_scale",
+    # Fields
+    "chrono_init": "long_memories",
+    "unidirectional": "one_way",
+    "error_detection": "word_objective",
+    "position_weight": "place_weight",
+    "classification_weight": "yes_no_weight",
+    "error_rates": "mistake_rates",
+    "rbf_units": "radial_units",
+    "pfe_width": "function_width",
+    "pfe_units": "function_units",
+    "pfe_rules": "function_rules",
+}
+_CURRENT = {stored: name for name, stored in _STORED.items()}
+
+
+class Feature(StrEnum):
+    """What a scoring head can read. The Keras model, the runtime and the ridge solver all go by these names."""
+
+    MEAN_OVER_TIME = "mean_over_time"
+    VARIANCES = "variances"
+    ERROR_RATES = "error_rates"
+    DISTINCT_WORDS = "distinct_words"
+    PFE = "pfe"
+    PROMPT = "prompt"
+    LOCAL_COHERENCE = "local_coherence"
+
+
+@dataclass(frozen=True)
+class ScorerSpec:
+    """`pfe_rules` is None without the paragraph function encoder. With `order_traits`, there is an adversarial head.
+
+    `uses_prompts` holds with the prompt branch, and also when prompts went into the paragraph functions in training.
+    """
+
+    scales: Scales
+    head: HeadConfig
+    pfe_rules: ParagraphFunctionRules | None = None
+    prompt_branch: bool = False
+    uses_prompts: bool = False
+    order_traits: tuple[str, ...] = ()
+    profile: Profile = field(default_factory=dict)
+    rescaling: Rescaling = field(default_factory=dict)
+
+    @property
+    def encoder_features(self) -> list[Feature]:
+        """Those that come from the encoder's states alone, and so do not change while it is frozen."""
+        optional = {Feature.VARIANCES: self.head.variances, Feature.ERROR_RATES: self.head.error_rates}
+        return [Feature.MEAN_OVER_TIME, *filter(optional.get, optional)]
+
+    @property
+    def features(self) -> list[Feature]:
+        """What the scoring head joins, in order."""
+        in_use = dict.fromkeys(self.encoder_features, not self.head.coherence_alone) | {
+            Feature.DISTINCT_WORDS: self.head.distinct_words,
+            Feature.PFE: self.pfe_rules is not None,
+            Feature.PROMPT: self.prompt_branch,
+            Feature.LOCAL_COHERENCE: self.head.local_coherence is not None,
+        }
+        return list(filter(in_use.get, in_use))
+
+    @property
+    def adversarial_features(self) -> list[str]:
+        """What the adversarial head joins. Not the branches: a new prompt would look like an attack."""
+        return [*self.encoder_features, *[Feature.DISTINCT_WORDS] * self.head.distinct_words, "overlap"]
+
+    @classmethod
+    def from_json(cls, stored: dict[str, Any]) -> "ScorerSpec":
+        data = current_names(stored)
+        rules = data["pfe_rules"] and ParagraphFunctionRules(**data["pfe_rules"])
+        scales, head = Scales.from_json(data["scales"]), HeadConfig(**current_names(data["head"]))
+        profile = {name: [float(end) for end in data["profile"][name]] for name in ("words", "paragraphs", "unknown")}
+        rescaling = {
+            trait: {group: [float(data["rescaling"][trait][group][at]) for at in (0, 1)] for group in groups}
+            for trait, groups in scales.by_trait.items()
+        }
+        switches = data["prompt_branch"], data["uses_prompts"]
+        return cls(scales, head, rules, *switches, tuple(data["order_traits"]), profile, rescaling)
+
+
+def stored_names(values: Mapping[str, T]) -> dict[str, T]:
+    return {_STORED.get(name, name): value for name, value in values.items()}
+
+
+def current_names(values: Mapping[str, T]) -> dict[str, T]:
+    return {_CURRENT.get(name, name): value for name, value in values.items()}
+
+
+def to_json(config: Any) -> dict[str, Any]:
+    """A dataclass and those within it. The keys of a plain dict, such as a user's traits, stay as they are."""
+    return asdict(config, dict_factory=lambda fields: stored_names(dict(fields)))

@@ -1,0 +1,214 @@
+"""The model file. One HDF5 file holds all that decides a model's output, as arrays, strings and JSON; never as code."""
+
+import io
+import json
+import os
+from collections.abc import Iterator, Mapping, Sequence
+from contextlib import contextmanager
+from dataclasses import dataclass
+
+import h5py
+import numpy as np
+
+from nea_disco.config import NeaNetwork, PathLike
+from nea_disco.errors import ModelFileError, NeaDiscoError
+from nea_disco.io.files import existing_file
+from nea_disco.io.metadata import ScorerSpec, current_names, stored_names, to_json
+from nea_disco.text.cleaning import CLEANING_RULES
+from nea_disco.text.tokenizer import Tokenizer
+
+# Format 2 names an encoder's Keras layers anew. A scorer has no Keras graph, and is stored as in format 1.
+FORMAT_VERSIONS = {"encoder": 2, "scorer": 1}
+# Added to a gate's input, it holds the gate at zero.
+SHUT = -1e4
+
+# Each layer's arrays, by its name, in Keras's order.
+Weights = dict[str, list[np.ndarray]]
+
+_MADE_BY = {"encoder": "an encoder.h5 from pretrain", "scorer": "a scorer.h5 from train-scorer"}
+_BILSTM = [f"{side}_lstm/{name}" for side in ("forward", "backward") for name in ("kernel", "recurrent_kernel", "bias")]
+_KERNELS = (0, 3)
+
+
+@dataclass(frozen=True)
+class ModelFile:
+    """A scorer has a `spec`, and an encoder the `logit_scale` of the coherence head that it was pre-trained under.
+
+    `licence` is that of the weights that it started from. `nea` describes an encoder of NEA's in place of our BiLSTM.
+    """
+
+    tokenizer: Tokenizer
+    encoder: Weights
+    heads: Weights
+    licence: str = ""
+    nea: NeaNetwork | None = None
+    spec: ScorerSpec | None = None
+    logit_scale: float = 1.0
+
+    @property
+    def word_vectors(self) -> np.ndarray:
+        return self.encoder["embedding"][0]
+
+    @property
+    def vector_size(self) -> int:
+        """Of our BiLSTM."""
+        return 2 * len(self.encoder["bilstm"][1])
+
+    def to_bytes(self, keras_graph: Mapping[str, object] | None = None) -> bytes:
+        """With a `keras_graph`, plain Keras can load it too.
+
+        It is made in memory, since on a full disk the HDF5 library can take the process with it as it closes a file.
+        """
+        tokenizer, content, kind = self.tokenizer, io.BytesIO(), "scorer" if self.spec else "encoder"
+        with h5py.File(content, "w") as file:
+            file.attrs.update(
+                nea_disco_format=json.dumps(FORMAT_VERSIONS[kind]),
+                nea_disco_kind=kind,
+                cleaning=CLEANING_RULES,
+                token_pattern=tokenizer.pattern,
+                lowercase=json.dumps(tokenizer.lowercase),
+                paragraph_tokens=json.dumps(tokenizer.paragraph_tokens),
+                vocabulary=json.dumps(tokenizer.vocabulary),
+                licence=self.licence,
+                head=json.dumps(to_json(self.spec) if self.spec else {"logit_scale": self.logit_scale}),
+            )
+            if keras_graph:
+                file.attrs["model_config"] = json.dumps(keras_graph)
+            if self.nea:
+                file.attrs["nea_network"] = json.dumps(to_json(self.nea))
+                write_layers(file.create_group("nea_weights"), self.encoder)
+            else:
+                _write_as_keras(file, self.encoder, FORMAT_VERSIONS[kind])
+            write_layers(file.create_group("head_weights"), self.heads)
+        return content.getvalue()
+
+
+def write_layers(group: h5py.Group, layers: Weights) -> None:
+    for name, arrays in stored_names(layers).items():
+        for number, array in enumerate(arrays):
+            group.create_dataset(f"{name}/{number}", data=array, fletcher32=True)
+
+
+def with_padding_flag(bilstm: Sequence[np.ndarray]) -> list[np.ndarray]:
+    """As stored, each kernel has a last row for the Keras graph's padding flag. It shuts the input and forget gates."""
+    flag = np.repeat(np.array([[SHUT, SHUT, 0, 0]], np.float32), len(bilstm[1]), axis=1)
+    return [np.vstack([array, flag]) if at in _KERNELS else array for at, array in enumerate(bilstm)]
+
+
+def without_padding_flag(bilstm: Sequence[np.ndarray]) -> list[np.ndarray]:
+    return [array[:-1] if at in _KERNELS else array for at, array in enumerate(bilstm)]
+
+
+def _keras_names(version: int) -> dict[str, list[str]]:
+    layers = {"embedding": ["embeddings"], "bilstm": _BILSTM}
+    layers = layers if version > 1 else stored_names(layers)
+    return {layer: [f"{layer}/{name}" for name in names] for layer, names in layers.items()}
+
+
+def _write_as_keras(file: h5py.File, encoder: Weights, version: int) -> None:
+    group, layers = file.create_group("model_weights"), _keras_names(version)
+    for holder in (file, group):
+        holder.attrs.update(keras_version="2.15.0", backend="tensorflow")
+    group.attrs["layer_names"] = list(layers)
+    arrays = iter([*encoder["embedding"], *with_padding_flag(encoder["bilstm"])])
+    for layer, names in layers.items():
+        group.create_group(layer).attrs["weight_names"] = names
+        for name in names:
+            group[layer].create_dataset(name, data=next(arrays), fletcher32=True)
+
+
+def read_model(source: PathLike | bytes, kind: str, tokenizers: Sequence[type[Tokenizer]] = (Tokenizer,)) -> ModelFile:
+    """`kind` is "encoder" or "scorer". Of the `tokenizers`, it gets the one whose rules the file names."""
+    with opened(source, kind) as file:
+        _check_header(file.attrs, source, kind)
+        arrays, head = plain_arrays(file), json.loads(file.attrs["head"])
+        by_rules = {one.pattern: one for one in (each.from_attributes(file.attrs) for each in tokenizers)}
+        nea = NeaNetwork(**json.loads(file.attrs["nea_network"])) if "nea_network" in file.attrs else None
+        if nea:
+            encoder = _layers(file["nea_weights"], arrays)
+        else:
+            layers = _keras_names(json.loads(file.attrs["nea_disco_format"])).items()
+            vectors, bilstm = ([arrays[f"/model_weights/{layer}/{name}"] for name in names] for layer, names in layers)
+            encoder = {"embedding": vectors, "bilstm": without_padding_flag(bilstm)}
+        heads, licence = _layers(file["head_weights"], arrays), file.attrs["licence"]
+        top = {"spec": ScorerSpec.from_json(head)} if kind == "scorer" else {"logit_scale": head["logit_scale"]}
+        return _checked(ModelFile(by_rules[file.attrs["token_pattern"]], encoder, heads, licence, nea, **top))
+
+
+def _layers(group: h5py.Group, arrays: Mapping[str, np.ndarray]) -> Weights:
+    layers = {name: [arrays[f"{layer.name}/{at}"] for at in range(len(layer))] for name, layer in group.items()}
+    return current_names(layers)
+
+
+def _checked(model: ModelFile) -> ModelFile:
+    if len(model.tokenizer.vocabulary) != len(model.word_vectors):
+        raise ValueError("its vocabulary does not fit its weights")
+    # A size that no array has could ask for any amount of memory.
+    sizes = {0, *(size for arrays in model.encoder.values() for array in arrays for size in array.shape)}
+    if (nea := model.nea) and not {nea.rnndim, nea.cnndim, nea.cnndim and nea.cnnwin} <= sizes:
+        raise ValueError("its layers' sizes do not fit its weights")
+    if model.spec is None:
+        wanted = [(model.vector_size, 1), (1,)]
+        if [array.shape for array in model.heads["coherence"]] != wanted or not model.logit_scale > 0:
+            raise ValueError("its coherence head does not fit its encoder")
+    elif (buckets := model.spec.head.word_buckets) and len(model.heads["bag_of_words"][0]) != buckets + 1:
+        raise ValueError("its bag of words does not fit its weights")
+    return model
+
+
+@contextmanager
+def as_damage(source: PathLike | bytes) -> Iterator[None]:
+    """A fault that the block meets is reported as damage to this file."""
+    try:
+        yield
+    except NeaDiscoError:
+        raise
+    except (OSError, LookupError, TypeError, ValueError, RuntimeError, AttributeError, ArithmeticError) as error:
+        said = f"the model file is cut off or damaged ({error!s:.200}). Copy it again."
+        raise ModelFileError(f"{_name(source)}: {said}") from None
+
+
+@contextmanager
+def opened(source: PathLike | bytes, kind: str) -> Iterator[h5py.File]:
+    with as_damage(source):
+        if not (isinstance(source, bytes) or h5py.is_hdf5(existing_file(source, ModelFileError))):
+            raise _not_ours(source, kind)
+        with h5py.File(io.BytesIO(source) if isinstance(source, bytes) else os.fspath(source), "r") as file:
+            yield file
+
+
+def plain_arrays(group: h5py.Group) -> dict[str, np.ndarray]:
+    """By path. HDF5 can also point into other files, call on plug-ins, and promise far more data than it holds."""
+    names: list[str] = []
+    group.visit_links(names.append)
+    arrays, room = dict[str, np.ndarray](), group.file.id.get_filesize()
+    for name in names:
+        if not isinstance(group.get(name, getlink=True), h5py.HardLink):
+            raise ValueError(f"{name} is a link")
+        if isinstance(array := group[name], h5py.Dataset):
+            properties = array.id.get_create_plist()
+            filters = {properties.get_filter(number)[0] for number in range(properties.get_nfilters())}
+            room -= array.nbytes
+            if array.external or array.is_virtual or filters - {h5py.h5z.FILTER_FLETCHER32} or room < 0:
+                raise ValueError(f"{name} is not stored plainly in the file")
+            if array.dtype != np.float32 or not np.isfinite(arrays.setdefault(array.name, array[()])).all():
+                raise ValueError(f"{name} does not hold finite numbers")
+    return arrays
+
+
+def _name(source: PathLike | bytes) -> str:
+    return "the pickled model" if isinstance(source, bytes) else os.fspath(source)
+
+
+def _not_ours(source: PathLike | bytes, kind: str) -> ModelFileError:
+    return ModelFileError(f"{_name(source)}: this is not a nea-disco model. Give {_MADE_BY[kind]}.")
+
+
+def _check_header(attrs: Mapping[str, str], source: PathLike | bytes, kind: str) -> None:
+    if "nea_disco_format" not in attrs:
+        raise _not_ours(source, kind)
+    found = attrs["nea_disco_kind"]
+    if json.loads(attrs["nea_disco_format"]) > FORMAT_VERSIONS.get(found, 0) or attrs["cleaning"] != CLEANING_RULES:
+        raise ModelFileError(f"{_name(source)}: this model comes from a newer release of nea-disco. Upgrade to use it.")
+    if found != kind:
+        raise ModelFileError(f"{_name(source)}: this is {_MADE_BY[found]}. Give {_MADE_BY[kind]}.")

@@ -1,0 +1,121 @@
+"""Recurrent layers that read each row only as far as its ids go. Their weights are those of stock Keras layers."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from functools import partial
+from typing import Any
+
+from nea_disco.backend import has_gpu, keras, tf
+from nea_disco.config import PRECISIONS
+from nea_disco.data.randomness import Stream, dropout_masks
+from nea_disco.models.cpu_lstm import DistinctInputs, Reading, cpu_lstm_states, distinct_inputs
+from nea_disco.models.layers import Shape, lengths_of_rows
+
+_NEA_LONGEST_MEMORY = 500
+
+
+@dataclass(frozen=True)
+class LSTMOptions:
+    """The rate of input dropout, and the precision of the products on a CPU. They are a run's, and are not saved."""
+
+    dropout: float = 0.0
+    training_precision: str = PRECISIONS[0]
+    precision: str = PRECISIONS[0]
+
+
+class Recurrent(keras.layers.Layer):
+    """One stock layer a direction. Takes the embedded ids, the ids, and a seed a row; gives each direction's states.
+
+    As in Keras, the input dropout is the same at every step.
+    """
+
+    def __init__(self, directions: Sequence[keras.layers.RNN], stream: Stream, **kwargs: Any) -> None:
+        super().__init__(**kwargs)
+        self.directions, self.units, self.stream, self.options = directions, directions[0].units, stream, LSTMOptions()
+
+    def build(self, embedded_shape: Shape) -> None:
+        for direction in self.directions:
+            direction.build(embedded_shape)
+
+    def compute_output_shape(self, embedded_shape: Shape) -> list[Shape]:
+        return [(embedded_shape[1], embedded_shape[0], self.units)] * len(self.directions)
+
+    def call(self, embedded: tf.Tensor, ids: tf.Tensor, seeds: tf.Tensor, training: bool = False) -> list[tf.Tensor]:
+        return self.states(embedded, ids, seeds, bool(training) and self.trainable)
+
+    def states(self, embedded: tf.Tensor, ids: tf.Tensor, seeds: tf.Tensor, training: bool) -> list[tf.Tensor]:
+        """On a GPU, Keras hands an `LSTM` with no mask to cuDNN. So the padding is put last in both directions."""
+        lengths, states = lengths_of_rows(ids), []
+        real = tf.sequence_mask(lengths, tf.shape(embedded)[1], tf.float32)[:, :, None]
+        masks = self.masks(seeds, self.stream, embedded.shape[-1], training * self.options.dropout)
+        for number, direction in enumerate(self.directions):
+            turned = partial(tf.reverse_sequence, seq_lengths=lengths, seq_axis=1) if number else tf.identity
+            inputs = tf.ensure_shape(embedded * masks[number][:, None], embedded.shape) if masks else embedded
+            # cuDNN keeps what its backward pass needs only when told that it is training.
+            states.append(tf.transpose(turned(direction(turned(inputs), training=training)) * real, [1, 0, 2]))
+        return states
+
+    def masks(self, seeds: tf.Tensor, stream: Stream, width: int, rate: float) -> list[tf.Tensor]:
+        return dropout_masks(seeds, stream, len(self.directions), width, rate) if rate else []
+
+
+class LSTM(Recurrent):
+    """On a CPU it runs the loop of `cpu_lstm`, for which the ids must decide the embedded values."""
+
+    def __init__(
+        self, units: int, stream: Stream, directions: int = 1, recurrent_dropout: float = 0, **kwargs: Any
+    ) -> None:
+        stock = partial(keras.layers.LSTM, units, return_sequences=True, recurrent_dropout=recurrent_dropout)
+        super().__init__([stock() for _ in range(directions)], stream, **kwargs)
+        self.recurrent_dropout = recurrent_dropout
+
+    def states(self, embedded: tf.Tensor, ids: tf.Tensor, seeds: tf.Tensor, training: bool) -> list[tf.Tensor]:
+        if has_gpu():
+            return super().states(embedded, ids, seeds, training)
+        has_dropout = training and (self.options.dropout or self.recurrent_dropout)
+        return self.cpu_states(distinct_inputs(embedded, ids, seeds if has_dropout else None), seeds, training)
+
+    def cpu_states(self, inputs: DistinctInputs, seeds: tf.Tensor, training: bool) -> list[tf.Tensor]:
+        masks = self.masks(seeds, self.stream, inputs.values.shape[-1], training * self.options.dropout)
+        state_masks = self.masks(seeds, Stream.STATE_DROPOUT, self.units, training * self.recurrent_dropout)
+        precision, states = self.options.training_precision if training else self.options.precision, []
+        for number, direction in enumerate(self.directions):
+            values = inputs.values * tf.gather(masks[number], inputs.essays) if masks else inputs.values
+            on_state = tf.gather(state_masks[number], inputs.essays) if state_masks else None
+            reading = Reading(inputs.rows, number == 1, precision, on_state)
+            states.append(cpu_lstm_states(values, inputs.is_padding, direction.weights, reading, training))
+        return states
+
+
+class BiLSTM(LSTM):
+    def __init__(self, units: int, stream: Stream, **kwargs: Any) -> None:
+        super().__init__(units, stream, directions=2, **kwargs)
+
+
+def set_lstm_options(model: keras.Model, options: LSTMOptions) -> None:
+    """For every recurrent layer in the model. They take effect when it is next traced."""
+    for layer in model.layers:
+        if isinstance(layer, Recurrent):
+            layer.options = options
+        elif isinstance(layer, keras.Model):
+            set_lstm_options(layer, options)
+
+
+def chrono_initialize(lstm: keras.layers.LSTM, units: int, longest: int) -> None:
+    """So many of its units start out remembering 1 to `longest` tokens (Tallec and Ollivier 2018).
+
+    With the usual forget bias of 1, a mean over time is all but blind to anything far off, such as an essay's length
+    or which paragraph this is, and training is slow to mend that.
+    """
+    forget, rest = tf.math.log(keras.initializers.RandomUniform(1, longest)((units,))), tf.zeros(lstm.units - units)
+    lstm.weights[2].assign(tf.concat([-forget, rest, forget, rest + 1, tf.zeros(2 * lstm.units)], axis=0))
+
+
+def initialize_as_nea(rnn: keras.layers.RNN) -> None:
+    """Each gate's weights are drawn apart, as in Keras 1. Keras 3 draws them as one matrix, and so weaker."""
+    initializers = keras.initializers.GlorotUniform, partial(keras.initializers.Orthogonal, gain=1.1)
+    for weight, initializer in zip(rnn.weights, initializers, strict=False):
+        rows, columns = weight.shape
+        weight.assign(tf.concat([initializer()((rows, rnn.units)) for _ in range(columns // rnn.units)], axis=1))
+    if isinstance(rnn, keras.layers.LSTM):
+        chrono_initialize(rnn, rnn.units, _NEA_LONGEST_MEMORY)

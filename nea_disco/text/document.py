@@ -1,0 +1,120 @@
+"""An essay as its writer gave it, and as a model reads it."""
+
+import re
+import unicodedata
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, field
+from functools import cached_property
+from typing import NamedTuple
+
+from nea_disco.text.cleaning import PARAGRAPH_BREAK, clean, normalised
+from nea_disco.text.sentences import sentences
+from nea_disco.text.tokenizer import words
+
+# Cleaning removes it, so it can fill the place of markup without moving any offset.
+_ZERO_WIDTH = "\u200b"
+_VISIBLE = re.compile(r"\S")
+
+
+class Markup(NamedTuple):
+    """A stretch of a raw text that is not the essay, and the white space that a model reads in its place."""
+
+    start: int
+    end: int
+    read_as: str = ""
+
+
+@dataclass(frozen=True)
+class Document:
+    """Made once from a raw text. Its parts, and their places in that text, are found when first asked for.
+
+    `fault` says why there is no text, if its file or cell could not be read.
+    """
+
+    raw: str
+    markup: Sequence[Markup] = ()
+    fault: str | None = None
+
+    @cached_property
+    def text(self) -> str:
+        """The clean text."""
+        return clean(self._without_markup())
+
+    def sentence_texts(self) -> list[list[str]]:
+        """The clean text as paragraphs of sentences."""
+        return [sentences(paragraph) for paragraph in self.text.split(PARAGRAPH_BREAK)]
+
+    @property
+    def paragraphs(self) -> list["Span"]:
+        return Span(self, 0, len(self.text)).parts(self.text.split(PARAGRAPH_BREAK))
+
+    @cached_property
+    def origins(self) -> dict[int, tuple[int, int]]:
+        """For each character of the clean text but its spaces, the start and end of what it came from."""
+        places = (match.start() for match in _VISIBLE.finditer(self.text))
+        return dict(zip(places, _origins(self._without_markup()), strict=True))
+
+    def _without_markup(self) -> str:
+        parts, done = [], 0
+        for start, end, read_as in self.markup:
+            parts += [self.raw[done:start], read_as.ljust(end - start, _ZERO_WIDTH)]
+            done = end
+        return "".join([*parts, self.raw[done:]])
+
+
+@dataclass(frozen=True)
+class Span:
+    """A paragraph, sentence or token. `start` and `end` count characters of the raw text."""
+
+    document: Document = field(repr=False)
+    clean_start: int
+    clean_end: int
+
+    @property
+    def start(self) -> int:
+        return self.document.origins[self.clean_start][0]
+
+    @property
+    def end(self) -> int:
+        return self.document.origins[self.clean_end - 1][1]
+
+    @property
+    def text(self) -> str:
+        return self.document.text[self.clean_start : self.clean_end]
+
+    @property
+    def sentences(self) -> list["Span"]:
+        return self.parts(sentences(self.text))
+
+    @property
+    def tokens(self) -> list["Span"]:
+        return self.parts(words(self.text))
+
+    def parts(self, texts: Sequence[str]) -> list["Span"]:
+        """The spans of these texts, which stand in this one in order."""
+        spans, end = [], self.clean_start
+        for text in filter(None, texts):
+            start = self.document.text.index(text, end)
+            spans.append(Span(self.document, start, end := start + len(text)))
+        return spans
+
+
+def _origins(raw: str) -> Iterator[tuple[int, int]]:
+    """Beyond `normalised`, cleaning changes only white space. So the other characters stay in their order."""
+    start = 0
+    for end in range(1, len(raw) + 1):
+        if end == len(raw) or not _joins(raw, start, end):
+            cluster = raw[start:end].rstrip(_ZERO_WIDTH)
+            plain, is_unchanged = normalised(cluster), normalised(cluster) == cluster
+            for at in (match.start() for match in _VISIBLE.finditer(plain)):
+                yield (start + at, start + at + 1) if is_unchanged else (start, start + len(cluster))
+            start = end
+
+
+def _joins(raw: str, start: int, at: int) -> bool:
+    """Whether normalising may merge this character with those from `start`, as it does an accent with its letter."""
+    if raw[at].isascii():
+        return False
+    if not (plain := normalised(raw[at])) or unicodedata.combining(plain[0]):
+        return True
+    return normalised(raw[start : at + 1]) != normalised(raw[start:at]) + plain
