@@ -1,1 +1,1 @@
-"""Speed and memory, beside peers. docs/speed.md has the commands and the method."""
+"""Speed and memory, beside peers. docs/results.md has the commands and the method."""

@@ -27,11 +27,11 @@ from nea_disco.training.adversarial_solver import BUDGET, AttackSet, adversarial
         ((), ["cohesion"], []),
     ],
 )
-def test_which_traits_are_guarded(given, traits, guarded):
+def test_which_traits_are_order_traits(given, traits, guarded):
     assert list(order_traits(ScorerConfig(order_traits=given), traits)) == guarded
 
 
-def test_the_published_recipes_have_no_guard():
+def test_the_published_recipes_have_no_adversarial_head():
     assert {name for name, recipe in SCORER_PRESETS.items() if order_traits(recipe, ["cohesion"])} == {"default"}
 
 
@@ -49,7 +49,7 @@ def solved(shift, wanted):
     return kept * correction(weights, fresh), kept * correction(weights, fresh + moved) + 0.1, kept
 
 
-def test_a_guard_lowers_what_it_can_tell_apart_and_leaves_real_essays_alone():
+def test_an_adversarial_head_lowers_what_it_can_tell_apart_and_leaves_real_essays_alone():
     real, negatives, kept = solved(shift=6, wanted=0.5)
     assert kept == 1
     assert np.mean(real**2) < BUDGET / 4
@@ -57,7 +57,7 @@ def test_a_guard_lowers_what_it_can_tell_apart_and_leaves_real_essays_alone():
     assert np.mean(real - negatives) > 0.45
 
 
-def test_a_guard_that_would_cost_accuracy_is_held_to_its_budget():
+def test_an_adversarial_head_that_would_cost_accuracy_is_held_to_its_budget():
     real, _, kept = solved(shift=0.5, wanted=2)
     assert kept < 0.5
     assert np.mean(real**2) == pytest.approx(BUDGET, rel=0.25)
@@ -70,7 +70,7 @@ def unguarded(trained, tmp_path_factory):
     return folder / "scorer.h5"
 
 
-def test_the_guard_lowers_a_tricked_essay_on_its_own_trait_alone(trained, unguarded):
+def test_the_adversarial_head_lowers_a_attacked_essay_on_its_own_trait_alone(trained, unguarded):
     texts, prompts = column(TRAIN, "text"), column(TRAIN, "prompt")
 
     def added(texts):
@@ -93,7 +93,7 @@ def test_a_trait_that_is_not_scored_is_refused_before_any_training(tmp_path):
         assert not (tmp_path / "out/settings.json").exists()
 
 
-def test_too_few_essays_for_a_guard_are_reported(pretrained, tmp_path):
+def test_too_few_essays_for_an_adversarial_head_are_reported(pretrained, tmp_path):
     few = write_rows(tmp_path / "few.csv", read_rows(TRAIN)[:12])
     result = succeed(
         "train-scorer", few, "--score", "cohesion", "--encoder", pretrained.encoder, "--out", tmp_path / "out"

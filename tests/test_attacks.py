@@ -26,7 +26,7 @@ def counted(text):
 
 
 @pytest.mark.parametrize("name", [*TRAINING_ATTACKS, *HELD_OUT_ATTACKS])
-def test_a_trick_moves_words_or_adds_some_and_loses_none(name):
+def test_an_attack_moves_words_or_adds_some_and_loses_none(name):
     found = attacked(name, ESSAYS, 0)
     assert len(found) >= 24
     assert found == attacked(name, ESSAYS, 0)
@@ -36,7 +36,7 @@ def test_a_trick_moves_words_or_adds_some_and_loses_none(name):
         assert counted(text) == counted(SAMPLE[essay]) if only_moves else counted(text) > counted(SAMPLE[essay])
 
 
-def test_tricks_by_hand():
+def test_attacks_by_hand():
     essays = [[["A b.", "C d."], ["E f."]], [["Other."]]]
     assert attacked("paragraphs shuffled", essays, 0) == {0: "E f.\n\nA b. C d."}
     assert attacked("sentences reversed", essays, 0) == {0: "E f. C d.\n\nA b."}
@@ -59,7 +59,7 @@ def test_cleaning_undoes_a_change_of_formatting(name):
 
 
 @given(st.lists(st.text("ab .!?\n'É1", min_size=1, max_size=30).map(clean).filter(bool), min_size=1, max_size=3))
-def test_odd_texts_can_be_tricked_and_measured(texts):
+def test_odd_texts_can_be_attacked_and_measured(texts):
     for name in (*TRAINING_ATTACKS, *HELD_OUT_ATTACKS, *REFORMATS):
         assert all(map(clean, attacked(name, [Document(text).sentence_texts() for text in texts], 0).values()))
     together = overlap(corpus_of(texts), NO_WORDS)

@@ -76,7 +76,7 @@ def test_every_change_has_its_label_and_its_rate():
     )
 
 
-def test_damage_is_the_same_in_any_batch_and_none_when_not_wanted():
+def test_error_injection_is_the_same_in_any_batch_and_none_when_not_wanted():
     tokenizer = new_tokenizer(SAMPLE, config.EncoderConfig())
     tables, ids = tables_of(tokenizer, SAMPLE), SAMPLE.ids(tokenizer)
     essays, seeds = tf.constant(ids.padded(range(len(ids))), tf.int64), tf.range(len(ids), dtype=tf.int64)
@@ -111,7 +111,7 @@ def stored(path):
 
 
 @pytest.mark.parametrize("frozen", [[], ["--freeze-encoder"]])
-def test_a_saved_scorer_with_rates_radial_units_and_words_repeats_its_test_scores(
+def test_a_saved_scorer_with_rates_rbf_features_and_words_repeats_its_test_scores(
     pretrained, tmp_path, monkeypatch, frozen
 ):
     recipe = config.SCORER_PRESETS["default"]
@@ -129,7 +129,7 @@ def test_a_saved_scorer_with_rates_radial_units_and_words_repeats_its_test_score
     assert scores == pytest.approx(list(map(float, column(tmp_path / "predictions.csv", "content"))), abs=1e-3)
 
 
-def test_an_encoder_without_a_word_head_and_few_essays_give_a_plain_linear_scorer(tmp_path):
+def test_an_encoder_without_a_error_detection_head_and_few_essays_give_a_plain_linear_scorer(tmp_path):
     succeed("pretrain", TRAIN, "--preset", "paper", "--epochs", 1, "--out", tmp_path / "pre")
     flags = ["--score", "content", "--order-traits", "none", "--encoder", tmp_path / "pre/encoder.h5"]
     succeed("train-scorer", TRAIN, *flags, "--out", tmp_path / "out")

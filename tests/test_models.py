@@ -116,7 +116,7 @@ def test_variances_are_numpys_over_the_real_tokens():
     np.testing.assert_allclose(found, [own.var(axis=0) for own in essays], atol=1e-6)
 
 
-def test_mistake_rates_by_hand():
+def test_error_rates_by_hand():
     chances = np.array([[[0.1, 0.5], [0.3, 0.1], [0.9, 0.9]]], np.float32)
     rates = ErrorRates()(np.log(chances / (1 - chances)), np.array([[7, 8, 0]]))
     odds = [21**-0.5, 1 / 3, 21**-0.5 / 3]
@@ -156,7 +156,7 @@ def test_the_ridge_start_recovers_a_linear_rule_and_is_calm_about_a_constant_bra
     assert 0 < np.abs(kernel[4:]).min() <= np.abs(kernel[4:]).max() < 0.01
 
 
-def test_radial_units_find_a_curve_that_a_line_cannot_and_the_layer_repeats_it():
+def test_rbf_features_find_a_curve_that_a_line_cannot_and_the_layer_repeats_it():
     features, fresh = np.split(np.random.default_rng(0).normal(5, 1, (10_000, 4)).astype(np.float32), [600])
 
     def truth(rows):
@@ -207,7 +207,7 @@ def test_solved_layers_keep_the_small_difference_of_large_terms(name, batch):
     np.testing.assert_allclose(layer(features), expected, rtol=0, atol=5e-7)
 
 
-def test_mistake_rates_of_a_long_essay_are_the_same_to_the_bit_under_any_padding():
+def test_error_rates_of_a_long_essay_are_the_same_to_the_bit_under_any_padding():
     logits = np.random.default_rng(0).normal(-4, 1, (3, 3000, 6)).astype(np.float32)
     ids = np.tile(np.arange(3000) < 1999, (3, 1)).astype(np.int32)
     rates = ErrorRates()(logits, ids).numpy()

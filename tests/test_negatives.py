@@ -149,14 +149,14 @@ def test_a_shuffle_differs_and_holds_the_same_words(kind, paper):
             )
 
 
-def test_twins_depend_on_the_seed_and_not_on_the_batch():
+def test_negatives_depend_on_the_seed_and_not_on_the_batch():
     made = make(SAMPLE, KINDS, injects=True)
     first, later = draw(made, seed=1), draw(made, seed=2)
     assert first == draw(made, seed=1, size=3)
     assert all(first[essay] != later[essay] for essay in first)
 
 
-def test_the_path_for_a_gpu_gives_the_same_twins(monkeypatch):
+def test_the_path_for_a_gpu_gives_the_same_negatives(monkeypatch):
     expected = draw(make(SAMPLE, KINDS))
     monkeypatch.setattr(tf.config, "list_logical_devices", lambda kind: ["a GPU"])
     assert draw(make(SAMPLE, KINDS)) == expected
@@ -193,7 +193,7 @@ def test_the_dataset_makes_the_shuffles_with_no_python_callback():
     assert not [name for name in used if "PyFunc" in name or name.startswith("Random")]
 
 
-def test_place_labels_by_hand():
+def test_position_labels_by_hand():
     first, middle, last = list(range(10, 24)), [30, 31], list(range(40, 54))
     original, negative = [*first, 2, *middle, 2, *last], [*last, 2, *first, 2, *middle]
     origins = [14 if token == 2 else original.index(token) for token in negative]
@@ -212,7 +212,7 @@ def test_place_labels_by_hand():
 
 
 @pytest.mark.parametrize("kind", KINDS)
-def test_place_labels_mark_every_twin_and_no_original_and_follow_damaged_tokens(kind):
+def test_position_labels_mark_every_negative_and_no_original_and_follow_tokens_through_errors(kind):
     negatives, _ = make(SAMPLE, [kind], injects=True)
     (batch,) = negatives.batches(np.arange(len(SAMPLE)), 64, np.random.default_rng(0)).dataset()
     pairs = {name: value.numpy() for name, value in negatives.pairs(batch).items()}

@@ -5,6 +5,7 @@ import json
 import os
 import re
 import runpy
+import shutil
 import subprocess
 import sys
 
@@ -132,8 +133,8 @@ def test_the_shipped_encoder_and_an_upgraded_one_name_their_layers(exported, tmp
     )
 
 
-def test_export_replaces_no_other_model(pretrained, exported):
-    succeed("export", "--out", exported[0])
+def test_export_replaces_no_other_model(pretrained, exported, tmp_path):
+    succeed("export", "--encoder", shutil.copy(pretrained.encoder, tmp_path), "--out", tmp_path)
     before = (exported[0] / "encoder.h5").read_bytes()
     assert "would be lost" in run("export", "--encoder", pretrained.encoder, "--out", exported[0]).err
     assert (exported[0] / "encoder.h5").read_bytes() == before

@@ -39,7 +39,7 @@ def of_encoder(pretrained, tmp_path_factory):
     return probed(folder / "out", write_rows(folder / "in.csv", rows), *flags)
 
 
-def test_a_tricks_figures_are_those_of_scoring_the_tricked_essays(of_scorer, trained):
+def test_an_attacks_figures_are_those_of_scoring_the_attacked_essays(of_scorer, trained):
     table, scorer = read_essays(TRAIN), Scorer.load(trained.model)
     table = table[table["text"].str.count("\n\n") >= 2]
     twice = scorer.score(table["text"] + "\n\n" + table["text"], table["prompt"])
@@ -52,7 +52,7 @@ def test_a_tricks_figures_are_those_of_scoring_the_tricked_essays(of_scorer, tra
     assert set(twice["flags"]) == {"repeated"}
 
 
-def test_tricks_are_reported_by_whether_training_saw_them(of_scorer):
+def test_attacks_are_reported_by_whether_training_saw_them(of_scorer):
     groups = {row["trick"]: row["group"] for row in of_scorer.tricks["changes"]}
     assert {name for name, group in groups.items() if group == "in training"} == set(TRAINING_ATTACKS)
     assert {name for name, group in groups.items() if group == "held out"} == {

@@ -65,7 +65,7 @@ def layer_of(weights):
     return layer
 
 
-def test_themes_and_the_layer_are_scikit_learns_tf_idf_without_the_rare_words():
+def test_lsa_and_the_layer_are_scikit_learns_tf_idf_without_the_rare_words():
     bags, held = random_bags(np.random.default_rng(0), 40)
     is_common = held.sum(axis=0) >= 3
     assert held[:, ~is_common].sum() > 0

@@ -17,7 +17,7 @@ pytestmark = pytest.mark.slow
 def test_map_in_pandas_gives_the_scores_of_one_process(tmp_path):
     if not find_spec("pyspark"):
         pytest.skip("needs PySpark and Java; run make test-slow")
-    blocks = re.findall(r"```python\n(.*?)```", (ROOT / "docs/python.md").read_text(), re.DOTALL)
+    blocks = re.findall(r"```python\n(.*?)```", (ROOT / "docs/scoring.md").read_text(), re.DOTALL)
     (example,) = [block for block in blocks if "mapInPandas" in block]
     essays = pd.read_csv(TRAIN, dtype=str)[["essay_id", "text"]]
     essays.loc[3, "text"] = None

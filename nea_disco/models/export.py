@@ -14,12 +14,13 @@ Both would overflow float16, so each layer names its dtype, which a host's mixed
 import ast
 import inspect
 from collections.abc import Sequence
+from contextlib import suppress
 from pathlib import Path
 from typing import Any
 
-from nea_disco.errors import OutputError
+from nea_disco.errors import ModelFileError, OutputError
 from nea_disco.io.files import write_bytes
-from nea_disco.io.model_file import ModelFile
+from nea_disco.io.model_file import ModelFile, read_model
 from nea_disco.text import cleaning, standalone, tokenizer
 
 
@@ -60,12 +61,16 @@ def model_bytes(model: ModelFile) -> bytes:
 def export(encoder: ModelFile, folder: Path) -> None:
     """Another model in the folder may be the only copy of a long run's result, or a tuned encoder's original."""
     path, content = folder / "encoder.h5", model_bytes(encoder)
-    if path.is_file() and path.read_bytes() != content:
-        raise OutputError(
-            f"{path}: another model is there already, and would be lost. Remove it, or give another --out."
-        )
+    if path.is_file() and _as_exported(path) != content:
+        raise OutputError(f"{path}: another model is there, and would be lost. Remove it, or give another --out.")
     write_bytes(path, content)
     write_bytes(folder / "essay_tokenizer.py", _standalone_tokenizer().encode())
+
+
+def _as_exported(path: Path) -> bytes | None:
+    with suppress(ModelFileError):
+        return model_bytes(read_model(path, "encoder"))
+    return None
 
 
 def _standalone_tokenizer() -> str:

@@ -30,8 +30,7 @@ def model_file_of(encoder: TextEncoder, model: keras.Model, **head: Any) -> Mode
 def restored_encoder(saved: ModelFile) -> TextEncoder:
     """From a file that holds our BiLSTM."""
     network = build_encoder(saved.word_vectors, units=saved.vector_size // 2)
-    set_layer_weights(network, saved.encoder)
-    return TextEncoder(network, saved.tokenizer, saved.licence)
+    return TextEncoder(restored(saved, network), saved.tokenizer, saved.licence)
 
 
 def restored(saved: ModelFile, encoder: keras.Model) -> keras.Model:

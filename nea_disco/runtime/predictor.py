@@ -68,7 +68,7 @@ class Engine(NamedTuple):
 def runtime_engine(model: ModelFile) -> Engine:
     """Spark and joblib tell each of their workers its share of the cores by OMP_NUM_THREADS."""
     allowed = os.environ.get("OMP_NUM_THREADS", "")
-    threads = int(allowed) if allowed.isdecimal() and int(allowed) else min(usable_cores(), _MOST_THREADS)
+    threads = min(int(allowed) if allowed.isdecimal() and int(allowed) else usable_cores(), _MOST_THREADS)
     return Engine(partial(network.encode, model), partial(network.score, model), _BATCH, threads)
 
 

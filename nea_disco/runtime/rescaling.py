@@ -18,14 +18,14 @@ def fitted_rescaling(scales: Scales, groups: np.ndarray, human: np.ndarray, mach
     for trait, pairs in zip(scales.traits, np.moveaxis(units, 2, 0), strict=True):
         known = ~np.isnan(pairs).any(axis=0)
         for group, scale in scales.by_trait[trait].items():
-            own = known & (groups == group)
-            slope, intercept = _line(*pairs[:, own if own.sum() >= _FEWEST_FOR_OWN_LINE else known])
+            in_group = known & (groups == group)
+            slope, intercept = _line(*pairs[:, in_group if in_group.sum() >= _FEWEST_FOR_OWN_LINE else known])
             rescaling[trait][group] = [slope, scale.low * (1 - slope) + intercept * (scale.high - scale.low)]
     return rescaling
 
 
 def no_rescaling(scales: Scales) -> Rescaling:
-    return {trait: {group: [1.0, 0.0] for group in own} for trait, own in scales.by_trait.items()}
+    return {trait: {group: [1.0, 0.0] for group in by_group} for trait, by_group in scales.by_trait.items()}
 
 
 def _line(human: np.ndarray, machine: np.ndarray) -> tuple[float, float]:
@@ -41,12 +41,12 @@ def as_score_type(
 ) -> np.ndarray:
     """`raw` has a row an essay and a column a trait."""
     scores = raw.copy()
-    for column, (trait, own) in zip(scores.T, scales.by_trait.items(), strict=True):
-        for group, scale in own.items() if "scaled" in score_type else ():
+    for column, (trait, by_group) in zip(scores.T, scales.by_trait.items(), strict=True):
+        for group, scale in by_group.items() if "scaled" in score_type else ():
             slope, intercept = rescaling[trait][group]
             column[groups == group] = np.clip(slope * column[groups == group] + intercept, scale.low, scale.high)
         if "rounded" in score_type:
-            column[:] = rounded(column, groups, own)
+            column[:] = rounded(column, groups, by_group)
     return scores
 
 

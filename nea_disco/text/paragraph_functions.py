@@ -48,7 +48,7 @@ class ParagraphFunctionRules:
         for number, sentence in enumerate(paragraph):
             tokens = [token.lower() for token in sentence]
             present = set(tokens)
-            points: dict[str, float] = {label: len(present.intersection(own)) for label, own in self.keywords.items()}
+            points: dict[str, float] = {label: len(present & set(words)) for label, words in self.keywords.items()}
             points["transition"] += len({phrase for _, phrase in self._transitions.find(tokens)})
             if topic and (content := self._content(tokens)):
                 points["prompt"] += _PROMPT_POINTS * sum(word in topic for word in content) / len(content)
