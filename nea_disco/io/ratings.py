@@ -52,18 +52,17 @@ class TraitCells:
 
     def __init__(self, table: Table, trait: Trait, combine: str) -> None:
         self._table, self._sums = table, combine == "sum"
-        own = None if trait.columns else table.find(trait.name)
+        final = None if trait.columns else table.find(trait.name)
         stem = re.escape(key(trait.name).removesuffix("score") or "score")
         pattern = re.compile(rf"{_RATER}{stem}(score)?|{stem}(score)?{_RATER}|{re.escape(key(trait.name))}\d\d?")
         raters = [table.column(name, "Check --score.") for name in trait.columns] or [
             column for column, title in enumerate(table.header) if pattern.fullmatch(key(title))
         ]
-        if own is None and not raters:
+        if final is None and not raters:
             raise table.lacks(trait.name, "Name the columns of scores with --score, or give their table as --scores.")
-        self.columns = raters if own is None else [own]
-        self._beside = (
-            [] if own is None else [column for column in raters if re.search(_RATER, key(table.header[column]))]
-        )
+        self.columns = raters if final is None else [final]
+        numbered = [column for column in raters if re.search(_RATER, key(table.header[column]))]
+        self._beside = [] if final is None else numbered
         self._second = [table.column(name, "Check --second-human.") for name in trait.second]
         if len(self._second) == 1 and self._second[0] in self.columns:
             raise ConfigError(f'--second-human "{trait.second[0]}" is part of the score already. Leave the flag out.')
@@ -116,22 +115,22 @@ def rated(
         raise table.lacks(essays.layout.rater_column, "Check --rater-column.")
     rows = [joined.rows.get(id_key(name), []) for name in essays.ids] if joined else essays.rows
     if not joined and rater is None:
-        rows = [own[:1] for own in rows]
+        rows = [essay_rows[:1] for essay_rows in rows]
     readers = [TraitCells(table, trait, combine) for trait in traits]
     usual = [(Counter(filter(None, map(reader.count, rows))).most_common(1) or [(0, 0)])[0][0] for reader in readers]
     repeats = repeated_ids(essays)
     kept, found = [], []
-    for essay, (name, own) in enumerate(zip(essays.ids, rows, strict=True)):
+    for essay, (name, essay_rows) in enumerate(zip(essays.ids, rows, strict=True)):
         try:
             if essay in repeats:
                 raise BadRow(*repeats[essay])
-            _check_rows(table, own, rater, name)
-            row = [reader.read(own, scales[essay][trait], usual[trait]) for trait, reader in enumerate(readers)]
+            _check_rows(table, essay_rows, rater, name)
+            row = [reader.read(essay_rows, scales[essay][trait], usual[trait]) for trait, reader in enumerate(readers)]
         except BadRow as bad:
             problems.bad(bad.args[0], name, bad.args[1])
             continue
         if all(np.isnan(score) for score, _ in row):
-            problems.unused(essays.place(essay), name, "no score" if own else f"no row in {table.path}")
+            problems.unused(essays.place(essay), name, "no score" if essay_rows else f"no row in {table.path}")
         else:
             kept.append(essay)
             found.append(row)

@@ -63,10 +63,9 @@ class Scales:
 
     @classmethod
     def from_json(cls, data: dict[str, Any]) -> "Scales":
-        traits = data["by_trait"].items()
-        return cls(
-            {trait: {name: Scale(**scale) for name, scale in own.items()} for trait, own in traits}, data["column"]
-        )
+        stored = data["by_trait"].items()
+        by_trait = {trait: {name: Scale(**scale) for name, scale in scales.items()} for trait, scales in stored}
+        return cls(by_trait, data["column"])
 
     @property
     def traits(self) -> list[str]:
@@ -74,20 +73,17 @@ class Scales:
 
     @property
     def groups(self) -> list[str]:
-        return list(dict.fromkeys(group for own in self.by_trait.values() for group in own))
+        return list(dict.fromkeys(group for scales in self.by_trait.values() for group in scales))
 
     def as_one(self) -> "Scales":
         """For essays that are all of one group, which then need not name it."""
-        return Scales(
-            {trait: dict(zip([ONE_GROUP], own.values(), strict=False)) for trait, own in self.by_trait.items()}
-        )
+        traits = self.by_trait.items()
+        return Scales({trait: dict(zip([ONE_GROUP], scales.values(), strict=False)) for trait, scales in traits})
 
     def described(self, trait: str) -> str:
-        own = self.by_trait[trait].items()
-        return (
-            ", ".join(f"{scale} for {self.column} {name}" if self.column else str(scale) for name, scale in own)
-            or "none"
-        )
+        scales = self.by_trait[trait].items()
+        parts = (f"{scale} for {self.column} {name}" if self.column else str(scale) for name, scale in scales)
+        return ", ".join(parts) or "none"
 
     def to_unit(self, scores: np.ndarray, groups: Iterable[str]) -> np.ndarray:
         low, high = self._ends(groups)
@@ -100,7 +96,7 @@ class Scales:
 
     def _ends(self, groups: Iterable[str]) -> np.ndarray:
         unknown = Scale(np.nan, np.nan, 0)
-        scales = [[own.get(group, unknown) for own in self.by_trait.values()] for group in groups]
+        scales = [[by_group.get(group, unknown) for by_group in self.by_trait.values()] for group in groups]
         return np.array([[(scale.low, scale.high) for scale in row] for row in scales], float).transpose(2, 0, 1)
 
 

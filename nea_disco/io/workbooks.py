@@ -26,7 +26,7 @@ def workbook_grid(source: Source, wanted: Sequence[str], sheet_name: str | None)
             yield 0, [sheet.title]
             yield from _rows(sheet)
 
-    found = _guarded(rows(), source.name)
+    found = _checked(rows(), source.name)
     title = next(found)[1][0]
     header, below = under_header(found, wanted)
     # A sheet stores no blank cells at a row's end, and a note beside the table is no part of it.
@@ -34,7 +34,7 @@ def workbook_grid(source: Source, wanted: Sequence[str], sheet_name: str | None)
     return Grid(f'Excel workbook, sheet "{title}"', header, fitted, drawn=True)
 
 
-def _guarded(rows: Iterator[Row], name: str) -> Iterator[Row]:
+def _checked(rows: Iterator[Row], name: str) -> Iterator[Row]:
     """openpyxl warns of features that do not matter here, and meets a damaged file with errors of any class."""
     while True:
         try:
