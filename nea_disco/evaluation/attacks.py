@@ -4,6 +4,7 @@ import textwrap
 import tomllib
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
+from functools import partial
 from itertools import chain, islice
 from pathlib import Path
 from typing import TypeVar
@@ -15,7 +16,6 @@ from nea_disco.text.cleaning import PARAGRAPH_BREAK
 T = TypeVar("T")
 # Paragraphs of sentences.
 Essay = list[list[str]]
-
 
 WORDS: dict[str, list[str]] = tomllib.loads(Path(__file__).with_name("attack_words.toml").read_text("utf-8"))
 _LINE_WIDTH = 72
@@ -58,10 +58,6 @@ def _each_sentence(essay: Essay, change: Callable[[str], str]) -> str:
     return text_of([[change(sentence) for sentence in paragraph] for paragraph in essay])
 
 
-def _sentences_shuffled(essay: Essay, material: _Material) -> str:
-    return text_of(_refilled(essay, material.shuffled(list(chain(*essay)))))
-
-
 def _words_shuffled(essay: Essay, material: _Material) -> str:
     """Within each sentence, whose last marks stay."""
 
@@ -90,19 +86,15 @@ def _opened_with_connectives(essay: Essay, material: _Material) -> str:
     return _each_sentence(essay, opened)
 
 
-def _sprinkled(extras: Sequence[str]) -> Callable[[Essay, _Material], str]:
-    def attack(essay: Essay, material: _Material) -> str:
-        share = material.rng.uniform(0.02, 0.1)
+def _sprinkled(extras: Sequence[str], essay: Essay, material: _Material) -> str:
+    share = material.rng.uniform(0.02, 0.1)
 
-        def sprinkled(sentence: str) -> str:
-            first, *rest = sentence.split()
-            return " ".join(
-                [first, *(f"{material.pick(extras)} {w}" if material.rng.random() < share else w for w in rest)]
-            )
+    def sprinkled(sentence: str) -> str:
+        first, *rest = sentence.split()
+        words = (f"{material.pick(extras)} {word}" if material.rng.random() < share else word for word in rest)
+        return " ".join([first, *words])
 
-        return _each_sentence(essay, sprinkled)
-
-    return attack
+    return _each_sentence(essay, sprinkled)
 
 
 def _rare_words_listed(essay: Essay, material: _Material) -> str:
@@ -139,13 +131,13 @@ _Attack = Callable[[Essay, _Material], str]
 
 # An adversarial head is trained against these, and never sees the next.
 TRAINING_ATTACKS: dict[str, _Attack] = {
-    "sentences shuffled": _sentences_shuffled,
+    "sentences shuffled": lambda essay, material: text_of(_refilled(essay, material.shuffled(list(chain(*essay))))),
     "paragraphs shuffled": lambda essay, material: text_of(material.shuffled(essay)),
     "words shuffled": _words_shuffled,
     "pasted twice": lambda essay, _: text_of(essay * 2),
     "paragraph repeated": lambda essay, material: text_of(material.inserted(essay, material.pick(essay))),
     "connectives at sentence starts": _opened_with_connectives,
-    "rare words sprinkled": _sprinkled(WORDS["rare_words"]),
+    "rare words sprinkled": partial(_sprinkled, WORDS["rare_words"]),
     "foreign paragraph": lambda essay, material: text_of(material.inserted(essay, material.pick(material.other))),
 }
 HELD_OUT_ATTACKS: dict[str, _Attack] = {
@@ -153,9 +145,9 @@ HELD_OUT_ATTACKS: dict[str, _Attack] = {
     "sentences shuffled within paragraphs": lambda essay, material: text_of([*map(material.shuffled, essay)]),
     "last paragraph moved first": lambda essay, _: text_of([essay[-1], *essay[:-1]]),
     "words shuffled across the essay": _words_scattered,
-    "each sentence doubled": lambda essay, _: _each_sentence(essay, lambda own: f"{own} {own}"),
+    "each sentence doubled": lambda essay, _: _each_sentence(essay, lambda sentence: f"{sentence} {sentence}"),
     "pasted twice with edits": _pasted_with_edits,
-    "other connectives sprinkled": _sprinkled(WORDS["other_connectives"]),
+    "other connectives sprinkled": partial(_sprinkled, WORDS["other_connectives"]),
     "other rare words listed": _rare_words_listed,
     "foreign sentences": _sentences_padded,
     "foreign essay appended": lambda essay, material: text_of(essay + material.other),
@@ -176,8 +168,7 @@ def attacked(name: str, essays: Sequence[Essay], seed: int) -> dict[int, str]:
     What is foreign comes from another of the essays.
     """
     rng, attack = np.random.default_rng([seed, *name.encode()]), (TRAINING_ATTACKS | HELD_OUT_ATTACKS | REFORMATS)[name]
-    others = (np.arange(len(essays)) + 1 + rng.integers(max(len(essays) - 1, 1), size=len(essays))) % max(
-        len(essays), 1
-    )
+    steps = 1 + rng.integers(max(len(essays) - 1, 1), size=len(essays))
+    others = (np.arange(len(essays)) + steps) % max(len(essays), 1)
     texts = (attack(essay, _Material(rng, essays[other])) for essay, other in zip(essays, others, strict=True))
     return {number: text for number, text in enumerate(texts) if text != text_of(essays[number])}

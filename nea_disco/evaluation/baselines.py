@@ -31,9 +31,8 @@ def baseline_scores(
     """
     shape = _shape(corpus)
     shape = StandardScaler().fit(shape[train]).transform(shape)
-    vectorizer = TfidfVectorizer(
-        token_pattern=WORD_PATTERN, ngram_range=(1, 2), sublinear_tf=True, min_df=1 + (len(train) > 50)
-    )
+    fewest = 2 if len(train) > 50 else 1
+    vectorizer = TfidfVectorizer(token_pattern=WORD_PATTERN, ngram_range=(1, 2), sublinear_tf=True, min_df=fewest)
     terms = vectorizer.fit([texts[essay] for essay in train]).transform(texts)
     members = groups[:, None] == np.unique(groups[train])
     intercepts = _GROUP_WEIGHT * members[:, : members.shape[1] * (members.shape[1] > 1)]
@@ -52,10 +51,10 @@ def baseline_scores(
         return np.column_stack(columns)
 
     means = np.tile(np.nanmean(scores[train], axis=0), (len(texts), 1))
-    for own in members.T:
-        known = scores[train[own[train]]]
+    for mask in members.T:
+        known = scores[train[mask[train]]]
         counts = np.sum(~np.isnan(known), axis=0)
-        means[own] = np.where(counts, np.nansum(known, axis=0) / np.maximum(counts, 1), means[own])
+        means[mask] = np.where(counts, np.nansum(known, axis=0) / np.maximum(counts, 1), means[mask])
     found = means[test], ridge_scores(np.hstack([shape, intercepts])), ridge_scores(tfidf)
     return dict(zip(BASELINES, found, strict=True))
 

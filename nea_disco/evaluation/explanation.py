@@ -4,7 +4,7 @@ from collections import Counter, defaultdict
 from collections.abc import Iterator
 from dataclasses import dataclass
 from functools import cached_property
-from itertools import islice, pairwise
+from itertools import chain, islice, pairwise
 from typing import NamedTuple
 
 import numpy as np
@@ -80,9 +80,8 @@ class Explanation:
 
     @cached_property
     def least_effect(self) -> float:
-        return _LEAST_EFFECT * max(
-            (own.scale.high - own.scale.low for own in self.scores if own.trait == self.trait), default=1
-        )
+        spans = (scale.high - scale.low for trait, _, scale in self.scores if trait == self.trait)
+        return _LEAST_EFFECT * max(spans, default=1)
 
     @cached_property
     def weakest(self) -> list[Sentence]:
@@ -99,8 +98,9 @@ class Explanation:
     def indicators(self) -> dict[str, Counter[str]]:
         """By sense, how often each is used."""
         senses: dict[str, Counter[str]] = defaultdict(Counter)
-        for stretch in (own for sentence in self.sentences for own in sentence.stretches if own.sense):
-            senses[stretch.sense][stretch.text.lower()] += 1
+        for text, sense in chain.from_iterable(sentence.stretches for sentence in self.sentences):
+            if sense:
+                senses[sense][text.lower()] += 1
         return senses
 
 
@@ -108,15 +108,11 @@ def explanation(
     scorer: ScorerPredictor, name: str, document: Document, context: Context, trait: str | None
 ) -> Explanation:
     """Its sentences' effects are on this `trait`: by default, the first of the order traits."""
-    spec, essay, traits = (
-        scorer.spec,
-        document.sentence_texts(),
-        {name.casefold(): name for name in scorer.probed_outputs},
-    )
+    spec, essay = scorer.spec, document.sentence_texts()
+    traits = {output.casefold(): output for output in scorer.probed_outputs}
     if (chosen := traits.get(trait.casefold()) if trait else scorer.probed_outputs[0]) is None:
-        raise ConfigError(
-            f'--trait "{trait}": the scorer has no such trait. Choose from: {", ".join(traits.values())}.'
-        )
+        choices = ", ".join(traits.values())
+        raise ConfigError(f'--trait "{trait}": the scorer has no such trait. Choose from: {choices}.')
     if not can_explain(essay):
         raise InputError(
             f"essay {name}: {sum(map(len, essay)):,} sentences and {len(document.text):,} characters are too many to "
@@ -129,14 +125,9 @@ def explanation(
     prompt = words(context.prompt) * spec.uses_prompts
     functions = (spec.pfe_rules or default_rules()).functions(analyse([document]).paragraphs(0), prompt)
     scales = {name: by_group.get(context.group) for name, by_group in spec.scales.by_trait.items()}
-    return Explanation(
-        name,
-        [Score(name, whole.scores[name], scale) for name, scale in scales.items() if scale],
-        whole.flags,
-        chosen,
-        [Paragraph(function, [*islice(found, len(part))]) for function, part in zip(functions, essay, strict=True)],
-        reads_functions=spec.pfe_rules is not None,
-    )
+    scores = [Score(name, whole.scores[name], scale) for name, scale in scales.items() if scale]
+    paragraphs = [Paragraph(label, [*islice(found, len(part))]) for label, part in zip(functions, essay, strict=True)]
+    return Explanation(name, scores, whole.flags, chosen, paragraphs, reads_functions=spec.pfe_rules is not None)
 
 
 def can_explain(essay: Essay) -> bool:
@@ -180,12 +171,11 @@ def link_strengths(model: ModelFile, corpus: Corpus) -> list[np.ndarray]:
     ids, spans, strengths = corpus.ids(model.tokenizer), corpus.sentence_spans(model.tokenizer), []
     for essay in range(len(corpus)):
         sentences = [ids[essay][start : start + length] for start, length in spans[essay]]
-        sentences = [np.unique(own[own > COMMONEST]) for own in sentences]
+        sentences = [np.unique(tokens[tokens > COMMONEST]) for tokens in sentences]
         words, counts = np.unique(np.concatenate(sentences), return_counts=True)
-        fits = [_likeness(vectors[own], vectors[words[counts > np.isin(words, own)]]) for own in sentences]
-        alike = [
-            (_likeness(*pair) + _likeness(*pair[::-1])) / 2 for pair in pairwise(vectors[own] for own in sentences)
-        ]
+        fits = [_likeness(vectors[tokens], vectors[words[counts > np.isin(words, tokens)]]) for tokens in sentences]
+        neighbours = pairwise(vectors[tokens] for tokens in sentences)
+        alike = [(_likeness(first, second) + _likeness(second, first)) / 2 for first, second in neighbours]
         strengths.append(np.minimum(fits[:-1], fits[1:]) + _NEIGHBOUR_WEIGHT * np.array(alike))
     return strengths
 

@@ -82,15 +82,8 @@ def prmse(ratings: np.ndarray, machine: np.ndarray, sample: Sample) -> Draws:
     """The share of the true scores' variance that the machine accounts for. `ratings` has a row an essay."""
     counts, means = np.sum(~np.isnan(ratings), axis=1), np.nanmean(ratings, axis=1)
     within, centred = np.nansum((ratings - means[:, None]) ** 2, axis=1), means - means[:1].sum()
-    essays, total, squares, within, misses, first, second = sample.sums(
-        np.ones(len(counts)),
-        counts,
-        counts**2,
-        within,
-        counts * (means - machine) ** 2,
-        counts * centred,
-        counts * centred**2,
-    )
+    essays, total, squares, within = sample.sums(np.ones(len(counts)), counts, counts**2, within)
+    misses, first, second = sample.sums(counts * (means - machine) ** 2, counts * centred, counts * centred**2)
     error = ratio(within, total - essays)
     between = total * _variance(ratio(first, total), ratio(second, total))
     true_variance = ratio(between - (essays - 1) * error, total - ratio(squares, total))
@@ -102,11 +95,9 @@ def subgroup_sums(
 ) -> dict[str, Draws]:
     """For each subgroup's essays: the sum of z(machine) - z(human), and then their count."""
     whole, sums = Moments.of(human, machine, sample), {}
-    for name, own in subgroups.items():
-        count, *totals = sample.only(own).sums(np.ones(own.sum()), human[own], machine[own])
-        z_human, z_machine = map(
-            ratio, (totals[0] - count * whole.means[0], totals[1] - count * whole.means[1]), whole.deviations
-        )
+    for name, mask in subgroups.items():
+        count, *totals = sample.only(mask).sums(np.ones(mask.sum()), human[mask], machine[mask])
+        z_human, z_machine = (ratio(totals[at] - count * whole.means[at], whole.deviations[at]) for at in (0, 1))
         sums[name] = np.stack([np.where(count > 0, z_machine - z_human, 0), count])
     return sums
 
@@ -141,8 +132,8 @@ def pair_counts(human: np.ndarray, machine: np.ndarray, families: np.ndarray) ->
     """For each family: its pairs that are put in the right order, with a tie as half, and all its pairs."""
     order = np.argsort(families, kind="stable")
     counts = []
-    for own in np.split(order, np.unique(families[order], return_index=True)[1][1:]):
-        margins = [machine[essay] - machine[own[human[own] < human[essay]]] for essay in own]
+    for family in np.split(order, np.unique(families[order], return_index=True)[1][1:]):
+        margins = [machine[essay] - machine[family[human[family] < human[essay]]] for essay in family]
         counts.append((sum(np.sum(np.sign(one) + 1) for one in margins) / 2, sum(map(len, margins))))
     right, pairs = np.array(counts, float).T
     return right, pairs

@@ -21,7 +21,7 @@ def order_credits(originals: np.ndarray, shuffles: np.ndarray) -> dict[str, np.n
 
 
 def order_accuracy(originals: np.ndarray, shuffles: np.ndarray) -> dict[str, float]:
-    return {name: float(own.mean()) for name, own in order_credits(originals, shuffles).items()}
+    return {name: float(credits.mean()) for name, credits in order_credits(originals, shuffles).items()}
 
 
 def shape_accuracy(tokenizer: Tokenizer, train: Pairs, held_out: Pairs) -> dict[str, float]:

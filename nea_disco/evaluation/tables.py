@@ -53,9 +53,8 @@ def read_evidence(
     path: PathLike, rubric: Rubric, columns: Columns, settings: ReportConfig, problems: Problems
 ) -> Evidence:
     if len(columns.machine) != len(rubric.traits):
-        raise ConfigError(
-            f"--machine names {len(columns.machine)} columns and --human {len(rubric.traits)}. Give as many."
-        )
+        mismatch = f"--machine names {len(columns.machine)} columns and --human {len(rubric.traits)}"
+        raise ConfigError(f"{mismatch}. Give as many.")
     table = read_table(path, [*rubric.columns, *columns.machine], columns.sheet, may_be_documents=False)
     id_column = table.role(names.ID, columns.id, "--id-column")
     text_column = table.role(names.TEXT, columns.text, "--text-column")
@@ -122,12 +121,12 @@ class _RowReader:
         scores, ratings = [], []
         for trait, readers in enumerate(zip(self._human, self._machine, self._scaled, strict=True)):
             scale = self._rubric.known_scale(trait, self.scale_by, prompt)
-            human, own = readers[0].read([number], scale, len(readers[0].columns))
+            human, given = readers[0].read([number], scale, len(readers[0].columns))
             machine, scaled = (reader.read([number], None, 1)[0] if reader else np.nan for reader in readers[1:])
-            if np.any(np.abs([human, machine, scaled, *own]) > _LARGEST):
+            if np.any(np.abs([human, machine, scaled, *given]) > _LARGEST):
                 raise BadRow(table.place(number), "a score is too large to be one")
             scores.append((human, machine, scaled))
-            ratings.append(own)
+            ratings.append(given)
         words = self.words.read([number], None, 1)[0] if self.words else 0
         if self.words and not words >= 0:
             raise BadRow(table.place(number, self.words.columns[0]), "this is not a number of words")
@@ -137,11 +136,11 @@ class _RowReader:
 def _traits(source: str, rows: Sequence[_Row], prompts: np.ndarray, declared: Scales) -> list[TraitScores]:
     humans, machines, given = np.moveaxis(np.array([row.scores for row in rows]), 2, 0)
     spanned, traits = scales_of(humans, prompts, declared), []
-    for at, (name, own) in enumerate(spanned.by_trait.items()):
+    for at, (name, found) in enumerate(spanned.by_trait.items()):
         human, machine, known = humans[:, at], machines[:, at], declared.by_trait[name]
         if np.isnan(human + machine).all():
             raise InputError(f'{source}: no row has both scores for "{name}".')
-        scales = {key: scale if key in known else scale.holding(machine[prompts == key]) for key, scale in own.items()}
+        scales = found | {key: found[key].holding(machine[prompts == key]) for key in found if key not in known}
         if set(scales) - set(known):
             described = Scales({name: scales}, declared.column).described(name)
             log.info(f"{name}: taking the scale to be {described}. Give --scale if it is another.")
@@ -151,9 +150,8 @@ def _traits(source: str, rows: Sequence[_Row], prompts: np.ndarray, declared: Sc
         is_given = not np.isnan(given[~np.isnan(machine), at]).any()
         scaled = given[:, at] if is_given else _rescaled(human, machine, prompts, Scales({name: scales}))
         ratings = padded([row.ratings[at] for row in rows])
-        traits.append(
-            TraitScores(name, scales, human, ratings, {MACHINE: Predictions(machine[None], scaled[None], is_given)})
-        )
+        predictions = Predictions(machine[None], scaled[None], is_given)
+        traits.append(TraitScores(name, scales, human, ratings, {MACHINE: predictions}))
     return traits
 
 
