@@ -1,17 +1,15 @@
-"""Average the test QWK of runs of train-nea: over each prompt's folds, and then over the prompts."""
+"""Average the test QWK (quadratic weighted kappa) of runs of train-nea: over folds, and then over prompts."""
 
 import argparse
 
-from nea_disco.cli.printing import print_columns
+from nea_disco.cli.options import Flags, say
 
 
-def add_arguments(parser: argparse.ArgumentParser) -> None:
-    parser.add_argument(
-        "runs", nargs="+", metavar="DIR", help="a run's folder, or a folder with runs anywhere below it"
-    )
+def add_arguments(add: Flags) -> None:
+    add("runs DIR", "a run's folder, or a folder with runs anywhere below it", nargs="+")
 
 
 def run(args: argparse.Namespace) -> None:
     from nea_disco.compat.nea.average import mean_table
 
-    print_columns(mean_table(args.runs))
+    say(*mean_table(args.runs).lines())

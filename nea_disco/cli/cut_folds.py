@@ -1,18 +1,17 @@
-"""Cut ASAP's file into the train.tsv, dev.tsv and test.tsv of each fold, for train-nea."""
+"""Cut the ASAP corpus into the train.tsv, dev.tsv and test.tsv of each fold, for train-nea."""
 
 import argparse
 from pathlib import Path
 
-from nea_disco.cli.options import check_output
+from nea_disco.cli.options import Flags, check_output
 from nea_disco.errors import InputError
 from nea_disco.progress import log
 
 
-def add_arguments(parser: argparse.ArgumentParser) -> None:
-    add = parser.add_argument
-    add("essays", metavar="FILE", help="ASAP's training_set_rel3.tsv")
-    add("--folds", required=True, metavar="DIR", help="NEA's folder of fold_0/train_ids.txt and the rest")
-    add("--out", required=True, metavar="DIR", help="the folder for fold_0/train.tsv and the rest; may be the same")
+def add_arguments(add: Flags) -> None:
+    add("essays FILE", "the corpus's training_set_rel3.tsv")
+    add("--folds DIR", "NEA's folder of fold_0/train_ids.txt and the rest", required=True)
+    add("--out DIR", "the folder for fold_0/train.tsv and the rest; may be the same as --folds", required=True)
 
 
 def run(args: argparse.Namespace) -> None:
@@ -39,7 +38,7 @@ def run(args: argparse.Namespace) -> None:
     for number, fold in folds.items():
         for part, wanted in zip(PARTS, fold.parts, strict=True):
             path = Path(args.out, f"fold_{number}", f"{part}.tsv")
-            own = [line for name, line in zip(ids, lines, strict=True) if name in wanted]
+            chosen = [line for name, line in zip(ids, lines, strict=True) if name in wanted]
             check_output(str(path), args.essays)
-            write_bytes(path, "".join([header, *own]).encode(errors="replace"))
-            log.info(f"Wrote {len(own):,} essays to {path}")
+            write_bytes(path, "".join([header, *chosen]).encode(errors="replace"))
+            log.info(f"Wrote {len(chosen):,} essays to {path}")

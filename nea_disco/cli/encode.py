@@ -1,28 +1,23 @@
 """Turn essays into vectors with a pre-trained encoder."""
 
 import argparse
+from itertools import chain
 from pathlib import Path
 
-from nea_disco.cli.options import add_engine_arguments, add_original, check_output, peeked
+from nea_disco.cli.options import Flags, add_engine_arguments, add_original, check_output
 from nea_disco.cli.reading import ESSAYS_HELP, add_reading_arguments, layout_of
 from nea_disco.errors import ConfigError
 from nea_disco.pretrained import encoder_to_use, with_original
 from nea_disco.progress import log, progress
 
 
-def add_arguments(parser: argparse.ArgumentParser) -> None:
-    add = parser.add_argument
-    add("essays", metavar="ESSAYS", help=ESSAYS_HELP)
-    add("--encoder", metavar="FILE", help="an encoder.h5 from pretrain (default: the shipped one)")
+def add_arguments(add: Flags) -> None:
+    add("essays ESSAYS", ESSAYS_HELP)
+    add("--encoder FILE", "an encoder.h5 from pretrain (default: the shipped one)")
     add_original(add)
-    add(
-        "--out",
-        required=True,
-        metavar="FILE",
-        help="a .npy array, or a .csv or .xlsx with the ids; one row an essay, in order",
-    )
+    add("--out FILE", "a .npy array, or a .csv or .xlsx with the ids; one row an essay, in order", required=True)
     add_engine_arguments(add)
-    add_reading_arguments(parser, joins=False, skip_help=None)
+    add_reading_arguments(add, joins=False)
 
 
 def run(args: argparse.Namespace) -> None:
@@ -33,7 +28,9 @@ def run(args: argparse.Namespace) -> None:
 
     if Path(args.out).suffix.lower() not in (".npy", ".csv", ".xlsx"):
         raise ConfigError(f"--out {args.out}: the format is not clear from the name. End it in .npy, .csv or .xlsx.")
-    _, parts = peeked(essays.usable(STRICT) for essays in essay_parts(args.essays, layout_of(args)))
+    rest = (essays.usable(STRICT) for essays in essay_parts(args.essays, layout_of(args)))
+    # A fault in the file's first part shows before the encoder is loaded.
+    parts = chain([next(rest)], rest)
     check_output(args.out, args.essays, args.encoder)
     encoder = load_encoder(with_original(encoder_to_use(args.encoder), args.original), args.precision, args.device)
     rows = (row for essays in parts for row in zip(essays.ids, encoder.encode(essays.documents), strict=True))

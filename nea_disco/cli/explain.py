@@ -4,8 +4,7 @@ import argparse
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-from nea_disco.cli.options import check_output
-from nea_disco.cli.printing import say
+from nea_disco.cli.options import Flags, check_output, say
 from nea_disco.cli.reading import ESSAYS_HELP, add_reading_arguments, layout_of
 from nea_disco.errors import ConfigError, InputError
 from nea_disco.pretrained import scorer_to_use
@@ -17,16 +16,15 @@ if TYPE_CHECKING:
     from nea_disco.runtime.predictor import Context
 
 
-def add_arguments(parser: argparse.ArgumentParser) -> None:
-    add = parser.add_argument
-    add("essays", metavar="ESSAY", help=ESSAYS_HELP)
-    add("--model", metavar="FILE", help="a scorer.h5 (default: the shipped one)")
-    add("--out", required=True, metavar="FILE|DIR", help="the .html file to write, or a folder for explanation.html")
-    add("--id", metavar="ID", help="which essay, if there are several")
-    add("--trait", metavar="COL", help="whose score the sentences are marked by (default: the first of --order-traits)")
-    add("--prompt", metavar="TEXT", help="the essay's prompt, if the scorer needs one and the file has none")
-    add("--prompt-id", metavar="ID", help="likewise its prompt's id, if the scorer has a scale for each")
-    add_reading_arguments(parser, joins=True, skip_help=None)
+def add_arguments(add: Flags) -> None:
+    add("essays ESSAY", ESSAYS_HELP)
+    add("--model FILE", "a scorer.h5 from train-scorer (default: the shipped one)")
+    add("--out FILE|DIR", "the .html file to write, or a folder for explanation.html", required=True)
+    add("--id ID", "which essay, if there are several")
+    add("--trait NAME", "the score to explain (default: the first of the scorer's --order-traits, or its first trait)")
+    add("--prompt TEXT", "the essay's prompt, if the scorer needs one and the file has none")
+    add("--prompt-id ID", "the prompt's id, if the scorer has a scale for each prompt and the file has none")
+    add_reading_arguments(add, joins=True)
 
 
 def run(args: argparse.Namespace) -> None:
@@ -45,8 +43,7 @@ def run(args: argparse.Namespace) -> None:
     scorer = load_scorer(scorer_to_use(args.model))
     found = explanation(scorer, essay.ids[0], essay.documents[0], _context(args, scorer.spec, essay), args.trait)
     write_explanation(out, found)
-    for score in found.scores:
-        say(f"{score.trait}: {score.value:.2f}")
+    say(*(f"{score.trait}: {score.value:.2f}" for score in found.scores))
     say(f"Flags: {', '.join(flag.name for flag in found.flags) or 'none'}")
     for sentence in found.weakest[:1]:
         say(f"Weakest link: between sentences {sentence.number - 1} and {sentence.number}")
@@ -78,8 +75,7 @@ def _context(args: argparse.Namespace, spec: "ScorerSpec", essay: "Essays") -> "
     prompt, group = "", ONE_GROUP
     if spec.uses_prompts and not (prompt := clean(args.prompt or "") or essay.prompts()[0]):
         raise ConfigError(f"{args.model} was trained with prompts. Give this essay's as --prompt.")
-    if (column := spec.scales.column) and not (
-        group := (args.prompt_id or (essay.find([], column) or [""])[0]).strip()
-    ):
+    column = spec.scales.column
+    if column and not (group := (args.prompt_id or (essay.find([], column) or [""])[0]).strip()):
         raise ConfigError(f"{args.model} has a scale for each {column}. Give this essay's as --prompt-id.")
     return Context(prompt, group)

@@ -3,17 +3,16 @@
 import argparse
 from pathlib import Path
 
-from nea_disco.cli.options import add_original
+from nea_disco.cli.options import Flags, add_original
 from nea_disco.io.files import check_out_folder
 from nea_disco.pretrained import encoder_to_use, with_original
 from nea_disco.progress import log
 
 
-def add_arguments(parser: argparse.ArgumentParser) -> None:
-    add = parser.add_argument
-    add("--encoder", metavar="FILE", help="an encoder.h5 from pretrain (default: the shipped one)")
+def add_arguments(add: Flags) -> None:
+    add("--encoder FILE", "an encoder.h5 from pretrain (default: the shipped one)")
     add_original(add)
-    add("--out", required=True, metavar="DIR", help="the folder for encoder.h5 and essay_tokenizer.py")
+    add("--out DIR", "the folder for encoder.h5 and essay_tokenizer.py", required=True)
 
 
 def run(args: argparse.Namespace) -> None:

@@ -1,4 +1,4 @@
-"""`nea-disco COMMAND`. No module of `cli` imports anything heavy until its command runs, so `--help` is instant."""
+"""`nea-disco COMMAND`. A command imports nothing heavy until it runs, so `--help` is instant."""
 
 import argparse
 import io
@@ -8,6 +8,7 @@ import sys
 from collections.abc import Sequence
 from importlib import import_module
 
+from nea_disco.cli.options import Flags
 from nea_disco.cli.process import tune_process
 from nea_disco.errors import DiskFull, NeaDiscoError, RunInterrupted, on_command_line
 from nea_disco.progress import log
@@ -25,12 +26,11 @@ class _Notes(logging.Formatter):
 
 
 def _parser() -> argparse.ArgumentParser:
-    parser = argparse.ArgumentParser(
-        prog="nea-disco", description="Pre-train an essay encoder on unscored essays, then score essays with it."
-    )
+    about = "Pre-train an essay encoder on unscored essays, then score essays with it."
+    parser = argparse.ArgumentParser(prog="nea-disco", description=about, epilog="Each command has its own --help.")
     commands = parser.add_subparsers(dest="command", metavar="COMMAND", required=True)
     for name, module in _COMMANDS.items():
-        module.add_arguments(commands.add_parser(name, help=module.__doc__, description=module.__doc__))
+        module.add_arguments(Flags(commands.add_parser(name, help=module.__doc__, description=module.__doc__)))
     return parser
 
 
@@ -52,22 +52,18 @@ def main(argv: Sequence[str] | None = None) -> int:
     try:
         _COMMANDS[args.command].run(args)
         sys.stdout.flush()
+        return 0
     except DiskFull as error:
         log.error(f"{error} Make room.{how_to_go_on}")
-        return 1
     except NeaDiscoError as error:
         log.error(f"{error}{how_to_go_on * isinstance(error, RunInterrupted)}")
-        return 1
     except MemoryError:
         log.error("out of memory. Close other programs, or split the input.")
-        return 1
     except BrokenPipeError:
         # The reader of our output has gone, as with `| head`. Python would complain again when it flushes at exit.
         os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
-        return 1
     except OSError as error:
         log.error(f"{error.filename or 'standard output'}: {error.strerror}.")
-        return 1
     except KeyboardInterrupt:
         log.error(f"interrupted.{how_to_go_on}")
         return 130
@@ -76,4 +72,4 @@ def main(argv: Sequence[str] | None = None) -> int:
         log.removeHandler(handler)
         log.setLevel(level)
         log.propagate = propagate
-    return 0
+    return 1

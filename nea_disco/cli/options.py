@@ -1,18 +1,42 @@
-"""What the commands share: the training flags, and tables for the terminal."""
+"""What the commands share: a way to declare flags, those for training, and checks on the output."""
 
 import argparse
 import os
-from collections.abc import Callable, Collection, Iterator
-from itertools import chain
+from collections.abc import Callable, Mapping
 from pathlib import Path
-from typing import TypeVar
+from typing import Any
 
 from nea_disco.config import DEFAULT_SEED, DEVICES, PRECISIONS, SCORER_PRESETS, Config, PathLike, with_schedule
 from nea_disco.errors import OutputError
 from nea_disco.io.files import check_out_folder, recorded_command
 from nea_disco.pretrained import with_original
+from nea_disco.progress import printable
 
-T = TypeVar("T")
+
+class Flags:
+    """Adds arguments to a parser, or to a `group` of it, in the form in which --help shows them."""
+
+    def __init__(self, parser: argparse.ArgumentParser, group: Any = None) -> None:
+        self.parser, self._group = parser, group or parser
+
+    def __call__(self, usage: str, meaning: str, **options: Any) -> None:
+        """`usage` is such as "-o --out DIR". A flag with neither a metavar nor `choices` is a switch."""
+        words = usage.split()
+        if not words[-1].startswith("-"):
+            options["metavar"] = words.pop()
+        elif "choices" not in options:
+            options["action"] = "store_true"
+        if isinstance(options.get("default"), str | int | float):
+            meaning += " (default: %(default)s)"
+        self._group.add_argument(*words, help=meaning, **options)
+
+    def group(self, title: str) -> "Flags":
+        return Flags(self.parser, self.parser.add_argument_group(title))
+
+
+def say(*lines: str) -> None:
+    for line in lines:
+        print(printable(line).rstrip())
 
 
 def names(text: str) -> tuple[str, ...]:
@@ -39,43 +63,37 @@ def whole(low: int, below: int = 10**6) -> Callable[[str], float]:
     return number(int, low, below, f"a whole number from {low:,} to {below - 1:,}")
 
 
-def add_precision(add: Callable[..., object]) -> None:
-    add(
-        "--precision",
-        choices=PRECISIONS,
-        default=PRECISIONS[0],
-        help="of the LSTM's products on a CPU; bfloat16 is slower unless the processor has it (default: %(default)s)",
-    )
+def add_precision(add: Flags) -> None:
+    meaning = "the LSTM's arithmetic on a CPU; bfloat16 is less exact, and faster only if the processor supports it"
+    add("--precision", meaning, choices=PRECISIONS, default=PRECISIONS[0])
 
 
-def add_seed(add: Callable[..., object]) -> None:
-    said = "decides all that is random (default: %(default)s)"
-    add("--seed", type=whole(0, 2**32), default=DEFAULT_SEED, metavar="N", help=said)
+def add_seed(add: Flags) -> None:
+    add("--seed N", "the seed of all random choices", type=whole(0, 2**32), default=DEFAULT_SEED)
 
 
-def add_recipe_arguments(add: Callable[..., object], presets: Collection[str] = SCORER_PRESETS) -> None:
-    published = "that of Mim et al. 2019" + ", or of Mesgar and Strube 2018" * ("mesgar" in presets)
-    add("--preset", choices=presets, default="default", help=f"our recipe (default), {published}")
-    add(
-        "--embeddings",
-        metavar="FILE",
-        help="word vectors: GloVe, word2vec, fastText .vec or NEA's (default: learn them from the essays)",
-    )
+def add_recipe_arguments(add: Flags, presets: Mapping[str, Any] = SCORER_PRESETS) -> None:
+    published = "paper is Mim et al. 2019" + ", and mesgar is Mesgar and Strube 2018" * ("mesgar" in presets)
+    add("--preset", f"the model and how to train it; default is ours, {published}", choices=presets, default="default")
+    add("--embeddings FILE", "word vectors: GloVe, word2vec, fastText .vec or NEA's (default: learned from the essays)")
+    ours, afresh = presets["default"].later_schedule, presets["default"].schedule
+    epochs = f"{ours.epochs}" + f", or {afresh.epochs} for a new encoder" * (afresh.epochs != ours.epochs)
+    usual = "(default: set by --preset; ours has {})".format
     rate, norm = number(float, 0, 1, "a rate from 0 to below 1"), number(float, 1e-9, 1e9, "a number above 0")
-    add("--epochs", type=whole(1), metavar="N", help="the most epochs in each stage")
-    add("--batch-size", type=whole(2), metavar="N", help="the texts in a batch, over all devices together")
-    add("--dropout", type=rate, metavar="RATE", help="dropout on each LSTM's inputs")
-    add("--clip-norm", type=norm, metavar="NORM", help="the cap on the gradient's norm")
+    add("--epochs N", f"the most epochs in each stage of training {usual(epochs)}", type=whole(1))
+    add("--batch-size N", f"the texts in a batch, over all devices together {usual(ours.batch_size)}", type=whole(2))
+    add("--dropout RATE", f"dropout on each LSTM's inputs {usual(ours.dropout)}", type=rate)
+    add("--clip-norm NORM", f"the cap on the gradient's norm {usual(ours.clip_norm)}", type=norm)
 
 
-def add_training_arguments(parser: argparse.ArgumentParser, presets: Collection[str] = SCORER_PRESETS) -> None:
-    add = parser.add_argument_group("training").add_argument
-    add("--out", required=True, metavar="DIR", help="the folder for the results, settings.json and history.csv")
+def add_training_arguments(add: Flags, presets: Mapping[str, Any] = SCORER_PRESETS) -> None:
+    add = add.group("training")
+    add("--out DIR", "the folder for the results, settings.json and history.csv", required=True)
     add_recipe_arguments(add, presets)
     add_seed(add)
     add_precision(add)
-    add("--resume", action="store_true", help="go on from the last checkpoint in DIR")
-    add("--overwrite", action="store_true", help="replace the run in DIR")
+    add("--resume", "go on from the last checkpoint in the --out folder")
+    add("--overwrite", "replace an earlier run in the --out folder")
 
 
 def with_schedule_flags(settings: Config, args: argparse.Namespace) -> Config:
@@ -84,11 +102,8 @@ def with_schedule_flags(settings: Config, args: argparse.Namespace) -> Config:
 
 
 def check_output(out: str | None, *inputs: str | None) -> None:
-    if (
-        out
-        and os.path.exists(out)
-        and any(path and os.path.exists(path) and os.path.samefile(out, path) for path in inputs)
-    ):
+    existing = (path for path in inputs if path and os.path.exists(path))
+    if out and os.path.exists(out) and any(os.path.samefile(out, path) for path in existing):
         raise OutputError(f"--out {out}: this is one of the input files, and would be lost. Give another name.")
 
 
@@ -100,20 +115,14 @@ def check_report_folder(folder: Path, *inputs: str | None) -> None:
     check_output(str(folder / "metrics.json"), *inputs)
 
 
-def peeked(items: Iterator[T]) -> tuple[T, Iterator[T]]:
-    """The first item, and all of them."""
-    first = next(items)
-    return first, chain([first], items)
-
-
-def add_engine_arguments(add: Callable[..., object]) -> None:
-    add("--device", choices=DEVICES, default=DEVICES[0], help="a GPU is used through TensorFlow (default: %(default)s)")
+def add_engine_arguments(add: Flags) -> None:
+    add("--device", "where the model runs; a GPU is used through TensorFlow", choices=DEVICES, default=DEVICES[0])
     add_precision(add)
 
 
-def add_original(add: Callable[..., object]) -> None:
-    said = "for an --encoder that Keras has saved, the encoder.h5 that it was tuned from"
-    add("--original", metavar="FILE", help=f"{said} (default: the one in its folder, or the shipped one)")
+def add_original(add: Flags) -> None:
+    meaning = "if you tuned and saved --encoder in Keras, the encoder.h5 that you started from"
+    add("--original FILE", f"{meaning} (default: the one in its folder, or the shipped one)")
 
 
 def encoder_of(args: argparse.Namespace, path: PathLike | None) -> PathLike | None:

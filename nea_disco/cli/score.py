@@ -9,7 +9,7 @@ from collections.abc import Iterable, Iterator
 from itertools import chain
 from tempfile import SpooledTemporaryFile
 
-from nea_disco.cli.options import add_engine_arguments, check_output, names, peeked
+from nea_disco.cli.options import Flags, add_engine_arguments, check_output, names
 from nea_disco.cli.reading import ESSAYS_HELP, add_reading_arguments, add_score_type, layout_of
 from nea_disco.pretrained import scorer_to_use
 from nea_disco.progress import log, progress
@@ -17,15 +17,14 @@ from nea_disco.progress import log, progress
 _MOST_IN_MEMORY = 2**24
 
 
-def add_arguments(parser: argparse.ArgumentParser) -> None:
-    add = parser.add_argument
-    add("essays", metavar="ESSAYS", help=ESSAYS_HELP)
-    add("--model", metavar="FILE", help="a scorer.h5 (default: the shipped one, for six traits of learners' essays)")
-    add("--keep", type=names, default=(), metavar="COL,...", help="columns of ESSAYS to copy into the output")
-    add("--out", metavar="FILE", help="the .csv or .xlsx file to write (default: standard output)")
-    add_score_type(add, "scaled scores are spread as the raters' are; rounded ones lie on the scale's points")
+def add_arguments(add: Flags) -> None:
+    add("essays ESSAYS", ESSAYS_HELP)
+    add("--model FILE", "a scorer.h5 from train-scorer (default: the shipped one, for essays by learners of English)")
+    add("--keep COL,...", "columns of ESSAYS to copy into the output", type=names, default=())
+    add("--out FILE", "the .csv or .xlsx file to write (default: standard output)")
+    add_score_type(add, "to write")
     add_engine_arguments(add)
-    add_reading_arguments(parser, joins=True, skip_help="flag the rows that cannot be read, and go on")
+    add_reading_arguments(add, joins=True, skip_help="flag the rows that cannot be read, and go on")
 
 
 def run(args: argparse.Namespace) -> None:
@@ -41,8 +40,8 @@ def run(args: argparse.Namespace) -> None:
         return [essays.column(name, advice="Check --keep.") for name in args.keep]
 
     # A fault in the file's first part shows before any work is done.
-    first, parts = peeked(essays.readable(problems) for essays in essay_parts(args.essays, layout_of(args, args.keep)))
-    kept(first)
+    parts = (essays.readable(problems) for essays in essay_parts(args.essays, layout_of(args, args.keep)))
+    kept(first := next(parts))
     check_output(args.out, args.essays, args.model, args.scores, args.prompts)
 
     scorer = load_scorer(scorer_to_use(args.model), args.precision, args.device)
@@ -56,7 +55,8 @@ def run(args: argparse.Namespace) -> None:
             flagged.update(flag.name for flag in prediction.flags)
             yield [name, *prediction.scores.values(), prediction.flag_names, *cells]
 
-    _write(args.out, header, progress(chain.from_iterable(map(scored, parts)), "Scored", unit="essay"))
+    rows = (row for essays in chain([first], parts) for row in scored(essays))
+    _write(args.out, header, progress(rows, "Scored", unit="essay"))
     for row in problems.left_out:
         log.warning(f"{row.place}: {row.reason}")
     if flagged:

@@ -3,12 +3,12 @@
 import argparse
 import re
 import tomllib
-from collections.abc import Callable, Iterable, Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import replace
 from itertools import islice, product
 from pathlib import Path
 
-from nea_disco.cli.options import add_original, add_recipe_arguments, encoder_of, names, whole, with_schedule_flags
+from nea_disco.cli import options, reading
 from nea_disco.config import COHERENCE_SOURCES, OUR_SYSTEM, SCORER_PRESETS, Grid, System, with_order_traits
 from nea_disco.errors import ConfigError, NeaDiscoError
 from nea_disco.pretrained import NAMES, starting_files
@@ -23,55 +23,51 @@ _SETTINGS = (*_FILES, *_SWITCHES, *_RECIPE)
 _MOST_LINES, _MOST_POINTS = 10_000, 1000
 
 
-def add_system_arguments(add: Callable[..., object], repeatable: bool = False) -> None:
-    add(
-        "--encoder",
-        action="append" if repeatable else "store",
-        metavar="FILE|shipped|none",
-        help="an encoder.h5 to start from (default: shipped; none with a published --preset or with --embeddings)"
-        + "; repeat it for a system each" * repeatable,
-    )
-    add_original(add)
-    add("--freeze-encoder", action="store_true", help="train only the head and the branches")
-    add("--pfe", action="store_true", help="add the paragraph-function branch")
-    add("--prompt-encoder", action="store_true", help="add the prompt branch; needs each essay's prompt")
-    add("--local-coherence", action="store_true", help="add Mesgar and Strube's local coherence branch")
-    add("--coherence-of", choices=COHERENCE_SOURCES, help="add that branch, reading these (default: states)")
-    add("--coherence-alone", action="store_true", help="with a published preset, that branch replaces the mean state")
-    add(
-        "--order-traits",
-        type=names,
-        metavar="COL,...|none",
-        help="the traits trained to resist shuffling and padding "
-        "(default: the only one, or those named like cohesion, coherence or organization)",
-    )
-    add(
-        "--hidden-units",
-        type=whole(0, 10**5),
-        metavar="N",
-        help=f"with --preset paper, the size of z; 0 for none (default: {SCORER_PRESETS['paper'].head.hidden_units})",
-    )
+def add_system_arguments(add: options.Flags, repeatable: bool = False) -> None:
+    encoder = "an encoder.h5 to start from (default: shipped; none with a published --preset or with --embeddings)"
+    encoder += "; repeat it to compare several" * repeatable
+    add("--encoder FILE|shipped|none", encoder, action="append" if repeatable else "store")
+    options.add_original(add)
+    add("--freeze-encoder", "keep the encoder's weights as they are, and train only the rest")
+    add("--pfe", "also read each paragraph's function: introduction, body, rebuttal or conclusion")
+    add("--prompt-encoder", "also read the text of the prompt, which each essay then needs")
+    add("--local-coherence", "also read how alike neighbouring sentences are (Mesgar and Strube 2018)")
+    source = "--local-coherence, from the LSTM's states (the default) or from the word embeddings"
+    add("--coherence-of", source, choices=COHERENCE_SOURCES)
+    add("--coherence-alone", "--local-coherence, in place of the essay's vector; needs --preset paper or mesgar")
+    usual = "the only trait, or those named like cohesion, coherence or organization; none with a published --preset"
+    traits = f"traits whose scores are trained to fall when an essay is shuffled or padded (default: {usual})"
+    add("--order-traits COL,...|none", traits, type=options.names)
+    units = f"the hidden layer's size with --preset paper (default: {SCORER_PRESETS['paper'].head.hidden_units})"
+    add("--hidden-units N", f"{units}; 0 for no such layer", type=options.whole(0, 10**5))
+
+
+def add_scorer_groups(add: options.Flags) -> None:
+    """The rest of the flags of a command that trains scorers."""
+    reading.add_rubric_arguments(add, trains=True)
+    reading.add_report_arguments(add)
+    reading.add_reading_arguments(add, joins=True, skip_help=reading.LEAVE_OUT_HELP)
+    options.add_training_arguments(add)
 
 
 def system_of(args: argparse.Namespace) -> System:
-    recipe = with_schedule_flags(SCORER_PRESETS[args.preset], args)
+    recipe = options.with_schedule_flags(SCORER_PRESETS[args.preset], args)
+    head = recipe.head
+    if args.hidden_units and not head.sigmoid:
+        raise ConfigError("--hidden-units needs --preset paper: the default head is linear, to start from ridge.")
+    if args.coherence_alone and not head.sigmoid:
+        why = "the default head starts from the mean state"
+        raise ConfigError(f"--coherence-alone needs --preset mesgar or paper: {why}.")
     if args.hidden_units is not None:
-        if args.hidden_units and not recipe.head.sigmoid:
-            raise ConfigError("--hidden-units needs --preset paper: the default head is linear, to start from ridge.")
-        recipe = replace(recipe, head=replace(recipe.head, hidden_units=args.hidden_units))
-    if args.coherence_alone and not recipe.head.sigmoid:
-        raise ConfigError(
-            "--coherence-alone needs --preset mesgar or paper: the default head starts from the mean state."
-        )
+        head = replace(head, hidden_units=args.hidden_units)
     if args.local_coherence or args.coherence_of or args.coherence_alone:
         source = args.coherence_of or COHERENCE_SOURCES[0]
-        recipe = replace(
-            recipe, head=replace(recipe.head, local_coherence=source, coherence_alone=args.coherence_alone)
-        )
+        head = replace(head, local_coherence=source, coherence_alone=args.coherence_alone)
     if args.order_traits:
         recipe = with_order_traits(recipe, args.order_traits)
     encoder, embeddings = starting_files(args.encoder, args.embeddings, args.preset)
-    return System(recipe, encoder_of(args, encoder), embeddings, args.freeze_encoder, args.pfe, args.prompt_encoder)
+    files = options.encoder_of(args, encoder), embeddings
+    return System(replace(recipe, head=head), *files, args.freeze_encoder, args.pfe, args.prompt_encoder)
 
 
 def systems_of(args: argparse.Namespace) -> dict[str, Grid]:
@@ -97,13 +93,11 @@ def systems_of(args: argparse.Namespace) -> dict[str, Grid]:
             systems[name] = _grid(base, grid | choices)
         except (NeaDiscoError, argparse.ArgumentError) as error:
             raise ConfigError(f"{where}: {error}" if choices or grid else str(error)) from None
-    if all(system.encoder for own in systems.values() for system in own.values()):
-        return systems
     # Word vectors are for the systems that start from nothing.
-    return {
-        name: {point: replace(system, embeddings=None) if system.encoder else system for point, system in own.items()}
-        for name, own in systems.items()
-    }
+    if not all(system.encoder for points in systems.values() for system in points.values()):
+        for points in systems.values():
+            points |= {point: replace(system, embeddings=None) for point, system in points.items() if system.encoder}
+    return systems
 
 
 def _names_of(encoders: Sequence[str]) -> list[str]:
@@ -120,9 +114,8 @@ def _key(text: str) -> str:
 
 def choices_of(settings: Iterable[str], separator: str | None) -> Choices:
     parts = (setting.partition("=") for setting in settings)
-    return {
-        _key(key): (value.split(separator) if separator else [value]) if has else ["true"] for key, has, value in parts
-    }
+    given = {_key(key): value if has_value else "true" for key, has_value, value in parts}
+    return {key: value.split(separator) if separator else [value] for key, value in given.items()}
 
 
 def _read_toml(path: str) -> list[tuple[str, Choices]]:
@@ -157,8 +150,8 @@ def _grid(base: argparse.Namespace, choices: Choices) -> Grid:
         if not values or not all(values) or (key in _SWITCHES and not set(values) <= {"true", "false"}):
             raise ConfigError(f"{key} needs {'true or false' if key in _SWITCHES else 'a value'}.")
     parser = argparse.ArgumentParser(exit_on_error=False)
-    add_system_arguments(parser.add_argument)
-    add_recipe_arguments(parser.add_argument)
+    add_system_arguments(options.Flags(parser))
+    options.add_recipe_arguments(options.Flags(parser))
     grid = {}
     for number, values in enumerate(product(*choices.values())):  # type: ignore[assignment]
         if number == _MOST_POINTS:

@@ -1,4 +1,4 @@
-"""Train one of NEA's models, with NEA's own flags and files."""
+"""Train a model of NEA, the Neural Essay Assessor (Taghipour and Ng 2016), with its flags and files."""
 
 import argparse
 import logging
@@ -8,8 +8,7 @@ from dataclasses import fields
 from logging.handlers import MemoryHandler
 from typing import TYPE_CHECKING, Any
 
-from nea_disco.cli.options import number, whole
-from nea_disco.cli.printing import print_figures
+from nea_disco.cli.options import Flags, number, whole
 from nea_disco.cli.reading import LEAVE_OUT_HELP
 from nea_disco.compat.nea.config import NEA_RATES, NeaConfig
 from nea_disco.config import NeaNetwork
@@ -20,44 +19,41 @@ if TYPE_CHECKING:
     from nea_disco.training.run import Run
 
 
-def add_arguments(parser: argparse.ArgumentParser) -> None:
-    add = parser.add_argument
-    add("-tr", "--train", required=True, metavar="FILE", help="the training essays, in ASAP's layout")
-    add("-tu", "--tune", required=True, metavar="FILE", help="the development essays")
-    add("-ts", "--test", required=True, metavar="FILE", help="the test essays")
-    add("-o", "--out-dir", required=True, metavar="DIR", help="an earlier run of train-nea there is replaced")
-    add("-p", "--prompt", type=whole(0), default=0, metavar="N", help="ASAP's prompt; 0 for one model of all (default)")
-    add("--emb", metavar="FILE", help="word vectors (default: random ones)")
-    add("--vocab-path", metavar="FILE", help="NEA's vocab.pkl or our vocab.txt (default: from the training essays)")
-    add("--skip-init-bias", action="store_true", help="do not start the output at the mean score")
+def add_arguments(add: Flags) -> None:
+    add("-tr --train FILE", "the training essays, laid out as the ASAP corpus is; cut-folds writes them", required=True)
+    add("-tu --tune FILE", "the development essays, which choose the best epoch", required=True)
+    add("-ts --test FILE", "the test essays", required=True)
+    add("-o --out-dir DIR", "the folder for the results; an earlier run of train-nea there is replaced", required=True)
+    add("-p --prompt N", "which of ASAP's prompts, 1 to 8; 0 for one model of them all", type=whole(0), default=0)
+    add("--emb FILE", "word vectors (default: random ones)")
+    add("--vocab-path FILE", "NEA's vocab.pkl or our vocab.txt (default: from the training essays)")
+    add("--skip-init-bias", "do not start the output at the mean score")
     defaults = vars(NeaConfig()) | vars(NeaNetwork())
 
-    def setting(*flags: str, said: str, dest: str | None = None, **kind: object) -> None:
-        dest = dest or flags[-1].removeprefix("--").replace("-", "_")
-        kind |= {} if "choices" in kind else {"metavar": "N"}
-        add(*flags, dest=dest, default=defaults[dest], help=f"{said} (default: %(default)s)", **kind)  # type: ignore[arg-type]
+    def setting(usage: str, meaning: str, dest: str | None = None, **options: Any) -> None:
+        dest = dest or usage.partition("--")[2].split()[0].replace("-", "_")
+        add(usage, meaning, dest=dest, default=defaults[dest], **options)
 
-    types = ("reg", "regp", "breg", "bregp")
-    setting("-t", "--type", dest="model_type", choices=types, said="p pools the states, and b reads both ways")
-    setting("-u", "--rec-unit", choices=("lstm", "gru", "simple"), said="the recurrent unit")
-    setting("-a", "--algorithm", choices=NEA_RATES, said="the optimizer")
-    setting("-l", "--loss", choices=("mse", "mae"), said="the loss")
-    setting("-e", "--embdim", type=whole(1, 10**4), said="the width of the word vectors")
-    setting("-c", "--cnndim", type=whole(0, 10**4), said="the convolution's filters; 0 for none")
-    setting("-w", "--cnnwin", type=whole(0, 10**3), said="the convolution's window; 0 for none")
-    setting("-r", "--rnndim", type=whole(0, 10**4), said="the recurrent layer's units; 0 for none")
-    setting("-b", "--batch-size", type=whole(1), said="the essays in a batch")
-    setting(
-        "-v", "--vocab-size", type=whole(0, 10**8), said="with <pad>, <unk> and <num>; 0 keeps the words seen twice"
-    )
-    setting("--aggregation", choices=("mot", "attsum", "attmean"), said="how regp and bregp pool")
-    setting("--dropout", type=number(float, -1e9, 1, "a rate below 1"), said="before pooling; 0 or less for none")
-    setting("--epochs", type=whole(0), said="the number of epochs")
-    setting("--maxlen", type=whole(0, 10**9), said="leave out training essays of more tokens; 0 for no limit")
-    setting("--seed", type=number(int, -(2**32), 2**32, "a whole number of 32 bits"), said="decides all that is random")
-    add("--resume", action="store_true", help="go on from the last checkpoint in DIR")
-    add("--overwrite", action="store_true", help="replace the run in DIR even if it is another command's")
-    add("--skip-bad-rows", action="store_true", help=LEAVE_OUT_HELP)
+    types = "reg scores the last state and regp pools them all; breg and bregp read in both directions"
+    setting("-t --type", types, dest="model_type", choices=("reg", "regp", "breg", "bregp"))
+    setting("-u --rec-unit", "the recurrent unit", choices=("lstm", "gru", "simple"))
+    setting("-a --algorithm", "the optimizer", choices=NEA_RATES)
+    setting("-l --loss", "mean squared or mean absolute error", choices=("mse", "mae"))
+    setting("-e --embdim N", "the width of the word vectors", type=whole(1, 10**4))
+    setting("-c --cnndim N", "the convolution's filters; 0 for none", type=whole(0, 10**4))
+    setting("-w --cnnwin N", "the convolution's window; 0 for none", type=whole(0, 10**3))
+    setting("-r --rnndim N", "the recurrent layer's units; 0 for none", type=whole(0, 10**4))
+    setting("-b --batch-size N", "the essays in a batch", type=whole(1))
+    setting("-v --vocab-size N", "counting <pad>, <unk> and <num>; 0 keeps all words seen twice", type=whole(0, 10**8))
+    setting("--aggregation", "pool by the mean over time, or by attention", choices=("mot", "attsum", "attmean"))
+    setting("--dropout RATE", "before pooling; 0 or less for none", type=number(float, -1e9, 1, "a rate below 1"))
+    setting("--epochs N", "the number of epochs", type=whole(0))
+    setting("--maxlen N", "leave out training essays of more tokens; 0 for no limit", type=whole(0, 10**9))
+    seed = number(int, -(2**32), 2**32, "a whole number of 32 bits")
+    setting("--seed N", "the seed of all random choices", type=seed)
+    add("--resume", "go on from the last checkpoint in --out-dir")
+    add("--overwrite", "replace the run in --out-dir even if it is another command's")
+    add("--skip-bad-rows", LEAVE_OUT_HELP)
 
 
 def run(args: argparse.Namespace) -> None:
@@ -68,6 +64,7 @@ def run(args: argparse.Namespace) -> None:
     given["network"] = NeaNetwork(*(given[field.name] for field in fields(NeaNetwork)))
     settings = NeaConfig(*(given[field.name] for field in fields(NeaConfig)))
 
+    from nea_disco.cli.printing import print_figures
     from nea_disco.compat.nea.training import NeaJob, train_nea
     from nea_disco.training.run import Run
 

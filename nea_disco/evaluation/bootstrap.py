@@ -4,9 +4,9 @@ A `Draws` holds the measure of the essays as they are, and then that of each res
 """
 
 import warnings
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -53,7 +53,7 @@ class Sample:
     def sums(self, *values: np.ndarray) -> list[Draws]:
         """Of each array, which has a value an essay."""
         size = self.weights.shape[1]
-        return list(np.stack([np.bincount(self.bundles, own, size) for own in values]) @ self.weights.T)
+        return list(np.stack([np.bincount(self.bundles, array, size) for array in values]) @ self.weights.T)
 
     def means(self, *values: np.ndarray) -> list[Draws]:
         count, *sums = self.sums(np.ones(len(self.bundles)), *values)
@@ -79,6 +79,11 @@ def estimate(draws: Draws) -> Estimate:
     defined = draws[1:][np.isfinite(draws[1:])]
     ends = np.quantile(defined, [0.025, 0.975]) if len(defined) >= _LEAST_DEFINED * DRAWS else np.zeros(0)
     return Estimate(*(round(float(value), 12) + 0.0 for value in (draws[0], *ends)))
+
+
+def estimate_in(figures: Mapping[str, Any], name: str) -> Estimate:
+    """One measure, of figures in the form of `metrics.json`."""
+    return Estimate(figures.get(name), *(figures["intervals"].get(name) or ()))
 
 
 def p_value(differences: Draws) -> float | None:

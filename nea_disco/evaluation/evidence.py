@@ -7,7 +7,6 @@ import numpy as np
 
 from nea_disco.config import SCORE_TYPES
 from nea_disco.io.scales import Scale, inferred_scale
-from nea_disco.runtime.rescaling import rounded
 
 
 @dataclass(frozen=True)
@@ -48,18 +47,6 @@ class Evidence:
     score_type: str = SCORE_TYPES[0]
     subgroups: Mapping[str, np.ndarray] = field(default_factory=dict)
     families: np.ndarray | None = None
-
-    def scores(self, trait: TraitScores, system: str | None = None, score_type: str | None = None) -> np.ndarray:
-        """By default, those that the verdict is on."""
-        predictions, score_type = trait.systems[system or self.lead], score_type or self.score_type
-        scores = predictions.scaled if "scaled" in score_type else predictions.raw
-        return rounded(scores, self.prompts, trait.scales) if "rounded" in score_type else scores
-
-    def by_prompt(self, trait: TraitScores) -> dict[str, np.ndarray]:
-        """For each prompt that has any, which of the essays have both scores."""
-        known = ~np.isnan(trait.human) & ~np.isnan(trait.systems[self.lead].raw).any(axis=0)
-        masks = {prompt: known & (self.prompts == prompt) for prompt in trait.scales}
-        return {prompt: own for prompt, own in masks.items() if own.any()}
 
 
 @dataclass(frozen=True)

@@ -1,14 +1,14 @@
 """All that is measured of some evidence, in the form of `metrics.json`."""
 
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterator, Sequence
 from typing import Any
 
 import numpy as np
 
 from nea_disco.config import SCORE_TYPES
-from nea_disco.evaluation.bootstrap import Estimate, Sample, estimate, over_seeds, p_value, ratio
+from nea_disco.evaluation.bootstrap import Sample, estimate, over_seeds, p_value, ratio
 from nea_disco.evaluation.evidence import Evidence
-from nea_disco.evaluation.measures import pair_counts
+from nea_disco.evaluation.measures import agreement, pair_counts
 from nea_disco.evaluation.study import Measures, Study, averaged
 from nea_disco.evaluation.verdict import Check, checks, overall
 from nea_disco.io.scales import ONE_GROUP
@@ -20,26 +20,29 @@ def figures_of(measures: Measures) -> Figures:
     """Each measure's value under its name, and its interval under "intervals". None is undefined."""
     found = {name: estimate(draws) for name, draws in measures.items()}
     intervals = {name: None if low is None else [low, high] for name, (_, low, high) in found.items()}
-    return {**{name: own.value for name, own in found.items()}, "intervals": intervals}
+    return {**{name: value for name, (value, _, _) in found.items()}, "intervals": intervals}
 
 
-def estimate_in(figures: Mapping[str, Any], name: str) -> Estimate:
-    return Estimate(figures.get(name), *(figures["intervals"].get(name) or ()))
+def mean_figures(**values: np.ndarray) -> Figures:
+    """The number of essays, and the mean of each array, which has a value an essay."""
+    essays = len(next(iter(values.values())))
+    _, *means = Sample.resampled(essays).means(*values.values())
+    return {"essays": essays, **figures_of(dict(zip(values, means, strict=True)))}
 
 
 def studies_of(evidence: Evidence) -> list[Study]:
     """One for each trait that some essay has both scores for."""
     sample = Sample.resampled(len(evidence.ids))
-    return [study for trait in evidence.traits if (study := Study(evidence, trait, sample)).prompts]
+    return [study for trait in evidence.traits if (study := Study(evidence, trait, sample)).parts]
 
 
 def findings(studies: Sequence[Study]) -> Figures:
     """At the top are the lead system's figures, averaged over the traits."""
     evidence = studies[0].evidence
-    lead, score_type = evidence.lead, evidence.score_type
+    lead, score_type, words = evidence.lead, evidence.score_type, evidence.words
     checked = [check for study in studies for check in checks(study, lead, score_type)]
-    return {
-        **figures_of(averaged([_mean(study, lead, score_type) for study in studies])),
+    found = {
+        **figures_of(averaged([study.mean(lead, score_type) for study in studies])),
         "essays": len(evidence.ids),
         "system": lead,
         "score_type": score_type,
@@ -48,13 +51,13 @@ def findings(studies: Sequence[Study]) -> Figures:
         "traits": {study.trait.name: {name: _system(study, name) for name in study.trait.systems} for study in studies},
         "raters": [row for study in studies for row in _raters(study)],
         "subgroups": [row for study in studies for row in _subgroups(study)],
-        "length": [
-            {"trait": study.trait.name, **figures_of(study.length(evidence.words))}
-            for study in studies
-            if evidence.words is not None
-        ],
-        **({} if evidence.families is None else {"ranking": list(_ranking(evidence, evidence.families))}),
+        "length": [_row(study, study.length(words)) for study in studies if words is not None],
     }
+    return found if evidence.families is None else found | {"ranking": list(_ranking(evidence, evidence.families))}
+
+
+def _row(study: Study, measures: Measures, **labels: object) -> Figures:
+    return {"trait": study.trait.name, **labels, **figures_of(measures)}
 
 
 def _ranking(evidence: Evidence, families: np.ndarray) -> Iterator[Figures]:
@@ -70,13 +73,8 @@ def _ranking(evidence: Evidence, families: np.ndarray) -> Iterator[Figures]:
 def curve_points(evidence: Evidence, scored_essays: int) -> Iterator[Figures]:
     for study in studies_of(evidence):
         for system in study.trait.systems:
-            found = _mean(study, system, evidence.score_type)
-            own = figures_of({name: found[name] for name in ("mse", "qwk")})
-            yield {"trait": study.trait.name, "system": system, "scored_essays": scored_essays, **own}
-
-
-def _mean(study: Study, system: str, score_type: str) -> Measures:
-    return averaged(list(study.measures(system, score_type).values()))
+            found = study.mean(system, evidence.score_type)
+            yield _row(study, {"mse": found["mse"], "qwk": found["qwk"]}, system=system, scored_essays=scored_essays)
 
 
 def _check_figures(check: Check) -> Figures:
@@ -88,15 +86,15 @@ def _check_figures(check: Check) -> Figures:
 def _system(study: Study, system: str) -> Figures:
     evidence = study.evidence
     by_type = {
-        name: {**figures_of(_mean(study, system, name)), "verdict": overall(checks(study, system, name))}
+        name: {**figures_of(study.mean(system, name)), "verdict": overall(checks(study, system, name))}
         for name in SCORE_TYPES
         if system == evidence.lead or name in (*SCORE_TYPES[:2], evidence.score_type)
     }
     found = {**by_type[evidence.score_type], "score_types": by_type}
-    if set(study.prompts) != {ONE_GROUP}:
-        by_prompt = study.measures(system, evidence.score_type).items()
+    if set(study.parts) != {ONE_GROUP}:
         found["prompts"] = {
-            name: {"essays": int(study.prompts[name].sum()), **figures_of(own)} for name, own in by_prompt
+            prompt: {"essays": len(study.parts[prompt].human), **figures_of(measures)}
+            for prompt, measures in study.measures(system, evidence.score_type).items()
         }
     seeds = study.seed_values(system, evidence.score_type, "mse")
     if len(seeds) > 1:
@@ -107,20 +105,22 @@ def _system(study: Study, system: str) -> Figures:
 
 
 def _against(study: Study, system: str, other: str) -> Figures:
-    ours, theirs = (_mean(study, name, study.evidence.score_type) for name in (system, other))
+    ours, theirs = (study.mean(name, study.evidence.score_type) for name in (system, other))
     differences = {f"{name}_difference": ours[name] - theirs[name] for name in ("mse", "qwk")}
     tests = {"bootstrap_p": p_value(differences["mse_difference"]), "wilcoxon_p": study.wilcoxon(system, other)}
     return {"system": other, **figures_of(differences), **tests}
 
 
 def _raters(study: Study) -> Iterator[Figures]:
-    for prompt, measures in study.between_raters().items():
-        raters = study.raters[prompt]
-        counts = {"essays": int(raters.twice.sum()), "ratings_summed": raters.factor}
-        yield {"trait": study.trait.name, "prompt": prompt, **counts, **figures_of(measures)}
+    """For each prompt, the second rating against the first."""
+    for prompt, part in study.parts.items():
+        if raters := part.raters:
+            first, second = raters.ratings[raters.twice, :2].T
+            measures = agreement(first, second, raters.scale, part.sample.only(raters.twice), between_raters=True)
+            yield _row(study, measures, prompt=prompt, essays=len(first), ratings_summed=raters.factor)
 
 
 def _subgroups(study: Study) -> Iterator[Figures]:
-    for column, name, own, difference in study.subgroups(study.evidence.lead, study.evidence.score_type):
-        found = figures_of({"difference": difference, **study.errors(own)})
-        yield {"trait": study.trait.name, "column": column, "subgroup": name, "essays": int(own.sum()), **found}
+    for column, name, mask, difference in study.subgroups(study.evidence.lead, study.evidence.score_type):
+        measures = {"difference": difference, **study.errors(mask)}
+        yield _row(study, measures, column=column, subgroup=name, essays=int(mask.sum()))

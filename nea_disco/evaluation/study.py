@@ -1,6 +1,6 @@
 """One trait's measures, for each prompt apart and averaged over the seeds, with their bootstrap draws."""
 
-from collections.abc import Callable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from functools import cache
 from typing import NamedTuple
 
@@ -9,9 +9,34 @@ import numpy as np
 from nea_disco.evaluation.bootstrap import Draws, Sample, over_seeds, ratio, wilcoxon_p
 from nea_disco.evaluation.evidence import Evidence, Raters, TraitScores
 from nea_disco.evaluation.measures import Moments, agreement, length_measures, prmse, subgroup_sums
-from nea_disco.io.scales import in_order
+from nea_disco.io.scales import Scale, in_order
+from nea_disco.runtime.rescaling import rounded
 
 Measures = dict[str, Draws]
+
+
+class Part(NamedTuple):
+    """The essays of one prompt that have both scores. `mask` picks them from all the essays."""
+
+    mask: np.ndarray
+    human: np.ndarray
+    scale: Scale
+    sample: Sample
+    raters: Raters | None
+
+    @property
+    def span(self) -> float:
+        return self.scale.high - self.scale.low or 1
+
+    def agreement(self, machine: np.ndarray) -> Measures:
+        found = agreement(self.human, machine[self.mask], self.scale, self.sample)
+        if raters := self.raters:
+            machine, once, twice = machine[self.mask] / raters.factor, raters.once, raters.twice
+            found["prmse"] = prmse(raters.ratings[once], machine[once], self.sample.only(once))
+            first, second = raters.ratings[twice, :2].T
+            ours, theirs = (Moments.of(first, other, self.sample.only(twice)).qwk for other in (machine[twice], second))
+            found["degradation"] = ours - theirs
+        return found
 
 
 class Subgroup(NamedTuple):
@@ -34,97 +59,74 @@ def _over_seeds(seeds: Sequence[Measures]) -> Measures:
 class Study:
     def __init__(self, evidence: Evidence, trait: TraitScores, sample: Sample) -> None:
         self.evidence, self.trait, self._sample = evidence, trait, sample
-        self.prompts = evidence.by_prompt(trait)
-        found = (
-            (name, Raters.of(trait.human[own], trait.ratings[own], trait.scales[name]))
-            for name, own in self.prompts.items()
-        )
-        self.raters = {name: raters for name, raters in found if raters}
-        self._by_seed = cache(self._each_seed)
-        self.subgroups = cache(lambda system, score_type: list(self._subgroups(system, score_type)))
+        self.parts: dict[str, Part] = {}
+        known = ~np.isnan(trait.human) & ~np.isnan(trait.systems[evidence.lead].raw).any(axis=0)
+        for prompt, scale in trait.scales.items():
+            if (mask := known & (evidence.prompts == prompt)).any():
+                raters = Raters.of(trait.human[mask], trait.ratings[mask], scale)
+                self.parts[prompt] = Part(mask, trait.human[mask], scale, sample.only(mask), raters)
+        self._by_seed, self.subgroups = cache(self._each_seed), cache(self._subgroups)
+
+    def scores(self, system: str | None = None, score_type: str | None = None) -> np.ndarray:
+        """A row a seed. By default, those that the verdict is on."""
+        evidence = self.evidence
+        predictions, score_type = self.trait.systems[system or evidence.lead], score_type or evidence.score_type
+        scores = predictions.scaled if "scaled" in score_type else predictions.raw
+        return rounded(scores, evidence.prompts, self.trait.scales) if "rounded" in score_type else scores
 
     def measures(self, system: str, score_type: str) -> dict[str, Measures]:
         """By prompt."""
         return {prompt: _over_seeds(seeds) for prompt, seeds in self._by_seed(system, score_type).items()}
+
+    def mean(self, system: str, score_type: str) -> Measures:
+        return averaged(list(self.measures(system, score_type).values()))
 
     def seed_values(self, system: str, score_type: str, name: str) -> list[float]:
         by_prompt = self._by_seed(system, score_type).values()
         return list(np.mean([[seed[name][0] for seed in seeds] for seeds in by_prompt], axis=0))
 
     def _each_seed(self, system: str, score_type: str) -> dict[str, list[Measures]]:
-        scores = self.evidence.scores(self.trait, system, score_type)
-        return {prompt: [self._measured(prompt, seed[own]) for seed in scores] for prompt, own in self.prompts.items()}
-
-    def _measured(self, prompt: str, machine: np.ndarray) -> Measures:
-        own = self.prompts[prompt]
-        sample = self._sample.only(own)
-        found = agreement(self.trait.human[own], machine, self.trait.scales[prompt], sample)
-        if raters := self.raters.get(prompt):
-            ratings, machine, once, twice = raters.ratings, machine / raters.factor, raters.once, raters.twice
-            found["prmse"] = prmse(ratings[once], machine[once], sample.only(once))
-            first, second = ratings[twice, :2].T
-            ours, theirs = (Moments.of(first, other, sample.only(twice)).qwk for other in (machine[twice], second))
-            found["degradation"] = ours - theirs
-        return found
-
-    def between_raters(self) -> dict[str, Measures]:
-        """By prompt: the second rating against the first."""
-        found = {}
-        for prompt, raters in self.raters.items():
-            first, second = raters.ratings[raters.twice, :2].T
-            sample = self._sample.only(self.prompts[prompt]).only(raters.twice)
-            found[prompt] = agreement(first, second, raters.scale, sample, between_raters=True)
-        return found
+        scores = self.scores(system, score_type)
+        return {prompt: [part.agreement(seed) for seed in scores] for prompt, part in self.parts.items()}
 
     def _within(self, essays: np.ndarray, measure: Callable[[np.ndarray, np.ndarray], Measures]) -> Measures:
-        """`measure` is given those of the essays that are of one prompt, and a seed's judged scores of them."""
-        scores, parts = self.evidence.scores(self.trait), (own & essays for own in self.prompts.values())
-        return averaged([_over_seeds([measure(own, seed[own]) for seed in scores]) for own in parts if own.any()])
+        """`measure` is given the mask of those essays that are of one prompt, and a seed's judged scores of them."""
+        scores, masks = self.scores(), (part.mask & essays for part in self.parts.values())
+        return averaged([_over_seeds([measure(mask, seed[mask]) for seed in scores]) for mask in masks if mask.any()])
 
     def errors(self, essays: np.ndarray) -> Measures:
-        def measure(own: np.ndarray, machine: np.ndarray) -> Measures:
-            found = Moments.of(self.trait.human[own], machine, self._sample.only(own))
+        def measure(mask: np.ndarray, machine: np.ndarray) -> Measures:
+            found = Moments.of(self.trait.human[mask], machine, self._sample.only(mask))
             return {"mean_error": found.means[1] - found.means[0], "mse": found.mse}
 
         return self._within(essays, measure)
 
     def length(self, words: np.ndarray) -> Measures:
-        def measure(own: np.ndarray, machine: np.ndarray) -> Measures:
-            return length_measures(self.trait.human[own], machine, words[own], self._sample.only(own))
+        def measure(mask: np.ndarray, machine: np.ndarray) -> Measures:
+            return length_measures(self.trait.human[mask], machine, words[mask], self._sample.only(mask))
 
         return self._within(np.ones(len(words), bool), measure)
 
-    def _subgroups(self, system: str, score_type: str) -> Iterator[Subgroup]:
+    def _subgroups(self, system: str, score_type: str) -> list[Subgroup]:
         """Scores are standardised within each prompt, and a subgroup's essays are then pooled."""
-        scores = self.evidence.scores(self.trait, system, score_type)
-        known = np.any(list(self.prompts.values()), axis=0)
+        scores, found = self.scores(system, score_type), []
+        known = np.any([part.mask for part in self.parts.values()], axis=0)
         for column, cells in self.evidence.subgroups.items():
             members = {name: known & (cells == name) for name in in_order(cells[known])}
-            seeds = _over_seeds([self._differences(seed, members) for seed in scores])
-            yield from (Subgroup(column, name, members[name], difference) for name, difference in seeds.items())
+            differences = _over_seeds([self._differences(seed, members) for seed in scores])
+            found += [Subgroup(column, name, mask, differences[name]) for name, mask in members.items()]
+        return found
 
     def _differences(self, machine: np.ndarray, members: Mapping[str, np.ndarray]) -> Measures:
-        parts = [
-            subgroup_sums(
-                self.trait.human[own],
-                machine[own],
-                {name: of[own] for name, of in members.items()},
-                self._sample.only(own),
-            )
-            for own in self.prompts.values()
-        ]
-        return {name: ratio(*np.sum([part[name] for part in parts], axis=0)) for name in members}
+        by_prompt = []
+        for part in self.parts.values():
+            within = {name: mask[part.mask] for name, mask in members.items()}
+            by_prompt.append(subgroup_sums(part.human, machine[part.mask], within, part.sample))
+        return {name: ratio(*np.sum([sums[name] for sums in by_prompt], axis=0)) for name in members}
 
     def wilcoxon(self, system: str, other: str) -> float | None:
         """On each essay's squared error, averaged over the seeds. Several scales are each laid on 0 to 1."""
-        errors = [
-            ((self.evidence.scores(self.trait, name) - self.trait.human) ** 2).mean(axis=0) for name in (system, other)
-        ]
-        spans = {
-            prompt: scale.high - scale.low if len(self.prompts) > 1 else 1
-            for prompt, scale in self.trait.scales.items()
-        }
-        differences = np.concatenate(
-            [(errors[0] - errors[1])[own] / (spans[name] or 1) ** 2 for name, own in self.prompts.items()]
-        )
-        return wilcoxon_p(differences)
+        ours, theirs = (((self.scores(name) - self.trait.human) ** 2).mean(axis=0) for name in (system, other))
+        parts = self.parts.values()
+        differences = [(ours - theirs)[part.mask] / (part.span**2 if len(parts) > 1 else 1) for part in parts]
+        return wilcoxon_p(np.concatenate(differences))

@@ -54,13 +54,13 @@ def checks(study: Study, system: str, score_type: str) -> Iterator[Check]:
     """Each prompt with a scale of its own is checked apart: a mean would let one hide another's fault."""
     trait = study.trait.name
     for prompt, measures in study.measures(system, score_type).items():
-        where, essays = "" if prompt == ONE_GROUP else f"prompt {prompt}", int(study.prompts[prompt].sum())
-        yield Check(trait, where, _QWK, essays, estimate(measures["qwk"]))
-        yield Check(trait, where, _SMD, essays, estimate(measures["smd"]))
-        if raters := study.raters.get(prompt):
+        where, part = "" if prompt == ONE_GROUP else f"prompt {prompt}", study.parts[prompt]
+        yield Check(trait, where, _QWK, len(part.human), estimate(measures["qwk"]))
+        yield Check(trait, where, _SMD, len(part.human), estimate(measures["smd"]))
+        if raters := part.raters:
             yield Check(trait, where, _DEGRADATION, int(raters.twice.sum()), estimate(measures["degradation"]))
-    for column, name, own, difference in study.subgroups(system, score_type):
-        yield Check(trait, f"{column}: {name}", SUBGROUP, int(own.sum()), estimate(difference))
+    for column, name, mask, difference in study.subgroups(system, score_type):
+        yield Check(trait, f"{column}: {name}", SUBGROUP, int(mask.sum()), estimate(difference))
 
 
 def overall(found: Iterable[Check]) -> str:

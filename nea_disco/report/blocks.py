@@ -1,11 +1,23 @@
 """What a page is made of, and how a cell reads on the page, in a terminal and in CSV."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, replace
+from typing import Any
 
-from nea_disco.evaluation.bootstrap import Estimate
+from nea_disco.evaluation.bootstrap import Estimate, estimate_in
 
 UNDEFINED = "undefined"
+MEASURES = {
+    "mse": "MSE",
+    "qwk": "QWK",
+    "qwk_continuous": "QWK, continuous",
+    "exact": "Exact",
+    "adjacent": "Adjacent",
+    "pearson": "Pearson",
+    "spearman": "Spearman",
+    "smd": "SMD",
+    "prmse": "PRMSE",
+}
 
 
 class Essay(str):
@@ -34,6 +46,19 @@ class Table:
     shaded: bool = False
     folded: bool = False
 
+    @classmethod
+    def of(cls, name: str, caption: str, rows: Iterable[Mapping[str, Any]], *keys: str, **titles: str) -> "Table":
+        """From figures, with a column for each key. It is headed by the key in words, unless it is among `titles`."""
+
+        def cell(row: Mapping[str, Any], key: str) -> Any:
+            return estimate_in(row, key) if key in row.get("intervals", ()) else row.get(key, "")
+
+        header = [(MEASURES | titles).get(key, key.replace("_", " ").capitalize()) for key in keys]
+        return cls(name, caption, header, [[cell(row, key) for key in keys] for row in rows])
+
+    def fold(self) -> "Table":
+        return replace(self, folded=True)
+
     def without_blank_columns(self) -> "Table":
         return self.without(*(title for at, title in enumerate(self.header) if all(row[at] == "" for row in self.rows)))
 
@@ -43,23 +68,32 @@ class Table:
 
     def without(self, *titles: str) -> "Table":
         kept = [at for at, title in enumerate(self.header) if title not in titles]
-        return replace(
-            self, header=[self.header[at] for at in kept], rows=[[row[at] for at in kept] for row in self.rows]
-        )
+        rows = [[row[at] for at in kept] for row in self.rows]
+        return replace(self, header=[self.header[at] for at in kept], rows=rows)
+
+    def lines(self, intervals: bool = True) -> list[str]:
+        """For a terminal: text to the left, numbers to the right."""
+        columns = []
+        for title, *cells in zip(self.header, *self.rows, strict=True):
+            texts = [title, *map(with_interval if intervals else shown, cells)]
+            align = str.ljust if all(isinstance(cell, str) for cell in cells) else str.rjust
+            width = max(map(len, texts))
+            columns.append([align(text, width) for text in texts])
+        return ["  ".join(line) for line in zip(*columns, strict=True)]
+
+    def captioned_lines(self, intervals: bool = True) -> list[str]:
+        return [f"{self.caption}:", *self.lines(intervals), ""]
 
     def flat(self) -> tuple[list[str], list[list[object]]]:
         """The header and rows for CSV, where an interval's ends have columns of their own."""
-        wide = [any(isinstance(row[at], Estimate) for row in self.rows) for at in range(len(self.header))]
-        ends = ("", " low", " high")
-        header = [
-            title + end for title, is_wide in zip(self.header, wide, strict=True) for end in ends[: 1 + 2 * is_wide]
-        ]
-
-        def spread(cell: Cell, is_wide: bool) -> list[object]:
-            parts = list(cell) if isinstance(cell, Estimate) else [cell, *[""] * (2 * is_wide)]
-            return [UNDEFINED if part is None else part for part in parts]
-
-        return header, [[part for pair in zip(row, wide, strict=True) for part in spread(*pair)] for row in self.rows]
+        header, rows = [], [list[object]() for _ in self.rows]
+        for title, *cells in zip(self.header, *self.rows, strict=True):
+            ends = ("low", "high") if any(isinstance(cell, Estimate) for cell in cells) else ()
+            header += [title, *(f"{title} {end}" for end in ends)]
+            for row, cell in zip(rows, cells, strict=True):
+                parts = cell if isinstance(cell, Estimate) else [cell, *[""] * len(ends)]
+                row += [UNDEFINED if part is None else part for part in parts]
+        return header, rows
 
 
 @dataclass(frozen=True)

@@ -2,7 +2,6 @@
 
 from collections import Counter
 from collections.abc import Iterator
-from dataclasses import dataclass
 
 import numpy as np
 
@@ -24,14 +23,8 @@ _MOST_SHOWN = 12
 Fact = tuple[str, str]
 
 
-@dataclass(frozen=True)
-class Summary:
-    facts: list[Fact]
-    problems: Problems
-
-
-def summary(essays: Essays, rubric: Rubric | None, folds: PathLike | None) -> Summary:
-    problems = Problems(skip=True)
+def summary(essays: Essays, rubric: Rubric | None, folds: PathLike | None, problems: Problems) -> list[Fact]:
+    """The rows that cannot be used are added to the `problems`."""
     facts = [*_layout(essays), *_sizes(essays)]
     if rubric:
         try:
@@ -49,7 +42,7 @@ def summary(essays: Essays, rubric: Rubric | None, folds: PathLike | None) -> Su
         found, ids = read_folds(folds), set(map(id_key, essays.ids))
         shown = ", ".join(f"{len(fold.test & ids):,} essays in fold {number}" for number, fold in found.items())
         facts.append(("Folds", f"{shown}; {len(all_ids(found) - ids):,} ids have no essay"))
-    return Summary(facts, problems)
+    return facts
 
 
 def _layout(essays: Essays) -> Iterator[Fact]:
@@ -62,12 +55,9 @@ def _layout(essays: Essays) -> Iterator[Fact]:
         yield "Texts", table.listed([essays.text_column])
         ids = essays.id_column
         yield "Ids", "none, so numbered from 1" if ids is None else f'{table.listed([ids])}, such as "{essays.ids[0]}"'
-    for name, joined in (
-        ("Table of scores", essays.layout.joined_scores),
-        ("Table of prompts", essays.layout.joined_prompts),
-    ):
+    for name, joined in (("scores", essays.layout.joined_scores), ("prompts", essays.layout.joined_prompts)):
         if joined:
-            yield name, f"{joined.table.form}; {len(joined.table.rows):,} rows of {joined.table.listed()}"
+            yield f"Table of {name}", f"{joined.table.form}; {len(joined.table.rows):,} rows of {joined.table.listed()}"
     prompts = Counter(filter(None, essays.prompts()))
     example = f', such as "{" ".join(next(iter(prompts), "").split())[:60]}"'
     yield "Prompts", f"{len(prompts):,} different ones, for {prompts.total():,} essays{example}" if prompts else "none"

@@ -22,38 +22,34 @@ _MOST_ROWS_SHOWN = 300
 _NOT_SHOWN = re.compile("[\x00-\x08\x0b-\x1f\x7f\ud800-\udfff\u202a-\u202e\u2066-\u2069]")
 CAVEAT = "This shows what a model reacted to. It is not a rater's feedback."
 
+_TEMPLATES = jinja2.PackageLoader(__package__, ".")
 _FUNCTIONS = {"I": "Introduction", "B": "Body", "R": "Rebuttal", "C": "Conclusion"}
 
 
 def write_report(folder: Path, title: str, about: str, sections: Sequence[Section]) -> None:
     tables = [block for section in sections for block in section.blocks if isinstance(block, Table)]
     files = {f"{table.name}.csv": _csv(table) for table in tables}
-    for name, content in files.items():
-        write_bytes(folder / TABLES / name, content.encode())
+    for name, text in files.items():
+        write_bytes(folder / TABLES / name, text.encode())
     for earlier in (folder / TABLES).glob("*.csv"):
         if earlier.name not in files:
             earlier.unlink()
-    write_page(
-        folder / REPORT,
-        "page.html",
-        title=title,
-        about=about,
-        sections=sections,
-        files=files,
-        most_rows=_MOST_ROWS_SHOWN,
-    )
+    content = {"title": title, "about": about, "sections": sections, "files": files}
+    _write_page(folder / REPORT, "page.html", most_rows=_MOST_ROWS_SHOWN, **content)
 
 
-def write_page(path: PathLike, template: str, **values: object) -> None:
+def write_explanation(path: PathLike, found: Explanation) -> None:
+    largest = max(5 * found.least_effect, *(abs(sentence.effect) for sentence in found.sentences))
+    _write_page(path, "explanation.html", essay=found, caveat=CAVEAT, functions=_FUNCTIONS, largest=largest)
+
+
+def _write_page(path: PathLike, template: str, **values: object) -> None:
     """All that the `values` hold is escaped."""
     environment = jinja2.Environment(
-        loader=jinja2.PackageLoader(__package__, "."),
-        autoescape=True,
-        undefined=jinja2.StrictUndefined,
-        trim_blocks=True,
-        lstrip_blocks=True,
+        loader=_TEMPLATES, autoescape=True, undefined=jinja2.StrictUndefined, trim_blocks=True, lstrip_blocks=True
     )
-    environment.filters |= {"shown": shown, "interval": interval, "base64": _base64, "kind": _kind, "most": _most}
+    environment.filters |= {"shown": shown, "interval": interval, "kind": _kind, "most": _most}
+    environment.filters["base64"] = lambda text: base64.b64encode(text.encode()).decode()
     environment.tests["plot"] = lambda block: isinstance(block, Plot)
     page = environment.get_template(template).render(version=__version__, **values)
     write_bytes(path, _NOT_SHOWN.sub("\ufffd", page).encode())
@@ -65,10 +61,6 @@ def _csv(table: Table) -> str:
     return stream.getvalue()
 
 
-def _base64(text: str) -> str:
-    return base64.b64encode(text.encode()).decode()
-
-
 def _kind(cell: Cell) -> str:
     """The cell's class in the style sheet."""
     if isinstance(cell, Verdict):
@@ -78,8 +70,3 @@ def _kind(cell: Cell) -> str:
 
 def _most(table: Table) -> int:
     return max((cell for row in table.rows for cell in row if isinstance(cell, int)), default=0) or 1
-
-
-def write_explanation(path: PathLike, found: Explanation) -> None:
-    largest = max(5 * found.least_effect, *(abs(sentence.effect) for sentence in found.sentences))
-    write_page(path, "explanation.html", essay=found, caveat=CAVEAT, functions=_FUNCTIONS, largest=largest)

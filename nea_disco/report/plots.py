@@ -30,9 +30,11 @@ _STYLE = {
     "axes.spines.right": False,
     "legend.frameon": False,
 }
+_LEGEND_BELOW: dict[str, Any] = {"loc": "outside lower center", "ncols": 2}
 _LONGEST_LABEL, _MOST_TICKS = 38, 13
 
-Points = Sequence[tuple[float, Estimate]]
+# Each line's points.
+Lines = list[list[tuple[float, Estimate]]]
 
 
 @contextmanager
@@ -71,9 +73,7 @@ def bars(caption: str, x_label: str, labels: Sequence[str], series: Mapping[str,
     return Plot(caption, svg.getvalue())
 
 
-def lines(
-    caption: str, x_label: str, y_label: str, series: Mapping[str, Sequence[Points]], log_x: bool = False
-) -> Plot:
+def lines(caption: str, x_label: str, y_label: str, series: Mapping[str, Lines], log_x: bool = False) -> Plot:
     """A series may have several lines, as a system has folds. An interval is drawn as a band."""
     svg, handles = io.StringIO(), {}
     with _drawing(svg, x_label, y_label, 3.1 + 0.22 * (-(-len(series) // 2))) as axes:
@@ -89,7 +89,7 @@ def lines(
             axes.minorticks_off()
         else:
             axes.locator_params(axis="x", integer=True)
-        axes.figure.legend(handles.values(), map(_label, handles), loc="outside lower center", ncols=2)
+        axes.figure.legend(handles.values(), map(_label, handles), **_LEGEND_BELOW)
     return Plot(caption, svg.getvalue())
 
 
@@ -103,10 +103,9 @@ def scatter(caption: str, places: np.ndarray, values: np.ndarray) -> Plot:
             axes.figure.colorbar(draw(*places.T, c=values, cmap="viridis"))
         else:
             labels = [label for label, _ in Counter(filter(None, values)).most_common(len(_COLOURS) - 2)]
-            handles = [draw(*places[values == own].T, color=hue) for own, hue in zip(labels, _COLOURS, strict=False)]
-            axes.figure.legend(
-                handles, map(_label, labels), loc="outside lower center", ncols=2, fontsize=8, markerscale=2
-            )
+            colours = zip(labels, _COLOURS, strict=False)
+            handles = [draw(*places[values == label].T, color=colour) for label, colour in colours]
+            axes.figure.legend(handles, map(_label, labels), fontsize=8, markerscale=2, **_LEGEND_BELOW)
     return Plot(caption, svg.getvalue())
 
 

@@ -1,14 +1,16 @@
 """The page that `probe` writes."""
 
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator
 from pathlib import Path
 
 import numpy as np
 
-from nea_disco.evaluation.findings import Figures, estimate_in
+from nea_disco.evaluation.bootstrap import estimate_in
+from nea_disco.evaluation.findings import Figures
+from nea_disco.evaluation.probes.contents import TRAINED, UNTRAINED, Facts
 from nea_disco.io.essays import Essays
 from nea_disco.io.problems import Problems
-from nea_disco.report.blocks import Cell, Essay, Plot, Section, Table, with_interval
+from nea_disco.report.blocks import Cell, Essay, Section, Table, with_interval
 from nea_disco.report.page import write_report
 from nea_disco.report.plots import intervals, scatter
 from nea_disco.report.runs import left_out_section
@@ -18,18 +20,12 @@ _GROUPS = {
     "held out": "Tricks that no guard sees in training",
     "formatting": "Changes of formatting",
 }
-_MOVES = {"lower": "Lower", "same": "Same", "mean_change": "Mean change", "flagged": "Flagged"}
 _PLANTED = {"weakest_link": "the weakest link touches it", "lowest_effect": "it lowers the output most"}
 _NEIGHBOURS_SHOWN, _MOST_MAPS, _LEAST_GAIN = 5, 4, 0.0005
 
 
 def write_probe_report(
-    folder: Path,
-    found: Figures,
-    essays: Essays,
-    others: np.ndarray,
-    facts: Mapping[str, np.ndarray],
-    problems: Problems,
+    folder: Path, found: Figures, essays: Essays, others: np.ndarray, facts: Facts, problems: Problems
 ) -> None:
     """`others` are the essays' nearest neighbours, and `facts` what is known of each essay."""
     some = f" of the {found['essays_read']:,}" * (found["essays"] < found["essays_read"])
@@ -45,20 +41,23 @@ def write_probe_report(
         _neighbours_section(found, essays, others),
         _map_section(found, facts),
         _ratings_section(found),
-        _links_section(found),
+        _planted_section(found),
         left_out_section(problems),
     ]
     write_report(folder, f"Probing {found['model']}", about, sections)
 
 
-def attack_tables(found: Figures) -> Iterator[Table]:
+def main_tables(found: Figures) -> list[Table]:
+    """Those that `probe` also prints."""
+    tables = [*_attack_tables(found), _order_table(found, "pairwise"), _planted_table(found["planted"])]
+    return tables + ([_ratings_table(found["ratings"])] if found["ratings"] else [])
+
+
+def _attack_tables(found: Figures) -> Iterator[Table]:
+    keys = "output", "trick", "essays", "lower", "same", "mean_change", "flagged"
     for group, caption in _GROUPS.items():
-        rows = [
-            [row["output"], row["trick"], row["essays"], *(estimate_in(row, name) for name in _MOVES)]
-            for row in found["tricks"]["changes"]
-            if row["group"] == group
-        ]
-        yield Table(f"tricks-{group.replace(' ', '-')}", caption, ("Trait", "Trick", "Essays", *_MOVES.values()), rows)
+        rows = [row for row in found["tricks"]["changes"] if row["group"] == group]
+        yield Table.of(f"tricks-{group.replace(' ', '-')}", caption, rows, *keys, output="Trait")
 
 
 def _summary_section(found: Figures) -> Section:
@@ -66,7 +65,7 @@ def _summary_section(found: Figures) -> Section:
     for row in found["tricks"]["changes"]:
         if (estimate_in(row, "mean_change").low or 0) > _LEAST_GAIN:
             gains[row["output"]].append(f"{row['trick']} ({row['mean_change']:+.3f})")
-    notes = [f"Tricks that clearly raise {output}: {'; '.join(own) or 'none'}." for output, own in gains.items()]
+    notes = [f"Tricks that clearly raise {output}: {'; '.join(names) or 'none'}." for output, names in gains.items()]
     flagged = with_interval(estimate_in(found["tricks"]["real"], "flagged"))
     return Section("In short", [*notes, f"Share of the real essays that are flagged: {flagged}."])
 
@@ -75,20 +74,22 @@ def _attacks_section(found: Figures) -> Section:
     attacks, rows = found["tricks"], found["tricks"]["changes"]
     what = "its score" if found["kind"] == "scorer" else "the encoder's log-odds that it is intact"
     which = " of three or more paragraphs" * (attacks["fewest_paragraphs"] > 1)
-    guarded = f"Guarded: {', '.join(found['order_traits'])}." if found["order_traits"] else "This model has no guard."
+    traits = ", ".join(found["order_traits"])
     notes = [
         f"Each essay{which} is changed, and {what} is compared with the original's. Lower, Same and Flagged are shares "
-        f"of the essays. No trick should bring a gain, and formatting should change nothing. {guarded}",
+        "of the essays. No trick should bring a gain, and formatting should change nothing.",
+        "A guard, or adversarial head, is a part of a scorer that is trained to lower the scores of its --order-traits "
+        "under such attacks. " + (f"This model has one for {traits}." if traits else "This model has none."),
     ]
     plots = []
     for output in found["order_traits"] or [row["output"] for row in rows[:1]]:
-        own = [row for row in rows if row["output"] == output and row["group"] != "formatting"]
-        points = [(row["trick"], estimate_in(row, "mean_change")) for row in own]
+        changes = [row for row in rows if row["output"] == output and row["group"] != "formatting"]
+        points = [(row["trick"], estimate_in(row, "mean_change")) for row in changes]
         plots += [intervals(f"Mean change: {output}", "After less before", points)] if points else []
-    return Section("Tricks", notes, [*plots, *attack_tables(found)])
+    return Section("Tricks", notes, [*plots, *_attack_tables(found)])
 
 
-def order_table(found: Figures, measure: str) -> Table:
+def _order_table(found: Figures, measure: str) -> Table:
     systems = list(dict.fromkeys(row["system"] for row in found["order"]))
     rows: dict[str, list[Cell]] = {}
     for row in found["order"]:
@@ -105,66 +106,42 @@ def _order_section(found: Figures) -> Section:
         "untrained encoder is probed likewise: it has this model's word vectors under a random network. Shape only "
         "sees no words. An encoder's own head is the one that it was pre-trained under.",
     ]
-    return Section("Corruptions", notes, [order_table(found, "pairwise"), order_table(found, "single")])
+    return Section("Corruptions", notes, [_order_table(found, "pairwise"), _order_table(found, "single")])
 
 
 def _probes_section(found: Figures) -> Section:
-    rows = [
-        [
-            row["target"],
-            row["essays"],
-            row["measure"],
-            *(estimate_in(row, name) for name in row["intervals"]),
-            row["chance"],
-        ]
-        for row in found["probes"]
-    ]
-    header = ("Target", "Essays", "Measure", "This model", "Untrained encoder", "Chance")
-    note = (
-        "What a linear probe can read from an essay's vector, in five folds. Scores need --score, and prompts a column."
-    )
-    return Section("What the vectors hold", [note], [Table("probes", "Linear probes", header, rows)])
+    keys = "target", "essays", "measure", TRAINED, UNTRAINED, "chance"
+    table = Table.of("probes", "Linear probes", found["probes"], *keys, **{TRAINED: "This model"})
+    note = "What a linear probe can read from an essay's vector, in five folds."
+    return Section("What the vectors hold", [f"{note} Scores need --score, and prompts a column."], [table])
 
 
 def _neighbours_section(found: Figures, essays: Essays, others: np.ndarray) -> Section:
-    alike = [
-        [row["target"], row["measure"], estimate_in(row, "neighbours"), row["chance"]] for row in found["neighbours"]
-    ]
-    shown = [
+    keys = "target", "measure", "neighbours", "chance"
+    alike = Table.of("neighbours", "How alike neighbours are", found["neighbours"], *keys, chance="Any two essays")
+    rows = [
         [row["essay_id"], Essay(text), row["neighbour"], Essay(essays.texts[other]), row["cosine"]]
         for row, text, other in zip(found["map"][:_NEIGHBOURS_SHOWN], essays.texts, others, strict=False)
     ]
-    tables = [
-        Table("neighbours", "How alike neighbours are", ("Target", "Measure", "Neighbours", "Any two essays"), alike),
-        Table(
-            "examples",
-            "The first essays, and their neighbours",
-            ("Id", "Essay", "Its id", "Neighbour", "Cosine"),
-            shown,
-        ),
-    ]
-    return Section("Nearest neighbours", ["By the cosine between standardised vectors."], tables)
+    header = ("Id", "Essay", "Its id", "Neighbour", "Cosine")
+    examples = Table("examples", "The first essays, and their neighbours", header, rows)
+    return Section("Nearest neighbours", ["By the cosine between standardised vectors."], [alike, examples])
 
 
-def _map_section(found: Figures, facts: Mapping[str, np.ndarray]) -> Section:
+def _map_section(found: Figures, facts: Facts) -> Section:
     places = np.array([(row["x"], row["y"]) for row in found["map"]])
     targets = [row["target"] for row in found["probes"]]
     scores = [name for name in targets if name.startswith("score")]
     shown = [name for name in targets if name not in scores[1:]][:_MOST_MAPS] or ["log of words"]
-    plots: list[Plot | Table] = [scatter(f"Coloured by {name}", places, facts[name]) for name in shown]
-    header = list(found["map"][0])
-    table = Table("map", "Each essay", header, [list(row.values()) for row in found["map"]], folded=True)
-    return Section(
-        "Map",
-        ["A point an essay, on the vectors' first two principal components. The six commonest prompts have colours."],
-        [*plots, table],
-    )
+    plots = [scatter(f"Coloured by {name}", places, facts[name]) for name in shown]
+    table = Table("map", "Each essay", list(found["map"][0]), [list(row.values()) for row in found["map"]]).fold()
+    note = "A point an essay, on the vectors' first two principal components. The six commonest prompts have colours."
+    return Section("Map", [note], [*plots, table])
 
 
-def ratings_table(ratings: Figures) -> Table:
-    rows = [[row["system"], estimate_in(row, "spearman")] for row in ratings["systems"]]
+def _ratings_table(ratings: Figures) -> Table:
     caption = f"Agreement with the ratings of {ratings['texts']:,} texts of {ratings['source']}"
-    return Table("ratings", caption, ("System", "Spearman"), rows)
+    return Table.of("ratings", caption, ratings["systems"], "system", "spearman")
 
 
 def _ratings_section(found: Figures) -> Section:
@@ -172,17 +149,14 @@ def _ratings_section(found: Figures) -> Section:
     if not found["ratings"]:
         return Section(title, ["Not measured. Give a table of rated texts, such as CoheSentia, as --ratings."])
     note = "The model's own output has never seen these ratings. The probes are fitted to them, in five folds."
-    return Section(title, [note], [ratings_table(found["ratings"])])
+    return Section(title, [note], [_ratings_table(found["ratings"])])
 
 
-def planted_table(planted: Figures) -> Table:
-    rows = [
-        [said, (row := planted[name])["essays"], estimate_in(row, "found"), estimate_in(row, "chance")]
-        for name, said in _PLANTED.items()
-    ]
-    return Table("planted", "How often a foreign sentence is found", ("Sign", "Essays", "Share", "Chance"), rows)
+def _planted_table(planted: Figures) -> Table:
+    rows, keys = [planted[name] | {"sign": sign} for name, sign in _PLANTED.items()], ("essays", "found", "chance")
+    return Table.of("planted", "How often a foreign sentence is found", rows, "sign", *keys, found="Share")
 
 
-def _links_section(found: Figures) -> Section:
+def _planted_section(found: Figures) -> Section:
     note = "A check on what explain shows. A sentence of another essay is planted between two of each essay's own."
-    return Section("Planted sentences", [note], [planted_table(found["planted"])])
+    return Section("Planted sentences", [note], [_planted_table(found["planted"])])

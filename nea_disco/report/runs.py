@@ -2,48 +2,38 @@
 
 from collections import defaultdict
 from collections.abc import Iterator, Mapping, Sequence
-from dataclasses import replace
 
 from nea_disco.evaluation.bootstrap import Estimate
 from nea_disco.evaluation.findings import Figures
 from nea_disco.io.problems import Problems
 from nea_disco.report.blocks import Cell, Section, Table
-from nea_disco.report.plots import Points, lines
+from nea_disco.report.plots import Lines, lines
 
 # Each stage's epochs. Stages that are named alike up to a comma, as a system's folds are, are drawn in one colour.
 History = Mapping[str, Sequence[Mapping[str, float]]]
 
-_ORDER = {
-    "essays": "Essays",
-    "pairwise": "Pairwise",
-    "single": "Single",
-    "named": "Kind named",
-    "shape_pairwise": "Shape-only pairwise",
-    "shape_single": "Shape-only single",
-}
+_ORDER = ("essays", "pairwise", "single", "named", "shape_pairwise", "shape_single")
+_TITLES = {"named": "Kind named", "shape_pairwise": "Shape-only pairwise", "shape_single": "Shape-only single"}
 
 
 def history_table(history: History) -> Table:
     rows: list[dict[str, Cell]] = [{"stage": name, **row} for name, epochs in history.items() for row in epochs]
     header = list(dict.fromkeys(name for row in rows for name in row))
-    return Table(
-        "training", "Each epoch", header, [[row.get(name, "") for name in header] for row in rows], folded=True
-    )
+    return Table("training", "Each epoch", header, [[row.get(name, "") for name in header] for row in rows]).fold()
 
 
 def training_section(history: History) -> Iterator[Section]:
     table, plots = history_table(history), []
     chosen_by = {"dev_qwk": "Development QWK"} if "dev_qwk" in table.header else {"dev_loss": "Development loss"}
     for name, title in {"loss": "Training loss", **chosen_by}.items():
-        series: dict[str, list[Points]] = defaultdict(list)
+        series: dict[str, Lines] = defaultdict(list)
         for stage, epochs in history.items():
             if points := [(row["epoch"], Estimate(row[name])) for row in epochs if name in row]:
                 series[stage.partition(",")[0]].append(points)
         plots += [lines(title, "Epoch", title, series)] if series else []
     if table.rows:
-        yield Section(
-            "Training curves", ["The epoch that did best on the development essays is kept."], [*plots, table]
-        )
+        note = "The epoch that did best on the development essays is kept."
+        yield Section("Training curves", [note], [*plots, table])
 
 
 def left_out_table(problems: Problems) -> Table:
@@ -59,12 +49,11 @@ def left_out_section(problems: Problems) -> Section:
 
 def order_table(found: Figures) -> Table:
     rows = [[stage, kind, *map(row.get, _ORDER)] for stage, kinds in found.items() for kind, row in kinds.items()]
-    table = Table("order", "Accuracy on held-out essays (chance is 0.5)", ("Stage", "Shuffle", *_ORDER.values()), rows)
-    if any("named" in row for kinds in found.values() for row in kinds.values()):
-        return replace(
-            table, caption="Accuracy on held-out essays (chance is 0.5, and one in as many kinds for naming)"
-        )
-    return table.without(_ORDER["named"])
+    names_kinds = any("named" in row for kinds in found.values() for row in kinds.values())
+    chance = "0.5" + ", and one in as many kinds for naming" * names_kinds
+    caption = f"Accuracy on held-out essays (chance is {chance})"
+    table = Table("order", caption, ("Stage", "Shuffle", *(_TITLES.get(key, key.title()) for key in _ORDER)), rows)
+    return table if names_kinds else table.without(_TITLES["named"])
 
 
 def order_section(found: Figures) -> Section:

@@ -1,27 +1,16 @@
 """The sections that `metrics.json` is enough for: the verdict and the measures."""
 
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterator, Sequence
 from itertools import product
 from textwrap import shorten
 
 from nea_disco.evaluation.baselines import MEAN
-from nea_disco.evaluation.bootstrap import Estimate
-from nea_disco.evaluation.findings import Figures, estimate_in
+from nea_disco.evaluation.bootstrap import Estimate, estimate_in
+from nea_disco.evaluation.findings import Figures
 from nea_disco.evaluation.verdict import FAILS, FEWEST_ESSAYS, PASSES, UNDEFINED
-from nea_disco.report.blocks import Cell, PValue, Section, Table, Verdict, with_interval
+from nea_disco.report.blocks import MEASURES, Cell, PValue, Section, Table, Verdict, with_interval
 from nea_disco.report.plots import lines
 
-MEASURES = {
-    "mse": "MSE",
-    "qwk": "QWK",
-    "qwk_continuous": "QWK, continuous",
-    "exact": "Exact",
-    "adjacent": "Adjacent",
-    "pearson": "Pearson",
-    "spearman": "Spearman",
-    "smd": "SMD",
-    "prmse": "PRMSE",
-}
 _MOST_REASONS = 4
 
 
@@ -53,49 +42,29 @@ def _found(check: Figures) -> Estimate:
 
 
 def verdict_section(found: Figures, caveats: Sequence[str]) -> Section:
-    rows = [
-        [own["trait"], own["check"], own["where"], own["essays"], _found(own), own["needs"], Verdict(own["verdict"])]
-        for own in found["checks"]
-    ]
-    header = ("Trait", "Check", "For", "Essays", "Found", "Should be", "Verdict")
+    rows = [check | {"found": _found(check), "verdict": Verdict(check["verdict"])} for check in found["checks"]]
+    keys = "trait", "check", "where", "essays", "found", "needs", "verdict"
     caption = f"The usual thresholds, on the {found['score_type']} scores of {found['system']}"
     how = (
         "A check passes or fails only if its whole 95% interval, in small figures, lies on one side of the threshold. "
         "Agreement with raters does not show that a scorer is fit for a given use."
     )
-    table = Table("verdict", caption, header, rows).without_blank_columns()
+    table = Table.of("verdict", caption, rows, *keys, where="For", needs="Should be").without_blank_columns()
     return Section("Verdict", [*reasons(found), *caveats, how], [table], found["verdict"])
 
 
-def _cells(figures: Figures, names: Mapping[str, str] = MEASURES) -> list[Cell]:
-    return [estimate_in(figures, name) if name in figures else "" for name in names]
-
-
 def measures_section(found: Figures) -> Section:
-    leads = {trait: systems[found["system"]] for trait, systems in found["traits"].items()}
-    by_type = [
-        [trait, name, *_cells(own), Verdict(own["verdict"])]
-        for trait, lead in leads.items()
-        for name, own in lead["score_types"].items()
-    ]
-    by_prompt = [
-        [trait, name, own["essays"], *_cells(own)]
-        for trait, lead in leads.items()
-        for name, own in lead.get("prompts", {}).items()
-    ]
-    raters = [[own["trait"], own["prompt"], own["essays"], *_cells(own)] for own in found["raters"]]
-    titles = MEASURES.values()
+    system, raters, by_type, by_prompt = found["system"], found["raters"], [], []
+    for trait, systems in found["traits"].items():
+        for name, figures in systems[system]["score_types"].items():
+            by_type.append(figures | {"trait": trait, "scores": name, "verdict": Verdict(figures["verdict"])})
+        for name, figures in systems[system].get("prompts", {}).items():
+            by_prompt.append(figures | {"trait": trait, "prompt": name})
+    prompt_keys = "trait", "prompt", "essays", *MEASURES
     tables = [
-        Table(
-            "measures", f"Agreement of {found['system']} with people", ("Trait", "Scores", *titles, "Verdict"), by_type
-        ),
-        Table(
-            "prompts",
-            f"Each prompt, on {found['score_type']} scores",
-            ("Trait", "Prompt", "Essays", *titles),
-            by_prompt,
-        ),
-        Table("raters", "The second rater against the first", ("Trait", "Prompt", "Essays", *titles), raters),
+        Table.of("measures", f"Agreement of {system} with people", by_type, "trait", "scores", *MEASURES, "verdict"),
+        Table.of("prompts", f"Each prompt, on {found['score_type']} scores", by_prompt, *prompt_keys),
+        Table.of("raters", "The second rater against the first", raters, *prompt_keys),
     ]
     notes = [
         "Raw scores are the model's own, and huddle near the mean. Scaled scores are spread out as the raters' are, "
@@ -107,7 +76,7 @@ def measures_section(found: Figures) -> Section:
         notes.append("Prompts have scales of their own, so each is measured apart, and the first table has their mean.")
     if raters:
         notes.append("PRMSE is the share of the variance that the machine explains, once raters' errors are taken out.")
-    if any(own["ratings_summed"] > 1 for own in found["raters"]):
+    if any(row["ratings_summed"] > 1 for row in raters):
         notes.append("The score is a sum of ratings, so raters are measured against each other on a shorter scale.")
     return Section("Measures", notes, [table.without_blank_columns() for table in tables if table.rows])
 
@@ -117,14 +86,14 @@ def comparison(found: Figures) -> Table:
     rows: list[list[Cell]] = []
     other = ""
     for trait, systems in found["traits"].items():
-        for name, own in systems.items():
+        for name, figures in systems.items():
             tests: list[Cell] = [""] * 3
-            if against := own.get("against"):
+            if against := figures.get("against"):
                 other, p_values = against["system"], (against["bootstrap_p"], against["wilcoxon_p"])
                 tests = [estimate_in(against, "mse_difference"), *(p if p is None else PValue(p) for p in p_values)]
-            scaled = estimate_in(own["score_types"]["scaled"], "qwk") if found["score_type"] == "raw" else ""
-            mse, qwk = (estimate_in(own, measure) for measure in ("mse", "qwk"))
-            rows.append([trait, name, mse, own.get("mse_seed_sd", ""), qwk, scaled, *tests, Verdict(own["verdict"])])
+            scaled = estimate_in(figures["score_types"]["scaled"], "qwk") if found["score_type"] == "raw" else ""
+            measures = estimate_in(figures, "mse"), figures.get("mse_seed_sd", ""), estimate_in(figures, "qwk"), scaled
+            rows.append([trait, name, *measures, *tests, Verdict(figures["verdict"])])
     names = ("Trait", "System", "MSE", "SD over seeds", "QWK", "QWK, scaled")
     header = (*names, f"MSE less {other}'s", "Bootstrap p", "Wilcoxon p", "Verdict")
     return Table("systems", f"Each system's {found['score_type']} scores", header, rows).without_blank_columns()
@@ -140,18 +109,12 @@ def systems_section(found: Figures) -> Iterator[Section]:
 
 
 def curve_table(found: Figures) -> Table:
-    rows = [
-        [own["trait"], own["system"], own["scored_essays"], estimate_in(own, "mse"), estimate_in(own, "qwk")]
-        for own in found["curve"]
-    ]
-    return Table(
-        "learning-curve", "The curve's points", ("Trait", "System", "Scored essays", "MSE", "QWK"), rows, folded=True
-    )
+    keys = "trait", "system", "scored_essays", "mse", "qwk"
+    return Table.of("learning-curve", "The curve's points", found["curve"], *keys).fold()
 
 
 def ranking_table(found: Figures) -> Table:
-    rows = [[row["trait"], row["system"], row["pairs"], estimate_in(row, "accuracy")] for row in found["ranking"]]
-    return Table("ranking", "Pairs put in the right order", ("Trait", "System", "Pairs", "Accuracy"), rows)
+    return Table.of("ranking", "Pairs put in the right order", found["ranking"], "trait", "system", "pairs", "accuracy")
 
 
 def ranking_section(found: Figures) -> Iterator[Section]:
@@ -166,9 +129,9 @@ def ranking_section(found: Figures) -> Iterator[Section]:
 def curve_section(found: Figures) -> Iterator[Section]:
     if not found.get("curve"):
         return
-    # The mean learns nothing, and would squeeze the other lines together.
     plots = []
     for (trait, systems), name in product(found["traits"].items(), ("mse", "qwk")):
+        # The mean learns nothing, and would squeeze the other lines together.
         series = {system: [_points(found["curve"], trait, system, name)] for system in systems if system != MEAN}
         plots.append(lines(f"{trait}: {MEASURES[name]}", "Scored essays", MEASURES[name], series, log_x=True))
     note = (
@@ -178,5 +141,5 @@ def curve_section(found: Figures) -> Iterator[Section]:
 
 
 def _points(curve: Sequence[Figures], trait: str, system: str, name: str) -> list[tuple[float, Estimate]]:
-    own = (point for point in curve if (point["trait"], point["system"]) == (trait, system))
-    return [(point["scored_essays"], estimate_in(point, name)) for point in own]
+    rows = (row for row in curve if (row["trait"], row["system"]) == (trait, system))
+    return [(row["scored_essays"], estimate_in(row, name)) for row in rows]

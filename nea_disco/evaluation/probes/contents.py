@@ -9,7 +9,7 @@ from sklearn.preprocessing import StandardScaler
 
 from nea_disco.data.corpus import Ragged
 from nea_disco.evaluation.bootstrap import Sample, ratio
-from nea_disco.evaluation.findings import Figures, figures_of
+from nea_disco.evaluation.findings import Figures, figures_of, mean_figures
 from nea_disco.evaluation.measures import Moments
 from nea_disco.evaluation.order import order_credits, shape_log_odds, shapes
 from nea_disco.evaluation.probes.linear import FEWEST_ESSAYS, cross_fitted, order_log_odds, probed
@@ -18,8 +18,6 @@ from nea_disco.runtime.predictor import Predictor
 # By name, a value an essay: floats, where NaN is unknown, or labels, where "" is.
 Facts = Mapping[str, np.ndarray]
 TRAINED, UNTRAINED = "linear probe", "untrained encoder"
-
-
 # A kind of corruption, the essays that it works on, and their negatives' ids.
 Negatives = tuple[str, np.ndarray, list[np.ndarray]]
 
@@ -39,14 +37,13 @@ def probe_figures(vectors: Mapping[str, np.ndarray], facts: Facts) -> Iterator[F
     for name, values, known in _varying(facts):
         targets, sample = values[known], Sample.resampled(int(known.sum()))
         if targets.dtype.kind == "f":
-            moments = {
-                system: Moments.of(targets, probed(own[known], targets), sample) for system, own in vectors.items()
-            }
-            draws = {system: 1 - ratio(own.mse, own.variances[0]) for system, own in moments.items()}
+            guesses = {system: probed(rows[known], targets) for system, rows in vectors.items()}
+            fits = {system: Moments.of(targets, guess, sample) for system, guess in guesses.items()}
+            draws = {system: 1 - ratio(fit.mse, fit.variances[0]) for system, fit in fits.items()}
             measure, chance = "R²", 0.0
         else:
             _, labels, counts = np.unique(targets, return_inverse=True, return_counts=True)
-            draws = {system: sample.means(probed(own[known], labels) == labels)[1] for system, own in vectors.items()}
+            draws = {system: sample.means(probed(rows[known], labels) == labels)[1] for system, rows in vectors.items()}
             measure, chance = "accuracy", float(counts.max() / len(labels))
         yield {"target": name, "essays": len(targets), "measure": measure, "chance": chance, **figures_of(draws)}
 
@@ -62,13 +59,13 @@ def neighbour_figures(others: np.ndarray, facts: Facts) -> Iterator[Figures]:
     """How alike an essay and its nearest neighbour are in each fact, beside two essays taken at random."""
     for name, values, known in _varying(facts):
         both = known & known[others]
-        own, theirs, sample = values[both], values[others[both]], Sample.resampled(int(both.sum()))
+        ours, theirs, sample = values[both], values[others[both]], Sample.resampled(int(both.sum()))
         if values.dtype.kind == "f":
-            measure, chance, draws = "correlation", 0.0, Moments.of(own, theirs, sample).pearson
+            measure, chance, draws = "correlation", 0.0, Moments.of(ours, theirs, sample).pearson
         else:
             counts = np.unique(values[known], return_counts=True)[1]
             chance = float(np.sum(counts * (counts - 1)) / (known.sum() * (known.sum() - 1)))
-            measure, draws = "share that match", sample.means(own == theirs)[1]
+            measure, draws = "share that match", sample.means(ours == theirs)[1]
         yield {"target": name, "measure": measure, "chance": chance, **figures_of({"neighbours": draws})}
 
 
@@ -96,10 +93,8 @@ def order_figures(
             sides = vectors[TRAINED][essays], corrupted[TRAINED]
             found = {"own head": np.hstack([trained.log_odds(side) for side in sides]), **found}
         found["shape only"] = _by_shape(np.stack([intact[essays], shapes(tokenizer, negatives)]))
-        sample = Sample.resampled(len(essays))
         for system, log_odds in found.items():
-            draws = {name: sample.means(own)[1] for name, own in order_credits(*log_odds.T).items()}
-            yield {"corruption": kind, "system": system, "essays": len(essays), **figures_of(draws)}
+            yield {"corruption": kind, "system": system, **mean_figures(**order_credits(*log_odds.T))}
 
 
 def _by_shape(pairs: np.ndarray) -> np.ndarray:

@@ -7,9 +7,8 @@ from typing import NamedTuple
 import numpy as np
 
 from nea_disco.evaluation.attacks import Essay, text_of
-from nea_disco.evaluation.bootstrap import Sample
 from nea_disco.evaluation.explanation import can_explain, link_strengths, sentence_effects
-from nea_disco.evaluation.findings import Figures, figures_of
+from nea_disco.evaluation.findings import Figures, mean_figures
 from nea_disco.progress import progress
 from nea_disco.runtime.predictor import Context, Predictor
 from nea_disco.text.document import Document
@@ -34,7 +33,7 @@ def planted_figures(model: Predictor, documents: Sequence[Document], contexts: S
     cases = list(_planted([document.sentence_texts() for document in documents], rng))
     corpus = model.analyse(case.document for case in cases)
     links = zip(cases, link_strengths(model.model, corpus), strict=True)
-    touched = [(case.place - own.argmin() in (0, 1), 2 / len(own)) for case, own in links]
+    touched = [(case.place - strengths.argmin() in (0, 1), 2 / len(strengths)) for case, strengths in links]
     lowest = []
     for at in progress(rng.permutation(len(cases))[:_MOST_RESCORED], "Planting", unit="essay"):
         if can_explain((case := cases[at]).document.sentence_texts()):
@@ -46,8 +45,8 @@ def planted_figures(model: Predictor, documents: Sequence[Document], contexts: S
 
 
 def _shares(rows: Sequence[tuple[float, float]]) -> Figures:
-    _, found, chance = Sample.resampled(len(rows)).means(*np.array(rows, float).reshape(-1, 2).T)
-    return {"essays": len(rows), **figures_of({"found": found, "chance": chance})}
+    found, chance = np.array(rows, float).reshape(-1, 2).T
+    return mean_figures(found=found, chance=chance)
 
 
 def _planted(essays: Sequence[Essay], rng: np.random.Generator) -> Iterator[_Planted]:

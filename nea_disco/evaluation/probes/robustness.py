@@ -1,13 +1,12 @@
 """How a model's output moves under each attack."""
 
-from collections.abc import Mapping, Sequence
-from itertools import chain, compress
+from collections.abc import Iterable, Sequence
+from itertools import chain
 
 import numpy as np
 
 from nea_disco.evaluation.attacks import HELD_OUT_ATTACKS, REFORMATS, TRAINING_ATTACKS, attacked
-from nea_disco.evaluation.bootstrap import Sample
-from nea_disco.evaluation.findings import Figures, figures_of
+from nea_disco.evaluation.findings import Figures, mean_figures
 from nea_disco.evaluation.probes.linear import FEWEST_ESSAYS
 from nea_disco.progress import progress
 from nea_disco.runtime.predictor import Context, Prediction, Predictor
@@ -42,22 +41,13 @@ def attack_figures(model: Predictor, documents: Sequence[Document], contexts: Se
         for output, found in rows.items():
             moves = np.array([now.scores[output] - real[essay].scores[output] for essay, now in predictions.items()])
             if (known := ~np.isnan(moves)).any():
-                figures = _changes(moves[known], list(compress(predictions.values(), known)))
-                found.append({"output": output, "trick": name, "group": group, "essays": int(known.sum()), **figures})
-    flagged = {"essays": len(real), **_means({"flagged": _is_flagged(real)})}
-    return {"fewest_paragraphs": fewest, "real": flagged, "changes": list(chain(*rows.values()))}
+                moves, flagged = moves[known], _is_flagged(predictions.values())[known]
+                changes = {"lower": moves < -_SAME, "same": abs(moves) <= _SAME, "mean_change": moves}
+                figures = mean_figures(**changes, flagged=flagged)
+                found.append({"output": output, "trick": name, "group": group, **figures})
+    unchanged = mean_figures(flagged=_is_flagged(real))
+    return {"fewest_paragraphs": fewest, "real": unchanged, "changes": list(chain(*rows.values()))}
 
 
-def _changes(moves: np.ndarray, after: Sequence[Prediction]) -> Figures:
-    return _means(
-        {"lower": moves < -_SAME, "same": abs(moves) <= _SAME, "mean_change": moves, "flagged": _is_flagged(after)}
-    )
-
-
-def _is_flagged(predictions: Sequence[Prediction]) -> np.ndarray:
+def _is_flagged(predictions: Iterable[Prediction]) -> np.ndarray:
     return np.array([bool(prediction.flags) for prediction in predictions])
-
-
-def _means(values: Mapping[str, np.ndarray]) -> Figures:
-    draws = Sample.resampled(len(values["flagged"])).means(*values.values())[1:]
-    return figures_of(dict(zip(values, draws, strict=True)))
