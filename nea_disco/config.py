@@ -106,6 +106,10 @@ class PretrainConfig:
     later_schedule: Schedule = Schedule(epochs=4, learning_rate=0.002)
 
     @property
+    def units(self) -> list[str]:
+        return [KINDS[kind].unit for kind in self.shuffles]
+
+    @property
     def moves(self) -> list[Move]:
         by_sense = {"indicator": Move.SWAP_GROUPS} if self.swap_by_sense else {}
         return [by_sense.get(kind, KINDS[kind].move) for kind in self.shuffles]
@@ -158,11 +162,10 @@ class ScorerConfig:
 Config = TypeVar("Config", PretrainConfig, ScorerConfig)
 
 
-def with_schedule(settings: Config, given: Mapping[str, Any]) -> Config:
+def with_schedule(config: Config, given: Mapping[str, Any]) -> Config:
     """The same recipe, with these values in each of its schedules."""
-    return replace(
-        settings, schedule=replace(settings.schedule, **given), later_schedule=replace(settings.later_schedule, **given)
-    )
+    first, later = replace(config.schedule, **given), replace(config.later_schedule, **given)
+    return replace(config, schedule=first, later_schedule=later)
 
 
 def with_order_traits(recipe: ScorerConfig, names: Sequence[str]) -> ScorerConfig:
@@ -220,50 +223,39 @@ def _paper_encoder(vocabulary_size: int) -> EncoderConfig:
     return EncoderConfig(vocabulary_size, 1, min_essay_share=0, lowercase=True, width=50, units=200, chrono_init=False)
 
 
-PRETRAIN_PRESETS = {
-    "default": PretrainConfig(),
-    "paper": PretrainConfig(
-        encoder=_paper_encoder(90_000),
-        shuffles=("paragraph",),
-        swap_by_sense=False,
-        always_paragraph_tokens=False,
-        error_detection=False,
-        position_weight=0.0,
-        pairwise_weight=0.0,
-        classification_weight=1.0,
-        logit_scale=1.0,
-        schedule=_paper_schedule(patience=5),
-        later_schedule=_paper_schedule(patience=5),
-    ),
-}
-
-SCORER_PRESETS = {
-    "default": ScorerConfig(),
-    "paper": ScorerConfig(
-        encoder=_paper_encoder(15_000),
-        head=HeadConfig(
-            hidden_units=100,
-            sigmoid=True,
-            distinct_words=False,
-            pfe_units=200,
-            prompt_units=300,
-            prompt_mean=False,
-        ),
-        order_traits=(),
-        dev_share=0.125,
-        most_dev_essays=100,
-        schedule=_paper_schedule(patience=15),
-        later_schedule=_paper_schedule(patience=15),
-    ),
-}
-SCORER_PRESETS["mesgar"] = with_schedule(
-    replace(
-        SCORER_PRESETS["paper"],
-        encoder=replace(_paper_encoder(4000), units=300, unidirectional=True),
-        head=replace(SCORER_PRESETS["paper"].head, hidden_units=0, local_coherence=COHERENCE_SOURCES[0]),
-    ),
-    {"dropout": 0.5},
+_PAPER_PRETRAINING = PretrainConfig(
+    encoder=_paper_encoder(90_000),
+    shuffles=("paragraph",),
+    swap_by_sense=False,
+    always_paragraph_tokens=False,
+    error_detection=False,
+    position_weight=0.0,
+    pairwise_weight=0.0,
+    classification_weight=1.0,
+    logit_scale=1.0,
+    schedule=_paper_schedule(patience=5),
+    later_schedule=_paper_schedule(patience=5),
 )
+PRETRAIN_PRESETS = {"default": PretrainConfig(), "paper": _PAPER_PRETRAINING}
+
+_PAPER_HEAD = HeadConfig(
+    hidden_units=100, sigmoid=True, distinct_words=False, pfe_units=200, prompt_units=300, prompt_mean=False
+)
+_PAPER_SCORER = ScorerConfig(
+    encoder=_paper_encoder(15_000),
+    head=_PAPER_HEAD,
+    order_traits=(),
+    dev_share=0.125,
+    most_dev_essays=100,
+    schedule=_paper_schedule(patience=15),
+    later_schedule=_paper_schedule(patience=15),
+)
+_MESGAR_SCORER = replace(
+    with_schedule(_PAPER_SCORER, {"dropout": 0.5}),
+    encoder=replace(_paper_encoder(4000), units=300, unidirectional=True),
+    head=replace(_PAPER_HEAD, hidden_units=0, local_coherence=COHERENCE_SOURCES[0]),
+)
+SCORER_PRESETS = {"default": ScorerConfig(), "paper": _PAPER_SCORER, "mesgar": _MESGAR_SCORER}
 
 
 def usable_cores() -> int:
