@@ -15,10 +15,6 @@ from nea_disco.progress import progress
 Batch = dict[str, tf.Tensor]
 
 
-def essay_seeds(rng: np.random.Generator, count: int) -> Ints:
-    return rng.integers(SEED_LIMIT, size=count)
-
-
 class DenseRows:
     """A `Ragged` held as tensors, which gives any of its rows as one zero-padded int64 tensor."""
 
@@ -81,7 +77,7 @@ class ScorerBatches:
         self._dense = {name: rows for name, rows in inputs.items() if not isinstance(rows, Ragged)}
 
     def epoch(self, essays: Ints, size: int, rng: np.random.Generator) -> Batches:
-        per_essay = {**self._dense, "seeds": essay_seeds(rng, len(self._lengths))}
+        per_essay = {**self._dense, "seeds": rng.integers(SEED_LIMIT, size=len(self._lengths))}
         return Batches(plan(essays, self._lengths, size, rng, self._by_length), per_essay, self._load)
 
     def paired_epoch(self, essays: Ints, partners: Ints, size: int, rng: np.random.Generator) -> Batches:

@@ -15,6 +15,7 @@ from nea_disco.text.document import Document
 from nea_disco.text.tokenizer import PARAGRAPH, Tokenizer, words
 
 Ints = NDArray[np.int64]
+NO_ESSAYS: Ints = np.zeros(0, np.int64)
 
 
 def offsets_of(lengths: Sequence[int] | Ints) -> Ints:
@@ -67,14 +68,9 @@ class Corpus:
 
     def paragraphs(self, essay: int) -> list[list[list[str]]]:
         """One essay as paragraphs of sentences of tokens."""
-        bounds = self.paragraph_offsets[self.essay_offsets[essay] : self.essay_offsets[essay + 1] + 1]
-        return [
-            [
-                [self.words[token] for token in self.tokens[start:end].tolist()]
-                for start, end in pairwise(self.sentence_offsets[first : last + 1])
-            ]
-            for first, last in pairwise(bounds)
-        ]
+        first, last = self.sentence_offsets[self.paragraph_offsets[self.essay_offsets[essay : essay + 2]]]
+        words = [self.words[token] for token in self.tokens[first:last].tolist()]
+        return [[words[start:end] for start, end in pairwise(bounds)] for bounds in self.sentence_bounds(essay)]
 
     def sentence_bounds(self, essay: int) -> list[list[int]]:
         """For each paragraph, where its sentences start and the last one ends, among the essay's tokens."""

@@ -5,7 +5,7 @@ from typing import NamedTuple
 from nea_disco.backend import tf
 from nea_disco.config import Move
 from nea_disco.data.randomness import SEED_LIMIT, Stream, random_bits, random_uniform
-from nea_disco.data.row_ops import ascending, columns, shifted, take
+from nea_disco.data.row_ops import ascending, columns, count_true, shifted, take, woven
 from nea_disco.text.tokenizer import PAD
 
 _PAIRS_SWAPPED, _PIECES_LOST = 0.75, 0.3
@@ -27,17 +27,17 @@ def corrupted(
     recased: the table of `Tokenizer.recased_ids`. donors: the essays whose pieces `Move.REPLACE` brings in.
     """
     tokens, (starts, lengths, groups, cases) = essays.tokens, tf.unstack(essays.pieces, 4, axis=2)
-    real, moves = lengths > 0, moves[:, None]
+    real, moves, width = lengths > 0, moves[:, None], tf.shape(tokens, out_type=tf.int64)[1]
     keys = tf.where(real, random_bits(seeds, Stream.ORDER, tf.shape(starts)[1]), SEED_LIMIT)
     sources = _sources(groups, real, keys, seeds, moves)
     spans = [take(starts, sources), take(lengths, sources)]
 
     # Each slot has a gap before it. That of the first spare slot is the rest of the essay.
     gap_starts = shifted(starts + lengths, 1)
-    rest = tf.where(columns(real) == _count(real), _count(tokens != PAD) - gap_starts, 0)
+    rest = tf.where(columns(real) == count_true(real), count_true(tokens != PAD) - gap_starts, 0)
     gap_lengths = tf.where(real, starts - gap_starts, rest)
 
-    wanted = tf.maximum(tf.round(_PIECES_LOST * tf.cast(_count(real), tf.float32)), 1)
+    wanted = tf.maximum(tf.round(_PIECES_LOST * tf.cast(count_true(real), tf.float32)), 1)
     is_lost = real & (tf.cast(ascending(ascending(keys)), tf.float32) < wanted)
     is_dropped = is_lost & (moves == int(Move.DROP))
     # A dropped paragraph takes one break with it: the one before it or, at the start, the one after it.
@@ -45,20 +45,12 @@ def corrupted(
     gap_lengths = tf.where(is_dropped | (is_first & (columns(real) > 0)), 0 * gap_lengths, gap_lengths)
     spans[1] = tf.where(is_dropped, 0 * lengths, spans[1])
     if donors:
-        foreign = _donated(real, donors.pieces, offset=tf.shape(tokens, out_type=tf.int64)[1])
+        foreign = _donated(real, donors.pieces, offset=width)
         spans = [tf.where(is_lost & (moves == int(Move.REPLACE)), *pair) for pair in zip(foreign, spans, strict=True)]
     pool = tf.concat([tokens, donors.tokens], axis=1) if donors else tokens
-    pairs = (
-        (gap_starts, spans[0]),
-        (gap_lengths, spans[1]),
-        (0 * cases, cases * tf.cast(sources != columns(real), tf.int64)),
-    )
-    in_turn = (tf.reshape(tf.stack(pair, axis=2), [tf.shape(tokens)[0], -1]) for pair in pairs)
-    return _spliced(pool, tf.shape(tokens, out_type=tf.int64)[1], recased, *in_turn)
-
-
-def _count(marks: tf.Tensor) -> tf.Tensor:
-    return tf.reduce_sum(tf.cast(marks, tf.int64), axis=1, keepdims=True)
+    moved_cases = cases * tf.cast(sources != columns(real), tf.int64)
+    in_turn = woven(gap_starts, spans[0]), woven(gap_lengths, spans[1]), woven(0 * cases, moved_cases)
+    return _spliced(pool, width, recased, *in_turn)
 
 
 def _spliced(
@@ -85,35 +77,34 @@ def _sources(groups: tf.Tensor, real: tf.Tensor, keys: tf.Tensor, seeds: tf.Tens
     # A run grows from two neighbours that differ. If it reads the same both ways, they alone change places.
     differ = (shifted(tf.cast(real, tf.int64), -1) > 0) & (shifted(groups, -1) != groups)
     left = ascending(tf.where(differ, keys, SEED_LIMIT))[:, :1]
-    room = tf.cast(tf.concat([left + 1, _count(real) - 1 - left], axis=1), tf.float32)
+    room = tf.cast(tf.concat([left + 1, count_true(real) - 1 - left], axis=1), tf.float32)
     reach = tf.cast(random_uniform(seeds, Stream.RUN, 2) * room, tf.int64)
 
     def reversed_run(first: tf.Tensor, last: tf.Tensor) -> tf.Tensor:
         return tf.where(real & (first <= slots) & (slots <= last), first + last - slots, slots)
 
+    run = reversed_run(left - reach[:, :1], left + 1 + reach[:, 1:])
     # Both pieces of a pair go by the first one's key. The pair with the lowest is always swapped.
     pair_keys = take(keys, tf.bitwise.bitwise_and(slots, -2))
     limit = tf.maximum(take(pair_keys, ascending(pair_keys)[:, :1]), int(_PAIRS_SWAPPED * SEED_LIMIT))
     by_move = {
         Move.SHUFFLE: unless_unchanged(ascending(keys), swaps),
         Move.SWAP_GROUPS: swaps,
-        Move.REVERSE_RUN: unless_unchanged(
-            reversed_run(left - reach[:, :1], left + 1 + reach[:, 1:]), reversed_run(left, left + 1)
-        ),
+        Move.REVERSE_RUN: unless_unchanged(run, reversed_run(left, left + 1)),
         Move.SWAP_PAIRS: tf.where(real & (pair_keys <= limit), tf.bitwise.bitwise_xor(slots, 1), slots),
     }
     sources = slots
-    for move, own in by_move.items():
-        sources = tf.where(moves == int(move), own, sources)
+    for move, moved in by_move.items():
+        sources = tf.where(moves == int(move), moved, sources)
     return sources
 
 
 def _donated(real: tf.Tensor, pieces: tf.Tensor, offset: tf.Tensor) -> list[tf.Tensor]:
     """For each slot, the start and length of the donor's piece that lies as far through its essay."""
     starts, lengths, _, _ = tf.unstack(pieces, 4, axis=2)
-    own, theirs = (tf.cast(tf.maximum(_count(marks) - 1, 0), tf.float32) for marks in (real, lengths > 0))
-    share = tf.minimum(tf.cast(columns(real), tf.float32) / tf.maximum(own, 1), 1)
-    at = tf.cast(tf.round(share * theirs), tf.int64)
+    last, donor_last = (tf.cast(tf.maximum(count_true(mask) - 1, 0), tf.float32) for mask in (real, lengths > 0))
+    share = tf.minimum(tf.cast(columns(real), tf.float32) / tf.maximum(last, 1), 1)
+    at = tf.cast(tf.round(share * donor_last), tf.int64)
     return [take(starts, at) + offset, take(lengths, at)]
 
 
@@ -126,7 +117,7 @@ def _swaps(groups: tf.Tensor, real: tf.Tensor, keys: tf.Tensor, seeds: tf.Tensor
     group_keys = take(random_bits(seeds, Stream.GROUP_ORDER, tf.shape(groups)[1]), groups)
     line = ascending(keys)
     line = take(line, ascending(take(tf.where(real, group_keys, SEED_LIMIT), line)))
-    count = _count(real)
+    count = count_true(real)
     half = tf.bitwise.right_shift(count + 1, 1)
     rank = ascending(line)
     opposite = tf.where(rank < half, rank + half, rank - half)

@@ -1,4 +1,4 @@
-"""Injecting errors like a learner's, for the objective of telling which tokens were touched, and how."""
+"""Injecting errors like a language learner's, for the objective of telling which tokens were touched, and how."""
 
 from itertools import pairwise
 from typing import NamedTuple
@@ -8,15 +8,12 @@ import numpy as np
 from nea_disco.backend import tf
 from nea_disco.data.error_types import ErrorTables, ErrorType
 from nea_disco.data.randomness import Stream, random_uniform
-from nea_disco.data.row_ops import ascending, shifted, take
+from nea_disco.data.row_ops import ascending, shifted, take, woven
 from nea_disco.text.tokenizer import PAD, PARAGRAPH
 
 
 class Injected(NamedTuple):
-    """For each token: its id, its `ErrorType` or 0, and its place before.
-
-    An extra word has the next one's place.
-    """
+    """For each token: its id, its `ErrorType` or 0, and its place before. An extra word has the next one's place."""
 
     tokens: tf.Tensor
     labels: tf.Tensor
@@ -24,7 +21,7 @@ class Injected(NamedTuple):
 
 
 def inject_errors(tokens: tf.Tensor, seeds: tf.Tensor, tables: ErrorTables, share: tf.Tensor | float = 1.0) -> Injected:
-    """The essays with that `share` of the usual errors, at most one a token. A gap is marked on the token after it.
+    """The essays with that `share` of the usual errors, at most one a token. A gap is labelled on the token after it.
 
     Paragraph tokens stay, and so does each essay's last token.
     """
@@ -48,29 +45,24 @@ def inject_errors(tokens: tf.Tensor, seeds: tf.Tensor, tables: ErrorTables, shar
     result = tf.where(swap, following, tf.where(_after(swap), shifted(tokens, 1), result))
     lost_mark = delete & (entry(tables.is_mark) > 0)
     labels = tf.zeros_like(tokens)
-    for error_type, marked in (
+    for error_type, mask in (
         (ErrorType.WORD, result != tokens),
         (ErrorType.FORM, misform & (result != tokens)),
         (ErrorType.CASE, recase & (result != tokens)),
         (ErrorType.MISSING_WORD, _after(delete)),
         (ErrorType.MISSING_MARK, _after(lost_mark)),
     ):
-        labels = tf.where(marked, tf.constant(error_type, tf.int64), labels)
+        labels = tf.where(mask, tf.constant(error_type, tf.int64), labels)
     # Or the next sentence's capital would give away a lost full stop.
     result = tf.where(_after(delete & (entry(tables.ends_sentence) > 0)), entry(tables.lower_case, result), result)
 
     extra = tf.where(insert, any_of(tables.fillers, 0 * tokens), 0 * tokens)
-    result = _woven(extra, tf.where(delete, 0 * tokens, result))
-    labels = _woven(0 * tokens + int(ErrorType.EXTRA_WORD), labels)
+    result = woven(extra, tf.where(delete, 0 * tokens, result))
+    labels = woven(0 * tokens + int(ErrorType.EXTRA_WORD), labels)
     is_kept = tf.cast(result != PAD, tf.int64)
     kept = ascending(1 - is_kept)[:, : tf.reduce_max(tf.reduce_sum(is_kept, axis=1))]
     return Injected(take(result, kept), take(labels * is_kept, kept), kept // 2)
 
 
-def _after(marks: tf.Tensor) -> tf.Tensor:
-    return shifted(tf.cast(marks, tf.int64), 1) > 0
-
-
-def _woven(first: tf.Tensor, second: tf.Tensor) -> tf.Tensor:
-    """Their columns in turn."""
-    return tf.reshape(tf.stack([first, second], axis=2), [tf.shape(first)[0], -1])
+def _after(mask: tf.Tensor) -> tf.Tensor:
+    return shifted(tf.cast(mask, tf.int64), 1) > 0

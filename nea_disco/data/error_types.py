@@ -75,7 +75,8 @@ def _near_words(vocabulary: Sequence[str], vectors: Vectors) -> Ints:
     if len(vocabulary) > first + 1:
         in_use = _near_in_use(vectors[first:])
         for word, in_form in enumerate(_near_in_form(vocabulary[first:])):
-            tables[:, first + word] = [first + np.resize(own, _EACH) for own in (in_use[word], in_form or in_use[word])]
+            tables[0, first + word] = first + np.resize(in_use[word], _EACH)
+            tables[1, first + word] = first + np.resize(in_form or in_use[word], _EACH)
     return tables
 
 
@@ -98,10 +99,8 @@ def _near_in_form(words: Sequence[str]) -> list[list[int]]:
         for word in map(str.lower, words)
     ]
     holders: defaultdict[str, list[int]] = defaultdict(list)
-    for number, own in enumerate(keys):
-        for key in own:
-            holders[key].append(number)
-    return [
-        sorted({other for key in own for other in holders[key][: _EACH + 1]} - {number})[:_EACH]
-        for number, own in enumerate(keys)
-    ]
+    for number, forms in enumerate(keys):
+        for form in forms:
+            holders[form].append(number)
+    fellows = ({other for form in forms for other in holders[form][: _EACH + 1]} for forms in keys)
+    return [sorted(others - {number})[:_EACH] for number, others in enumerate(fellows)]

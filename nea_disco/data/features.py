@@ -28,18 +28,11 @@ def log_distinct_words(corpus: Corpus) -> np.ndarray:
 
 def paragraph_function_ids(corpus: Corpus, rules: ParagraphFunctionRules, prompts: Sequence[str] | None) -> Ragged:
     """Each essay's paragraph functions, numbered from 1 so that 0 can pad."""
-    prompt_words = cache(words)
-    labels = (
-        rules.functions(corpus.paragraphs(essay), prompt_words(prompts[essay]) if prompts else ())
-        for essay in progress(range(len(corpus)), "Labelling paragraphs", unit="essay")
-    )
-    return Ragged.of([np.array([PARAGRAPH_FUNCTIONS.index(label) + 1 for label in essay]) for essay in labels])
-
-
-def unknown_shares(corpus: Corpus, tokenizer: Tokenizer) -> np.ndarray:
-    essays = corpus.without_marks
-    unknown = np.flatnonzero((tokenizer.ids(corpus.words) == UNKNOWN)[essays.values])
-    return np.asarray(np.diff(np.searchsorted(unknown, essays.offsets)) / np.maximum(essays.lengths, 1))
+    prompt_words, rows = cache(words), []
+    for essay in progress(range(len(corpus)), "Labelling paragraphs", unit="essay"):
+        labels = rules.functions(corpus.paragraphs(essay), prompt_words(prompts[essay]) if prompts else ())
+        rows.append(np.array([PARAGRAPH_FUNCTIONS.index(label) + 1 for label in labels]))
+    return Ragged.of(rows)
 
 
 def word_bags(corpus: Corpus, buckets: int) -> Ragged:
@@ -54,8 +47,10 @@ def word_bags(corpus: Corpus, buckets: int) -> Ragged:
 
 
 def essay_measures(corpus: Corpus, tokenizer: Tokenizer) -> dict[str, np.ndarray]:
-    paragraphs = np.diff(corpus.essay_offsets)
-    return {"words": word_counts(corpus), "paragraphs": paragraphs, "unknown": unknown_shares(corpus, tokenizer)}
+    essays = corpus.without_marks
+    unknown = np.flatnonzero((tokenizer.ids(corpus.words) == UNKNOWN)[essays.values])
+    shares = np.diff(np.searchsorted(unknown, essays.offsets)) / np.maximum(essays.lengths, 1)
+    return {"words": word_counts(corpus), "paragraphs": np.diff(corpus.essay_offsets), "unknown": shares}
 
 
 def style_measures(corpus: Corpus, tokenizer: Tokenizer) -> np.ndarray:

@@ -26,9 +26,8 @@ def scorer_inputs(corpus: Corpus, tokenizer: Tokenizer, spec: ScorerSpec, prompt
     if spec.head.distinct_words:
         inputs[Feature.DISTINCT_WORDS] = log_distinct_words(corpus)[:, None]
     if spec.pfe_rules:
-        inputs["paragraph_functions"] = paragraph_function_ids(
-            corpus, spec.pfe_rules, prompts if spec.uses_prompts else None
-        )
+        used_prompts = prompts if spec.uses_prompts else None
+        inputs["paragraph_functions"] = paragraph_function_ids(corpus, spec.pfe_rules, used_prompts)
     if spec.prompt_branch and prompts:
         prompt_ids = cache(lambda prompt: tokenizer.ids(words(prompt)))
         inputs["prompt_tokens"] = Ragged.of([prompt_ids(prompt) for prompt in prompts])
@@ -51,11 +50,9 @@ def in_batches(function: Callable[[Arrays], Arrays], inputs: Inputs, size: int, 
     """The function's outputs for these essays, or for all, with rows in the order of the essays' numbers."""
     lengths = lengths_of(inputs)
     batches = plan(np.arange(len(lengths)) if essays is None else essays, lengths, size, room=_TOKENS_AN_ESSAY)
-    parts = [
-        function(
-            {name: rows.padded(batch) if isinstance(rows, Ragged) else rows[batch] for name, rows in inputs.items()}
-        )
-        for batch in progress(batches, "Scoring")
-    ]
+    parts = []
+    for batch in progress(batches, "Scoring"):
+        dense = {name: rows.padded(batch) if isinstance(rows, Ragged) else rows[batch] for name, rows in inputs.items()}
+        parts.append(function(dense))
     order = np.argsort(np.concatenate(batches))
     return {name: np.concatenate([part[name] for part in parts])[order] for name in parts[0]}

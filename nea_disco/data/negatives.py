@@ -6,16 +6,16 @@ import numpy as np
 
 from nea_disco.backend import has_gpu, tf
 from nea_disco.config import Move
-from nea_disco.data.batching import Batch, Batches, DenseRows, essay_seeds
+from nea_disco.data.batching import Batch, Batches, DenseRows
 from nea_disco.data.bucketing import plan
 from nea_disco.data.corpus import Ints, Ragged, offsets_of
 from nea_disco.data.corruptions import Pieced, corrupted
 from nea_disco.data.error_injection import inject_errors
 from nea_disco.data.error_types import ErrorTables
 from nea_disco.data.pieces import corruptible
-from nea_disco.data.position_labels import position_labels, unmoved
-from nea_disco.data.randomness import Stream, random_bits
-from nea_disco.data.row_ops import take
+from nea_disco.data.position_labels import position_labels
+from nea_disco.data.randomness import SEED_LIMIT, Stream, random_bits
+from nea_disco.data.row_ops import columns, take
 
 # How far, as a share, a donor's length may be from that of the essay that it gives to.
 _DONOR_SPREAD = 0.1
@@ -39,14 +39,11 @@ class NegativeSampler:
         positions: bool = False,
         style: np.ndarray | None = None,
     ) -> None:
-        self.lengths = essays.lengths
-        self.corruptible = corruptible(pieces)
+        self.lengths, self.corruptible = essays.lengths, corruptible(pieces)
         self._tokens = DenseRows(essays)
         counts = np.concatenate([kind.lengths for kind in pieces])
         self._pieces = DenseRows(Ragged(np.concatenate([kind.values for kind in pieces]), offsets_of(counts)))
-        self._moves = np.array(moves, np.int64)
-        self._recased = tf.constant(recased)
-        self._errors = errors
+        self._moves, self._recased, self._errors = np.array(moves, np.int64), tf.constant(recased), errors
         self._labels_positions, self._style = positions, {} if style is None else {"style": style}
         self._traced_load: Callable[[Batch], Batch] | None = None
         # tf.data runs on the CPU alone. With a GPU, `pairs` corrupts the batch there instead, after the prefetch.
@@ -58,27 +55,21 @@ class NegativeSampler:
         Essays that cannot be corrupted are left out, unless the error-detection objective has a use for them.
         """
         count = len(self.lengths)
-        seeds = essay_seeds(rng, count)
+        seeds = rng.integers(SEED_LIMIT, size=count)
         kinds = np.argmax(rng.random(self.corruptible.shape[::-1]) + self.corruptible.T, axis=1)
         if kind is not None:
             kinds[:] = kind
         injects = kind is None and self._errors is not None
         if not injects:
             essays = essays[self.corruptible[kinds[essays], essays]]
-        per_essay = {
-            "seeds": seeds,
-            "piece_rows": kinds * count + np.arange(count),
-            "kinds": kinds,
-            "moves": self._moves[kinds],
-            "injects": np.full(count, injects),
-            **self._style,
-        }
+        per_essay = {"seeds": seeds, "kinds": kinds, "moves": self._moves[kinds], **self._style}
+        per_essay |= {"piece_rows": kinds * count + np.arange(count), "injects": np.full(count, injects)}
         if Move.REPLACE in self._moves:
             replacing = list(self._moves).index(Move.REPLACE)
             donors = self._donors(essays[self.corruptible[replacing, essays]], rng)
             per_essay |= {"donors": donors, "donor_rows": replacing * count + donors}
         if self._traced_load is None:
-            spec = {name: tf.TensorSpec([None, *own.shape[1:]], own.dtype) for name, own in per_essay.items()}
+            spec = {name: tf.TensorSpec([None, *rows.shape[1:]], rows.dtype) for name, rows in per_essay.items()}
             spec["essays"] = tf.TensorSpec([None], tf.int64)
             self._traced_load = tf.function(self._load, input_signature=[spec], autograph=False)
         return Batches(plan(essays, self.lengths, size, rng), per_essay, self._traced_load)
@@ -116,16 +107,17 @@ class NegativeSampler:
         tokens = tf.concat([originals, negatives], axis=0)
         labels, positions = tf.zeros_like(tokens), tf.zeros_like(tokens, tf.float32)[:, :, None]
         if self._labels_positions:
-            origins = tf.concat([unmoved(negatives), origins], axis=0)
+            unmoved = columns(negatives) + 0 * negatives
+            origins = tf.concat([unmoved, origins], axis=0)
             positions = position_labels(tf.concat([originals] * 2, axis=0), tokens, origins)
         if self._errors is not None:
-            own_seeds = tf.concat([seeds, random_bits(seeds, Stream.NEGATIVE, 1)[:, 0]], axis=0)
+            error_seeds = tf.concat([seeds, random_bits(seeds, Stream.NEGATIVE, 1)[:, 0]], axis=0)
             wanted = tf.cast(tf.reduce_any(batch["injects"]), tf.float32)
-            tokens, labels, kept = inject_errors(tokens, own_seeds, self._errors, wanted)
+            tokens, labels, kept = inject_errors(tokens, error_seeds, self._errors, wanted)
             positions = take(positions, kept)
         return {
             "tokens": tf.cast(tokens, tf.int32),
-            # Negatives share their dropout, so that it cancels in the difference between them.
+            # An essay and its negative share their dropout, so that it cancels in the difference between them.
             "seeds": tf.concat([seeds, seeds], axis=0),
             "differs": tf.reduce_any(originals != negatives, axis=1),
             "kinds": batch["kinds"],

@@ -9,7 +9,7 @@ from nea_disco.data.corpus import Corpus, Ints
 from nea_disco.text.tokenizer import UNKNOWN, Tokenizer
 
 OVERLAP_MEASURES = 5
-# So many of a vocabulary's first words say nothing of a text's subject.
+# So many of a vocabulary's first words say nothing of a text's topic.
 COMMONEST = 100
 
 # A word is a repeat if it lies in a run of this many that the essay has had before.
@@ -65,7 +65,7 @@ def _has_paragraph_twice(corpus: Corpus) -> np.ndarray:
     spans = pairwise(corpus.sentence_offsets[corpus.paragraph_offsets].tolist())
     paragraphs = [tokens[start:end][is_word[start:end]].tobytes() for start, end in spans]
     essays = (list(filter(None, paragraphs[first:end])) for first, end in pairwise(corpus.essay_offsets.tolist()))
-    return np.array([len(set(own)) < len(own) for own in essays], bool)
+    return np.array([len(set(essay)) < len(essay) for essay in essays], bool)
 
 
 def relatedness(corpus: Corpus, tokenizer: Tokenizer) -> np.ndarray:
@@ -83,9 +83,8 @@ def relatedness(corpus: Corpus, tokenizer: Tokenizer) -> np.ndarray:
     keys, counts = np.unique(places * size + stems[corpus.tokens[is_content]], return_counts=True)
     paragraphs, in_essay = keys // size, np.unique(essay_of[keys // size] * size + keys % size, return_inverse=True)[1]
     elsewhere = np.bincount(in_essay, counts)[in_essay] - counts
-    kinds, words, shared = (
-        np.bincount(paragraphs, own, len(essay_of)) for own in (None, counts, np.sqrt(counts * elsewhere))
-    )
+    weights = None, counts, np.sqrt(counts * elsewhere)
+    kinds, words, shared = (np.bincount(paragraphs, weight, len(essay_of)) for weight in weights)
     cosines = shared / np.sqrt(np.maximum(words * (np.bincount(essay_of, words)[essay_of] - words), 1))
 
     def mean(values: np.ndarray) -> np.ndarray:

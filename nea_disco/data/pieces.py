@@ -3,7 +3,7 @@
 from array import array
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
-from functools import cache
+from functools import cache, partial
 from itertools import chain, pairwise
 
 import numpy as np
@@ -22,24 +22,10 @@ _Candidate = tuple[int, int, object, int]
 _Finder = Callable[[list[str]], list[_Candidate]]
 
 # Indicators that join two clauses whose order matters, as it does not around "but".
-_JOINERS = {
-    tuple(phrase.split())
-    for phrase in (
-        "because",
-        "since",
-        "so that",
-        "therefore",
-        "although",
-        "though",
-        "even though",
-        "if",
-        "even if",
-        "only if",
-        "unless",
-        "as long as",
-        "when",
-    )
-}
+_CAUSAL = {"because", "since", "so that", "therefore"}
+_CONCESSIVE = {"although", "though", "even though"}
+_CONDITIONAL = {"if", "even if", "only if", "unless", "as long as", "when"}
+_JOINERS = {tuple(phrase.split()) for phrase in _CAUSAL | _CONCESSIVE | _CONDITIONAL}
 _SHORTEST_CLAUSE = 3
 
 
@@ -60,7 +46,8 @@ class PieceFinder:
         if unit in ("sentence", "paragraph"):
             essays = self._passages(corpus, unit)
         else:
-            essays = self._by_sentence(corpus, self._clauses if unit == "clause" else self._indicators())
+            finder = self._clauses if unit == "clause" else partial(self._indicators, cache(self._slot_case))
+            essays = self._by_sentence(corpus, finder)
         values, lengths = array("i"), []
         for candidates in progress(essays, f"Finding {unit}s", len(corpus), unit="essay"):
             groups: dict[object, int] = {}
@@ -68,6 +55,11 @@ class PieceFinder:
             lengths.append(len(row) if len(groups) > 1 else 0)
             values.extend(chain.from_iterable(row[: lengths[-1]]))
         return Ragged(np.asarray(values).reshape(-1, 4), offsets_of(lengths))
+
+    def pieces_of_each(self, corpus: Corpus, units: Sequence[str]) -> list[Ragged]:
+        """A unit that several kinds move is looked for once."""
+        found = {unit: self.pieces(corpus, unit) for unit in dict.fromkeys(units)}
+        return [found[unit] for unit in units]
 
     def _passages(self, corpus: Corpus, unit: str) -> Iterator[list[_Candidate]]:
         word_ids, essays = self.tokenizer.ids(corpus.words), corpus.word_numbers()
@@ -91,17 +83,12 @@ class PieceFinder:
                 start += self.tokenizer.paragraph_tokens
             yield found
 
-    def _indicators(self) -> _Finder:
-        slot_case = cache(self._slot_case)
-
-        def finder(sentence: list[str]) -> list[_Candidate]:
-            found: list[_Candidate] = []
-            for at, phrase in self.indicators.find([token.lower() for token in sentence]):
-                if (case := slot_case(tuple(sentence[at : at + len(phrase)]), phrase)) is not None:
-                    found.append((at, len(phrase), self.indicators.senses[phrase] if self.by_sense else phrase, case))
-            return found
-
-        return finder
+    def _indicators(self, slot_case: Callable[..., int | None], sentence: list[str]) -> list[_Candidate]:
+        found: list[_Candidate] = []
+        for at, phrase in self.indicators.find([token.lower() for token in sentence]):
+            if (case := slot_case(tuple(sentence[at : at + len(phrase)]), phrase)) is not None:
+                found.append((at, len(phrase), self.indicators.senses[phrase] if self.by_sense else phrase, case))
+        return found
 
     def _clauses(self, sentence: list[str]) -> list[_Candidate]:
         """The two sides of the sentence's first joiner that has a clause on each. Commas and the last marks stay."""
@@ -135,9 +122,8 @@ class PieceFinder:
             return None
         if self.tokenizer.lowercase:
             return AS_IS
-        if phrase[0] == "i" or any(
-            token != lower and token != "I" for token, lower in zip(written[1:], phrase[1:], strict=True)
-        ):
+        has_capital = any(token not in (lower, "I") for token, lower in zip(written[1:], phrase[1:], strict=True))
+        if phrase[0] == "i" or has_capital:
             return None
         return {phrase[0].capitalize(): CAPITAL, phrase[0]: LOWER}.get(written[0])
 

@@ -4,7 +4,7 @@ A label for every token teaches order much faster than one label for the whole e
 """
 
 from nea_disco.backend import tf
-from nea_disco.data.row_ops import columns, shifted, take
+from nea_disco.data.row_ops import count_true, shifted, take
 from nea_disco.text.tokenizer import PAD, PARAGRAPH
 
 # How many tokens from a seam count as near it.
@@ -17,14 +17,14 @@ def position_labels(originals: tf.Tensor, negatives: tf.Tensor, origins: tf.Tens
     The labels: how far through its essay the token stood; whether it stood in the first paragraph, and in the last;
     whether each of those has changed; and whether it comes soon after a seam, and soon before one.
     """
-    lengths = tf.reduce_sum(_ones(originals != PAD), axis=1, keepdims=True)
-    is_own, at = origins < lengths, tf.minimum(origins, lengths - 1)
-    was = [take(edge, at) * _ones(is_own) for edge in _in_edge_paragraphs(originals)]
+    lengths = count_true(originals != PAD)
+    is_native, at = origins < lengths, tf.minimum(origins, lengths - 1)
+    was = [take(edge, at) * _ones(is_native) for edge in _in_edge_paragraphs(originals)]
     moved = [tf.abs(then - now) for then, now in zip(was, _in_edge_paragraphs(negatives), strict=True)]
 
     # Paragraph tokens stay where they are, so they are stepped over.
     is_word = (negatives != PAD) & (negatives != PARAGRAPH)
-    ranks = tf.where(is_own, take(tf.cumsum(_ones(originals != PARAGRAPH), axis=1), at), origins + 2)
+    ranks = tf.where(is_native, take(tf.cumsum(_ones(originals != PARAGRAPH), axis=1), at), origins + 2)
     before = tf.where(shifted(negatives, 1) == PARAGRAPH, shifted(ranks, 2), shifted(ranks, 1))
     seams = _ones(is_word & (ranks != before + 1))
     passed, ahead = tf.cumsum(seams, axis=1), tf.cumsum(seams, axis=1, exclusive=True, reverse=True)
@@ -34,13 +34,8 @@ def position_labels(originals: tf.Tensor, negatives: tf.Tensor, origins: tf.Tens
     return tf.stack([share, *(tf.cast(label, tf.float32) for label in (*was, *moved, *near))], axis=2)
 
 
-def unmoved(tokens: tf.Tensor) -> tf.Tensor:
-    """The origins of essays that nothing has shuffled."""
-    return columns(tokens) + 0 * tokens
-
-
-def _ones(marks: tf.Tensor) -> tf.Tensor:
-    return tf.cast(marks, tf.int64)
+def _ones(mask: tf.Tensor) -> tf.Tensor:
+    return tf.cast(mask, tf.int64)
 
 
 def _in_edge_paragraphs(tokens: tf.Tensor) -> list[tf.Tensor]:

@@ -1,7 +1,7 @@
 """Stateless random numbers for whole batches.
 
 Each essay brings a seed, and every number is a hash of that seed, a stream and a position. So an essay's shuffle,
-damage and dropout do not depend on its batch-mates, its padding, the device, or whether the run was resumed.
+injected errors and dropout do not depend on its batch-mates, its padding, the device, or whether the run was resumed.
 TensorFlow's own stateless operations take one seed for a whole tensor, which would tie them to all four.
 """
 

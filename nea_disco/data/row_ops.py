@@ -12,6 +12,15 @@ def take(batch: tf.Tensor, positions: tf.Tensor) -> tf.Tensor:
     return tf.gather(batch, positions, batch_dims=1)
 
 
+def count_true(mask: tf.Tensor) -> tf.Tensor:
+    return tf.reduce_sum(tf.cast(mask, tf.int64), axis=1, keepdims=True)
+
+
+def woven(first: tf.Tensor, second: tf.Tensor) -> tf.Tensor:
+    """Their columns in turn."""
+    return tf.reshape(tf.stack([first, second], axis=2), [tf.shape(first)[0], -1])
+
+
 def ascending(keys: tf.Tensor) -> tf.Tensor:
     """The positions that sort each row of int64 keys. Equal keys keep their order, on any device."""
     width = tf.shape(keys)[1]

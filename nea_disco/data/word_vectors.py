@@ -31,11 +31,8 @@ def learn_vectors(essays: Ragged, tokenizer: Tokenizer, width: int, seed: int) -
     left, strengths, _ = randomized_svd(counts.tocsr(), min(width, size), n_iter=4, random_state=seed)
     vectors = np.pad(left * np.sqrt(strengths), ((0, 0), (0, width - len(strengths))))
     norms = np.linalg.norm(vectors, axis=1)
-    found = {
-        word: vector * (_SPREAD * width**0.5 / norm)
-        for word, vector, norm in zip(tokenizer.vocabulary, vectors, norms, strict=True)
-        if norm > 1e-6
-    }
+    rows = zip(tokenizer.vocabulary, vectors, norms, strict=True)
+    found = {word: vector * (_SPREAD * width**0.5 / norm) for word, vector, norm in rows if norm > 1e-6}
     return completed(found or {RESERVED[PAD]: np.full(width, _SPREAD, np.float32)}, tokenizer, seed)[0]
 
 
@@ -44,9 +41,8 @@ def _cooccurrences(essays: Ragged, size: int, shift: int) -> sparse.csr_array:
     total = sparse.csr_array((size, min(size, _CONTEXT_WORDS)), dtype=np.float32)
     for start in range(0, len(essays.values), _CHUNK):
         here = np.arange(start, min(start + _CHUNK, len(essays.values)))
-        here = here[
-            np.searchsorted(essays.offsets, here, "right") == np.searchsorted(essays.offsets, here + shift, "right")
-        ]
+        essay, other_essay = np.searchsorted(essays.offsets, [here, here + shift], "right")
+        here = here[essay == other_essay]
         here = here[essays.values[here + shift] < _CONTEXT_WORDS]
         pairs = (essays.values[here], essays.values[here + shift])
         total += sparse.csr_array((np.ones(len(here), np.float32), pairs), shape=total.shape)
