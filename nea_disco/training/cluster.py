@@ -5,7 +5,7 @@ import os
 import re
 import signal
 from collections.abc import Callable
-from functools import cache
+from functools import cache, partial
 from itertools import count
 from typing import TypeVar
 
@@ -57,17 +57,10 @@ class Cluster:
         return number if self.workers == 1 else int(self._summed(np.array([number], np.int64))[0])
 
     def _summed(self, values: np.ndarray) -> np.ndarray:
+        group = {"group_size": self.workers, "group_key": _OUR_KEY, "instance_key": next(self._keys)}
+        all_reduce = partial(tf.raw_ops.CollectiveReduceV2, merge_op="Add", final_op="Id", ordering_token=[])
         with tf.device("CPU:0"):
-            summed = tf.raw_ops.CollectiveReduceV2(
-                input=values,
-                group_size=self.workers,
-                group_key=_OUR_KEY,
-                instance_key=next(self._keys),
-                ordering_token=[],
-                merge_op="Add",
-                final_op="Id",
-            )
-        return np.asarray(summed)
+            return np.asarray(all_reduce(input=values, **group))
 
 
 def cluster() -> Cluster:

@@ -9,16 +9,17 @@ from contextlib import contextmanager
 from dataclasses import dataclass
 from pathlib import Path
 
-from nea_disco.backend import keras, tf
+from nea_disco.backend import keras
 from nea_disco.config import Schedule
-from nea_disco.data.batching import Batch, Batches
+from nea_disco.data.batching import Batches
 from nea_disco.errors import TrainingError
 from nea_disco.models.recurrent import LSTMOptions, set_lstm_options
 from nea_disco.progress import log, progress
 from nea_disco.training.checkpoints import Checkpoint, Progress
 from nea_disco.training.run import LAST_GOOD, Run
-from nea_disco.training.updates import Updater
+from nea_disco.training.updates import Loss, Updater
 
+NOT_FINITE_ADVICE = "Check the word vectors and the starting encoder for huge values."
 _CHECKPOINT_SECONDS = 180
 _WARM_UP = 0.1
 
@@ -39,7 +40,7 @@ class Task:
     name: str
     model: keras.Model
     batches: Callable[[int], Batches]
-    loss: Callable[[Batch], tf.Tensor]
+    loss: Loss
     validate: Callable[[int], dict[str, float]]
     save: Callable[[Path], None] | None
     may_keep_start: bool = False
@@ -61,46 +62,47 @@ def fit(task: Task, schedule: Schedule, run: Run) -> dict[str, float]:
 
 
 class _Fit:
+    """An epoch's `number` is the one that users see; `state.epoch` always counts from 1."""
+
     def __init__(self, task: Task, schedule: Schedule, run: Run) -> None:
-        self._task, self._schedule, self._run = task, schedule, run
-        self._updater = Updater(task.model, task.loss, schedule, run.cluster.strategy)
+        self.task, self.schedule, self.run = task, schedule, run
+        self.updater = Updater(task.model, task.loss, schedule, run.cluster.strategy)
         first = Checkpoint.unpacked(run.cluster.from_chief(lambda: self._first_checkpoint().packed()))
-        self._state, self._best_weights = first.progress, first.best_weights
-        self._updater.restore(first.values)
-        self._saved_at, self._has_good_weights = time.monotonic(), bool(self._state.history or self._state.updates)
+        self.state, self.best_weights = first.progress, first.best_weights
+        self.updater.restore(first.values)
+        self.saved_at, self.has_good_weights = time.monotonic(), bool(self.state.history or self.state.updates)
 
     def _first_checkpoint(self) -> Checkpoint:
-        task, values = self._task, self._updater.values
-        if saved := self._run.load_checkpoint(task.name, [value.shape for value in values()]):
+        task, history = self.task, []
+        if saved := self.run.load_checkpoint(task.name, [value.shape for value in self.updater.values()]):
             log.info(f"{task.name}: resumed after {saved.progress.epoch - 1} epochs and {saved.progress.step} batches.")
             return saved
-        history = [{"epoch": self._number(0), **task.validate(self._number(0))}] if task.may_keep_start else []
-        for row in history:
-            self._report(row)
-        return Checkpoint(Progress(history=history), values(), task.model.get_weights())
+        if task.may_keep_start:
+            history.append({"epoch": task.first_epoch - 1, **task.validate(task.first_epoch - 1)})
+            self._report(history[0])
+        return Checkpoint(Progress(history=history), self.updater.values(), task.model.get_weights())
 
     def to_the_end(self) -> dict[str, float]:
-        while self._state.epoch <= min(self._schedule.epochs, self._task.most_epochs) and not self._out_of_patience():
-            batches = self._task.batches(self._state.epoch)
-            if self._state.step < len(batches):
-                self._train(batches)
-            self._end_epoch(self._state.loss_sum / len(batches))
-        self._run.record(self._task.name, self._state.history)
-        self._task.model.set_weights(self._best_weights)
-        log.info(f"{self._task.name}: keeping the weights of epoch {self._state.best['epoch']}.")
-        return self._state.best
+        while self.state.epoch <= min(self.schedule.epochs, self.task.most_epochs) and not self._out_of_patience():
+            batches, number = self.task.batches(self.state.epoch), self.state.epoch - 1 + self.task.first_epoch
+            if self.state.step < len(batches):
+                self._train(batches, number)
+            self._end_epoch(self.state.loss_sum / len(batches), number)
+        self.run.record(self.task.name, self.state.history)
+        self.task.model.set_weights(self.best_weights)
+        log.info(f"{self.task.name}: keeping the weights of epoch {self.state.best['epoch']}.")
+        return self.state.best
 
-    def _train(self, batches: Batches) -> None:
-        state = self._state
-        parts = self._updater.parts(batches, skip=state.step)
-        label = f"{self._task.name}, epoch {self._number(state.epoch)}"
+    def _train(self, batches: Batches, number: int) -> None:
+        state, parts = self.state, self.updater.parts(batches, skip=self.state.step)
         with _held_signals() as signals:
-            for part in progress(parts, label, len(batches) - state.step):
-                done = (state.epoch - 1 + (state.step + 0.5) / len(batches)) / self._schedule.epochs
-                loss = self._updater.update(part, learning_rate(self._schedule, done), state.updates + 1)
-                state.loss_sum += self._finite(loss)
+            for part in progress(parts, f"{self.task.name}, epoch {number}", len(batches) - state.step):
+                done = (state.epoch - 1 + (state.step + 0.5) / len(batches)) / self.schedule.epochs
+                loss = self.updater.update(part, learning_rate(self.schedule, done), state.updates + 1)
+                self._check_finite(loss, number)
+                state.loss_sum += loss
                 state.step, state.updates = state.step + 1, state.updates + 1
-                if signals or time.monotonic() - self._saved_at > _CHECKPOINT_SECONDS:
+                if signals or time.monotonic() - self.saved_at > _CHECKPOINT_SECONDS:
                     self._checkpoint()
                     if signals:
                         break
@@ -108,53 +110,41 @@ class _Fit:
             # The signal's own handler has let it pass.
             raise KeyboardInterrupt
 
-    def _end_epoch(self, loss: float) -> None:
-        state = self._state
-        figures = self._run.cluster.told(lambda: self._task.validate(self._number(state.epoch)))
-        row = {"epoch": self._number(state.epoch), "loss": loss, **figures}
-        self._finite(row.get("dev_loss", 0))
-        self._state = Progress(state.epoch + 1, updates=state.updates, history=[*state.history, row])
-        if self._state.best is row:
-            self._best_weights = self._task.model.get_weights()
+    def _end_epoch(self, loss: float, number: int) -> None:
+        row = {"epoch": number, "loss": loss, **self.run.cluster.told(lambda: self.task.validate(number))}
+        self._check_finite(row.get("dev_loss", 0), number)
+        self.state = Progress(self.state.epoch + 1, updates=self.state.updates, history=[*self.state.history, row])
+        if self.state.best is row:
+            self.best_weights = self.task.model.get_weights()
         self._checkpoint()
-        self._run.record(self._task.name, self._state.history)
+        self.run.record(self.task.name, self.state.history)
         self._report(row)
 
-    def _number(self, epochs: int) -> int:
-        return epochs - 1 + self._task.first_epoch
-
     def _checkpoint(self) -> None:
-        if not self._state.history:
-            self._best_weights = self._task.model.get_weights()
-        self._run.save_checkpoint(self._task.name, Checkpoint(self._state, self._updater.values(), self._best_weights))
-        self._saved_at, self._has_good_weights = time.monotonic(), True
+        if not self.state.history:
+            self.best_weights = self.task.model.get_weights()
+        self.run.save_checkpoint(self.task.name, Checkpoint(self.state, self.updater.values(), self.best_weights))
+        self.saved_at, self.has_good_weights = time.monotonic(), True
 
     def _out_of_patience(self) -> bool:
-        patience, history = self._schedule.patience, self._state.history
-        return bool(patience is not None and history and history[-1]["epoch"] - self._state.best["epoch"] >= patience)
+        patience, history = self.schedule.patience, self.state.history
+        return bool(patience is not None and history and history[-1]["epoch"] - self.state.best["epoch"] >= patience)
 
-    def _finite(self, loss: float) -> float:
+    def _check_finite(self, loss: float, number: int) -> None:
         if math.isfinite(loss):
-            return loss
-        save = self._task.save
+            return
+        save, path = self.task.save, self.run.folder / LAST_GOOD
         kept = "This stage had no good model yet. " if save else ""
-        if (
-            save
-            and self._has_good_weights
-            and all(math.isfinite(row.get("dev_loss", 0)) for row in self._state.history)
-        ):
-            self._task.model.set_weights(self._best_weights)
-            self._run.write(lambda: save(self._run.folder / LAST_GOOD))
-            kept = f"The last good model is kept as {self._run.folder / LAST_GOOD}. "
-        raise TrainingError(
-            f"{self._task.name}, epoch {self._number(self._state.epoch)}: the loss became {loss}, so training stopped. "
-            f"{kept}Check the word vectors and the starting encoder for huge values."
-        )
+        if save and self.has_good_weights and all(math.isfinite(row.get("dev_loss", 0)) for row in self.state.history):
+            self.task.model.set_weights(self.best_weights)
+            self.run.write(lambda: save(path))
+            kept = f"The last good model is kept as {path}. "
+        place = f"{self.task.name}, epoch {number}"
+        raise TrainingError(f"{place}: the loss became {loss}, so training stopped. {kept}{NOT_FINITE_ADVICE}")
 
     def _report(self, row: dict[str, float]) -> None:
-        figures = ", ".join(f"{name} {value:.4f}" for name, value in row.items() if name != "epoch")
-        if figures:
-            log.info(f"{self._task.name}, epoch {row['epoch']}: {figures}")
+        if figures := ", ".join(f"{name} {value:.4f}" for name, value in row.items() if name != "epoch"):
+            log.info(f"{self.task.name}, epoch {row['epoch']}: {figures}")
 
 
 @contextmanager
@@ -162,11 +152,8 @@ def _held_signals() -> Iterator[list[int]]:
     """Hold Ctrl-C and `kill` until the block ends, so that they cannot fall between an update and its count."""
     signals: list[int] = []
     numbers = (signal.SIGINT, signal.SIGTERM) if threading.current_thread() is threading.main_thread() else ()
-    handlers = {
-        number: signal.signal(number, lambda number, _: signals.append(number))
-        for number in numbers
-        if signal.getsignal(number) not in (signal.SIG_IGN, None)
-    }
+    held = [number for number in numbers if signal.getsignal(number) not in (signal.SIG_IGN, None)]
+    handlers = {number: signal.signal(number, lambda caught, _: signals.append(caught)) for number in held}
     try:
         yield signals
     finally:

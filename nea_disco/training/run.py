@@ -1,4 +1,4 @@
-"""A run's folder: its settings, history and checkpoints, and the adversarial heads against mixing two runs in it."""
+"""A run's folder: its settings, history and checkpoints, and the checks against mixing two runs in it."""
 
 import hashlib
 import json
@@ -14,15 +14,7 @@ from filelock import FileLock, Timeout
 from nea_disco.backend import tf
 from nea_disco.config import PathLike
 from nea_disco.errors import ConfigError, OutputError, RunInterrupted, argument
-from nea_disco.io.files import (
-    UNFINISHED,
-    check_out_folder,
-    existing_file,
-    partial_path,
-    recorded_command,
-    write_bytes,
-    write_json,
-)
+from nea_disco.io import files
 from nea_disco.io.problems import Problems
 from nea_disco.io.writing import write_table
 from nea_disco.progress import log
@@ -33,6 +25,7 @@ from nea_disco.training.cluster import cluster, first_line
 
 LAST_GOOD = "last-good.h5"
 _RESULTS = ("encoder.h5", "encoder-stage1.h5", "scorer.h5", "predictions.csv", "metrics.json", REPORT, LAST_GOOD)
+_START_ANEW = "Pass --overwrite to start anew."
 
 T = TypeVar("T")
 
@@ -40,7 +33,7 @@ T = TypeVar("T")
 class Run:
     """The folder of one training command. Only the chief looks at it, and nothing in it changes before `begin`.
 
-    From `begin` to `finish` a marker stands among the checkpoints. Without it, results in the folder are final.
+    From `begin` to `finish` an empty file stands among the checkpoints. Without it, results in the folder are final.
     An earlier run of the command that this one `replaces` is overwritten without being asked.
     """
 
@@ -51,9 +44,8 @@ class Run:
         # Called on the chief once the folder is ours, with whether the run is new.
         self.on_begin: Callable[[bool], None] = lambda is_new: None
         self.cluster = cluster()
-        self._marker = self.folder / UNFINISHED
-        self._checkpoints = self._marker.parent
-        self._settings_path = self.folder / "settings.json"
+        self._unfinished, self._settings_path = self.folder / files.UNFINISHED, self.folder / "settings.json"
+        self._checkpoints = self._unfinished.parent
         self.history: dict[str, Sequence[Mapping[str, float]]] = {}
         self._held = ExitStack()
 
@@ -65,60 +57,53 @@ class Run:
         if isinstance(error, tf.errors.ResourceExhaustedError | MemoryError):
             raise RunInterrupted(f"out of memory. Free some, or give a smaller {argument('batch_size')}.") from None
         if isinstance(error, tf.errors.OpError) and self.cluster.workers > 1:
-            raise RunInterrupted(
-                f"lost touch with another worker ({first_line(error)}). Start all the workers again."
-            ) from None
+            why = first_line(error)
+            raise RunInterrupted(f"lost touch with another worker ({why}). Start all the workers again.") from None
 
     def is_done(self, settings: Mapping[str, Any]) -> bool:
         """Whether --resume finds this very run finished. Raises an error if the run may not go into this folder."""
-        chiefs = self.cluster.told(lambda: settings)
-        changed = _changed(chiefs, settings)
+        changed = _changed(self.cluster.told(lambda: settings), settings)
         if self.cluster.total(len(changed)):
             which = f"this worker has other values of: {', '.join(changed)}" if changed else "a worker has others"
             raise ConfigError(f"all workers need the chief's files and settings, but {which}.")
-        done = self.cluster.from_chief(lambda: self._verdict(settings).encode()) == b"done"
-        if done:
+        if done := self.cluster.told(lambda: self._verdict(settings)) == "done":
             log.info(f"{self.folder}: this run has finished already, so there is nothing to resume.")
         return done
 
     def _verdict(self, settings: Mapping[str, Any]) -> str:
         """What to do with the folder: start a "new" run, "resume" the one in it, or find that one "done"."""
-        check_out_folder(self.folder)
-        has_results = any((self.folder / name).exists() for name in _RESULTS)
+        files.check_out_folder(folder := self.folder)
+        has_results = any((folder / name).exists() for name in _RESULTS)
         has_checkpoints = any(self._checkpoints.glob("[!.]*.state.*"))
         if self._replaces and not self._overwrite and (has_results or has_checkpoints):
-            if recorded_command(self.folder) != self._replaces:
-                raise OutputError(
-                    f"{self.folder} holds the results of another command. Give another, or pass --overwrite."
-                )
+            if files.recorded_command(folder) != self._replaces:
+                raise OutputError(f"{folder} holds the results of another command. Give another, or pass --overwrite.")
             if not self._resume:
                 return "new"
-        if self._marker.exists():
+        if self._unfinished.exists():
             if not (has_checkpoints or has_results) or (self._overwrite and not (self._resume and has_checkpoints)):
                 return "new"
             if self._resume:
                 self._check_same(settings)
                 return "resume"
-            raise OutputError(
-                f"{self.folder} holds an unfinished run. Pass --resume to go on, or --overwrite to start anew."
-            )
+            advice = "Pass --resume to go on, or --overwrite to start anew."
+            raise OutputError(f"{folder} holds an unfinished run. {advice}")
         if self._overwrite or not has_results:
             return "new"
         if self._resume and self._settings_path.exists():
             self._check_same(settings)
             return "done"
-        raise OutputError(f"{self.folder} holds a finished run. Give another --out, or pass --overwrite.")
+        raise OutputError(f"{folder} holds a finished run. Give another --out, or pass --overwrite.")
 
     def _check_same(self, settings: Mapping[str, Any]) -> None:
+        path = self._settings_path
         try:
-            changed = _changed(dict(json.loads(existing_file(self._settings_path).read_bytes())), settings)
+            changed = _changed(dict(json.loads(files.existing_file(path).read_bytes())), settings)
         except (ValueError, TypeError):
-            raise OutputError(f"{self._settings_path}: missing or damaged. Pass --overwrite to start anew.") from None
+            raise OutputError(f"{path}: missing or damaged. {_START_ANEW}") from None
         if changed:
-            raise ConfigError(
-                f"{self._settings_path}: the run began with other values of: {', '.join(changed)}. "
-                "Repeat the first command with --resume, or pass --overwrite to start anew."
-            )
+            advice = "Repeat the first command with --resume, or pass --overwrite to start anew."
+            raise ConfigError(f"{path}: the run began with other values of: {', '.join(changed)}. {advice}")
 
     def begin(self, settings: Mapping[str, Any]) -> None:
         """Take the folder, and record the settings of a new run."""
@@ -127,8 +112,8 @@ class Run:
             self._lock()
             if is_new := self._verdict(settings) == "new":
                 self._drop_checkpoints()
-                write_bytes(self._marker, b"")
-                write_json(self._settings_path, settings)
+                files.write_bytes(self._unfinished, b"")
+                files.write_json(self._settings_path, settings)
             self.on_begin(is_new)
 
         self.write(on_chief)
@@ -144,16 +129,17 @@ class Run:
         except (OSError, NotImplementedError):
             pass
 
-    def write(self, work: Callable[[], None]) -> None:
-        """Do on the chief alone what writes into the folder. The other workers wait for it."""
-        self.cluster.from_chief(work)
+    def write(self, work: Callable[[], T]) -> T | None:
+        """Do on the chief alone what writes into the folder. The other workers wait for it, and get None."""
+        results: list[T] = []
+        self.cluster.from_chief(lambda: results.append(work()))
+        return results[0] if results else None
 
     def note_left_out(self, problems: Problems) -> None:
         path, (header, rows) = self.folder / "left-out.csv", left_out_table(problems).flat()
         if rows:
-            log.warning(
-                f"{len(rows):,} rows are left out, and listed in {path}. The first is {rows[0][0]}: {rows[0][2]}"
-            )
+            place, _, reason = rows[0]
+            log.warning(f"{len(rows):,} rows are left out, and listed in {path}. The first is {place}: {reason}")
         self.write(lambda: write_table(path, header, rows) if rows else path.unlink(missing_ok=True))
 
     def finish(self, not_made: Sequence[str]) -> None:
@@ -162,8 +148,8 @@ class Run:
         def on_chief() -> None:
             for name in (*not_made, LAST_GOOD):
                 (self.folder / name).unlink(missing_ok=True)
-                partial_path(self.folder / name).unlink(missing_ok=True)
-            self._marker.unlink(missing_ok=True)
+                files.partial_path(self.folder / name).unlink(missing_ok=True)
+            self._unfinished.unlink(missing_ok=True)
             self._drop_checkpoints()
             self._held.close()
 
@@ -190,7 +176,7 @@ class Run:
             return None
 
         def keep() -> None:
-            write_bytes(path, json.dumps([result, self.history.get(stage)]).encode())
+            files.write_bytes(path, json.dumps([result, self.history.get(stage)]).encode())
             self._state_path(stage, "npz").unlink(missing_ok=True)
 
         if found := self.cluster.told(kept):
@@ -203,16 +189,13 @@ class Run:
 
     def _state_path(self, stage: str, suffix: str) -> Path:
         """A stage's name may hold a user's text."""
-        is_plain = stage.isascii() and stage.isalpha()
-        return (
-            self._checkpoints
-            / f"{stage if is_plain else hashlib.sha256(ascii(stage).encode()).hexdigest()[:24]}.state.{suffix}"
-        )
+        name = stage if stage.isascii() and stage.isalpha() else hashlib.sha256(ascii(stage).encode()).hexdigest()[:24]
+        return self._checkpoints / f"{name}.state.{suffix}"
 
     def save_checkpoint(self, stage: str, checkpoint: Checkpoint) -> None:
         """The chief goes by its own clock, so the other workers neither wait for this nor know of it."""
         if self.cluster.is_chief:
-            write_bytes(self._state_path(stage, "npz"), checkpoint.packed())
+            files.write_bytes(self._state_path(stage, "npz"), checkpoint.packed())
 
     def load_checkpoint(self, stage: str, shapes: Sequence[tuple[int, ...]]) -> Checkpoint | None:
         path = self._state_path(stage, "npz")
@@ -222,7 +205,7 @@ class Run:
             checkpoint = Checkpoint.unpacked(path.read_bytes())
             if [value.shape for value in checkpoint.values] == list(shapes):
                 return checkpoint
-        raise OutputError(f"{path}: the checkpoint is damaged. Pass --overwrite to start anew.")
+        raise OutputError(f"{path}: the checkpoint is damaged, or from an earlier release. {_START_ANEW}")
 
 
 def _changed(before: Mapping[str, Any], settings: Mapping[str, Any]) -> list[str]:

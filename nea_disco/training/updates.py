@@ -10,6 +10,7 @@ from nea_disco.data.batching import Batch, Batches
 
 # A device's part of a batch, and its weight: 0 for the stand-in that a device gets when a batch does not go round.
 Part = tuple[Batch, tf.Tensor]
+Loss = Callable[[Batch], tf.Tensor]
 
 # Where NEA's constants are not Keras's. Its epsilon of 1e-6 stands beside the root, and these two have theirs under it.
 _CONSTANTS: dict[str, dict[str, float]] = {
@@ -25,13 +26,7 @@ class Updater:
     Its own `apply` would clip each device's gradient before summing them, and so depend on the number of devices.
     """
 
-    def __init__(
-        self,
-        model: keras.Model,
-        loss: Callable[[Batch], tf.Tensor],
-        schedule: Schedule,
-        strategy: tf.distribute.Strategy,
-    ) -> None:
+    def __init__(self, model: keras.Model, loss: Loss, schedule: Schedule, strategy: tf.distribute.Strategy) -> None:
         self._loss, self._clip_norm, self._strategy = loss, schedule.clip_norm, strategy
         self._weights, name = model.trainable_variables, schedule.optimizer
         with building(), strategy.scope():
@@ -54,8 +49,8 @@ class Updater:
 
         def dataset(context: tf.distribute.InputContext) -> tf.data.Dataset:
             devices = context.num_replicas_in_sync
-            own = np.split(np.arange(devices), context.num_input_pipelines)[context.input_pipeline_id]
-            shares = [(essays, essays[device::devices]) for essays in batches.plan[skip:] for device in own]
+            local = np.split(np.arange(devices), context.num_input_pipelines)[context.input_pipeline_id]
+            shares = [(essays, essays[device::devices]) for essays in batches.plan[skip:] for device in local]
             plan = [share if len(share) else essays[-1:] for essays, share in shares]
             weights = tf.data.Dataset.from_tensor_slices(np.array([len(share) > 0 for _, share in shares], np.float32))
             return tf.data.Dataset.zip(Batches(plan, batches.per_essay, batches.load).dataset(), weights)
