@@ -6,6 +6,7 @@ No human score is used.
 
 from collections.abc import Sequence
 from dataclasses import dataclass
+from functools import partial
 
 import numpy as np
 from scipy.optimize import minimize
@@ -25,6 +26,7 @@ _SOFTNESS = 0.03
 # The first is divided by the number of essays.
 _DECAY, _PENALTY_DECAY = 0.3, 0.003
 _HIDDEN_GAIN, _LINEAR_GAIN, _OVERLAP_GAIN = 4.0, 0.1, 6.0
+Tensors = Sequence[tf.Tensor]
 
 
 @dataclass(frozen=True)
@@ -51,10 +53,11 @@ def adversarial_weights(
     centre, spread = real.mean(axis=0), real.std(axis=0)
     gains = 1 / np.maximum(spread, max(np.median(spread) / 4, 1e-3)) / len(spread) ** 0.5
     gains[-OVERLAP_MEASURES:] = _OVERLAP_GAIN / np.maximum(spread[-OVERLAP_MEASURES:], 0.05) / len(spread) ** 0.5
-    standard = [((rows - centre) * gains).astype(np.float32) for rows in (real, *(own.features for own in attacks))]
+    every = real, unseen, *(attack.features for attack in attacks)
+    real, unseen, *attacked = (((rows - centre) * gains).astype(np.float32) for rows in every)
     with tf.device("CPU"):
-        weights = _solved(standard[0], standard[1:], attacks)
-        cost = np.mean(np.square(_correction(weights, ((unseen - centre) * gains).astype(np.float32))), axis=0)
+        weights = _solved(real, attacked, attacks)
+        cost = np.mean(np.square(_correction(weights, unseen)), axis=0)
     kept = np.sqrt(BUDGET / np.maximum(cost * (1 + _FEW_UNSEEN / len(unseen)), BUDGET))
     hidden, thresholds, penalties, linear, offset = weights
     hidden, linear = _HIDDEN_GAIN * gains[:, None] * hidden, _LINEAR_GAIN * gains[:, None] * linear
@@ -62,15 +65,13 @@ def adversarial_weights(
     return [hidden, thresholds - centre @ hidden, *output], kept
 
 
-def _correction(weights: Sequence[tf.Tensor], rows: np.ndarray) -> tf.Tensor:
+def _correction(weights: Tensors, rows: np.ndarray) -> tf.Tensor:
     hidden, thresholds, penalties, linear, offset = weights
     raised = tf.nn.softplus(_HIDDEN_GAIN * tf.matmul(rows, hidden) + thresholds)
     return tf.tanh(_LINEAR_GAIN * tf.matmul(rows, linear) + offset - tf.matmul(raised, tf.exp(penalties)))
 
 
-def _loss(
-    weights: Sequence[tf.Tensor], real: np.ndarray, attacked: Sequence[np.ndarray], attacks: Sequence[AttackSet]
-) -> tf.Tensor:
+def _loss(weights: Tensors, real: np.ndarray, attacked: list[np.ndarray], attacks: Sequence[AttackSet]) -> tf.Tensor:
     on_real = _correction(weights, real)
     loss = tf.reduce_mean(tf.square(on_real))
     for rows, attack in zip(attacked, attacks, strict=True):
@@ -82,21 +83,17 @@ def _loss(
     return loss + _DECAY / len(real) * size + _PENALTY_DECAY * tf.reduce_sum(tf.exp(2 * penalties)) / linear.shape[1]
 
 
-def _solved(real: np.ndarray, attacked: Sequence[np.ndarray], attacks: Sequence[AttackSet]) -> list[np.ndarray]:
+def _solved(real: np.ndarray, attacked: list[np.ndarray], attacks: Sequence[AttackSet]) -> list[np.ndarray]:
     """By L-BFGS. Each hidden unit starts out facing one attack."""
     traits = attacks[0].drops.shape[1]
     facing = np.column_stack([attacked[unit % len(attacked)].mean(axis=0) for unit in range(ADVERSARIAL_UNITS)])
-    start = [
-        facing / np.maximum(np.linalg.norm(facing, axis=0), 1e-6),
-        np.full(ADVERSARIAL_UNITS, -1.0),
-        np.full((ADVERSARIAL_UNITS, traits), -3.0),
-        np.zeros((real.shape[1], traits)),
-        np.zeros(traits),
-    ]
+    hidden, linear = facing / np.maximum(np.linalg.norm(facing, axis=0), 1e-6), np.zeros((real.shape[1], traits))
+    thresholds, penalties = np.full(ADVERSARIAL_UNITS, -1.0), np.full((ADVERSARIAL_UNITS, traits), -3.0)
+    start = [hidden, thresholds, penalties, linear, np.zeros(traits)]
 
     def parts(flat: tf.Tensor) -> list[tf.Tensor]:
-        pieces = tf.split(tf.cast(flat, tf.float32), [own.size for own in start])
-        return [tf.reshape(piece, own.shape) for piece, own in zip(pieces, start, strict=True)]
+        pieces = tf.split(tf.cast(flat, tf.float32), [array.size for array in start])
+        return [tf.reshape(piece, array.shape) for piece, array in zip(pieces, start, strict=True)]
 
     def with_gradient(flat: tf.Tensor) -> tuple[tf.Tensor, tf.Tensor]:
         with tf.GradientTape() as tape:
@@ -104,15 +101,9 @@ def _solved(real: np.ndarray, attacked: Sequence[np.ndarray], attacks: Sequence[
             loss = _loss(parts(flat), real, attacked, attacks)
         return loss, tape.gradient(loss, flat)
 
-    flat = np.concatenate([own.ravel() for own in start])
+    flat = np.concatenate([array.ravel() for array in start])
     traced = tf.function(with_gradient, autograph=False).get_concrete_function(tf.TensorSpec(flat.shape, tf.float64))
-    bounds = [(None, 2.0 if number == 2 else None) for number, own in enumerate(start) for _ in range(own.size)]
-    found = minimize(
-        lambda at: [own.numpy() for own in traced(tf.constant(at))],
-        flat,
-        jac=True,
-        method="L-BFGS-B",
-        bounds=bounds,
-        options={"maxiter": _STEPS},
-    )
+    bounds = [(None, 2.0 if array is penalties else None) for array in start for _ in range(array.size)]
+    lbfgs = partial(minimize, jac=True, method="L-BFGS-B", bounds=bounds, options={"maxiter": _STEPS})
+    found = lbfgs(lambda at: [tensor.numpy() for tensor in traced(tf.constant(at))], flat)
     return [part.numpy() for part in parts(found.x)]

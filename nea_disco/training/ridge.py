@@ -116,23 +116,21 @@ def _fitted(design: np.ndarray, targets: np.ndarray, choices: Sequence[np.ndarra
     for pattern in np.unique(known, axis=1).T:
         alike = (pattern == known.T).all(axis=1)
         cells, usual = np.ix_(pattern, alike), np.full(alike.sum(), _USUAL_PENALTY)
-        own = averaged_ridge(design[pattern], targets[cells], choices, usual)
-        fit.kernel[:, alike], fit.bias[alike], fit.left_out[cells] = own
+        part = averaged_ridge(design[pattern], targets[cells], choices, usual)
+        fit.kernel[:, alike], fit.bias[alike], fit.left_out[cells] = part
     return fit
 
 
 def _centres(points: np.ndarray, count: int, rng: np.random.Generator) -> np.ndarray:
     """By k-means, on one thread: several would sum in the order that they finish, so one seed could give two models."""
-    k_means = KMeans(
-        count, init=points[rng.choice(len(points), count, replace=False)], max_iter=_CLUSTERING_STEPS, tol=0
-    )
+    start = points[rng.choice(len(points), count, replace=False)]
     # It warns when copies of an essay leave too few distinct points.
     with threadpool_limits(1), warnings.catch_warnings(action="ignore"):
-        return np.asarray(k_means.fit(points).cluster_centers_)
+        return np.asarray(KMeans(count, init=start, max_iter=_CLUSTERING_STEPS, tol=0).fit(points).cluster_centers_)
 
 
 class LSA(NamedTuple):
-    """`rows` are the essays' bags, weighed by `IDF`, scaled to length 1 and multiplied by `axes`."""
+    """`rows` are the essays' bags, weighed by `idf`, scaled to length 1 and multiplied by `axes`."""
 
     idf: np.ndarray
     axes: np.ndarray
