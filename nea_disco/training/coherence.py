@@ -1,6 +1,7 @@
 """Pre-training's objectives, and its figures on held-out essays."""
 
-from collections.abc import Callable, Iterator
+from collections.abc import Callable
+from itertools import chain
 from pathlib import Path
 
 import numpy as np
@@ -11,6 +12,7 @@ from nea_disco.data.batching import Batch, Batches
 from nea_disco.data.corpus import Ints
 from nea_disco.data.error_types import ErrorType
 from nea_disco.data.negatives import NegativeSampler
+from nea_disco.evaluation.findings import Figures
 from nea_disco.evaluation.order import Pairs, order_accuracy, shape_accuracy
 from nea_disco.models.inference import outputs, traced
 from nea_disco.text.tokenizer import PAD, Tokenizer
@@ -21,27 +23,23 @@ _HELD_OUT_PAIRS_A_BATCH = 32
 _LINEAR_WEIGHT, _STYLE_WEIGHT = 0.5, 0.1
 
 
-def pretraining_losses(predicted: Batch, pairs: Batch, settings: PretrainConfig) -> tf.Tensor:
+def pretraining_losses(predicted: Batch, pairs: Batch, config: PretrainConfig) -> tf.Tensor:
     """One loss a pair. The order terms count only where the negative differs from its original."""
     original, negative = tf.split(predicted["logit"][:, 0], 2)
     classification = (tf.nn.softplus(-original) + tf.nn.softplus(negative)) / 2
-    order = (
-        settings.pairwise_weight * tf.nn.softplus(negative - original) + settings.classification_weight * classification
-    )
-    if settings.kind_head:
+    order = config.pairwise_weight * tf.nn.softplus(negative - original) + config.classification_weight * classification
+    if config.kind_head:
         labels = tf.concat([tf.zeros_like(pairs["kinds"]), pairs["kinds"] + 1], axis=0)
         naming = tf.add_n(tf.split(tf.nn.sparse_softmax_cross_entropy_with_logits(labels, predicted["kind"]), 2)) / 2
-        order += (settings.pairwise_weight + settings.classification_weight) * naming
+        order += (config.pairwise_weight + config.classification_weight) * naming
     losses, entropy = order * tf.cast(pairs["differs"], tf.float32), tf.nn.sigmoid_cross_entropy_with_logits
-    if settings.error_detection:
-        marked = tf.one_hot(pairs["errors"] - 1, len(ErrorType))
+    if config.error_detection:
+        error_labels = tf.one_hot(pairs["errors"] - 1, len(ErrorType))
         for name, weight in (("errors", 1), ("linear_errors", _LINEAR_WEIGHT)):
-            losses += weight * len(ErrorType) * _by_pair(entropy(marked, predicted[name]), pairs["tokens"])
+            losses += weight * len(ErrorType) * _by_pair(entropy(error_labels, predicted[name]), pairs["tokens"])
         losses += _STYLE_WEIGHT * _by_pair(tf.square(predicted["style"] - pairs["style"][:, None]), pairs["tokens"])
-    if settings.position_weight:
-        losses += settings.position_weight * _by_pair(
-            entropy(pairs["position"], predicted["position"]), pairs["tokens"]
-        )
+    if config.position_weight:
+        losses += config.position_weight * _by_pair(entropy(pairs["position"], predicted["position"]), pairs["tokens"])
     return losses
 
 
@@ -54,8 +52,8 @@ def _by_pair(losses: tf.Tensor, tokens: tf.Tensor) -> tf.Tensor:
 class PretrainingTasks:
     """The training loop's tasks for a coherence model on one corpus."""
 
-    def __init__(self, model: keras.Model, negatives: NegativeSampler, settings: PretrainConfig, seed: int) -> None:
-        self._model, self._negatives, self._settings, self._seed = model, negatives, settings, seed
+    def __init__(self, model: keras.Model, negatives: NegativeSampler, config: PretrainConfig, seed: int) -> None:
+        self.model, self._negatives, self._config, self._seed = model, negatives, config, seed
         self._dev_losses = traced(lambda batch: self._losses(batch, training=False))
         self._logits = traced(self._paired_logits)
         self._texts = traced(lambda batch: negatives.pairs(batch)["tokens"])
@@ -80,51 +78,45 @@ class PretrainingTasks:
                 figures |= {f"{kind_name}_{measure}": value for measure, value in accuracy.items()}
             return figures
 
-        return Task(name, self._model, batches, loss, validate, save)
+        return Task(name, self.model, batches, loss, validate, save)
 
-    def report(
-        self, best: dict[str, float], tokenizer: Tokenizer, train: Ints, held_out: Ints
-    ) -> dict[str, dict[str, float]]:
+    def report(self, best: dict[str, float], tokenizer: Tokenizer, train: Ints, held_out: Ints) -> Figures:
         """By kind: the encoder's held-out accuracy, and that of the shape-only baseline on the same pairs."""
         sample = np.random.default_rng(self._seed).permutation(train)
         report = {}
         for kind, name in self._kinds(held_out):
             usable = self._negatives.corruptible[kind]
-            report[name] = {
-                "essays": int(usable[held_out].sum()),
-                **{m: best[f"{name}_{m}"] for m in ("pairwise", "single", "named") if f"{name}_{m}" in best},
-            }
+            measures = {m: best[f"{name}_{m}"] for m in ("pairwise", "single", "named") if f"{name}_{m}" in best}
+            report[name] = {"essays": int(usable[held_out].sum()), **measures}
             if usable[train].any():
                 taught = self._pairs(sample[usable[sample]][:_MOST_BASELINE_ESSAYS], kind)
                 baseline = shape_accuracy(tokenizer, taught, self._pairs(held_out, kind))
                 report[name] |= {f"shape_{measure}": value for measure, value in baseline.items()}
         return report
 
-    def _kinds(self, essays: Ints) -> Iterator[tuple[int, str]]:
-        for kind, name in enumerate(self._settings.shuffles):
-            if self._negatives.corruptible[kind, essays].any():
-                yield kind, name
+    def _kinds(self, essays: Ints) -> list[tuple[int, str]]:
+        usable = self._negatives.corruptible[:, essays]
+        return [(kind, name) for kind, name in enumerate(self._config.shuffles) if usable[kind].any()]
 
     def _fixed(self, essays: Ints, kind: int | None) -> Batches:
         """The same shuffles at every call, so that epochs can be compared."""
         return self._negatives.batches(essays, _HELD_OUT_PAIRS_A_BATCH, np.random.default_rng([self._seed, 0]), kind)
 
     def _pairs(self, essays: Ints, kind: int) -> Pairs:
-        halves = [np.split(tokens, 2) for tokens in self._fixed(essays, kind).map(self._texts)]
-        return [ids for originals, _ in halves for ids in originals], [
-            ids for _, negatives in halves for ids in negatives
-        ]
+        halves = (np.split(tokens, 2) for tokens in self._fixed(essays, kind).map(self._texts))
+        originals, negatives = zip(*halves, strict=True)
+        return list(chain(*originals)), list(chain(*negatives))
 
     def _losses(self, batch: Batch, training: bool) -> tf.Tensor:
         pairs = self._negatives.pairs(batch)
-        return pretraining_losses(outputs(self._model, pairs, training), pairs, self._settings)
+        return pretraining_losses(outputs(self.model, pairs, training), pairs, self._config)
 
     def _paired_logits(self, batch: Batch) -> tf.Tensor:
         """The original's and the negative's and, with the kind head, whether it names the negative's kind."""
         pairs = self._negatives.pairs(batch)
-        predicted = outputs(self._model, pairs)
+        predicted = outputs(self.model, pairs)
         parts = tf.split(predicted["logit"], 2)
-        if self._settings.kind_head:
+        if self._config.kind_head:
             # Half of all texts are intact, so that class would win even over a kind that the head suspects.
             is_named = tf.argmax(tf.split(predicted["kind"], 2)[1][:, 1:], axis=1) == pairs["kinds"]
             parts.append(tf.cast(is_named, tf.float32)[:, None])

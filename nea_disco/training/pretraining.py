@@ -2,20 +2,20 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
-from functools import cache, partial
+from functools import partial
 from pathlib import Path
-from typing import Any
 
 import numpy as np
 
 from nea_disco.backend import building
 from nea_disco.config import DEFAULT_SEED, KINDS, PathLike, PretrainConfig
-from nea_disco.data.corpus import Corpus, Ragged
+from nea_disco.data.corpus import Corpus, Ints, Ragged
 from nea_disco.data.error_types import error_tables
 from nea_disco.data.features import style_measures
 from nea_disco.data.negatives import NegativeSampler
 from nea_disco.data.pieces import PieceFinder, corruptible
 from nea_disco.errors import InputError
+from nea_disco.evaluation.findings import Figures
 from nea_disco.io.encoders import read_encoder
 from nea_disco.io.essays import Layout
 from nea_disco.io.files import write_bytes, write_json
@@ -30,6 +30,7 @@ from nea_disco.progress import log
 from nea_disco.report.page import write_report
 from nea_disco.report.runs import left_out_section, order_section, training_section
 from nea_disco.text.indicators import built_in_indicators, parse_indicators
+from nea_disco.text.tokenizer import Tokenizer
 from nea_disco.training.coherence import PretrainingTasks
 from nea_disco.training.fingerprints import fingerprint, layout_record
 from nea_disco.training.loop import fit
@@ -49,87 +50,94 @@ class PretrainFiles:
     layout: Layout = field(default_factory=Layout)
     skip_bad_rows: bool = False
 
-    def fingerprints(self) -> dict[str, Any]:
-        lists = {name: [fingerprint(path) for path in getattr(self, name)] for name in ("corpora", "exclude")}
-        return (
-            lists
-            | {"layout": layout_record(self.layout), "skip_bad_rows": self.skip_bad_rows}
-            | {name: fingerprint(getattr(self, name)) for name in ("target", "encoder", "embeddings", "indicators")}
-        )
 
-
-def pretrain(files: PretrainFiles, settings: PretrainConfig, run: Run, seed: int = DEFAULT_SEED) -> dict[str, Any]:
+def pretrain(files: PretrainFiles, config: PretrainConfig, run: Run, seed: int = DEFAULT_SEED) -> Figures:
     """Train on the corpora and then on the target. Gives the held-out figures, by stage and kind.
 
     There are none on a worker that is not the chief, or if the run had finished already.
     """
     check_one_start(files.encoder, files.embeddings)
-    record = {"command": "pretrain", **files.fingerprints(), "seed": seed, "recipe": to_json(settings)}
+    record = _record(files, config, seed)
     if run.is_done(record):
         return {}
-    saved = read_encoder(files.encoder) if files.encoder else None
-    with building(), run.cluster.strategy.scope():
-        encoder = restored_encoder(saved) if saved else None
-    listed = files.indicators
-    indicators = parse_indicators(text_lines(listed), listed) if listed else built_in_indicators()
-    units = [KINDS[kind].unit for kind in settings.shuffles]
-    if "indicator" in units and not files.indicators:
-        log.info(f"No --indicators: using the built-in list of {len(indicators.senses)}.")
-    problems = Problems(files.skip_bad_rows)
+    trainer, problems = _Pretrainer(files, config, run, seed), Problems(files.skip_bad_rows)
     corpus, stages = read_stages(files.corpora, files.target, files.exclude, files.layout, problems)
-
-    paragraph_tokens = settings.always_paragraph_tokens or "paragraph" in units
-    openers = indicators.openers if {"indicator", "clause"} & set(units) else ()
-    tokenizer = saved.tokenizer if saved else new_tokenizer(corpus, settings.encoder, paragraph_tokens, openers)
-    finder = PieceFinder(tokenizer, indicators, settings.swap_by_sense)
-    pieces = list(map(cache(partial(finder.pieces, corpus)), units))
-    for stage in stages:
-        _check_kinds(stage, dict(zip(settings.shuffles, pieces, strict=True)), finder, corpus)
+    tokenizer = trainer.choose_tokenizer(corpus)
+    pieces = trainer.find_pieces(corpus, tokenizer, stages)
     held_out = held_out_essays(stages, corruptible(pieces), seed)
-
-    settings = replace(settings, logit_scale=saved.logit_scale) if saved else settings
-    with building(seed), run.cluster.strategy.scope():
-        encoder = encoder or new_encoder(corpus, tokenizer, settings.encoder, files.embeddings, seed)
-        model = build_coherence_model(encoder.network, settings)
-    set_layer_weights(model, saved.heads if saved else {})
-    tasks = PretrainingTasks(model, _negative_sampler(corpus, pieces, encoder, settings), settings, seed)
+    encoder, tasks = trainer.build(corpus, tokenizer, pieces)
     del corpus, pieces
-
-    def save(path: Path) -> None:
-        write_bytes(path, model_bytes(model_file_of(encoder, model, logit_scale=settings.logit_scale)))
-
     note_licence(encoder.licence)
     run.begin(record)
     run.note_left_out(problems)
-    names = ["encoder-stage1.h5", "encoder.h5"][-len(stages) :]
-    report = {}
-    for number, (stage, name) in enumerate(zip(stages, names, strict=True), 1):
-        split = np.setdiff1d(stage.essays, held_out), np.intersect1d(stage.essays, held_out)
-        schedule = settings.later_schedule if files.encoder or number > 1 else settings.schedule
-        best = fit(tasks.task(stage.name, number, schedule, *split, save), schedule, run)
-        run.write(partial(save, run.folder / name))
-        if run.cluster.is_chief:
-            report[stage.name] = tasks.report(best, tokenizer, *split)
-    run.write(partial(_write_results, run, stages, report, problems))
+    figures = trainer.train(encoder, tasks, stages, held_out)
+    run.write(lambda: _write_results(run, stages, figures, problems))
     run.finish(not_made=[] if files.target else ["encoder-stage1.h5"])
-    return report
+    return figures
 
 
-def _negative_sampler(
-    corpus: Corpus, pieces: list[Ragged], encoder: TextEncoder, settings: PretrainConfig
-) -> NegativeSampler:
-    tokenizer, ids, errors, style = encoder.tokenizer, corpus.ids(encoder.tokenizer), None, None
-    if settings.error_detection:
-        errors, style = (
-            error_tables(tokenizer, word_vectors_of(encoder.network), ids),
-            style_measures(corpus, tokenizer),
-        )
-    return NegativeSampler(
-        ids, pieces, settings.moves, tokenizer.recased_ids(), errors, settings.position_weight > 0, style
-    )
+def _record(files: PretrainFiles, config: PretrainConfig, seed: int) -> dict[str, object]:
+    lists = {name: [fingerprint(path) for path in getattr(files, name)] for name in ("corpora", "exclude")}
+    reading = {"layout": layout_record(files.layout), "skip_bad_rows": files.skip_bad_rows}
+    digests = {name: fingerprint(getattr(files, name)) for name in ("target", "encoder", "embeddings", "indicators")}
+    return {"command": "pretrain", **lists, **reading, **digests, "seed": seed, "recipe": to_json(config)}
 
 
-def _write_results(run: Run, stages: Sequence[Stage], found: dict[str, Any], problems: Problems) -> None:
+class _Pretrainer:
+    def __init__(self, files: PretrainFiles, config: PretrainConfig, run: Run, seed: int) -> None:
+        self.files, self.run, self.seed = files, run, seed
+        self.saved = read_encoder(files.encoder) if files.encoder else None
+        self.config = replace(config, logit_scale=self.saved.logit_scale) if self.saved else config
+        with building(), run.cluster.strategy.scope():
+            self.restored = restored_encoder(self.saved) if self.saved else None
+        listed = files.indicators
+        self.indicators = parse_indicators(text_lines(listed), listed) if listed else built_in_indicators()
+        if "indicator" in config.units and not listed:
+            log.info(f"No --indicators: using the built-in list of {len(self.indicators.senses)}.")
+
+    def choose_tokenizer(self, corpus: Corpus) -> Tokenizer:
+        if self.saved:
+            return self.saved.tokenizer
+        paragraph_tokens = self.config.always_paragraph_tokens or "paragraph" in self.config.units
+        openers = self.indicators.openers if {"indicator", "clause"} & set(self.config.units) else ()
+        return new_tokenizer(corpus, self.config.encoder, paragraph_tokens, openers)
+
+    def find_pieces(self, corpus: Corpus, tokenizer: Tokenizer, stages: Sequence[Stage]) -> list[Ragged]:
+        finder = PieceFinder(tokenizer, self.indicators, self.config.swap_by_sense)
+        pieces = finder.pieces_of_each(corpus, self.config.units)
+        for stage in stages:
+            _check_kinds(stage, dict(zip(self.config.shuffles, pieces, strict=True)), finder, corpus)
+        return pieces
+
+    def build(self, corpus: Corpus, tokenizer: Tokenizer, pieces: list[Ragged]) -> tuple[TextEncoder, PretrainingTasks]:
+        config, seed = self.config, self.seed
+        with building(seed), self.run.cluster.strategy.scope():
+            encoder = self.restored or new_encoder(corpus, tokenizer, config.encoder, self.files.embeddings, seed)
+            model = build_coherence_model(encoder.network, config)
+        set_layer_weights(model, self.saved.heads if self.saved else {})
+        ids, recased, positions = corpus.ids(tokenizer), tokenizer.recased_ids(), config.position_weight > 0
+        errors = error_tables(tokenizer, word_vectors_of(encoder.network), ids) if config.error_detection else None
+        style = style_measures(corpus, tokenizer) if config.error_detection else None
+        negatives = NegativeSampler(ids, pieces, config.moves, recased, errors, positions, style)
+        return encoder, PretrainingTasks(model, negatives, config, seed)
+
+    def train(self, encoder: TextEncoder, tasks: PretrainingTasks, stages: Sequence[Stage], held_out: Ints) -> Figures:
+        def save(path: Path) -> None:
+            write_bytes(path, model_bytes(model_file_of(encoder, tasks.model, logit_scale=self.config.logit_scale)))
+
+        figures = {}
+        for number, stage in enumerate(stages, 1):
+            split = np.setdiff1d(stage.essays, held_out), np.intersect1d(stage.essays, held_out)
+            schedule = self.config.later_schedule if self.saved or number > 1 else self.config.schedule
+            best = fit(tasks.task(stage.name, number, schedule, *split, save), schedule, self.run)
+            name = "encoder.h5" if number == len(stages) else "encoder-stage1.h5"
+            self.run.write(partial(save, self.run.folder / name))
+            if self.run.cluster.is_chief:
+                figures[stage.name] = tasks.report(best, encoder.tokenizer, *split)
+        return figures
+
+
+def _write_results(run: Run, stages: Sequence[Stage], found: Figures, problems: Problems) -> None:
     about = f"From {' and then '.join(f'{len(stage.essays):,}' for stage in stages)} essays, with some held out."
     sections = [order_section(found), *training_section(run.history), left_out_section(problems)]
     write_report(run.folder, "A pre-trained encoder", about, sections)
@@ -138,8 +146,7 @@ def _write_results(run: Run, stages: Sequence[Stage], found: dict[str, Any], pro
 
 def _check_kinds(stage: Stage, pieces: dict[str, Ragged], finder: PieceFinder, corpus: Corpus) -> None:
     """Report the essays that each kind cannot corrupt, and stop if the kinds together leave too few."""
-    usable = corruptible(list(pieces.values()))[:, stage.essays]
-    total = len(stage.essays)
+    usable, total = corruptible(list(pieces.values()))[:, stage.essays], len(stage.essays)
     working = [kind for kind, row in zip(pieces, usable, strict=True) if row.any()]
     for kind, row in zip(pieces, usable, strict=True):
         said = f"{stage.source}: the {kind} shuffle cannot corrupt {total - row.sum():,} of the {total:,} essays"
@@ -149,10 +156,9 @@ def _check_kinds(stage: Stage, pieces: dict[str, Ragged], finder: PieceFinder, c
             log.warning(f"{said}, as none has two different {KINDS[kind].unit}s. Going on with: {', '.join(working)}.")
     if usable.any(axis=0).sum() < 2:
         untried = dict.fromkeys(kind.unit for name, kind in KINDS.items() if name == kind.unit and name not in pieces)
-        others = [unit for unit in untried if np.count_nonzero(finder.pieces(corpus, unit).lengths[stage.essays]) > 1]
-        advice = (
-            f"Use --shuffle {others[0]}, which works on them." if others else "No other kind can; give longer essays."
-        )
+        others = (unit for unit in untried if np.count_nonzero(finder.pieces(corpus, unit).lengths[stage.essays]) > 1)
+        other = next(others, None)
+        advice = f"Use --shuffle {other}, which works on them." if other else "No other kind can; give longer essays."
         units = " or ".join(dict.fromkeys(f"{KINDS[kind].unit}s" for kind in pieces))
         raise InputError(
             f"{stage.source}: --shuffle {','.join(pieces)} can corrupt {'only one' if working else 'none'} of the "

@@ -3,7 +3,6 @@
 from collections import Counter
 from collections.abc import Iterator
 from dataclasses import dataclass, field, replace
-from functools import cache, partial
 from pathlib import Path
 
 import numpy as np
@@ -19,11 +18,8 @@ from nea_disco.errors import InputError
 from nea_disco.evaluation.bootstrap import Sample
 from nea_disco.evaluation.findings import Figures, figures_of
 from nea_disco.evaluation.measures import Moments
-from nea_disco.evaluation.probes import contents
-from nea_disco.evaluation.probes.contents import TRAINED, UNTRAINED, Negatives, order_figures
+from nea_disco.evaluation.probes import contents, planting, robustness
 from nea_disco.evaluation.probes.linear import FEWEST_ESSAYS, folds_of, probed
-from nea_disco.evaluation.probes.planting import planted_figures
-from nea_disco.evaluation.probes.robustness import attack_figures
 from nea_disco.io.essays import Essays, Layout, read_essays
 from nea_disco.io.files import write_json
 from nea_disco.io.names import PROMPT_ID
@@ -65,26 +61,23 @@ def probe(job: ProbeJob, model: Predictor, untrained: Predictor, folder: Path) -
     chosen = np.sort(np.random.default_rng(job.seed).permutation(len(every.ids))[: job.most_essays])
     essays = every.only(chosen.tolist())
     if len(chosen) < len(every.ids):
-        log.info(
-            f"{job.essays}: probing with {len(chosen):,} of the {len(every.ids):,} essays. --most-essays sets that."
-        )
+        share = f"{len(chosen):,} of the {len(every.ids):,}"
+        log.info(f"{job.essays}: probing with {share} essays. --most-essays sets that.")
     # The attacks pair essays by prompt, even for a model that reads none.
-    contexts = [
-        context._replace(prompt=prompt)
-        for context, prompt in zip(model.contexts(essays), essays.prompts(), strict=True)
-    ]
+    pairs = zip(model.contexts(essays), essays.prompts(), strict=True)
+    contexts = [context._replace(prompt=prompt) for context, prompt in pairs]
     corpus = model.analyse(essays.documents)
-    facts = {name: scores[chosen] for name, scores in _scores(job, model, every, problems).items()} | {
-        "log of words": np.log1p(word_counts(corpus)),
-        "log of paragraphs": np.log(np.diff(corpus.essay_offsets)),
-        "prompt": np.array([cell.strip() for cell in essays.find(PROMPT_ID) or essays.prompts()], object),
-    }
+    facts = {name: scores[chosen] for name, scores in _scores(job, model, every, problems).items()}
+    facts["log of words"] = np.log1p(word_counts(corpus))
+    facts["log of paragraphs"] = np.log(np.diff(corpus.essay_offsets))
+    facts["prompt"] = np.array([cell.strip() for cell in essays.find(PROMPT_ID) or essays.prompts()], object)
     log.info("Trying the attacks.")
-    attacks = attack_figures(model, essays.documents, contexts, job.seed)
+    attacks = robustness.attack_figures(model, essays.documents, contexts, job.seed)
     log.info("Probing the vectors.")
-    models = {TRAINED: model, UNTRAINED: untrained}
+    models = {contents.TRAINED: model, contents.UNTRAINED: untrained}
     vectors = {name: encoder.encode(essays.documents) for name, encoder in models.items()}
-    others, cosines = contents.nearest(vectors[TRAINED])
+    others, cosines = contents.nearest(vectors[contents.TRAINED])
+    negatives = _negatives(corpus, tokenizer, job.seed)
     found: Figures = {
         "model": Path(job.model).name,
         "kind": "scorer" if spec else "encoder",
@@ -93,12 +86,12 @@ def probe(job: ProbeJob, model: Predictor, untrained: Predictor, folder: Path) -
         "essays_read": len(every.ids),
         "left_out": len(problems.left_out),
         "tricks": attacks,
-        "order": list(order_figures(models, vectors, corpus.ids(tokenizer), _negatives(corpus, tokenizer, job.seed))),
+        "order": list(contents.order_figures(models, vectors, corpus.ids(tokenizer), negatives)),
         "probes": list(contents.probe_figures(vectors, facts)),
         "neighbours": list(contents.neighbour_figures(others, facts)),
         "ratings": rated and _rating_figures(models, rated, Counter(contexts).most_common(1)[0][0]),
-        "planted": planted_figures(model, essays.documents, contexts, job.seed),
-        "map": list(contents.essay_figures(essays.ids, vectors[TRAINED], others, cosines)),
+        "planted": planting.planted_figures(model, essays.documents, contexts, job.seed),
+        "map": list(contents.essay_figures(essays.ids, vectors[contents.TRAINED], others, cosines)),
     }
     write_probe_report(folder, found, essays, others, facts, problems)
     write_json(folder / "metrics.json", found)
@@ -106,10 +99,8 @@ def probe(job: ProbeJob, model: Predictor, untrained: Predictor, folder: Path) -
 
 
 def _check_count(essays: Essays) -> None:
-    if len(essays.ids) < FEWEST_ESSAYS:
-        raise InputError(
-            f"{essays.table.path}: {len(essays.ids)} essays are too few to probe with. Give {FEWEST_ESSAYS} or more."
-        )
+    if (size := len(essays.ids)) < FEWEST_ESSAYS:
+        raise InputError(f"{essays.table.path}: {size} essays are too few to probe with. Give {FEWEST_ESSAYS} or more.")
 
 
 def _read_ratings(job: ProbeJob, problems: Problems) -> Rated | None:
@@ -132,9 +123,9 @@ def _scores(job: ProbeJob, model: Predictor, essays: Essays, problems: Problems)
     if (rubric := job.rubric or (Rubric(present) if present else None)) is None:
         return {}
     # An essay with no score is still probed in every other way, so it is not listed as left out.
-    own = Problems(problems.skip)
-    (rated,) = rated_files([essays], rubric, own)
-    faults = (row for row in own.left_out if row.is_fault)
+    of_scores = Problems(problems.skip)
+    (rated,) = rated_files([essays], rubric, of_scores)
+    faults = (row for row in of_scores.left_out if row.is_fault)
     problems.left_out.extend(replace(row, reason=f"{row.reason}; only its scores are left out") for row in faults)
     scores = np.full((len(essays.ids), len(rubric.names)), np.nan)
     scores[np.isin([rows[0] for rows in essays.rows], [rows[0] for rows in rated.essays.rows])] = rated.scores
@@ -147,27 +138,23 @@ def _scores(job: ProbeJob, model: Predictor, essays: Essays, problems: Problems)
 
 def _rating_figures(models: dict[str, Predictor], rated: Rated, context: Context) -> Figures:
     """Spearman's correlation with people's ratings. A scorer is told that each text has this `context`."""
-    documents, human, model = rated.essays.documents, rated.scores[:, 0], models[TRAINED]
+    documents, human, model = rated.essays.documents, rated.scores[:, 0], models[contents.TRAINED]
     predictions, sample = model.predict(documents, [context] * len(documents)), Sample.resampled(len(documents))
-    found = {
-        f"own output: {name}": np.array([one.scores[name] for one in predictions]) for name in model.probed_outputs
-    }
+    found = {f"own output: {name}": np.array([p.scores[name] for p in predictions]) for name in model.probed_outputs}
     found |= {name: probed(encoder.encode(documents), human) for name, encoder in models.items()}
     found["number of words"] = np.array([prediction.measures["words"] for prediction in predictions])
-    rows = [
-        {"system": name, **figures_of({"spearman": Moments.of(rankdata(human), rankdata(own), sample).pearson})}
-        for name, own in found.items()
-        if not np.isnan(own).any()
-    ]
+    ranks = {name: rankdata(values) for name, values in found.items() if not np.isnan(values).any()}
+    spearman = {name: Moments.of(rankdata(human), ranks[name], sample).pearson for name in ranks}
+    rows = [{"system": name, **figures_of({"spearman": values})} for name, values in spearman.items()]
     return {"source": Path(rated.essays.table.path).name, "texts": len(documents), "systems": rows}
 
 
-def _negatives(corpus: Corpus, tokenizer: Tokenizer, seed: int) -> Iterator[Negatives]:
+def _negatives(corpus: Corpus, tokenizer: Tokenizer, seed: int) -> Iterator[contents.Negatives]:
     """Each kind that works on enough essays, those essays, and their negatives' ids."""
-    settings = PretrainConfig(shuffles=tuple(KINDS))
-    finder = PieceFinder(tokenizer, built_in_indicators(), settings.swap_by_sense)
-    pieces = list(map(cache(partial(finder.pieces, corpus)), (kind.unit for kind in KINDS.values())))
-    negatives = NegativeSampler(corpus.ids(tokenizer), pieces, settings.moves, tokenizer.recased_ids(), errors=None)
+    config = PretrainConfig(shuffles=tuple(KINDS))
+    finder = PieceFinder(tokenizer, built_in_indicators(), config.swap_by_sense)
+    pieces = finder.pieces_of_each(corpus, config.units)
+    negatives = NegativeSampler(corpus.ids(tokenizer), pieces, config.moves, tokenizer.recased_ids(), errors=None)
     shuffled = traced(lambda batch: tf.split(negatives.pairs(batch)["tokens"], 2)[1])
     for number, kind in enumerate(progress(KINDS, "Corruptions", unit="kind")):
         if len(essays := np.flatnonzero(negatives.corruptible[number])) >= FEWEST_ESSAYS:

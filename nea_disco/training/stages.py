@@ -8,15 +8,16 @@ from itertools import chain
 import numpy as np
 
 from nea_disco.config import PathLike
-from nea_disco.data.corpus import Corpus, Ints, analyse
+from nea_disco.data.corpus import NO_ESSAYS, Corpus, Ints, analyse
 from nea_disco.errors import InputError
 from nea_disco.io.essays import Layout, essay_documents
 from nea_disco.io.problems import Problems
 from nea_disco.progress import log
 from nea_disco.text.document import Document
 
-_HELD_OUT_SHARE = 0.1
-_MOST_HELD_OUT = 500
+_HELD_OUT_SHARE, _MOST_HELD_OUT = 0.1, 500
+
+Paths = Sequence[PathLike]
 
 
 @dataclass(frozen=True)
@@ -29,22 +30,17 @@ class Stage:
 
 
 def read_stages(
-    corpora: Sequence[PathLike],
-    target: PathLike | None,
-    exclude: Sequence[PathLike],
-    layout: Layout,
-    problems: Problems,
+    corpora: Paths, target: PathLike | None, exclude: Paths, layout: Layout, problems: Problems
 ) -> tuple[Corpus, list[Stage]]:
     """The distinct essays of all the files, and the stages over them. Texts are compared once cleaned, and not kept."""
     excluded = set(map(_digest, essay_documents(exclude, layout, Problems(skip=problems.skip))))
     numbers: dict[bytes, int] = {}
     stages: list[Stage] = []
 
-    def unseen(name: str, paths: Sequence[PathLike]) -> Iterator[Document]:
+    def unseen(name: str, paths: Paths) -> Iterator[Document]:
         source, kept, left_out = ", ".join(map(str, paths)), [], 0
         for document in essay_documents(paths, layout, problems):
-            digest = _digest(document)
-            if digest in excluded:
+            if (digest := _digest(document)) in excluded:
                 left_out += 1
                 continue
             if digest not in numbers:
@@ -71,7 +67,7 @@ def held_out_essays(stages: Sequence[Stage], corruptible: np.ndarray, seed: int)
 
     They are chosen before any shuffle is made, so an essay and its negatives are always on one side.
     """
-    held_out = decided = np.zeros(0, np.int64)
+    held_out = decided = NO_ESSAYS
     usable = [stage.essays[corruptible[:, stage.essays].any(axis=0)] for stage in stages]
     # Stages may share essays. The smaller chooses first, or the larger could take all that it has to train on.
     for essays in sorted(usable, key=len):

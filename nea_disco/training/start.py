@@ -16,44 +16,40 @@ from nea_disco.text.tokenizer import RESERVED, Tokenizer, words
 
 def new_tokenizer(
     corpus: Corpus,
-    settings: EncoderConfig,
+    config: EncoderConfig,
     paragraph_tokens: bool = True,
     both_cases: Iterable[str] = (),
     prompts: Iterable[str] = (),
 ) -> Tokenizer:
     """The corpus's commonest words. A word of a prompt counts once for each essay written to it."""
-    counts, fewest = corpus.counts(settings.lowercase), settings.min_essay_share * len(corpus)
+    counts, fewest = corpus.counts(config.lowercase), config.min_essay_share * len(corpus)
     if fewest > 1:
-        holders = corpus.counts(settings.lowercase, once_an_essay=True)
+        holders = corpus.counts(config.lowercase, once_an_essay=True)
         counts = Counter({word: count for word, count in counts.items() if holders[word] >= fewest})
     for prompt, essays in Counter(prompts).items():
-        counts.update({word.lower() if settings.lowercase else word: essays for word in words(prompt)})
-    vocabulary = commonest(
-        counts, settings.vocabulary_size, settings.min_count, () if settings.lowercase else both_cases
-    )
-    return Tokenizer(vocabulary, settings.lowercase, paragraph_tokens)
+        counts.update({word.lower() if config.lowercase else word: essays for word in words(prompt)})
+    vocabulary = commonest(counts, config.vocabulary_size, config.min_count, () if config.lowercase else both_cases)
+    return Tokenizer(vocabulary, config.lowercase, paragraph_tokens)
 
 
 def new_encoder(
-    corpus: Corpus, tokenizer: Tokenizer, settings: EncoderConfig, embeddings: PathLike | None, seed: int
+    corpus: Corpus, tokenizer: Tokenizer, config: EncoderConfig, embeddings: PathLike | None, seed: int
 ) -> TextEncoder:
     """An untrained encoder, on word vectors from a file or from the corpus."""
     if embeddings is None:
-        log.info(f"No {argument('embeddings')}: learning {settings.width}-wide word vectors from the essays.")
-        vectors = learn_vectors(corpus.ids(tokenizer), tokenizer, settings.width, seed)
+        log.info(f"No {argument('embeddings')}: learning {config.width}-wide word vectors from the essays.")
+        vectors = learn_vectors(corpus.ids(tokenizer), tokenizer, config.width, seed)
     else:
         found = read_word_vectors(embeddings, {word.lower() for word in tokenizer.vocabulary})
         vectors, covered = completed(found, tokenizer, seed)
         counts = corpus.counts(tokenizer.lowercase)
         share = sum(counts[word] for word in compress(tokenizer.vocabulary, covered)) / counts.total()
-        log.info(
-            f"{embeddings} covers {covered.sum():,} of the {len(vectors) - len(RESERVED):,} words, "
-            f"and {share:.1%} of the essays' tokens; the rest start at random."
-        )
-    if settings.unidirectional:
-        network = NeaNetwork(embdim=vectors.shape[1], rnndim=settings.units)
+        covers = f"covers {covered.sum():,} of the {len(vectors) - len(RESERVED):,} words"
+        log.info(f"{embeddings} {covers}, and {share:.1%} of the essays' tokens; the rest start at random.")
+    if config.unidirectional:
+        network = NeaNetwork(embdim=vectors.shape[1], rnndim=config.units)
         return TextEncoder(build_unidirectional_encoder(vectors, network), tokenizer, nea=network)
-    return TextEncoder(build_encoder(vectors, settings.units, settings.chrono_init), tokenizer)
+    return TextEncoder(build_encoder(vectors, config.units, config.chrono_init), tokenizer)
 
 
 def note_licence(licence: str) -> None:
