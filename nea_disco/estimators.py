@@ -19,18 +19,9 @@ from sklearn.metrics import make_scorer
 from sklearn.utils import check_random_state
 from sklearn.utils.validation import check_is_fitted
 
+from nea_disco import config
 from nea_disco.api import Encoder, Scorer
-from nea_disco.config import (
-    COHERENCE_SOURCES,
-    DEFAULT_SEED,
-    SCORE_TYPES,
-    SCORER_PRESETS,
-    PathLike,
-    System,
-    check_choice,
-    with_order_traits,
-    with_schedule,
-)
+from nea_disco.config import PathLike, System, check_choice
 from nea_disco.errors import ConfigError, InputError
 from nea_disco.evaluation.bootstrap import Sample
 from nea_disco.evaluation.measures import agreement
@@ -87,8 +78,8 @@ class EssayRegressor(RegressorMixin, _OverTexts):
         dropout: float | None = None,
         clip_norm: float | None = None,
         scale: str | None = None,
-        score_type: str = SCORE_TYPES[0],
-        random_state: int | np.random.RandomState | None = DEFAULT_SEED,
+        score_type: str = config.SCORE_TYPES[0],
+        random_state: int | np.random.RandomState | None = config.DEFAULT_SEED,
     ) -> None:
         self.encoder, self.freeze_encoder, self.pfe, self.prompt_encoder = encoder, freeze_encoder, pfe, prompt_encoder
         self.preset, self.embeddings, self.epochs, self.batch_size = preset, embeddings, epochs, batch_size
@@ -101,12 +92,8 @@ class EssayRegressor(RegressorMixin, _OverTexts):
         return tags
 
     def fit(self, X: Any, y: ArrayLike) -> Self:
-        from nea_disco.training.folds import Fold, split_fold
+        from nea_disco.training import folds, scored, scorer_losses, scorer_setup, start
         from nea_disco.training.run import Run
-        from nea_disco.training.scored import ScoredEssays
-        from nea_disco.training.scorer_losses import scoring_task
-        from nea_disco.training.scorer_setup import build_trainer
-        from nea_disco.training.start import note_licence
 
         system, rng = self._system(), check_random_state(self.random_state)
         seed = int(self.random_state if isinstance(self.random_state, Integral) else rng.randint(2**31))
@@ -114,12 +101,12 @@ class EssayRegressor(RegressorMixin, _OverTexts):
         scores = _scores(y, "y", len(documents))
         declared = _declared(y, scores, self.scale)
         essays, groups = np.arange(len(documents)), np.full(len(documents), ONE_GROUP)
-        data = ScoredEssays("y", list(map(str, essays)), documents, prompts, groups, scores, [], declared, {})
-        split = split_fold(data, Fold("", essays, essays[:0], essays[:0]), system.recipe, seed)
+        data = scored.ScoredEssays("y", list(map(str, essays)), documents, prompts, groups, scores, [], declared, {})
+        split = folds.split_fold(data, folds.Fold("", essays, essays[:0], essays[:0]), system.recipe, seed)
         with TemporaryDirectory(prefix="nea-disco-") as folder, Run(folder) as run:
-            trainer = build_trainer(system, data, split, seed, run)
-            note_licence(trainer.encoder.licence)
-            task = scoring_task(trainer, "scorer", system.schedule.batch_size)
+            trainer = scorer_setup.build_trainer(system, data, split, seed, run)
+            start.note_licence(trainer.encoder.licence)
+            task = scorer_losses.scoring_task(trainer, "scorer", system.schedule.batch_size)
             trainer.train(replace(task, save=None), system.schedule, run)
         self.model_file_, self.is_flat_ = trainer.model_file().to_bytes(), np.ndim(y) == 1
         self.__dict__.pop("_model", None)
@@ -128,7 +115,7 @@ class EssayRegressor(RegressorMixin, _OverTexts):
     def _system(self) -> System:
         from nea_disco.training.start import check_one_start
 
-        check_choice("score_type", self.score_type, SCORE_TYPES)
+        check_choice("score_type", self.score_type, config.SCORE_TYPES)
         given = {name: value for name in _NUMBERS if (value := getattr(self, name)) is not None}
         for name, value in given.items():
             kind, low, below = _NUMBERS[name]
@@ -136,13 +123,14 @@ class EssayRegressor(RegressorMixin, _OverTexts):
                 number = "a whole number" if kind is Integral else "a number"
                 raise ConfigError(f"{name} must be {number} from {low:g} to below {below:g}. Received: {value!r:.80}.")
             given[name] = int(value) if kind is Integral else float(value)  # type: ignore[call-overload]
-        recipe = with_schedule(SCORER_PRESETS[check_choice("preset", self.preset, SCORER_PRESETS)], given)
+        check_choice("preset", self.preset, config.SCORER_PRESETS)
+        recipe = config.with_schedule(config.SCORER_PRESETS[self.preset], given)
         if self.local_coherence:
-            recipe = replace(recipe, head=replace(recipe.head, local_coherence=COHERENCE_SOURCES[0]))
+            recipe = replace(recipe, head=replace(recipe.head, local_coherence=config.COHERENCE_SOURCES[0]))
         if self.order_traits is not None:
             if not isinstance(self.order_traits, str):
                 raise ConfigError(f'order_traits must be like "a,b" or "none". Received: {self.order_traits!r:.80}.')
-            recipe = with_order_traits(recipe, [name.strip() for name in self.order_traits.split(",")])
+            recipe = config.with_order_traits(recipe, [name.strip() for name in self.order_traits.split(",")])
         named = _path("encoder", self.encoder), _path("embeddings", self.embeddings)
         encoder, embeddings = starting_files(*named, self.preset)
         check_one_start(encoder, embeddings)
@@ -154,14 +142,10 @@ class EssayRegressor(RegressorMixin, _OverTexts):
 
     def predict(self, X: Any) -> NDArray[np.float64]:
         check_is_fitted(self)
-        documents, prompts = _documents(
-            X, "The scorer was trained with prompts, and" if self._model.needs_prompts else None
-        )
-        scores = (
-            self._model.score([document.text for document in documents], prompts, score_type=self.score_type)
-            .iloc[:, :-1]
-            .to_numpy(float)
-        )
+        needed_by = "The scorer was trained with prompts, and" if self._model.needs_prompts else None
+        documents, prompts = _documents(X, needed_by)
+        table = self._model.score([document.text for document in documents], prompts, score_type=self.score_type)
+        scores = table.iloc[:, :-1].to_numpy(float)
         return scores[:, 0] if self.is_flat_ else scores
 
     def save(self, path: PathLike) -> None:
@@ -205,8 +189,8 @@ def qwk(y_true: ArrayLike, y_pred: ArrayLike, *, scale: str | None = None) -> fl
         raise InputError(f"y_pred needs a number for each score of y_true, whose shape is {humans.shape}.")
     for human, machine, declared in zip(humans.T, machines.T, _scales(humans, scale, "y_true"), strict=True):
         human, machine = human[~np.isnan(human)], machine[~np.isnan(human)]
-        own = declared or inferred_scale(human).holding(machine)
-        kappas.append(agreement(human, machine, own, Sample.plain(len(human)))["qwk"][0])
+        trait_scale = declared or inferred_scale(human).holding(machine)
+        kappas.append(agreement(human, machine, trait_scale, Sample.plain(len(human)))["qwk"][0])
     return float(np.mean(kappas))
 
 
@@ -259,9 +243,9 @@ def _scales(scores: np.ndarray, text: str | None, name: str) -> list[Scale | Non
     if len(scales) not in (1, scores.shape[1]):
         raise ConfigError(f"scale gives {len(scales)} scales for {scores.shape[1]} traits. Give one, or one a trait.")
     scales *= scores.shape[1] // len(scales)
-    for own, scale in zip(scores.T, scales, strict=True):
-        if len(off := np.flatnonzero(~scale.holds(own) & ~np.isnan(own))):
-            raise InputError(f"{name}[{off[0]}]: the score {own[off[0]]:g} is off the scale {scale}.")
+    for column, scale in zip(scores.T, scales, strict=True):
+        if len(off := np.flatnonzero(~scale.holds(column) & ~np.isnan(column))):
+            raise InputError(f"{name}[{off[0]}]: the score {column[off[0]]:g} is off the scale {scale}.")
     return list(scales)
 
 
@@ -271,4 +255,4 @@ def _declared(y: ArrayLike, scores: np.ndarray, scale: str | None) -> Scales:
     if len({name for name in names if isinstance(name, str)} - {"essay_id", "flags"}) != scores.shape[1]:
         names = ["score"] if scores.shape[1] == 1 else [f"score{at + 1}" for at in range(scores.shape[1])]
     pairs = zip(names, _scales(scores, scale, "y"), strict=True)
-    return Scales({str(name): {ONE_GROUP: own} if own else {} for name, own in pairs})
+    return Scales({str(name): {ONE_GROUP: declared} if declared else {} for name, declared in pairs})

@@ -1,8 +1,9 @@
 """Cross-validation, from files to its table, predictions and report."""
 
 from collections.abc import Mapping, Sequence
-from dataclasses import asdict, dataclass, field
+from dataclasses import dataclass, field
 from functools import cache
+from itertools import product
 from pathlib import Path
 
 import numpy as np
@@ -20,7 +21,7 @@ from nea_disco.io.rubric import Rubric
 from nea_disco.report.assembly import ReportContext, write_evaluation
 from nea_disco.report.blocks import Cell, Section, Table
 from nea_disco.training.adversarial import order_traits
-from nea_disco.training.fingerprints import fingerprint, folds_record, layout_record, system_record
+from nea_disco.training.fingerprints import fingerprint, folds_record, job_record, layout_record, system_record
 from nea_disco.training.folds import Fold, folds_of_files, prompt_folds, random_folds, split_fold
 from nea_disco.training.outcome import Columns, evidence_of, prediction_columns, rescaling_caveats, write_predictions
 from nea_disco.training.run import Run
@@ -50,22 +51,22 @@ class CrossvalJob:
 
 def crossval(job: CrossvalJob, systems: Mapping[str, Grid], run: Run, seed: int = DEFAULT_SEED) -> Figures:
     """Gives the report's figures. There are none on a worker that is not the chief, or if the run had finished."""
-    _check_systems(job, systems)
+    _check_names(job, systems)
+    points = [system for grid in systems.values() for system in grid.values()]
+    for system in points:
+        check_one_start(system.encoder, system.embeddings)
     record = _record(job, systems, seed)
     if run.is_done(record):
         return {}
-    problems, points = Problems(job.skip_bad_rows), [system for grid in systems.values() for system in grid.values()]
-    files = [read_essays(job.essays, job.layout)]
+    problems, files = Problems(job.skip_bad_rows), [read_essays(job.essays, job.layout)]
     data, (essays,), _ = scored_essays(files, job.rubric, problems, points, job.report.subgroups)
     folds, seeds = _folds(job, data, essays, problems, seed), [(seed + step) % 2**32 for step in range(job.seeds)]
     if job.curve and max(job.curve) > (most := min(len(fold.known) for fold in folds)):
         raise ConfigError(f"--curve {max(job.curve)}: a fold has only {most:,} essays to learn from. Give fewer.")
     # All the systems get the same development essays, as many as the first one's recipe takes.
     splits = {
-        Round(size, own, fold.name): split_fold(data, fold, points[0].recipe, own, size)
-        for size in (None, *job.curve)
-        for own in seeds
-        for fold in folds
+        Round(size, split_seed, fold.name): split_fold(data, fold, points[0].recipe, split_seed, size)
+        for size, split_seed, fold in product((None, *job.curve), seeds, folds)
     }
     for system in points:
         order_traits(system.recipe, job.rubric.names)
@@ -79,37 +80,31 @@ def crossval(job: CrossvalJob, systems: Mapping[str, Grid], run: Run, seed: int 
     run.note_left_out(problems)
     trials = Trials(data, systems, splits, run)
     trials.run_all()
-    lead, found = job.lead or trials.best_system(), {}
+    lead = job.lead or trials.best_system()
     if job.fit_all:
         # A prompt that was left out is scored otherwise than it will be by a scorer that has seen it.
         trainer = trials.fitted_on_all(lead, seed, by_test_folds=job.folds != BY_PROMPT)
         run.write(lambda: trainer.save(run.folder / "scorer.h5"))
-    results = _Results(job, data, trials, seeds, lead)
-    run.write(lambda: found.update(results.write(run, folds, problems, systems)))
+    figures = run.write(lambda: _write_results(job, trials, folds, lead, problems))
     run.finish(not_made=["scorer.h5"] * (not job.fit_all) + [_CURVE] * (not job.curve))
-    return found
+    return figures or {}
 
 
-def _check_systems(job: CrossvalJob, systems: Mapping[str, Grid]) -> None:
+def _check_names(job: CrossvalJob, systems: Mapping[str, Grid]) -> None:
     if taken := set(systems) & {*BASELINES, "baselines"}:
         raise ConfigError(f'The name "{taken.pop()}" is kept for the baselines. Give the system another.')
     for flag, name, names in (("--against", job.report.against, [*systems, *BASELINES]), ("--lead", job.lead, systems)):
         if name is not None and name not in names:
             raise ConfigError(f'{flag} "{name}": no such system. Choose from: {", ".join(names)}.')
-    for grid in systems.values():
-        for system in grid.values():
-            check_one_start(system.encoder, system.embeddings)
 
 
 def _record(job: CrossvalJob, systems: Mapping[str, Grid], seed: int) -> dict[str, object]:
     folds = job.folds if isinstance(job.folds, int) or job.folds == BY_PROMPT else folds_record(job.folds)
-    inputs = {"essays": fingerprint(job.essays), "folds": folds, "layout": layout_record(job.layout)}
+    record = job_record("crossval", job, "essays") | {"folds": folds, "layout": layout_record(job.layout)}
     # A grid's points share their files, and word vectors can be gigabytes.
     digest = cache(fingerprint)
-    listed = [
-        {"name": name, **system_record(system, digest)} for name, grid in systems.items() for system in grid.values()
-    ]
-    return {"command": "crossval", **asdict(job), **inputs, "systems": listed, "seed": seed}
+    listed = [{"name": name, **system_record(point, digest)} for name in systems for point in systems[name].values()]
+    return record | {"systems": listed, "seed": seed}
 
 
 def _folds(job: CrossvalJob, data: ScoredEssays, essays: Essays, problems: Problems, seed: int) -> list[Fold]:
@@ -118,73 +113,48 @@ def _folds(job: CrossvalJob, data: ScoredEssays, essays: Essays, problems: Probl
     return prompt_folds(data, essays) if job.folds == BY_PROMPT else folds_of_files(essays, job.folds, problems)
 
 
-@dataclass(frozen=True)
-class _Results:
-    job: CrossvalJob
-    data: ScoredEssays
-    trials: Trials
-    seeds: Sequence[int]
-    lead: str
+def _write_results(job: CrossvalJob, trials: Trials, folds: Sequence[Fold], lead: str, problems: Problems) -> Figures:
+    folder, (evidence, columns) = trials.run.folder, _results_at(None, trials, lead, job.report)
+    write_predictions(folder / "predictions.csv", columns)
+    known, figures = round(np.mean([len(fold.known) for fold in folds])), {}
+    if job.curve:
+        smaller = {size: _results_at(size, trials, lead, job.report) for size in job.curve}
+        write_predictions(folder / _CURVE, [part for _, parts in smaller.values() for part in parts])
+        by_size = smaller | {known: (evidence, columns)}
+        figures["curve"] = [point for size, (at_size, _) in by_size.items() for point in curve_points(at_size, size)]
+    title = f"Cross-validation of {', '.join(job.rubric.names)}"
+    about = f"{len(evidence.ids):,} essays of {Path(trials.data.source).name}, in {len(folds)} folds. "
+    about += f"Each was scored by a model that had learned from about {known:,} others"
+    about += f", and the figures are means over {job.seeds} seeds." if job.seeds > 1 else "."
+    caveats = [f"The verdict is on {lead}, the system that did best on the development essays."]
+    caveats *= len(trials.systems) > 1 and not job.lead
+    fewest = min(len(trial.dev) for trial in trials.done if trial.round.size is None)
+    caveats += rescaling_caveats(next(iter(trials.systems[lead].values())).recipe.head, fewest)
+    context = ReportContext(title, about, problems, caveats, trials.run.history, figures, [_fits_section(trials)])
+    found = write_evaluation(folder, evidence, context)
+    write_json(folder / "metrics.json", found)
+    return found
 
-    def write(self, run: Run, folds: Sequence[Fold], problems: Problems, systems: Mapping[str, Grid]) -> Figures:
-        evidence, columns = self._at(None)
-        write_predictions(run.folder / "predictions.csv", columns)
-        known, figures = round(np.mean([len(fold.known) for fold in folds])), {}
-        if self.job.curve:
-            smaller = {size: self._at(size) for size in self.job.curve}
-            write_predictions(run.folder / _CURVE, [part for _, parts in smaller.values() for part in parts])
-            points = {size: own for size, (own, _) in smaller.items()} | {known: evidence}
-            figures["curve"] = [point for size, own in points.items() for point in curve_points(own, size)]
-        about = (
-            f"{len(evidence.ids):,} essays of {Path(self.data.source).name}, in {len(folds)} folds. Each was scored "
-            f"by a model that had learned from about {known:,} others"
-            + (f", and the figures are means over {len(self.seeds)} seeds." if len(self.seeds) > 1 else ".")
-        )
-        caveats = [f"The verdict is on {self.lead}, the system that did best on the development essays."]
-        caveats *= len(systems) > 1 and not self.job.lead
-        fewest = min(len(one.dev) for one in self.trials.done if one.round.size is None)
-        caveats += rescaling_caveats(next(iter(systems[self.lead].values())).recipe.head, fewest)
-        title = f"Cross-validation of {', '.join(self.job.rubric.names)}"
-        context = ReportContext(
-            title,
-            about,
-            problems,
-            caveats,
-            run.history,
-            figures,
-            [self._fits()],
-        )
-        found = write_evaluation(run.folder, evidence, context)
-        write_json(run.folder / "metrics.json", found)
-        return found
 
-    def _at(self, size: int | None) -> tuple[Evidence, list[Columns]]:
-        """The evidence for one number of scored essays, and each seed's predictions."""
-        tested = [self.trials.tested(self.trials.rounds(size, seed)) for seed in self.seeds]
-        essays, folds, scores = tested[0]
-        evidence = evidence_of(self.data, essays, [own[2] for own in tested], self.lead, self.job.report)
-        parts = []
-        for number, seed in enumerate(self.seeds):
-            ids, *rest = prediction_columns(
-                evidence, {name: f"_{name}" for name in scores}, number, self.data.declared.column
-            )
-            constants = {"seed": seed} | ({"scored_essays": size} if size else {})
-            parts.append(
-                [
-                    ids,
-                    ("fold", folds),
-                    *((name, np.full(len(essays), value)) for name, value in constants.items()),
-                    *rest,
-                ]
-            )
-        return evidence, parts
+def _results_at(size: int | None, trials: Trials, lead: str, config: ReportConfig) -> tuple[Evidence, list[Columns]]:
+    """The evidence for one number of scored essays, and each seed's predictions."""
+    tested = [trials.tested(size, seed) for seed in trials.seeds]
+    essays, folds, systems = tested[0]
+    evidence = evidence_of(trials.data, essays, [scores for _, _, scores in tested], lead, config)
+    parts, suffixes = [], {name: f"_{name}" for name in systems}
+    for number, seed in enumerate(trials.seeds):
+        ids, *rest = prediction_columns(evidence, suffixes, number, trials.data.declared.column)
+        sizes = [("scored_essays", np.full(len(essays), size))] if size else []
+        parts.append([ids, ("fold", folds), ("seed", np.full(len(essays), seed)), *sizes, *rest])
+    return evidence, parts
 
-    def _fits(self) -> Section:
-        rows: list[list[Cell]] = []
-        for one in self.trials.done:
-            is_chosen = "yes" if one is self.trials.chosen(one.round, one.system) else "no"
-            where: list[Cell] = [one.round.fold, str(one.round.seed), one.round.size or ""]
-            rows.append([one.system, *where, one.point, one.epoch, one.dev_loss, is_chosen if one.point else ""])
-        header = ("System", "Fold", "Seed", "Scored essays", "Grid point", "Epoch", "Development loss", "Chosen")
-        table = Table("fits", "Each fit", header, rows, folded=True).without_blank_columns()
-        return Section("Fits", ["Each fold's development essays chose its epoch, and its point of any grid."], [table])
+
+def _fits_section(trials: Trials) -> Section:
+    rows: list[list[Cell]] = []
+    for trial in trials.done:
+        is_chosen = "yes" if trial is trials.chosen(trial.round, trial.system) else "no"
+        where: list[Cell] = [trial.round.fold, str(trial.round.seed), trial.round.size or ""]
+        rows.append([trial.system, *where, trial.point, trial.epoch, trial.dev_loss, is_chosen if trial.point else ""])
+    header = ("System", "Fold", "Seed", "Scored essays", "Grid point", "Epoch", "Development loss", "Chosen")
+    table = Table("fits", "Each fit", header, rows, folded=True).without_blank_columns()
+    return Section("Fits", ["Each fold's development essays chose its epoch, and its point of any grid."], [table])

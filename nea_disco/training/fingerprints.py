@@ -43,3 +43,8 @@ def system_record(system: System, digest: Callable[..., object] = fingerprint) -
 
 def layout_record(layout: Layout) -> dict[str, Any]:
     return asdict(layout) | {"scores": fingerprint(layout.scores), "prompts": fingerprint(layout.prompts)}
+
+
+def job_record(command: str, job: Any, *files: str) -> dict[str, Any]:
+    """The job's fields, with fingerprints in place of the paths in those that are `files`."""
+    return {"command": command, **asdict(job), **{name: fingerprint(getattr(job, name)) for name in files}}

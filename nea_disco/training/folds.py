@@ -1,14 +1,14 @@
 """Folds of scored essays: drawn at random, read from files, or one a prompt. No score has a say in them."""
 
 from collections.abc import Hashable, Iterable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 from scipy.sparse import coo_array
 from scipy.sparse.csgraph import connected_components
 
 from nea_disco.config import PathLike, ScorerConfig
-from nea_disco.data.corpus import Ints
+from nea_disco.data.corpus import NO_ESSAYS, Ints
 from nea_disco.errors import InputError
 from nea_disco.io.essays import Essays
 from nea_disco.io.folds import all_ids, read_folds
@@ -18,8 +18,6 @@ from nea_disco.io.problems import Problems
 from nea_disco.io.scales import in_order
 from nea_disco.progress import log
 from nea_disco.training.scored import ScoredEssays, Split, split_of
-
-_NONE = np.zeros(0, np.int64)
 
 
 @dataclass(frozen=True)
@@ -68,12 +66,12 @@ def prompt_folds(data: ScoredEssays, essays: Essays) -> list[Fold]:
     folds = _each_left_out(prompts)
     if max(len(fold.name) for fold in folds) <= 40:
         return folds
-    return [Fold(f"{at}: {fold.name[:36]}", fold.train, fold.dev, fold.test) for at, fold in enumerate(folds, 1)]
+    return [replace(fold, name=f"{at}: {fold.name[:36]}") for at, fold in enumerate(folds, 1)]
 
 
 def _each_left_out(labels: np.ndarray) -> list[Fold]:
     names = in_order(labels)
-    return [Fold(name, np.flatnonzero(labels != name), _NONE, np.flatnonzero(labels == name)) for name in names]
+    return [Fold(name, np.flatnonzero(labels != name), NO_ESSAYS, np.flatnonzero(labels == name)) for name in names]
 
 
 def folds_of_files(essays: Essays, path: PathLike, problems: Problems) -> list[Fold]:
@@ -85,10 +83,10 @@ def folds_of_files(essays: Essays, path: PathLike, problems: Problems) -> list[F
             problems.unused(essays.place(essay), essays.ids[essay], f"in no fold of {path}")
     for name in sorted(known - set(ids)):
         problems.unused(str(path), name, "no scored essay has this id")
-    folds = [
-        Fold(str(number), *(np.flatnonzero([name in part for name in ids]) for part in fold.parts))
-        for number, fold in listed.items()
-    ]
+    folds = []
+    for number, fold in listed.items():
+        train, dev, test = (np.flatnonzero([name in part for name in ids]) for part in fold.parts)
+        folds.append(Fold(str(number), train, dev, test))
     if empty := [fold.name for fold in folds if not len(fold.test)]:
         if len(empty) == len(folds):
             raise InputError(f'{path}: no scored essay is in any fold. Its ids must be like "{essays.ids[0]}".')
@@ -96,17 +94,17 @@ def folds_of_files(essays: Essays, path: PathLike, problems: Problems) -> list[F
     return [fold for fold in folds if len(fold.test)]
 
 
-def split_fold(data: ScoredEssays, fold: Fold, recipe: ScorerConfig, seed: int, size: int | None = None) -> Split:
+def split_fold(data: ScoredEssays, fold: Fold, config: ScorerConfig, seed: int, size: int | None = None) -> Split:
     """With development essays out of the training ones, unless the fold names some.
 
     With a `size`, only so many scored essays serve for both. A smaller size's essays are among a larger one's.
     """
     train, dev, where = fold.train, fold.dev, f", fold {fold.name}" * bool(fold.name)
     if size is not None:
-        train, dev = np.sort(_mixed(data, fold.known, np.random.default_rng([seed, 1]))[:size]), _NONE
+        train, dev = np.sort(_mixed(data, fold.known, np.random.default_rng([seed, 1]))[:size]), NO_ESSAYS
         where += f", with {size:,} scored essays"
     if not len(dev):
-        count = int(np.clip(round(len(train) * recipe.dev_share), 1, recipe.most_dev_essays))
+        count = int(np.clip(round(len(train) * config.dev_share), 1, config.most_dev_essays))
         mixed = _mixed(data, train, np.random.default_rng(seed))
         if data.families is not None:
             count = int(np.isin(data.families[mixed], data.families[mixed[:count]]).sum())

@@ -1,6 +1,6 @@
 """From a run's predictions to its evidence, its `predictions.csv` and its report."""
 
-from collections.abc import Iterator, Mapping
+from collections.abc import Mapping
 from pathlib import Path
 
 import numpy as np
@@ -45,52 +45,33 @@ def rescaling_caveats(head: HeadConfig, dev_essays: int) -> list[str]:
     return [said] * (head.sigmoid and dev_essays < _STEADY_RESCALING)
 
 
-def evidence_of(data: ScoredEssays, essays: Ints, seeds: list[Scores], lead: str, settings: ReportConfig) -> Evidence:
+def evidence_of(data: ScoredEssays, essays: Ints, seeds: list[Scores], lead: str, config: ReportConfig) -> Evidence:
     """Each seed has the scores of these `essays`."""
     stacked = {name: np.stack([scores[name] for scores in seeds], axis=1) for name in seeds[0]}
-    traits = [
-        TraitScores(
-            trait,
-            scales,
-            data.scores[essays, at],
-            data.ratings[at][essays],
-            {name: Predictions(*scores[..., at]) for name, scores in stacked.items()},
-        )
-        for at, (trait, scales) in enumerate(data.scales.by_trait.items())
-    ]
-    return Evidence(
-        [data.ids[essay] for essay in essays],
-        [data.texts[essay] for essay in essays],
-        word_counts(data.corpus)[essays],
-        data.groups[essays],
-        traits,
-        lead,
-        settings.against or (STRONGEST if STRONGEST in stacked else None),
-        settings.score_type,
-        {name: cells[essays] for name, cells in data.subgroups.items()},
-        None if data.families is None else data.families[essays],
-    )
+    traits = []
+    for at, (trait, scales) in enumerate(data.scales.by_trait.items()):
+        systems = {name: Predictions(*scores[..., at]) for name, scores in stacked.items()}
+        traits.append(TraitScores(trait, scales, data.scores[essays, at], data.ratings[at][essays], systems))
+    ids, texts = [data.ids[essay] for essay in essays], [data.texts[essay] for essay in essays]
+    words, groups = word_counts(data.corpus)[essays], data.groups[essays]
+    against = config.against or (STRONGEST if STRONGEST in stacked else None)
+    subgroups = {name: cells[essays] for name, cells in data.subgroups.items()}
+    families = None if data.families is None else data.families[essays]
+    return Evidence(ids, texts, words, groups, traits, lead, against, config.score_type, subgroups, families)
 
 
 def prediction_columns(evidence: Evidence, systems: Mapping[str, str], seed: int, scale_column: str | None) -> Columns:
     """`systems` gives what follows the trait in each system's columns."""
-
-    def columns() -> Iterator[tuple[str, np.ndarray]]:
-        for trait in evidence.traits:
-            for system, suffix in systems.items():
-                yield f"{trait.name}{suffix}", trait.systems[system].raw[seed]
-                yield f"{trait.name}{suffix}_scaled", trait.systems[system].scaled[seed]
-            yield f"{trait.name}_human", trait.human
-            if trait.ratings.shape[1] > 1:
-                yield from ((f"{trait.name}_rater{number}", own) for number, own in enumerate(trait.ratings.T, 1))
-
+    columns = [("essay_id", np.array(evidence.ids, object))]
+    for trait in evidence.traits:
+        for system, suffix in systems.items():
+            name, predictions = trait.name + suffix, trait.systems[system]
+            columns += [(name, predictions.raw[seed]), (f"{name}_scaled", predictions.scaled[seed])]
+        columns.append((f"{trait.name}_human", trait.human))
+        if trait.ratings.shape[1] > 1:
+            columns += [(f"{trait.name}_rater{number}", cells) for number, cells in enumerate(trait.ratings.T, 1)]
     others = ({scale_column: evidence.prompts} if scale_column else {}) | dict(evidence.subgroups)
-    return [
-        ("essay_id", np.array(evidence.ids, object)),
-        *columns(),
-        *others.items(),
-        ("words", np.asarray(evidence.words)),
-    ]
+    return [*columns, *others.items(), ("words", np.asarray(evidence.words))]
 
 
 def write_predictions(path: Path, parts: list[Columns]) -> None:
@@ -100,14 +81,10 @@ def write_predictions(path: Path, parts: list[Columns]) -> None:
 
 
 def write_outcome(
-    run: Run,
-    trainer: ScorerTrainer,
-    problems: Problems,
-    settings: ReportConfig,
-    system: str = OUR_SYSTEM,
-    more: Mapping[str, object] | None = None,
+    run: Run, trainer: ScorerTrainer, problems: Problems, config: ReportConfig, system: str = OUR_SYSTEM, **more: object
 ) -> Figures:
-    """Report on the test essays, with baselines, or else on the development ones."""
+    """Save the scorer. Report on the test essays, with baselines, or else on the development ones."""
+    trainer.save(run.folder / "scorer.h5")
     data, split, is_tested = trainer.data, trainer.split, len(trainer.split.test) > 0
     essays, caveats = split.test if is_tested else split.dev, rescaling_caveats(trainer.spec.head, len(split.dev))
     scores = {system: trainer.test_scores(essays)}
@@ -116,15 +93,11 @@ def write_outcome(
         scores |= baselines_of(data, split)
     else:
         caveats += ["These essays chose the epoch and the rescaling, so the figures flatter. Use --test or crossval."]
-    evidence = evidence_of(data, essays, [scores], system, settings)
-    about = (
-        f"Trained on {len(split.train):,} essays of {Path(data.source).name}, "
-        f"and measured on {len(essays):,} {'test' if is_tested else 'development'} essays."
-    )
-    context = ReportContext(
-        f"A scorer of {', '.join(split.scales.traits)}", about, problems, caveats, run.history, more or {}
-    )
-    found = write_evaluation(run.folder, evidence, context)
+    evidence = evidence_of(data, essays, [scores], system, config)
+    measured = f"{len(essays):,} {'test' if is_tested else 'development'} essays"
+    about = f"Trained on {len(split.train):,} essays of {Path(data.source).name}, and measured on {measured}."
+    title = f"A scorer of {', '.join(split.scales.traits)}"
+    found = write_evaluation(run.folder, evidence, ReportContext(title, about, problems, caveats, run.history, more))
     if is_tested:
         columns = prediction_columns(evidence, {system: ""}, 0, split.scales.column)
         write_predictions(run.folder / "predictions.csv", [columns])

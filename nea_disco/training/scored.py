@@ -90,18 +90,12 @@ def scored_essays(
     declared = rubric.declared(groups, column)
     if len(set(groups)) == 1:
         declared, groups = declared.as_one(), np.full(len(groups), ONE_GROUP)
-    data = ScoredEssays(
-        kept[0].table.path,
-        [name for essays in kept for name in essays.ids],
-        [document for essays in kept for document in essays.documents],
-        _prompts(kept, systems),
-        groups,
-        scores,
-        [padded([row for file in rated for row in file.ratings[trait]]) for trait in range(scores.shape[1])],
-        declared,
-        {name: _subgroups(kept, name) for name in subgroups},
-        np.array([own for essays in kept for own in families_of(essays, ranked)], object) if ranked else None,
-    )
+    ids = [name for essays in kept for name in essays.ids]
+    documents = [document for essays in kept for document in essays.documents]
+    ratings = [padded([row for file in rated for row in file.ratings[trait]]) for trait in range(scores.shape[1])]
+    prompts, cells = _prompts(kept, systems), {name: _subgroups(kept, name) for name in subgroups}
+    families = np.array([name for essays in kept for name in families_of(essays, ranked)], object) if ranked else None
+    data = ScoredEssays(kept[0].table.path, ids, documents, prompts, groups, scores, ratings, declared, cells, families)
     return data, kept, np.split(np.arange(len(scores)), offsets_of([len(essays.ids) for essays in kept])[1:-1])
 
 
@@ -132,42 +126,37 @@ def split_of(data: ScoredEssays, train: Ints, dev: Ints, test: Ints, where: str 
     for trait, scores in zip(scales.traits, data.scores.T, strict=True):
         if np.sum(~np.isnan(scores[train])) < 2:
             raise InputError(f'{place}: fewer than 2 training essays have a score for "{trait}".')
-        own, declared = dict(scales.by_trait[trait]), data.declared.by_trait[trait]
-        for group in dict.fromkeys([*own, *data.groups[test[~np.isnan(scores[test])]].tolist()]):
+        by_group, declared = dict(scales.by_trait[trait]), data.declared.by_trait[trait]
+        for group in dict.fromkeys([*by_group, *data.groups[test[~np.isnan(scores[test])]].tolist()]):
             which = f' where {scales.column} is "{group}"' if scales.column else ""
-            if group not in own | declared:
-                raise InputError(
-                    f'{place}: no essay has a score for "{trait}"{which}, but a test essay has. '
-                    f"Give its scale, as in --scale {group}=1:6:1."
-                )
-            scale = own.setdefault(group, (declared | own)[group])
+            if group not in by_group | declared:
+                fault = f'no essay has a score for "{trait}"{which}, but a test essay has'
+                raise InputError(f"{place}: {fault}. Give its scale, as in --scale {group}=1:6:1.")
+            scale = by_group.setdefault(group, (declared | by_group)[group])
             if scale.low == scale.high:
-                raise InputError(
-                    f'{place}: every score in column "{trait}" is {scale.low:g}{which}. Give scores that differ.'
-                )
-        scales = replace(scales, by_trait=scales.by_trait | {trait: own})
+                fault = f'every score in column "{trait}" is {scale.low:g}{which}'
+                raise InputError(f"{place}: {fault}. Give scores that differ.")
+        scales = replace(scales, by_trait=scales.by_trait | {trait: by_group})
     for name, essays in {"training": train, "development": dev}.items():
         if data.families is None or not len(essays):
             continue
         if not len(partners(data.scores, data.families, essays, np.random.default_rng(0))[0]):
-            raise InputError(
-                f"{place}: no two {name} essays share a value of --rank-within and differ in their scores. "
-                "Give a column whose values each stand for several texts."
-            )
+            fault = f"no two {name} essays share a value of --rank-within and differ in their scores"
+            raise InputError(f"{place}: {fault}. Give a column whose values each stand for several texts.")
     return Split(train, dev, test, scales)
 
 
 def note_scales(data: ScoredEssays, scales: Scales) -> None:
-    for trait, own in scales.by_trait.items():
-        if set(own) - set(data.declared.by_trait[trait]):
+    for trait, by_group in scales.by_trait.items():
+        if set(by_group) - set(data.declared.by_trait[trait]):
             log.info(f"{trait}: taking the scale to be {scales.described(trait)}. Give --scale if it is another.")
-            if data.scales.by_trait[trait] != own:
+            if data.scales.by_trait[trait] != by_group:
                 log.warning(f'"{trait}" has test scores off that scale; measuring on {data.scales.described(trait)}.')
 
 
 def note_shared(data: ScoredEssays, train: Ints, others: Ints, source: object) -> None:
-    learned = {data.texts[essay] for essay in train}
-    if shared := sum(data.texts[essay] in learned for essay in others):
+    seen = {data.texts[essay] for essay in train}
+    if shared := sum(data.texts[essay] in seen for essay in others):
         log.warning(f"{source}: {shared:,} essays are also training essays, so its figures will be too good.")
     elif data.families is not None and (split := set(data.families[train]) & set(data.families[others])):
         log.warning(f"{source}: {len(split):,} values of --rank-within are also among the training essays'.")
@@ -180,9 +169,9 @@ def partners(scores: np.ndarray, families: np.ndarray, essays: Ints, rng: np.ran
         members[families[essay]].append(essay)
     pairs = []
     for family in map(np.array, members.values()):
-        theirs = scores[family]
-        for essay, own in zip(family, theirs, strict=True):
-            if len(others := family[(np.abs(theirs - own) > 0).any(axis=1)]):
+        family_scores = scores[family]
+        for essay in family:
+            if len(others := family[(np.abs(family_scores - scores[essay]) > 0).any(axis=1)]):
                 pairs.append((essay, rng.choice(others)))
     firsts, seconds = np.array(sorted(pairs), np.int64).reshape(-1, 2).T
     return firsts, seconds

@@ -22,9 +22,8 @@ def scoring_task(
     labels = {"targets": trainer.targets, "known": ~np.isnan(trainer.targets), "spans": high - low}
     labels = {name: np.nan_to_num(values).astype(np.float32) for name, values in labels.items()}
     # Longer essays score higher, so batches of like length would pull NEA's scores up and down in turn.
-    batches = ScorerBatches(
-        {str(name): rows for name, rows in trainer.inputs.items()} | labels, trainer.encoder.nea is None
-    )
+    by_length = trainer.encoder.nea is None
+    batches = ScorerBatches({str(name): rows for name, rows in trainer.inputs.items()} | labels, by_length)
 
     def epoch(number: int) -> Batches:
         rng = np.random.default_rng([trainer.seed, number])
@@ -64,6 +63,6 @@ def ranking_losses(points: tf.Tensor, targets: tf.Tensor, known: tf.Tensor) -> t
 
     The essays are the first half of the rows, and their partners the second.
     """
-    (first, second), (wanted, theirs), is_known = (tf.split(part, 2) for part in (points, targets, known))
-    sign = tf.sign(wanted - theirs) * is_known[0] * is_known[1]
+    (first, second), (target, partner_target), is_known = (tf.split(part, 2) for part in (points, targets, known))
+    sign = tf.sign(target - partner_target) * is_known[0] * is_known[1]
     return tf.reduce_mean(tf.abs(sign) * tf.nn.relu(1 - sign * (first - second)), axis=1)

@@ -16,40 +16,42 @@ from nea_disco.io.model_file import ModelFile
 from nea_disco.models.encoder import TextEncoder
 from nea_disco.models.inference import INFERENCE_BATCH, inference, keras_engine
 from nea_disco.models.saving import model_file_of, set_layer_weights
-from nea_disco.models.scorer import above_encoder
+from nea_disco.models.scorer import above_encoder, build_scorer
 from nea_disco.runtime.flags import profile_of
 from nea_disco.runtime.network import can_run
 from nea_disco.runtime.predictor import Context, ScorerPredictor, score_rows
 from nea_disco.runtime.rescaling import as_score_type, fitted_rescaling, no_rescaling
 from nea_disco.training.adversarial import fit_adversarial_head
-from nea_disco.training.loop import Task, fit
+from nea_disco.training.loop import NOT_FINITE_ADVICE, Task, fit
 from nea_disco.training.ridge import ridge_solution
 from nea_disco.training.run import Run
 from nea_disco.training.scored import ScoredEssays, Split
 
 
 class ScorerTrainer:
-    """`scorer` is the whole Keras model. With `encoded`, its encoder is frozen, and those are each essay's features."""
+    """Builds `scorer`, the whole Keras model, on the encoder. `trained` is the part of it that batches run through."""
 
-    def __init__(
-        self,
-        encoder: TextEncoder,
-        scorer: keras.Model,
-        spec: ScorerSpec,
-        data: ScoredEssays,
-        split: Split,
-        seed: int,
-        encoded: Arrays | None = None,
-    ) -> None:
-        self.encoder, self.scorer, self.data, self.split, self.seed = encoder, scorer, data, split, seed
+    def __init__(self, encoder: TextEncoder, spec: ScorerSpec, data: ScoredEssays, split: Split, seed: int) -> None:
+        self.encoder, self.data, self.split, self.seed = encoder, data, split, seed
+        self.scorer = self.trained = build_scorer(encoder.network, spec)
         profile = profile_of(data.corpus, encoder.tokenizer, split.train)
         self.spec = replace(spec, profile=profile, rescaling=no_rescaling(spec.scales))
-        self.trained = above_encoder(scorer, spec) if encoded else scorer
-        self.inputs = {**scorer_inputs(data.corpus, encoder.tokenizer, spec, data.prompts), **(encoded or {})}
+        self.inputs = dict(scorer_inputs(data.corpus, encoder.tokenizer, spec, data.prompts))
         self.targets = spec.scales.to_unit(data.scores, data.groups)
-        self._forward = inference(self.trained, ["scores", *spec.features])
+        self._forward = inference(self.scorer, ["scores", *spec.features])
         # The development essays' raw scores, once it is trained.
         self.held_out = np.zeros(0)
+
+    def encode_once(self, known: Arrays) -> None:
+        """Train on a frozen encoder's features of each essay. Those that are not `known` yet are added to it."""
+        scorer, features = self.scorer, list(map(str, self.spec.encoder_features))
+        if missing := [name for name in features if name not in known]:
+            inputs = {name: scorer.input[name] for name in ("tokens", "seeds")}
+            below = keras.Model(inputs, {name: scorer.output[name] for name in missing})
+            known |= in_batches(inference(below, missing), {"tokens": self.inputs["tokens"]}, INFERENCE_BATCH)
+        self.inputs |= {name: known[name] for name in features}
+        self.trained = above_encoder(scorer, self.spec)
+        self._forward = inference(self.trained, ["scores", *self.spec.features])
 
     def train(self, task: Task, schedule: Schedule, run: Run, initialize_head: bool = True) -> dict[str, float]:
         """Gives the figures of the epoch that is kept."""
@@ -100,10 +102,7 @@ class ScorerTrainer:
         train, found = self.split.train, self.outputs(self.split.train)
         features: Arrays = {name: found[name] for name in self.spec.features}
         if not all(np.isfinite(columns).all() for columns in features.values()):
-            raise TrainingError(
-                "scorer: the essays' vectors hold NaN before any training. "
-                "Check the word vectors and the starting encoder for huge values."
-            )
+            raise TrainingError(f"scorer: the essays' vectors hold NaN before any training. {NOT_FINITE_ADVICE}")
         bags = word_bags(self.data.corpus.only(train), head.word_buckets) if head.word_buckets else None
         layers, left_out = ridge_solution(features, self.targets[train], head, self.seed, bags)
         set_layer_weights(self.scorer, layers)

@@ -1,17 +1,16 @@
 """Training a scorer, from files to `scorer.h5`."""
 
-from dataclasses import asdict, dataclass, field
-
-import numpy as np
+from dataclasses import dataclass, field
 
 from nea_disco.config import DEFAULT_SEED, PathLike, ReportConfig, System
+from nea_disco.data.corpus import NO_ESSAYS
 from nea_disco.errors import ConfigError, InputError
 from nea_disco.evaluation.findings import Figures
 from nea_disco.io.essays import Layout, read_essays
 from nea_disco.io.problems import Problems
 from nea_disco.io.rubric import Rubric
 from nea_disco.progress import log
-from nea_disco.training.fingerprints import fingerprint, folds_record, layout_record, system_record
+from nea_disco.training.fingerprints import folds_record, job_record, layout_record, system_record
 from nea_disco.training.folds import Fold, folds_of_files, split_fold
 from nea_disco.training.outcome import write_outcome
 from nea_disco.training.run import Run
@@ -39,9 +38,8 @@ class ScorerJob:
 def train_scorer(job: ScorerJob, system: System, run: Run, seed: int = DEFAULT_SEED) -> Figures:
     """Gives the report's figures. There are none on a worker that is not the chief, or if the run had finished."""
     check_one_start(system.encoder, system.embeddings)
-    digests = {name: fingerprint(getattr(job, name)) for name in ("essays", "dev", "test")}
-    inputs = {**digests, "folds": folds_record(job.folds), "layout": layout_record(job.layout)}
-    record = {"command": "train-scorer", **asdict(job), **inputs, **system_record(system), "seed": seed}
+    record = job_record("train-scorer", job, "essays", "dev", "test") | {"folds": folds_record(job.folds)}
+    record |= {"layout": layout_record(job.layout), **system_record(system), "seed": seed}
     if run.is_done(record):
         return {}
     problems = Problems(job.skip_bad_rows)
@@ -49,18 +47,12 @@ def train_scorer(job: ScorerJob, system: System, run: Run, seed: int = DEFAULT_S
     trainer = build_trainer(system, data, split, seed, run)
     note_licence(trainer.encoder.licence)
     log.info(f"{job.essays}: training on {len(split.train):,} essays, with {len(split.dev):,} for development.")
-    report: Figures = {}
-
-    def write_results() -> None:
-        trainer.save(run.folder / "scorer.h5")
-        report.update(write_outcome(run, trainer, problems, job.report))
-
     run.begin(record)
     run.note_left_out(problems)
     trainer.train(scoring_task(trainer, "scorer", system.schedule.batch_size), system.schedule, run)
-    run.write(write_results)
+    figures = run.write(lambda: write_outcome(run, trainer, problems, job.report))
     run.finish(not_made=[] if len(split.test) else ["predictions.csv", "metrics.json"])
-    return report
+    return figures or {}
 
 
 def read_scored(job: ScorerJob, system: System, problems: Problems, seed: int) -> tuple[ScoredEssays, Split]:
@@ -69,16 +61,14 @@ def read_scored(job: ScorerJob, system: System, problems: Problems, seed: int) -
     paths = job.essays, job.dev, job.test
     files = [read_essays(path, job.layout) for path in paths if path]
     data, kept, numbers = scored_essays(files, job.rubric, problems, [system], job.report.subgroups)
-    train, dev, test = (numbers.pop(0) if path else np.zeros(0, np.int64) for path in paths)
+    train, dev, test = (numbers.pop(0) if path else NO_ESSAYS for path in paths)
     fold = Fold("", train, dev, test)
     if job.folds:
-        folds = {own.name: own for own in folds_of_files(kept[0], job.folds, problems)}
-        if str(job.fold) not in folds:
-            raise InputError(
-                f"{job.folds}: no scored essay is in fold {job.fold}. The folds that have some: {', '.join(folds)}."
-            )
-        own = folds[str(job.fold)]
-        fold = Fold("", own.known, dev, own.test) if job.dev else Fold("", own.train, own.dev, own.test)
+        folds = {fold.name: fold for fold in folds_of_files(kept[0], job.folds, problems)}
+        if (named := folds.get(str(job.fold))) is None:
+            others = ", ".join(folds)
+            raise InputError(f"{job.folds}: no scored essay is in fold {job.fold}. The folds that have some: {others}.")
+        fold = Fold("", named.known, dev, named.test) if job.dev else Fold("", named.train, named.dev, named.test)
     split = split_fold(data, fold, system.recipe, seed)
     for path, essays in ((job.dev, split.dev), (job.test or job.folds, split.test)):
         if path:

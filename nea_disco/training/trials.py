@@ -1,7 +1,7 @@
 """Cross-validation's work: each system, at each point of its grid, on each split. A finished fit is never redone."""
 
 import gc
-from collections.abc import Mapping, Sequence
+from collections.abc import Mapping
 from dataclasses import dataclass, replace
 from functools import partial
 from statistics import median_high
@@ -9,8 +9,8 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from nea_disco.config import Grid
-from nea_disco.data.corpus import Ints
+from nea_disco.config import Grid, System
+from nea_disco.data.corpus import NO_ESSAYS, Ints
 from nea_disco.progress import log
 from nea_disco.training.outcome import Scores, baselines_of
 from nea_disco.training.run import Run
@@ -45,79 +45,71 @@ class Trial:
 
 
 class Trials:
-    def __init__(
-        self, data: ScoredEssays, systems: Mapping[str, Grid], splits: Mapping[Round, Split], run: Run
-    ) -> None:
-        self._data, self._systems, self._splits, self._run = data, systems, splits, run
+    def __init__(self, data: ScoredEssays, systems: Mapping[str, Grid], splits: dict[Round, Split], run: Run) -> None:
+        self.data, self.systems, self.splits, self.run = data, systems, splits, run
+        self.seeds = list(dict.fromkeys(round_.seed for round_ in splits))
+        self.done: list[Trial] = []
         self._encoded: EncoderCache = {}
         self._baselines: dict[Round, Scores] = {}
-        self.done: list[Trial] = []
 
     def run_all(self) -> None:
-        for number, (own, split) in enumerate(self._splits.items(), 1):
-            log.info(
-                f"Split {number} of {len(self._splits)} ({self._where(own)}): "
-                f"{len(split.train):,} training, {len(split.dev):,} development and {len(split.test):,} test essays."
-            )
-            kept = self._run.once(f"baselines, {self._where(own)}", partial(self._fit_baselines, split))
-            self._baselines[own] = {name: np.array(scores) for name, scores in kept.items()}
-            for system, grid in self._systems.items():
+        for number, (round_, split) in enumerate(self.splits.items(), 1):
+            where = f"fold {round_.fold}" + f", seed {round_.seed}" * (len(self.seeds) > 1)
+            where += f", {round_.size} essays" if round_.size else ""
+            sizes = f"{len(split.train):,} training, {len(split.dev):,} development and {len(split.test):,} test essays"
+            log.info(f"Split {number} of {len(self.splits)} ({where}): {sizes}.")
+            kept = self.run.once(f"baselines, {where}", partial(self._fit_baselines, split))
+            self._baselines[round_] = {name: np.array(scores) for name, scores in kept.items()}
+            for system, grid in self.systems.items():
                 for point in grid:
-                    name = ", ".join(filter(None, (system, point, self._where(own))))
-                    best, *scores = self._run.once(name, partial(self._fit, name, system, point, own))
-                    self.done.append(Trial(own, system, point, best["epoch"], best["dev_loss"], *map(np.array, scores)))
-
-    def _where(self, own: Round) -> str:
-        several_seeds = len({other.seed for other in self._splits}) > 1
-        return f"fold {own.fold}" + f", seed {own.seed}" * several_seeds + (f", {own.size} essays" if own.size else "")
+                    name = ", ".join(filter(None, (system, point, where)))
+                    best, *scores = self.run.once(name, partial(self._fit, name, grid[point], split, round_.seed))
+                    dev, test = map(np.array, scores)
+                    self.done.append(Trial(round_, system, point, best["epoch"], best["dev_loss"], dev, test))
 
     def _fit_baselines(self, split: Split) -> dict[str, Any]:
-        return {name: scores.tolist() for name, scores in baselines_of(self._data, split).items()}
+        return {name: scores.tolist() for name, scores in baselines_of(self.data, split).items()}
 
-    def _fit(self, name: str, system_name: str, point: str, own: Round) -> list[Any]:
-        system, split = self._systems[system_name][point], self._splits[own]
+    def _fit(self, name: str, system: System, split: Split, seed: int) -> list[Any]:
         if len(self.done) % _FITS_BETWEEN_SWEEPS == _FITS_BETWEEN_SWEEPS - 1:
             gc.collect()
-        trainer = build_trainer(system, self._data, split, own.seed, self._run, self._encoded)
+        trainer = build_trainer(system, self.data, split, seed, self.run, self._encoded)
         task = replace(scoring_task(trainer, name, system.schedule.batch_size), save=None)
-        best = trainer.train(task, system.schedule, self._run)
+        best = trainer.train(task, system.schedule, self.run)
         return [best, trainer.held_out.tolist(), trainer.test_scores(split.test).tolist()]
 
-    def chosen(self, own: Round, system: str) -> Trial:
+    def chosen(self, round_: Round, system: str) -> Trial:
         """The grid's point that did best on this split's development essays."""
-        return min((one for one in self.done if (one.round, one.system) == (own, system)), key=lambda one: one.dev_loss)
-
-    def rounds(self, size: int | None, seed: int | None = None) -> list[Round]:
-        return [own for own in self._splits if own.size == size and seed in (None, own.seed)]
+        candidates = (trial for trial in self.done if (trial.round, trial.system) == (round_, system))
+        return min(candidates, key=lambda trial: trial.dev_loss)
 
     def best_system(self) -> str:
         """By the development essays, so that no test score chooses it."""
-        return min(self._systems, key=lambda name: sum(self.chosen(own, name).dev_loss for own in self.rounds(None)))
+        rounds = [round_ for round_ in self.splits if round_.size is None]
+        return min(self.systems, key=lambda name: sum(self.chosen(round_, name).dev_loss for round_ in rounds))
 
-    def tested(self, rounds: Sequence[Round]) -> tuple[Ints, np.ndarray, Scores]:
-        """The essays that these rounds test, in order, each one's fold, and every system's scores of them."""
-        essays = np.concatenate([self._splits[own].test for own in rounds])
-        folds = np.array([own.fold for own in rounds for _ in self._splits[own].test], object)
-        parts = [{name: self.chosen(own, name).test for name in self._systems} | self._baselines[own] for own in rounds]
-        order = np.argsort(essays)
+    def tested(self, size: int | None, seed: int) -> tuple[Ints, np.ndarray, Scores]:
+        """The essays that the rounds of this size and seed test, in order, each one's fold, and all scores of them."""
+        rounds = [round_ for round_ in self.splits if (round_.size, round_.seed) == (size, seed)]
+        order = np.argsort(essays := np.concatenate([self.splits[round_].test for round_ in rounds]))
+        folds = np.array([round_.fold for round_ in rounds for _ in self.splits[round_].test], object)
+        parts = [{name: self.chosen(at, name).test for name in self.systems} | self._baselines[at] for at in rounds]
         scores = {name: np.concatenate([part[name] for part in parts], axis=1)[:, order] for name in parts[0]}
         return essays[order], folds[order], scores
 
     def fitted_on_all(self, name: str, seed: int, by_test_folds: bool) -> ScorerTrainer:
         """No essay is held back, so the folds decide the grid's point, the number of epochs and the rescaling."""
-        full = [one for one in self.done if one.system == name and one.round.size is None]
-        point = min(self._systems[name], key=lambda point: sum(one.dev_loss for one in full if one.point == point))
-        system, own = self._systems[name][point], [one for one in full if one.point == point]
-        epochs, everything = median_high(one.epoch for one in own), np.arange(len(self._data.ids))
+        full = [trial for trial in self.done if trial.system == name and trial.round.size is None]
+        point = min(self.systems[name], key=lambda point: sum(trial.dev_loss for trial in full if trial.point == point))
+        system, trials = self.systems[name][point], [trial for trial in full if trial.point == point]
+        epochs, everything = median_high(trial.epoch for trial in trials), np.arange(len(self.data.ids))
         how = f"up to epoch {epochs}" if epochs else "by ridge regression, as tuning helped few folds"
         log.info(f"Fitting {', '.join(filter(None, (name, point)))} on all {len(everything):,} essays, {how}.")
-        split = split_of(self._data, everything, everything[:0], everything[:0])
-        trainer = build_trainer(system, self._data, split, seed, self._run, self._encoded)
+        split = split_of(self.data, everything, NO_ESSAYS, NO_ESSAYS)
+        trainer = build_trainer(system, self.data, split, seed, self.run, self._encoded)
         task = scoring_task(trainer, f"{name} on all essays", system.schedule.batch_size)
-        trainer.train(replace(task, most_epochs=epochs), system.schedule, self._run)
-        pairs = [
-            (self._splits[one.round].test, one.test[0]) if by_test_folds else (self._splits[one.round].dev, one.dev)
-            for one in own
-        ]
-        trainer.rescale(*map(np.concatenate, zip(*pairs, strict=True)))
+        trainer.train(replace(task, most_epochs=epochs), system.schedule, self.run)
+        splits = [self.splits[trial.round] for trial in trials]
+        essays = np.concatenate([split.test if by_test_folds else split.dev for split in splits])
+        trainer.rescale(essays, np.concatenate([trial.test[0] if by_test_folds else trial.dev for trial in trials]))
         return trainer

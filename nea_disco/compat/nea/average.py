@@ -2,7 +2,7 @@
 
 import json
 from collections import defaultdict
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 from pathlib import Path
 
 import numpy as np
@@ -27,23 +27,24 @@ def mean_table(folders: Sequence[PathLike]) -> Table:
         log.warning(f"these runs have {len(recipes)} different sets of flags, apart from their files and seeds.")
     if len(set(map(len, by_prompt.values()))) > 1:
         log.warning("some prompts have more runs than others. Each prompt still counts once in the mean.")
-
-    def defined(value: np.floating) -> float | None:
-        return None if np.isnan(value) else float(value)
-
-    rows: list[list[Cell]] = [
-        [prompt, len(own), defined(np.mean(own)), defined(np.std(own, ddof=1)) if len(own) > 1 else ""]
-        for prompt, own in ((prompt, by_prompt[prompt]) for prompt in in_order(by_prompt))
-    ]
-    rows.append(["mean", "", defined(np.mean([np.mean(own) for own in by_prompt.values()])), ""])
+    rows: list[list[Cell]] = []
+    for prompt in in_order(by_prompt):
+        qwks = by_prompt[prompt]
+        spread: Cell = _defined(np.std(qwks, ddof=1)) if len(qwks) > 1 else ""
+        rows.append([prompt, len(qwks), _defined(np.mean(qwks)), spread])
+    rows.append(["mean", "", _defined(np.mean([np.mean(qwks) for qwks in by_prompt.values()])), ""])
     return Table("nea", "", ("Prompt", "Runs", "Test QWK", "SD over runs"), rows).without_blank_columns()
 
 
-def _runs(folder: Path) -> Iterator[Path]:
+def _defined(value: np.floating) -> float | None:
+    return None if np.isnan(value) else float(value)
+
+
+def _runs(folder: Path) -> list[Path]:
     found = [file.parent.resolve() for file in sorted(folder.rglob("settings.json"))]
     if not (runs := [run for run in found if recorded_command(run) == "train-nea"]):
         raise InputError(f"{folder}: no run of train-nea is here. Give the folders that -o named.")
-    yield from runs
+    return runs
 
 
 def _read(run: Path) -> tuple[str, dict[str, float]]:
@@ -54,7 +55,7 @@ def _read(run: Path) -> tuple[str, dict[str, float]]:
         settings, found = (json.loads((run / name).read_bytes()) for name in ("settings.json", "metrics.json"))
         ours = next(iter(found["traits"].values()))[found["system"]]
         prompts = ours.get("prompts") or {found["prompt"]: ours}
-        kappas = {prompt: np.nan if own["qwk"] is None else float(own["qwk"]) for prompt, own in prompts.items()}
+        kappas = {prompt: np.nan if row["qwk"] is None else float(row["qwk"]) for prompt, row in prompts.items()}
         return json.dumps([settings["recipe"] | {"seed": None}, settings["emb"], settings["prompt"] == 0]), kappas
     except (OSError, ValueError, LookupError, TypeError, AttributeError, StopIteration):
         raise InputError(f"{run}: its metrics.json or settings.json is missing or damaged. Run it again.") from None

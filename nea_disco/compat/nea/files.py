@@ -1,6 +1,5 @@
 """NEA's input files: tables whose columns go by their place, and its vocabulary."""
 
-import io
 import pickletools
 from dataclasses import replace
 from itertools import islice
@@ -44,13 +43,13 @@ def read_nea_essays(path: PathLike, prompt: int) -> Essays:
     table = nea_table(path)
     header = [_NAMES.get(at, title if title in _RATERS else "") for at, title in enumerate(table.header)]
     for row, cells in enumerate(table.rows):
-        if (own := number(cells[1])) is None:
+        if (set_number := number(cells[1])) is None:
             table.faults.setdefault(row, f'the prompt "{cells[1][:40]}" in the second column is not a number')
-        cells[1] = "" if own is None else f"{own:g}"
+        cells[1] = "" if set_number is None else f"{set_number:g}"
     essays = essays_of(replace(table, header=header), Layout())
     # A row that cannot be read may be of any prompt.
     prompts = enumerate(essays.column(ASAP_SET, ""))
-    essays = essays.only([essay for essay, own in prompts if prompt == 0 or own in (str(prompt), "")])
+    essays = essays.only([essay for essay, cell in prompts if prompt == 0 or cell in (str(prompt), "")])
     if not essays.ids:
         raise InputError(f"{table.path}: no essay is of prompt {prompt}. Check -p.")
     return essays
@@ -75,29 +74,23 @@ def read_vocabulary(path: PathLike) -> tuple[str, ...]:
 def _pickled_words(content: bytes, name: str) -> list[str]:
     """The pickle is parsed and never run, and may hold nothing but strings and integers."""
     values: list[Any] = []
+    # Python 2 on Windows wrote a pickle's line ends as CRLF.
+    content = content.replace(b"\r\n", b"\n") if content.startswith(b"(dp") else content
     try:
-        # Python 2 on Windows wrote a pickle's line ends as CRLF.
-        for code, value, _ in pickletools.genops(io.BytesIO(_text_lines_mended(content))):
+        for code, value, _ in pickletools.genops(content):
             if code.name not in _VALUES | _FRAMING:
                 raise ValueError(f"it holds the instruction {code.name}")
-            if code.name in _VALUES:
-                values.append(_decoded(value) if "STRING" in code.name else value)
+            if "STRING" in code.name:
+                # A string of Python 2 is bytes, which the parser gives as Latin-1.
+                values.append(str(value).encode("latin-1").decode(errors="replace"))
+            elif code.name in _VALUES:
+                values.append(value)
         pairs = list(zip(values[1::2], values[::2], strict=True))
         if not all(isinstance(number, int) and isinstance(word, str) for number, word in pairs):
             raise ValueError("it is not a dict of word to index")
         if sorted(number for number, _ in pairs) != list(range(len(pairs))):
             raise ValueError("its indices do not run from 0 without a gap")
     except (ValueError, OverflowError) as error:
-        raise InputError(
-            f"{name}: this pickle is not read, as {str(error)[:100]}. Only a plain dict of word to index is accepted."
-        ) from None
+        advice = "Only a plain dict of word to index is accepted."
+        raise InputError(f"{name}: this pickle is not read, as {error!s:.100}. {advice}") from None
     return [str(word) for _, word in sorted(pairs)]
-
-
-def _text_lines_mended(content: bytes) -> bytes:
-    return content.replace(b"\r\n", b"\n") if content.startswith(b"(dp") else content
-
-
-def _decoded(value: object) -> str:
-    """A string of Python 2 is bytes, which the parser gives as Latin-1."""
-    return str(value).encode("latin-1").decode(errors="replace")

@@ -2,12 +2,12 @@
 
 import io
 from collections.abc import Sequence
-from typing import Any
 
 import h5py
 import numpy as np
 
 from nea_disco.config import ReportConfig
+from nea_disco.evaluation.findings import Figures
 from nea_disco.evaluation.measures import nea_measures
 from nea_disco.io.files import write_bytes, write_json
 from nea_disco.io.metadata import stored_names, to_json
@@ -24,8 +24,8 @@ class NeaOutputs:
     """Only the chief calls these."""
 
     def __init__(self, run: Run, trainer: ScorerTrainer) -> None:
-        self._run, self._trainer, self._data, split = run, trainer, trainer.data, trainer.split
-        self._parts, self._preds = {"dev": split.dev, "test": split.test}, run.folder / "preds"
+        self._run, self._trainer, self._data = run, trainer, trainer.data
+        self._parts, self._preds = {"dev": trainer.split.dev, "test": trainer.split.test}, run.folder / "preds"
 
     def _begin(self) -> None:
         for part, essays in self._parts.items():
@@ -51,14 +51,13 @@ class NeaOutputs:
             figures[f"{part}_qwk"] = float(np.nan_to_num(found["QWK"]))
         return {"dev_loss": 1 - figures["dev_qwk"], **figures}
 
-    def end(self, best: dict[str, float], problems: Problems, prompt: str) -> dict[str, Any]:
-        self._trainer.save(self._run.folder / "scorer.h5")
+    def end(self, best: dict[str, float], problems: Problems, prompt: str) -> Figures:
         self._write_weights()
         log.info(f"Best @ Epoch {best['epoch']}:")
         for part in self._parts:
             log.info(f"  [{part.upper()}]".ljust(9) + f"QWK: {best[f'{part}_qwk']:.3f}")
         more = {"best_epoch": best["epoch"], "dev_qwk": best["dev_qwk"], "prompt": prompt}
-        return write_outcome(self._run, self._trainer, problems, ReportConfig(), "NEA", more)
+        return write_outcome(self._run, self._trainer, problems, ReportConfig(), "NEA", **more)
 
     def _write_weights(self) -> None:
         """A group a layer, and what a reader of those needs to know."""
@@ -68,10 +67,8 @@ class NeaOutputs:
             write_layers(file, weights := layer_weights(layers))
         write_bytes(self._run.folder / "best_model_weights.h5", content.getvalue())
         classes = stored_names({layer.name: type(layer).__name__ for layer in layers})
-        listed = [
-            {"name": name, "class": classes[name], "weights": [array.shape for array in arrays]}
-            for name, arrays in stored_names(weights).items()
-        ]
+        shapes = {name: [array.shape for array in arrays] for name, arrays in stored_names(weights).items()}
+        listed = [{"name": name, "class": classes[name], "weights": shapes[name]} for name in shapes]
         write_json(self._run.folder / "model_arch.json", {**to_json(encoder.nea), "layers": listed})
 
     def _write_lines(self, name: str, lines: Sequence[str]) -> None:

@@ -55,6 +55,6 @@ class NeaTokenizer(Tokenizer):
 
 def nea_vocabulary(counts: Mapping[str, int], size: int) -> tuple[str, ...]:
     """`size` counts the reserved words too. With 0, every word that was seen twice is kept."""
-    own = Counter({word: count for word, count in sorted(counts.items()) if _entry(word) not in NEA_RESERVED})
-    ranked = [word for word, count in own.most_common() if count > (size == 0)]
+    words = Counter({word: count for word, count in sorted(counts.items()) if _entry(word) not in NEA_RESERVED})
+    ranked = [word for word, count in words.most_common() if count > (size == 0)]
     return (*NEA_RESERVED, *(ranked[: max(size - len(NEA_RESERVED), 0)] if size else ranked))

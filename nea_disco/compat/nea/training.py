@@ -2,7 +2,6 @@
 
 import json
 from dataclasses import asdict, dataclass, replace
-from typing import Any
 
 import numpy as np
 
@@ -15,6 +14,7 @@ from nea_disco.compat.nea.tokenizer import NeaTokenizer, nea_vocabulary, nea_wor
 from nea_disco.config import HeadConfig, PathLike
 from nea_disco.data.corpus import Corpus, Ints
 from nea_disco.errors import InputError
+from nea_disco.evaluation.findings import Figures
 from nea_disco.io.corpora import ASAP_SCORE, ASAP_SET
 from nea_disco.io.metadata import ScorerSpec
 from nea_disco.io.problems import Problems
@@ -22,11 +22,10 @@ from nea_disco.io.ratings import Trait
 from nea_disco.io.rubric import Rubric, groups_of
 from nea_disco.io.word_vectors import Vectors, read_word_vectors
 from nea_disco.models.encoder import TextEncoder
-from nea_disco.models.scorer import build_scorer
 from nea_disco.progress import log
-from nea_disco.training.fingerprints import fingerprint
+from nea_disco.training.fingerprints import job_record
 from nea_disco.training.run import Run
-from nea_disco.training.scored import ScoredEssays, note_scales, note_shared, scored_essays, split_of
+from nea_disco.training.scored import note_scales, note_shared, scored_essays, split_of
 from nea_disco.training.scorer_losses import scoring_task
 from nea_disco.training.scorer_trainer import ScorerTrainer
 
@@ -47,59 +46,58 @@ class NeaJob:
     skip_bad_rows: bool = False
 
 
-def train_nea(job: NeaJob, settings: NeaConfig, run: Run) -> dict[str, Any]:
+def train_nea(job: NeaJob, config: NeaConfig, run: Run) -> Figures:
     """Gives the test figures of the epoch with the best development QWK, on the chief of a run that had work to do."""
-    digests = {name: fingerprint(getattr(job, name)) for name in ("train", "tune", "test", "emb", "vocab_path")}
-    record = {"command": "train-nea", **asdict(job), **digests, "recipe": asdict(settings)}
+    record = job_record("train-nea", job, "train", "tune", "test", "emb", "vocab_path") | {"recipe": asdict(config)}
     if run.is_done(record):
         return {}
     problems = Problems(job.skip_bad_rows)
     files = [read_nea_essays(path, job.prompt) for path in (job.train, job.tune, job.test)]
     data, kept, (train, dev, test) = scored_essays(files, Rubric([Trait(ASAP_SCORE)]), problems)
-    corpus = (data := replace(data, words=nea_words)).corpus
-    if settings.maxlen:
-        lengths = corpus.word_numbers().lengths[train]
-        for essay in np.flatnonzero(lengths > settings.maxlen).tolist():
+    data = replace(data, words=nea_words)
+    lengths = data.corpus.word_numbers().lengths
+    if config.maxlen:
+        for essay in train[lengths[train] > config.maxlen].tolist():
             problems.unused(kept[0].place(essay), data.ids[essay], f"{lengths[essay]:,} tokens, more than --maxlen")
-        train = train[lengths <= settings.maxlen]
-    split = split_of(data, train, dev, test, " under --maxlen" if settings.maxlen else "")
+        train = train[lengths[train] <= config.maxlen]
+    split = split_of(data, train, dev, test, " under --maxlen" if config.maxlen else "")
     note_scales(data, split.scales)
     for essays, path in ((dev, job.tune), (test, job.test)):
         note_shared(data, train, essays, path)
 
-    tokenizer = _tokenizer(job, settings, corpus, train)
-    with building(settings.seed), run.cluster.strategy.scope():
-        network = build_nea_encoder(_word_vectors(job, settings, tokenizer), settings.network)
-        encoder = TextEncoder(network, tokenizer, nea=settings.network)
-        spec = ScorerSpec(split.scales, _HEAD)
-        trainer = ScorerTrainer(encoder, build_scorer(network, spec), spec, data, split, settings.seed)
+    tokenizer = _tokenizer(job, config, data.corpus, train)
+    with building(config.seed), run.cluster.strategy.scope():
+        network = build_nea_encoder(_word_vectors(job, config, tokenizer), config.network)
+        encoder = TextEncoder(network, tokenizer, nea=config.network)
+        trainer = ScorerTrainer(encoder, ScorerSpec(split.scales, _HEAD), data, split, config.seed)
     outputs = NeaOutputs(run, trainer)
-    task = scoring_task(trainer, "nea", settings.batch_size, tf.square if settings.loss == "mse" else tf.abs)
+    task = scoring_task(trainer, "nea", config.batch_size, tf.square if config.loss == "mse" else tf.abs)
 
     run.begin(record)
     run.note_left_out(problems)
-    log.info(f"Settings: {json.dumps(asdict(settings))}")
-    _describe(data, corpus, {"train": train, "dev": dev, "test": test})
-    report: dict[str, Any] = {}
+    log.info(f"Settings: {json.dumps(asdict(config))}")
+    for name, essays in {"train": train, "dev": dev, "test": test}.items():
+        size = f"{len(essays):,} essays of {lengths[essays].mean():,.0f} tokens on average"
+        log.info(f"{name}: {size}, with a mean score of {data.scores[essays].mean():.2f}.")
     nea_task = replace(task, validate=outputs.validate, may_keep_start=True, first_epoch=0)
-    best = trainer.train(nea_task, settings.schedule, run, initialize_head=not settings.skip_init_bias)
+    best = trainer.train(nea_task, config.schedule, run, initialize_head=not config.skip_init_bias)
     prompt = "0" if data.declared.column else groups_of(kept[0], ASAP_SET)[0]
-    run.write(lambda: report.update(outputs.end(best, problems, prompt)))
+    figures = run.write(lambda: outputs.end(best, problems, prompt))
     run.finish(not_made=[])
-    return report
+    return figures or {}
 
 
-def _tokenizer(job: NeaJob, settings: NeaConfig, corpus: Corpus, train: Ints) -> NeaTokenizer:
+def _tokenizer(job: NeaJob, config: NeaConfig, corpus: Corpus, train: Ints) -> NeaTokenizer:
     if job.vocab_path is None:
-        return NeaTokenizer(nea_vocabulary(corpus.only(train).counts(lowercase=True), settings.vocab_size))
+        return NeaTokenizer(nea_vocabulary(corpus.only(train).counts(lowercase=True), config.vocab_size))
     vocabulary = read_vocabulary(job.vocab_path)
     log.info(f"{job.vocab_path}: {len(vocabulary):,} words, whatever --vocab-size says.")
     return NeaTokenizer(vocabulary)
 
 
-def _word_vectors(job: NeaJob, settings: NeaConfig, tokenizer: NeaTokenizer) -> Vectors:
-    shape = len(tokenizer.vocabulary), settings.network.embdim
-    vectors = np.random.default_rng(settings.seed).uniform(-_VECTOR_RANGE, _VECTOR_RANGE, shape).astype(np.float32)
+def _word_vectors(job: NeaJob, config: NeaConfig, tokenizer: NeaTokenizer) -> Vectors:
+    shape = len(tokenizer.vocabulary), config.network.embdim
+    vectors = np.random.default_rng(config.seed).uniform(-_VECTOR_RANGE, _VECTOR_RANGE, shape).astype(np.float32)
     if job.emb is not None:
         found = read_word_vectors(job.emb, tokenizer.index)
         if (width := len(next(iter(found.values())))) != shape[1]:
@@ -109,12 +107,3 @@ def _word_vectors(job: NeaJob, settings: NeaConfig, tokenizer: NeaTokenizer) -> 
         vectors[list(rows)] = list(rows.values())
         log.info(f"{job.emb} covers {len(rows):,} of the {shape[0]:,} words; the rest start at random.")
     return vectors
-
-
-def _describe(data: ScoredEssays, corpus: Corpus, parts: dict[str, Ints]) -> None:
-    lengths = corpus.word_numbers().lengths
-    for name, essays in parts.items():
-        log.info(
-            f"{name}: {len(essays):,} essays of {lengths[essays].mean():,.0f} tokens on average, "
-            f"with a mean score of {data.scores[essays].mean():.2f}."
-        )
