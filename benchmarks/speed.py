@@ -17,8 +17,8 @@ import numpy as np
 from benchmarks.hardware import described, has_bfloat16
 from benchmarks.work import RECIPE, Work
 from nea_disco.config import Move
-from nea_disco.data.bucketing import plan
 from nea_disco.data.corpus import Ints, analyse
+from nea_disco.data.inputs import plan
 from nea_disco.data.negatives import NegativeSampler
 from nea_disco.data.pieces import PieceFinder
 from nea_disco.errors import NeaDiscoError

@@ -15,7 +15,7 @@ from nea_disco.io import essays as reader
 from nea_disco.io.grid import as_text
 from nea_disco.io.names import ID, PROMPT, TEXT
 from nea_disco.io.scales import ONE_GROUP
-from nea_disco.pretrained import encoder_to_use, scorer_to_use, with_original
+from nea_disco.pretrained import encoder_to_use, scorer_to_use
 from nea_disco.runtime.flags import Drift
 from nea_disco.runtime.predictor import Context, Predictor, ScorerPredictor, score_rows
 from nea_disco.text.document import Document
@@ -81,7 +81,7 @@ class Encoder(_Loaded):
 
         With a `device` of "gpu", or a `precision` of "bfloat16" for the products on a CPU, it runs on TensorFlow.
         """
-        return cls(with_original(encoder_to_use(path), original), precision, device)
+        return cls(encoder_to_use(path, original), precision, device)
 
     @property
     def size(self) -> int:

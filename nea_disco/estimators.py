@@ -92,7 +92,7 @@ class EssayRegressor(RegressorMixin, _OverTexts):
         return tags
 
     def fit(self, X: Any, y: ArrayLike) -> Self:
-        from nea_disco.training import folds, scored, scorer_losses, scorer_setup, start
+        from nea_disco.training import folds, scored, scorer_losses, start
         from nea_disco.training.run import Run
 
         system, rng = self._system(), check_random_state(self.random_state)
@@ -104,7 +104,7 @@ class EssayRegressor(RegressorMixin, _OverTexts):
         data = scored.ScoredEssays("y", list(map(str, essays)), documents, prompts, groups, scores, [], declared, {})
         split = folds.split_fold(data, folds.Fold("", essays, essays[:0], essays[:0]), system.recipe, seed)
         with TemporaryDirectory(prefix="nea-disco-") as folder, Run(folder) as run:
-            trainer = scorer_setup.build_trainer(system, data, split, seed, run)
+            trainer = start.build_trainer(system, data, split, seed, run)
             start.note_licence(trainer.encoder.licence)
             task = scorer_losses.scoring_task(trainer, "scorer", system.schedule.batch_size)
             trainer.train(replace(task, save=None), system.schedule, run)

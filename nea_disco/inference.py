@@ -6,8 +6,7 @@ from typing import Any
 from nea_disco.compat.nea.tokenizer import NeaTokenizer
 from nea_disco.config import DEVICES, PRECISIONS, PathLike, check_choice
 from nea_disco.errors import ConfigError, argument
-from nea_disco.io.encoders import read_encoder
-from nea_disco.io.model_file import ModelFile, as_damage, read_model
+from nea_disco.io.model_file import ModelFile, as_damage, read_encoder, read_model
 from nea_disco.runtime.network import can_run
 from nea_disco.runtime.predictor import Context, Engine, Predictor, ScorerPredictor
 from nea_disco.text.document import Document

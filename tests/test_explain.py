@@ -8,7 +8,7 @@ from selenium.webdriver.common.by import By
 
 from nea_disco import Scorer
 from nea_disco.evaluation.explanation import explanation, link_strengths
-from nea_disco.evaluation.probes.planting import planted_figures
+from nea_disco.evaluation.probes.robustness import planted_figures
 from nea_disco.inference import load_scorer
 from nea_disco.io.model_file import ModelFile
 from nea_disco.models.encoder import build_encoder

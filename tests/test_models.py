@@ -95,7 +95,7 @@ def test_pair_losses_by_hand():
     predicted = {
         "logit": tf.constant([[2.0], [1.0], [-1.0], [1.0]]),
         "errors": real_then_padding(-1.0, 1.0, -1.0, -1.0, -1.0, -1.0),
-        "linear_errors": real_then_padding(*[0.0] * 6),
+        "state_errors": real_then_padding(*[0.0] * 6),
         "position": real_then_padding(1.0, -1.0),
         "style": real_then_padding(1.0, 3.0),
     }

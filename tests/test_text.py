@@ -10,8 +10,8 @@ from nltk.stem import PorterStemmer
 from sklearn.feature_extraction.text import ENGLISH_STOP_WORDS
 
 from nea_disco.errors import NeaDiscoError
-from nea_disco.io.encoders import read_encoder
 from nea_disco.io.essays import read_essays
+from nea_disco.io.model_file import read_encoder
 from nea_disco.io.sources import text_lines
 from nea_disco.pretrained import ENCODER
 from nea_disco.text.cleaning import clean

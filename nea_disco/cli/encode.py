@@ -7,7 +7,7 @@ from pathlib import Path
 from nea_disco.cli.options import Flags, add_engine_arguments, add_original, check_output
 from nea_disco.cli.reading import ESSAYS_HELP, add_reading_arguments, layout_of
 from nea_disco.errors import ConfigError
-from nea_disco.pretrained import encoder_to_use, with_original
+from nea_disco.pretrained import encoder_to_use
 from nea_disco.progress import log, progress
 
 
@@ -32,7 +32,7 @@ def run(args: argparse.Namespace) -> None:
     # A fault in the file's first part shows before the encoder is loaded.
     parts = chain([next(rest)], rest)
     check_output(args.out, args.essays, args.encoder)
-    encoder = load_encoder(with_original(encoder_to_use(args.encoder), args.original), args.precision, args.device)
+    encoder = load_encoder(encoder_to_use(args.encoder, args.original), args.precision, args.device)
     rows = (row for essays in parts for row in zip(essays.ids, encoder.encode(essays.documents), strict=True))
     count = write_vectors(args.out, encoder.model.vector_size, progress(rows, "Encoded", unit="essay"))
     log.info(f"Wrote {count:,} vectors of {encoder.model.vector_size} to {args.out}")

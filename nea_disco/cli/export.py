@@ -5,7 +5,7 @@ from pathlib import Path
 
 from nea_disco.cli.options import Flags, add_original
 from nea_disco.io.files import check_out_folder
-from nea_disco.pretrained import encoder_to_use, with_original
+from nea_disco.pretrained import encoder_to_use
 from nea_disco.progress import log
 
 
@@ -21,7 +21,7 @@ def run(args: argparse.Namespace) -> None:
 
     folder, path = Path(args.out), encoder_to_use(args.encoder)
     check_out_folder(folder)
-    export(encoder := load_encoder(with_original(path, args.original)).model, folder)
+    export(encoder := load_encoder(encoder_to_use(path, args.original)).model, folder)
     if encoder.licence:
         log.info(f"The encoder's licence, which also binds what is trained from it: {encoder.licence}")
     log.info(f"Wrote {folder / 'encoder.h5'} and {folder / 'essay_tokenizer.py'}")

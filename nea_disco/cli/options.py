@@ -6,10 +6,9 @@ from collections.abc import Callable, Mapping
 from pathlib import Path
 from typing import Any
 
-from nea_disco.config import DEFAULT_SEED, DEVICES, PRECISIONS, SCORER_PRESETS, Config, PathLike, with_schedule
+from nea_disco.config import DEFAULT_SEED, DEVICES, PRECISIONS, SCORER_PRESETS, Config, with_schedule
 from nea_disco.errors import OutputError
 from nea_disco.io.files import check_out_folder, recorded_command
-from nea_disco.pretrained import with_original
 from nea_disco.progress import printable
 
 
@@ -123,8 +122,3 @@ def add_engine_arguments(add: Flags) -> None:
 def add_original(add: Flags) -> None:
     meaning = "if you tuned and saved --encoder in Keras, the encoder.h5 that you started from"
     add("--original FILE", f"{meaning} (default: the one in its folder, or the shipped one)")
-
-
-def encoder_of(args: argparse.Namespace, path: PathLike | None) -> PathLike | None:
-    """The path, with any --original."""
-    return with_original(path, args.original) if path and args.original else path

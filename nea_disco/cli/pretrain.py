@@ -42,7 +42,7 @@ def run(args: argparse.Namespace) -> None:
     from nea_disco.training.pretraining import PretrainFiles, pretrain
     from nea_disco.training.run import Run
 
-    encoder = options.encoder_of(args, named_encoder(args.encoder))
+    encoder = named_encoder(args.encoder, args.original)
     paths = args.essays, args.target, args.exclude, encoder, args.embeddings, args.indicators
     files = PretrainFiles(*paths, reading.layout_of(args), args.skip_bad_rows)
     with Run(args.out, args.resume, args.overwrite) as folder:

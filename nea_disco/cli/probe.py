@@ -5,7 +5,7 @@ from pathlib import Path
 
 from nea_disco.cli import reading
 from nea_disco.cli.options import Flags, add_original, add_seed, check_report_folder, say, whole
-from nea_disco.pretrained import encoder_to_use, scorer_to_use, with_original
+from nea_disco.pretrained import encoder_to_use, scorer_to_use
 from nea_disco.progress import log
 
 
@@ -37,7 +37,7 @@ def run(args: argparse.Namespace) -> None:
     path = scorer_to_use(args.model) if args.encoder is None else encoder_to_use(args.encoder)
     source = reading.layout_of(args, rubric.columns if rubric else ()), args.skip_bad_rows, rubric
     job = ProbeJob(args.essays, path, args.most_essays, *source, args.ratings, args.rating_column, args.seed)
-    model = load_scorer(path) if args.encoder is None else load_encoder(with_original(path, args.original))
+    model = load_scorer(path) if args.encoder is None else load_encoder(encoder_to_use(path, args.original))
     found = probe(job, model, untrained(model.model, args.seed), folder)
     if found["left_out"]:
         log.warning(f"{found['left_out']:,} rows are left out, as the report lists.")

@@ -11,7 +11,7 @@ from pathlib import Path
 from nea_disco.cli import options, reading
 from nea_disco.config import COHERENCE_SOURCES, OUR_SYSTEM, SCORER_PRESETS, Grid, System, with_order_traits
 from nea_disco.errors import ConfigError, NeaDiscoError
-from nea_disco.pretrained import NAMES, starting_files
+from nea_disco.pretrained import NAMES, named_encoder, starting_files
 
 # For each setting, the values to choose among.
 Choices = dict[str, list[str]]
@@ -66,7 +66,7 @@ def system_of(args: argparse.Namespace) -> System:
     if args.order_traits:
         recipe = with_order_traits(recipe, args.order_traits)
     encoder, embeddings = starting_files(args.encoder, args.embeddings, args.preset)
-    files = options.encoder_of(args, encoder), embeddings
+    files = named_encoder(encoder, args.original), embeddings
     return System(replace(recipe, head=head), *files, args.freeze_encoder, args.pfe, args.prompt_encoder)
 
 

@@ -1,11 +1,10 @@
-"""Essays as a model's named inputs, for training and for inference alike. No TensorFlow."""
+"""Essays as a model's named inputs, in batches of like length, for training and for inference alike. No TensorFlow."""
 
 from collections.abc import Callable, Mapping, Sequence
 from functools import cache
 
 import numpy as np
 
-from nea_disco.data.bucketing import plan
 from nea_disco.data.corpus import Corpus, Ints, Ragged
 from nea_disco.data.features import log_distinct_words, paragraph_function_ids, word_bags
 from nea_disco.data.overlap import overlap
@@ -18,7 +17,13 @@ Inputs = Mapping[str, Ragged | np.ndarray]
 Arrays = dict[str, np.ndarray]
 
 # Less than in training. The states of a batch are most of the memory that scoring takes.
-_TOKENS_AN_ESSAY = 500
+_INFERENCE_TOKENS = 500
+# Sorting within a pool of this many batches leaves little padding, yet gives new batch-mates each epoch.
+_POOL = 100
+# A batch is cut short where its padded size would pass this many tokens an essay, so one long essay costs no more.
+_TOKENS_AN_ESSAY = 1200
+# Out of training, a batch that is a quarter full takes no essay shorter than this share of its longest.
+_LEAST_FILL = 0.88
 
 
 def scorer_inputs(corpus: Corpus, tokenizer: Tokenizer, spec: ScorerSpec, prompts: Sequence[str] | None) -> Inputs:
@@ -49,10 +54,38 @@ def lengths_of(inputs: Inputs) -> Ints:
 def in_batches(function: Callable[[Arrays], Arrays], inputs: Inputs, size: int, essays: Ints | None = None) -> Arrays:
     """The function's outputs for these essays, or for all, with rows in the order of the essays' numbers."""
     lengths = lengths_of(inputs)
-    batches = plan(np.arange(len(lengths)) if essays is None else essays, lengths, size, room=_TOKENS_AN_ESSAY)
+    batches = plan(np.arange(len(lengths)) if essays is None else essays, lengths, size, room=_INFERENCE_TOKENS)
     parts = []
     for batch in progress(batches, "Scoring"):
         dense = {name: rows.padded(batch) if isinstance(rows, Ragged) else rows[batch] for name, rows in inputs.items()}
         parts.append(function(dense))
     order = np.argsort(np.concatenate(batches))
     return {name: np.concatenate([part[name] for part in parts])[order] for name in parts[0]}
+
+
+def plan(
+    essays: Ints,
+    lengths: Ints,
+    size: int,
+    rng: np.random.Generator | None = None,
+    alike: bool = True,
+    room: int = _TOKENS_AN_ESSAY,
+) -> list[Ints]:
+    """These essays in batches of at most `size`: by length or, given `rng`, in random order.
+
+    In random order, the essays of a batch are still `alike` in length, unless that is turned off.
+    """
+    most = size * (_POOL if alike else 1)
+    pools = [essays] if rng is None else np.split(rng.permutation(essays), range(most, len(essays), most))
+    batches = []
+    for pool in pools:
+        pool = pool[np.argsort(-lengths[pool], kind="stable")]
+        start = 0
+        while start < len(pool):
+            count = int(np.clip(size * room // lengths[pool[start]], 1, size))
+            if rng is None:
+                close = np.count_nonzero(lengths[pool[start : start + count]] >= _LEAST_FILL * lengths[pool[start]])
+                count = min(count, max(int(close), size // 4))
+            batches.append(pool[start : start + count])
+            start += count
+    return batches if rng is None else [batches[number] for number in rng.permutation(len(batches))]

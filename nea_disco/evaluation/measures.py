@@ -1,4 +1,4 @@
-"""Agreement between people's scores and a machine's, on one scale. docs/measures.md has each formula."""
+"""Agreement between people's scores and a machine's, on one scale. docs/evaluation.md has each formula."""
 
 import warnings
 from collections.abc import Mapping

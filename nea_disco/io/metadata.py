@@ -32,6 +32,9 @@ _STORED = {
     "adversarial_hidden": "guard_alarms",
     "adversarial_output": "guard",
     "adversarial_scale": "guard_scale",
+    # Classes, in NEA's model_arch.json
+    "PackedLSTM": "Recurrent",
+    "Attention": "Pooling",
     # Fields
     "chrono_init": "long_memories",
     "unidirectional": "one_way",
@@ -111,8 +114,12 @@ class ScorerSpec:
         return cls(scales, head, rules, *switches, tuple(data["order_traits"]), profile, rescaling)
 
 
+def stored_name(name: str) -> str:
+    return _STORED.get(name, name)
+
+
 def stored_names(values: Mapping[str, T]) -> dict[str, T]:
-    return {_STORED.get(name, name): value for name, value in values.items()}
+    return {stored_name(name): value for name, value in values.items()}
 
 
 def current_names(values: Mapping[str, T]) -> dict[str, T]:

@@ -4,16 +4,20 @@ import io
 import json
 import os
 from collections.abc import Iterator, Mapping, Sequence
-from contextlib import contextmanager
-from dataclasses import dataclass
+from contextlib import contextmanager, nullcontext, suppress
+from dataclasses import dataclass, replace
+from pathlib import Path
 
 import h5py
 import numpy as np
+from numpy.linalg import norm
 
 from nea_disco.config import NeaNetwork, PathLike
-from nea_disco.errors import ModelFileError, NeaDiscoError
+from nea_disco.errors import ModelFileError, NeaDiscoError, argument
 from nea_disco.io.files import existing_file
 from nea_disco.io.metadata import ScorerSpec, current_names, stored_names, to_json
+from nea_disco.pretrained import ENCODER, EncoderPath, encoder_to_use
+from nea_disco.progress import log
 from nea_disco.text.cleaning import CLEANING_RULES
 from nea_disco.text.tokenizer import Tokenizer
 
@@ -28,6 +32,8 @@ Weights = dict[str, list[np.ndarray]]
 _MADE_BY = {"encoder": "an encoder.h5 from pretrain", "scorer": "a scorer.h5 from train-scorer"}
 _BILSTM = [f"{side}_lstm/{name}" for side in ("forward", "backward") for name in ("kernel", "recurrent_kernel", "bias")]
 _KERNELS = (0, 3)
+# A tuned encoder's word vectors stay about as they were. Another vocabulary's are unrelated to them, row by row.
+_LEAST_COSINE = 0.5
 
 
 @dataclass(frozen=True)
@@ -89,13 +95,13 @@ def write_layers(group: h5py.Group, layers: Weights) -> None:
             group.create_dataset(f"{name}/{number}", data=array, fletcher32=True)
 
 
-def with_padding_flag(bilstm: Sequence[np.ndarray]) -> list[np.ndarray]:
+def _with_padding_flag(bilstm: Sequence[np.ndarray]) -> list[np.ndarray]:
     """As stored, each kernel has a last row for the Keras graph's padding flag. It shuts the input and forget gates."""
     flag = np.repeat(np.array([[SHUT, SHUT, 0, 0]], np.float32), len(bilstm[1]), axis=1)
     return [np.vstack([array, flag]) if at in _KERNELS else array for at, array in enumerate(bilstm)]
 
 
-def without_padding_flag(bilstm: Sequence[np.ndarray]) -> list[np.ndarray]:
+def _without_padding_flag(bilstm: Sequence[np.ndarray]) -> list[np.ndarray]:
     return [array[:-1] if at in _KERNELS else array for at, array in enumerate(bilstm)]
 
 
@@ -110,7 +116,7 @@ def _write_as_keras(file: h5py.File, encoder: Weights, version: int) -> None:
     for holder in (file, group):
         holder.attrs.update(keras_version="2.15.0", backend="tensorflow")
     group.attrs["layer_names"] = list(layers)
-    arrays = iter([*encoder["embedding"], *with_padding_flag(encoder["bilstm"])])
+    arrays = iter([*encoder["embedding"], *_with_padding_flag(encoder["bilstm"])])
     for layer, names in layers.items():
         group.create_group(layer).attrs["weight_names"] = names
         for name in names:
@@ -119,9 +125,9 @@ def _write_as_keras(file: h5py.File, encoder: Weights, version: int) -> None:
 
 def read_model(source: PathLike | bytes, kind: str, tokenizers: Sequence[type[Tokenizer]] = (Tokenizer,)) -> ModelFile:
     """`kind` is "encoder" or "scorer". Of the `tokenizers`, it gets the one whose rules the file names."""
-    with opened(source, kind) as file:
+    with _opened(source, kind) as file:
         _check_header(file.attrs, source, kind)
-        arrays, head = plain_arrays(file), json.loads(file.attrs["head"])
+        arrays, head = _plain_arrays(file), json.loads(file.attrs["head"])
         by_rules = {one.pattern: one for one in (each.from_attributes(file.attrs) for each in tokenizers)}
         nea = NeaNetwork(**json.loads(file.attrs["nea_network"])) if "nea_network" in file.attrs else None
         if nea:
@@ -129,7 +135,7 @@ def read_model(source: PathLike | bytes, kind: str, tokenizers: Sequence[type[To
         else:
             layers = _keras_names(json.loads(file.attrs["nea_disco_format"])).items()
             vectors, bilstm = ([arrays[f"/model_weights/{layer}/{name}"] for name in names] for layer, names in layers)
-            encoder = {"embedding": vectors, "bilstm": without_padding_flag(bilstm)}
+            encoder = {"embedding": vectors, "bilstm": _without_padding_flag(bilstm)}
         heads, licence = _layers(file["head_weights"], arrays), file.attrs["licence"]
         top = {"spec": ScorerSpec.from_json(head)} if kind == "scorer" else {"logit_scale": head["logit_scale"]}
         return _checked(ModelFile(by_rules[file.attrs["token_pattern"]], encoder, heads, licence, nea, **top))
@@ -169,7 +175,7 @@ def as_damage(source: PathLike | bytes) -> Iterator[None]:
 
 
 @contextmanager
-def opened(source: PathLike | bytes, kind: str) -> Iterator[h5py.File]:
+def _opened(source: PathLike | bytes, kind: str) -> Iterator[h5py.File]:
     with as_damage(source):
         if not (isinstance(source, bytes) or h5py.is_hdf5(existing_file(source, ModelFileError))):
             raise _not_ours(source, kind)
@@ -177,7 +183,7 @@ def opened(source: PathLike | bytes, kind: str) -> Iterator[h5py.File]:
             yield file
 
 
-def plain_arrays(group: h5py.Group) -> dict[str, np.ndarray]:
+def _plain_arrays(group: h5py.Group) -> dict[str, np.ndarray]:
     """By path. HDF5 can also point into other files, call on plug-ins, and promise far more data than it holds."""
     names: list[str] = []
     group.visit_links(names.append)
@@ -212,3 +218,35 @@ def _check_header(attrs: Mapping[str, str], source: PathLike | bytes, kind: str)
         raise ModelFileError(f"{_name(source)}: this model comes from a newer release of nea-disco. Upgrade to use it.")
     if found != kind:
         raise ModelFileError(f"{_name(source)}: this is {_MADE_BY[found]}. Give {_MADE_BY[kind]}.")
+
+
+def read_encoder(source: PathLike | bytes) -> ModelFile:
+    """Keras saves no vocabulary, heads or licence, so those of a tuned encoder come from its original.
+
+    Unless that is named, it is the `encoder.h5` in the same folder, or else the shipped one.
+    """
+    with _opened(source, "encoder") as file:
+        if isinstance(source, bytes) or "nea_disco_format" in file.attrs or "model_weights" not in file:
+            return read_model(source, "encoder")
+        arrays, layers = _plain_arrays(group := file["model_weights"]), map(group.get, group.attrs["layer_names"])
+        saved = [arrays[layer[name].name] for layer in layers for name in layer.attrs["weight_names"]]
+    named = source.original if isinstance(source, EncoderPath) else None
+    for path in [os.fspath(named)] if named else [str(Path(source).with_name("encoder.h5")), ENCODER]:
+        with nullcontext() if named else suppress(ModelFileError):
+            if encoder := _tuned_from(original := read_model(encoder_to_use(path), "encoder"), saved):
+                log.info(f"{source} was saved by Keras. Its vocabulary and heads come from {path}.")
+                return replace(original, encoder=encoder)
+    cause = f"it holds no encoder that was tuned from {named}" if named else "Keras saved it without a vocabulary"
+    raise ModelFileError(f"{source}: {cause}. Give the encoder.h5 that it was tuned from as {argument('original')}.")
+
+
+def _tuned_from(original: ModelFile, saved: list[np.ndarray]) -> Weights | None:
+    """The encoder among a model's weights. It goes by their shapes, since each Keras names them in its own way."""
+    vectors, wanted = original.word_vectors, [array.shape for array in _with_padding_flag(original.encoder["bilstm"])]
+    runs = (saved[start : start + len(wanted)] for start in range(len(saved)))
+    bilstms = [run for run in runs if [array.shape for array in run] == wanted]
+    alike = (array for array in saved if array.shape == vectors.shape)
+    embeddings = [array for array in alike if np.vdot(array, vectors) > _LEAST_COSINE * norm(array) * norm(vectors)]
+    if len(embeddings) != 1 or len(bilstms) != 1:
+        return None
+    return {"embedding": embeddings, "bilstm": _without_padding_flag(bilstms[0])}

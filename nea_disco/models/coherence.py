@@ -26,8 +26,9 @@ def build_coherence_model(encoder: keras.Model, config: PretrainConfig) -> keras
         outputs["position"] = _linear_head(encoded["states"], _POSITION_LABELS, "position")
     if config.error_detection:
         outputs["errors"] = error_detection_head(encoded["states"])
-        outputs["linear_errors"] = _linear_head(encoded["states"], len(ErrorType), "error_linear", offset=-2)
+        outputs["state_errors"] = _linear_head(encoded["states"], len(ErrorType), "error_linear", offset=-2)
         outputs["style"] = TokenDense(STYLE_MEASURES, name="style")(encoded["states"])
+    # The outputs' names decide the order of the weights in a checkpoint.
     return keras.Model(inputs, outputs, name="coherence")
 
 

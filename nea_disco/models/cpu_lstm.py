@@ -102,12 +102,8 @@ def _forward(
         squashed = tf.tanh(next_cell)
         state = output_gate * squashed
         values = state, before, cell, input_gate, forget_gate, cell_gate, output_gate, squashed
-        return (
-            number + 1,
-            state,
-            next_cell,
-            *(array.write(place, value) for array, value in zip(arrays, values, strict=False)),
-        )
+        written = (array.write(place, value) for array, value in zip(arrays, values, strict=False))
+        return number + 1, state, next_cell, *written
 
     arrays = [_array(reading.steps, units)]
     if keep:

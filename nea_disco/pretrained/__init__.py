@@ -9,10 +9,16 @@ from nea_disco.progress import log
 ENCODER, SCORER = (str(Path(__file__).with_name(name)) for name in ("encoder.h5", "scorer.h5"))
 # What users may write in place of an encoder's path.
 NAMES = {"shipped": ENCODER, "none": None}
+# The digests of that encoder in format 1 and in format 2. Its weights are the same, so a run may go on from either.
+UPGRADED = (
+    "0e4955c1fd491ee88c83b5e4be37794a8dce9c4138dd4806eaf8b4c78a33f727",
+    "391252383580c783fba0cdbd1dfa1955d08903fd4efd16abb0dc729765bdc1dd",
+)
 
 
-def named_encoder(given: PathLike | None) -> PathLike | None:
-    return NAMES.get(given, given) if isinstance(given, str) else given
+def named_encoder(given: PathLike | None, original: PathLike | None = None) -> PathLike | None:
+    named = NAMES.get(given, given) if isinstance(given, str) else given
+    return encoder_to_use(named, original) if named and original else named
 
 
 def starting_files(
@@ -22,10 +28,6 @@ def starting_files(
     embeddings = None if embeddings == "none" else embeddings
     is_ours = encoder is None and embeddings is None and preset == "default"
     return ENCODER if is_ours else named_encoder(encoder), embeddings
-
-
-def encoder_to_use(given: PathLike | None) -> PathLike:
-    return ENCODER if given is None or given == "shipped" else given
 
 
 def scorer_to_use(given: PathLike | None) -> PathLike:
@@ -44,7 +46,7 @@ class EncoderPath(str):
     original: PathLike | None = None
 
 
-def with_original(path: PathLike, original: PathLike | None) -> EncoderPath:
-    named = EncoderPath(os.fspath(path))
-    named.original = original
-    return named
+def encoder_to_use(given: PathLike | None, original: PathLike | None = None) -> EncoderPath:
+    path = EncoderPath(ENCODER if given is None or given == "shipped" else os.fspath(given))
+    path.original = original
+    return path

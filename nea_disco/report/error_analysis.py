@@ -7,9 +7,8 @@ from itertools import pairwise
 import numpy as np
 
 from nea_disco.evaluation.bootstrap import Estimate, estimate, estimate_in
-from nea_disco.evaluation.findings import Figures
+from nea_disco.evaluation.findings import SUBGROUP, Figures
 from nea_disco.evaluation.study import Part, Study
-from nea_disco.evaluation.verdict import SUBGROUP
 from nea_disco.io.scales import ONE_GROUP, Scale
 from nea_disco.report.blocks import Cell, Essay, Section, Table
 from nea_disco.report.plots import bars, intervals

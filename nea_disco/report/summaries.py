@@ -6,8 +6,7 @@ from textwrap import shorten
 
 from nea_disco.evaluation.baselines import MEAN
 from nea_disco.evaluation.bootstrap import Estimate, estimate_in
-from nea_disco.evaluation.findings import Figures
-from nea_disco.evaluation.verdict import FAILS, FEWEST_ESSAYS, PASSES, UNDEFINED
+from nea_disco.evaluation.findings import FAILS, FEWEST_ESSAYS, PASSES, UNDEFINED, Figures
 from nea_disco.report.blocks import MEASURES, Cell, PValue, Section, Table, Verdict, with_interval
 from nea_disco.report.plots import lines
 

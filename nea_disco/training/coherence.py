@@ -35,7 +35,7 @@ def pretraining_losses(predicted: Batch, pairs: Batch, config: PretrainConfig) -
     losses, entropy = order * tf.cast(pairs["differs"], tf.float32), tf.nn.sigmoid_cross_entropy_with_logits
     if config.error_detection:
         error_labels = tf.one_hot(pairs["errors"] - 1, len(ErrorType))
-        for name, weight in (("errors", 1), ("linear_errors", _LINEAR_WEIGHT)):
+        for name, weight in (("errors", 1), ("state_errors", _LINEAR_WEIGHT)):
             losses += weight * len(ErrorType) * _by_pair(entropy(error_labels, predicted[name]), pairs["tokens"])
         losses += _STYLE_WEIGHT * _by_pair(tf.square(predicted["style"] - pairs["style"][:, None]), pairs["tokens"])
     if config.position_weight:

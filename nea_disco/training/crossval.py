@@ -13,9 +13,9 @@ from nea_disco.errors import ConfigError
 from nea_disco.evaluation.baselines import BASELINES
 from nea_disco.evaluation.evidence import Evidence
 from nea_disco.evaluation.findings import Figures, curve_points
-from nea_disco.io.encoders import read_encoder
 from nea_disco.io.essays import Essays, Layout, read_essays
 from nea_disco.io.files import write_json
+from nea_disco.io.model_file import read_encoder
 from nea_disco.io.problems import Problems
 from nea_disco.io.rubric import Rubric
 from nea_disco.report.assembly import ReportContext, write_evaluation

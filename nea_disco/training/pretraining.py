@@ -16,10 +16,10 @@ from nea_disco.data.negatives import NegativeSampler
 from nea_disco.data.pieces import PieceFinder, corruptible
 from nea_disco.errors import InputError
 from nea_disco.evaluation.findings import Figures
-from nea_disco.io.encoders import read_encoder
 from nea_disco.io.essays import Layout
 from nea_disco.io.files import write_bytes, write_json
 from nea_disco.io.metadata import to_json
+from nea_disco.io.model_file import read_encoder
 from nea_disco.io.problems import Problems
 from nea_disco.io.sources import text_lines
 from nea_disco.models.coherence import build_coherence_model

@@ -18,7 +18,7 @@ from nea_disco.errors import InputError
 from nea_disco.evaluation.bootstrap import Sample
 from nea_disco.evaluation.findings import Figures, figures_of
 from nea_disco.evaluation.measures import Moments
-from nea_disco.evaluation.probes import contents, planting, robustness
+from nea_disco.evaluation.probes import contents, robustness
 from nea_disco.evaluation.probes.linear import FEWEST_ESSAYS, folds_of, probed
 from nea_disco.io.essays import Essays, Layout, read_essays
 from nea_disco.io.files import write_json
@@ -90,7 +90,7 @@ def probe(job: ProbeJob, model: Predictor, untrained: Predictor, folder: Path) -
         "probes": list(contents.probe_figures(vectors, facts)),
         "neighbours": list(contents.neighbour_figures(others, facts)),
         "ratings": rated and _rating_figures(models, rated, Counter(contexts).most_common(1)[0][0]),
-        "planted": planting.planted_figures(model, essays.documents, contexts, job.seed),
+        "planted": robustness.planted_figures(model, essays.documents, contexts, job.seed),
         "map": list(contents.essay_figures(essays.ids, vectors[contents.TRAINED], others, cosines)),
     }
     write_probe_report(folder, found, essays, others, facts, problems)

@@ -17,6 +17,7 @@ from nea_disco.errors import ConfigError, OutputError, RunInterrupted, argument
 from nea_disco.io import files
 from nea_disco.io.problems import Problems
 from nea_disco.io.writing import write_table
+from nea_disco.pretrained import UPGRADED
 from nea_disco.progress import log
 from nea_disco.report.page import REPORT
 from nea_disco.report.runs import history_table, left_out_table
@@ -98,7 +99,9 @@ class Run:
     def _check_same(self, settings: Mapping[str, Any]) -> None:
         path = self._settings_path
         try:
-            changed = _changed(dict(json.loads(files.existing_file(path).read_bytes())), settings)
+            changed = _changed(
+                dict(json.loads(files.existing_file(path).read_text("utf-8").replace(*UPGRADED))), settings
+            )
         except (ValueError, TypeError):
             raise OutputError(f"{path}: missing or damaged. {_START_ANEW}") from None
         if changed:
@@ -205,7 +208,7 @@ class Run:
             checkpoint = Checkpoint.unpacked(path.read_bytes())
             if [value.shape for value in checkpoint.values] == list(shapes):
                 return checkpoint
-        raise OutputError(f"{path}: the checkpoint is damaged, or from an earlier release. {_START_ANEW}")
+        raise OutputError(f"{path}: the checkpoint is damaged, or from an earlier release. Remove it, and go on.")
 
 
 def _changed(before: Mapping[str, Any], settings: Mapping[str, Any]) -> list[str]:

@@ -16,8 +16,7 @@ from nea_disco.training.outcome import write_outcome
 from nea_disco.training.run import Run
 from nea_disco.training.scored import ScoredEssays, Split, note_scales, note_shared, scored_essays
 from nea_disco.training.scorer_losses import scoring_task
-from nea_disco.training.scorer_setup import build_trainer
-from nea_disco.training.start import check_one_start, note_licence
+from nea_disco.training.start import build_trainer, check_one_start, note_licence
 
 
 @dataclass(frozen=True)

@@ -16,8 +16,8 @@ from nea_disco.training.outcome import Scores, baselines_of
 from nea_disco.training.run import Run
 from nea_disco.training.scored import ScoredEssays, Split, split_of
 from nea_disco.training.scorer_losses import scoring_task
-from nea_disco.training.scorer_setup import EncoderCache, build_trainer
 from nea_disco.training.scorer_trainer import ScorerTrainer
+from nea_disco.training.start import EncoderCache, build_trainer
 
 # A finished fit's model and graphs refer to each other, and Python would be slow to free them by itself.
 _FITS_BETWEEN_SWEEPS = 10

@@ -1,29 +1,36 @@
-"""NEA's training run, from its files to its files."""
+"""NEA's training run, from its files to the files and log lines that it writes, under its names."""
 
+import io
 import json
+from collections.abc import Sequence
 from dataclasses import asdict, dataclass, replace
 
+import h5py
 import numpy as np
 
 from nea_disco.backend import building, tf
 from nea_disco.compat.nea.config import NeaConfig
 from nea_disco.compat.nea.files import read_nea_essays, read_vocabulary
 from nea_disco.compat.nea.models import build_nea_encoder
-from nea_disco.compat.nea.outputs import NeaOutputs
 from nea_disco.compat.nea.tokenizer import NeaTokenizer, nea_vocabulary, nea_words
-from nea_disco.config import HeadConfig, PathLike
+from nea_disco.config import HeadConfig, PathLike, ReportConfig
 from nea_disco.data.corpus import Corpus, Ints
 from nea_disco.errors import InputError
 from nea_disco.evaluation.findings import Figures
+from nea_disco.evaluation.measures import nea_measures
 from nea_disco.io.corpora import ASAP_SCORE, ASAP_SET
-from nea_disco.io.metadata import ScorerSpec
+from nea_disco.io.files import write_bytes, write_json
+from nea_disco.io.metadata import ScorerSpec, stored_name, stored_names, to_json
+from nea_disco.io.model_file import write_layers
 from nea_disco.io.problems import Problems
 from nea_disco.io.ratings import Trait
 from nea_disco.io.rubric import Rubric, groups_of
 from nea_disco.io.word_vectors import Vectors, read_word_vectors
 from nea_disco.models.encoder import TextEncoder
+from nea_disco.models.saving import layer_weights
 from nea_disco.progress import log
 from nea_disco.training.fingerprints import job_record
+from nea_disco.training.outcome import write_outcome
 from nea_disco.training.run import Run
 from nea_disco.training.scored import note_scales, note_shared, scored_essays, split_of
 from nea_disco.training.scorer_losses import scoring_task
@@ -107,3 +114,58 @@ def _word_vectors(job: NeaJob, config: NeaConfig, tokenizer: NeaTokenizer) -> Ve
         vectors[list(rows)] = list(rows.values())
         log.info(f"{job.emb} covers {len(rows):,} of the {shape[0]:,} words; the rest start at random.")
     return vectors
+
+
+class NeaOutputs:
+    """Only the chief calls these."""
+
+    def __init__(self, run: Run, trainer: ScorerTrainer) -> None:
+        self._run, self._trainer, self._data = run, trainer, trainer.data
+        self._parts, self._preds = {"dev": trainer.split.dev, "test": trainer.split.test}, run.folder / "preds"
+
+    def _begin(self) -> None:
+        for part, essays in self._parts.items():
+            for earlier in self._preds.glob(f"{part}_pred_*.txt"):
+                earlier.unlink()
+            self._write_lines(f"preds/{part}_ref.txt", [f"{score:g}" for score in self._data.scores[essays, 0]])
+        self._write_lines("vocab.txt", self._trainer.encoder.tokenizer.vocabulary)
+
+    def validate(self, epoch: int) -> dict[str, float]:
+        """The loop keeps the lowest "dev_loss", so that is 1 less the QWK. A new run starts with epoch -1."""
+        data, figures = self._data, {}
+        if epoch < 0:
+            self._begin()
+        for part, essays in self._parts.items():
+            scores = self._trainer.raw_scores(essays)[:, 0]
+            if not np.isfinite(scores).all():
+                return {"dev_loss": np.nan}
+            self._write_lines(f"preds/{part}_pred_{epoch}.txt", [f"{score:.8f}" for score in scores])
+            (scales,) = data.scales.by_trait.values()
+            found = nea_measures(data.scores[essays, 0], scores, data.groups[essays], scales)
+            shown = (f"{name}: {'undefined' if np.isnan(value) else f'{value:.3f}'}" for name, value in found.items())
+            log.info(f"[{part.upper()}]".ljust(7) + ", ".join(shown))
+            figures[f"{part}_qwk"] = float(np.nan_to_num(found["QWK"]))
+        return {"dev_loss": 1 - figures["dev_qwk"], **figures}
+
+    def end(self, best: dict[str, float], problems: Problems, prompt: str) -> Figures:
+        self._write_weights()
+        log.info(f"Best @ Epoch {best['epoch']}:")
+        for part in self._parts:
+            log.info(f"  [{part.upper()}]".ljust(9) + f"QWK: {best[f'{part}_qwk']:.3f}")
+        more = {"best_epoch": best["epoch"], "dev_qwk": best["dev_qwk"], "prompt": prompt}
+        return write_outcome(self._run, self._trainer, problems, ReportConfig(), "NEA", **more)
+
+    def _write_weights(self) -> None:
+        """A group a layer, and what a reader of those needs to know."""
+        encoder, content = self._trainer.encoder, io.BytesIO()
+        layers = [*encoder.network.layers, *self._trainer.scorer.layers]
+        with h5py.File(content, "w") as file:
+            write_layers(file, weights := layer_weights(layers))
+        write_bytes(self._run.folder / "best_model_weights.h5", content.getvalue())
+        classes = stored_names({layer.name: type(layer).__name__ for layer in layers})
+        shapes = {name: [array.shape for array in arrays] for name, arrays in stored_names(weights).items()}
+        listed = [{"name": name, "class": stored_name(classes[name]), "weights": shapes[name]} for name in shapes]
+        write_json(self._run.folder / "model_arch.json", {**to_json(encoder.nea), "layers": listed})
+
+    def _write_lines(self, name: str, lines: Sequence[str]) -> None:
+        write_bytes(self._run.folder / name, "".join(f"{line}\n" for line in lines).encode(errors="replace"))
