@@ -23,8 +23,7 @@ def main() -> None:
     from nea_disco.io.model_file import ModelFile
     from nea_disco.models.coherence import build_coherence_model
     from nea_disco.models.encoder import build_encoder
-    from nea_disco.models.inference import keras_engine
-    from nea_disco.models.saving import layer_weights
+    from nea_disco.models.inference import keras_engine, layer_weights
     from nea_disco.runtime.predictor import Predictor
     from nea_disco.text.document import Document
     from nea_disco.text.indicators import built_in_indicators

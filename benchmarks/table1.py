@@ -14,7 +14,7 @@ from benchmarks.held_out import HeldOut
 from nea_disco import read_essays
 from nea_disco.cli.systems import choices_of
 from nea_disco.config import DEFAULT_SEED, OUR_SYSTEM, PRETRAIN_PRESETS
-from nea_disco.evaluation.probes.linear import probed
+from nea_disco.evaluation.probes.contents import probed
 from nea_disco.inference import load_encoder, untrained
 from nea_disco.text.document import Document
 

@@ -2,13 +2,14 @@
 
 import os
 from collections.abc import Callable, Iterable
+from functools import partial
 from typing import Any, ClassVar, Self, TypeAlias
 
 import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
 
-from nea_disco.config import DEVICES, PRECISIONS, SCORE_TYPES, PathLike, check_choice
+from nea_disco.config import SCORE_TYPES, PathLike, check_choice
 from nea_disco.errors import InputError, argument
 from nea_disco.inference import load_encoder, load_scorer
 from nea_disco.io import essays as reader
@@ -49,20 +50,19 @@ def read_essays(
     return pd.DataFrame({name: cells for name, cells in columns.items() if name != "prompt" or any(cells)})
 
 
-class _Loaded:
+class _Picklable:
     """Pickled as the bytes of its model file, so it opens without that file, and in any later release."""
 
-    def __init__(self, source: PathLike | bytes, precision: str = PRECISIONS[0], device: str = DEVICES[0]) -> None:
-        self._options = precision, device
-        self._predictor = self._load(source, precision, device)
-
     _load: ClassVar[Callable[..., Any]]
+
+    def __init__(self, source: PathLike | bytes, precision: str = "float32", device: str = "cpu") -> None:
+        self._predictor, self._options = self._load(source, precision, device), (precision, device)
 
     def __reduce__(self) -> tuple[type[Self], tuple[Any, ...]]:
         return type(self), (self._predictor.model.to_bytes(), *self._options)
 
 
-class Encoder(_Loaded):
+class Encoder(_Picklable):
     """Turns essays into vectors. Get one with `Encoder.load`."""
 
     _load = staticmethod(load_encoder)
@@ -73,10 +73,10 @@ class Encoder(_Loaded):
         cls,
         path: PathLike | None = None,
         *,
-        precision: str = PRECISIONS[0],
-        device: str = DEVICES[0],
+        precision: str = "float32",
+        device: str = "cpu",
         original: PathLike | None = None,
-    ) -> "Encoder":
+    ) -> Self:
         """The encoder in an `encoder.h5`, or the shipped one. If Keras saved it, `original` is the one before tuning.
 
         With a `device` of "gpu", or a `precision` of "bfloat16" for the products on a CPU, it runs on TensorFlow.
@@ -97,16 +97,14 @@ class Encoder(_Loaded):
         return self._predictor.model.tokenizer.padded_ids(document.text for document in _filled(texts))
 
 
-class Scorer(_Loaded):
+class Scorer(_Picklable):
     """Scores essays on the traits that it was trained for. Get one with `Scorer.load`."""
 
     _load = staticmethod(load_scorer)
     _predictor: ScorerPredictor
 
     @classmethod
-    def load(
-        cls, path: PathLike | None = None, *, precision: str = PRECISIONS[0], device: str = DEVICES[0]
-    ) -> "Scorer":
+    def load(cls, path: PathLike | None = None, *, precision: str = "float32", device: str = "cpu") -> Self:
         """The scorer in a `scorer.h5`, or the shipped one. `precision` and `device` are as for `Encoder.load`."""
         return cls(scorer_to_use(path), precision, device)
 
@@ -151,17 +149,14 @@ class Scorer(_Loaded):
     def _contexts(self, essays: reader.Essays | None, count: int, prompts: object, prompt_ids: object) -> list[Context]:
         asked = groups = None
         if self.needs_prompts:
-            asked = _one_a_text(
-                prompts, "prompts", count, lambda given: [one.text for one in reader.documents_of(given, "prompts")]
-            )
+            given = _one_a_text(prompts, "prompts", count, partial(reader.documents_of, name="prompts"))
+            asked = None if given is None else [prompt.text for prompt in given]
             if asked is None and essays is None:
                 raise InputError("This scorer was trained with prompts. Pass prompts: one a text, or one for all.")
         if self._predictor.spec.scales.column:
             groups = _one_a_text(prompt_ids, "prompt_ids", count, lambda given: [as_text(one).strip() for one in given])
             if groups is None and essays is None:
-                raise InputError(
-                    "This scorer has a scale for each prompt. Pass prompt_ids: one a text, or one for all."
-                )
+                raise InputError("The scorer has a scale for each prompt. Pass prompt_ids: one a text, or one for all.")
         if essays:
             return self._predictor.contexts(essays, asked, groups)
         return list(map(Context, asked or [""] * count, groups or [ONE_GROUP] * count))
@@ -173,7 +168,7 @@ def _filled(texts: Texts) -> list[Document]:
     return reader.documents_of(texts, "texts")
 
 
-def _one_a_text(given: object, name: str, count: int, read: Callable[[Any], list[str]]) -> list[str] | None:
+def _one_a_text(given: object, name: str, count: int, read: Callable[[Any], list[Any]]) -> list[Any] | None:
     """From one value a text, or one for all."""
     if given is None:
         return None

@@ -26,9 +26,8 @@ from nea_disco.errors import ConfigError, InputError
 from nea_disco.evaluation.bootstrap import Sample
 from nea_disco.evaluation.measures import agreement
 from nea_disco.inference import load_encoder
+from nea_disco.io import files, problems
 from nea_disco.io.essays import documents_of, read_essays
-from nea_disco.io.files import write_bytes
-from nea_disco.io.problems import STRICT
 from nea_disco.io.scales import ONE_GROUP, Scale, Scales, inferred_scale, parse_scale
 from nea_disco.models.export import model_bytes
 from nea_disco.pretrained import encoder_to_use, starting_files
@@ -92,7 +91,7 @@ class EssayRegressor(RegressorMixin, _OverTexts):
         return tags
 
     def fit(self, X: Any, y: ArrayLike) -> Self:
-        from nea_disco.training import folds, scored, scorer_losses, start
+        from nea_disco.training import folds, scored, scorer_trainer, start
         from nea_disco.training.run import Run
 
         system, rng = self._system(), check_random_state(self.random_state)
@@ -106,7 +105,7 @@ class EssayRegressor(RegressorMixin, _OverTexts):
         with TemporaryDirectory(prefix="nea-disco-") as folder, Run(folder) as run:
             trainer = start.build_trainer(system, data, split, seed, run)
             start.note_licence(trainer.encoder.licence)
-            task = scorer_losses.scoring_task(trainer, "scorer", system.schedule.batch_size)
+            task = scorer_trainer.scoring_task(trainer, "scorer", system.schedule.batch_size)
             trainer.train(replace(task, save=None), system.schedule, run)
         self.model_file_, self.is_flat_ = trainer.model_file().to_bytes(), np.ndim(y) == 1
         self.__dict__.pop("_model", None)
@@ -151,7 +150,7 @@ class EssayRegressor(RegressorMixin, _OverTexts):
     def save(self, path: PathLike) -> None:
         """Write a `scorer.h5`, for `score` and `Scorer.load`."""
         check_is_fitted(self)
-        write_bytes(path, self.model_file_)
+        files.write_bytes(path, self.model_file_)
 
 
 class EssayVectorizer(TransformerMixin, _OverTexts):
@@ -210,7 +209,7 @@ def _documents(
     if getattr(X, "ndim", 1) == 2 and X.shape[1] == 1:
         X = np.asarray(X)[:, 0]
     if isinstance(X, pd.DataFrame):
-        essays = read_essays(X).usable(STRICT)
+        essays = read_essays(X).usable(problems.STRICT)
         if len(essays.texts) != len(X):
             raise InputError("X has several rows for one essay. Give each essay once.")
         prompts = essays.prompts(prompts_needed_by) if prompts_needed_by or any_prompts else [""]

@@ -33,7 +33,7 @@ def load_encoder(source: PathLike | bytes, precision: str = PRECISIONS[0], devic
 def untrained(model: ModelFile, seed: int) -> Predictor:
     """The same words and word vectors, under an encoder with new random weights."""
     from nea_disco.backend import building
-    from nea_disco.models.saving import layer_weights
+    from nea_disco.models.inference import layer_weights
 
     with building(seed):
         model = replace(model, encoder=layer_weights(_new_encoder(model).layers), spec=None)
@@ -46,8 +46,7 @@ def _keras_engine(model: ModelFile, precision: str, device: str) -> Engine | Non
     if asked == (PRECISIONS[0], DEVICES[0]) and can_run(model):
         return None
     from nea_disco.backend import building, has_gpu
-    from nea_disco.models.inference import keras_engine
-    from nea_disco.models.saving import restored
+    from nea_disco.models.inference import keras_engine, restored
 
     if device == "gpu" and not has_gpu():
         raise ConfigError(f"{argument('device')}: TensorFlow finds no GPU. Install tensorflow[and-cuda], or use cpu.")

@@ -9,8 +9,7 @@ from conftest import TRAIN, column, read_rows, run, succeed, write_rows
 
 from nea_disco import Scorer
 from nea_disco.config import SCORER_PRESETS, ScorerConfig
-from nea_disco.training.adversarial import order_traits
-from nea_disco.training.adversarial_solver import BUDGET, AttackSet, adversarial_weights
+from nea_disco.training.adversarial import BUDGET, AttackSet, adversarial_weights, order_traits
 
 
 @pytest.mark.parametrize(

@@ -15,7 +15,7 @@ from nea_disco.backend import keras, tf
 from nea_disco.evaluation.measures import pair_counts
 from nea_disco.models.local_coherence import LocalCoherence
 from nea_disco.text.tokenizer import RESERVED, Tokenizer
-from nea_disco.training.scorer_losses import ranking_losses
+from nea_disco.training.scorer_trainer import ranking_losses
 
 
 def by_the_book(states, spans, kernel, bias):

@@ -14,8 +14,9 @@ from sklearn.metrics import cohen_kappa_score, mean_squared_error
 
 from nea_disco.evaluation.bootstrap import Estimate, Sample, estimate
 from nea_disco.evaluation.evidence import Evidence, Predictions, Raters, TraitScores
-from nea_disco.evaluation.findings import SUBGROUP, Check, findings, studies_of
+from nea_disco.evaluation.findings import findings, studies_of
 from nea_disco.evaluation.measures import agreement, prmse
+from nea_disco.evaluation.verdict import SUBGROUP, Check
 from nea_disco.io.scales import Scale, Scales
 from nea_disco.runtime.rescaling import as_score_type, fitted_rescaling
 

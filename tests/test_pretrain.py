@@ -9,8 +9,8 @@ from nea_disco import Encoder
 from nea_disco.io.essays import Layout
 from nea_disco.io.problems import Problems
 from nea_disco.training import loop
+from nea_disco.training.pretraining import Stage, held_out_essays, read_stages
 from nea_disco.training.run import Run
-from nea_disco.training.stages import Stage, held_out_essays, read_stages
 
 TEXTS = column(TEST, "text")
 

@@ -14,8 +14,7 @@ from nea_disco.config import HeadConfig
 from nea_disco.data.corpus import Ragged
 from nea_disco.data.features import word_bags
 from nea_disco.models.solved_layers import BagOfWords
-from nea_disco.training.penalties import DOUBT, PENALTIES, averaged_ridge
-from nea_disco.training.ridge import fit_lsa, ridge_solution
+from nea_disco.training.ridge import DOUBT, PENALTIES, averaged_ridge, fit_lsa, ridge_solution
 
 
 @pytest.mark.parametrize("columns", [4, 20])

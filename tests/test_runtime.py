@@ -23,8 +23,7 @@ from nea_disco.io.metadata import ScorerSpec
 from nea_disco.io.scales import Scale, Scales
 from nea_disco.models import recurrent
 from nea_disco.models.encoder import TextEncoder, build_encoder, build_unidirectional_encoder
-from nea_disco.models.inference import keras_engine
-from nea_disco.models.saving import model_file_of
+from nea_disco.models.inference import keras_engine, model_file_of
 from nea_disco.models.scorer import build_scorer
 from nea_disco.runtime import predictor
 from nea_disco.runtime.predictor import Context, runtime_engine, score_rows

@@ -30,11 +30,8 @@ def print_evaluation(found: Figures, folder: Path) -> None:
     shown = dict.fromkeys(("raw", "scaled", found["score_type"]))
     for trait, systems in found["traits"].items():
         by_type = systems[found["system"]]["score_types"]
-        rows: list[list[Cell]] = [
-            [title, *(estimate_in(by_type[kind], name) for kind in shown)]
-            for name, title in MEASURES.items()
-            if name in by_type["raw"]
-        ]
+        keys = [key for key in MEASURES if key in by_type["raw"]]
+        rows: list[list[Cell]] = [[MEASURES[key], *(estimate_in(by_type[kind], key) for kind in shown)] for key in keys]
         say(f"{trait}: {found['essays']:,} essays, with 95% intervals", *Table("", "", ("", *shown), rows).lines(), "")
     _print_verdict(found, folder)
 

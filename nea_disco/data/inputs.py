@@ -4,6 +4,7 @@ from collections.abc import Callable, Mapping, Sequence
 from functools import cache
 
 import numpy as np
+from numpy.random import Generator
 
 from nea_disco.data.corpus import Corpus, Ints, Ragged
 from nea_disco.data.features import log_distinct_words, paragraph_function_ids, word_bags
@@ -16,12 +17,11 @@ from nea_disco.text.tokenizer import Tokenizer, words
 Inputs = Mapping[str, Ragged | np.ndarray]
 Arrays = dict[str, np.ndarray]
 
-# Less than in training. The states of a batch are most of the memory that scoring takes.
-_INFERENCE_TOKENS = 500
 # Sorting within a pool of this many batches leaves little padding, yet gives new batch-mates each epoch.
 _POOL = 100
 # A batch is cut short where its padded size would pass this many tokens an essay, so one long essay costs no more.
-_TOKENS_AN_ESSAY = 1200
+# In inference it is less, since a batch's states are most of the memory that scoring takes.
+_ROOM, _INFERENCE_ROOM = 1200, 500
 # Out of training, a batch that is a quarter full takes no essay shorter than this share of its longest.
 _LEAST_FILL = 0.88
 
@@ -54,7 +54,7 @@ def lengths_of(inputs: Inputs) -> Ints:
 def in_batches(function: Callable[[Arrays], Arrays], inputs: Inputs, size: int, essays: Ints | None = None) -> Arrays:
     """The function's outputs for these essays, or for all, with rows in the order of the essays' numbers."""
     lengths = lengths_of(inputs)
-    batches = plan(np.arange(len(lengths)) if essays is None else essays, lengths, size, room=_INFERENCE_TOKENS)
+    batches = plan(np.arange(len(lengths)) if essays is None else essays, lengths, size, room=_INFERENCE_ROOM)
     parts = []
     for batch in progress(batches, "Scoring"):
         dense = {name: rows.padded(batch) if isinstance(rows, Ragged) else rows[batch] for name, rows in inputs.items()}
@@ -64,12 +64,7 @@ def in_batches(function: Callable[[Arrays], Arrays], inputs: Inputs, size: int, 
 
 
 def plan(
-    essays: Ints,
-    lengths: Ints,
-    size: int,
-    rng: np.random.Generator | None = None,
-    alike: bool = True,
-    room: int = _TOKENS_AN_ESSAY,
+    essays: Ints, lengths: Ints, size: int, rng: Generator | None = None, alike: bool = True, room: int = _ROOM
 ) -> list[Ints]:
     """These essays in batches of at most `size`: by length or, given `rng`, in random order.
 

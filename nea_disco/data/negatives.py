@@ -6,15 +6,13 @@ import numpy as np
 
 from nea_disco.backend import has_gpu, tf
 from nea_disco.config import Move
+from nea_disco.data import error_injection, inputs, row_ops
 from nea_disco.data.batching import Batch, Batches, DenseRows
 from nea_disco.data.corpus import Ints, Ragged, offsets_of
 from nea_disco.data.corruptions import Pieced, corrupted
-from nea_disco.data.error_injection import inject_errors
 from nea_disco.data.error_types import ErrorTables
-from nea_disco.data.inputs import plan
 from nea_disco.data.pieces import corruptible
 from nea_disco.data.randomness import SEED_LIMIT, Stream, random_bits
-from nea_disco.data.row_ops import columns, count_true, shifted, take
 from nea_disco.text.tokenizer import PAD, PARAGRAPH
 
 # How far, as a share, a donor's length may be from that of the essay that it gives to.
@@ -74,7 +72,7 @@ class NegativeSampler:
             spec = {name: tf.TensorSpec([None, *rows.shape[1:]], rows.dtype) for name, rows in per_essay.items()}
             spec["essays"] = tf.TensorSpec([None], tf.int64)
             self._traced_load = tf.function(self._load, input_signature=[spec], autograph=False)
-        return Batches(plan(essays, self.lengths, size, rng), per_essay, self._traced_load)
+        return Batches(inputs.plan(essays, self.lengths, size, rng), per_essay, self._traced_load)
 
     def _donors(self, essays: Ints, rng: np.random.Generator) -> Ints:
         """Each of these essays gets another of them, of about its length, so that the negative's size tells little."""
@@ -109,14 +107,14 @@ class NegativeSampler:
         tokens = tf.concat([originals, negatives], axis=0)
         labels, positions = tf.zeros_like(tokens), tf.zeros_like(tokens, tf.float32)[:, :, None]
         if self._labels_positions:
-            unmoved = columns(negatives) + 0 * negatives
+            unmoved = row_ops.columns(negatives) + 0 * negatives
             origins = tf.concat([unmoved, origins], axis=0)
             positions = position_labels(tf.concat([originals] * 2, axis=0), tokens, origins)
         if self._errors is not None:
             error_seeds = tf.concat([seeds, random_bits(seeds, Stream.NEGATIVE, 1)[:, 0]], axis=0)
             wanted = tf.cast(tf.reduce_any(batch["injects"]), tf.float32)
-            tokens, labels, kept = inject_errors(tokens, error_seeds, self._errors, wanted)
-            positions = take(positions, kept)
+            tokens, labels, kept = error_injection.inject_errors(tokens, error_seeds, self._errors, wanted)
+            positions = row_ops.take(positions, kept)
         return {
             "tokens": tf.cast(tokens, tf.int32),
             # An essay and its negative share their dropout, so that it cancels in the difference between them.
@@ -135,18 +133,18 @@ def position_labels(originals: tf.Tensor, negatives: tf.Tensor, origins: tf.Tens
     The labels: how far through its essay the token stood; whether it stood in the first paragraph, and in the last;
     whether each of those has changed; and whether it comes soon after a seam, and soon before one.
     """
-    lengths = count_true(originals != PAD)
+    lengths = row_ops.count_true(originals != PAD)
     is_native, at = origins < lengths, tf.minimum(origins, lengths - 1)
-    was = [take(edge, at) * _ones(is_native) for edge in _in_edge_paragraphs(originals)]
+    was = [row_ops.take(edge, at) * _ones(is_native) for edge in _in_edge_paragraphs(originals)]
     moved = [tf.abs(then - now) for then, now in zip(was, _in_edge_paragraphs(negatives), strict=True)]
 
     # Paragraph tokens stay where they are, so they are stepped over.
     is_word = (negatives != PAD) & (negatives != PARAGRAPH)
-    ranks = tf.where(is_native, take(tf.cumsum(_ones(originals != PARAGRAPH), axis=1), at), origins + 2)
-    before = tf.where(shifted(negatives, 1) == PARAGRAPH, shifted(ranks, 2), shifted(ranks, 1))
+    ranks = tf.where(is_native, row_ops.take(tf.cumsum(_ones(originals != PARAGRAPH), axis=1), at), origins + 2)
+    before = tf.where(row_ops.shifted(negatives, 1) == PARAGRAPH, row_ops.shifted(ranks, 2), row_ops.shifted(ranks, 1))
     seams = _ones(is_word & (ranks != before + 1))
     passed, ahead = tf.cumsum(seams, axis=1), tf.cumsum(seams, axis=1, exclusive=True, reverse=True)
-    near = [_ones(passed > shifted(passed, _REACH)), _ones(ahead > shifted(ahead, -_REACH))]
+    near = [_ones(passed > row_ops.shifted(passed, _REACH)), _ones(ahead > row_ops.shifted(ahead, -_REACH))]
 
     share = (tf.cast(at, tf.float32) + 0.5) / tf.cast(lengths, tf.float32)
     return tf.stack([share, *(tf.cast(label, tf.float32) for label in (*was, *moved, *near))], axis=2)

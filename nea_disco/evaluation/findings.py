@@ -1,28 +1,19 @@
-"""All that is measured of some evidence, in the form of `metrics.json`, and the verdict on it.
+"""All that is measured of some evidence, in the form of `metrics.json`."""
 
-That goes by the usual thresholds for a scorer in operational use, judged by intervals so that chance decides nothing.
-"""
-
-import math
-from collections.abc import Iterable, Iterator, Sequence
-from dataclasses import dataclass
+from collections.abc import Iterator, Sequence
 from typing import Any
 
 import numpy as np
 
 from nea_disco.config import SCORE_TYPES
-from nea_disco.evaluation.bootstrap import Estimate, Sample, estimate, over_seeds, p_value, ratio
+from nea_disco.evaluation.bootstrap import Sample, estimate, over_seeds, p_value, ratio
 from nea_disco.evaluation.evidence import Evidence
-from nea_disco.evaluation.findings import Check
 from nea_disco.evaluation.measures import agreement, pair_counts
 from nea_disco.evaluation.study import Measures, Study, averaged
+from nea_disco.evaluation.verdict import Check, checks, overall
 from nea_disco.io.scales import ONE_GROUP
 
 Figures = dict[str, Any]
-PASSES, FAILS, TOO_FEW, UNDEFINED = "passes", "fails", "too few essays to tell", "undefined"
-
-# Below this, a percentile interval is too narrow to be believed.
-FEWEST_ESSAYS = 30
 
 
 def figures_of(measures: Measures) -> Figures:
@@ -101,10 +92,8 @@ def _system(study: Study, system: str) -> Figures:
     }
     found = {**by_type[evidence.score_type], "score_types": by_type}
     if set(study.parts) != {ONE_GROUP}:
-        found["prompts"] = {
-            prompt: {"essays": len(study.parts[prompt].human), **figures_of(measures)}
-            for prompt, measures in study.measures(system, evidence.score_type).items()
-        }
+        each = study.measures(system, evidence.score_type)
+        found["prompts"] = {name: {"essays": len(study.parts[name].human), **figures_of(each[name])} for name in each}
     seeds = study.seed_values(system, evidence.score_type, "mse")
     if len(seeds) > 1:
         found |= {"mse_by_seed": seeds, "mse_seed_sd": float(np.std(seeds, ddof=1))}
@@ -133,57 +122,3 @@ def _subgroups(study: Study) -> Iterator[Figures]:
     for column, name, mask, difference in study.subgroups(study.evidence.lead, study.evidence.score_type):
         measures = {"difference": difference, **study.errors(mask)}
         yield _row(study, measures, column=column, subgroup=name, essays=int(mask.sum()))
-
-
-@dataclass(frozen=True)
-class Threshold:
-    name: str
-    low: float
-    high: float = math.inf
-
-    def __str__(self) -> str:
-        return f"at least {self.low:.2f}" if self.high == math.inf else f"within ±{self.high:.2f}"
-
-
-_QWK = Threshold("QWK", 0.70)
-_SMD = Threshold("SMD", -0.15, 0.15)
-_DEGRADATION = Threshold("QWK less the raters' own", -0.10)
-SUBGROUP = Threshold("Subgroup difference", -0.10, 0.10)
-
-
-@dataclass(frozen=True)
-class Check:
-    trait: str
-    where: str
-    threshold: Threshold
-    essays: int
-    found: Estimate
-
-    @property
-    def verdict(self) -> str:
-        (value, low, high), wanted = self.found, self.threshold
-        if value is None:
-            return UNDEFINED
-        if low is None or high is None or self.essays < FEWEST_ESSAYS:
-            return TOO_FEW
-        if high < wanted.low or low > wanted.high:
-            return FAILS
-        return PASSES if wanted.low <= low and high <= wanted.high else TOO_FEW
-
-
-def checks(study: Study, system: str, score_type: str) -> Iterator[Check]:
-    """Each prompt with a scale of its own is checked apart: a mean would let one hide another's fault."""
-    trait = study.trait.name
-    for prompt, measures in study.measures(system, score_type).items():
-        where, part = "" if prompt == ONE_GROUP else f"prompt {prompt}", study.parts[prompt]
-        yield Check(trait, where, _QWK, len(part.human), estimate(measures["qwk"]))
-        yield Check(trait, where, _SMD, len(part.human), estimate(measures["smd"]))
-        if raters := part.raters:
-            yield Check(trait, where, _DEGRADATION, int(raters.twice.sum()), estimate(measures["degradation"]))
-    for column, name, mask, difference in study.subgroups(system, score_type):
-        yield Check(trait, f"{column}: {name}", SUBGROUP, int(mask.sum()), estimate(difference))
-
-
-def overall(found: Iterable[Check]) -> str:
-    verdicts = {check.verdict for check in found}
-    return FAILS if FAILS in verdicts else PASSES if verdicts == {PASSES} else TOO_FEW

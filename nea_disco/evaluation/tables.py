@@ -6,8 +6,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from nea_disco.config import PathLike, ReportConfig
-from nea_disco.data.corpus import analyse
-from nea_disco.data.features import word_counts
+from nea_disco.data import corpus, features
 from nea_disco.errors import ConfigError, InputError
 from nea_disco.evaluation.evidence import Evidence, Predictions, TraitScores
 from nea_disco.io import names
@@ -55,7 +54,7 @@ def read_evidence(
     if len(columns.machine) != len(rubric.traits):
         mismatch = f"--machine names {len(columns.machine)} columns and --human {len(rubric.traits)}"
         raise ConfigError(f"{mismatch}. Give as many.")
-    table = read_table(path, [*rubric.columns, *columns.machine], columns.sheet, may_be_documents=False)
+    table = read_table(path, [*rubric.columns, *columns.machine], columns.sheet, or_documents=False)
     id_column = table.role(names.ID, columns.id, "--id-column")
     text_column = table.role(names.TEXT, columns.text, "--text-column")
     ids = [f"{table.unit} {number}" for number in table.numbers] if id_column is None else table.cells(id_column)
@@ -86,7 +85,7 @@ def read_evidence(
         log.warning(f"{table.path}: {repeats:,} ids are repeated. If the essays are too, the intervals are too narrow.")
     documents = [] if text_column is None else list(map(Document, cells(text_column)))
     texts, words = [document.text for document in documents] or None, np.array([row.words for row in rows])
-    counts = words if reader.words else word_counts(analyse(documents)) if documents else None
+    counts = words if reader.words else features.word_counts(corpus.analyse(documents)) if documents else None
     subgroups = {name: subgroups_of(cells(table.column(name, "Check --group.")), name) for name in settings.subgroups}
     traits = _traits(table.path, rows, prompts, rubric.declared(prompts, reader.scale_by))
     return Evidence(ids, texts, counts, prompts, traits, MACHINE, None, settings.score_type, subgroups)

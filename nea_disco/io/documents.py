@@ -68,9 +68,8 @@ def document_rows(files: Mapping[str, Source], holder: str) -> Iterator[Row]:
     paths = [PurePosixPath(unicodedata.normalize("NFC", name.encode(errors="replace").decode())) for name in names]
     stems, places = Counter(path.stem for path in paths), Counter(path.with_suffix("") for path in paths)
     for number, (name, path) in enumerate(zip(names, paths, strict=True), 1):
-        label = (
-            path.stem if stems[path.stem] == 1 else path.with_suffix("") if places[path.with_suffix("")] == 1 else path
-        )
+        place = path.with_suffix("")
+        label = path.stem if stems[path.stem] == 1 else place if places[place] == 1 else path
         yield number, [str(label), _text_or_fault(files[name]), str(path)]
 
 

@@ -7,8 +7,7 @@ from functools import cache, cached_property
 
 from nea_disco.config import PathLike
 from nea_disco.errors import InputError, argument
-from nea_disco.io import limits, names
-from nea_disco.io.corpora import ASAP_SET, PERSUADE_ELEMENT, markup_of
+from nea_disco.io import corpora, limits, names
 from nea_disco.io.grid import Unusable
 from nea_disco.io.joins import Joined, read_joined
 from nea_disco.io.problems import STRICT, Problems
@@ -198,11 +197,8 @@ def _columns(table: Table, layout: Layout) -> tuple[int, int | None]:
 
 
 def rater_column(table: Table, layout: Layout) -> int | None:
-    return (
-        table.role(names.RATER, flag=argument("rater_column"))
-        if layout.rater_column is None
-        else table.find(layout.rater_column)
-    )
+    given = layout.rater_column
+    return table.role(names.RATER, flag=argument("rater_column")) if given is None else table.find(given)
 
 
 def _fill(essays: Essays, count: int, earlier: dict[str, int]) -> None:
@@ -211,15 +207,15 @@ def _fill(essays: Essays, count: int, earlier: dict[str, int]) -> None:
     `earlier` holds the hash of each such essay's text, by id.
     """
     table = essays.table
-    has_repeats = rater_column(table, essays.layout) is not None or table.role(PERSUADE_ELEMENT) is not None
-    asap_set = table.find(ASAP_SET)
+    has_repeats = rater_column(table, essays.layout) is not None or table.role(corpora.PERSUADE_ELEMENT) is not None
+    asap_set = table.find(corpora.ASAP_SET)
     places: dict[str, int] = {}
     for row, cells in enumerate(table.rows):
         name = str(count + len(essays.ids) + 1) if essays.id_column is None else cells[essays.id_column]
         fault = table.faults.get(row) or _fault(cells[essays.text_column])
         asap = None if asap_set is None else cells[asap_set].strip()
         raw = "" if fault else cells[essays.text_column]
-        text = (document := Document(raw, markup_of(raw, name, asap), fault)).text
+        text = (document := Document(raw, corpora.markup_of(raw, name, asap), fault)).text
         if name in places:
             essay = places[name]
             if not fault and (not text or essays.documents[essay].text in ("", text)):

@@ -49,15 +49,11 @@ def _icle_folds(path: PathLike) -> dict[int, FoldIds]:
     for number, line in _lines(path):
         if heading := re.fullmatch(r"fold\s*([0-9]{1,6})\s*:?", line, re.IGNORECASE):
             fold = int(heading[1])
-        elif fold is None or id_key(line) in folds:
-            cause = (
-                'expected "Fold 1:"'
-                if fold is None
-                else f'the id "{line[:60]}" is in fold {folds[id_key(line)]} already'
-            )
+        elif fold is None or (key := id_key(line)) in folds:
+            cause = 'expected "Fold 1:"' if fold is None else f'the id "{line[:60]}" is in fold {folds[key]} already'
             raise InputError(f"{path}, line {number}: {cause}. Give each id once, under its fold's heading.")
         else:
-            folds[id_key(line)] = fold
+            folds[key] = fold
     if not folds:
         raise InputError(f'{path}: no folds found. Write "Fold 1:", one id a line, and so on.')
     tests = {fold: frozenset(name for name in folds if folds[name] == fold) for fold in sorted(set(folds.values()))}

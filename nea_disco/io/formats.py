@@ -6,73 +6,63 @@ from pathlib import Path
 
 from nea_disco.config import PathLike
 from nea_disco.errors import InputError
-from nea_disco.io.corpora import icle_scores_grid
-from nea_disco.io.delimited import delimited_grid
-from nea_disco.io.documents import (
-    document_rows,
-    documents_grid,
-    folder_files,
-    is_document,
-    one_document,
-    word_part,
-)
+from nea_disco.io import corpora, delimited, documents, records, workbooks
 from nea_disco.io.grid import Grid, Row
 from nea_disco.io.names import header_merit
-from nea_disco.io.records import json_grid, parquet_grid
 from nea_disco.io.sources import Source, is_clutter, is_zip, members, source_of, unzipped
-from nea_disco.io.workbooks import workbook_grid
 
 _OLD_OFFICE = b"\xd0\xcf\x11\xe0"
 _JSON_START = re.compile(r'\s*(\{\s*"|\[\s*[{"\]])')
 _MOST_NESTED_ZIPS = 3
 
 
-def grid_of(path: PathLike, wanted: Sequence[str], sheet: str | None, may_be_documents: bool) -> Grid:
+def grid_of(path: PathLike, wanted: Sequence[str], sheet: str | None, or_documents: bool) -> Grid:
     """`wanted` are names that the user expects in the header."""
-    if may_be_documents and Path(path).is_dir():
-        return documents_grid("a folder of documents", document_rows(folder_files(Path(path)), str(path)))
+    if or_documents and Path(path).is_dir():
+        rows = documents.document_rows(documents.folder_files(Path(path)), str(path))
+        return documents.documents_grid("a folder of documents", rows)
     source = source_of(path)
     for _ in range(_MOST_NESTED_ZIPS):
         if not is_zip(source):
-            return _unzipped_grid(source, wanted, may_be_documents)
+            return _unzipped_grid(source, wanted, or_documents)
         with members(source) as inside:
             names = [name for name in inside if not is_clutter(name)]
         if "xl/workbook.xml" in names:
-            return workbook_grid(source, wanted, sheet)
-        if word_part(names):
-            return one_document(source)
+            return workbooks.workbook_grid(source, wanted, sheet)
+        if documents.word_part(names):
+            return documents.one_document(source)
         if "mimetype" in names or "xl/workbook.bin" in names:
             raise InputError(f"{source.name}: this kind of office file is not read. Save it as .xlsx or .docx.")
-        if may_be_documents and len(names) > 1 and any(map(is_document, names)):
-            return documents_grid("a zip of documents", _zipped_documents(source))
+        if or_documents and len(names) > 1 and any(map(documents.is_document, names)):
+            return documents.documents_grid("a zip of documents", _zipped_documents(source))
         source = unzipped(source)
     raise InputError(f"{source.name}: zips within zips. Unpack them.")
 
 
 def _zipped_documents(source: Source) -> Iterator[Row]:
     with members(source) as inside:
-        yield from document_rows(inside, source.name)
+        yield from documents.document_rows(inside, source.name)
 
 
-def _unzipped_grid(source: Source, wanted: Sequence[str], may_be_documents: bool) -> Grid:
+def _unzipped_grid(source: Source, wanted: Sequence[str], or_documents: bool) -> Grid:
     head = source.head(8)
     if head.startswith(b"PAR1"):
-        return parquet_grid(source)
+        return records.parquet_grid(source)
     if head.startswith(_OLD_OFFICE):
         raise InputError(
             f"{source.name}: an old office file, or one with a password. Save it as .xlsx or .docx, without a password."
         )
-    if head.startswith(b"%PDF-") or (is_document(f"a{source.suffix}") and source.suffix != ".txt"):
-        return one_document(source)
+    if head.startswith(b"%PDF-") or (documents.is_document(f"a{source.suffix}") and source.suffix != ".txt"):
+        return documents.one_document(source)
     start = source.head(4096).decode(source.encoding(judged_by=1), "ignore").lstrip("\ufeff")
     if source.suffix in (".json", ".jsonl", ".ndjson") or (source.suffix != ".txt" and _JSON_START.match(start)):
-        return json_grid(source)
-    if not may_be_documents:
-        return icle_scores_grid(source) or delimited_grid(source, wanted)
+        return records.json_grid(source)
+    if not or_documents:
+        return corpora.icle_scores_grid(source) or delimited.delimited_grid(source, wanted)
     # Excel calls its tab-separated files .txt too. What is piped in has no name, and is taken for a table.
     if source.suffix == ".txt" and not _starts_a_table(start, wanted):
-        return one_document(source)
-    return delimited_grid(source, wanted)
+        return documents.one_document(source)
+    return delimited.delimited_grid(source, wanted)
 
 
 def _starts_a_table(start: str, wanted: Sequence[str]) -> bool:

@@ -44,7 +44,7 @@ def id_key(name: str) -> str:
 def read_joined(
     source: Readable, wanted: Sequence[str], id_column: str | None, sheet: str | None, may_be_by_prompt: bool
 ) -> Joined:
-    table = read_table(source, wanted, sheet, may_be_documents=False)
+    table = read_table(source, wanted, sheet, or_documents=False)
     column = table.find(id_column) if id_column else None
     column = table.role(names.ID, flag=argument("id_column")) if column is None else column
     by_prompt = column is None and may_be_by_prompt

@@ -24,9 +24,8 @@ def json_grid(source: Source) -> Grid:
     encoding = source.encoding()
 
     def filled_lines(longest: int = limits.LINE_CHARACTERS) -> Iterator[tuple[int, str]]:
-        return (
-            (number, line) for number, line in enumerate(source.lines(encoding, longest=longest), 1) if line.strip()
-        )
+        numbered = enumerate(source.lines(encoding, longest=longest), 1)
+        return ((number, line) for number, line in numbered if line.strip())
 
     lines = filled_lines(limits.JSON_BYTES)
     first = next(lines, (0, ""))[1].strip()
@@ -47,16 +46,14 @@ def json_grid(source: Source) -> Grid:
 def _loaded(text: str, name: str, line: int) -> Any:
     """Numbers stay as they were typed."""
 
-    def without_repeats(pairs: list[tuple[str, Any]]) -> dict[str, Any]:
+    def each_key_once(pairs: list[tuple[str, Any]]) -> dict[str, Any]:
         if len(found := dict(pairs)) < len(pairs):
             repeated = Counter(key for key, _ in pairs).most_common(1)[0][0]
             raise InputError(f'{name}, from line {line}: one object has the key "{repeated[:60]}" twice. Remove one.')
         return found
 
     try:
-        return json.loads(
-            text.rstrip(), parse_int=str, parse_float=str, object_pairs_hook=without_repeats, strict=False
-        )
+        return json.loads(text.rstrip(), parse_int=str, parse_float=str, object_pairs_hook=each_key_once, strict=False)
     except json.JSONDecodeError as error:
         raise InputError(f"{name}, line {line + error.lineno - 1}: this is not valid JSON ({error.msg}).") from None
     except RecursionError:
@@ -70,10 +67,8 @@ def _records_in(whole: Any, name: str) -> list[Any]:
     values = list(whole.values())
     columns, rows = whole.get("columns"), whole.get("data")
     if isinstance(columns, list) and isinstance(rows, list):
-        fits = (isinstance(row, list) and len(row) == len(columns) for row in rows)
-        return [
-            dict(zip(map(str, columns), row, strict=True)) if fit else row for row, fit in zip(rows, fits, strict=True)
-        ]
+        keys, fits = [*map(str, columns)], (isinstance(row, list) and len(row) == len(columns) for row in rows)
+        return [dict(zip(keys, row, strict=True)) if fit else row for row, fit in zip(rows, fits, strict=True)]
     tables = [key for key, value in whole.items() if isinstance(value, list) and value and isinstance(value[0], dict)]
     if len(tables) > 1:
         raise InputError(f"{name}: there are lists of records under {', '.join(tables[:20])}. Keep one in the file.")

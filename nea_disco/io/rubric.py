@@ -38,9 +38,8 @@ class Rubric:
         if taken := {"essay_id", "flags"}.intersection(self.names):
             raise ConfigError(f'--score "{taken.pop()}": the output has a column of that name. Rename the trait.')
         if len(self.scales) not in (0, 1, len(self.traits)):
-            raise ConfigError(
-                f"--scale gives {len(self.scales)} scales for {len(self.traits)} traits. Give one, or one a trait."
-            )
+            fault = f"--scale gives {len(self.scales)} scales for {len(self.traits)} traits"
+            raise ConfigError(f"{fault}. Give one, or one a trait.")
         if self.scales and (self.prompt_scales or self.scale_by not in (None, "none")):
             raise ConfigError(
                 "--scale-by gives each prompt a scale of its own. Leave out either it or --scale, "

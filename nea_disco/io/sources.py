@@ -23,12 +23,7 @@ from nea_disco.io.files import existing_file
 
 _BLOCK = 2**20
 _DAMAGE = (EOFError, gzip.BadGzipFile, zlib.error, lzma.LZMAError, zipfile.BadZipFile, NotImplementedError)
-_MARKS = {
-    codecs.BOM_UTF32_LE: "UTF-32",
-    codecs.BOM_UTF32_BE: "UTF-32",
-    codecs.BOM_UTF16_LE: "UTF-16",
-    codecs.BOM_UTF16_BE: "UTF-16",
-}
+_MARKS = {"\ufeff".encode(f"{name}-{order}"): name for name in ("UTF-32", "UTF-16") for order in ("LE", "BE")}
 
 
 def _as_windows_does(error: UnicodeError) -> tuple[str, int]:
@@ -106,9 +101,8 @@ class Source:
             try:
                 for number, line in enumerate(iter(partial(text.readline, longest + 1), ""), 1):
                     if len(line) > longest:
-                        raise InputError(
-                            f"{self.name}, line {number}: longer than the limit of {longest:,} characters."
-                        )
+                        fault = f"longer than the limit of {longest:,} characters"
+                        raise InputError(f"{self.name}, line {number}: {fault}.")
                     if not line.isascii():
                         line.encode()
                     yield line.lstrip("\ufeff") if number == 1 else line
@@ -196,12 +190,8 @@ def is_zip(source: Source) -> bool:
 
 def is_clutter(name: str) -> bool:
     """Whether a system or an editor left this file beside the user's own."""
-    parts = PurePosixPath(name).parts
-    return any(
-        part.startswith((".", "~$")) or part in ("__MACOSX", "Thumbs.db", "desktop.ini")
-        for part in parts
-        if part != ".."
-    )
+    parts = set(PurePosixPath(name).parts) - {".."}
+    return any(part.startswith((".", "~$")) or part in ("__MACOSX", "Thumbs.db", "desktop.ini") for part in parts)
 
 
 @contextmanager

@@ -36,9 +36,8 @@ class Table:
     def place(self, row: int, column: int | None = None) -> str:
         if self.unit == "file":
             return "/".join(filter(None, (self.path, self.rows[row][-1])))
-        return f"{self.path}, {self.unit} {self.numbers[row]}" + (
-            "" if column is None else f', column "{self.header[column]}"'
-        )
+        place = f"{self.path}, {self.unit} {self.numbers[row]}"
+        return place if column is None else f'{place}, column "{self.header[column]}"'
 
     def cells(self, column: int) -> list[str]:
         return [row[column] for row in self.rows]
@@ -80,12 +79,12 @@ class Table:
 
 
 def table_parts(
-    source: Readable, wanted: Sequence[str] = (), sheet: str | None = None, may_be_documents: bool = True
+    source: Readable, wanted: Sequence[str] = (), sheet: str | None = None, or_documents: bool = True
 ) -> Iterator[Table]:
     """Some thousand rows at a time, so that a file of any size fits in memory. `wanted` helps to find the header."""
     if isinstance(source, str | os.PathLike):
         name = "standard input" if str(source) == "-" else str(source)
-        grid = grid_of(source, wanted, sheet, may_be_documents)
+        grid = grid_of(source, wanted, sheet, or_documents)
     else:
         name, grid = "the DataFrame", frame_grid(source)
     if len(grid.header) > limits.COLUMNS:
@@ -98,9 +97,8 @@ def table_parts(
             yield part
             part, size = replace(part, rows=[], numbers=[], faults={}), 0
         if len(cells) < named_width or "".join(cells[width:]).strip():
-            part.faults[len(part.rows)] = (
-                f"{len(cells)} cells under a header of {width}. Put each essay in double quotes, and fill up the row."
-            )
+            advice = "Put each essay in double quotes, and fill up the row."
+            part.faults[len(part.rows)] = f"{len(cells)} cells under a header of {width}. {advice}"
         part.rows.append(cells[:width] + [""] * (width - len(cells)))
         part.numbers.append(number)
         size += sum(map(len, cells)) + width
@@ -110,10 +108,10 @@ def table_parts(
 
 
 def read_table(
-    source: Readable, wanted: Sequence[str] = (), sheet: str | None = None, may_be_documents: bool = True
+    source: Readable, wanted: Sequence[str] = (), sheet: str | None = None, or_documents: bool = True
 ) -> Table:
     """All the parts as one."""
-    whole, *others = table_parts(source, wanted, sheet, may_be_documents)
+    whole, *others = table_parts(source, wanted, sheet, or_documents)
     for part in others:
         whole.faults.update({len(whole.rows) + row: fault for row, fault in part.faults.items()})
         whole.rows.extend(part.rows)

@@ -51,9 +51,8 @@ def read_word_vectors(path: PathLike, wanted: Container[str]) -> dict[str, Vecto
 
 def _is_binary(body: bytes) -> bool:
     """Text has no control bytes, and its lines end in a number."""
-    return bool(re.search(rb"[\x00-\x08\x0e-\x1f]", body[:4096])) or not re.search(
-        rb"[\d,.fn]\s*$", body.strip().split(b"\n")[0] or b"0"
-    )
+    first_line = body.strip().split(b"\n")[0] or b"0"
+    return bool(re.search(rb"[\x00-\x08\x0e-\x1f]", body[:4096])) or not re.search(rb"[\d,.fn]\s*$", first_line)
 
 
 def _binary(source: Source, count: int, width: int) -> Iterator[_Entry]:

@@ -59,9 +59,7 @@ def _chosen(sheets: list[Any], wanted: Sequence[str], sheet_name: str | None, na
         candidates = candidates or [sheet for sheet, header in headers if header] or sheets[:1]
     if len(candidates) != 1:
         titles = ", ".join(f'"{sheet.title}"' for sheet in candidates or sheets)
-        raise InputError(
-            f"{name}: it is not clear which sheet to read, of {titles}. Name one with {argument('sheet')}."
-        )
+        raise InputError(f"{name}: it is not clear which sheet to read, of {titles}. Name one by {argument('sheet')}.")
     return candidates[0]
 
 

@@ -17,6 +17,8 @@ _STRETCH = 32
 _ID_LIMIT = 2**31
 
 Pair = tuple[tf.Tensor, tf.Tensor]
+LoopVars = tuple[tf.Tensor, ...]
+Kept = list[tf.TensorArray]
 
 
 class DistinctInputs(NamedTuple):
@@ -86,13 +88,11 @@ def cpu_lstm_states(
     return states
 
 
-def _forward(
-    table: tf.Tensor, recurrent: tf.Tensor, reading: Reading, keep: bool
-) -> tuple[tf.Tensor, list[tf.TensorArray]]:
+def _forward(table: tf.Tensor, recurrent: tf.Tensor, reading: Reading, keep: bool) -> tuple[tf.Tensor, Kept]:
     """Also gives, if asked to `keep` them, what the backward pass needs of each step."""
     units, recurrent = recurrent.shape[0], tf.cast(recurrent, reading.precision)
 
-    def step(number: tf.Tensor, state: tf.Tensor, cell: tf.Tensor, *arrays: tf.TensorArray) -> tuple[tf.Tensor, ...]:
+    def step(number: tf.Tensor, state: tf.Tensor, cell: tf.Tensor, *arrays: tf.TensorArray) -> LoopVars:
         place = reading.place(number)
         before = tf.cast(reading.masked(state, place), reading.precision)
         gates = tf.gather(table, tf.gather(reading.rows, place)) + tf.cast(before @ recurrent, tf.float32)
@@ -109,26 +109,22 @@ def _forward(
     if keep:
         arrays += [_array(reading.steps, units, dtype) for dtype in (reading.precision, *["float32"] * 6)]
     zeros = tf.zeros([tf.shape(reading.rows)[1], units])
-    _, _, _, states, *kept = _loop_on_one_thread(
-        lambda number, *_: number < reading.steps, step, 0, zeros, zeros, *arrays
-    )
+    states, *kept = _loop_on_one_thread(lambda number, *_: number < reading.steps, step, 0, zeros, zeros, *arrays)[3:]
     return tf.ensure_shape(states.stack(), [*reading.rows.shape, units]), kept
 
 
-def _backward(
-    d_states: tf.Tensor, table: tf.Tensor, recurrent: tf.Tensor, reading: Reading, kept: Sequence[tf.TensorArray]
-) -> Pair:
+def _backward(d_states: tf.Tensor, table: tf.Tensor, recurrent: tf.Tensor, reading: Reading, kept: Kept) -> Pair:
     """The gradients of the table and of the recurrent kernel."""
     (units, width), transposed = recurrent.shape, tf.cast(tf.transpose(recurrent), reading.precision)
     befores, *per_step = kept
 
     def stretch(
         end: tf.Tensor, d_state: tf.Tensor, d_cell: tf.Tensor, d_table: tf.Tensor, d_recurrent: tf.Tensor
-    ) -> tuple[tf.Tensor, ...]:
+    ) -> LoopVars:
         size = tf.minimum(end, _STRETCH)
         places = reading.place(end - 1 - tf.range(size))
 
-        def step(at: tf.Tensor, d_state: tf.Tensor, d_cell: tf.Tensor, found: tf.TensorArray) -> tuple[tf.Tensor, ...]:
+        def step(at: tf.Tensor, d_state: tf.Tensor, d_cell: tf.Tensor, found: tf.TensorArray) -> LoopVars:
             place = tf.gather(places, at)
             cell, input_gate, forget_gate, cell_gate, output_gate, squashed = (
                 tf.ensure_shape(array.read(place), d_state.shape) for array in per_step
@@ -164,26 +160,21 @@ def _array(size: tf.Tensor, width: int, dtype: str = "float32") -> tf.TensorArra
     return tf.TensorArray(dtype, size, element_shape=[None, width], clear_after_read=False)
 
 
-def _loop(
-    goes_on: Callable[..., tf.Tensor], body: Callable[..., tuple[tf.Tensor, ...]], *start: tf.Tensor
-) -> tuple[tf.Tensor, ...]:
-    return tuple(tf.while_loop(goes_on, body, start, parallel_iterations=1))
+def _loop(cond: Callable[..., tf.Tensor], body: Callable[..., LoopVars], *start: tf.Tensor) -> LoopVars:
+    return tuple(tf.while_loop(cond, body, start, parallel_iterations=1))
 
 
-def _loop_on_one_thread(
-    goes_on: Callable[..., tf.Tensor], body: Callable[..., tuple[tf.Tensor, ...]], *start: tf.Tensor
-) -> tuple[tf.Tensor, ...]:
+def _loop_on_one_thread(cond: Callable[..., tf.Tensor], body: Callable[..., LoopVars], *start: tf.Tensor) -> LoopVars:
     """A step's operations are too small to be worth sharing out, and would take the weights from cache to cache."""
     if tf.executing_eagerly():
-        return _loop(goes_on, body, *start)
+        return _loop(cond, body, *start)
 
+    @tf.function(autograph=False, experimental_attributes={"_noinline": True})
     def whole() -> list[tf.Tensor]:
-        return [end.flow if isinstance(end, tf.TensorArray) else end for end in _loop(goes_on, body, *start)]
+        return [end.flow if isinstance(end, tf.TensorArray) else end for end in _loop(cond, body, *start)]
 
     with tf.experimental.function_executor_type("SINGLE_THREADED_EXECUTOR"):
-        ends = tf.function(
-            whole, autograph=False, experimental_attributes={"_noinline": True}
-        ).get_concrete_function()()
+        ends = whole.get_concrete_function()()
     return tuple(
         tf.TensorArray(first.dtype, flow=end) if isinstance(first, tf.TensorArray) else end
         for first, end in zip(start, ends, strict=True)

@@ -1,6 +1,6 @@
-"""Running a Keras model on batches."""
+"""A Keras model in use: from and to the contents of a model file, and run on batches."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from typing import Any
 
 import numpy as np
@@ -10,11 +10,14 @@ from nea_disco.config import PRECISIONS
 from nea_disco.data.batching import Batch
 from nea_disco.data.inputs import Arrays
 from nea_disco.io.metadata import Feature
+from nea_disco.io.model_file import ModelFile, Weights
+from nea_disco.models.encoder import TextEncoder, build_encoder
 from nea_disco.models.recurrent import LSTMOptions, set_lstm_options
+from nea_disco.models.scorer import build_scorer
 from nea_disco.runtime.predictor import Engine
 
 # The essays in a batch, where no gradient is kept.
-INFERENCE_BATCH = 128
+BATCH_SIZE = 128
 
 
 def outputs(model: keras.Model, batch: Batch, training: bool = False) -> Batch:
@@ -55,4 +58,37 @@ def keras_engine(model: keras.Model, precision: str = PRECISIONS[0]) -> Engine:
     set_lstm_options(model, LSTMOptions(precision=precision))
     vectors = inference(model if model.name == "encoder" else model.get_layer("encoder"), ["vector"])
     scores = inference(model, ["scores"])
-    return Engine(lambda batch: {Feature.MEAN_OVER_TIME: vectors(batch)["vector"]}, scores, INFERENCE_BATCH, 1)
+    return Engine(lambda batch: {Feature.MEAN_OVER_TIME: vectors(batch)["vector"]}, scores, BATCH_SIZE, 1)
+
+
+def layer_weights(layers: Iterable[keras.layers.Layer]) -> Weights:
+    """Of those that have any, but for a nested encoder."""
+    return {layer.name: layer.get_weights() for layer in layers if layer.weights and layer.name != "encoder"}
+
+
+def set_layer_weights(model: keras.Model, weights: Weights) -> None:
+    """For each of these layers that the model has."""
+    for layer in model.layers:
+        if layer.name in weights:
+            layer.set_weights(weights[layer.name])
+
+
+def model_file_of(encoder: TextEncoder, model: keras.Model, **head: Any) -> ModelFile:
+    """`head` is a scorer's `spec`, or an encoder's `logit_scale`."""
+    weights = layer_weights(encoder.network.layers), layer_weights(model.layers)
+    return ModelFile(encoder.tokenizer, *weights, encoder.licence, encoder.nea, **head)
+
+
+def restored_encoder(saved: ModelFile) -> TextEncoder:
+    """From a file that holds our BiLSTM."""
+    network = build_encoder(saved.word_vectors, units=saved.vector_size // 2)
+    return TextEncoder(restored(saved, network), saved.tokenizer, saved.licence)
+
+
+def restored(saved: ModelFile, encoder: keras.Model) -> keras.Model:
+    """The file's scorer, or else its encoder, on a new `encoder` of the right kind."""
+    model = build_scorer(encoder, saved.spec) if saved.spec else encoder
+    for layer in {*encoder.layers, *model.layers} - {encoder}:
+        if layer.weights:
+            layer.set_weights((saved.encoder | saved.heads)[layer.name])
+    return model

@@ -29,9 +29,8 @@ class SequencePacking:
         self._shape = tf.stack([spare + 1, (count + 1) // 2])
 
     def packed(self, values: tf.Tensor, filler: tf.Tensor) -> tf.Tensor:
-        return tf.ensure_shape(
-            tf.tensor_scatter_nd_update(tf.fill(self._shape, filler), self._places, values), [None] * 2
-        )
+        packed = tf.tensor_scatter_nd_update(tf.fill(self._shape, filler), self._places, values)
+        return tf.ensure_shape(packed, [None, None])
 
     def unpacked(self, states: tf.Tensor) -> tf.Tensor:
         return tf.gather_nd(states, self._places)

@@ -36,9 +36,8 @@ def build_scorer(encoder: keras.Model, spec: ScorerSpec) -> keras.Model:
     if config.local_coherence:
         features[Feature.LOCAL_COHERENCE] = local_coherence_branch(encoded, inputs["sentences"], config)
     named = inputs | {str(name): feature for name, feature in features.items()}
-    scores = (
-        scoring_head(named, spec) + adversarial_head(named, spec) if spec.order_traits else scoring_head(named, spec)
-    )
+    scores = scoring_head(named, spec)
+    scores = scores + adversarial_head(named, spec) if spec.order_traits else scores
     return keras.Model(inputs, {"scores": scores, **{str(name): named[name] for name in features}}, name="scorer")
 
 
@@ -92,6 +91,5 @@ def above_encoder(scorer: keras.Model, spec: ScorerSpec) -> keras.Model:
     for name in map(str, spec.encoder_features):
         # Keras warns of an input that is not named as its key.
         inputs[name], scorer.output[name].name = scorer.output[name], name
-    return keras.Model(
-        inputs, {name: value for name, value in scorer.output.items() if name not in inputs}, name="head"
-    )
+    outputs = {name: value for name, value in scorer.output.items() if name not in inputs}
+    return keras.Model(inputs, outputs, name="head")

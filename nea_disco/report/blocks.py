@@ -1,12 +1,15 @@
 """What a page is made of, and how a cell reads on the page, in a terminal and in CSV."""
 
+import tomllib
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, replace
+from pathlib import Path
 from typing import Any
 
 from nea_disco.evaluation.bootstrap import Estimate, estimate_in
 
 UNDEFINED = "undefined"
+NOTES: dict[str, str] = tomllib.loads(Path(__file__).with_name("notes.toml").read_text("utf-8"))
 MEASURES = {
     "mse": "MSE",
     "qwk": "QWK",

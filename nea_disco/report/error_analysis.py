@@ -7,22 +7,21 @@ from itertools import pairwise
 import numpy as np
 
 from nea_disco.evaluation.bootstrap import Estimate, estimate, estimate_in
-from nea_disco.evaluation.findings import SUBGROUP, Figures
+from nea_disco.evaluation.findings import Figures
 from nea_disco.evaluation.study import Part, Study
+from nea_disco.evaluation.verdict import SUBGROUP
 from nea_disco.io.scales import ONE_GROUP, Scale
-from nea_disco.report.blocks import Cell, Essay, Section, Table
+from nea_disco.report.blocks import NOTES, Cell, Essay, Section, Table
 from nea_disco.report.plots import bars, intervals
 
 _MOST_POINTS, _BANDS, _LENGTH_BANDS, _DISAGREEMENTS = 17, 10, 5, 15
 
 
-def _parts(studies: Sequence[Study]) -> list[tuple[str, Study, Part]]:
+def _parts(studies: Sequence[Study]) -> Iterator[tuple[str, Study, Part]]:
     """Each trait and prompt, under its title."""
-    return [
-        (study.trait.name + f", prompt {prompt}" * (prompt != ONE_GROUP), study, part)
-        for study in studies
-        for prompt, part in study.parts.items()
-    ]
+    for study in studies:
+        for prompt, part in study.parts.items():
+            yield study.trait.name + f", prompt {prompt}" * (prompt != ONE_GROUP), study, part
 
 
 def _bands(scale: Scale, scores: np.ndarray) -> tuple[list[str], np.ndarray]:
@@ -38,7 +37,7 @@ def _bands(scale: Scale, scores: np.ndarray) -> tuple[list[str], np.ndarray]:
 
 
 def scores_sections(studies: Sequence[Study]) -> Iterator[Section]:
-    parts, names = _parts(studies), ("People", "Machine, raw", "Machine, scaled")
+    parts, names = [*_parts(studies)], ("People", "Machine, raw", "Machine, scaled")
     matrices, plots, tallies = [], [], []
     for number, (title, study, part) in enumerate(parts, 1):
         machine = (study.scores(None, score_type)[0, part.mask] for score_type in ("raw", "scaled", None))
@@ -51,8 +50,7 @@ def scores_sections(studies: Sequence[Study]) -> Iterator[Section]:
         counts = [np.bincount(bands, minlength=len(labels)).tolist() for bands in (human, raw, scaled)]
         plots.append(bars(title, "Score", labels, dict(zip(names, counts, strict=True))))
         tallies += [[title, *row] for row in zip(labels, *counts, strict=True)]
-    note = "Essays by people's score and by the machine's, rounded. Those on the outlined diagonal agree."
-    yield Section("Confusion matrix", [note], matrices)
+    yield Section("Confusion matrix", [NOTES["scores"]], matrices)
     table = Table("distributions", "The counts", ("Trait", "Score", *names), tallies).fold()
     yield Section("Score distributions", [], [*plots, table])
 
@@ -73,12 +71,7 @@ def length_section(studies: Sequence[Study], found: Figures) -> Section:
             rows.append([title, points[-1][0], int(essays.sum()), errors["mean_error"], errors["mse"]])
         plots.append(intervals(title, "Mean error: machine less people", points))
     table = Table("errors-by-length", "The points", ("Trait", "Length", "Essays", "Mean error", "MSE"), rows).fold()
-    note = (
-        "R² is the share of the scores' variance that the log of the word count explains. The machine's is usually the "
-        "higher, as it lacks raters' noise. It leans on length if little correlation with people is left beyond that, "
-        "or if its errors rise from short essays to long ones."
-    )
-    return Section("Errors by length", [note], [shares, *plots, table])
+    return Section("Errors by length", [NOTES["length"]], [shares, *plots, table])
 
 
 def subgroups_section(found: Figures) -> Section:
@@ -91,11 +84,7 @@ def subgroups_section(found: Figures) -> Section:
         by_column[f"{row['trait']} by {row['column']}"].append((row["subgroup"], estimate_in(row, "difference")))
     x_label = "Difference, in standard deviations"
     plots = [intervals(title, x_label, points, SUBGROUP.high) for title, points in by_column.items()]
-    note = (
-        "A group's difference is its mean of the machine's standardised score less people's. Above zero, the machine "
-        "favours it more than people do. The shaded band is the usual allowance."
-    )
-    return Section("Errors by group", [note], [table, *plots])
+    return Section("Errors by group", [NOTES["subgroups"]], [table, *plots])
 
 
 def disagreements_section(studies: Sequence[Study]) -> Section:

@@ -45,9 +45,8 @@ def write_explanation(path: PathLike, found: Explanation) -> None:
 
 def _write_page(path: PathLike, template: str, **values: object) -> None:
     """All that the `values` hold is escaped."""
-    environment = jinja2.Environment(
-        loader=_TEMPLATES, autoescape=True, undefined=jinja2.StrictUndefined, trim_blocks=True, lstrip_blocks=True
-    )
+    environment = jinja2.Environment(loader=_TEMPLATES, autoescape=True, undefined=jinja2.StrictUndefined)
+    environment.trim_blocks = environment.lstrip_blocks = True
     environment.filters |= {"shown": shown, "interval": interval, "kind": _kind, "most": _most}
     environment.filters["base64"] = lambda text: base64.b64encode(text.encode()).decode()
     environment.tests["plot"] = lambda block: isinstance(block, Plot)

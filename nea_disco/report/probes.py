@@ -10,10 +10,9 @@ from nea_disco.evaluation.findings import Figures
 from nea_disco.evaluation.probes.contents import TRAINED, UNTRAINED, Facts
 from nea_disco.io.essays import Essays
 from nea_disco.io.problems import Problems
-from nea_disco.report.blocks import Cell, Essay, Section, Table, with_interval
-from nea_disco.report.page import write_report
+from nea_disco.report import page, runs
+from nea_disco.report.blocks import NOTES, Cell, Essay, Section, Table, with_interval
 from nea_disco.report.plots import intervals, scatter
-from nea_disco.report.runs import left_out_section
 
 _GROUPS = {
     "in training": "Tricks that a guard is trained against",
@@ -29,10 +28,8 @@ def write_probe_report(
 ) -> None:
     """`others` are the essays' nearest neighbours, and `facts` what is known of each essay."""
     some = f" of the {found['essays_read']:,}" * (found["essays"] < found["essays_read"])
-    about = (
-        f"On {found['essays']:,}{some} essays of {Path(essays.table.path).name}, with 95% intervals. "
-        "If the model was trained on any of them, the figures flatter it."
-    )
+    about = f"On {found['essays']:,}{some} essays of {Path(essays.table.path).name}, with 95% intervals. "
+    about += "If the model was trained on any of them, the figures flatter it."
     sections = [
         _summary_section(found),
         _attacks_section(found),
@@ -42,9 +39,9 @@ def write_probe_report(
         _map_section(found, facts),
         _ratings_section(found),
         _planted_section(found),
-        left_out_section(problems),
+        runs.left_out_section(problems),
     ]
-    write_report(folder, f"Probing {found['model']}", about, sections)
+    page.write_report(folder, f"Probing {found['model']}", about, sections)
 
 
 def main_tables(found: Figures) -> list[Table]:
@@ -99,14 +96,8 @@ def _order_table(found: Figures, measure: str) -> Table:
 
 
 def _order_section(found: Figures) -> Section:
-    notes = [
-        "Pairwise asks whether an essay outscores its own corruption, and single whether a text alone is rightly "
-        "called intact or not. Chance is 0.5. A kind that works on fewer than ten essays is not listed.",
-        "The linear probe is fitted to the vectors anew for each kind, and never to the essay that it judges. The "
-        "untrained encoder is probed likewise: it has this model's word vectors under a random network. Shape only "
-        "sees no words. An encoder's own head is the one that it was pre-trained under.",
-    ]
-    return Section("Corruptions", notes, [_order_table(found, "pairwise"), _order_table(found, "single")])
+    tables = [_order_table(found, "pairwise"), _order_table(found, "single")]
+    return Section("Corruptions", [NOTES["corruptions"], NOTES["linear_probes"]], tables)
 
 
 def _probes_section(found: Figures) -> Section:
@@ -135,8 +126,7 @@ def _map_section(found: Figures, facts: Facts) -> Section:
     shown = [name for name in targets if name not in scores[1:]][:_MOST_MAPS] or ["log of words"]
     plots = [scatter(f"Coloured by {name}", places, facts[name]) for name in shown]
     table = Table("map", "Each essay", list(found["map"][0]), [list(row.values()) for row in found["map"]]).fold()
-    note = "A point an essay, on the vectors' first two principal components. The six commonest prompts have colours."
-    return Section("Map", [note], [*plots, table])
+    return Section("Map", [NOTES["probe_map"]], [*plots, table])
 
 
 def _ratings_table(ratings: Figures) -> Table:
@@ -148,8 +138,7 @@ def _ratings_section(found: Figures) -> Section:
     title = "People's coherence ratings"
     if not found["ratings"]:
         return Section(title, ["Not measured. Give a table of rated texts, such as CoheSentia, as --ratings."])
-    note = "The model's own output has never seen these ratings. The probes are fitted to them, in five folds."
-    return Section(title, [note], [_ratings_table(found["ratings"])])
+    return Section(title, [NOTES["probe_ratings"]], [_ratings_table(found["ratings"])])
 
 
 def _planted_table(planted: Figures) -> Table:
@@ -158,5 +147,4 @@ def _planted_table(planted: Figures) -> Table:
 
 
 def _planted_section(found: Figures) -> Section:
-    note = "A check on what explain shows. A sentence of another essay is planted between two of each essay's own."
-    return Section("Planted sentences", [note], [_planted_table(found["planted"])])
+    return Section("Planted sentences", [NOTES["probe_planted"]], [_planted_table(found["planted"])])

@@ -6,7 +6,7 @@ from collections.abc import Iterator, Mapping, Sequence
 from nea_disco.evaluation.bootstrap import Estimate
 from nea_disco.evaluation.findings import Figures
 from nea_disco.io.problems import Problems
-from nea_disco.report.blocks import Cell, Section, Table
+from nea_disco.report.blocks import NOTES, Cell, Section, Table
 from nea_disco.report.plots import Lines, lines
 
 # Each stage's epochs. Stages that are named alike up to a comma, as a system's folds are, are drawn in one colour.
@@ -57,8 +57,4 @@ def order_table(found: Figures) -> Table:
 
 
 def order_section(found: Figures) -> Section:
-    note = (
-        "Pairwise asks whether an essay outscores its own shuffle, and single whether a text alone is rightly called "
-        "intact or shuffled. The shape-only baseline sees no words, so judge the encoder against it."
-    )
-    return Section("Order", [note], [order_table(found)])
+    return Section("Order", [NOTES["order"]], [order_table(found)])

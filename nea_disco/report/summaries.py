@@ -6,8 +6,9 @@ from textwrap import shorten
 
 from nea_disco.evaluation.baselines import MEAN
 from nea_disco.evaluation.bootstrap import Estimate, estimate_in
-from nea_disco.evaluation.findings import FAILS, FEWEST_ESSAYS, PASSES, UNDEFINED, Figures
-from nea_disco.report.blocks import MEASURES, Cell, PValue, Section, Table, Verdict, with_interval
+from nea_disco.evaluation.findings import Figures
+from nea_disco.evaluation.verdict import FAILS, FEWEST_ESSAYS, PASSES, UNDEFINED
+from nea_disco.report.blocks import MEASURES, NOTES, Cell, PValue, Section, Table, Verdict, with_interval
 from nea_disco.report.plots import lines
 
 _MOST_REASONS = 4
@@ -44,12 +45,8 @@ def verdict_section(found: Figures, caveats: Sequence[str]) -> Section:
     rows = [check | {"found": _found(check), "verdict": Verdict(check["verdict"])} for check in found["checks"]]
     keys = "trait", "check", "where", "essays", "found", "needs", "verdict"
     caption = f"The usual thresholds, on the {found['score_type']} scores of {found['system']}"
-    how = (
-        "A check passes or fails only if its whole 95% interval, in small figures, lies on one side of the threshold. "
-        "Agreement with raters does not show that a scorer is fit for a given use."
-    )
     table = Table.of("verdict", caption, rows, *keys, where="For", needs="Should be").without_blank_columns()
-    return Section("Verdict", [*reasons(found), *caveats, how], [table], found["verdict"])
+    return Section("Verdict", [*reasons(found), *caveats, NOTES["verdict"]], [table], found["verdict"])
 
 
 def measures_section(found: Figures) -> Section:
@@ -65,18 +62,13 @@ def measures_section(found: Figures) -> Section:
         Table.of("prompts", f"Each prompt, on {found['score_type']} scores", by_prompt, *prompt_keys),
         Table.of("raters", "The second rater against the first", raters, *prompt_keys),
     ]
-    notes = [
-        "Raw scores are the model's own, and huddle near the mean. Scaled scores are spread out as the raters' are, "
-        "which usually raises QWK and worsens MSE. Rounded scores are at the nearest point of the scale.",
-        "QWK, exact and adjacent agreement always round first; adjacent is within one step. SMD is how far the "
-        "machine's mean lies above people's, in standard deviations. Some measures are undefined for constant scores.",
-    ]
+    notes = [NOTES["score_types"], NOTES["measures"]]
     if by_prompt:
-        notes.append("Prompts have scales of their own, so each is measured apart, and the first table has their mean.")
+        notes.append(NOTES["prompts_apart"])
     if raters:
-        notes.append("PRMSE is the share of the variance that the machine explains, once raters' errors are taken out.")
+        notes.append(NOTES["prmse"])
     if any(row["ratings_summed"] > 1 for row in raters):
-        notes.append("The score is a sum of ratings, so raters are measured against each other on a shorter scale.")
+        notes.append(NOTES["summed_ratings"])
     return Section("Measures", notes, [table.without_blank_columns() for table in tables if table.rows])
 
 
@@ -100,11 +92,7 @@ def comparison(found: Figures) -> Table:
 
 def systems_section(found: Figures) -> Iterator[Section]:
     if any(len(systems) > 1 for systems in found["traits"].values()):
-        note = (
-            "A system is the better one if the whole interval of its MSE difference is below zero. Judge by that: the "
-            "Wilcoxon test goes by ranks, and can favour the system with the higher MSE."
-        )
-        yield Section("Systems", [note], [comparison(found)])
+        yield Section("Systems", [NOTES["systems"]], [comparison(found)])
 
 
 def curve_table(found: Figures) -> Table:
@@ -117,12 +105,8 @@ def ranking_table(found: Figures) -> Table:
 
 
 def ranking_section(found: Figures) -> Iterator[Section]:
-    note = (
-        "A pair is two texts that share a value of --rank-within and differ in their scores. Chance is 0.5. The "
-        "ranking loss teaches only their order, so judge it by this or by scaled scores, and not by raw errors."
-    )
     if "ranking" in found:
-        yield Section("Ranking", [note], [ranking_table(found)])
+        yield Section("Ranking", [NOTES["ranking"]], [ranking_table(found)])
 
 
 def curve_section(found: Figures) -> Iterator[Section]:
@@ -133,10 +117,7 @@ def curve_section(found: Figures) -> Iterator[Section]:
         # The mean learns nothing, and would squeeze the other lines together.
         series = {system: [_points(found["curve"], trait, system, name)] for system in systems if system != MEAN}
         plots.append(lines(f"{trait}: {MEASURES[name]}", "Scored essays", MEASURES[name], series, log_x=True))
-    note = (
-        "Each point is tested on the same essays. Its scored essays count both the training and the development ones."
-    )
-    yield Section("Learning curve", [note], [*plots, curve_table(found)])
+    yield Section("Learning curve", [NOTES["curve"]], [*plots, curve_table(found)])
 
 
 def _points(curve: Sequence[Figures], trait: str, system: str, name: str) -> list[tuple[float, Estimate]]:

@@ -42,11 +42,8 @@ def flag_for_no_text(document: Document) -> Flag:
 
 def flags_of(corpus: Corpus, measures: Mapping[str, np.ndarray]) -> list[list[Flag]]:
     """For each essay, from its `essay_measures`."""
-    checks = {
-        SHORT: measures["words"] < FEWEST_WORDS,
-        UNKNOWN_WORDS: measures["unknown"] > _MOST_UNKNOWN,
-        REPEATED: repeats(corpus).flagged,
-    }
+    short, unknown = measures["words"] < FEWEST_WORDS, measures["unknown"] > _MOST_UNKNOWN
+    checks = {SHORT: short, UNKNOWN_WORDS: unknown, REPEATED: repeats(corpus).flagged}
     return [list(compress(checks, raised)) for raised in zip(*checks.values(), strict=True)]
 
 

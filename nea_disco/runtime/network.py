@@ -65,9 +65,8 @@ def _features(model: ModelFile, spec: ScorerSpec, batch: Arrays) -> Arrays:
     if head.local_coherence:
         read = states if head.local_coherence == "states" else [model.word_vectors[batch["tokens"].T]]
         essays = ((np.hstack([part[:, at] for part in read]), spans) for at, spans in enumerate(batch["sentences"]))
-        features[Feature.LOCAL_COHERENCE] = np.stack(
-            [_local_coherence(*essay, *heads["local_coherence"]) for essay in essays]
-        )
+        vectors = [_local_coherence(*essay, *heads["local_coherence"]) for essay in essays]
+        features[Feature.LOCAL_COHERENCE] = np.stack(vectors)
     return features
 
 

@@ -21,9 +21,8 @@ from nea_disco.io.model_file import ModelFile
 from nea_disco.io.rubric import groups_of
 from nea_disco.io.scales import ONE_GROUP
 from nea_disco.progress import progress
-from nea_disco.runtime import network
+from nea_disco.runtime import network, rescaling
 from nea_disco.runtime.flags import Flag, flag_for_no_text, flags_of
-from nea_disco.runtime.rescaling import as_score_type
 from nea_disco.text.document import Document
 
 T = TypeVar("T")
@@ -100,9 +99,7 @@ class Predictor:
         return np.array(list(self._in_chunks(vectors, [len(document.text) for document in documents]).values()))
 
     def encode_ids(self, essays: Sequence[np.ndarray]) -> np.ndarray:
-        found = self._in_chunks(
-            lambda chunk: self._vectors(Ragged.of([essays[at] for at in chunk])), [*map(len, essays)]
-        )
+        found = self._in_chunks(lambda part: self._vectors(Ragged.of([essays[at] for at in part])), [*map(len, essays)])
         return np.array(list(found.values()))
 
     def log_odds(self, vectors: np.ndarray) -> np.ndarray:
@@ -173,13 +170,11 @@ class ScorerPredictor(Predictor):
     def _scores(self, corpus: Corpus, contexts: Sequence[Context], score_type: str) -> np.ndarray:
         scales, groups = self.spec.scales, [group if self.spec.scales.column else ONE_GROUP for _, group in contexts]
         if unknown := sorted(set(groups) - set(scales.groups)):
-            raise InputError(
-                f'the scorer has no scale for {scales.column} "{unknown[0][:40]}". '
-                f"It was trained on: {', '.join(scales.groups[:40])}."
-            )
+            fault = f'the scorer has no scale for {scales.column} "{unknown[0][:40]}"'
+            raise InputError(f"{fault}. It was trained on: {', '.join(scales.groups[:40])}.")
         inputs = scorer_inputs(corpus, self.model.tokenizer, self.spec, [prompt for prompt, _ in contexts])
         raw = scales.from_unit(in_batches(self._engine.score, inputs, self._engine.batch_size)["scores"], groups)
-        return as_score_type(score_type, raw, np.array(groups), scales, self.spec.rescaling)
+        return rescaling.as_score_type(score_type, raw, np.array(groups), scales, self.spec.rescaling)
 
 
 def score_rows(predictions: Sequence[Prediction]) -> np.ndarray:

@@ -36,16 +36,14 @@ def _line(human: np.ndarray, machine: np.ndarray) -> tuple[float, float]:
     return slope, float(human.mean() - slope * machine.mean())
 
 
-def as_score_type(
-    score_type: str, raw: np.ndarray, groups: np.ndarray, scales: Scales, rescaling: Rescaling
-) -> np.ndarray:
+def as_score_type(kind: str, raw: np.ndarray, groups: np.ndarray, scales: Scales, rescaling: Rescaling) -> np.ndarray:
     """`raw` has a row an essay and a column a trait."""
     scores = raw.copy()
     for column, (trait, by_group) in zip(scores.T, scales.by_trait.items(), strict=True):
-        for group, scale in by_group.items() if "scaled" in score_type else ():
+        for group, scale in by_group.items() if "scaled" in kind else ():
             slope, intercept = rescaling[trait][group]
             column[groups == group] = np.clip(slope * column[groups == group] + intercept, scale.low, scale.high)
-        if "rounded" in score_type:
+        if "rounded" in kind:
             column[:] = rounded(column, groups, by_group)
     return scores
 

@@ -35,12 +35,9 @@ class ParagraphFunctionRules:
 
     def functions(self, paragraphs: Sequence[Sequence[Sentence]], prompt: Sentence = ()) -> str:
         """One letter a paragraph."""
-        topic = self._content([token.lower() for token in prompt])
+        topic = frozenset(self._content([token.lower() for token in prompt]))
         places = ["I", *["BR"] * (len(paragraphs) - 2), "C"]
-        return "".join(
-            self._function(self.sentence_labels(paragraph, frozenset(topic)), place)
-            for paragraph, place in zip(paragraphs, places, strict=False)
-        )
+        return "".join(map(self._function, (self.sentence_labels(part, topic) for part in paragraphs), places))
 
     def sentence_labels(self, paragraph: Sequence[Sentence], topic: frozenset[str] = frozenset()) -> list[str | None]:
         """Each sentence's label, or None where its words give no label a whole point. `topic` holds stems."""
@@ -65,9 +62,7 @@ class ParagraphFunctionRules:
             if label == "main idea" and (number < _EDGE or number >= len(labels) - _EDGE):
                 label = "early main idea" if number < _EDGE else "late main idea"
             votes.update(self.votes[label] if label else "")
-        totals = {
-            function: votes[function] + self.position_votes * (function in place) for function in PARAGRAPH_FUNCTIONS
-        }
+        totals = {letter: votes[letter] + self.position_votes * (letter in place) for letter in PARAGRAPH_FUNCTIONS}
         winner = max(PARAGRAPH_FUNCTIONS, key=totals.__getitem__)
         return "R" if winner == "B" and totals["R"] == totals["B"] and "rebuttal" in labels else winner
 

@@ -20,13 +20,12 @@ from nea_disco.io.problems import Problems
 from nea_disco.io.rubric import Rubric
 from nea_disco.report.assembly import ReportContext, write_evaluation
 from nea_disco.report.blocks import Cell, Section, Table
-from nea_disco.training.adversarial import order_traits
+from nea_disco.training import adversarial, start
 from nea_disco.training.fingerprints import fingerprint, folds_record, job_record, layout_record, system_record
 from nea_disco.training.folds import Fold, folds_of_files, prompt_folds, random_folds, split_fold
 from nea_disco.training.outcome import Columns, evidence_of, prediction_columns, rescaling_caveats, write_predictions
 from nea_disco.training.run import Run
 from nea_disco.training.scored import ScoredEssays, note_scales, note_shared, scored_essays
-from nea_disco.training.start import check_one_start, note_licence
 from nea_disco.training.trials import Round, Trials
 
 BY_PROMPT = "prompt"
@@ -54,7 +53,7 @@ def crossval(job: CrossvalJob, systems: Mapping[str, Grid], run: Run, seed: int 
     _check_names(job, systems)
     points = [system for grid in systems.values() for system in grid.values()]
     for system in points:
-        check_one_start(system.encoder, system.embeddings)
+        start.check_one_start(system.encoder, system.embeddings)
     record = _record(job, systems, seed)
     if run.is_done(record):
         return {}
@@ -64,17 +63,15 @@ def crossval(job: CrossvalJob, systems: Mapping[str, Grid], run: Run, seed: int 
     if job.curve and max(job.curve) > (most := min(len(fold.known) for fold in folds)):
         raise ConfigError(f"--curve {max(job.curve)}: a fold has only {most:,} essays to learn from. Give fewer.")
     # All the systems get the same development essays, as many as the first one's recipe takes.
-    splits = {
-        Round(size, split_seed, fold.name): split_fold(data, fold, points[0].recipe, split_seed, size)
-        for size, split_seed, fold in product((None, *job.curve), seeds, folds)
-    }
+    rounds, recipe = product((None, *job.curve), seeds, folds), points[0].recipe
+    splits = {Round(size, seed, fold.name): split_fold(data, fold, recipe, seed, size) for size, seed, fold in rounds}
     for system in points:
-        order_traits(system.recipe, job.rubric.names)
+        adversarial.order_traits(system.recipe, job.rubric.names)
     note_scales(data, data.scales)
     for fold in folds:
         note_shared(data, fold.known, fold.test, f"fold {fold.name}")
     for path in dict.fromkeys(system.encoder for system in points if system.encoder):
-        note_licence(read_encoder(path).licence)
+        start.note_licence(read_encoder(path).licence)
 
     run.begin(record)
     run.note_left_out(problems)

@@ -10,12 +10,11 @@ from scipy.sparse.csgraph import connected_components
 from nea_disco.config import PathLike, ScorerConfig
 from nea_disco.data.corpus import NO_ESSAYS, Ints
 from nea_disco.errors import InputError
+from nea_disco.io import joins, scales
 from nea_disco.io.essays import Essays
 from nea_disco.io.folds import all_ids, read_folds
-from nea_disco.io.joins import id_key
 from nea_disco.io.names import PROMPT_ID
 from nea_disco.io.problems import Problems
-from nea_disco.io.scales import in_order
 from nea_disco.progress import log
 from nea_disco.training.scored import ScoredEssays, Split, split_of
 
@@ -70,13 +69,13 @@ def prompt_folds(data: ScoredEssays, essays: Essays) -> list[Fold]:
 
 
 def _each_left_out(labels: np.ndarray) -> list[Fold]:
-    names = in_order(labels)
+    names = scales.in_order(labels)
     return [Fold(name, np.flatnonzero(labels != name), NO_ESSAYS, np.flatnonzero(labels == name)) for name in names]
 
 
 def folds_of_files(essays: Essays, path: PathLike, problems: Problems) -> list[Fold]:
     """Those that test some essay."""
-    listed, ids = read_folds(path), [id_key(name) for name in essays.ids]
+    listed, ids = read_folds(path), [joins.id_key(name) for name in essays.ids]
     known = all_ids(listed)
     for essay, name in enumerate(ids):
         if name not in known:

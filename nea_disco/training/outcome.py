@@ -11,9 +11,8 @@ from nea_disco.data.features import word_counts
 from nea_disco.evaluation.baselines import STRONGEST, baseline_scores
 from nea_disco.evaluation.evidence import Evidence, Predictions, TraitScores
 from nea_disco.evaluation.findings import Figures
-from nea_disco.io.files import write_json
+from nea_disco.io import files, writing
 from nea_disco.io.problems import Problems
-from nea_disco.io.writing import distinct_names, write_table
 from nea_disco.progress import log
 from nea_disco.report.assembly import ReportContext, write_evaluation
 from nea_disco.runtime.rescaling import as_score_type, fitted_rescaling
@@ -77,7 +76,7 @@ def prediction_columns(evidence: Evidence, systems: Mapping[str, str], seed: int
 def write_predictions(path: Path, parts: list[Columns]) -> None:
     """The parts have the same columns, and stand one below the other."""
     rows = (row for part in parts for row in zip(*(cells for _, cells in part), strict=True))
-    write_table(path, distinct_names([name for name, _ in parts[0]]), rows)
+    writing.write_table(path, writing.distinct_names([name for name, _ in parts[0]]), rows)
 
 
 def write_outcome(
@@ -101,5 +100,5 @@ def write_outcome(
     if is_tested:
         columns = prediction_columns(evidence, {system: ""}, 0, split.scales.column)
         write_predictions(run.folder / "predictions.csv", [columns])
-        write_json(run.folder / "metrics.json", found)
+        files.write_json(run.folder / "metrics.json", found)
     return found

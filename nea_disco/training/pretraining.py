@@ -1,42 +1,54 @@
-"""Pre-training from files to `encoder.h5`."""
+"""Pre-training from files to `encoder.h5`, in one stage or two."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field, replace
 from functools import partial
+from hashlib import blake2b
+from itertools import chain
 from pathlib import Path
 
 import numpy as np
 
 from nea_disco.backend import building
 from nea_disco.config import DEFAULT_SEED, KINDS, PathLike, PretrainConfig
-from nea_disco.data.corpus import Corpus, Ints, Ragged
+from nea_disco.data.corpus import NO_ESSAYS, Corpus, Ints, Ragged, analyse
 from nea_disco.data.error_types import error_tables
 from nea_disco.data.features import style_measures
 from nea_disco.data.negatives import NegativeSampler
 from nea_disco.data.pieces import PieceFinder, corruptible
 from nea_disco.errors import InputError
 from nea_disco.evaluation.findings import Figures
-from nea_disco.io.essays import Layout
+from nea_disco.io import metadata, model_file, sources
+from nea_disco.io.essays import Layout, essay_documents
 from nea_disco.io.files import write_bytes, write_json
-from nea_disco.io.metadata import to_json
-from nea_disco.io.model_file import read_encoder
 from nea_disco.io.problems import Problems
-from nea_disco.io.sources import text_lines
 from nea_disco.models.coherence import build_coherence_model
 from nea_disco.models.encoder import TextEncoder, word_vectors_of
 from nea_disco.models.export import model_bytes
-from nea_disco.models.saving import model_file_of, restored_encoder, set_layer_weights
+from nea_disco.models.inference import model_file_of, restored_encoder, set_layer_weights
 from nea_disco.progress import log
-from nea_disco.report.page import write_report
-from nea_disco.report.runs import left_out_section, order_section, training_section
+from nea_disco.report import page, runs
+from nea_disco.text.document import Document
 from nea_disco.text.indicators import built_in_indicators, parse_indicators
 from nea_disco.text.tokenizer import Tokenizer
 from nea_disco.training.coherence import PretrainingTasks
 from nea_disco.training.fingerprints import fingerprint, layout_record
 from nea_disco.training.loop import fit
 from nea_disco.training.run import Run
-from nea_disco.training.stages import Stage, held_out_essays, read_stages
 from nea_disco.training.start import check_one_start, new_encoder, new_tokenizer, note_licence
+
+_HELD_OUT_SHARE, _MOST_HELD_OUT = 0.1, 500
+
+Paths = Sequence[PathLike]
+
+
+@dataclass(frozen=True)
+class Stage:
+    """Essay numbers into the corpus that all stages share. `source` names their files in messages."""
+
+    name: str
+    source: str
+    essays: Ints
 
 
 @dataclass(frozen=True)
@@ -80,18 +92,18 @@ def _record(files: PretrainFiles, config: PretrainConfig, seed: int) -> dict[str
     lists = {name: [fingerprint(path) for path in getattr(files, name)] for name in ("corpora", "exclude")}
     reading = {"layout": layout_record(files.layout), "skip_bad_rows": files.skip_bad_rows}
     digests = {name: fingerprint(getattr(files, name)) for name in ("target", "encoder", "embeddings", "indicators")}
-    return {"command": "pretrain", **lists, **reading, **digests, "seed": seed, "recipe": to_json(config)}
+    return {"command": "pretrain", **lists, **reading, **digests, "seed": seed, "recipe": metadata.to_json(config)}
 
 
 class _Pretrainer:
     def __init__(self, files: PretrainFiles, config: PretrainConfig, run: Run, seed: int) -> None:
         self.files, self.run, self.seed = files, run, seed
-        self.saved = read_encoder(files.encoder) if files.encoder else None
+        self.saved = model_file.read_encoder(files.encoder) if files.encoder else None
         self.config = replace(config, logit_scale=self.saved.logit_scale) if self.saved else config
         with building(), run.cluster.strategy.scope():
             self.restored = restored_encoder(self.saved) if self.saved else None
         listed = files.indicators
-        self.indicators = parse_indicators(text_lines(listed), listed) if listed else built_in_indicators()
+        self.indicators = parse_indicators(sources.text_lines(listed), listed) if listed else built_in_indicators()
         if "indicator" in config.units and not listed:
             log.info(f"No --indicators: using the built-in list of {len(self.indicators.senses)}.")
 
@@ -139,8 +151,8 @@ class _Pretrainer:
 
 def _write_results(run: Run, stages: Sequence[Stage], found: Figures, problems: Problems) -> None:
     about = f"From {' and then '.join(f'{len(stage.essays):,}' for stage in stages)} essays, with some held out."
-    sections = [order_section(found), *training_section(run.history), left_out_section(problems)]
-    write_report(run.folder, "A pre-trained encoder", about, sections)
+    sections = [runs.order_section(found), *runs.training_section(run.history), runs.left_out_section(problems)]
+    page.write_report(run.folder, "A pre-trained encoder", about, sections)
     write_json(run.folder / "metrics.json", found)
 
 
@@ -164,3 +176,52 @@ def _check_kinds(stage: Stage, pieces: dict[str, Ragged], finder: PieceFinder, c
             f"{stage.source}: --shuffle {','.join(pieces)} can corrupt {'only one' if working else 'none'} of the "
             f"{total:,} essays, since an essay needs two different {units}. {advice}"
         )
+
+
+def read_stages(
+    corpora: Paths, target: PathLike | None, exclude: Paths, layout: Layout, problems: Problems
+) -> tuple[Corpus, list[Stage]]:
+    """The distinct essays of all the files, and the stages over them. Texts are compared once cleaned, and not kept."""
+    excluded = set(map(_digest, essay_documents(exclude, layout, Problems(skip=problems.skip))))
+    numbers: dict[bytes, int] = {}
+    stages: list[Stage] = []
+
+    def unseen(name: str, paths: Paths) -> Iterator[Document]:
+        source, kept, left_out = ", ".join(map(str, paths)), [], 0
+        for document in essay_documents(paths, layout, problems):
+            if (digest := _digest(document)) in excluded:
+                left_out += 1
+                continue
+            if digest not in numbers:
+                yield document
+            kept.append(numbers.setdefault(digest, len(numbers)))
+        essays = np.unique(np.array(kept, np.int64))
+        exclusions = f"; {left_out:,} left out by --exclude" if exclude else ""
+        repeats = f"; {len(kept) - len(essays):,} repeated texts counted once" if len(essays) < len(kept) else ""
+        log.info(f"{source}: {len(kept) + left_out:,} essays{exclusions}{repeats}.")
+        if len(essays) < 2:
+            raise InputError(f"{source}: {len(essays)} distinct essays to use. Pre-training needs 2 or more.")
+        stages.append(Stage(name, source, essays))
+
+    corpus = analyse(chain(unseen("corpus", corpora), () if target is None else unseen("target", [target])))
+    return corpus, stages
+
+
+def _digest(document: Document) -> bytes:
+    return blake2b(document.text.encode(), digest_size=16).digest()
+
+
+def held_out_essays(stages: Sequence[Stage], corruptible: np.ndarray, seed: int) -> Ints:
+    """The essays that no stage trains on: for each, a tenth of those that can be shuffled, and at most 500.
+
+    They are chosen before any shuffle is made, so an essay and its negatives are always on one side.
+    """
+    held_out = decided = NO_ESSAYS
+    usable = [stage.essays[corruptible[:, stage.essays].any(axis=0)] for stage in stages]
+    # Stages may share essays. The smaller chooses first, or the larger could take all that it has to train on.
+    for essays in sorted(usable, key=len):
+        wanted = int(np.clip(round(len(essays) * _HELD_OUT_SHARE), 1, _MOST_HELD_OUT))
+        free = np.random.default_rng(seed).permutation(np.setdiff1d(essays, decided))
+        held_out = np.union1d(held_out, free[: wanted - np.isin(essays, held_out).sum()])
+        decided = np.union1d(decided, essays)
+    return held_out

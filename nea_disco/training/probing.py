@@ -19,10 +19,9 @@ from nea_disco.evaluation.bootstrap import Sample
 from nea_disco.evaluation.findings import Figures, figures_of
 from nea_disco.evaluation.measures import Moments
 from nea_disco.evaluation.probes import contents, robustness
-from nea_disco.evaluation.probes.linear import FEWEST_ESSAYS, folds_of, probed
+from nea_disco.evaluation.probes.contents import FEWEST_ESSAYS, folds_of, probed
+from nea_disco.io import files, names
 from nea_disco.io.essays import Essays, Layout, read_essays
-from nea_disco.io.files import write_json
-from nea_disco.io.names import PROMPT_ID
 from nea_disco.io.problems import Problems
 from nea_disco.io.ratings import Rated, Trait
 from nea_disco.io.rubric import Rubric, groups_of, rated_files
@@ -70,7 +69,7 @@ def probe(job: ProbeJob, model: Predictor, untrained: Predictor, folder: Path) -
     facts = {name: scores[chosen] for name, scores in _scores(job, model, every, problems).items()}
     facts["log of words"] = np.log1p(word_counts(corpus))
     facts["log of paragraphs"] = np.log(np.diff(corpus.essay_offsets))
-    facts["prompt"] = np.array([cell.strip() for cell in essays.find(PROMPT_ID) or essays.prompts()], object)
+    facts["prompt"] = np.array([cell.strip() for cell in essays.find(names.PROMPT_ID) or essays.prompts()], object)
     log.info("Trying the attacks.")
     attacks = robustness.attack_figures(model, essays.documents, contexts, job.seed)
     log.info("Probing the vectors.")
@@ -94,7 +93,7 @@ def probe(job: ProbeJob, model: Predictor, untrained: Predictor, folder: Path) -
         "map": list(contents.essay_figures(essays.ids, vectors[contents.TRAINED], others, cosines)),
     }
     write_probe_report(folder, found, essays, others, facts, problems)
-    write_json(folder / "metrics.json", found)
+    files.write_json(folder / "metrics.json", found)
     return found
 
 

@@ -1,4 +1,7 @@
-"""The default scoring head's weights, by ridge regression."""
+"""The default scoring head's weights, by ridge regression.
+
+It averages over its penalties, since few essays cannot tell which one is best.
+"""
 
 import warnings
 from collections.abc import Callable, Sequence
@@ -6,6 +9,7 @@ from typing import NamedTuple
 
 import numpy as np
 from scipy import sparse
+from scipy.special import softmax
 from sklearn.cluster import KMeans
 from sklearn.metrics.pairwise import rbf_kernel
 from sklearn.preprocessing import normalize
@@ -18,7 +22,6 @@ from nea_disco.data.error_types import ErrorType
 from nea_disco.data.inputs import Arrays
 from nea_disco.io.metadata import Feature
 from nea_disco.io.model_file import Weights
-from nea_disco.training.penalties import Fit, averaged_ridge
 
 # As multiples of the design's summed variance: for a trait or what traits share, and for how they differ.
 _USUAL_PENALTY, _USUAL_FOR_DIFFERENCES = 2.5, 10.0
@@ -42,6 +45,17 @@ _CLUSTERING_STEPS = 10
 # How much the bag of words may weigh beside the linear part. Each trait's errors decide among these.
 _LSA_GAINS = (0.0, 1.25, 2.5)
 _FEWEST_ESSAYS, _COMPONENTS = 3, 256
+PENALTIES = np.logspace(0, 5, 21)
+# Beforehand, the log of a good penalty is taken to be normal with this deviation.
+DOUBT = 0.6
+
+
+class Fit(NamedTuple):
+    """A column a target. `left_out` is each row's value by a fit to all the others."""
+
+    kernel: np.ndarray
+    bias: np.ndarray
+    left_out: np.ndarray
 
 
 class Solution(NamedTuple):
@@ -145,3 +159,35 @@ def fit_lsa(bags: Ragged, buckets: int, seed: int) -> LSA:
     weighed = normalize((held * idf).tocsr())
     axes = randomized_svd(weighed, min(_COMPONENTS, *held.shape), n_iter=3, random_state=seed)[2].T
     return LSA(idf, axes, weighed @ axes)
+
+
+def averaged_ridge(design: np.ndarray, targets: np.ndarray, gains: Sequence[np.ndarray], usual: np.ndarray) -> Fit:
+    """The mean of the fits with each penalty and each of the `gains`, which multiply the design's columns.
+
+    A fit counts by the likelihood of its leave-one-out errors, and by how near its penalty is to the target's `usual`
+    one, which is given as a multiple of the design's summed variance.
+    """
+    centre, means, count = design.mean(axis=0), targets.mean(axis=0), len(design)
+    design, targets = design - centre, targets - means
+    kernels, errors, priors = [], [], []
+    for gain in gains:
+        used = np.flatnonzero(gain)
+        squares, axes = _axes(design[:, used] * gain[used])
+        turned = design[:, used] @ (gain[used, None] * axes)
+        shrunk = 1 / (squares + PENALTIES[:, None])
+        weights = shrunk[:, :, None] * (turned.T @ targets)
+        leverage = 1 / count + shrunk @ np.square(turned).T
+        errors.append((targets - turned @ weights) / np.maximum(1 - leverage, 1e-9)[:, :, None])
+        kernels.append(np.zeros((len(PENALTIES), len(centre), len(means))))
+        kernels[-1][:, used] = gain[used, None] * (axes @ weights)
+        priors.append(-0.5 * (np.log(PENALTIES[:, None] / (usual * max(squares.sum() / count, 1))) / DOUBT) ** 2)
+    kernel, error, prior = map(np.concatenate, (kernels, errors, priors))
+    shares = softmax(prior - count / 2 * np.log(np.square(error).mean(axis=1) + 1e-12), axis=0)[:, None]
+    kernel = np.sum(shares * kernel, axis=0)
+    return Fit(kernel, means - centre @ kernel, targets + means - np.sum(shares * error, axis=0))
+
+
+def _axes(design: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """The sum of squares along each principal axis, and the axes as columns."""
+    squares, axes = np.linalg.eigh(design.T @ design)
+    return np.maximum(squares[-len(design) :], 0), axes[:, -len(design) :]

@@ -14,18 +14,16 @@ from filelock import FileLock, Timeout
 from nea_disco.backend import tf
 from nea_disco.config import PathLike
 from nea_disco.errors import ConfigError, OutputError, RunInterrupted, argument
-from nea_disco.io import files
+from nea_disco.io import files, writing
 from nea_disco.io.problems import Problems
-from nea_disco.io.writing import write_table
 from nea_disco.pretrained import UPGRADED
 from nea_disco.progress import log
-from nea_disco.report.page import REPORT
-from nea_disco.report.runs import history_table, left_out_table
+from nea_disco.report import page, runs
 from nea_disco.training.checkpoints import Checkpoint
 from nea_disco.training.cluster import cluster, first_line
 
 LAST_GOOD = "last-good.h5"
-_RESULTS = ("encoder.h5", "encoder-stage1.h5", "scorer.h5", "predictions.csv", "metrics.json", REPORT, LAST_GOOD)
+_RESULTS = ("encoder.h5", "encoder-stage1.h5", "scorer.h5", "predictions.csv", "metrics.json", page.REPORT, LAST_GOOD)
 _START_ANEW = "Pass --overwrite to start anew."
 
 T = TypeVar("T")
@@ -99,9 +97,8 @@ class Run:
     def _check_same(self, settings: Mapping[str, Any]) -> None:
         path = self._settings_path
         try:
-            changed = _changed(
-                dict(json.loads(files.existing_file(path).read_text("utf-8").replace(*UPGRADED))), settings
-            )
+            saved = json.loads(files.existing_file(path).read_text("utf-8").replace(*UPGRADED))
+            changed = _changed(dict(saved), settings)
         except (ValueError, TypeError):
             raise OutputError(f"{path}: missing or damaged. {_START_ANEW}") from None
         if changed:
@@ -139,11 +136,11 @@ class Run:
         return results[0] if results else None
 
     def note_left_out(self, problems: Problems) -> None:
-        path, (header, rows) = self.folder / "left-out.csv", left_out_table(problems).flat()
+        path, (header, rows) = self.folder / "left-out.csv", runs.left_out_table(problems).flat()
         if rows:
             place, _, reason = rows[0]
             log.warning(f"{len(rows):,} rows are left out, and listed in {path}. The first is {place}: {reason}")
-        self.write(lambda: write_table(path, header, rows) if rows else path.unlink(missing_ok=True))
+        self.write(lambda: writing.write_table(path, header, rows) if rows else path.unlink(missing_ok=True))
 
     def finish(self, not_made: Sequence[str]) -> None:
         """Clear away the checkpoints, and an overwritten run's copies of the files that this run has `not_made`."""
@@ -166,7 +163,7 @@ class Run:
 
     def record(self, stage: str, history: Sequence[Mapping[str, float]]) -> None:
         self.history[stage] = history
-        self.write(lambda: write_table(self.folder / "history.csv", *history_table(self.history).flat()))
+        self.write(lambda: writing.write_table(self.folder / "history.csv", *runs.history_table(self.history).flat()))
 
     def once(self, stage: str, work: Callable[[], T]) -> T:
         """What `work` gives, which JSON must be able to hold. It is kept, with its history, for a resumed run."""

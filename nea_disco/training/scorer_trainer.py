@@ -1,11 +1,13 @@
-"""Training one scorer on one split of scored essays, stage by stage."""
+"""Training one scorer on one split of scored essays: its stages, and its losses for the training loop."""
 
+from collections.abc import Callable
 from dataclasses import replace
 
 import numpy as np
 
-from nea_disco.backend import keras
+from nea_disco.backend import keras, tf
 from nea_disco.config import HeadConfig, PathLike, Schedule
+from nea_disco.data.batching import Batch, Batches, ScorerBatches
 from nea_disco.data.corpus import Ints
 from nea_disco.data.features import word_bags
 from nea_disco.data.inputs import Arrays, in_batches, scorer_inputs
@@ -14,18 +16,15 @@ from nea_disco.io.files import write_bytes
 from nea_disco.io.metadata import ScorerSpec
 from nea_disco.io.model_file import ModelFile
 from nea_disco.models.encoder import TextEncoder
-from nea_disco.models.inference import INFERENCE_BATCH, inference, keras_engine
-from nea_disco.models.saving import model_file_of, set_layer_weights
+from nea_disco.models.inference import BATCH_SIZE, inference, keras_engine, model_file_of, outputs, set_layer_weights
 from nea_disco.models.scorer import above_encoder, build_scorer
-from nea_disco.runtime.flags import profile_of
-from nea_disco.runtime.network import can_run
+from nea_disco.runtime import flags, network, rescaling
 from nea_disco.runtime.predictor import Context, ScorerPredictor, score_rows
-from nea_disco.runtime.rescaling import as_score_type, fitted_rescaling, no_rescaling
 from nea_disco.training.adversarial import fit_adversarial_head
 from nea_disco.training.loop import NOT_FINITE_ADVICE, Task, fit
 from nea_disco.training.ridge import ridge_solution
 from nea_disco.training.run import Run
-from nea_disco.training.scored import ScoredEssays, Split
+from nea_disco.training.scored import ScoredEssays, Split, partners
 
 
 class ScorerTrainer:
@@ -34,8 +33,8 @@ class ScorerTrainer:
     def __init__(self, encoder: TextEncoder, spec: ScorerSpec, data: ScoredEssays, split: Split, seed: int) -> None:
         self.encoder, self.data, self.split, self.seed = encoder, data, split, seed
         self.scorer = self.trained = build_scorer(encoder.network, spec)
-        profile = profile_of(data.corpus, encoder.tokenizer, split.train)
-        self.spec = replace(spec, profile=profile, rescaling=no_rescaling(spec.scales))
+        profile = flags.profile_of(data.corpus, encoder.tokenizer, split.train)
+        self.spec = replace(spec, profile=profile, rescaling=rescaling.no_rescaling(spec.scales))
         self.inputs = dict(scorer_inputs(data.corpus, encoder.tokenizer, spec, data.prompts))
         self.targets = spec.scales.to_unit(data.scores, data.groups)
         self._forward = inference(self.scorer, ["scores", *spec.features])
@@ -48,7 +47,7 @@ class ScorerTrainer:
         if missing := [name for name in features if name not in known]:
             inputs = {name: scorer.input[name] for name in ("tokens", "seeds")}
             below = keras.Model(inputs, {name: scorer.output[name] for name in missing})
-            known |= in_batches(inference(below, missing), {"tokens": self.inputs["tokens"]}, INFERENCE_BATCH)
+            known |= in_batches(inference(below, missing), {"tokens": self.inputs["tokens"]}, BATCH_SIZE)
         self.inputs |= {name: known[name] for name in features}
         self.trained = above_encoder(scorer, self.spec)
         self._forward = inference(self.trained, ["scores", *self.spec.features])
@@ -111,17 +110,17 @@ class ScorerTrainer:
     def rescale(self, essays: Ints, held_out_scores: np.ndarray, targets: np.ndarray | None = None) -> None:
         """Towards people's scores, unless other `targets` are given."""
         known = self.data.groups[essays], self.data.scores[essays] if targets is None else targets
-        self.spec = replace(self.spec, rescaling=fitted_rescaling(self.spec.scales, *known, held_out_scores))
+        self.spec = replace(self.spec, rescaling=rescaling.fitted_rescaling(self.spec.scales, *known, held_out_scores))
 
     def outputs(self, essays: Ints) -> Arrays:
         """Of the model as it stands in training. The essays' numbers must be in order."""
-        return in_batches(self._forward, self.inputs, INFERENCE_BATCH, essays)
+        return in_batches(self._forward, self.inputs, BATCH_SIZE, essays)
 
     def raw_scores(self, essays: Ints) -> np.ndarray:
         return self.spec.scales.from_unit(self.outputs(essays)["scores"], self.data.groups[essays])
 
     def _scaled(self, essays: Ints, raw: np.ndarray) -> np.ndarray:
-        return as_score_type("scaled", raw, self.data.groups[essays], self.spec.scales, self.spec.rescaling)
+        return rescaling.as_score_type("scaled", raw, self.data.groups[essays], self.spec.scales, self.spec.rescaling)
 
     def model_file(self) -> ModelFile:
         return model_file_of(self.encoder, self.scorer, spec=self.spec)
@@ -132,7 +131,62 @@ class ScorerTrainer:
     def test_scores(self, essays: Ints) -> np.ndarray:
         """The raw and the scaled scores that `score` will give, as (2, essays, traits)."""
         model, data = self.model_file(), self.data
-        predictor = ScorerPredictor(model, None if can_run(model) else keras_engine(self.scorer))
+        predictor = ScorerPredictor(model, None if network.can_run(model) else keras_engine(self.scorer))
         contexts = [Context(data.prompts[essay] if data.prompts else "", data.groups[essay]) for essay in essays]
         raw = score_rows(predictor.predict([data.documents[essay] for essay in essays], contexts))
         return np.stack([raw, self._scaled(essays, raw)])
+
+
+def scoring_task(
+    trainer: ScorerTrainer, name: str, size: int, error: Callable[[tf.Tensor], tf.Tensor] = tf.square
+) -> Task:
+    """In batches of this `size`. Essays in families are trained by the ranking loss, in place of `error`."""
+    data, train, scales = trainer.data, trainer.split.train, trainer.spec.scales
+    low, high = (scales.from_unit(np.full_like(data.scores, end), data.groups) for end in (0, 1))
+    labels = {"targets": trainer.targets, "known": ~np.isnan(trainer.targets), "spans": high - low}
+    labels = {name: np.nan_to_num(values).astype(np.float32) for name, values in labels.items()}
+    # Longer essays score higher, so batches of like length would pull NEA's scores up and down in turn.
+    by_length = trainer.encoder.nea is None
+    batches = ScorerBatches({str(name): rows for name, rows in trainer.inputs.items()} | labels, by_length)
+
+    def epoch(number: int) -> Batches:
+        rng = np.random.default_rng([trainer.seed, number])
+        if data.families is None:
+            return batches.epoch(train, size, rng)
+        return batches.paired_epoch(*partners(data.scores, data.families, train, rng), size // 2, rng)
+
+    def loss(batch: Batch) -> tf.Tensor:
+        scores = outputs(trainer.trained, batch, training=True)["scores"]
+        if data.families is None:
+            return tf.reduce_sum(tf.reduce_mean(error((scores - batch["targets"]) * batch["known"]), axis=1)) / size
+        return tf.reduce_sum(ranking_losses(scores * batch["spans"], batch["targets"], batch["known"])) / (size // 2)
+
+    def validate(number: int) -> dict[str, float]:
+        if not len(dev := trainer.split.dev):
+            return {}
+        if data.families is None:
+            return _squared_errors(trainer, dev)
+        # On the same pairs at every call, and before the scores are held to the scale.
+        pairs = np.concatenate(partners(data.scores, data.families, dev, np.random.default_rng(trainer.seed)))
+        points = trainer.outputs(dev)["scores"][np.searchsorted(dev, pairs)] * labels["spans"][pairs]
+        return {"dev_loss": float(np.mean(ranking_losses(points, labels["targets"][pairs], labels["known"][pairs])))}
+
+    return Task(name, trainer.scorer, epoch, loss, validate, trainer.save, may_keep_start=not trainer.spec.head.sigmoid)
+
+
+def _squared_errors(trainer: ScorerTrainer, dev: Ints) -> dict[str, float]:
+    predicted, scored, scales = trainer.raw_scores(dev), ~np.isnan(trainer.targets[dev]), trainer.spec.scales
+    by_trait = zip(scales.traits, (predicted - trainer.data.scores[dev]).T, scored.T, strict=True)
+    mse = {f"dev_mse_{trait}": float(np.mean(errors[at] ** 2)) for trait, errors, at in by_trait if at.any()}
+    on_unit = scales.to_unit(predicted, trainer.data.groups[dev]) - trainer.targets[dev]
+    return {"dev_loss": float(np.mean(on_unit[scored] ** 2)), **mse}
+
+
+def ranking_losses(points: tf.Tensor, targets: tf.Tensor, known: tf.Tensor) -> tf.Tensor:
+    """Mesgar and Strube's max(0, 1 - (better - worse)) in score points, for each essay and its partner.
+
+    The essays are the first half of the rows, and their partners the second.
+    """
+    (first, second), (target, partner_target), is_known = (tf.split(part, 2) for part in (points, targets, known))
+    sign = tf.sign(target - partner_target) * is_known[0] * is_known[1]
+    return tf.reduce_mean(tf.abs(sign) * tf.nn.relu(1 - sign * (first - second)), axis=1)

@@ -10,13 +10,11 @@ from nea_disco.io.essays import Layout, read_essays
 from nea_disco.io.problems import Problems
 from nea_disco.io.rubric import Rubric
 from nea_disco.progress import log
+from nea_disco.training import outcome, scorer_trainer, start
 from nea_disco.training.fingerprints import folds_record, job_record, layout_record, system_record
 from nea_disco.training.folds import Fold, folds_of_files, split_fold
-from nea_disco.training.outcome import write_outcome
 from nea_disco.training.run import Run
 from nea_disco.training.scored import ScoredEssays, Split, note_scales, note_shared, scored_essays
-from nea_disco.training.scorer_losses import scoring_task
-from nea_disco.training.start import build_trainer, check_one_start, note_licence
 
 
 @dataclass(frozen=True)
@@ -36,20 +34,20 @@ class ScorerJob:
 
 def train_scorer(job: ScorerJob, system: System, run: Run, seed: int = DEFAULT_SEED) -> Figures:
     """Gives the report's figures. There are none on a worker that is not the chief, or if the run had finished."""
-    check_one_start(system.encoder, system.embeddings)
+    start.check_one_start(system.encoder, system.embeddings)
     record = job_record("train-scorer", job, "essays", "dev", "test") | {"folds": folds_record(job.folds)}
     record |= {"layout": layout_record(job.layout), **system_record(system), "seed": seed}
     if run.is_done(record):
         return {}
     problems = Problems(job.skip_bad_rows)
     data, split = read_scored(job, system, problems, seed)
-    trainer = build_trainer(system, data, split, seed, run)
-    note_licence(trainer.encoder.licence)
+    trainer = start.build_trainer(system, data, split, seed, run)
+    start.note_licence(trainer.encoder.licence)
     log.info(f"{job.essays}: training on {len(split.train):,} essays, with {len(split.dev):,} for development.")
     run.begin(record)
     run.note_left_out(problems)
-    trainer.train(scoring_task(trainer, "scorer", system.schedule.batch_size), system.schedule, run)
-    figures = run.write(lambda: write_outcome(run, trainer, problems, job.report))
+    trainer.train(scorer_trainer.scoring_task(trainer, "scorer", system.schedule.batch_size), system.schedule, run)
+    figures = run.write(lambda: outcome.write_outcome(run, trainer, problems, job.report))
     run.finish(not_made=[] if len(split.test) else ["predictions.csv", "metrics.json"])
     return figures or {}
 

@@ -11,12 +11,11 @@ from nea_disco.data.corpus import Corpus
 from nea_disco.data.inputs import Arrays
 from nea_disco.data.word_vectors import completed, learn_vectors
 from nea_disco.errors import ConfigError, argument
+from nea_disco.io import model_file, word_vectors
 from nea_disco.io.metadata import ScorerSpec
-from nea_disco.io.model_file import read_encoder
-from nea_disco.io.word_vectors import read_word_vectors
 from nea_disco.models.coherence import ERROR_DETECTION_LAYERS
 from nea_disco.models.encoder import TextEncoder, build_encoder, build_unidirectional_encoder
-from nea_disco.models.saving import restored_encoder
+from nea_disco.models.inference import restored_encoder
 from nea_disco.progress import log
 from nea_disco.text.paragraph_functions import default_rules
 from nea_disco.text.tokenizer import RESERVED, Tokenizer, words
@@ -55,7 +54,7 @@ def new_encoder(
         log.info(f"No {argument('embeddings')}: learning {config.width}-wide word vectors from the essays.")
         vectors = learn_vectors(corpus.ids(tokenizer), tokenizer, config.width, seed)
     else:
-        found = read_word_vectors(embeddings, {word.lower() for word in tokenizer.vocabulary})
+        found = word_vectors.read_word_vectors(embeddings, {word.lower() for word in tokenizer.vocabulary})
         vectors, covered = completed(found, tokenizer, seed)
         counts = corpus.counts(tokenizer.lowercase)
         share = sum(counts[word] for word in compress(tokenizer.vocabulary, covered)) / counts.total()
@@ -94,7 +93,7 @@ def commonest(counts: Mapping[str, int], size: int, min_count: int, both_cases: 
 def build_trainer(
     system: System, data: ScoredEssays, split: Split, seed: int, run: Run, cache: EncoderCache | None = None
 ) -> ScorerTrainer:
-    saved = read_encoder(system.encoder) if system.encoder else None
+    saved = model_file.read_encoder(system.encoder) if system.encoder else None
     spec = _spec(system, data, split, can_detect_errors=saved is not None and ERROR_DETECTION_LAYERS[0] in saved.heads)
     with building(seed), run.cluster.strategy.scope():
         encoder = restored_encoder(saved) if saved else _untrained(system, data, split, seed)

@@ -15,8 +15,7 @@ from nea_disco.progress import log
 from nea_disco.training.outcome import Scores, baselines_of
 from nea_disco.training.run import Run
 from nea_disco.training.scored import ScoredEssays, Split, split_of
-from nea_disco.training.scorer_losses import scoring_task
-from nea_disco.training.scorer_trainer import ScorerTrainer
+from nea_disco.training.scorer_trainer import ScorerTrainer, scoring_task
 from nea_disco.training.start import EncoderCache, build_trainer
 
 # A finished fit's model and graphs refer to each other, and Python would be slow to free them by itself.

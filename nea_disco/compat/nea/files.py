@@ -8,14 +8,12 @@ from typing import Any
 from nea_disco.compat.nea.tokenizer import NEA_RESERVED
 from nea_disco.config import PathLike
 from nea_disco.errors import InputError
-from nea_disco.io import limits
-from nea_disco.io.corpora import ASAP_SCORE, ASAP_SET
+from nea_disco.io import corpora, limits, sources
 from nea_disco.io.essays import Essays, Layout, essays_of
 from nea_disco.io.scales import number
-from nea_disco.io.sources import source_of, text_lines
 from nea_disco.io.tables import Table, read_table
 
-_NAMES = {0: "essay_id", 1: ASAP_SET, 2: "essay", 6: ASAP_SCORE}
+_NAMES = {0: "essay_id", 1: corpora.ASAP_SET, 2: "essay", 6: corpora.ASAP_SCORE}
 _RATERS = ("rater1_domain1", "rater2_domain1")
 _MOST_PICKLE_BYTES = 200 * 10**6
 
@@ -27,7 +25,7 @@ _FRAMING |= {"PUT", "BINPUT", "LONG_BINPUT", "MEMOIZE"}
 
 
 def nea_table(path: PathLike) -> Table:
-    table = read_table(path, may_be_documents=False)
+    table = read_table(path, or_documents=False)
     if len(table.header) <= max(_NAMES) or any(set(table.named(name)) - {at} for at, name in _NAMES.items()):
         raise InputError(
             f"{table.path}: the columns are {table.listed()}, but NEA's files have ASAP's layout: the id first, "
@@ -48,7 +46,7 @@ def read_nea_essays(path: PathLike, prompt: int) -> Essays:
         cells[1] = "" if set_number is None else f"{set_number:g}"
     essays = essays_of(replace(table, header=header), Layout())
     # A row that cannot be read may be of any prompt.
-    prompts = enumerate(essays.column(ASAP_SET, ""))
+    prompts = enumerate(essays.column(corpora.ASAP_SET, ""))
     essays = essays.only([essay for essay, cell in prompts if prompt == 0 or cell in (str(prompt), "")])
     if not essays.ids:
         raise InputError(f"{table.path}: no essay is of prompt {prompt}. Check -p.")
@@ -57,12 +55,12 @@ def read_nea_essays(path: PathLike, prompt: int) -> Essays:
 
 def read_vocabulary(path: PathLike) -> tuple[str, ...]:
     """The words in id order, from NEA's pickled dict, or from text with a word a line."""
-    source = source_of(path)
+    source = sources.source_of(path)
     if source.head(2)[:1] in (b"\x80", b"(", b"}"):
         with source.stream() as stream:
             words = _pickled_words(stream.read(_MOST_PICKLE_BYTES), source.name)
     else:
-        words = [line.strip() for line in islice(text_lines(path), limits.ROWS) if line.strip()]
+        words = [line.strip() for line in islice(sources.text_lines(path), limits.ROWS) if line.strip()]
     if tuple(words[: len(NEA_RESERVED)]) != NEA_RESERVED or len(set(words)) < len(words):
         raise InputError(
             f"{source.name}: this is not a vocabulary of NEA's, which starts with {', '.join(NEA_RESERVED)} and has "

@@ -18,23 +18,20 @@ from nea_disco.data.corpus import Corpus, Ints
 from nea_disco.errors import InputError
 from nea_disco.evaluation.findings import Figures
 from nea_disco.evaluation.measures import nea_measures
-from nea_disco.io.corpora import ASAP_SCORE, ASAP_SET
+from nea_disco.io import corpora, model_file
 from nea_disco.io.files import write_bytes, write_json
 from nea_disco.io.metadata import ScorerSpec, stored_name, stored_names, to_json
-from nea_disco.io.model_file import write_layers
 from nea_disco.io.problems import Problems
 from nea_disco.io.ratings import Trait
 from nea_disco.io.rubric import Rubric, groups_of
 from nea_disco.io.word_vectors import Vectors, read_word_vectors
 from nea_disco.models.encoder import TextEncoder
-from nea_disco.models.saving import layer_weights
+from nea_disco.models.inference import layer_weights
 from nea_disco.progress import log
+from nea_disco.training import outcome, scored
 from nea_disco.training.fingerprints import job_record
-from nea_disco.training.outcome import write_outcome
 from nea_disco.training.run import Run
-from nea_disco.training.scored import note_scales, note_shared, scored_essays, split_of
-from nea_disco.training.scorer_losses import scoring_task
-from nea_disco.training.scorer_trainer import ScorerTrainer
+from nea_disco.training.scorer_trainer import ScorerTrainer, scoring_task
 
 _HEAD = HeadConfig(sigmoid=True, distinct_words=False)
 _VECTOR_RANGE = 0.05
@@ -60,17 +57,17 @@ def train_nea(job: NeaJob, config: NeaConfig, run: Run) -> Figures:
         return {}
     problems = Problems(job.skip_bad_rows)
     files = [read_nea_essays(path, job.prompt) for path in (job.train, job.tune, job.test)]
-    data, kept, (train, dev, test) = scored_essays(files, Rubric([Trait(ASAP_SCORE)]), problems)
+    data, kept, (train, dev, test) = scored.scored_essays(files, Rubric([Trait(corpora.ASAP_SCORE)]), problems)
     data = replace(data, words=nea_words)
     lengths = data.corpus.word_numbers().lengths
     if config.maxlen:
         for essay in train[lengths[train] > config.maxlen].tolist():
             problems.unused(kept[0].place(essay), data.ids[essay], f"{lengths[essay]:,} tokens, more than --maxlen")
         train = train[lengths[train] <= config.maxlen]
-    split = split_of(data, train, dev, test, " under --maxlen" if config.maxlen else "")
-    note_scales(data, split.scales)
+    split = scored.split_of(data, train, dev, test, " under --maxlen" if config.maxlen else "")
+    scored.note_scales(data, split.scales)
     for essays, path in ((dev, job.tune), (test, job.test)):
-        note_shared(data, train, essays, path)
+        scored.note_shared(data, train, essays, path)
 
     tokenizer = _tokenizer(job, config, data.corpus, train)
     with building(config.seed), run.cluster.strategy.scope():
@@ -88,7 +85,7 @@ def train_nea(job: NeaJob, config: NeaConfig, run: Run) -> Figures:
         log.info(f"{name}: {size}, with a mean score of {data.scores[essays].mean():.2f}.")
     nea_task = replace(task, validate=outputs.validate, may_keep_start=True, first_epoch=0)
     best = trainer.train(nea_task, config.schedule, run, initialize_head=not config.skip_init_bias)
-    prompt = "0" if data.declared.column else groups_of(kept[0], ASAP_SET)[0]
+    prompt = "0" if data.declared.column else groups_of(kept[0], corpora.ASAP_SET)[0]
     figures = run.write(lambda: outputs.end(best, problems, prompt))
     run.finish(not_made=[])
     return figures or {}
@@ -153,14 +150,14 @@ class NeaOutputs:
         for part in self._parts:
             log.info(f"  [{part.upper()}]".ljust(9) + f"QWK: {best[f'{part}_qwk']:.3f}")
         more = {"best_epoch": best["epoch"], "dev_qwk": best["dev_qwk"], "prompt": prompt}
-        return write_outcome(self._run, self._trainer, problems, ReportConfig(), "NEA", **more)
+        return outcome.write_outcome(self._run, self._trainer, problems, ReportConfig(), "NEA", **more)
 
     def _write_weights(self) -> None:
         """A group a layer, and what a reader of those needs to know."""
         encoder, content = self._trainer.encoder, io.BytesIO()
         layers = [*encoder.network.layers, *self._trainer.scorer.layers]
         with h5py.File(content, "w") as file:
-            write_layers(file, weights := layer_weights(layers))
+            model_file.write_layers(file, weights := layer_weights(layers))
         write_bytes(self._run.folder / "best_model_weights.h5", content.getvalue())
         classes = stored_names({layer.name: type(layer).__name__ for layer in layers})
         shapes = {name: [array.shape for array in arrays] for name, arrays in stored_names(weights).items()}

@@ -1,10 +1,15 @@
-"""What the vectors hold: linear probes for facts and for order, nearest neighbours, and a map."""
+"""What the vectors hold: linear probes for facts and for order, nearest neighbours, and a map.
 
-from collections.abc import Iterable, Iterator, Mapping, Sequence
+Each essay's answer comes from a probe that was fitted without it.
+"""
+
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 
 import numpy as np
 from sklearn.decomposition import PCA
+from sklearn.linear_model import LogisticRegression, RidgeClassifierCV, RidgeCV
 from sklearn.neighbors import NearestNeighbors
+from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import StandardScaler
 
 from nea_disco.data.corpus import Ragged
@@ -12,7 +17,6 @@ from nea_disco.evaluation.bootstrap import Sample, ratio
 from nea_disco.evaluation.findings import Figures, figures_of, mean_figures
 from nea_disco.evaluation.measures import Moments
 from nea_disco.evaluation.order import order_credits, shape_log_odds, shapes
-from nea_disco.evaluation.probes.linear import FEWEST_ESSAYS, cross_fitted, order_log_odds, probed
 from nea_disco.runtime.predictor import Predictor
 
 # By name, a value an essay: floats, where NaN is unknown, or labels, where "" is.
@@ -20,6 +24,11 @@ Facts = Mapping[str, np.ndarray]
 TRAINED, UNTRAINED = "linear probe", "untrained encoder"
 # A kind of corruption, the essays that it works on, and their negatives' ids.
 Negatives = tuple[str, np.ndarray, list[np.ndarray]]
+FEWEST_ESSAYS = 10
+
+_FOLDS = 5
+_PENALTIES = np.logspace(-1, 5, 13)
+_ORDER_FREEDOM = 0.03
 
 
 def _varying(facts: Facts) -> Iterator[tuple[str, np.ndarray, np.ndarray]]:
@@ -99,3 +108,39 @@ def order_figures(
 
 def _by_shape(pairs: np.ndarray) -> np.ndarray:
     return cross_fitted(pairs.shape[1], lambda known, asked: shape_log_odds(pairs[:, known], pairs[:, asked]).T)
+
+
+def folds_of(count: int) -> list[np.ndarray]:
+    """Each fold's rows, which depend on the count alone."""
+    return np.array_split(np.random.default_rng(0).permutation(count), _FOLDS)
+
+
+def cross_fitted(count: int, answers: Callable[[np.ndarray, np.ndarray], np.ndarray]) -> np.ndarray:
+    """`answers` learns from its first rows and answers for its second."""
+    folds = folds_of(count)
+    parts = [answers(np.setdiff1d(np.arange(count), fold), fold) for fold in folds]
+    return np.asarray(np.concatenate(parts)[np.argsort(np.concatenate(folds))])
+
+
+def probed(vectors: np.ndarray, targets: np.ndarray) -> np.ndarray:
+    """By ridge regression; on each label's indicator, unless the targets are floats."""
+    kind = RidgeCV if targets.dtype.kind == "f" else RidgeClassifierCV
+
+    def answers(known: np.ndarray, asked: np.ndarray) -> np.ndarray:
+        if len(set(targets[known])) == 1:
+            return np.full(len(asked), targets[known[0]])
+        probe = make_pipeline(StandardScaler(), kind(_PENALTIES)).fit(vectors[known].astype(float), targets[known])
+        return np.asarray(probe.predict(vectors[asked]))
+
+    return cross_fitted(len(targets), answers)
+
+
+def order_log_odds(originals: np.ndarray, negatives: np.ndarray) -> np.ndarray:
+    """Two columns, by logistic regression: for each original, and for its negative, of being intact."""
+
+    def answers(known: np.ndarray, asked: np.ndarray) -> np.ndarray:
+        probe = make_pipeline(StandardScaler(), LogisticRegression(C=_ORDER_FREEDOM, max_iter=1000))
+        probe.fit(np.r_[originals[known], negatives[known]], np.repeat([1, 0], len(known)))
+        return np.column_stack([probe.decision_function(side[asked]) for side in (originals, negatives)])
+
+    return cross_fitted(len(originals), answers)
