@@ -6,7 +6,7 @@ from pathlib import Path
 import h5py
 import numpy as np
 import pytest
-from conftest import DATA, TEST, TRAIN, column, needs_data, read_rows, succeed
+from conftest import DATA, TEST, TRAIN, column, needs_data, read_rows, run, succeed
 
 from nea_disco import Encoder, EssayRegressor, EssayVectorizer, Scorer, read_essays
 from nea_disco.pretrained import ENCODER, SCORER, starting_files
@@ -99,3 +99,16 @@ def test_each_word_of_their_vocabulary_is_in_ten_essays_or_more():
         for word in holders.keys() & words(text):
             holders[word] += 1
     assert min(holders.values()) >= 10
+
+
+def test_a_run_begun_on_the_encoder_in_format_1_may_go_on(tmp_path):
+    command = ["train-scorer", TRAIN, "--score", "cohesion", "--freeze-encoder", "--order-traits", "none"]
+    succeed(*command, "--out", tmp_path)
+    settings = json.loads((tmp_path / "settings.json").read_text())
+    settings["encoder"]["sha256"] = "0e4955c1fd491ee88c83b5e4be37794a8dce9c4138dd4806eaf8b4c78a33f727"
+    (tmp_path / "settings.json").write_text(json.dumps(settings))
+    assert run(*command, "--out", tmp_path, "--resume").status == 0
+
+    settings["encoder"]["sha256"] = "0" * 64
+    (tmp_path / "settings.json").write_text(json.dumps(settings))
+    assert "other values of: encoder" in run(*command, "--out", tmp_path, "--resume").err

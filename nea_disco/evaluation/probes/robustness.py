@@ -41,7 +41,7 @@ def attack_figures(model: Predictor, documents: Sequence[Document], contexts: Se
         # Essays that cleaning has restored to the very same text need not be scored again.
         changed = [essay for essay, document in after.items() if document.text != documents[essay].text]
         scored = model.predict([after[essay] for essay in changed], [contexts[essay] for essay in changed])
-        predictions = {essay: real[essay] for essay in after} | dict(zip(changed, scored, strict=True))
+        predictions = {essay: real[essay] for essay in sorted(after)} | dict(zip(changed, scored, strict=True))
         group = "formatting" if name in REFORMATS else "in training" if name in TRAINING_ATTACKS else "held out"
         for output, found in rows.items():
             moves = np.array([now.scores[output] - real[essay].scores[output] for essay, now in predictions.items()])
