@@ -30,7 +30,7 @@ demo: install
 test: install
 	$(PYTEST) -m "not slow" --numprocesses auto --maxprocesses 4 --dist loadfile
 
-# Other Keras releases, installed wheels, clusters, and Spark (which needs Java 17).
+# Other Keras releases, installed wheels, clusters, a chain of crashes, and Spark (which needs Java 17).
 test-slow: portability wheel .venv/spark
 	$(PYTEST) -m slow --ignore tests/test_portable.py --ignore tests/test_installed.py
 

@@ -20,6 +20,7 @@ def files_in(folder):
     return sorted(str(path.relative_to(folder)) for path in folder.rglob("*") if path.is_file())
 
 
+@pytest.mark.slow
 def test_pretraining_survives_one_crash_after_another(tmp_path):
     unbroken, broken = tmp_path / "unbroken", tmp_path / "broken"
     command = [*PRETRAIN, "--out", broken, "--resume"]

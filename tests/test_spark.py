@@ -1,5 +1,6 @@
 """The manual's Spark example, on a real local PySpark."""
 
+import os
 import re
 import subprocess
 import sys
@@ -7,7 +8,7 @@ from importlib.util import find_spec
 
 import pandas as pd
 import pytest
-from conftest import ROOT, TRAIN, os
+from conftest import ROOT, TRAIN
 
 from nea_disco import Scorer
 
