@@ -1,4 +1,4 @@
-"""The guard against attacks."""
+"""The adversarial head."""
 
 import json
 
@@ -13,7 +13,7 @@ from nea_disco.training.adversarial import BUDGET, AttackSet, adversarial_weight
 
 
 @pytest.mark.parametrize(
-    ("given", "traits", "guarded"),
+    ("given", "traits", "expected"),
     [
         (None, ["overall"], ["overall"]),
         (
@@ -26,8 +26,8 @@ from nea_disco.training.adversarial import BUDGET, AttackSet, adversarial_weight
         ((), ["cohesion"], []),
     ],
 )
-def test_which_traits_are_order_traits(given, traits, guarded):
-    assert list(order_traits(ScorerConfig(order_traits=given), traits)) == guarded
+def test_which_traits_are_order_traits(given, traits, expected):
+    assert list(order_traits(ScorerConfig(order_traits=given), traits)) == expected
 
 
 def test_the_published_recipes_have_no_adversarial_head():
@@ -63,24 +63,26 @@ def test_an_adversarial_head_that_would_cost_accuracy_is_held_to_its_budget():
 
 
 @pytest.fixture(scope="module")
-def unguarded(trained, tmp_path_factory):
+def without_head(trained, tmp_path_factory):
     folder = tmp_path_factory.mktemp("plain")
     succeed(*trained.command, "--order-traits", "none", "--out", folder)
     return folder / "scorer.h5"
 
 
-def test_the_adversarial_head_lowers_a_attacked_essay_on_its_own_trait_alone(trained, unguarded):
+def test_the_adversarial_head_lowers_an_attacked_essay_on_its_own_trait_alone(trained, without_head):
     texts, prompts = column(TRAIN, "text"), column(TRAIN, "prompt")
 
     def added(texts):
-        with_it, without = (Scorer.load(path).score(texts, prompts).iloc[:, :2] for path in (trained.model, unguarded))
+        with_it, without = (
+            Scorer.load(path).score(texts, prompts).iloc[:, :2] for path in (trained.model, without_head)
+        )
         return with_it - without
 
     real, pasted = added(texts), added([f"{text}\n\n{text}" for text in texts])
     assert np.abs([real["content"], pasted["content"]]).max() < 1e-5
     assert real["cohesion"].abs().mean() < 0.15
     assert pasted["cohesion"].mean() < real["cohesion"].mean() - 0.005
-    for path, traits in ((trained.model, ["cohesion"]), (unguarded, [])):
+    for path, traits in ((trained.model, ["cohesion"]), (without_head, [])):
         with h5py.File(path) as file:
             assert json.loads(file.attrs["head"])["order_traits"] == traits
 

@@ -129,7 +129,7 @@ def test_a_saved_scorer_with_rates_rbf_features_and_words_repeats_its_test_score
     assert scores == pytest.approx(list(map(float, column(tmp_path / "predictions.csv", "content"))), abs=1e-3)
 
 
-def test_an_encoder_without_a_error_detection_head_and_few_essays_give_a_plain_linear_scorer(tmp_path):
+def test_an_encoder_without_an_error_detection_head_and_few_essays_give_a_plain_linear_scorer(tmp_path):
     succeed("pretrain", TRAIN, "--preset", "paper", "--epochs", 1, "--out", tmp_path / "pre")
     flags = ["--score", "content", "--order-traits", "none", "--encoder", tmp_path / "pre/encoder.h5"]
     succeed("train-scorer", TRAIN, *flags, "--out", tmp_path / "out")

@@ -3,6 +3,7 @@
 import base64
 import csv
 import io
+import re
 import shutil
 
 import numpy as np
@@ -10,6 +11,9 @@ import pytest
 from conftest import TEST, read_rows, run, succeed, write_rows
 from pages import MARKUP, opened
 from selenium.webdriver.common.by import By
+
+from nea_disco.evaluation.bootstrap import Estimate
+from nea_disco.report.plots import lines
 
 GROUPS = ["<b>bold</b> $x^$", "_學校 {{ 7 * 7 }}", ""]
 FLAGS = ["--human", "<i>mark", "--machine", "machine", "--scale", "1:5:1"]
@@ -85,3 +89,9 @@ def test_a_second_report_leaves_no_table_of_the_first_and_spares_a_run(marked_up
     assert not (out / "report-tables/subgroups.csv").exists()
     result = run("evaluate", TEST, "--human", "cohesion", "--machine", "content", "--out", trained.folder)
     assert (result.status, "holds a run of train-scorer" in result.err) == (1, True)
+
+
+def test_a_curve_of_one_epoch_has_no_fractions_of_an_epoch():
+    svg = lines("Loss", "Epoch", "Loss", {"corpus": [[(1, Estimate(500.0, None, None))]]}).svg
+    labels = re.findall(r">([\d.]+)</text>", svg)
+    assert [label for label in labels if float(label) < 2] == ["1"]

@@ -88,7 +88,7 @@ def lines(caption: str, x_label: str, y_label: str, series: Mapping[str, Lines],
             axes.set_xticks(ticks, [f"{tick:,}" for tick in ticks])
             axes.minorticks_off()
         else:
-            axes.locator_params(axis="x", integer=True)
+            axes.locator_params(axis="x", integer=True, min_n_ticks=1)
         axes.figure.legend(handles.values(), map(_label, handles), **_LEGEND_BELOW)
     return Plot(caption, svg.getvalue())
 

@@ -15,8 +15,8 @@ from nea_disco.report.blocks import NOTES, Cell, Essay, Section, Table, with_int
 from nea_disco.report.plots import intervals, scatter
 
 _GROUPS = {
-    "in training": "Tricks that a guard is trained against",
-    "held out": "Tricks that no guard sees in training",
+    "in training": "Tricks that an adversarial head is trained against",
+    "held out": "Tricks that it never sees in training",
     "formatting": "Changes of formatting",
 }
 _PLANTED = {"weakest_link": "the weakest link touches it", "lowest_effect": "it lowers the output most"}
@@ -75,8 +75,8 @@ def _attacks_section(found: Figures) -> Section:
     notes = [
         f"Each essay{which} is changed, and {what} is compared with the original's. Lower, Same and Flagged are shares "
         "of the essays. No trick should bring a gain, and formatting should change nothing.",
-        "A guard, or adversarial head, is a part of a scorer that is trained to lower the scores of its --order-traits "
-        "under such attacks. " + (f"This model has one for {traits}." if traits else "This model has none."),
+        "An adversarial head is a part of a scorer that is trained to lower the scores of its --order-traits "
+        "under such tricks. " + (f"This model has one for {traits}." if traits else "This model has none."),
     ]
     plots = []
     for output in found["order_traits"] or [row["output"] for row in rows[:1]]:
