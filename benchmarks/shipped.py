@@ -1,13 +1,16 @@
 """Train the shipped weights, and put them in the package. If it is cut off, run it again."""
 
 import argparse
+from collections.abc import Collection
 from pathlib import Path
 
 import h5py
 
 from benchmarks.commands import run
+from benchmarks.persuade import HOLISTIC, Persuade
 from nea_disco.io.files import write_bytes
-from nea_disco.pretrained import ENCODER, SCORER
+from nea_disco.pretrained import ARGUMENT, ENCODER, SCORER
+from nea_disco.text.elements import ARGUMENT_STRENGTH
 
 _LICENCE = (
     "CC BY-NC-SA 4.0 (non-commercial use, with credit, shared alike). Trained on PERSUADE and ELLIPSE, by Crossley et "
@@ -16,25 +19,50 @@ _LICENCE = (
 _TRAITS = "cohesion,syntax,vocabulary,phraseology,grammar,conventions"
 
 
-def main() -> None:
-    parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("corpora", type=Path, help="the folder of the corpora, as in docs/results.md")
-    parser.add_argument("runs", type=Path, help="a folder for the two runs")
-    args = parser.parse_args()
-    names = "persuade/essays", "ellipse/train", "ellipse/test"
-    unscored, train, test = (args.corpora / f"{name}.csv.gz" for name in names)
-    encoder, scorer = args.runs / "encoder/encoder.h5", args.runs / "scorer/scorer.h5"
-
-    run("pretrain", unscored, train, "--exclude", test, "--epochs", 6, "--out", encoder.parent)
-    with h5py.File(encoder) as file:
+def encoder(corpora: Path, folder: Path) -> Path:
+    unscored, train, test = (
+        corpora / f"{name}.csv.gz" for name in ("persuade/essays", "ellipse/train", "ellipse/test")
+    )
+    run("pretrain", unscored, train, "--exclude", test, "--epochs", 6, "--out", folder)
+    with h5py.File(path := folder / "encoder.h5") as file:
         is_marked = bool(file.attrs["licence"])
     if not is_marked:
-        with h5py.File(encoder, "r+") as file:
+        with h5py.File(path, "r+") as file:
             file.attrs["licence"] = _LICENCE
-    flags = "--score", _TRAITS, "--scale", "1:5:0.5", "--encoder", encoder, "--test", test
-    run("train-scorer", train, *flags, "--out", scorer.parent)
-    write_bytes(ENCODER, encoder.read_bytes())
-    write_bytes(SCORER, scorer.read_bytes())
+    return path
+
+
+def scorer(corpora: Path, folder: Path) -> Path:
+    flags = "--score", _TRAITS, "--scale", "1:5:0.5", "--test", corpora / "ellipse/test.csv.gz"
+    run("train-scorer", corpora / "ellipse/train.csv.gz", *flags, "--out", folder)
+    return folder / "scorer.h5"
+
+
+def tagger(corpora: Path, folder: Path, prompts: Collection[str] | None = None) -> Path:
+    """On these prompts, or on all. The splits' files stay in the `folder`."""
+    spans = Persuade(corpora).write(folder, ("train", "dev"), prompts)
+    flags = "--dev", folder / "dev.csv", "--score", HOLISTIC, "--scale", "1:6:1", "--encoder", "shipped"
+    run("train-tagger", folder / "train.csv", *spans, *flags, "--out", folder / "tagger")
+    return folder / "tagger/tagger.h5"
+
+
+def argument(corpora: Path, folder: Path) -> Path:
+    traits, start = f"{HOLISTIC},{ARGUMENT_STRENGTH}", ["--encoder", tagger(corpora, folder), "--freeze-encoder"]
+    flags = "--dev", folder / "dev.csv", "--score", traits, "--scale", "1:6:1,1:3", "--order-traits", traits
+    run("train-scorer", folder / "train.csv", *start, *flags, "--out", folder / "scorer")
+    return folder / "scorer/scorer.h5"
+
+
+def main() -> None:
+    models = {"encoder": (encoder, ENCODER), "scorer": (scorer, SCORER), "argument": (argument, ARGUMENT)}
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("corpora", type=Path, help="the folder of the corpora, as in docs/results.md")
+    parser.add_argument("runs", type=Path, help="a folder for the runs")
+    parser.add_argument("--only", choices=models, help="train this one alone; the other two start from the encoder")
+    args = parser.parse_args()
+    for name, (train, shipped) in models.items():
+        if args.only in (None, name):
+            write_bytes(shipped, train(args.corpora, args.runs / name).read_bytes())
 
 
 if __name__ == "__main__":

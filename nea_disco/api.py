@@ -3,6 +3,7 @@
 import os
 from collections.abc import Callable, Iterable
 from functools import partial
+from itertools import chain
 from typing import Any, ClassVar, Self, TypeAlias
 
 import numpy as np
@@ -11,12 +12,14 @@ from numpy.typing import NDArray
 
 from nea_disco.config import SCORE_TYPES, PathLike, check_choice
 from nea_disco.errors import InputError, argument
-from nea_disco.inference import load_encoder, load_scorer
+from nea_disco.inference import load_encoder, load_scorer, load_tagger
 from nea_disco.io import essays as reader
 from nea_disco.io.grid import as_text
 from nea_disco.io.names import ID, PROMPT, TEXT
+from nea_disco.io.problems import STRICT
 from nea_disco.io.scales import ONE_GROUP
-from nea_disco.pretrained import encoder_to_use, scorer_to_use
+from nea_disco.pretrained import encoder_to_use, scorer_to_use, tagger_to_use
+from nea_disco.runtime import span_table
 from nea_disco.runtime.flags import Drift
 from nea_disco.runtime.predictor import Context, Predictor, ScorerPredictor, score_rows
 from nea_disco.text.document import Document
@@ -105,7 +108,10 @@ class Scorer(_Picklable):
 
     @classmethod
     def load(cls, path: PathLike | None = None, *, precision: str = "float32", device: str = "cpu") -> Self:
-        """The scorer in a `scorer.h5`, or the shipped one. `precision` and `device` are as for `Encoder.load`."""
+        """The scorer in a `scorer.h5`, or a shipped one: by default that of a learner's English, or "argument".
+
+        `precision` and `device` are as for `Encoder.load`.
+        """
         return cls(scorer_to_use(path), precision, device)
 
     @property
@@ -131,8 +137,7 @@ class Scorer(_Picklable):
         if it has a scale for each prompt. A DataFrame or a `Path` may bring both as columns.
         `score_type` is "raw", "scaled", "rounded" or "scaled-rounded".
         """
-        essays = reader.read_essays(texts).readable() if isinstance(texts, pd.DataFrame | os.PathLike) else None
-        documents = essays.documents if essays else reader.documents_of(texts, "texts", may_be_empty=True)  # type: ignore[arg-type]
+        essays, documents = _read(texts)
         check_choice("score_type", score_type, SCORE_TYPES)
         contexts = self._contexts(essays, len(documents), prompts, prompt_ids)
         predictions = self._predictor.predict(documents, contexts, score_type)
@@ -140,10 +145,7 @@ class Scorer(_Picklable):
         drift.add(prediction.measures for prediction in predictions)
         drift.warn()
         table = pd.DataFrame(score_rows(predictions).reshape(-1, len(self.traits)), columns=self.traits)
-        if isinstance(texts, pd.DataFrame | pd.Series):
-            table.index = texts.index[[rows[0] for rows in essays.rows]] if essays else texts.index
-        elif essays:
-            table.index = pd.Index(essays.ids, name="essay_id")
+        table.index = _index(texts, essays, len(documents))
         return table.assign(flags=[prediction.flag_names for prediction in predictions])
 
     def _contexts(self, essays: reader.Essays | None, count: int, prompts: object, prompt_ids: object) -> list[Context]:
@@ -160,6 +162,52 @@ class Scorer(_Picklable):
         if essays:
             return self._predictor.contexts(essays, asked, groups)
         return list(map(Context, asked or [""] * count, groups or [ONE_GROUP] * count))
+
+
+class Tagger(_Picklable):
+    """Finds the parts of an essay's argument, and rates them. Get one with `Tagger.load`."""
+
+    _load = staticmethod(lambda source, *_: load_tagger(source))
+    _predictor: Predictor
+
+    @classmethod
+    def load(cls, path: PathLike | None = None) -> Self:
+        """The tagger in a `tagger.h5` or in a scorer that carries one, or else the shipped one."""
+        return cls(tagger_to_use(path))
+
+    @property
+    def types(self) -> tuple[str, ...]:
+        assert self._predictor.model.tagging is not None
+        return tuple(self._predictor.model.tagging.types)
+
+    def tag(self, texts: Texts, spans: pd.DataFrame | PathLike | None = None) -> pd.DataFrame:
+        """One row a span, with the columns of `nea-disco tag`. Offsets count the characters of the texts as given.
+
+        `essay_id` is from a table's column of ids; or else it is the label in the index, or the position in a list.
+        Given `spans`, with `essay_id`, `discourse_type`, `start` and `end`, it rates those and seeks no others.
+        """
+        essays, documents = _read(texts)
+        ids = essays.ids if essays and essays.id_column is not None else _index(texts, essays, len(documents)).tolist()
+        if spans is None:
+            rows = list(chain(*span_table.found_rows(self._predictor, ids, documents)))
+        elif isinstance(spans, str | os.PathLike | pd.DataFrame):
+            rows = span_table.rated_rows(self._predictor, ids, documents, spans, STRICT)
+        else:
+            raise InputError(f"spans must be a path or a DataFrame. Received: {type(spans).__name__}.")
+        return pd.DataFrame(rows, columns=span_table.COLUMNS)
+
+
+def _read(texts: Texts) -> tuple[reader.Essays | None, list[Document]]:
+    """A table's essays, if it is one. A text may be empty."""
+    if isinstance(texts, pd.DataFrame | os.PathLike):
+        return (essays := reader.read_essays(texts).readable()), essays.documents
+    return None, reader.documents_of(texts, "texts", may_be_empty=True)
+
+
+def _index(texts: Texts, essays: reader.Essays | None, count: int) -> pd.Index:
+    if isinstance(texts, pd.DataFrame | pd.Series):
+        return texts.index[[rows[0] for rows in essays.rows]] if essays else texts.index
+    return pd.Index(essays.ids, name="essay_id") if essays else pd.RangeIndex(count)
 
 
 def _filled(texts: Texts) -> list[Document]:

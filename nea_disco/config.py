@@ -15,6 +15,7 @@ OUR_SYSTEM = "nea-disco"
 PRECISIONS = ("float32", "bfloat16")
 DEVICES = ("cpu", "gpu")
 SCORE_TYPES = ("raw", "scaled", "rounded", "scaled-rounded")
+PFE_SOURCES = ("tagger", "rules")
 COHERENCE_SOURCES = ("states", "embeddings")
 
 
@@ -159,6 +160,24 @@ class ScorerConfig:
     later_schedule: Schedule = Schedule(epochs=2, learning_rate=0.0003)
 
 
+@dataclass(frozen=True)
+class TaggerConfig:
+    """`encoder` is for a tagger with no pre-training. The weights are those of the losses, beside the types' of 1."""
+
+    encoder: EncoderConfig = EncoderConfig()
+    units: int = 128
+    layers: int = 2
+    rating_units: int = 64
+    dropout: float = 0.25
+    word_dropout: float = 0.08
+    boundary_weight: float = 1.5
+    effectiveness_weight: float = 0.15
+    score_weight: float = 3.0
+    dev_share: float = 0.1
+    most_dev_essays: int = 1000
+    schedule: Schedule = Schedule(epochs=14, learning_rate=0.003, batch_size=16, dropout=0.15)
+
+
 Config = TypeVar("Config", PretrainConfig, ScorerConfig)
 
 
@@ -174,7 +193,11 @@ def with_order_traits(recipe: ScorerConfig, names: Sequence[str]) -> ScorerConfi
 
 @dataclass(frozen=True)
 class System:
-    """A way to train a scorer: its recipe, what it starts from, and its branches."""
+    """A way to train a scorer: its recipe, what it starts from, and its branches.
+
+    `encoder` may be a tagger, whose features the scorer then reads too. The paragraph functions come from the rules
+    unless there is a `pfe_tagger`; an `encoder` that is a tagger stands in for it.
+    """
 
     recipe: ScorerConfig = ScorerConfig()
     encoder: PathLike | None = None
@@ -182,6 +205,11 @@ class System:
     freeze_encoder: bool = False
     pfe: bool = False
     prompt_encoder: bool = False
+    pfe_tagger: PathLike | None = None
+
+    @property
+    def pfe_by_rules(self) -> bool:
+        return self.pfe and not self.pfe_tagger
 
     @property
     def schedule(self) -> Schedule:

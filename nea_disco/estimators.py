@@ -30,7 +30,7 @@ from nea_disco.io import files, problems
 from nea_disco.io.essays import documents_of, read_essays
 from nea_disco.io.scales import ONE_GROUP, Scale, Scales, inferred_scale, parse_scale
 from nea_disco.models.export import model_bytes
-from nea_disco.pretrained import encoder_to_use, starting_files
+from nea_disco.pretrained import encoder_to_use, pfe_tagger, starting_files
 from nea_disco.text.document import Document
 
 # Each number's kind, its least value, and what it must stay below.
@@ -61,12 +61,15 @@ class EssayRegressor(RegressorMixin, _OverTexts):
     trait, where NaN is a missing score.
     """
 
+    pfe_from: str | None = None
+
     def __init__(
         self,
         encoder: PathLike | None = None,
         *,
         freeze_encoder: bool = False,
         pfe: bool = False,
+        pfe_from: str | None = None,
         prompt_encoder: bool = False,
         local_coherence: bool = False,
         order_traits: str | None = None,
@@ -84,6 +87,7 @@ class EssayRegressor(RegressorMixin, _OverTexts):
         self.preset, self.embeddings, self.epochs, self.batch_size = preset, embeddings, epochs, batch_size
         self.dropout, self.clip_norm, self.scale, self.score_type = dropout, clip_norm, scale, score_type
         self.local_coherence, self.order_traits, self.random_state = local_coherence, order_traits, random_state
+        self.pfe_from = pfe_from
 
     def __sklearn_tags__(self) -> Any:
         tags = super().__sklearn_tags__()
@@ -96,7 +100,7 @@ class EssayRegressor(RegressorMixin, _OverTexts):
 
         system, rng = self._system(), check_random_state(self.random_state)
         seed = int(self.random_state if isinstance(self.random_state, Integral) else rng.randint(2**31))
-        documents, prompts = _documents(X, "prompt_encoder" if system.prompt_encoder else None, system.pfe)
+        documents, prompts = _documents(X, "prompt_encoder" if system.prompt_encoder else None, system.pfe_by_rules)
         scores = _scores(y, "y", len(documents))
         declared = _declared(y, scores, self.scale)
         essays, groups = np.arange(len(documents)), np.full(len(documents), ONE_GROUP)
@@ -104,7 +108,7 @@ class EssayRegressor(RegressorMixin, _OverTexts):
         split = folds.split_fold(data, folds.Fold("", essays, essays[:0], essays[:0]), system.recipe, seed)
         with TemporaryDirectory(prefix="nea-disco-") as folder, Run(folder) as run:
             trainer = start.build_trainer(system, data, split, seed, run)
-            start.note_licence(trainer.encoder.licence)
+            start.note_licences([system])
             task = scorer_trainer.scoring_task(trainer, "scorer", system.schedule.batch_size)
             trainer.train(replace(task, save=None), system.schedule, run)
         self.model_file_, self.is_flat_ = trainer.model_file().to_bytes(), np.ndim(y) == 1
@@ -133,7 +137,9 @@ class EssayRegressor(RegressorMixin, _OverTexts):
         named = _path("encoder", self.encoder), _path("embeddings", self.embeddings)
         encoder, embeddings = starting_files(*named, self.preset)
         check_one_start(encoder, embeddings)
-        return System(recipe, encoder, embeddings, *map(bool, (self.freeze_encoder, self.pfe, self.prompt_encoder)))
+        source = self.pfe_from and check_choice("pfe_from", self.pfe_from, config.PFE_SOURCES)
+        switches = bool(self.freeze_encoder), bool(self.pfe), bool(self.prompt_encoder)
+        return System(recipe, encoder, embeddings, *switches, pfe_tagger(source, self.preset) if self.pfe else None)
 
     @cached_property
     def _model(self) -> Scorer:

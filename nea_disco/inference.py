@@ -30,13 +30,20 @@ def load_encoder(source: PathLike | bytes, precision: str = PRECISIONS[0], devic
         return predictor
 
 
+def load_tagger(source: PathLike | bytes) -> Predictor:
+    predictor = Predictor(read_model(source, "tagger"))
+    with as_damage(source):
+        predictor.predict([Document("One. Two. Three.")])
+        return predictor
+
+
 def untrained(model: ModelFile, seed: int) -> Predictor:
     """The same words and word vectors, under an encoder with new random weights."""
     from nea_disco.backend import building
     from nea_disco.models.inference import layer_weights
 
     with building(seed):
-        model = replace(model, encoder=layer_weights(_new_encoder(model).layers), spec=None)
+        model = replace(model, encoder=layer_weights(_new_encoder(model).layers), spec=None, tagger=None)
     return Predictor(model, _keras_engine(model, PRECISIONS[0], DEVICES[0]))
 
 

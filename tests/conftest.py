@@ -101,8 +101,18 @@ def pretrained(tmp_path_factory, tiny_encoders):
 @pytest.fixture(scope="session")
 def trained(tmp_path_factory, pretrained):
     """A scorer of two traits, with both branches."""
-    flags = ["--score", "cohesion,content", "--scale", "1:5:0.5,0:10:0.5", "--pfe", "--prompt-encoder", "--test", TEST]
-    command = ["train-scorer", TRAIN, *flags, "--encoder", pretrained.encoder]
+    flags = ["--score", "cohesion,content", "--scale", "1:5:0.5,0:10:0.5", "--test", TEST]
+    command = [
+        "train-scorer",
+        TRAIN,
+        *flags,
+        "--pfe",
+        "--pfe-from",
+        "rules",
+        "--prompt-encoder",
+        "--encoder",
+        pretrained.encoder,
+    ]
     folder, result = trained_once(tmp_path_factory, "scorer", *command)
     return SimpleNamespace(folder=folder, model=folder / "scorer.h5", result=result, command=command)
 

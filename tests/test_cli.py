@@ -75,7 +75,10 @@ print(tf.config.threading.get_inter_op_parallelism_threads(), [name for name in 
         ("train-scorer train.csv --score content --scale 1:5,1:6 --out out", "2 scales for 1 traits"),
         ("train-scorer train.csv --score content --hidden-units 9 --out out", "needs --preset paper"),
         ("train-scorer bare.csv --score content --prompt-encoder --out out", "--prompt-encoder needs the text"),
-        ("train-scorer train.csv --score content --pfe --test bare.csv --out out", 'bare.csv: no column "prompt"'),
+        (
+            "train-scorer train.csv --score content --pfe --pfe-from rules --test bare.csv --out out",
+            'bare.csv: no column "prompt"',
+        ),
         ("train-scorer bare.csv --score same --out out", 'every score in column "same" is 3'),
         ("score train.csv --model absent.h5", "absent.h5: no such file"),
         ("score train.csv --model train.csv", "this is not a nea-disco model"),

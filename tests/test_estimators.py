@@ -24,7 +24,9 @@ FOLDS = KFold(2, shuffle=True, random_state=0)
 
 def test_the_regressor_trains_the_scorer_that_the_command_does(pretrained, trained, tmp_path):
     encoder, state = shutil.copy(pretrained.encoder, tmp_path), np.random.get_state()[1].copy()
-    regressor = clone(EssayRegressor(encoder, pfe=True, prompt_encoder=True, scale="1:5:0.5,0:10:0.5"))
+    regressor = clone(
+        EssayRegressor(encoder, pfe=True, pfe_from="rules", prompt_encoder=True, scale="1:5:0.5,0:10:0.5")
+    )
     predicted = regressor.fit(TRAINING[["text", "prompt"]], TRAINING[TRAITS]).predict(TESTING)
     # The adversarial head's solver magnifies rounding errors.
     assert (np.abs(predicted - pd.read_csv(trained.folder / "predictions.csv")[TRAITS]).max() < [0.05, 1e-5]).all()

@@ -6,10 +6,11 @@ from conftest import TEST, corpus_of, read_rows, run, succeed
 from pages import MARKUP, opened
 from selenium.webdriver.common.by import By
 
-from nea_disco import Scorer
+from nea_disco import Scorer, Tagger
 from nea_disco.evaluation.explanation import explanation, link_strengths
 from nea_disco.evaluation.probes.robustness import planted_figures
-from nea_disco.inference import load_scorer
+from nea_disco.inference import load_scorer, load_tagger
+from nea_disco.pretrained import ARGUMENT
 from nea_disco.io.model_file import ModelFile
 from nea_disco.models.encoder import build_encoder
 from nea_disco.models.inference import layer_weights
@@ -39,7 +40,7 @@ def by_topic():
 
 
 def test_a_sentences_effect_is_what_the_score_loses_without_it(scorer, trained):
-    found = explanation(scorer, "1", Document(TEXT), Context(PROMPT, ""), "CONTENT")
+    found = explanation(scorer, load_tagger(ARGUMENT), "1", Document(TEXT), Context(PROMPT, ""), "CONTENT")
     whole, *less = Scorer.load(trained.model).score([TEXT, *(TEXT.replace(own, "") for own in SENTENCES)], PROMPT)[
         "content"
     ]
@@ -55,7 +56,7 @@ def test_a_sentences_effect_is_what_the_score_loses_without_it(scorer, trained):
 
 
 def test_the_page_lists_the_extremes(scorer):
-    found = explanation(scorer, "1", Document(TEXT), Context(PROMPT, ""), None)
+    found = explanation(scorer, load_tagger(ARGUMENT), "1", Document(TEXT), Context(PROMPT, ""), None)
     marks = zip(found.sentences, (0.2, -0.3, 0.4, 0.001), (None, 0.9, 0.1, 0.5), strict=True)
     sentences = [sentence._replace(effect=effect, link=link) for sentence, effect, link in marks]
     found = replace(found, paragraphs=[found.paragraphs[0]._replace(sentences=sentences)])
@@ -86,11 +87,31 @@ def test_the_page_holds_the_whole_essay_as_text_and_says_what_it_is_not(browser,
     assert browser.title == "Essay <i>mine"
     shown = "".join(own.text for own in browser.find_elements(By.CLASS_NAME, "sentence"))
     assert "".join(shown.split()) == "".join(text.split())
+    parts = "".join(own.text for own in browser.find_elements(By.CSS_SELECTOR, "#argument bdi"))
+    assert "".join(parts.split()) == "".join(text.split())
     assert "not a rater's feedback" in browser.find_element(By.ID, "caveat").text
     assert "repeats" in browser.find_elements(By.CLASS_NAME, "flag")[-1].text
     score = f"{Scorer.load(trained.model).score([text], PROMPT)['cohesion'][0]:.2f}"
     assert browser.find_element(By.CSS_SELECTOR, "#scores b").text == score
     assert f"cohesion: {score}\n" in result.out
+
+
+@pytest.mark.parametrize("flags", [[], ["--model", "argument"]])
+def test_the_page_shows_each_span_by_label_and_colour_and_names_a_closing_paragraph(flags, browser, tmp_path):
+    row = max(read_rows(TEST), key=lambda row: float(row["cohesion"]))
+    succeed("explain", TEST, "--id", row["essay_id"], *flags, "--out", tmp_path / "page.html")
+    assert "The parts of the argument" in opened(browser, tmp_path / "page.html", tmp_path)
+    spans, shown = Tagger.load().tag([row["text"]]), browser.find_elements(By.CLASS_NAME, "element")
+    wanted = [
+        f"{span.discourse_type} \u00b7 {span.effectiveness.lower()} {piece}"
+        for span in spans.itertuples()
+        for piece in span.text.split("\n\n")
+    ]
+    assert [element.text for element in shown] == wanted
+    colours = {(own.text.split(" \u00b7")[0], own.value_of_css_property("background-color")) for own in shown}
+    assert len(colours) == len({colour for _, colour in colours}) == spans.discourse_type.nunique() > 3
+    titles = [title.text.title() for title in browser.find_elements(By.CSS_SELECTOR, "#argument h3")]
+    assert (titles[0], titles[-1].split()[-1]) == ("Paragraph 1: Introduction", "Conclusion")
 
 
 def test_one_essay_of_a_table_and_one_of_one_word(trained, tmp_path):

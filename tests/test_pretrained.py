@@ -9,7 +9,7 @@ import pytest
 from conftest import DATA, TEST, TRAIN, column, needs_data, read_rows, run, succeed
 
 from nea_disco import Encoder, EssayRegressor, EssayVectorizer, Scorer, read_essays
-from nea_disco.pretrained import ENCODER, SCORER, starting_files
+from nea_disco.pretrained import ARGUMENT, ENCODER, SCORER, starting_files
 from nea_disco.text.tokenizer import RESERVED, words
 
 TRAITS = ("cohesion", "syntax", "vocabulary", "phraseology", "grammar", "conventions")
@@ -39,8 +39,8 @@ def test_which_encoder_a_scorer_starts_from(given, preset, embeddings, start):
 
 
 def test_the_files_are_small_and_carry_their_licence():
-    assert sum(Path(path).stat().st_size for path in (ENCODER, SCORER)) < 15e6
-    assert all(attribute(path, "licence").startswith("CC BY-NC-SA 4.0") for path in (ENCODER, SCORER))
+    assert sum(Path(path).stat().st_size for path in (ENCODER, SCORER, ARGUMENT)) < 40e6
+    assert all(attribute(path, "licence").startswith("CC BY-NC-SA 4.0") for path in (ENCODER, SCORER, ARGUMENT))
 
 
 def test_commands_and_classes_use_them_where_no_model_is_named(tmp_path):

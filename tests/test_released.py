@@ -8,37 +8,44 @@ from pathlib import Path
 
 import h5py
 import numpy as np
+import pandas as pd
 import pytest
 from conftest import TRAIN, succeed
 from sklearn.base import clone
 from sklearn.exceptions import InconsistentVersionWarning
 
-from nea_disco import Encoder, Scorer
-from nea_disco.io.model_file import FORMAT_VERSIONS, read_model
+from nea_disco import Encoder, Scorer, Tagger
+from nea_disco.io.model_file import FORMAT_VERSION, read_model
 
 RELEASED = Path(__file__).with_name("released")
 
 
-@pytest.fixture(params=range(1, FORMAT_VERSIONS["scorer"] + 1))
-def kept(request):
-    folder = RELEASED / str(request.param)
-    return folder, json.loads((folder / "expected.json").read_text())
+def expected_in(folder):
+    return json.loads((folder / "expected.json").read_text())
 
 
-@pytest.mark.parametrize("version", range(1, FORMAT_VERSIONS["encoder"] + 1))
+SCORERS = [(folder, name) for folder in sorted(RELEASED.glob("[0-9]*")) for name in expected_in(folder)["scores"]]
+
+
+@pytest.mark.parametrize("version", range(1, FORMAT_VERSION + 1))
 def test_an_encoder_gives_its_vectors_and_can_be_trained_on(version, tmp_path):
-    encoder, expected = (
-        RELEASED / f"{version}/encoder.h5",
-        json.loads((RELEASED / f"{version}/expected.json").read_text()),
-    )
+    encoder, expected = RELEASED / f"{version}/encoder.h5", expected_in(RELEASED / str(version))
     np.testing.assert_allclose(Encoder.load(encoder).encode(expected["texts"]), expected["vectors"], atol=1e-5)
     succeed("pretrain", TRAIN, "--encoder", encoder, "--kind-head", "--epochs", 1, "--out", tmp_path)
 
 
-@pytest.mark.parametrize("name", ["default", "paper", "mesgar", "nea"])
-def test_a_scorer_gives_its_scores(kept, name):
-    folder, expected = kept
-    scorer = Scorer.load(folder / f"{name}.h5")
+@pytest.mark.parametrize("version", range(2, FORMAT_VERSION + 1))
+def test_a_tagger_gives_its_spans_and_can_be_trained_on(version, tmp_path):
+    tagger, expected = RELEASED / f"{version}/tagger.h5", expected_in(RELEASED / str(version))
+    found = Tagger.load(tagger).tag(expected["texts"])[list(expected["spans"])]
+    pd.testing.assert_frame_equal(found, pd.DataFrame(expected["spans"]), atol=1e-4)
+    succeed("tag", TRAIN, "--out", spans := tmp_path / "spans.csv")
+    succeed("train-tagger", TRAIN, "--spans", spans, "--encoder", tagger, "--epochs", 1, "--out", tmp_path / "run")
+
+
+@pytest.mark.parametrize(("folder", "name"), SCORERS, ids=lambda value: Path(value).name)
+def test_a_scorer_gives_its_scores(folder, name):
+    scorer, expected = Scorer.load(folder / f"{name}.h5"), expected_in(folder)
     for score_type, traits in expected["scores"][name].items():
         scores = scorer.score(expected["texts"], expected["prompt"], score_type=score_type)
         assert scorer.traits == tuple(traits)
@@ -48,7 +55,7 @@ def test_a_scorer_gives_its_scores(kept, name):
 
 
 def test_pickled_estimators_give_what_they_gave():
-    expected = json.loads((RELEASED / "1/expected.json").read_text())
+    expected = expected_in(RELEASED / "1")
     # scikit-learn warns of any pickle from another of its releases.
     with warnings.catch_warnings(action="ignore", category=InconsistentVersionWarning):
         kept = pickle.loads((RELEASED / "1/estimators.pickle").read_bytes())

@@ -89,10 +89,11 @@ def test_scoring_loads_no_framework_and_leaves_nothing_in_the_home_folder(traine
     program = f"""
 import pickle, sys
 from nea_disco.cli.main import main
-for flags in ([], *(["--model", path] for path in {list(map(str, models))})):
+for flags in ([], ["--model", "argument"], *(["--model", path] for path in {list(map(str, models))})):
     assert main(["score", {str(TEST)!r}, *flags]) == 0
     assert main(["explain", {str(TEST)!r}, "--id", {column(TEST, "essay_id")[0]!r}, *flags, "--out", "a.html"]) == 0
 assert main(["encode", {str(TEST)!r}, "--out", "a.npy"]) == main(["export", "--out", "."]) == 0
+assert main(["tag", {str(TEST)!r}]) == 0
 assert "pandas" not in sys.modules
 from nea_disco import Encoder, Scorer
 pickle.loads(pickle.dumps(Scorer.load({str(trained.model)!r}))).score(["Hi there."], "Why?")

@@ -1,13 +1,13 @@
-"""Write a page that shows what a scorer reacted to in one essay."""
+"""Write a page that shows one essay's argument, and what a scorer reacted to in it."""
 
 import argparse
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-from nea_disco.cli.options import Flags, check_output, say
+from nea_disco.cli.options import MODEL_HELP, Flags, check_output, say
 from nea_disco.cli.reading import ESSAYS_HELP, add_reading_arguments, layout_of
 from nea_disco.errors import ConfigError, InputError
-from nea_disco.pretrained import scorer_to_use
+from nea_disco.pretrained import ARGUMENT, scorer_to_use
 from nea_disco.progress import log
 
 if TYPE_CHECKING:
@@ -18,7 +18,7 @@ if TYPE_CHECKING:
 
 def add_arguments(add: Flags) -> None:
     add("essays ESSAY", ESSAYS_HELP)
-    add("--model FILE", "a scorer.h5 from train-scorer (default: the shipped one)")
+    add("--model FILE|argument", MODEL_HELP)
     add("--out FILE|DIR", "the .html file to write, or a folder for explanation.html", required=True)
     add("--id ID", "which essay, if there are several")
     add("--trait NAME", "the score to explain (default: the first of the scorer's --order-traits, or its first trait)")
@@ -37,11 +37,12 @@ def run(args: argparse.Namespace) -> None:
     essay = _the_essay(args)
 
     from nea_disco.evaluation.explanation import explanation
-    from nea_disco.inference import load_scorer
+    from nea_disco.inference import load_scorer, load_tagger
     from nea_disco.report.page import CAVEAT, write_explanation
 
-    scorer = load_scorer(scorer_to_use(args.model))
-    found = explanation(scorer, essay.ids[0], essay.documents[0], _context(args, scorer.spec, essay), args.trait)
+    scorer = load_scorer(path := scorer_to_use(args.model))
+    tagger, context = load_tagger(path if scorer.tagger else ARGUMENT), _context(args, scorer.spec, essay)
+    found = explanation(scorer, tagger, essay.ids[0], essay.documents[0], context, args.trait)
     write_explanation(out, found)
     say(*(f"{score.trait}: {score.value:.2f}" for score in found.scores))
     say(f"Flags: {', '.join(flag.name for flag in found.flags) or 'none'}")

@@ -14,7 +14,8 @@ from nea_disco.errors import DiskFull, NeaDiscoError, RunInterrupted, on_command
 from nea_disco.progress import log
 
 _NAMES = (
-    "score explain check train-scorer crossval evaluate probe pretrain encode export train-nea cut-folds average-nea"
+    "score tag explain check train-scorer train-tagger crossval evaluate probe pretrain encode export "
+    "train-nea cut-folds average-nea"
 )
 _COMMANDS = {name: import_module(f"{__package__}.{name.replace('-', '_')}") for name in _NAMES.split()}
 
@@ -37,7 +38,7 @@ def _parser() -> argparse.ArgumentParser:
 def main(argv: Sequence[str] | None = None) -> int:
     """Run a command and give its exit status."""
     args = _parser().parse_args(argv)
-    tune_process(getattr(args, "precision", None), only_predicts=args.command in ("score", "encode", "explain"))
+    tune_process(getattr(args, "precision", None), only_predicts=args.command in ("score", "tag", "encode", "explain"))
     how_to_go_on = " Add --resume to the same command to go on." if "resume" in args else ""
     if isinstance(sys.stdout, io.TextIOWrapper):
         # A terminal that lacks a letter of a column's name must not cost the results.

@@ -6,10 +6,17 @@ from collections.abc import Callable, Mapping
 from pathlib import Path
 from typing import Any
 
-from nea_disco.config import DEFAULT_SEED, DEVICES, PRECISIONS, SCORER_PRESETS, Config, with_schedule
+from nea_disco.config import DEFAULT_SEED, DEVICES, PRECISIONS, SCORER_PRESETS, Schedule
 from nea_disco.errors import OutputError
 from nea_disco.io.files import check_out_folder, recorded_command
 from nea_disco.progress import printable
+
+MODEL_HELP = (
+    "a scorer.h5 from train-scorer, or argument for the shipped scorer of an argument's strength "
+    "(default: the shipped scorer of a learner's English)"
+)
+EMBEDDINGS_HELP = "word vectors: GloVe, word2vec, fastText .vec or NEA's (default: learned from the essays)"
+OUT_HELP = "the folder for the results, settings.json and history.csv"
 
 
 class Flags:
@@ -74,10 +81,14 @@ def add_seed(add: Flags) -> None:
 def add_recipe_arguments(add: Flags, presets: Mapping[str, Any] = SCORER_PRESETS) -> None:
     published = "paper is Mim et al. 2019" + ", and mesgar is Mesgar and Strube 2018" * ("mesgar" in presets)
     add("--preset", f"the model and how to train it; default is ours, {published}", choices=presets, default="default")
-    add("--embeddings FILE", "word vectors: GloVe, word2vec, fastText .vec or NEA's (default: learned from the essays)")
+    add("--embeddings FILE", EMBEDDINGS_HELP)
     ours, afresh = presets["default"].later_schedule, presets["default"].schedule
     epochs = f"{ours.epochs}" + f", or {afresh.epochs} for a new encoder" * (afresh.epochs != ours.epochs)
-    usual = "(default: set by --preset; ours has {})".format
+    add_schedule_arguments(add, ours, epochs, "(default: set by --preset; ours has {})")
+
+
+def add_schedule_arguments(add: Flags, ours: Schedule, epochs: str, default: str) -> None:
+    usual = default.format
     rate, norm = number(float, 0, 1, "a rate from 0 to below 1"), number(float, 1e-9, 1e9, "a number above 0")
     add("--epochs N", f"the most epochs in each stage of training {usual(epochs)}", type=whole(1))
     add("--batch-size N", f"the texts in a batch, over all devices together {usual(ours.batch_size)}", type=whole(2))
@@ -87,17 +98,21 @@ def add_recipe_arguments(add: Flags, presets: Mapping[str, Any] = SCORER_PRESETS
 
 def add_training_arguments(add: Flags, presets: Mapping[str, Any] = SCORER_PRESETS) -> None:
     add = add.group("training")
-    add("--out DIR", "the folder for the results, settings.json and history.csv", required=True)
+    add("--out DIR", OUT_HELP, required=True)
     add_recipe_arguments(add, presets)
+    add_run_arguments(add)
+
+
+def add_run_arguments(add: Flags) -> None:
     add_seed(add)
     add_precision(add)
     add("--resume", "go on from the last checkpoint in the --out folder")
     add("--overwrite", "replace an earlier run in the --out folder")
 
 
-def with_schedule_flags(settings: Config, args: argparse.Namespace) -> Config:
+def schedule_flags(args: argparse.Namespace) -> dict[str, Any]:
     flags = ("epochs", "batch_size", "dropout", "clip_norm", "precision")
-    return with_schedule(settings, {name: getattr(args, name) for name in flags if getattr(args, name) is not None})
+    return {name: getattr(args, name) for name in flags if getattr(args, name) is not None}
 
 
 def check_output(out: str | None, *inputs: str | None) -> None:

@@ -4,7 +4,7 @@ import argparse
 from dataclasses import replace
 
 from nea_disco.cli import options, reading
-from nea_disco.config import KINDS, PRETRAIN_PRESETS
+from nea_disco.config import KINDS, PRETRAIN_PRESETS, with_schedule
 from nea_disco.pretrained import named_encoder
 from nea_disco.progress import log
 
@@ -32,7 +32,7 @@ def add_arguments(add: options.Flags) -> None:
 
 
 def run(args: argparse.Namespace) -> None:
-    settings = options.with_schedule_flags(PRETRAIN_PRESETS[args.preset], args)
+    settings = with_schedule(PRETRAIN_PRESETS[args.preset], options.schedule_flags(args))
     settings = replace(settings, shuffles=args.shuffle or settings.shuffles, kind_head=args.kind_head)
     if args.indicators and not {"indicator", "clause"} & set(settings.shuffles):
         log.warning("--indicators has no use unless --shuffle includes indicator or clause.")

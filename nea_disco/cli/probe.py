@@ -1,10 +1,11 @@
-"""Test whether an encoder or a scorer notices shuffled text, and whether padding an essay can game it."""
+"""Test whether an encoder or a scorer notices shuffled text and lost evidence, and whether padding can game it."""
 
 import argparse
 from pathlib import Path
 
 from nea_disco.cli import reading
-from nea_disco.cli.options import Flags, add_original, add_seed, check_report_folder, say, whole
+from nea_disco.cli.options import MODEL_HELP, Flags, add_original, add_seed, check_report_folder, say, whole
+from nea_disco.errors import ConfigError
 from nea_disco.pretrained import encoder_to_use, scorer_to_use
 from nea_disco.progress import log
 
@@ -12,12 +13,15 @@ from nea_disco.progress import log
 def add_arguments(add: Flags) -> None:
     add("essays ESSAYS", reading.ESSAYS_HELP)
     add_either = Flags(add.parser, add.parser.add_mutually_exclusive_group())
-    add_either("--model FILE", "the scorer.h5 to test (default: the shipped one)")
+    add_either("--model FILE|argument", MODEL_HELP)
     add_either("--encoder FILE|shipped", "an encoder.h5 from pretrain, to test in place of a scorer")
     add_original(add)
     add("--out DIR", "the folder for report.html, its tables and metrics.json", required=True)
     add("--ratings TABLE", "texts with people's ratings of their coherence, such as the CoheSentia corpus")
     add("--rating-column COL", "the column of the ratings in --ratings", default="coherence")
+    reading.add_span_arguments(add)
+    add("--drafts TABLE", "successive drafts with people's scores, such as ArgRewrite: writer, draft, text")
+    add("--draft-column COL", "the column of the scores in --drafts", default="total")
     add("--most-essays N", "of more essays than this, use a random sample", type=whole(10), default=2000)
     add_seed(add)
     scores = "people's scores, to test whether the model's essay vectors predict them (default: a scorer's traits)"
@@ -27,7 +31,9 @@ def add_arguments(add: Flags) -> None:
 
 def run(args: argparse.Namespace) -> None:
     folder, rubric = Path(args.out), reading.rubric_of(args, args.score) if args.score else None
-    check_report_folder(folder, args.essays, args.ratings)
+    check_report_folder(folder, args.essays, args.ratings, args.spans, args.effectiveness, args.drafts)
+    if args.effectiveness and not args.spans:
+        raise ConfigError("--effectiveness goes with --spans. If one table has all the spans, give it as --spans.")
 
     from nea_disco.inference import load_encoder, load_scorer, untrained
     from nea_disco.report import probes
@@ -36,7 +42,8 @@ def run(args: argparse.Namespace) -> None:
 
     path = scorer_to_use(args.model) if args.encoder is None else encoder_to_use(args.encoder)
     source = reading.layout_of(args, rubric.columns if rubric else ()), args.skip_bad_rows, rubric
-    job = ProbeJob(args.essays, path, args.most_essays, *source, args.ratings, args.rating_column, args.seed)
+    labels = args.spans, args.effectiveness, args.drafts, args.draft_column
+    job = ProbeJob(args.essays, path, args.most_essays, *source, args.ratings, args.rating_column, args.seed, *labels)
     model = load_scorer(path) if args.encoder is None else load_encoder(encoder_to_use(path, args.original))
     found = probe(job, model, untrained(model.model, args.seed), folder)
     if found["left_out"]:

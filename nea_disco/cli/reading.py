@@ -51,6 +51,12 @@ def add_rubric_arguments(add: Flags, trains: bool = False, meaning: str = TRAITS
         add("--rank-within COL", "learn only to rank the texts that share a value of COL; such texts share a fold")
 
 
+def add_span_arguments(add: Flags, required: bool = False) -> None:
+    columns = "essay_id, discourse_type, start, end, and effectiveness if they are rated"
+    add("--spans TABLE", f"people's spans, a row each: {columns}", required=required)
+    add("--effectiveness TABLE", "the rated spans, if they are in a table of their own")
+
+
 def add_scale_arguments(add: Flags) -> None:
     add("--combine", "how several raters' ratings make one score", choices=("mean", "sum"), default="mean")
     how_many = "one for all traits, one for each, or PROMPT=SCALE for each prompt"

@@ -1,25 +1,19 @@
 """Score essays, with the shipped scorer or your own."""
 
 import argparse
-import io
-import shutil
-import sys
 from collections import Counter
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterator
 from itertools import chain
-from tempfile import SpooledTemporaryFile
 
-from nea_disco.cli.options import Flags, add_engine_arguments, check_output, names
+from nea_disco.cli.options import MODEL_HELP, Flags, add_engine_arguments, check_output, names
 from nea_disco.cli.reading import ESSAYS_HELP, add_reading_arguments, add_score_type, layout_of
 from nea_disco.pretrained import scorer_to_use
 from nea_disco.progress import log, progress
 
-_MOST_IN_MEMORY = 2**24
-
 
 def add_arguments(add: Flags) -> None:
     add("essays ESSAYS", ESSAYS_HELP)
-    add("--model FILE", "a scorer.h5 from train-scorer (default: the shipped one, for essays by learners of English)")
+    add("--model FILE|argument", MODEL_HELP)
     add("--keep COL,...", "columns of ESSAYS to copy into the output", type=names, default=())
     add("--out FILE", "the .csv or .xlsx file to write (default: standard output)")
     add_score_type(add, "to write")
@@ -31,7 +25,7 @@ def run(args: argparse.Namespace) -> None:
     from nea_disco.inference import load_scorer
     from nea_disco.io.essays import Essays, essay_parts
     from nea_disco.io.problems import Problems
-    from nea_disco.io.writing import distinct_names
+    from nea_disco.io.writing import distinct_names, write_or_print
     from nea_disco.runtime.flags import Drift
 
     problems = Problems(args.skip_bad_rows)
@@ -56,24 +50,9 @@ def run(args: argparse.Namespace) -> None:
             yield [name, *prediction.scores.values(), prediction.flag_names, *cells]
 
     rows = (row for essays in chain([first], parts) for row in scored(essays))
-    _write(args.out, header, progress(rows, "Scored", unit="essay"))
+    write_or_print(args.out, header, progress(rows, "Scored", unit="essay"))
     for row in problems.left_out:
         log.warning(f"{row.place}: {row.reason}")
     if flagged:
         log.warning(f"flagged essays: {', '.join(f'{count:,} {flag}' for flag, count in flagged.items())}.")
     drift.warn()
-
-
-def _write(out: str | None, header: list[str], rows: Iterable[Iterable[object]]) -> None:
-    from nea_disco.io.writing import print_table, write_table
-
-    if out:
-        write_table(out, header, rows)
-        return
-    # Held back until the last row, so that a fault late in the file leaves no half of a table.
-    with SpooledTemporaryFile(_MOST_IN_MEMORY, "w+", encoding="utf-8", newline="") as table:
-        print_table(table, header, rows)
-        table.seek(0)
-        if isinstance(sys.stdout, io.TextIOWrapper):
-            sys.stdout.reconfigure(encoding="utf-8", newline="")
-        shutil.copyfileobj(table, sys.stdout)

@@ -9,9 +9,18 @@ from itertools import islice, product
 from pathlib import Path
 
 from nea_disco.cli import options, reading
-from nea_disco.config import COHERENCE_SOURCES, OUR_SYSTEM, SCORER_PRESETS, Grid, System, with_order_traits
+from nea_disco.config import (
+    COHERENCE_SOURCES,
+    OUR_SYSTEM,
+    PFE_SOURCES,
+    SCORER_PRESETS,
+    Grid,
+    System,
+    with_order_traits,
+    with_schedule,
+)
 from nea_disco.errors import ConfigError, NeaDiscoError
-from nea_disco.pretrained import NAMES, named_encoder, starting_files
+from nea_disco.pretrained import NAMES, named_encoder, pfe_tagger, starting_files
 
 # For each setting, the values to choose among.
 Choices = dict[str, list[str]]
@@ -19,17 +28,22 @@ Choices = dict[str, list[str]]
 _SWITCHES = ("freeze-encoder", "pfe", "prompt-encoder", "local-coherence", "coherence-alone")
 _FILES = ("encoder", "embeddings")
 _RECIPE = ("preset", "hidden-units", "coherence-of", "order-traits", "epochs", "batch-size", "dropout", "clip-norm")
-_SETTINGS = (*_FILES, *_SWITCHES, *_RECIPE)
+_SETTINGS = (*_FILES, *_SWITCHES, "pfe-from", *_RECIPE)
 _MOST_LINES, _MOST_POINTS = 10_000, 1000
 
 
 def add_system_arguments(add: options.Flags, repeatable: bool = False) -> None:
-    encoder = "an encoder.h5 to start from (default: shipped; none with a published --preset or with --embeddings)"
+    encoder = "an encoder.h5 to start from, or a tagger such as argument, whose reading of each essay is then used too"
+    encoder += " (default: shipped; none with a published --preset or with --embeddings)"
     encoder += "; repeat it to compare several" * repeatable
-    add("--encoder FILE|shipped|none", encoder, action="append" if repeatable else "store")
+    add("--encoder FILE|shipped|argument|none", encoder, action="append" if repeatable else "store")
     options.add_original(add)
     add("--freeze-encoder", "keep the encoder's weights as they are, and train only the rest")
     add("--pfe", "also read each paragraph's function: introduction, body, rebuttal or conclusion")
+    source = (
+        "what labels them for --pfe; the shipped tagger brings its licence (default: tagger; rules with a published"
+    )
+    add("--pfe-from", f"{source} --preset)", choices=PFE_SOURCES)
     add("--prompt-encoder", "also read the text of the prompt, which each essay then needs")
     add("--local-coherence", "also read how alike neighbouring sentences are (Mesgar and Strube 2018)")
     source = "--local-coherence, from the LSTM's states (the default) or from the word embeddings"
@@ -51,7 +65,7 @@ def add_scorer_groups(add: options.Flags) -> None:
 
 
 def system_of(args: argparse.Namespace) -> System:
-    recipe = options.with_schedule_flags(SCORER_PRESETS[args.preset], args)
+    recipe = with_schedule(SCORER_PRESETS[args.preset], options.schedule_flags(args))
     head = recipe.head
     if args.hidden_units and not head.sigmoid:
         raise ConfigError("--hidden-units needs --preset paper: the default head is linear, to start from ridge.")
@@ -67,7 +81,8 @@ def system_of(args: argparse.Namespace) -> System:
         recipe = with_order_traits(recipe, args.order_traits)
     encoder, embeddings = starting_files(args.encoder, args.embeddings, args.preset)
     files = named_encoder(encoder, args.original), embeddings
-    return System(replace(recipe, head=head), *files, args.freeze_encoder, args.pfe, args.prompt_encoder)
+    tagger = pfe_tagger(args.pfe_from, args.preset) if args.pfe else None
+    return System(replace(recipe, head=head), *files, args.freeze_encoder, args.pfe, args.prompt_encoder, tagger)
 
 
 def systems_of(args: argparse.Namespace) -> dict[str, Grid]:

@@ -15,17 +15,19 @@ Batch = dict[str, tf.Tensor]
 
 
 class DenseRows:
-    """A `Ragged` held as tensors, which gives any of its rows as one zero-padded int64 tensor."""
+    """A `Ragged` held as tensors, which gives any of its rows as one zero-padded tensor, of int64 or float32."""
 
     def __init__(self, rows: Ragged) -> None:
+        values = rows.values
         with tf.device("CPU"):
-            self._values = tf.constant(np.concatenate([np.zeros((1, *rows.values.shape[1:]), np.int32), rows.values]))
+            self._values = tf.constant(np.concatenate([np.zeros((1, *values.shape[1:]), values.dtype), values]))
             self._offsets = tf.constant(rows.offsets + 1)
 
-    def __call__(self, numbers: tf.Tensor) -> tf.Tensor:
+    def __call__(self, numbers: tf.Tensor, integers: str = "int64") -> tf.Tensor:
         starts, ends = tf.gather(self._offsets, numbers)[:, None], tf.gather(self._offsets, numbers + 1)[:, None]
         positions = starts + tf.range(tf.reduce_max(ends - starts))
-        return tf.cast(tf.gather(self._values, tf.where(positions < ends, positions, 0)), tf.int64)
+        rows = tf.gather(self._values, tf.where(positions < ends, positions, 0))
+        return rows if rows.dtype.is_floating else tf.cast(rows, integers)
 
 
 @dataclass(frozen=True)
@@ -92,4 +94,4 @@ class ScorerBatches:
         return Batches(batches.plan, {name: np.stack([rows, rows[others]], 1) for name, rows in entries.items()}, load)
 
     def _load(self, batch: Batch) -> Batch:
-        return {**batch, **{name: tf.cast(rows(batch["essays"]), tf.int32) for name, rows in self._ragged.items()}}
+        return {**batch, **{name: rows(batch["essays"], "int32") for name, rows in self._ragged.items()}}

@@ -27,7 +27,7 @@ def offsets_of(lengths: Sequence[int] | Ints) -> Ints:
 class Ragged:
     """Rows of unequal length. Row i is `values[offsets[i]:offsets[i + 1]]`."""
 
-    values: NDArray[np.int32]
+    values: np.ndarray
     offsets: Ints
 
     @classmethod
@@ -38,16 +38,16 @@ class Ragged:
     def __len__(self) -> int:
         return len(self.offsets) - 1
 
-    def __getitem__(self, row: int) -> NDArray[np.int32]:
+    def __getitem__(self, row: int) -> np.ndarray:
         return self.values[self.offsets[row] : self.offsets[row + 1]]
 
     @cached_property
     def lengths(self) -> Ints:
         return np.diff(self.offsets)
 
-    def padded(self, rows: Ints) -> NDArray[np.int32]:
+    def padded(self, rows: Ints) -> np.ndarray:
         """These rows as one array, with zeros at their ends."""
-        dense = np.zeros((len(rows), self.lengths[rows].max(), *self.values.shape[1:]), np.int32)
+        dense = np.zeros((len(rows), self.lengths[rows].max(), *self.values.shape[1:]), self.values.dtype)
         for place, row in zip(dense, map(self.__getitem__, rows), strict=True):
             place[: len(row)] = row
         return dense

@@ -27,12 +27,15 @@ def log_distinct_words(corpus: Corpus) -> np.ndarray:
 
 
 def paragraph_function_ids(corpus: Corpus, rules: ParagraphFunctionRules, prompts: Sequence[str] | None) -> Ragged:
-    """Each essay's paragraph functions, numbered from 1 so that 0 can pad."""
     prompt_words, rows = cache(words), []
     for essay in progress(range(len(corpus)), "Labelling paragraphs", unit="essay"):
-        labels = rules.functions(corpus.paragraphs(essay), prompt_words(prompts[essay]) if prompts else ())
-        rows.append(np.array([PARAGRAPH_FUNCTIONS.index(label) + 1 for label in labels]))
-    return Ragged.of(rows)
+        rows.append(rules.functions(corpus.paragraphs(essay), prompt_words(prompts[essay]) if prompts else ()))
+    return function_ids(rows)
+
+
+def function_ids(essays: Sequence[str]) -> Ragged:
+    """From a letter a paragraph. They are numbered from 1, so that 0 can pad."""
+    return Ragged.of([np.array([PARAGRAPH_FUNCTIONS.index(label) + 1 for label in labels]) for labels in essays])
 
 
 def word_bags(corpus: Corpus, buckets: int) -> Ragged:

@@ -27,6 +27,8 @@ class Stream(IntEnum):
     STEP_DROPOUT = 10
     UNIT_DROPOUT = 11
     RUN = 12
+    WORD_DROPOUT = 13
+    SEGMENT_DROPOUT = 14
 
 
 def _mixed(value: tf.Tensor) -> tf.Tensor:

@@ -1,10 +1,10 @@
 """What a scorer reacted to in one essay."""
 
 from collections import Counter, defaultdict
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from functools import cached_property
-from itertools import chain, islice, pairwise
+from itertools import chain, groupby, islice, pairwise
 from typing import NamedTuple
 
 import numpy as np
@@ -18,6 +18,7 @@ from nea_disco.io.scales import Scale
 from nea_disco.runtime.flags import Flag
 from nea_disco.runtime.predictor import Context, Prediction, Predictor, ScorerPredictor
 from nea_disco.text.document import Document, Span
+from nea_disco.text.elements import DISCOURSE_TYPES, Element, paragraph_functions
 from nea_disco.text.indicators import built_in_indicators
 from nea_disco.text.paragraph_functions import default_rules
 from nea_disco.text.tokenizer import words
@@ -52,9 +53,17 @@ class Sentence(NamedTuple):
         return "".join(stretch.text for stretch in self.stretches)
 
 
+class Part(NamedTuple):
+    """A stretch of a paragraph, with the discourse element that it is in, if any."""
+
+    text: str
+    element: Element | None
+
+
 class Paragraph(NamedTuple):
     function: str
     sentences: list[Sentence]
+    parts: list[Part]
 
 
 class Score(NamedTuple):
@@ -65,13 +74,19 @@ class Score(NamedTuple):
 
 @dataclass(frozen=True)
 class Explanation:
-    """The sentences' effects are on `trait`. `reads_functions` tells whether the scorer sees the paragraphs' labels."""
+    """The sentences' effects are on `trait`. `types` are those of the tagger, which may not be the scorer's own.
+
+    The paragraphs' functions are `by_rules` or from the tagger, and the scorer may or may not read them.
+    """
 
     essay_id: str
     scores: list[Score]
     flags: list[Flag]
     trait: str
     paragraphs: list[Paragraph]
+    types: list[str]
+    own_tagger: bool
+    by_rules: bool
     reads_functions: bool
 
     @cached_property
@@ -105,7 +120,7 @@ class Explanation:
 
 
 def explanation(
-    scorer: ScorerPredictor, name: str, document: Document, context: Context, trait: str | None
+    scorer: ScorerPredictor, tagger: Predictor, name: str, document: Document, context: Context, trait: str | None
 ) -> Explanation:
     """Its sentences' effects are on this `trait`: by default, the first of the order traits."""
     spec, essay = scorer.spec, document.sentence_texts()
@@ -122,12 +137,30 @@ def explanation(
     links = [None, *link_strengths(scorer.model, scorer.analyse([document]))[0].tolist()]
     stretches = (_stretches(sentence) for paragraph in document.paragraphs for sentence in paragraph.sentences)
     found = map(Sentence, range(1, len(links) + 1), stretches, np.nan_to_num(effects).tolist(), links)
-    prompt = words(context.prompt) * spec.uses_prompts
-    functions = (spec.pfe_rules or default_rules()).functions(analyse([document]).paragraphs(0), prompt)
+    assert tagger.model.tagging is not None
+    types, elements = tagger.model.tagging.types, tagger.predict([document])[0].elements
+    if by_rules := spec.pfe_rules is not None or not set(types) <= set(DISCOURSE_TYPES):
+        prompt = words(context.prompt) * spec.uses_prompts
+        functions = (spec.pfe_rules or default_rules()).functions(analyse([document]).paragraphs(0), prompt)
+    else:
+        functions = paragraph_functions(elements, [paragraph.start for paragraph in document.paragraphs])
     scales = {name: by_group.get(context.group) for name, by_group in spec.scales.by_trait.items()}
     scores = [Score(name, whole.scores[name], scale) for name, scale in scales.items() if scale]
-    paragraphs = [Paragraph(label, [*islice(found, len(part))]) for label, part in zip(functions, essay, strict=True)]
-    return Explanation(name, scores, whole.flags, chosen, paragraphs, reads_functions=spec.pfe_rules is not None)
+    paragraphs = [
+        Paragraph(label, [*islice(found, len(paragraph.sentences))], _parts(paragraph, elements))
+        for label, paragraph in zip(functions, document.paragraphs, strict=True)
+    ]
+    sources = types, scorer.tagger is not None, by_rules, spec.pfe
+    return Explanation(name, scores, whole.flags, chosen, paragraphs, *sources)
+
+
+def _parts(paragraph: Span, elements: Sequence[Element]) -> list[Part]:
+    def holder(token: Span) -> Element | None:
+        return next((element for element in elements if element.start <= token.start < element.end), None)
+
+    tokens = (token for sentence in paragraph.sentences for token in sentence.tokens)
+    runs = [(element, list(run)) for element, run in groupby(tokens, holder)]
+    return [Part(paragraph.document.text[run[0].clean_start : run[-1].clean_end], element) for element, run in runs]
 
 
 def can_explain(essay: Essay) -> bool:

@@ -60,13 +60,39 @@ class Feature(StrEnum):
     PFE = "pfe"
     PROMPT = "prompt"
     LOCAL_COHERENCE = "local_coherence"
+    # From a tagger
+    SEGMENT_MEANS = "segment_means"
+    TYPE_COUNTS = "type_counts"
+    TAGGER_SCORES = "tagger_scores"
+
+
+@dataclass(frozen=True)
+class TaggerSpec:
+    """An element is given where its chance of matching a true one passes its type's threshold.
+
+    `traits` are the essay scores that it was also trained on. It `rates` elements if it was trained on effectiveness.
+    """
+
+    thresholds: dict[str, float]
+    rates: bool = False
+    traits: tuple[str, ...] = ()
+
+    @property
+    def types(self) -> list[str]:
+        return list(self.thresholds)
+
+    @classmethod
+    def from_json(cls, stored: dict[str, Any]) -> "TaggerSpec":
+        thresholds = {name: float(value) for name, value in stored["thresholds"].items()}
+        return cls(thresholds, stored["rates"], tuple(stored["traits"]))
 
 
 @dataclass(frozen=True)
 class ScorerSpec:
-    """`pfe_rules` is None without the paragraph function encoder. With `order_traits`, there is an adversarial head.
+    """The paragraph function encoder reads what `pfe_rules` give, or with `pfe_tagger` what the scorer's tagger does.
 
     `uses_prompts` holds with the prompt branch, and also when prompts went into the paragraph functions in training.
+    With `order_traits`, there is an adversarial head. `tagger_features` are the widths of those that the head reads.
     """
 
     scales: Scales
@@ -77,6 +103,12 @@ class ScorerSpec:
     order_traits: tuple[str, ...] = ()
     profile: Profile = field(default_factory=dict)
     rescaling: Rescaling = field(default_factory=dict)
+    pfe_tagger: bool = False
+    tagger_features: dict[Feature, int] = field(default_factory=dict)
+
+    @property
+    def pfe(self) -> bool:
+        return self.pfe_tagger or self.pfe_rules is not None
 
     @property
     def encoder_features(self) -> list[Feature]:
@@ -89,16 +121,17 @@ class ScorerSpec:
         """What the scoring head joins, in order."""
         in_use = dict.fromkeys(self.encoder_features, not self.head.coherence_alone) | {
             Feature.DISTINCT_WORDS: self.head.distinct_words,
-            Feature.PFE: self.pfe_rules is not None,
+            Feature.PFE: self.pfe,
             Feature.PROMPT: self.prompt_branch,
             Feature.LOCAL_COHERENCE: self.head.local_coherence is not None,
         }
-        return list(filter(in_use.get, in_use))
+        return [*filter(in_use.get, in_use), *self.tagger_features]
 
     @property
     def adversarial_features(self) -> list[str]:
         """What the adversarial head joins. Not the branches: a new prompt would look like an attack."""
-        return [*self.encoder_features, *[Feature.DISTINCT_WORDS] * self.head.distinct_words, "overlap"]
+        distinct = [Feature.DISTINCT_WORDS] * self.head.distinct_words
+        return [*self.encoder_features, *distinct, *self.tagger_features, "overlap"]
 
     @classmethod
     def from_json(cls, stored: dict[str, Any]) -> "ScorerSpec":
@@ -111,7 +144,9 @@ class ScorerSpec:
             for trait, groups in scales.by_trait.items()
         }
         switches = data["prompt_branch"], data["uses_prompts"]
-        return cls(scales, head, rules, *switches, tuple(data["order_traits"]), profile, rescaling)
+        widths = {Feature(name): int(width) for name, width in data.get("tagger_features", {}).items()}
+        tagger = data.get("pfe_tagger", False), widths
+        return cls(scales, head, rules, *switches, tuple(data["order_traits"]), profile, rescaling, *tagger)
 
 
 def stored_name(name: str) -> str:

@@ -6,6 +6,7 @@ import os
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager, nullcontext, suppress
 from dataclasses import dataclass, replace
+from functools import cached_property
 from pathlib import Path
 
 import h5py
@@ -15,21 +16,25 @@ from numpy.linalg import norm
 from nea_disco.config import NeaNetwork, PathLike
 from nea_disco.errors import ModelFileError, NeaDiscoError, argument
 from nea_disco.io.files import existing_file
-from nea_disco.io.metadata import ScorerSpec, current_names, stored_names, to_json
+from nea_disco.io.metadata import ScorerSpec, TaggerSpec, current_names, stored_names, to_json
 from nea_disco.pretrained import ENCODER, EncoderPath, encoder_to_use
 from nea_disco.progress import log
 from nea_disco.text.cleaning import CLEANING_RULES
 from nea_disco.text.tokenizer import Tokenizer
 
-# Format 2 names an encoder's Keras layers anew. A scorer has no Keras graph, and is stored as in format 1.
-FORMAT_VERSIONS = {"encoder": 2, "scorer": 1}
+# Format 2 names the encoder's Keras layers anew, and brings taggers. A scorer without one is stored as in format 1.
+FORMAT_VERSION = 2
 # Added to a gate's input, it holds the gate at zero.
 SHUT = -1e4
 
 # Each layer's arrays, by its name, in Keras's order.
 Weights = dict[str, list[np.ndarray]]
 
-_MADE_BY = {"encoder": "an encoder.h5 from pretrain", "scorer": "a scorer.h5 from train-scorer"}
+_MADE_BY = {
+    "encoder": "an encoder.h5 from pretrain",
+    "scorer": "a scorer.h5 from train-scorer",
+    "tagger": "a tagger.h5 from train-tagger",
+}
 _BILSTM = [f"{side}_lstm/{name}" for side in ("forward", "backward") for name in ("kernel", "recurrent_kernel", "bias")]
 _KERNELS = (0, 3)
 # A tuned encoder's word vectors stay about as they were. Another vocabulary's are unrelated to them, row by row.
@@ -38,7 +43,8 @@ _LEAST_COSINE = 0.5
 
 @dataclass(frozen=True)
 class ModelFile:
-    """A scorer has a `spec`, and an encoder the `logit_scale` of the coherence head that it was pre-trained under.
+    """A scorer has a `spec`, and may carry a `tagger`. A tagger has its `tagging`. An encoder has neither, but the
+    `logit_scale` of the coherence head that it was pre-trained under.
 
     `licence` is that of the weights that it started from. `nea` describes an encoder of NEA's in place of our BiLSTM.
     """
@@ -50,6 +56,20 @@ class ModelFile:
     nea: NeaNetwork | None = None
     spec: ScorerSpec | None = None
     logit_scale: float = 1.0
+    tagging: TaggerSpec | None = None
+    tagger: "ModelFile | None" = None
+
+    @property
+    def kind(self) -> str:
+        return "scorer" if self.spec else "tagger" if self.tagging else "encoder"
+
+    @cached_property
+    def shares_encoder(self) -> bool:
+        """Whether its tagger's encoder is its own, which then is stored once and run once."""
+        if self.tagger is None or (self.tagger.tokenizer, self.nea) != (self.tokenizer, None):
+            return False
+        theirs = self.tagger.encoder
+        return all(all(map(np.array_equal, arrays, theirs[name])) for name, arrays in self.encoder.items())
 
     @property
     def word_vectors(self) -> np.ndarray:
@@ -65,28 +85,36 @@ class ModelFile:
 
         It is made in memory, since on a full disk the HDF5 library can take the process with it as it closes a file.
         """
-        tokenizer, content, kind = self.tokenizer, io.BytesIO(), "scorer" if self.spec else "encoder"
-        with h5py.File(content, "w") as file:
-            file.attrs.update(
-                nea_disco_format=json.dumps(FORMAT_VERSIONS[kind]),
-                nea_disco_kind=kind,
-                cleaning=CLEANING_RULES,
-                token_pattern=tokenizer.pattern,
-                lowercase=json.dumps(tokenizer.lowercase),
-                paragraph_tokens=json.dumps(tokenizer.paragraph_tokens),
-                vocabulary=json.dumps(tokenizer.vocabulary),
-                licence=self.licence,
-                head=json.dumps(to_json(self.spec) if self.spec else {"logit_scale": self.logit_scale}),
-            )
+        with h5py.File(content := io.BytesIO(), "w") as file:
+            self._write(file)
             if keras_graph:
                 file.attrs["model_config"] = json.dumps(keras_graph)
-            if self.nea:
-                file.attrs["nea_network"] = json.dumps(to_json(self.nea))
-                write_layers(file.create_group("nea_weights"), self.encoder)
-            else:
-                _write_as_keras(file, self.encoder, FORMAT_VERSIONS[kind])
-            write_layers(file.create_group("head_weights"), self.heads)
+            if self.tagger:
+                self.tagger._write(file.create_group("tagger"), with_encoder=not self.shares_encoder)
         return content.getvalue()
+
+    def _write(self, group: h5py.Group, with_encoder: bool = True) -> None:
+        tokenizer, spec = self.tokenizer, self.spec or self.tagging
+        version, head = FORMAT_VERSION, to_json(spec) if spec else {"logit_scale": self.logit_scale}
+        if self.spec and not self.tagger:
+            version, head = 1, {name: value for name, value in head.items() if "tagger" not in name}
+        group.attrs.update(
+            nea_disco_format=json.dumps(version),
+            nea_disco_kind=self.kind,
+            cleaning=CLEANING_RULES,
+            token_pattern=tokenizer.pattern,
+            lowercase=json.dumps(tokenizer.lowercase),
+            paragraph_tokens=json.dumps(tokenizer.paragraph_tokens),
+            vocabulary=json.dumps(tokenizer.vocabulary),
+            licence=self.licence,
+            head=json.dumps(head),
+        )
+        if self.nea:
+            group.attrs["nea_network"] = json.dumps(to_json(self.nea))
+            write_layers(group.create_group("nea_weights"), self.encoder)
+        elif with_encoder:
+            _write_as_keras(group, self.encoder, version)
+        write_layers(group.create_group("head_weights"), self.heads)
 
 
 def write_layers(group: h5py.Group, layers: Weights) -> None:
@@ -111,7 +139,7 @@ def _keras_names(version: int) -> dict[str, list[str]]:
     return {layer: [f"{layer}/{name}" for name in names] for layer, names in layers.items()}
 
 
-def _write_as_keras(file: h5py.File, encoder: Weights, version: int) -> None:
+def _write_as_keras(file: h5py.Group, encoder: Weights, version: int) -> None:
     group, layers = file.create_group("model_weights"), _keras_names(version)
     for holder in (file, group):
         holder.attrs.update(keras_version="2.15.0", backend="tensorflow")
@@ -124,21 +152,50 @@ def _write_as_keras(file: h5py.File, encoder: Weights, version: int) -> None:
 
 
 def read_model(source: PathLike | bytes, kind: str, tokenizers: Sequence[type[Tokenizer]] = (Tokenizer,)) -> ModelFile:
-    """`kind` is "encoder" or "scorer". Of the `tokenizers`, it gets the one whose rules the file names."""
+    """`kind` is "encoder", "scorer" or "tagger". Of the `tokenizers`, it gets the one whose rules the file names.
+
+    A scorer that carries a tagger also serves as that tagger.
+    """
     with _opened(source, kind) as file:
-        _check_header(file.attrs, source, kind)
-        arrays, head = _plain_arrays(file), json.loads(file.attrs["head"])
-        by_rules = {one.pattern: one for one in (each.from_attributes(file.attrs) for each in tokenizers)}
-        nea = NeaNetwork(**json.loads(file.attrs["nea_network"])) if "nea_network" in file.attrs else None
-        if nea:
-            encoder = _layers(file["nea_weights"], arrays)
-        else:
-            layers = _keras_names(json.loads(file.attrs["nea_disco_format"])).items()
-            vectors, bilstm = ([arrays[f"/model_weights/{layer}/{name}"] for name in names] for layer, names in layers)
-            encoder = {"embedding": vectors, "bilstm": _without_padding_flag(bilstm)}
-        heads, licence = _layers(file["head_weights"], arrays), file.attrs["licence"]
-        top = {"spec": ScorerSpec.from_json(head)} if kind == "scorer" else {"logit_scale": head["logit_scale"]}
-        return _checked(ModelFile(by_rules[file.attrs["token_pattern"]], encoder, heads, licence, nea, **top))
+        is_carried = kind == "tagger" and "tagger" in file
+        _check_header(file.attrs, source, "scorer" if is_carried else kind)
+        model = _read(file, arrays := _plain_arrays(file), tokenizers)
+        if "tagger" not in file:
+            return model
+        tagger = _read(file["tagger"], arrays, [Tokenizer], model.encoder)
+        return tagger if is_carried else replace(model, tagger=tagger)
+
+
+def holds_tagger(path: PathLike) -> bool:
+    with _opened(path, "encoder") as file:
+        return "tagger" in file or file.attrs.get("nea_disco_kind") == "tagger"
+
+
+def _read(
+    group: h5py.Group,
+    arrays: Mapping[str, np.ndarray],
+    tokenizers: Sequence[type[Tokenizer]],
+    shared: Weights | None = None,
+) -> ModelFile:
+    """A group without an encoder of its own has the `shared` one."""
+    attrs, head = group.attrs, json.loads(group.attrs["head"])
+    by_rules = {one.pattern: one for one in (each.from_attributes(attrs) for each in tokenizers)}
+    nea = NeaNetwork(**json.loads(attrs["nea_network"])) if "nea_network" in attrs else None
+    if nea:
+        encoder = _layers(group["nea_weights"], arrays)
+    elif shared and "model_weights" not in group:
+        encoder = shared
+    else:
+        layers, root = _keras_names(json.loads(attrs["nea_disco_format"])).items(), group["model_weights"].name
+        vectors, bilstm = ([arrays[f"{root}/{layer}/{name}"] for name in names] for layer, names in layers)
+        encoder = {"embedding": vectors, "bilstm": _without_padding_flag(bilstm)}
+    heads, kind = _layers(group["head_weights"], arrays), attrs["nea_disco_kind"]
+    model = ModelFile(by_rules[attrs["token_pattern"]], encoder, heads, attrs["licence"], nea)
+    if kind == "tagger":
+        return _checked(replace(model, tagging=TaggerSpec.from_json(head)))
+    if kind == "scorer":
+        return _checked(replace(model, spec=ScorerSpec.from_json(head)))
+    return _checked(replace(model, logit_scale=head["logit_scale"]))
 
 
 def _layers(group: h5py.Group, arrays: Mapping[str, np.ndarray]) -> Weights:
@@ -153,7 +210,10 @@ def _checked(model: ModelFile) -> ModelFile:
     sizes = {0, *(size for arrays in model.encoder.values() for array in arrays for size in array.shape)}
     if (nea := model.nea) and not {nea.rnndim, nea.cnndim, nea.cnndim and nea.cnnwin} <= sizes:
         raise ValueError("its layers' sizes do not fit its weights")
-    if model.spec is None:
+    if model.tagging:
+        if len(model.heads["types"][1]) != len(model.tagging.types) + 1:
+            raise ValueError("its types do not fit its weights")
+    elif model.spec is None:
         wanted = [(model.vector_size, 1), (1,)]
         if [array.shape for array in model.heads["coherence"]] != wanted or not model.logit_scale > 0:
             raise ValueError("its coherence head does not fit its encoder")
@@ -214,10 +274,14 @@ def _check_header(attrs: Mapping[str, str], source: PathLike | bytes, kind: str)
     if "nea_disco_format" not in attrs:
         raise _not_ours(source, kind)
     found = attrs["nea_disco_kind"]
-    if json.loads(attrs["nea_disco_format"]) > FORMAT_VERSIONS.get(found, 0) or attrs["cleaning"] != CLEANING_RULES:
+    if (
+        json.loads(attrs["nea_disco_format"]) > FORMAT_VERSION * (found in _MADE_BY)
+        or attrs["cleaning"] != CLEANING_RULES
+    ):
         raise ModelFileError(f"{_name(source)}: this model comes from a newer release of nea-disco. Upgrade to use it.")
     if found != kind:
-        raise ModelFileError(f"{_name(source)}: this is {_MADE_BY[found]}. Give {_MADE_BY[kind]}.")
+        advice = ", which takes this file as its encoder" * ((found, kind) == ("tagger", "scorer"))
+        raise ModelFileError(f"{_name(source)}: this is {_MADE_BY[found]}. Give {_MADE_BY[kind]}{advice}.")
 
 
 def read_encoder(source: PathLike | bytes) -> ModelFile:
@@ -238,6 +302,11 @@ def read_encoder(source: PathLike | bytes) -> ModelFile:
                 return replace(original, encoder=encoder)
     cause = f"it holds no encoder that was tuned from {named}" if named else "Keras saved it without a vocabulary"
     raise ModelFileError(f"{source}: {cause}. Give the encoder.h5 that it was tuned from as {argument('original')}.")
+
+
+def read_start(path: PathLike) -> ModelFile:
+    """What a scorer or a tagger may start from: a tagger, or else an encoder."""
+    return read_model(path, "tagger") if holds_tagger(path) else read_encoder(path)
 
 
 def _tuned_from(original: ModelFile, saved: list[np.ndarray]) -> Weights | None:

@@ -124,6 +124,17 @@ def rated_files(files: Sequence[Essays], rubric: Rubric, problems: Problems) -> 
     return found
 
 
+def optional_scores(files: Sequence[Essays], rubric: Rubric, problems: Problems) -> np.ndarray:
+    """A row for each essay of the files, all of them usable. One without a score has NaN, and is not left out."""
+    of_scores, parts = Problems(problems.skip), []
+    for essays, kept in zip(files, rated_files(files, rubric, of_scores), strict=True):
+        parts.append(np.full((len(essays.ids), len(rubric.names)), np.nan))
+        parts[-1][np.isin([rows[0] for rows in essays.rows], [rows[0] for rows in kept.essays.rows])] = kept.scores
+    faults = (row for row in of_scores.left_out if row.is_fault)
+    problems.left_out.extend(replace(row, reason=f"{row.reason}; only its scores are left out") for row in faults)
+    return np.concatenate(parts)
+
+
 def scales_of(scores: np.ndarray, groups: np.ndarray, declared: Scales) -> Scales:
     """Those that are declared, and else those that the scores span."""
     by_trait: dict[str, dict[str, Scale]] = {name: {} for name in declared.traits}

@@ -1,10 +1,14 @@
 """Tables and vectors out, a row at a time. Users' text stays text in a spreadsheet."""
 
 import csv
+import io
 import re
+import shutil
+import sys
 from collections.abc import Iterable, Iterator, Sequence
 from itertools import chain
 from pathlib import Path
+from tempfile import SpooledTemporaryFile
 from typing import IO
 
 import numpy as np
@@ -19,6 +23,7 @@ _NEGATIVE_NUMBER = re.compile(r"-\d+([.,]\d+)?")
 _NOT_IN_XML = re.compile("[\x00-\x08\x0b\x0c\x0e-\x1f\ufffe\uffff]")
 _SURROGATE = re.compile("[\ud800-\udfff]")
 _SHEET_ROWS, _CELL_CHARACTERS = 1_048_576, 32_767
+_MOST_IN_MEMORY = 2**24
 
 Rows = Iterable[Iterable[object]]
 
@@ -46,6 +51,19 @@ def write_table(path: PathLike, header: Sequence[str], rows: Rows) -> None:
         else:
             with partial.open("w", encoding="utf-8", newline="") as stream:
                 print_table(stream, header, rows)
+
+
+def write_or_print(path: PathLike | None, header: Sequence[str], rows: Rows) -> None:
+    """Without a path, to standard output: all at the end, so that a fault late in a file leaves no half of a table."""
+    if path:
+        write_table(path, header, rows)
+        return
+    with SpooledTemporaryFile(_MOST_IN_MEMORY, "w+", encoding="utf-8", newline="") as table:
+        print_table(table, header, rows)
+        table.seek(0)
+        if isinstance(sys.stdout, io.TextIOWrapper):
+            sys.stdout.reconfigure(encoding="utf-8", newline="")
+        shutil.copyfileobj(table, sys.stdout)
 
 
 def _plain(cell: object) -> object:

@@ -29,7 +29,7 @@ def build_scorer(encoder: keras.Model, spec: ScorerSpec) -> keras.Model:
         features[Feature.VARIANCES] = VarianceOverTime()(encoded["states"], tokens)
     if config.error_rates:
         features[Feature.ERROR_RATES] = ErrorRates()(error_detection_head(encoded["states"]), tokens)
-    if spec.pfe_rules:
+    if spec.pfe:
         features[Feature.PFE] = pfe_branch(inputs["paragraph_functions"], seeds, config)
     if spec.prompt_branch:
         features[Feature.PROMPT] = prompt_branch(inputs["prompt_tokens"], seeds, word_vectors_of(encoder), config)
@@ -68,14 +68,15 @@ def adversarial_head(named: Tensors, spec: ScorerSpec) -> keras.KerasTensor:
 
 
 def _other_inputs(spec: ScorerSpec) -> Tensors:
-    """Those of `scorer_inputs` beside the tokens."""
+    """Those of `scorer_inputs` beside the tokens, and those that a tagger gives."""
     shapes = {
         Feature.DISTINCT_WORDS.value: (spec.head.distinct_words, (1,), "float32"),
-        "paragraph_functions": (spec.pfe_rules, (None,), "int32"),
+        "paragraph_functions": (spec.pfe, (None,), "int32"),
         "prompt_tokens": (spec.prompt_branch, (None,), "int32"),
         "sentences": (spec.head.local_coherence, (None, 2), "int32"),
         "word_buckets": (spec.head.word_buckets, (None,), "int32"),
         "overlap": (spec.order_traits, (OVERLAP_MEASURES,), "float32"),
+        **{name.value: (True, (width,), "float32") for name, width in spec.tagger_features.items()},
     }
     return {name: keras.Input(shape, dtype=dtype, name=name) for name, (used, shape, dtype) in shapes.items() if used}
 
@@ -86,7 +87,7 @@ def _joined(parts: Sequence[keras.KerasTensor]) -> keras.KerasTensor:
 
 def above_encoder(scorer: keras.Model, spec: ScorerSpec) -> keras.Model:
     """The same head and branches, taking the encoder's features in place of the tokens."""
-    unused = ("tokens",) if spec.pfe_rules or spec.prompt_branch else ("tokens", "seeds")
+    unused = ("tokens",) if spec.pfe or spec.prompt_branch else ("tokens", "seeds")
     inputs = {name: value for name, value in scorer.input.items() if name not in unused}
     for name in map(str, spec.encoder_features):
         # Keras warns of an input that is not named as its key.

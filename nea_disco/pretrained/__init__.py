@@ -6,10 +6,10 @@ from pathlib import Path
 from nea_disco.config import PathLike
 from nea_disco.progress import log
 
-ENCODER, SCORER = (str(Path(__file__).with_name(name)) for name in ("encoder.h5", "scorer.h5"))
+ENCODER, SCORER, ARGUMENT = (str(Path(__file__).with_name(f"{name}.h5")) for name in ("encoder", "scorer", "argument"))
 # What users may write in place of an encoder's path.
-NAMES = {"shipped": ENCODER, "none": None}
-# The digests of that encoder in format 1 and in format 2. Its weights are the same, so a run may go on from either.
+NAMES = {"shipped": ENCODER, "argument": ARGUMENT, "none": None}
+# The shipped encoder's digests in formats 1 and 2. Its weights are the same, so a run may go on from either.
 UPGRADED = (
     "0e4955c1fd491ee88c83b5e4be37794a8dce9c4138dd4806eaf8b4c78a33f727",
     "391252383580c783fba0cdbd1dfa1955d08903fd4efd16abb0dc729765bdc1dd",
@@ -30,14 +30,29 @@ def starting_files(
     return ENCODER if is_ours else named_encoder(encoder), embeddings
 
 
+def pfe_tagger(source: str | None, preset: str) -> PathLike | None:
+    """The tagger that gives the paragraph functions, or None for the rules, which a published recipe has by default."""
+    return ARGUMENT if source == "tagger" or (source is None and preset == "default") else None
+
+
 def scorer_to_use(given: PathLike | None) -> PathLike:
-    if given is not None:
+    if given is None:
+        _introduce("the shipped scorer, which learned from English learners in grades 8 to 12, on a scale of 1 to 5")
+        return SCORER
+    return tagger_to_use(given)
+
+
+def tagger_to_use(given: PathLike | None) -> PathLike:
+    """A user's own file of that name comes before the shipped model."""
+    if given is not None and (given != "argument" or os.path.isfile(given)):
         return given
-    log.info(
-        "Using the shipped scorer, which learned from English learners in grades 8 to 12, on a scale of 1 to 5. "
-        f"Its accuracy, limits and non-commercial licence: {Path(SCORER).with_name('README.md')}"
-    )
-    return SCORER
+    _introduce("the shipped argument model, which learned from argumentative essays of grades 6 to 12")
+    return ARGUMENT
+
+
+def _introduce(model: str) -> None:
+    card = Path(__file__).with_name("README.md")
+    log.info(f"Using {model}. Its accuracy, limits and non-commercial licence: {card}")
 
 
 class EncoderPath(str):

@@ -4,6 +4,7 @@ import base64
 import io
 import re
 from collections.abc import Sequence
+from itertools import cycle
 from pathlib import Path
 
 import jinja2
@@ -14,6 +15,7 @@ from nea_disco.evaluation.explanation import Explanation
 from nea_disco.io.files import write_bytes
 from nea_disco.io.writing import print_table
 from nea_disco.report.blocks import Cell, Essay, Plot, Section, Table, Verdict, interval, shown
+from nea_disco.text.paragraph_functions import FUNCTION_NAMES
 
 REPORT, TABLES = "report.html", "report-tables"
 
@@ -23,7 +25,8 @@ _NOT_SHOWN = re.compile("[\x00-\x08\x0b-\x1f\x7f\ud800-\udfff\u202a-\u202e\u2066
 CAVEAT = "This shows what a model reacted to. It is not a rater's feedback."
 
 _TEMPLATES = jinja2.PackageLoader(__package__, ".")
-_FUNCTIONS = {"I": "Introduction", "B": "Body", "R": "Rebuttal", "C": "Conclusion"}
+# Paul Tol's light scheme, which the colour-blind can tell apart.
+_COLOURS = ("#dddddd", "#eedd88", "#77aadd", "#ee8866", "#ffaabb", "#44bb99", "#aaaa00", "#99ddff", "#bbcc33")
 
 
 def write_report(folder: Path, title: str, about: str, sections: Sequence[Section]) -> None:
@@ -40,7 +43,8 @@ def write_report(folder: Path, title: str, about: str, sections: Sequence[Sectio
 
 def write_explanation(path: PathLike, found: Explanation) -> None:
     largest = max(5 * found.least_effect, *(abs(sentence.effect) for sentence in found.sentences))
-    _write_page(path, "explanation.html", essay=found, caveat=CAVEAT, functions=_FUNCTIONS, largest=largest)
+    legends = {"functions": FUNCTION_NAMES, "colours": dict(zip(found.types, cycle(_COLOURS)))}
+    _write_page(path, "explanation.html", essay=found, caveat=CAVEAT, largest=largest, **legends)
 
 
 def _write_page(path: PathLike, template: str, **values: object) -> None:

@@ -13,10 +13,12 @@ from nea_disco.io.problems import Problems
 from nea_disco.report import page, runs
 from nea_disco.report.blocks import NOTES, Cell, Essay, Section, Table, with_interval
 from nea_disco.report.plots import intervals, scatter
+from nea_disco.report.spans import spans_section
 
 _GROUPS = {
     "in training": "Tricks that an adversarial head is trained against",
     "held out": "Tricks that it never sees in training",
+    "evidence": "Changes to the evidence",
     "formatting": "Changes of formatting",
 }
 _PLANTED = {"weakest_link": "the weakest link touches it", "lowest_effect": "it lowers the output most"}
@@ -33,6 +35,7 @@ def write_probe_report(
     sections = [
         _summary_section(found),
         _attacks_section(found),
+        *_argument_sections(found),
         _order_section(found),
         _probes_section(found),
         _neighbours_section(found, essays, others),
@@ -46,15 +49,31 @@ def write_probe_report(
 
 def main_tables(found: Figures) -> list[Table]:
     """Those that `probe` also prints."""
-    tables = [*_attack_tables(found), _order_table(found, "pairwise"), _planted_table(found["planted"])]
+    argued = (table for section in _argument_sections(found) for table in section.blocks if isinstance(table, Table))
+    tables = [*_attack_tables(found), *argued, _order_table(found, "pairwise"), _planted_table(found["planted"])]
     return tables + ([_ratings_table(found["ratings"])] if found["ratings"] else [])
 
 
 def _attack_tables(found: Figures) -> Iterator[Table]:
     keys = "output", "trick", "essays", "lower", "same", "mean_change", "flagged"
     for group, caption in _GROUPS.items():
-        rows = [row for row in found["tricks"]["changes"] if row["group"] == group]
-        yield Table.of(f"tricks-{group.replace(' ', '-')}", caption, rows, *keys, output="Trait")
+        if rows := [row for row in found["tricks"]["changes"] if row["group"] == group]:
+            yield Table.of(f"tricks-{group.replace(' ', '-')}", caption, rows, *keys, output="Trait")
+
+
+def _argument_sections(found: Figures) -> Iterator[Section]:
+    if found["length"]:
+        titles = {"pearson": "This model", "length_pearson": "Length alone", "partial_r": "Partial, given length"}
+        table = Table.of(
+            "length", "Correlation with people's scores", found["length"], "trait", "essays", *titles, **titles
+        )
+        yield Section("Beyond length", [NOTES["probe_length"]], [table])
+    if found["spans"]:
+        yield spans_section(found["spans"])
+    if drafts := found["drafts"]:
+        caption = f"Revisions in {drafts['source']} that move an output as they move people's score"
+        table = Table.of("drafts", caption, drafts["outputs"], "output", "revisions", "same_way", "over_length")
+        yield Section("Drafts", [NOTES["probe_drafts"]], [table])
 
 
 def _summary_section(found: Figures) -> Section:
@@ -77,6 +96,7 @@ def _attacks_section(found: Figures) -> Section:
         "of the essays. No trick should bring a gain, and formatting should change nothing.",
         "An adversarial head is a part of a scorer that is trained to lower the scores of its --order-traits "
         "under such tricks. " + (f"This model has one for {traits}." if traits else "This model has none."),
+        *[NOTES["probe_evidence"]] * any(row["group"] == "evidence" for row in rows),
     ]
     plots = []
     for output in found["order_traits"] or [row["output"] for row in rows[:1]]:

@@ -14,6 +14,8 @@ from nea_disco.runtime.lstm import lstm_states
 LEAST_ERROR_RATE = 1e-4
 # Continuity degrees are a few hundredths. Unscaled, they would leave a new convolution's output all but constant.
 CONTINUITY_GAIN = 20.0
+# That of a sentence, in tokens.
+USUAL_LOG_LENGTH = 3.0
 _NEA_DEFAULT = "regp", "lstm", "mot", 0, False
 
 
@@ -47,14 +49,13 @@ def score(model: ModelFile, batch: Arrays) -> Arrays:
 
 
 def _features(model: ModelFile, spec: ScorerSpec, batch: Arrays) -> Arrays:
-    head, heads, lengths, states = spec.head, model.heads, _lengths(batch["tokens"]), _encoder_states(model, batch)
-    features = {**batch, Feature.MEAN_OVER_TIME: (means := _mean_over_time(states, lengths))}
-    if head.variances:
-        squares = np.hstack([np.einsum("tbu,tbu->bu", direction, direction) for direction in states])
-        features[Feature.VARIANCES] = squares / lengths[:, None] - means**2
+    """The batch brings the encoder's features if a tagger on the same encoder has found them."""
+    head, heads, lengths, features = spec.head, model.heads, _lengths(batch["tokens"]), dict(batch)
+    if head.local_coherence or not features.keys() >= set(spec.encoder_features):
+        features |= _moments(states := _encoder_states(model, batch), lengths)
     if head.error_rates:
         features[Feature.ERROR_RATES] = _error_rates(states, lengths, heads)
-    if spec.pfe_rules:
+    if spec.pfe:
         labels = batch["paragraph_functions"]
         read = lstm_states(labels, heads["pfe_embedding"][0], heads["pfe_bilstm"])
         features[Feature.PFE] = _final_state(read, _lengths(labels))
@@ -68,6 +69,65 @@ def _features(model: ModelFile, spec: ScorerSpec, batch: Arrays) -> Arrays:
         vectors = [_local_coherence(*essay, *heads["local_coherence"]) for essay in essays]
         features[Feature.LOCAL_COHERENCE] = np.stack(vectors)
     return features
+
+
+def tag(model: ModelFile, batch: Arrays) -> tuple[Arrays, Arrays]:
+    """What a tagger gives for each segment, as (batch, segments, units), and for each essay."""
+    heads, lengths, read = model.heads, batch["segments"], _encoder_states(model, batch)
+    essays, is_real = _moments(read, _lengths(batch["tokens"])), lengths > 0
+    # A row a real segment, after one for the padding.
+    joined = np.hstack([*_segment_pooling(model, batch, read), batch["segment_measures"][is_real]], dtype=np.float32)
+    table = np.pad(np.maximum(_dense(joined, *heads["segment_dense"]), 0), ((1, 0), (0, 0)))
+    numbers = np.cumsum(is_real).reshape(is_real.shape) * is_real
+    for layer in segment_layers(model):
+        table[1:] += np.hstack([states.swapaxes(0, 1)[is_real] for states in lstm_states(numbers, table, heads[layer])])
+    states, shares = table[numbers], (lengths / lengths.sum(axis=1, keepdims=True)).astype(np.float32)
+    essays[Feature.SEGMENT_MEANS] = (shares[:, None] @ states)[:, 0]
+    essay = np.hstack([essays[Feature.SEGMENT_MEANS], essays[Feature.MEAN_OVER_TIME]])
+    essays[Feature.TAGGER_SCORES] = _sigmoid(_dense(essay, *heads["scores"]))
+    segments = {
+        "types": _softmax(_dense(states, *heads["types"])),
+        "boundaries": _sigmoid(_dense(states, *heads["boundaries"])),
+        "ratings": states @ heads["rating_segment"][0] + _dense(essay, *heads["rating_essay"])[:, None],
+    }
+    return segments, essays
+
+
+def segment_layers(model: ModelFile) -> list[str]:
+    return sorted(name for name in model.heads if name.startswith("segment_bilstm"))
+
+
+def effectiveness(model: ModelFile, ratings: np.ndarray, lengths: np.ndarray, spans: np.ndarray) -> np.ndarray:
+    """The probabilities for each of one essay's spans, from its segments' "ratings" and lengths."""
+    heads, places, bounds = model.heads, np.cumsum(lengths), spans[:, :2]
+    holders = np.searchsorted(places, bounds)
+    totals = np.cumsum(ratings * lengths[:, None], axis=0)[holders]
+    sums = totals - ratings[holders] * (places[holders] - bounds)[:, :, None]
+    sizes, (by_type, by_length) = np.diff(bounds), np.split(heads["rating_span"][0], 2)
+    hidden = (sums[:, 1] - sums[:, 0]) / sizes + by_type[spans[:, 2] - 1]
+    hidden += by_length[spans[:, 2] - 1] * (np.log1p(sizes) - USUAL_LOG_LENGTH)
+    return _softmax(_dense(np.maximum(hidden, 0), *heads["effectiveness"]))
+
+
+def _segment_pooling(model: ModelFile, batch: Arrays, states: Sequence[np.ndarray]) -> list[np.ndarray]:
+    """A row a real segment."""
+    lengths = batch["segments"]
+    essays, sizes, ends = np.nonzero(lengths)[0], lengths[lengths > 0], np.cumsum(lengths, axis=1)[lengths > 0]
+    means = [np.empty((len(sizes), source.shape[-1]), np.float32) for source in (*states, model.word_vectors)]
+    # Segments of one size are summed at once, which is several times as fast as `np.add.reduceat`.
+    for size in np.unique(sizes).tolist():
+        rows = np.flatnonzero(sizes == size)
+        steps, of = ends[rows] - np.arange(1, size + 1)[:, None], essays[rows]
+        parts = *(direction[steps, of] for direction in states), model.word_vectors[batch["tokens"][of, steps]]
+        for mean, part in zip(means, parts, strict=True):
+            mean[rows] = part.sum(axis=0) / size
+    return [*means, states[0][ends - 1, essays], states[1][ends - sizes, essays]]
+
+
+def _moments(states: Sequence[np.ndarray], lengths: np.ndarray) -> Arrays:
+    means = _mean_over_time(states, lengths)
+    squares = np.hstack([np.einsum("tbu,tbu->bu", direction, direction) for direction in states])
+    return {Feature.MEAN_OVER_TIME: means, Feature.VARIANCES: squares / lengths[:, None] - means**2}
 
 
 def _encoder_states(model: ModelFile, batch: Arrays) -> list[np.ndarray]:
@@ -92,6 +152,11 @@ def _dense(inputs: np.ndarray, kernel: np.ndarray, bias: np.ndarray) -> np.ndarr
 
 def _sigmoid(logits: np.ndarray) -> np.ndarray:
     return np.asarray(1 / (1 + np.exp(np.minimum(-logits, 80))))
+
+
+def _softmax(logits: np.ndarray) -> np.ndarray:
+    odds = np.exp(logits - logits.max(axis=-1, keepdims=True))
+    return np.asarray(odds / odds.sum(axis=-1, keepdims=True))
 
 
 def _error_rates(states: Sequence[np.ndarray], lengths: np.ndarray, heads: Weights) -> np.ndarray:

@@ -23,7 +23,9 @@ from nea_disco.io.scales import ONE_GROUP
 from nea_disco.progress import progress
 from nea_disco.runtime import network, rescaling
 from nea_disco.runtime.flags import Flag, flag_for_no_text, flags_of
+from nea_disco.runtime.tagging import Tagged, tag
 from nea_disco.text.document import Document
+from nea_disco.text.elements import Element
 
 T = TypeVar("T")
 
@@ -36,12 +38,16 @@ _MOST_THREADS = 4
 
 @dataclass(frozen=True)
 class Prediction:
-    """All that is known of one essay. If it has no text, its scores are NaN and it has no `essay_measures`."""
+    """All that is known of one essay. If it has no text, its scores are NaN and it has no `essay_measures`.
+
+    It has discourse `elements` if the model is a tagger, or carries one.
+    """
 
     document: Document
     scores: dict[str, float]
     flags: list[Flag]
     measures: dict[str, float] = field(default_factory=dict)
+    elements: Sequence[Element] = ()
 
     @property
     def flag_names(self) -> str:
@@ -49,10 +55,14 @@ class Prediction:
 
 
 class Context(NamedTuple):
-    """What a scorer may need to know of an essay beside its text: the prompt, and the group that tells its scale."""
+    """What a model may need to know of an essay beside its text: the prompt, and the group that tells its scale.
+
+    Given `elements`, a tagger rates those and seeks none.
+    """
 
     prompt: str = ""
     group: str = ONE_GROUP
+    elements: tuple[Element, ...] | None = None
 
 
 class Engine(NamedTuple):
@@ -72,15 +82,16 @@ def runtime_engine(model: ModelFile) -> Engine:
 
 
 class Predictor:
-    """A model in use. An encoder's one score is its coherence head's log-odds."""
+    """A model in use. An encoder's one score is its coherence head's log-odds. A tagger has none."""
 
     def __init__(self, model: ModelFile, engine: Engine | None = None) -> None:
         self.model, self._engine = model, engine or runtime_engine(model)
+        self.tagger = model if model.tagging else model.tagger
 
     @property
     def outputs(self) -> list[str]:
         """The names of each Prediction's scores."""
-        return [INTACT]
+        return [] if self.model.tagging else [INTACT]
 
     @property
     def probed_outputs(self) -> list[str]:
@@ -117,12 +128,15 @@ class Predictor:
         contexts, outputs = contexts or [Context()] * len(documents), self.outputs
 
         def predictions(chunk: list[int]) -> Iterator[Prediction]:
-            corpus = self.analyse(documents[at] for at in chunk)
-            scores = self._scores(corpus, [contexts[at] for at in chunk], score_type).tolist()
+            essays, their = [documents[at] for at in chunk], [contexts[at] for at in chunk]
+            corpus = self.analyse(essays)
+            tagged = tag(self.tagger, corpus, essays, [context.elements for context in their])
+            scores = self._scores(corpus, tagged, their, score_type).tolist()
             measures = essay_measures(corpus, self.model.tokenizer)
-            for row, (at, flags) in enumerate(zip(chunk, flags_of(corpus, measures), strict=True)):
+            for row, flags in enumerate(flags_of(corpus, measures)):
+                named = dict(zip(outputs, scores[row], strict=True))
                 measured = {name: float(values[row]) for name, values in measures.items()}
-                yield Prediction(documents[at], dict(zip(outputs, scores[row], strict=True)), flags, measured)
+                yield Prediction(essays[row], named, flags, measured, tagged.elements[row])
 
         found = self._in_chunks(predictions, [len(document.text) for document in documents])
         return [
@@ -130,7 +144,9 @@ class Predictor:
             for at, document in enumerate(documents)
         ]
 
-    def _scores(self, corpus: Corpus, contexts: Sequence[Context], score_type: str) -> np.ndarray:
+    def _scores(self, corpus: Corpus, tagged: Tagged, contexts: Sequence[Context], score_type: str) -> np.ndarray:
+        if self.model.tagging:
+            return np.zeros((len(corpus), 0))
         return self.log_odds(self._vectors(corpus.ids(self.model.tokenizer)))
 
     def _vectors(self, ids: Ragged) -> np.ndarray:
@@ -167,12 +183,13 @@ class ScorerPredictor(Predictor):
         prompts = prompts or (essays.prompts(needed_by) if needed_by else [""] * len(essays.ids))
         return list(map(Context, prompts, groups or groups_of(essays, self.spec.scales.column)))
 
-    def _scores(self, corpus: Corpus, contexts: Sequence[Context], score_type: str) -> np.ndarray:
-        scales, groups = self.spec.scales, [group if self.spec.scales.column else ONE_GROUP for _, group in contexts]
+    def _scores(self, corpus: Corpus, tagged: Tagged, contexts: Sequence[Context], score_type: str) -> np.ndarray:
+        scales, groups = self.spec.scales, [one.group if self.spec.scales.column else ONE_GROUP for one in contexts]
         if unknown := sorted(set(groups) - set(scales.groups)):
             fault = f'the scorer has no scale for {scales.column} "{unknown[0][:40]}"'
             raise InputError(f"{fault}. It was trained on: {', '.join(scales.groups[:40])}.")
-        inputs = scorer_inputs(corpus, self.model.tokenizer, self.spec, [prompt for prompt, _ in contexts])
+        inputs = scorer_inputs(corpus, self.model.tokenizer, self.spec, [one.prompt for one in contexts])
+        inputs = {**inputs, **tagged.scorer_inputs(self.spec, self.model.shares_encoder)}
         raw = scales.from_unit(in_batches(self._engine.score, inputs, self._engine.batch_size)["scores"], groups)
         return rescaling.as_score_type(score_type, raw, np.array(groups), scales, self.spec.rescaling)
 

@@ -19,6 +19,8 @@ _PLAIN = {
 }
 # Those, and the control characters, which become spaces.
 _REPLACED = re.compile(f"[{''.join(_PLAIN)}\x00-\x08\x0e-\x1f\x7f-\x9f\ud800-\udfff]")
+# Those that become more characters than one, or none.
+RESIZED = re.compile(f"[{''.join(mark for mark, plain in _PLAIN.items() if len(plain) != 1)}]")
 _FINISHED = re.compile(r"""[.!?:]["')\]]*$""")
 _NARROWEST_WRAP, _WIDEST_WRAP, _FULL = 30, 135, 0.85
 

@@ -7,7 +7,9 @@ from dataclasses import dataclass, field
 from functools import cached_property
 from typing import NamedTuple
 
-from nea_disco.text.cleaning import PARAGRAPH_BREAK, clean, normalised
+import numpy as np
+
+from nea_disco.text.cleaning import PARAGRAPH_BREAK, RESIZED, clean, normalised
 from nea_disco.text.sentences import sentences
 from nea_disco.text.tokenizer import words
 
@@ -49,10 +51,23 @@ class Document:
         return Span(self, 0, len(self.text)).parts(self.text.split(PARAGRAPH_BREAK))
 
     @cached_property
-    def origins(self) -> dict[int, tuple[int, int]]:
-        """For each character of the clean text but its spaces, the start and end of what it came from."""
-        places = (match.start() for match in _VISIBLE.finditer(self.text))
-        return dict(zip(places, _origins(self._without_markup()), strict=True))
+    def _places(self) -> np.ndarray:
+        return _visible(self.text)
+
+    @cached_property
+    def _origins(self) -> np.ndarray:
+        return self.origins()
+
+    def origins(self) -> np.ndarray:
+        """For each character of the clean text but its spaces, in order, the start and end of what it came from."""
+        raw = self._without_markup()
+        if unicodedata.is_normalized("NFC", raw) and not RESIZED.search(raw):
+            return np.add.outer(_visible(normalised(raw)), np.arange(2))
+        return np.array(list(_origins(raw)), np.int64).reshape(-1, 2)
+
+    def origin(self, place: int) -> list[int]:
+        """That of the character at this place in the clean text."""
+        return list(self._origins[self._places.searchsorted(place)].tolist())
 
     def _without_markup(self) -> str:
         parts, done = [], 0
@@ -72,11 +87,11 @@ class Span:
 
     @property
     def start(self) -> int:
-        return self.document.origins[self.clean_start][0]
+        return self.document.origin(self.clean_start)[0]
 
     @property
     def end(self) -> int:
-        return self.document.origins[self.clean_end - 1][1]
+        return self.document.origin(self.clean_end - 1)[1]
 
     @property
     def text(self) -> str:
@@ -97,6 +112,10 @@ class Span:
             start = self.document.text.index(text, end)
             spans.append(Span(self.document, start, end := start + len(text)))
         return spans
+
+
+def _visible(text: str) -> np.ndarray:
+    return np.flatnonzero(~np.char.isspace(np.frombuffer(text.encode("utf-32-le"), "<U1")))
 
 
 def _origins(raw: str) -> Iterator[tuple[int, int]]:

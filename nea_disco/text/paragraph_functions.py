@@ -14,6 +14,7 @@ from pathlib import Path
 from nea_disco.text.indicators import Indicators, built_in_indicators
 from nea_disco.text.stems import stem
 
+FUNCTION_NAMES = {"I": "Introduction", "B": "Body", "R": "Rebuttal", "C": "Conclusion"}
 PARAGRAPH_FUNCTIONS = "IBCR"
 
 Sentence = Sequence[str]

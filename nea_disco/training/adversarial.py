@@ -5,7 +5,7 @@ No human score is used.
 """
 
 import re
-from collections.abc import Iterable, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import partial
 
@@ -19,12 +19,13 @@ from nea_disco.data.inputs import in_batches, scorer_inputs
 from nea_disco.data.overlap import OVERLAP_MEASURES
 from nea_disco.errors import ConfigError, argument
 from nea_disco.evaluation.attacks import TRAINING_ATTACKS, attacked
-from nea_disco.io.metadata import ScorerSpec
+from nea_disco.evaluation.evidence_attacks import EVIDENCE_ATTACKS, Argument, evidence_attacked
+from nea_disco.io.model_file import ModelFile
 from nea_disco.models.inference import BATCH_SIZE, inference
 from nea_disco.models.scorer import ADVERSARIAL_LAYERS, ADVERSARIAL_UNITS
 from nea_disco.progress import log, progress
+from nea_disco.runtime.tagging import tag
 from nea_disco.text.document import Document
-from nea_disco.text.tokenizer import Tokenizer
 from nea_disco.training.scored import ScoredEssays, Split
 
 _ORDER_NAMES = re.compile("cohesi|coheren|organi[sz]", re.IGNORECASE)
@@ -40,6 +41,8 @@ _AIMS = {
     "connectives at sentence starts": (500, 0.1, 0.15),
     "rare words sprinkled": (200, 0.3, 0.05),
     "foreign paragraph": (600, 0.1, 0.07),
+    "evidence removed": (400, 0.3, 0.2),
+    "evidence swapped": (1000, 0.7, 0.5),
 }
 # The most that the correction's mean square on unseen real essays may be, as a share of the human scores' variance.
 BUDGET = 0.01
@@ -88,31 +91,38 @@ def adversarial_traits(config: ScorerConfig, split: Split) -> tuple[str, ...]:
     return traits
 
 
-def fit_adversarial_head(
-    model: keras.Model, tokenizer: Tokenizer, spec: ScorerSpec, data: ScoredEssays, train: Ints, seed: int
-) -> None:
-    """Set the adversarial head of a scorer that is otherwise trained."""
+def fit_adversarial_head(model: keras.Model, saved: ModelFile, data: ScoredEssays, train: Ints, seed: int) -> None:
+    """Set the adversarial head of a scorer that is otherwise trained, and so far is as `saved`."""
+    spec, tokenizer = saved.spec, saved.tokenizer
+    assert spec is not None
     names, traits = ", ".join(spec.order_traits), [spec.scales.traits.index(name) for name in spec.order_traits]
     essays = np.random.default_rng([seed, 2]).permutation(train)[:_MOST_ESSAYS]
     targets = spec.scales.to_unit(data.scores[train], data.groups[train])
     deviations = np.maximum(np.nanstd(targets, axis=0)[traits], 1e-3)
     forward = inference(model, ["scores", *spec.adversarial_features])
 
-    def read(documents: Iterable[Document], originals: Ints) -> tuple[np.ndarray, np.ndarray]:
+    def read(documents: Sequence[Document], originals: Ints) -> tuple[np.ndarray, np.ndarray]:
         prompts = [data.prompts[essay] for essay in originals] if data.prompts else None
-        inputs = scorer_inputs(analyse(documents, tokenizer.words), tokenizer, spec, prompts)
+        corpus = analyse(documents, tokenizer.words)
+        inputs = {
+            **scorer_inputs(corpus, tokenizer, spec, prompts),
+            **tag(saved.tagger, corpus, documents).scorer_inputs(spec),
+        }
         found = in_batches(forward, inputs, BATCH_SIZE)
         return found["scores"][:, traits] / deviations, np.hstack([found[name] for name in spec.adversarial_features])
 
     scores, features = read([data.documents[essay] for essay in essays], essays)
     seen = len(essays) - round(len(essays) * _UNSEEN_SHARE)
     parsed, attacks = [data.documents[essay].sentence_texts() for essay in essays[:seen]], []
-    for name in progress(TRAINING_ATTACKS, "Attacks", unit="attack"):
-        count, wanted, strictness = _AIMS[name]
-        texts = attacked(name, parsed[:count], seed)
-        if len(rows := np.array(list(texts), np.int64)):
-            lowered, attacked_features = read(map(Document, texts.values()), essays[rows])
-            attacks.append(AttackSet(rows, attacked_features, scores[rows] - lowered, wanted, strictness))
+    makers = {name: partial(attacked, name, parsed[: _AIMS[name][0]], seed) for name in TRAINING_ATTACKS}
+    for name in EVIDENCE_ATTACKS if spec.tagger_features else ():
+        chosen, elements = essays[:seen][: _AIMS[name][0]], data.tagged(saved.tagger).elements
+        arguments = [Argument(data.documents[essay].raw, elements[essay]) for essay in chosen]
+        makers[name] = partial(evidence_attacked, name, arguments, seed)
+    for name in progress(makers, "Attacks", unit="attack"):
+        if len(rows := np.array(list(texts := makers[name]()), np.int64)):
+            lowered, attacked_features = read(list(map(Document, texts.values())), essays[rows])
+            attacks.append(AttackSet(rows, attacked_features, scores[rows] - lowered, *_AIMS[name][1:]))
     (*hidden, kernel, bias), kept = adversarial_weights(features[:seen], features[seen:], attacks)
     spread = np.eye(len(spec.scales.traits))[traits]
     layers = hidden, [kernel @ spread, bias @ spread], [np.diag((kept * deviations) @ spread)]

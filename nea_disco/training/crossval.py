@@ -15,7 +15,6 @@ from nea_disco.evaluation.evidence import Evidence
 from nea_disco.evaluation.findings import Figures, curve_points
 from nea_disco.io.essays import Essays, Layout, read_essays
 from nea_disco.io.files import write_json
-from nea_disco.io.model_file import read_encoder
 from nea_disco.io.problems import Problems
 from nea_disco.io.rubric import Rubric
 from nea_disco.report.assembly import ReportContext, write_evaluation
@@ -70,8 +69,7 @@ def crossval(job: CrossvalJob, systems: Mapping[str, Grid], run: Run, seed: int 
     note_scales(data, data.scales)
     for fold in folds:
         note_shared(data, fold.known, fold.test, f"fold {fold.name}")
-    for path in dict.fromkeys(system.encoder for system in points if system.encoder):
-        start.note_licence(read_encoder(path).licence)
+    start.note_licences(points)
 
     run.begin(record)
     run.note_left_out(problems)

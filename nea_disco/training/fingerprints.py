@@ -38,7 +38,9 @@ def folds_record(path: PathLike | None) -> dict[str, str] | None:
 
 
 def system_record(system: System, digest: Callable[..., object] = fingerprint) -> dict[str, Any]:
-    return to_json(system) | {"encoder": digest(system.encoder), "embeddings": digest(system.embeddings)}
+    record = to_json(system) | {name: digest(getattr(system, name)) for name in ("encoder", "embeddings", "pfe_tagger")}
+    # As in the records of earlier releases, whose runs may so go on.
+    return {name: value for name, value in record.items() if name != "pfe_tagger" or system.pfe_tagger}
 
 
 def layout_record(layout: Layout) -> dict[str, Any]:

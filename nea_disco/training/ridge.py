@@ -31,6 +31,8 @@ _STATE_WEIGHT = 0.33
 _RATE_WEIGHTS = np.tile(np.r_[np.full(len(ErrorType), 4.0), 36.0], 2)
 _DISTINCT_WEIGHT = 25.0
 _BRANCH_WEIGHT = 16.0
+# Likewise, for each of a tagger's counts and scores.
+_COUNT_WEIGHT, _SCORE_WEIGHT = 2.0, 25.0
 # The least spread that the branches are taken to have. With one prompt there is none, and dividing by rounding noise
 # would send the score of any other prompt off the scale.
 _LEAST_BRANCH_SPREAD = 0.3
@@ -75,6 +77,9 @@ _GAINS: dict[str, Callable[[np.ndarray], np.ndarray]] = {
     Feature.VARIANCES: _state_gains,
     Feature.ERROR_RATES: lambda spreads: _RATE_WEIGHTS**0.5 / np.maximum(spreads, 0.1),
     Feature.DISTINCT_WORDS: lambda spreads: _DISTINCT_WEIGHT**0.5 / np.maximum(spreads, 0.1),
+    Feature.SEGMENT_MEANS: _state_gains,
+    Feature.TYPE_COUNTS: lambda spreads: _COUNT_WEIGHT**0.5 / np.maximum(spreads, 0.1),
+    Feature.TAGGER_SCORES: lambda spreads: _SCORE_WEIGHT**0.5 / np.maximum(spreads, 0.05),
 }
 
 

@@ -23,7 +23,8 @@ from nea_disco.training.checkpoints import Checkpoint
 from nea_disco.training.cluster import cluster, first_line
 
 LAST_GOOD = "last-good.h5"
-_RESULTS = ("encoder.h5", "encoder-stage1.h5", "scorer.h5", "predictions.csv", "metrics.json", page.REPORT, LAST_GOOD)
+_MODELS = ("encoder.h5", "encoder-stage1.h5", "scorer.h5", "tagger.h5")
+_RESULTS = (*_MODELS, "predictions.csv", "metrics.json", page.REPORT, LAST_GOOD)
 _START_ANEW = "Pass --overwrite to start anew."
 
 T = TypeVar("T")

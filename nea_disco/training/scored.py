@@ -1,5 +1,6 @@
 """Scored essays, read and checked before any training, and their split into training, development and test."""
 
+import hashlib
 from collections import defaultdict
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
@@ -11,11 +12,13 @@ from nea_disco.config import System
 from nea_disco.data.corpus import Corpus, Ints, analyse, offsets_of
 from nea_disco.errors import InputError
 from nea_disco.io.essays import Essays
+from nea_disco.io.model_file import ModelFile
 from nea_disco.io.problems import Problems
 from nea_disco.io.ratings import padded
 from nea_disco.io.rubric import Rubric, families_of, groups_of, rated_files, scales_of, subgroups_of
 from nea_disco.io.scales import ONE_GROUP, Scales
 from nea_disco.progress import log
+from nea_disco.runtime.tagging import Tagged, tag
 from nea_disco.text.document import Document
 from nea_disco.text.tokenizer import words
 
@@ -47,6 +50,17 @@ class ScoredEssays:
     @cached_property
     def corpus(self) -> Corpus:
         return analyse(self.documents, self.words)
+
+    def tagged(self, tagger: ModelFile | None) -> Tagged:
+        """Kept for the next split or system with the same tagger."""
+        digest = hashlib.sha256(tagger.to_bytes() if tagger else b"").digest()
+        if digest not in self._tagged:
+            self._tagged[digest] = tag(tagger, self.corpus, self.documents)
+        return self._tagged[digest]
+
+    @cached_property
+    def _tagged(self) -> dict[bytes, Tagged]:
+        return {}
 
     @cached_property
     def texts(self) -> list[str]:
@@ -100,7 +114,7 @@ def scored_essays(
 
 
 def _prompts(files: Sequence[Essays], systems: Sequence[System]) -> list[str] | None:
-    source, has_pfe = files[0].table.path, any(system.pfe for system in systems)
+    source, has_pfe = files[0].table.path, any(system.pfe_by_rules for system in systems)
     has_branch = any(system.prompt_encoder for system in systems)
     if has_branch or (has_pfe and all(files[0].prompts())):
         needed_by = "--prompt-encoder" if has_branch else f"--pfe, since {source} has prompts,"

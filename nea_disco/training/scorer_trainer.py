@@ -28,14 +28,26 @@ from nea_disco.training.scored import ScoredEssays, Split, partners
 
 
 class ScorerTrainer:
-    """Builds `scorer`, the whole Keras model, on the encoder. `trained` is the part of it that batches run through."""
+    """Builds `scorer`, the whole Keras model, on the encoder. `trained` is the part of it that batches run through.
 
-    def __init__(self, encoder: TextEncoder, spec: ScorerSpec, data: ScoredEssays, split: Split, seed: int) -> None:
-        self.encoder, self.data, self.split, self.seed = encoder, data, split, seed
+    A `tagger` is carried as it is, and gives inputs.
+    """
+
+    def __init__(
+        self,
+        encoder: TextEncoder,
+        spec: ScorerSpec,
+        data: ScoredEssays,
+        split: Split,
+        seed: int,
+        tagger: ModelFile | None = None,
+    ) -> None:
+        self.encoder, self.data, self.split, self.seed, self.tagger = encoder, data, split, seed, tagger
         self.scorer = self.trained = build_scorer(encoder.network, spec)
         profile = flags.profile_of(data.corpus, encoder.tokenizer, split.train)
         self.spec = replace(spec, profile=profile, rescaling=rescaling.no_rescaling(spec.scales))
         self.inputs = dict(scorer_inputs(data.corpus, encoder.tokenizer, spec, data.prompts))
+        self.inputs |= data.tagged(tagger).scorer_inputs(spec)
         self.targets = spec.scales.to_unit(data.scores, data.groups)
         self._forward = inference(self.scorer, ["scores", *spec.features])
         # The development essays' raw scores, once it is trained.
@@ -88,7 +100,7 @@ class ScorerTrainer:
 
     def _fit_adversarial_head(self) -> None:
         if self.spec.order_traits:
-            fit_adversarial_head(self.scorer, self.encoder.tokenizer, self.spec, self.data, self.split.train, self.seed)
+            fit_adversarial_head(self.scorer, self.model_file(), self.data, self.split.train, self.seed)
 
     def _fit_rescaling(self, dev_targets: np.ndarray | None, has_changed: bool) -> None:
         if len(dev := self.split.dev):
@@ -123,7 +135,7 @@ class ScorerTrainer:
         return rescaling.as_score_type("scaled", raw, self.data.groups[essays], self.spec.scales, self.spec.rescaling)
 
     def model_file(self) -> ModelFile:
-        return model_file_of(self.encoder, self.scorer, spec=self.spec)
+        return model_file_of(self.encoder, self.scorer, spec=self.spec, tagger=self.tagger)
 
     def save(self, path: PathLike) -> None:
         write_bytes(path, self.model_file().to_bytes())

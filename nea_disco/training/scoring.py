@@ -42,7 +42,7 @@ def train_scorer(job: ScorerJob, system: System, run: Run, seed: int = DEFAULT_S
     problems = Problems(job.skip_bad_rows)
     data, split = read_scored(job, system, problems, seed)
     trainer = start.build_trainer(system, data, split, seed, run)
-    start.note_licence(trainer.encoder.licence)
+    start.note_licences([system])
     log.info(f"{job.essays}: training on {len(split.train):,} essays, with {len(split.dev):,} for development.")
     run.begin(record)
     run.note_left_out(problems)

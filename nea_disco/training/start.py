@@ -13,10 +13,13 @@ from nea_disco.data.word_vectors import completed, learn_vectors
 from nea_disco.errors import ConfigError, argument
 from nea_disco.io import model_file, word_vectors
 from nea_disco.io.metadata import ScorerSpec
+from nea_disco.io.model_file import ModelFile
 from nea_disco.models.coherence import ERROR_DETECTION_LAYERS
 from nea_disco.models.encoder import TextEncoder, build_encoder, build_unidirectional_encoder
 from nea_disco.models.inference import restored_encoder
 from nea_disco.progress import log
+from nea_disco.runtime.tagging import feature_widths
+from nea_disco.text.elements import DISCOURSE_TYPES
 from nea_disco.text.paragraph_functions import default_rules
 from nea_disco.text.tokenizer import RESERVED, Tokenizer, words
 from nea_disco.training.adversarial import adversarial_traits
@@ -93,12 +96,14 @@ def commonest(counts: Mapping[str, int], size: int, min_count: int, both_cases: 
 def build_trainer(
     system: System, data: ScoredEssays, split: Split, seed: int, run: Run, cache: EncoderCache | None = None
 ) -> ScorerTrainer:
-    saved = model_file.read_encoder(system.encoder) if system.encoder else None
-    spec = _spec(system, data, split, can_detect_errors=saved is not None and ERROR_DETECTION_LAYERS[0] in saved.heads)
+    saved = model_file.read_start(system.encoder) if system.encoder else None
+    tagger = _tagger(system, saved)
+    spec = _spec(system, data, split, saved)
     with building(seed), run.cluster.strategy.scope():
         encoder = restored_encoder(saved) if saved else _untrained(system, data, split, seed)
+        encoder = replace(encoder, licence=joint_licence(saved, tagger))
         encoder.network.trainable = not system.freeze_encoder
-        trainer = ScorerTrainer(encoder, spec, data, split, seed)
+        trainer = ScorerTrainer(encoder, spec, data, split, seed, tagger)
         for name in ERROR_DETECTION_LAYERS if spec.head.error_rates else ():
             trainer.scorer.get_layer(name).set_weights(saved and saved.heads[name])
             trainer.scorer.get_layer(name).trainable = encoder.network.trainable
@@ -108,14 +113,44 @@ def build_trainer(
     return trainer
 
 
-def _spec(system: System, data: ScoredEssays, split: Split, can_detect_errors: bool) -> ScorerSpec:
+def joint_licence(*models: ModelFile | None) -> str:
+    return " ".join(dict.fromkeys(model.licence for model in models if model and model.licence))
+
+
+def note_licences(systems: Iterable[System]) -> None:
+    """Also raises the error for a file that is no model."""
+    for encoder, tagger in dict.fromkeys((system.encoder, system.pfe_tagger) for system in systems):
+        start = model_file.read_start(encoder) if encoder else None
+        note_licence(licence := joint_licence(start))
+        if tagger and not (start and start.tagging):
+            own = model_file.read_start(tagger).licence
+            terms = ", under the same licence." if own == licence else f", and so inherit its licence: {own}"
+            log.info(
+                f"The scorer will carry the shipped tagger{terms} To avoid it, set {argument('pfe_from')} to rules."
+            )
+
+
+def _tagger(system: System, start: ModelFile | None) -> ModelFile | None:
+    """The one that the scorer is to carry."""
+    if not (start and start.tagging):
+        return model_file.read_model(system.pfe_tagger, "tagger") if system.pfe_tagger else None
+    if system.pfe_tagger and not set(start.tagging.types) <= set(DISCOURSE_TYPES):
+        fault = "its types are not PERSUADE's, so they give no paragraph functions"
+        raise ConfigError(f"{system.encoder}: {fault}. Set {argument('pfe_from')} to rules.")
+    return start
+
+
+def _spec(system: System, data: ScoredEssays, split: Split, start: ModelFile | None) -> ScorerSpec:
+    can_detect_errors = start is not None and ERROR_DETECTION_LAYERS[0] in start.heads
     head = replace(system.recipe.head, error_rates=system.recipe.head.error_rates and can_detect_errors)
     if len(split.train) < 2 * head.rbf_units or data.families is not None:
         head = replace(head, rbf_units=0, word_buckets=0)
-    rules = default_rules() if system.pfe else None
-    uses_prompts = data.prompts is not None and (system.pfe or system.prompt_encoder)
+    rules = default_rules() if system.pfe_by_rules else None
+    uses_prompts = data.prompts is not None and (system.pfe_by_rules or system.prompt_encoder)
     order_traits = adversarial_traits(system.recipe, split)
-    return ScorerSpec(split.scales, head, rules, system.prompt_encoder, uses_prompts, order_traits)
+    spec = ScorerSpec(split.scales, head, rules, system.prompt_encoder, uses_prompts, order_traits)
+    widths = feature_widths(start) if start and start.tagging else {}
+    return replace(spec, pfe_tagger=bool(system.pfe_tagger), tagger_features=widths)
 
 
 def _untrained(system: System, data: ScoredEssays, split: Split, seed: int) -> TextEncoder:

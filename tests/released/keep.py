@@ -4,12 +4,16 @@ import json
 import shutil
 import tempfile
 from dataclasses import replace
+from functools import partial
 from pathlib import Path
 
-from nea_disco import Encoder, Scorer, read_essays
+import h5py
+
+from nea_disco import Encoder, Scorer, Tagger, read_essays
+from nea_disco.cli import train_tagger
 from nea_disco.cli.main import main
-from nea_disco.config import PRETRAIN_PRESETS, SCORER_PRESETS
-from nea_disco.io.model_file import FORMAT_VERSIONS
+from nea_disco.config import PRETRAIN_PRESETS, SCORER_PRESETS, TaggerConfig
+from nea_disco.io.model_file import FORMAT_VERSION
 
 SAMPLE = Path(__file__).parents[2] / "nea_disco/sample"
 # These try the cleaning rules and the repetition measures, on which a saved model's output also rests.
@@ -21,6 +25,7 @@ UNTIDY = [
 
 
 def shrink():
+    train_tagger.TaggerConfig = partial(TaggerConfig, units=4, rating_units=3)
     for presets in (PRETRAIN_PRESETS, SCORER_PRESETS):
         for name, preset in presets.items():
             presets[name] = replace(preset, encoder=replace(preset.encoder, vocabulary_size=150, units=4, width=4))
@@ -39,9 +44,23 @@ def commands(scratch, folder):
     header = "essay_id\tessay_set\tessay\trater1_domain1\trater2_domain1\trater3_domain1\tdomain1_score"
     table.write_text("\n".join([header, *lines]), encoding="utf-8")
     scorer, branches = ["train-scorer", train, "--score", "cohesion,content"], ["--pfe", "--prompt-encoder"]
+    Tagger.load().tag(train).to_csv(spans := scratch / "spans.csv", index=False)
+    tagger = ["train-tagger", train, "--spans", spans, "--score", "content", "--batch-size", 2]
     return {
         "encoder": ["pretrain", train, "--kind-head", "--out"],
-        "default": [*scorer, *branches, "--local-coherence", "--encoder", folder / "encoder.h5", "--out"],
+        "tagger": [*tagger, "--encoder", folder / "encoder.h5", "--out"],
+        "on-tagger": [*scorer, *branches, "--encoder", folder / "tagger.h5", "--out"],
+        "on-frozen-tagger": [*scorer, "--encoder", folder / "tagger.h5", "--freeze-encoder", "--out"],
+        "default": [
+            *scorer,
+            *branches,
+            "--pfe-from",
+            "rules",
+            "--local-coherence",
+            "--encoder",
+            folder / "encoder.h5",
+            "--out",
+        ],
         "paper": [*scorer, *branches, "--preset", "paper", "--out"],
         "mesgar": [*scorer, "--preset", "mesgar", "--out"],
         "nea": ["train-nea", "-tr", table, "-tu", table, "-ts", table, "-p", 1, "-v", 150, "-e", 4, "-r", 4, "-o"],
@@ -49,25 +68,27 @@ def commands(scratch, folder):
 
 
 def keep():
-    (folder := Path(__file__).with_name(str(newest := max(FORMAT_VERSIONS.values())))).mkdir()
+    (folder := Path(__file__).with_name(str(FORMAT_VERSION))).mkdir()
     test = read_essays(SAMPLE / "test.csv")
     texts, prompt = [*test["text"][:2], *UNTIDY], test["prompt"].iloc[0]
     scores = {}
     with tempfile.TemporaryDirectory() as scratch:
         for name, command in commands(Path(scratch), folder).items():
-            if name != "encoder" and FORMAT_VERSIONS["scorer"] < newest:
-                continue
-            run = Path(scratch, name)
-            assert main([*map(str, command), str(run), "--epochs", "2"]) == 0
-            path = shutil.copy(run / ("encoder.h5" if name == "encoder" else "scorer.h5"), folder / f"{name}.h5")
-            if name != "encoder":
+            run, is_scorer = Path(scratch, name), name not in ("encoder", "tagger")
+            assert main([*map(str, command), str(run), "--epochs", "10" if name == "tagger" else "2"]) == 0
+            with h5py.File(made := run / ("scorer.h5" if is_scorer else f"{name}.h5")) as file:
+                if json.loads(file.attrs["nea_disco_format"]) < FORMAT_VERSION:
+                    continue
+            path = shutil.copy(made, folder / f"{name}.h5")
+            if is_scorer:
                 scorer = Scorer.load(path)
                 scores[name] = {
                     kind: scorer.score(texts, prompt, score_type=kind)[list(scorer.traits)].to_dict("list")
                     for kind in ("raw", "scaled")
                 }
     vectors = Encoder.load(folder / "encoder.h5").encode(texts).tolist()
-    expected = {"texts": texts, "prompt": prompt, "vectors": vectors, "scores": scores}
+    spans = Tagger.load(folder / "tagger.h5").tag(texts).drop(columns="text")
+    expected = {"texts": texts, "prompt": prompt, "vectors": vectors, "scores": scores, "spans": spans.to_dict("list")}
     (folder / "expected.json").write_text(json.dumps(expected, indent=1) + "\n")
 
 

@@ -7,6 +7,7 @@ from typing import NamedTuple
 import numpy as np
 
 from nea_disco.evaluation.attacks import HELD_OUT_ATTACKS, REFORMATS, TRAINING_ATTACKS, Essay, attacked, text_of
+from nea_disco.evaluation.evidence_attacks import EVIDENCE_ATTACKS, Argument, evidence_attacked
 from nea_disco.evaluation.explanation import can_explain, link_strengths, sentence_effects
 from nea_disco.evaluation.findings import Figures, mean_figures
 from nea_disco.evaluation.probes.contents import FEWEST_ESSAYS
@@ -15,6 +16,12 @@ from nea_disco.runtime.predictor import Context, Prediction, Predictor
 from nea_disco.text.document import Document
 
 _ON_TOPIC = "foreign paragraph on the same prompt"
+_GROUPS = {
+    **dict.fromkeys(TRAINING_ATTACKS, "in training"),
+    **dict.fromkeys([*HELD_OUT_ATTACKS, _ON_TOPIC], "held out"),
+    **dict.fromkeys(EVIDENCE_ATTACKS, "evidence"),
+    **dict.fromkeys(REFORMATS, "formatting"),
+}
 _FEWEST_PARAGRAPHS = 3
 # Batch-mates move a score by rounding errors.
 _SAME = 1e-5
@@ -23,26 +30,36 @@ _FEWEST_SENTENCES = 4
 _MOST_RESCORED = 200
 
 
-def attack_figures(model: Predictor, documents: Sequence[Document], contexts: Sequence[Context], seed: int) -> Figures:
-    """On the essays of three or more paragraphs, or on all if those are few. An attack counts where it changes one."""
-    real, parsed = model.predict(documents, contexts), [document.sentence_texts() for document in documents]
+def attack_figures(
+    model: Predictor, real: Sequence[Prediction], contexts: Sequence[Context], arguments: Sequence[Argument], seed: int
+) -> Figures:
+    """On the essays of three or more paragraphs, or on all if those are few. An attack counts where it changes one.
+
+    Those on the evidence are made on every essay whose argument has some.
+    """
+    documents = [prediction.document for prediction in real]
+    parsed = [document.sentence_texts() for document in documents]
     fewest = _FEWEST_PARAGRAPHS if sum(len(essay) >= _FEWEST_PARAGRAPHS for essay in parsed) >= FEWEST_ESSAYS else 1
     used = np.flatnonzero([len(essay) >= fewest for essay in parsed])
     rows: dict[str, list[Figures]] = {output: [] for output in model.probed_outputs}
     prompts = np.array([context.prompt for context in contexts], np.object_)[used]
     by_prompt = [pool for prompt in sorted(set(prompts)) if len(pool := used[prompts == prompt]) > 1 and prompt]
-    for name in progress([*TRAINING_ATTACKS, *HELD_OUT_ATTACKS, _ON_TOPIC, *REFORMATS], "Attacks", unit="attack"):
+
+    def texts(name: str) -> Iterator[tuple[int, str]]:
+        if name in EVIDENCE_ATTACKS:
+            yield from evidence_attacked(name, arguments, seed).items()
+            return
         attack, pools = ("foreign paragraph", by_prompt) if name == _ON_TOPIC else (name, [used])
-        after = {
-            pool[at]: Document(text)
-            for number, pool in enumerate(pools)
-            for at, text in attacked(attack, [parsed[essay] for essay in pool], seed + number).items()
-        }
+        for number, pool in enumerate(pools):
+            found = attacked(attack, [parsed[essay] for essay in pool], seed + number)
+            yield from ((pool[at], text) for at, text in found.items())
+
+    for name, group in progress(_GROUPS.items(), "Attacks", unit="attack"):
+        after = {essay: Document(text) for essay, text in texts(name)}
         # Essays that cleaning has restored to the very same text need not be scored again.
         changed = [essay for essay, document in after.items() if document.text != documents[essay].text]
         scored = model.predict([after[essay] for essay in changed], [contexts[essay] for essay in changed])
         predictions = {essay: real[essay] for essay in sorted(after)} | dict(zip(changed, scored, strict=True))
-        group = "formatting" if name in REFORMATS else "in training" if name in TRAINING_ATTACKS else "held out"
         for output, found in rows.items():
             moves = np.array([now.scores[output] - real[essay].scores[output] for essay, now in predictions.items()])
             if (known := ~np.isnan(moves)).any():

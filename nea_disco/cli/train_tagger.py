@@ -1,0 +1,46 @@
+"""Train a tagger on essays whose spans are labelled, with PERSUADE's types or your own."""
+
+import argparse
+from dataclasses import replace
+
+from nea_disco.cli import options, reading
+from nea_disco.config import TaggerConfig
+from nea_disco.pretrained import named_encoder
+from nea_disco.progress import log
+
+
+def add_arguments(add: options.Flags) -> None:
+    add("essays ESSAYS", reading.ESSAYS_HELP)
+    reading.add_span_arguments(add, required=True)
+    add("--dev ESSAYS", "development essays, to choose the epoch and the thresholds (default: a tenth of ESSAYS)")
+    add("--test ESSAYS", "essays on which to measure the tagger")
+    start = "the tagger.h5 or encoder.h5 to start from (default: argument, the shipped tagger; none with --embeddings)"
+    add("--encoder FILE|argument|shipped|none", start)
+    options.add_original(add)
+    add("--embeddings FILE", f"for a new encoder, {options.EMBEDDINGS_HELP}")
+    reading.add_rubric_arguments(add, meaning="scores of whole essays to learn from too; an essay may lack them")
+    reading.add_reading_arguments(add, joins=True, skip_help=reading.LEAVE_OUT_HELP)
+    training, usual = add.group("training"), TaggerConfig().schedule
+    training("--out DIR", options.OUT_HELP, required=True)
+    options.add_schedule_arguments(training, usual, str(usual.epochs), "(default: {})")
+    options.add_run_arguments(training)
+
+
+def run(args: argparse.Namespace) -> None:
+    config, rubric = TaggerConfig(), reading.rubric_of(args, args.score) if args.score else None
+    config = replace(config, schedule=replace(config.schedule, **options.schedule_flags(args)))
+
+    from nea_disco.report.page import REPORT
+    from nea_disco.report.spans import span_tables
+    from nea_disco.training.run import Run
+    from nea_disco.training.tagging import TaggerJob, train_tagger
+
+    encoder = named_encoder(args.encoder or ("none" if args.embeddings else "argument"), args.original)
+    paths = args.essays, args.spans, args.effectiveness, args.dev, args.test, encoder, args.embeddings
+    job = TaggerJob(*paths, rubric, reading.layout_of(args, rubric.columns if rubric else ()), args.skip_bad_rows)
+    with Run(args.out, args.resume, args.overwrite) as folder:
+        found = train_tagger(job, config, folder, args.seed)
+    if found:
+        options.say(f"On {found['essays']:,} {found['measured_on']} essays, with 95% intervals.")
+        options.say(*(line for table in span_tables(found) for line in table.captioned_lines()))
+        log.info(f"Wrote {folder.folder / 'tagger.h5'} and {folder.folder / REPORT}")

@@ -1,0 +1,130 @@
+"""The encoder under the tagger's head, which finds an argument's discourse elements, rates them and scores the whole.
+
+Like the encoder's states, the segments' are (steps, batch, units).
+"""
+
+from collections.abc import Sequence
+
+from nea_disco.backend import keras, tf
+from nea_disco.config import TaggerConfig
+from nea_disco.data.randomness import Stream
+from nea_disco.data.segments import SEGMENT_MEASURES
+from nea_disco.io.metadata import TaggerSpec
+from nea_disco.models.encoder import Tensors, essay_inputs
+from nea_disco.models.layers import Shape, StateDropout
+from nea_disco.models.recurrent import BiLSTM
+from nea_disco.runtime.network import USUAL_LOG_LENGTH
+from nea_disco.text.elements import EFFECTIVENESS
+
+Dense = keras.layers.Dense
+
+
+def build_tagger(encoder: keras.Model, spec: TaggerSpec, config: TaggerConfig) -> keras.Model:
+    """Gives each segment's logits of "types" and "boundaries", each given span's of "effectiveness", and "scores"."""
+    inputs = essay_inputs()
+    encoded, seeds = encoder(dict(inputs)), inputs["seeds"]
+    inputs["segments"] = segments = keras.Input((None,), dtype="int32", name="segments")
+    inputs["segment_measures"] = keras.Input((None, SEGMENT_MEASURES), name="segment_measures")
+    inputs["spans"] = keras.Input((None, 3), dtype="int32", name="spans")
+
+    states = segment_encoder(encoded, inputs, config)
+    essay = keras.layers.Concatenate()([MeanOverSegments()(states, segments), encoded["vector"]])
+    [essay] = StateDropout(config.dropout)([essay], seeds)
+    outputs = {
+        "types": Dense(len(spec.types) + 1, name="types")(states),
+        "boundaries": Dense(1, name="boundaries")(states),
+        "effectiveness": effectiveness_head(states, essay, inputs, spec, config),
+        "scores": Dense(len(spec.traits) or 1, "sigmoid", kernel_initializer="zeros", name="scores")(essay),
+    }
+    return keras.Model(inputs, outputs, name="tagger")
+
+
+def segment_encoder(encoded: Tensors, inputs: Tensors, config: TaggerConfig) -> keras.KerasTensor:
+    """Each segment's tokens pooled and joined with its measures, then residual BiLSTMs over the segments."""
+    segments, seeds, numbers = inputs["segments"], inputs["seeds"], SegmentNumbers()(inputs["segments"])
+    pooled = SegmentPooling()(encoded["states"], encoded["embedded"], segments)
+    [pooled] = StateDropout(config.dropout)([pooled], seeds)
+    joined = keras.layers.Concatenate()([pooled, _swapped(inputs["segment_measures"])])
+    states = Dense(2 * config.units, "relu", name="segment_dense")(joined)
+    for layer in range(1, config.layers + 1):
+        bilstm = BiLSTM(config.units, Stream.SEGMENT_DROPOUT, name=f"segment_bilstm_{layer}")
+        read = StateDropout(config.dropout)(bilstm(_swapped(states), numbers, seeds + layer), seeds + layer)
+        states += keras.layers.Concatenate()(read)
+    return states
+
+
+def effectiveness_head(
+    states: keras.KerasTensor, essay: keras.KerasTensor, inputs: Tensors, spec: TaggerSpec, config: TaggerConfig
+) -> keras.KerasTensor:
+    """One hidden layer over a span's mean state, its essay's, and its type and length."""
+    units = config.rating_units
+    by_segment = Dense(units, use_bias=False, name="rating_segment")(states) + Dense(units, name="rating_essay")(essay)
+    kinds = SpanKinds(len(spec.types), name="span_kinds")(inputs["spans"])
+    hidden = MeanOverSpans()(by_segment, inputs["segments"], inputs["spans"])
+    hidden += Dense(units, use_bias=False, name="rating_span")(kinds)
+    return Dense(len(EFFECTIVENESS), name="effectiveness")(keras.layers.ReLU()(hidden))
+
+
+def _swapped(values: keras.KerasTensor) -> keras.KerasTensor:
+    return keras.ops.transpose(values, (1, 0, 2))
+
+
+class SegmentNumbers(keras.layers.Layer):
+    """Ids for an LSTM over segments: no two are alike, and padding is 0."""
+
+    def call(self, lengths: tf.Tensor) -> tf.Tensor:
+        return tf.where(lengths > 0, tf.reshape(tf.range(1, tf.size(lengths) + 1), tf.shape(lengths)), 0)
+
+
+class SegmentPooling(keras.layers.Layer):
+    """A segment's mean states and mean word vector, its last forward state and its first backward one."""
+
+    def compute_output_shape(self, states_shape: Sequence[Shape], embedded_shape: Shape) -> Shape:
+        return None, embedded_shape[0], 4 * (states_shape[0][2] or 0) + (embedded_shape[2] or 0)
+
+    def call(self, states: Sequence[tf.Tensor], embedded: tf.Tensor, lengths: tf.Tensor) -> tf.Tensor:
+        (batch, count), steps, ends = tf.unstack(tf.shape(lengths)), tf.shape(embedded)[1], tf.cumsum(lengths, axis=1)
+        essays, segment = tf.range(batch), tf.searchsorted(ends, tf.tile([tf.range(steps)], [batch, 1]), "right")
+        # The padding falls into one segment more, which is then cut off.
+        slots, sizes = segment * batch + essays[:, None], tf.cast(tf.maximum(tf.transpose(lengths), 1), tf.float32)
+
+        def means(values: tf.Tensor, slots: tf.Tensor) -> tf.Tensor:
+            sums = tf.math.unsorted_segment_sum(values, slots, (count + 1) * batch)
+            return tf.reshape(sums, [-1, batch, values.shape[-1]])[:-1] / sizes[:, :, None]
+
+        def at(values: tf.Tensor, places: tf.Tensor) -> tf.Tensor:
+            rows = tf.transpose(tf.minimum(places, steps - 1)) * batch + essays
+            return tf.gather(tf.reshape(values, [-1, values.shape[-1]]), rows)
+
+        pooled = [*(means(direction, tf.transpose(slots)) for direction in states), means(embedded, slots)]
+        return tf.concat([*pooled, at(states[0], ends - 1), at(states[1], ends - lengths)], axis=2)
+
+
+class MeanOverSegments(keras.layers.Layer):
+    """Each segment counts by its length."""
+
+    def call(self, states: tf.Tensor, lengths: tf.Tensor) -> tf.Tensor:
+        shares = tf.cast(lengths / tf.reduce_sum(lengths, axis=1, keepdims=True), tf.float32)
+        return tf.reduce_sum(states * tf.transpose(shares)[:, :, None], axis=0)
+
+
+class MeanOverSpans(keras.layers.Layer):
+    """Each segment counts by the tokens that it shares with the span."""
+
+    def call(self, states: tf.Tensor, lengths: tf.Tensor, spans: tf.Tensor) -> tf.Tensor:
+        ends, first, last = tf.cumsum(lengths, axis=1)[:, None], spans[:, :, :1], spans[:, :, 1:2]
+        shared = tf.nn.relu(tf.minimum(ends, last) - tf.maximum(ends - lengths[:, None], first))
+        return tf.cast(shared / tf.maximum(last - first, 1), tf.float32) @ tf.transpose(states, [1, 0, 2])
+
+
+class SpanKinds(keras.layers.Layer):
+    """A span's type, one-hot; and again, times how far its log length lies above the usual."""
+
+    def __init__(self, types: int, name: str) -> None:
+        super().__init__(name=name)
+        self.types = types
+
+    def call(self, spans: tf.Tensor) -> tf.Tensor:
+        kinds = tf.one_hot(spans[:, :, 2] - 1, self.types)
+        length = tf.math.log1p(tf.cast(spans[:, :, 1:2] - spans[:, :, :1], tf.float32)) - USUAL_LOG_LENGTH
+        return tf.concat([kinds, kinds * length], axis=2)

@@ -1,0 +1,91 @@
+"""A tagger in use: each essay's discourse elements, and what a scorer may read of them."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, field
+from itertools import repeat
+
+import numpy as np
+
+from nea_disco.data.corpus import Corpus, Ragged, offsets_of
+from nea_disco.data.features import function_ids
+from nea_disco.data.inputs import Arrays, Inputs, in_batches
+from nea_disco.data.segments import paragraph_starts, segment_inputs, token_offsets, token_spans
+from nea_disco.io.metadata import Feature, ScorerSpec
+from nea_disco.io.model_file import ModelFile
+from nea_disco.runtime import decoding, network
+from nea_disco.text.document import Document
+from nea_disco.text.elements import Element, paragraph_functions
+
+_BATCH = 48
+
+
+@dataclass(frozen=True)
+class Tagged:
+    """An entry or a row an essay. `paragraph_starts` count characters of the raw text."""
+
+    elements: Sequence[Sequence[Element]]
+    features: Arrays = field(default_factory=dict)
+    paragraph_starts: Ragged | None = None
+
+    def scorer_inputs(self, spec: ScorerSpec, shares_encoder: bool = False) -> Inputs:
+        shared = [Feature.MEAN_OVER_TIME, Feature.VARIANCES] * shares_encoder
+        inputs: Inputs = {str(name): self.features[name] for name in [*spec.tagger_features, *shared]}
+        if not (spec.pfe_tagger and (starts := self.paragraph_starts)):
+            return inputs
+        functions = [paragraph_functions(found, starts[at].tolist()) for at, found in enumerate(self.elements)]
+        return {**inputs, "paragraph_functions": function_ids(functions)}
+
+
+def feature_widths(tagger: ModelFile) -> dict[Feature, int]:
+    """Of what it gives a scorer that builds on it."""
+    assert tagger.tagging is not None
+    states, types = tagger.heads["types"][0].shape
+    widths = {Feature.SEGMENT_MEANS: states, Feature.TYPE_COUNTS: 2 * types}
+    return widths | ({Feature.TAGGER_SCORES: len(tagger.tagging.traits)} if tagger.tagging.traits else {})
+
+
+def tag(
+    tagger: ModelFile | None,
+    corpus: Corpus,
+    documents: Sequence[Document],
+    given: Sequence[Sequence[Element] | None] = (),
+) -> Tagged:
+    """An essay's `given` elements are rated, and keep their offsets. Without a tagger, no essay has any."""
+    if tagger is None:
+        return Tagged([()] * len(corpus))
+    inputs = segment_inputs(corpus, tagger.tokenizer)
+    features = in_batches(lambda batch: _outputs(tagger, batch), inputs, _BATCH)
+    offsets, lengths = token_offsets(corpus, inputs["tokens"], documents), inputs["segments"]
+    essays = enumerate(zip(features.pop("segments"), given or repeat(None), strict=False))
+    elements = [_elements(tagger, segments, lengths[at], offsets[at], known) for at, (segments, known) in essays]
+    return Tagged(elements, features, paragraph_starts(corpus, inputs["tokens"], offsets))
+
+
+def _outputs(tagger: ModelFile, batch: Arrays) -> Arrays:
+    """A row an essay. That of "segments" is an object, which holds the outputs for its own."""
+    (segments, essays), lengths = network.tag(tagger, batch), batch["segments"]
+    # The tokens and the elements to be expected of each type, and of none.
+    weights = np.stack([lengths, segments["boundaries"][:, :, 0] * (lengths > 0)], axis=1)
+    counts = np.log1p(weights @ segments["types"]).reshape(len(lengths), -1).astype(np.float32)
+    sizes = enumerate(np.count_nonzero(lengths, axis=1).tolist())
+    own = [{name: values[at, :size] for name, values in segments.items()} for at, size in sizes]
+    return essays | {Feature.TYPE_COUNTS: counts, "segments": np.array(own, object)}
+
+
+def _elements(
+    tagger: ModelFile, segments: Arrays, lengths: np.ndarray, offsets: np.ndarray, given: Sequence[Element] | None
+) -> Sequence[Element]:
+    assert tagger.tagging is not None
+    types, thresholds = tagger.tagging.types, np.array([*tagger.tagging.thresholds.values()])
+    if given is None:
+        found = decoding.candidates(segments["types"][:, 1:], segments["boundaries"][:, 0], lengths)
+        spans = np.array(decoding.chosen(found, thresholds), np.int64).reshape(-1, 3)
+        spans = np.column_stack([offsets_of(lengths)[spans[:, :2]], spans[:, 2] + 1])
+        rows = np.column_stack([spans[:, 2] - 1, offsets[spans[:, 0], 0], offsets[spans[:, 1] - 1, 1]])
+        given = [Element(types[kind], start, end) for kind, start, end in rows.tolist()]
+    else:
+        spans = token_spans(given, offsets, types)
+    if not tagger.tagging.rates:
+        return [Element(*element[:3]) for element in given]
+    probabilities = network.effectiveness(tagger, segments["ratings"], lengths, spans).tolist()
+    return [Element(*element[:3], tuple(row)) for element, row in zip(given, probabilities, strict=True)]

@@ -1,0 +1,115 @@
+"""Training a tagger, from files to `tagger.h5`."""
+
+from dataclasses import dataclass, field, replace
+
+import numpy as np
+
+from nea_disco.backend import building
+from nea_disco.config import DEFAULT_SEED, PathLike, TaggerConfig
+from nea_disco.data.corpus import NO_ESSAYS, Ints
+from nea_disco.errors import InputError
+from nea_disco.evaluation.findings import Figures
+from nea_disco.evaluation.spans import effectiveness_figures, span_figures
+from nea_disco.io import files, metadata, model_file
+from nea_disco.io.essays import Layout, read_essays
+from nea_disco.io.problems import Problems
+from nea_disco.io.rubric import Rubric
+from nea_disco.models.inference import restored_encoder, set_layer_weights
+from nea_disco.progress import log
+from nea_disco.report import page, runs
+from nea_disco.report.spans import spans_section
+from nea_disco.runtime.network import segment_layers
+from nea_disco.training import start
+from nea_disco.training.fingerprints import job_record, layout_record
+from nea_disco.training.labelled import LabelledEssays, labelled_essays
+from nea_disco.training.run import Run
+from nea_disco.training.tagger_trainer import TaggerTrainer
+
+_FILES = ("essays", "spans", "effectiveness", "dev", "test", "encoder", "embeddings")
+
+
+@dataclass(frozen=True)
+class TaggerJob:
+    """What the user asks of `train-tagger`. The tables of spans are for the essays of all three files."""
+
+    essays: PathLike
+    spans: PathLike
+    effectiveness: PathLike | None = None
+    dev: PathLike | None = None
+    test: PathLike | None = None
+    encoder: PathLike | None = None
+    embeddings: PathLike | None = None
+    rubric: Rubric | None = None
+    layout: Layout = field(default_factory=Layout)
+    skip_bad_rows: bool = False
+
+
+def train_tagger(job: TaggerJob, config: TaggerConfig, run: Run, seed: int = DEFAULT_SEED) -> Figures:
+    """Gives the report's figures. There are none on a worker that is not the chief, or if the run had finished."""
+    start.check_one_start(job.encoder, job.embeddings)
+    record = job_record("train-tagger", job, *_FILES) | {"layout": layout_record(job.layout)}
+    if run.is_done(record := record | {"recipe": metadata.to_json(config), "seed": seed}):
+        return {}
+    problems = Problems(job.skip_bad_rows)
+    data, train, dev, test = _read(job, config, problems, seed)
+    trainer = _trainer(job, config, data, train, run, seed)
+    start.note_licence(trainer.encoder.licence)
+    log.info(f"{job.essays}: training on {len(train):,} essays, with {len(dev):,} for development.")
+    run.begin(record)
+    run.note_left_out(problems)
+    trainer.train(train, dev, config.schedule, run)
+    which, measured = ("test", test) if job.test else ("development", dev)
+    figures = run.write(lambda: _write_results(run, trainer, which, measured.tolist(), problems))
+    run.finish(not_made=[])
+    return figures or {}
+
+
+def _read(
+    job: TaggerJob, config: TaggerConfig, problems: Problems, seed: int
+) -> tuple[LabelledEssays, Ints, Ints, Ints]:
+    """The essays, and the numbers of those for training, development and the test."""
+    paths = job.essays, job.dev, job.test
+    essays = [read_essays(path, job.layout) for path in paths if path]
+    data, numbers = labelled_essays(essays, job.spans, job.effectiveness, job.rubric, problems)
+    train, dev, test = (numbers.pop(0) if path else NO_ESSAYS for path in paths)
+    if not job.dev:
+        if len(with_spans := [essay for essay in train if data.elements[essay]]) < 2:
+            raise InputError(f"{job.spans}: only one essay has spans. A tagger needs one more, for development.")
+        count = int(np.clip(round(len(with_spans) * config.dev_share), 1, config.most_dev_essays))
+        dev = np.sort(np.random.default_rng(seed).permutation(with_spans)[:count])
+    return data, np.setdiff1d(train, dev), dev, test
+
+
+def _trainer(
+    job: TaggerJob, config: TaggerConfig, data: LabelledEssays, train: Ints, run: Run, seed: int
+) -> TaggerTrainer:
+    """A tagger to start from brings every layer but those for labels other than its own."""
+    saved = model_file.read_start(job.encoder) if job.encoder else None
+    if saved and saved.tagging:
+        (states, ratings), layers = saved.heads["rating_segment"][0].shape, len(segment_layers(saved))
+        config = replace(config, units=states // 2, layers=layers, rating_units=ratings)
+    with building(seed), run.cluster.strategy.scope():
+        if saved:
+            encoder = restored_encoder(saved)
+        else:
+            tokenizer = start.new_tokenizer(corpus := data.corpus.only(train), config.encoder)
+            encoder = start.new_encoder(corpus, tokenizer, config.encoder, job.embeddings, seed)
+        trainer = TaggerTrainer(encoder, data, config, seed)
+    if saved and (old := saved.tagging):
+        new = ["types", "rating_span"] * (old.types != data.types) + ["scores"] * (old.traits != trainer.spec.traits)
+        set_layer_weights(trainer.tagger, {name: arrays for name, arrays in saved.heads.items() if name not in new})
+    return trainer
+
+
+def _write_results(run: Run, trainer: TaggerTrainer, which: str, essays: list[int], problems: Problems) -> Figures:
+    data = trainer.data
+    trainer.save(run.folder / "tagger.h5")
+    texts = [data.documents[essay].raw for essay in essays]
+    true, rated = ([elements[essay] for essay in essays] for elements in (data.elements, data.rated))
+    found = {"measured_on": which, **span_figures(texts, true, trainer.tagged(essays))}
+    found["effectiveness"] = effectiveness_figures(rated, trainer.tagged(essays, rated))
+    about = f"Measured on {found['essays']:,} {which} essays."
+    sections = [spans_section(found), *runs.training_section(run.history), runs.left_out_section(problems)]
+    page.write_report(run.folder, "A tagger", about, sections)
+    files.write_json(run.folder / "metrics.json", found)
+    return found
