@@ -87,10 +87,10 @@ def test_sure_probabilities_decode_to_their_own_spans(runs):
 
 
 def test_a_span_is_given_if_its_chance_of_a_match_passes_its_threshold():
-    # Whole, it is exact at 0.5 x 0.8. Its first three quarters, exact as often, match it too.
-    found = decoding.candidates(np.full((2, 1), 0.8), np.array([1, 0.5]), np.array([6, 2]))
+    # Whole, it is exact at 0.4 x 0.8. Its first three quarters, exact at 0.6 x 0.8, match it too.
+    found = decoding.candidates(np.full((2, 1), 0.8), np.array([1, 0.6]), np.array([6, 2]))
     assert dict(zip(zip(found.first, found.last, strict=True), found.matching[:, 0], strict=True)) == pytest.approx(
-        {(0, 1): 0.8, (0, 2): 0.8, (1, 2): 0.4}
+        {(0, 1): 0.8, (0, 2): 0.8, (1, 2): 0.48}
     )
     assert [len(decoding.chosen(found, np.array([threshold]))) for threshold in (0.3, 0.7, 0.9)] == [2, 1, 0]
 

@@ -81,10 +81,10 @@ def read_labels(
         raise InputError(
             f"{spans}: the spans have {len(found):,} types. Check their column, or give {_MOST_TYPES} at most."
         )
-    if effectiveness:
+    if effectiveness is not None:
         rows = read_spans(effectiveness, ids, texts, problems, types or found)
     rated = [row for row in rows if row.element.probabilities]
-    if effectiveness and not rated:
+    if effectiveness is not None and not rated:
         raise InputError(
             f'{effectiveness}: no span is rated in a column "effectiveness", as one of: {", ".join(EFFECTIVENESS)}.'
         )

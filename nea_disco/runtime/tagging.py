@@ -79,13 +79,12 @@ def _elements(
     types, thresholds = tagger.tagging.types, np.array([*tagger.tagging.thresholds.values()])
     if given is None:
         found = decoding.candidates(segments["types"][:, 1:], segments["boundaries"][:, 0], lengths)
-        spans = np.array(decoding.chosen(found, thresholds), np.int64).reshape(-1, 3)
-        spans = np.column_stack([offsets_of(lengths)[spans[:, :2]], spans[:, 2] + 1])
-        rows = np.column_stack([spans[:, 2] - 1, offsets[spans[:, 0], 0], offsets[spans[:, 1] - 1, 1]])
+        first, last, kinds = np.array(decoding.chosen(found, thresholds), np.int64).reshape(-1, 3).T
+        places = offsets_of(lengths)
+        rows = np.column_stack([kinds, offsets[places[first], 0], offsets[places[last] - 1, 1]])
         given = [Element(types[kind], start, end) for kind, start, end in rows.tolist()]
-    else:
-        spans = token_spans(given, offsets, types)
     if not tagger.tagging.rates:
         return [Element(*element[:3]) for element in given]
+    spans = token_spans(given, offsets, types)
     probabilities = network.effectiveness(tagger, segments["ratings"], lengths, spans).tolist()
     return [Element(*element[:3], tuple(row)) for element, row in zip(given, probabilities, strict=True)]
