@@ -66,6 +66,9 @@ def main() -> None:
         score = partial(cost, [*NEA_DISCO, "score", many, "--model", args.model])
         peer = partial(cost, [sys.executable, Path(args.peer, "bin/score.py"), many, "--model", args.model])
         _compare(f"`score` on {len(texts):,} essays", score, Path(args.peer).name, peer)
+        for name, *flags in (["tag"], ["score", "--model", "argument"]):
+            reading = partial(cost, [*NEA_DISCO, name, many, *flags])
+            _compare(f"`{' '.join([name, *flags])}` on the same", reading, "a plain `score`", score)
     _compare_analysis(texts[:_ANALYSED])
 
 

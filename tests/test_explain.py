@@ -10,10 +10,10 @@ from nea_disco import Scorer, Tagger
 from nea_disco.evaluation.explanation import explanation, link_strengths
 from nea_disco.evaluation.probes.robustness import planted_figures
 from nea_disco.inference import load_scorer, load_tagger
-from nea_disco.pretrained import ARGUMENT
 from nea_disco.io.model_file import ModelFile
 from nea_disco.models.encoder import build_encoder
 from nea_disco.models.inference import layer_weights
+from nea_disco.pretrained import ARGUMENT
 from nea_disco.runtime.flags import SHORT
 from nea_disco.runtime.predictor import Context, Predictor
 from nea_disco.text.document import Document
