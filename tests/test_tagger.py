@@ -228,7 +228,7 @@ def test_an_essay_alone_gets_the_spans_that_it_gets_in_a_crowd():
 
 
 def test_a_file_of_the_wrong_kind_is_named_as_such(own, trained):
-    with pytest.raises(ModelFileError, match="from train-scorer. Give a tagger.h5"):
+    with pytest.raises(ModelFileError, match=r"from train-scorer\. Give a tagger\.h5"):
         Tagger.load(trained.model)
     assert "which takes this file as its encoder" in run("score", TEST, "--model", own[0] / "tagger.h5").err
 
