@@ -13,7 +13,7 @@ from benchmarks.persuade import HOLISTIC, Persuade
 from nea_disco import Scorer, Tagger
 from nea_disco.evaluation.bootstrap import Draws, Sample, estimate
 from nea_disco.evaluation.measures import Moments, length_measures
-from nea_disco.evaluation.spans import by_essay_sample, f1_scores, span_counts
+from nea_disco.evaluation.spans import by_essay_sample, f1_scores, log_losses, span_counts
 from nea_disco.text.elements import ARGUMENT_STRENGTH, DISCOURSE_TYPES, EFFECTIVENESS, Element
 
 _SPAN = ["essay_id", "discourse_type", "start", "end"]
@@ -54,7 +54,7 @@ def print_log_losses(corpus: Persuade, tagger: Tagger, essays: pd.DataFrame) -> 
         "the prior": training.value_counts(normalize=True)[list(EFFECTIVENESS)].to_numpy(),
     }
     is_given = rated.effectiveness.to_numpy()[:, None] == np.array(EFFECTIVENESS)
-    losses = [-np.log((is_given * values).sum(axis=1)) for values in chances.values()]
+    losses = [log_losses(is_given, values) for values in chances.values()]
     _, *means = by_essay_sample(rated.essay_id.to_numpy()).means(*losses)
     _print(f"Effectiveness log loss, {len(rated):,} spans", dict(zip(chances, means, strict=True)))
 

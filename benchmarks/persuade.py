@@ -7,6 +7,7 @@ from pathlib import Path
 
 import pandas as pd
 
+from benchmarks.teacher import estimated_ratings
 from nea_disco.text.elements import ARGUMENT_STRENGTH, EFFECTIVENESS
 
 HOLISTIC = "holistic"
@@ -32,15 +33,18 @@ class Persuade:
         return essays.rename(columns={"prompt_name": "prompt_id"})
 
     def write(self, folder: Path, splits: Collection[str], prompts: Collection[str] | None = None) -> list[object]:
-        """A file named for each split, of these prompts or of all. Gives the flags for the tables of their spans."""
+        """A file named for each split, of these prompts or of all. Gives the flags for the tables of their spans.
+
+        Training essays that people did not rate get the teacher's ratings.
+        """
         essays = self.essays[self.essays.split.isin(splits)]
         essays = essays if prompts is None else essays[essays.prompt_id.isin(prompts)]
         folder.mkdir(parents=True, exist_ok=True)
         for split, part in essays.groupby("split"):
             part.to_csv(folder / f"{split}.csv", index=False)
-        for name in ("elements", "effectiveness"):
-            (spans := self.table(name))[spans.essay_id.isin(essays.essay_id)].to_csv(
-                folder / f"{name}.csv", index=False
-            )
+        elements, rated = (self.table(name).merge(essays[["essay_id"]]) for name in ("elements", "effectiveness"))
+        elements.to_csv(folder / "elements.csv", index=False)
+        estimated = estimated_ratings(essays[essays.split == "train"], rated, elements)
+        pd.concat([rated, estimated]).to_csv(folder / "effectiveness.csv", index=False)
         # One essay's rated spans overlap.
         return ["--spans", folder / "elements.csv", "--effectiveness", folder / "effectiveness.csv", "--skip-bad-rows"]

@@ -162,20 +162,24 @@ class ScorerConfig:
 
 @dataclass(frozen=True)
 class TaggerConfig:
-    """`encoder` is for a tagger with no pre-training. The weights are those of the losses, beside the types' of 1."""
+    """`encoder` is for a tagger with no pre-training. The weights are those of the losses, beside the types' of 1.
+
+    The model is the mean of those that end each epoch, from that of `average_from`.
+    """
 
     encoder: EncoderConfig = EncoderConfig()
     units: int = 128
     layers: int = 2
     rating_units: int = 64
-    dropout: float = 0.25
-    word_dropout: float = 0.08
+    dropout: float = 0.3
+    word_dropout: float = 0.15
     boundary_weight: float = 1.5
-    effectiveness_weight: float = 0.15
+    effectiveness_weight: float = 0.25
     score_weight: float = 3.0
+    average_from: int = 2
     dev_share: float = 0.1
     most_dev_essays: int = 1000
-    schedule: Schedule = Schedule(epochs=14, learning_rate=0.003, batch_size=16, dropout=0.15)
+    schedule: Schedule = Schedule(epochs=10, learning_rate=0.003, batch_size=16, dropout=0.2)
 
 
 Config = TypeVar("Config", PretrainConfig, ScorerConfig)

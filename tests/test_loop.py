@@ -1,4 +1,5 @@
 import json
+from dataclasses import replace
 
 import numpy as np
 import pytest
@@ -106,3 +107,22 @@ def test_a_bad_tf_config_gets_a_clear_error(tmp_path, monkeypatch, config):
     monkeypatch.setenv("TF_CONFIG", config if isinstance(config, str) else json.dumps(config))
     result = run("pretrain", TRAIN, "--out", tmp_path)
     assert (result.status, "does not name a cluster" in result.err) == (1, True)
+
+
+@pytest.mark.parametrize("cut_after", [1, 2, 3])
+def test_averaging_keeps_the_mean_of_the_later_epochs_even_if_the_run_is_cut(tmp_path, cut_after):
+    seen = []
+
+    def train(model, most_epochs):
+        def validate(epoch):
+            seen.append(model.get_weights()[0])
+            return {"dev_loss": epoch}
+
+        with Run(tmp_path, resume=True) as folder:
+            folder.begin({})
+            fit(replace(task(model, validate), average_from=2, most_epochs=most_epochs), Schedule(4, 0.1), folder)
+        return model.get_weights()[0]
+
+    train(linear(), cut_after)
+    np.testing.assert_allclose(train(linear(), 4), np.mean(seen[1:], axis=0), atol=1e-6)
+    assert len(seen) == 4

@@ -205,3 +205,13 @@ def test_ratings_may_be_in_a_table_of_their_own():
     )
     with pytest.raises(InputError, match="is none of: Ineffective, Adequate, Effective"):
         read_labels(spans, rated.assign(effectiveness="good"), ["a"], column(TEST, "text")[:1], STRICT)
+
+
+def test_a_span_with_no_rating_may_have_probabilities_or_counts_of_raters():
+    spans = pd.DataFrame({"essay_id": "a", "discourse_type": "Claim", "start": [0, 12, 33], "end": [11, 31, 45]})
+    spans = spans.assign(effectiveness=["Adequate", "", ""], ineffective=[1, 0.2, ""], adequate=[0, 0.8, 1])
+    [rated] = read_labels(spans.assign(effective=[0, 0, 3]), None, ["a"], [TEXT], STRICT)[1]
+    assert [element.probabilities for element in rated] == [(0, 1, 0), (0.2, 0.8, 0), (0, 0.25, 0.75)]
+    for bad in ("many", -1):
+        with pytest.raises(InputError, match="must be probabilities or counts"):
+            read_labels(spans.assign(effective=bad), None, ["a"], [TEXT], STRICT)

@@ -30,7 +30,7 @@ from nea_disco.runtime import network
 from nea_disco.text.document import Document
 from nea_disco.text.elements import DISCOURSE_TYPES, Element
 from nea_disco.training.start import new_tokenizer
-from nea_disco.training.tagger_trainer import tagging_losses, word_dropout
+from nea_disco.training.tagger_trainer import tagging_losses, temperature, word_dropout
 from nea_disco.training.updates import Updater
 
 COLUMNS = [
@@ -316,3 +316,9 @@ def test_the_shipped_tagger_agrees_with_people_on_development_essays():
     sides = [side.groupby("essay_id")[COLUMNS[1:4]] for side in (spans, Tagger.load().tag(texts))]
     elements = [[[Element(*row) for row in side.get_group(name).to_numpy()] for name in texts.index] for side in sides]
     assert span_figures(texts.tolist(), *elements)["f1"] > 0.6
+
+
+@pytest.mark.parametrize("sharpened", [0.7, 1, 1.5])
+def test_the_temperature_undoes_logits_that_are_too_sure_or_not_sure_enough(sharpened):
+    logits = np.random.default_rng(0).normal(size=(50, 3))
+    assert temperature(softmax(logits, 1), softmax(logits * sharpened, 1)) == pytest.approx(sharpened, rel=0.02)

@@ -75,11 +75,18 @@ def effectiveness_figures(true: Elements, predicted: Elements) -> Figures | None
     essays = np.repeat(np.arange(len(true)), list(map(len, true)))
     if not len(essays):
         return None
-    ratings, chances = (np.array([one.probabilities for row in side for one in row]) for side in (true, predicted))
-    given = {"log_loss": np.sum(ratings * chances, axis=1), "prior": ratings @ ratings.mean(axis=0)}
-    losses = (-np.log(np.maximum(values, _LEAST_PROBABILITY)) for values in given.values())
-    _, *means = by_essay_sample(essays).means(*losses)
+    ratings = rating_rows(true)
+    given = {"log_loss": rating_rows(predicted), "prior": ratings.mean(axis=0)}
+    _, *means = by_essay_sample(essays).means(*(log_losses(ratings, chances) for chances in given.values()))
     return {"spans": len(essays), **figures_of(dict(zip(given, means, strict=True)))}
+
+
+def rating_rows(elements: Elements) -> np.ndarray:
+    return np.array([element.probabilities for own in elements for element in own])
+
+
+def log_losses(ratings: np.ndarray, chances: np.ndarray) -> np.ndarray:
+    return np.asarray(-np.sum(ratings * np.log(np.maximum(chances, _LEAST_PROBABILITY)), axis=1))
 
 
 def by_essay_sample(essays: np.ndarray) -> Sample:

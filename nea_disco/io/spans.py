@@ -24,6 +24,7 @@ _COLUMNS: dict[str, names.Names] = {
     "end": [["end"], ["discourse_end"]],
     "text": [["discourse_text"]],
     "effectiveness": [["effectiveness"], ["discourse_effectiveness"]],
+    **{level: [[level]] for level in EFFECTIVENESS},
 }
 _NEEDED = ("essay_id", "discourse_type", "start", "end")
 # PERSUADE 2.0 has rows for the text between the elements.
@@ -133,7 +134,7 @@ class _Reader:
             raise BadRow(f'the span from {start} to {end} is outside essay "{name[:60]}", of {len(text)} characters')
         if not text[start:end].strip():
             raise BadRow(f"the span from {start} to {end} holds no text")
-        rating = _rating(cells["effectiveness"]) if self.as_labels else ()
+        rating = (_rating(cells["effectiveness"]) or _soft_rating(cells)) if self.as_labels else ()
         return essays[0], Element(self._type(cells["discourse_type"]), start, end, rating)
 
     def _type(self, cell: str) -> str:
@@ -156,6 +157,16 @@ def _rating(cell: str) -> tuple[float, ...]:
     if cell and not any(rating):
         raise BadRow(f'the effectiveness "{cell[:40]}" is none of: {", ".join(EFFECTIVENESS)}')
     return rating if cell else ()
+
+
+def _soft_rating(cells: dict[str, str]) -> tuple[float, ...]:
+    """From a column for each level, with its probability or its count of raters."""
+    if not any(given := [cells[level] for level in EFFECTIVENESS]):
+        return ()
+    shares = [value for cell in given if (value := number(cell or "0")) is not None and value >= 0]
+    if len(shares) < len(given) or not sum(shares):
+        raise BadRow(f"{', '.join(EFFECTIVENESS)} must be probabilities or counts, and are: {', '.join(given)[:60]}")
+    return tuple(share / sum(shares) for share in shares)
 
 
 def _located(quoted: str, text: str, start: int, end: int) -> tuple[int, int]:

@@ -13,6 +13,7 @@ from nea_disco.report.plots import Lines, lines
 History = Mapping[str, Sequence[Mapping[str, float]]]
 
 _ORDER = ("essays", "pairwise", "single", "named", "shape_pairwise", "shape_single")
+_BEST_IS_KEPT = "The epoch that did best on the development essays is kept."
 _TITLES = {"named": "Kind named", "shape_pairwise": "Shape-only pairwise", "shape_single": "Shape-only single"}
 
 
@@ -22,7 +23,7 @@ def history_table(history: History) -> Table:
     return Table("training", "Each epoch", header, [[row.get(name, "") for name in header] for row in rows]).fold()
 
 
-def training_section(history: History) -> Iterator[Section]:
+def training_section(history: History, note: str = _BEST_IS_KEPT) -> Iterator[Section]:
     table, plots = history_table(history), []
     chosen_by = {"dev_qwk": "Development QWK"} if "dev_qwk" in table.header else {"dev_loss": "Development loss"}
     for name, title in {"loss": "Training loss", **chosen_by}.items():
@@ -32,7 +33,6 @@ def training_section(history: History) -> Iterator[Section]:
                 series[stage.partition(",")[0]].append(points)
         plots += [lines(title, "Epoch", title, series)] if series else []
     if table.rows:
-        note = "The epoch that did best on the development essays is kept."
         yield Section("Training curves", [note], [*plots, table])
 
 

@@ -35,6 +35,7 @@ class Task:
     may_keep_start: whether the starting weights compete with the trained ones.
     first_epoch: the number by which the first epoch goes. The starting weights have the one before it.
     most_epochs: where to stop, if before the schedule's end.
+    average_from: if given, what is kept is not the best epoch's weights, but their mean from this epoch to the last.
     """
 
     name: str
@@ -46,6 +47,7 @@ class Task:
     may_keep_start: bool = False
     first_epoch: int = 1
     most_epochs: float = math.inf
+    average_from: int | None = None
 
 
 def learning_rate(schedule: Schedule, done: float) -> float:
@@ -90,7 +92,10 @@ class _Fit:
             self._end_epoch(self.state.loss_sum / len(batches), number)
         self.run.record(self.task.name, self.state.history)
         self.task.model.set_weights(self.best_weights)
-        log.info(f"{self.task.name}: keeping the weights of epoch {self.state.best['epoch']}.")
+        kept = f"weights of epoch {self.state.best['epoch']}"
+        if averaged := self._averaged_epochs():
+            kept = f"mean weights of the last {averaged} epochs" if averaged > 1 else "last weights"
+        log.info(f"{self.task.name}: keeping the {kept}.")
         return self.state.best
 
     def _train(self, batches: Batches, number: int) -> None:
@@ -114,11 +119,17 @@ class _Fit:
         row = {"epoch": number, "loss": loss, **self.run.cluster.told(lambda: self.task.validate(number))}
         self._check_finite(row.get("dev_loss", 0), number)
         self.state = Progress(self.state.epoch + 1, updates=self.state.updates, history=[*self.state.history, row])
-        if self.state.best is row:
+        if count := self._averaged_epochs():
+            pairs = zip(self.best_weights, self.task.model.get_weights(), strict=True)
+            self.best_weights = [mean * (1 - 1 / count) + new / count for mean, new in pairs]
+        elif self.state.best is row:
             self.best_weights = self.task.model.get_weights()
         self._checkpoint()
         self.run.record(self.task.name, self.state.history)
         self._report(row)
+
+    def _averaged_epochs(self) -> int:
+        return max(self.state.epoch - self.task.average_from, 0) if self.task.average_from else 0
 
     def _checkpoint(self) -> None:
         if not self.state.history:

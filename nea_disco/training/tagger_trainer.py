@@ -1,9 +1,10 @@
-"""Training one tagger on labelled essays: its labels, its losses for the training loop, and its thresholds."""
+"""Training one tagger on labelled essays: its labels, its losses for the training loop, and its calibration."""
 
 from collections.abc import Sequence
 from dataclasses import replace
 
 import numpy as np
+from sklearn.preprocessing import normalize
 
 from nea_disco.backend import keras, tf
 from nea_disco.config import PathLike, Schedule, TaggerConfig
@@ -12,7 +13,7 @@ from nea_disco.data.corpus import Ints, Ragged
 from nea_disco.data.randomness import Stream, random_uniform
 from nea_disco.data.segments import segment_inputs, segment_labels, token_offsets, token_spans
 from nea_disco.evaluation.bootstrap import Sample
-from nea_disco.evaluation.spans import f1_scores, span_counts
+from nea_disco.evaluation.spans import f1_scores, log_losses, rating_rows, span_counts
 from nea_disco.io.files import write_bytes
 from nea_disco.io.metadata import TaggerSpec
 from nea_disco.io.model_file import ModelFile
@@ -29,6 +30,7 @@ from nea_disco.training.run import Run
 # For a type that the development essays have too few of to tell.
 _USUAL_THRESHOLD, _FEWEST_SPANS = 0.3, 30
 _LEAST_THRESHOLD = 0.1
+_TEMPERATURES = np.geomspace(0.5, 2, 71)
 # Those of PERSUADE's essays. Dividing by them makes each loss about a mean, whatever a batch holds.
 _USUAL_SEGMENTS, _USUAL_SPANS = 45, 9
 _TERMS = ("types", "boundaries", "effectiveness", "scores")
@@ -65,6 +67,7 @@ class TaggerTrainer:
     def train(self, train: Ints, dev: Ints, schedule: Schedule, run: Run) -> None:
         fit(self._task(train, dev, schedule.batch_size), schedule, run)
         self._fit_thresholds(dev)
+        self._fit_temperature(dev)
 
     def _task(self, train: Ints, dev: Ints, size: int) -> Task:
         config = self.config
@@ -83,7 +86,7 @@ class TaggerTrainer:
             terms = {f"dev_{name}": float(value) for name, value in zip(_TERMS, losses, strict=True) if value}
             return {"dev_loss": float(losses @ weights), **terms}
 
-        return Task("tagger", self.tagger, epoch, loss, validate, self.save)
+        return Task("tagger", self.tagger, epoch, loss, validate, self.save, average_from=config.average_from)
 
     def _fit_thresholds(self, dev: Ints) -> None:
         """One more span raises F1 if its chance of a match is above half of F1 (Lipton et al. 2014)."""
@@ -95,6 +98,14 @@ class TaggerTrainer:
         by_type = zip(self.data.types, counts[0].sum(axis=1), f1_scores(counts, Sample.plain(len(essays))), strict=True)
         fitted = {name: max(float(f1) / 2, _LEAST_THRESHOLD) for name, spans, [f1] in by_type if spans >= _FEWEST_SPANS}
         self.spec = replace(self.spec, thresholds=self.spec.thresholds | fitted)
+
+    def _fit_temperature(self, dev: Ints) -> None:
+        """A network is too sure of its ratings, and one divisor of the logits mends most of that (Guo et al. 2017)."""
+        essays = [essay for essay in dev.tolist() if self.data.rated[essay]]
+        if sum(map(len, rated := [self.data.rated[essay] for essay in essays])) >= _FEWEST_SPANS:
+            divisor = temperature(*map(rating_rows, (rated, self.tagged(essays, rated))))
+            layer = self.tagger.get_layer("effectiveness")
+            layer.set_weights([weights / divisor for weights in layer.get_weights()])
 
     def tagged(self, essays: list[int], given: Sequence[Sequence[Element]] = ()) -> Sequence[Sequence[Element]]:
         """What `tag` will give."""
@@ -108,6 +119,15 @@ class TaggerTrainer:
 
     def save(self, path: PathLike) -> None:
         write_bytes(path, self.model_file().to_bytes())
+
+
+def temperature(ratings: np.ndarray, chances: np.ndarray) -> float:
+    """The divisor of the logits that gives the least log loss."""
+
+    def loss(divisor: float) -> float:
+        return float(log_losses(ratings, normalize(chances ** (1 / divisor), "l1")).mean())
+
+    return float(min(_TEMPERATURES, key=loss))
 
 
 def word_dropout(tokens: tf.Tensor, seeds: tf.Tensor, rate: float) -> tf.Tensor:

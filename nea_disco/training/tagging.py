@@ -109,7 +109,8 @@ def _write_results(run: Run, trainer: TaggerTrainer, which: str, essays: list[in
     found = {"measured_on": which, **span_figures(texts, true, trainer.tagged(essays))}
     found["effectiveness"] = effectiveness_figures(rated, trainer.tagged(essays, rated))
     about = f"Measured on {found['essays']:,} {which} essays."
-    sections = [spans_section(found), *runs.training_section(run.history), runs.left_out_section(problems)]
+    kept = f"The tagger is the mean of the models from epoch {trainer.config.average_from} to the last."
+    sections = [spans_section(found), *runs.training_section(run.history, kept), runs.left_out_section(problems)]
     page.write_report(run.folder, "A tagger", about, sections)
     files.write_json(run.folder / "metrics.json", found)
     return found
