@@ -1,7 +1,7 @@
 """Estimated effectiveness for the spans that nobody rated, for a tagger to learn from.
 
-Only a quarter of PERSUADE's essays are rated, and a tagger soon knows those by heart. This linear model does not, and it
-sees what a tagger cannot: the essay's prompt, and people's holistic score.
+Only a quarter of PERSUADE's essays are rated, and a tagger soon knows those by heart. This linear model does not, and
+it sees what a tagger cannot: the essay's prompt, and people's holistic score.
 """
 
 import numpy as np

@@ -171,15 +171,15 @@ class TaggerConfig:
     units: int = 128
     layers: int = 2
     rating_units: int = 64
-    dropout: float = 0.3
-    word_dropout: float = 0.15
+    dropout: float = 0.25
+    word_dropout: float = 0.1
     boundary_weight: float = 1.5
     effectiveness_weight: float = 0.25
     score_weight: float = 3.0
     average_from: int = 2
     dev_share: float = 0.1
     most_dev_essays: int = 1000
-    schedule: Schedule = Schedule(epochs=10, learning_rate=0.003, batch_size=16, dropout=0.2)
+    schedule: Schedule = Schedule(epochs=10, learning_rate=0.003, batch_size=16, dropout=0.15)
 
 
 Config = TypeVar("Config", PretrainConfig, ScorerConfig)

@@ -91,6 +91,8 @@ def _trainer(
     with building(seed), run.cluster.strategy.scope():
         if saved:
             encoder = restored_encoder(saved)
+            # Tuning pre-trained word vectors only helps it to learn the essays by heart.
+            encoder.network.get_layer("embedding").trainable = False
         else:
             tokenizer = start.new_tokenizer(corpus := data.corpus.only(train), config.encoder)
             encoder = start.new_encoder(corpus, tokenizer, config.encoder, job.embeddings, seed)
