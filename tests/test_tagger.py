@@ -30,7 +30,7 @@ from nea_disco.runtime import network
 from nea_disco.text.document import Document
 from nea_disco.text.elements import DISCOURSE_TYPES, Element
 from nea_disco.training.start import new_tokenizer
-from nea_disco.training.tagger_trainer import tagging_losses, temperature, word_dropout
+from nea_disco.training.tagger_trainer import calibration, tagging_losses, word_dropout
 from nea_disco.training.updates import Updater
 
 COLUMNS = [
@@ -319,6 +319,7 @@ def test_the_shipped_tagger_agrees_with_people_on_development_essays():
 
 
 @pytest.mark.parametrize("sharpened", [0.7, 1, 1.5])
-def test_the_temperature_undoes_logits_that_are_too_sure_or_not_sure_enough(sharpened):
-    logits = np.random.default_rng(0).normal(size=(50, 3))
-    assert temperature(softmax(logits, 1), softmax(logits * sharpened, 1)) == pytest.approx(sharpened, rel=0.02)
+def test_calibration_undoes_logits_that_are_too_sure_or_lean_to_one_side(sharpened):
+    logits = np.random.default_rng(0).normal(size=(3000, 3))
+    gain, shifts = calibration(softmax(logits, 1), softmax(sharpened * (logits + np.array([0.4, 0, -0.4])), 1))
+    assert [gain, *shifts] == pytest.approx([1 / sharpened, -0.4, 0, 0.4], abs=0.01)

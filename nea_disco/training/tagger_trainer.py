@@ -4,7 +4,8 @@ from collections.abc import Sequence
 from dataclasses import replace
 
 import numpy as np
-from sklearn.preprocessing import normalize
+from scipy.optimize import minimize
+from scipy.special import softmax
 
 from nea_disco.backend import keras, tf
 from nea_disco.config import PathLike, Schedule, TaggerConfig
@@ -30,7 +31,6 @@ from nea_disco.training.run import Run
 # For a type that the development essays have too few of to tell.
 _USUAL_THRESHOLD, _FEWEST_SPANS = 0.3, 30
 _LEAST_THRESHOLD = 0.1
-_TEMPERATURES = np.geomspace(0.5, 2, 71)
 # Those of PERSUADE's essays. Dividing by them makes each loss about a mean, whatever a batch holds.
 _USUAL_SEGMENTS, _USUAL_SPANS = 45, 9
 _TERMS = ("types", "boundaries", "effectiveness", "scores")
@@ -67,7 +67,7 @@ class TaggerTrainer:
     def train(self, train: Ints, dev: Ints, schedule: Schedule, run: Run) -> None:
         fit(self._task(train, dev, schedule.batch_size), schedule, run)
         self._fit_thresholds(dev)
-        self._fit_temperature(dev)
+        self._calibrate_ratings(dev)
 
     def _task(self, train: Ints, dev: Ints, size: int) -> Task:
         config = self.config
@@ -99,13 +99,12 @@ class TaggerTrainer:
         fitted = {name: max(float(f1) / 2, _LEAST_THRESHOLD) for name, spans, [f1] in by_type if spans >= _FEWEST_SPANS}
         self.spec = replace(self.spec, thresholds=self.spec.thresholds | fitted)
 
-    def _fit_temperature(self, dev: Ints) -> None:
-        """A network is too sure of its ratings, and one divisor of the logits mends most of that (Guo et al. 2017)."""
+    def _calibrate_ratings(self, dev: Ints) -> None:
         essays = [essay for essay in dev.tolist() if self.data.rated[essay]]
         if sum(map(len, rated := [self.data.rated[essay] for essay in essays])) >= _FEWEST_SPANS:
-            divisor = temperature(*map(rating_rows, (rated, self.tagged(essays, rated))))
-            layer = self.tagger.get_layer("effectiveness")
-            layer.set_weights([weights / divisor for weights in layer.get_weights()])
+            gain, shifts = calibration(*map(rating_rows, (rated, self.tagged(essays, rated))))
+            kernel, bias = (layer := self.tagger.get_layer("effectiveness")).get_weights()
+            layer.set_weights([gain * kernel, gain * bias + shifts])
 
     def tagged(self, essays: list[int], given: Sequence[Sequence[Element]] = ()) -> Sequence[Sequence[Element]]:
         """What `tag` will give."""
@@ -121,13 +120,19 @@ class TaggerTrainer:
         write_bytes(path, self.model_file().to_bytes())
 
 
-def temperature(ratings: np.ndarray, chances: np.ndarray) -> float:
-    """The divisor of the logits that gives the least log loss."""
+def calibration(ratings: np.ndarray, chances: np.ndarray) -> tuple[float, np.ndarray]:
+    """A multiplier of the logits and a shift for each, of least log loss (after Guo et al. 2017).
 
-    def loss(divisor: float) -> float:
-        return float(log_losses(ratings, normalize(chances ** (1 / divisor), "l1")).mean())
+    A standard normal prior keeps the changes small where there are few ratings.
+    """
+    logits = np.log(np.maximum(chances, np.finfo(np.float32).tiny))
 
-    return float(min(_TEMPERATURES, key=loss))
+    def loss(changes: np.ndarray) -> float:
+        changed = softmax((1 + changes[0]) * logits + changes[1:], axis=1)
+        return float(log_losses(ratings, changed).sum() + changes @ changes / 2)
+
+    changes = minimize(loss, np.zeros(1 + len(EFFECTIVENESS))).x
+    return 1 + float(changes[0]), changes[1:]
 
 
 def word_dropout(tokens: tf.Tensor, seeds: tf.Tensor, rate: float) -> tf.Tensor:
