@@ -17,6 +17,7 @@ from nea_disco.io.model_file import ModelFile
 from nea_disco.models.coherence import ERROR_DETECTION_LAYERS
 from nea_disco.models.encoder import TextEncoder, build_encoder, build_unidirectional_encoder
 from nea_disco.models.inference import restored_encoder
+from nea_disco.pretrained import ARGUMENT, ENCODER
 from nea_disco.progress import log
 from nea_disco.runtime.tagging import feature_widths
 from nea_disco.text.elements import DISCOURSE_TYPES
@@ -97,8 +98,11 @@ def build_trainer(
     system: System, data: ScoredEssays, split: Split, seed: int, run: Run, cache: EncoderCache | None = None
 ) -> ScorerTrainer:
     saved = model_file.read_start(system.encoder) if system.encoder else None
-    tagger = _tagger(system, saved)
-    spec = _spec(system, data, split, saved)
+    tagger, widths = _tagger(system, saved), feature_widths(saved) if saved and saved.tagging else {}
+    if system.encoder == ARGUMENT and not system.freeze_encoder:
+        # An encoder that is tuned runs beside the tagger's anyway, and this one also has an error-detection head.
+        saved = model_file.read_start(ENCODER)
+    spec = replace(_spec(system, data, split, saved), tagger_features=widths)
     with building(seed), run.cluster.strategy.scope():
         encoder = restored_encoder(saved) if saved else _untrained(system, data, split, seed)
         encoder = replace(encoder, licence=joint_licence(saved, tagger))
@@ -149,8 +153,7 @@ def _spec(system: System, data: ScoredEssays, split: Split, start: ModelFile | N
     uses_prompts = data.prompts is not None and (system.pfe_by_rules or system.prompt_encoder)
     order_traits = adversarial_traits(system.recipe, split)
     spec = ScorerSpec(split.scales, head, rules, system.prompt_encoder, uses_prompts, order_traits)
-    widths = feature_widths(start) if start and start.tagging else {}
-    return replace(spec, pfe_tagger=bool(system.pfe_tagger), tagger_features=widths)
+    return replace(spec, pfe_tagger=bool(system.pfe_tagger))
 
 
 def _untrained(system: System, data: ScoredEssays, split: Split, seed: int) -> TextEncoder:
