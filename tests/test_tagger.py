@@ -18,6 +18,7 @@ from nea_disco import EssayRegressor, InputError, ModelFileError, Scorer, Tagger
 from nea_disco.backend import tf
 from nea_disco.config import EncoderConfig, TaggerConfig
 from nea_disco.data.corpus import analyse
+from nea_disco.data.overlap import type_overlap
 from nea_disco.data.segments import segment_inputs
 from nea_disco.evaluation.spans import span_figures
 from nea_disco.io.metadata import TaggerSpec
@@ -323,3 +324,12 @@ def test_calibration_undoes_logits_that_are_too_sure_or_lean_to_one_side(sharpen
     logits = np.random.default_rng(0).normal(size=(3000, 3))
     gain, shifts = calibration(softmax(logits, 1), softmax(sharpened * (logits + np.array([0.4, 0, -0.4])), 1))
     assert [gain, *shifts] == pytest.approx([1 / sharpened, -0.4, 0, 0.4], abs=0.01)
+
+
+def test_a_types_overlap_is_that_of_its_words_and_their_vectors_with_the_rest():
+    tokenizer, texts = read_model(ARGUMENT, "tagger").tokenizer, ["Venus planet Venus car", "Venus planet car driver"]
+    vectors = np.zeros((len(tokenizer.vocabulary), 2))
+    vectors[tokenizer.ids(["Venus", "planet", "car", "driver"])] = [[1, 0], [1, 0], [0, 1], [0, 1]]
+    found = type_overlap(analyse(map(Document, texts)), tokenizer, vectors, np.array([0, 0, 2, 2] * 2), 3)
+    half = 0.5**0.5
+    np.testing.assert_allclose(found, [[half, 0, half, half, 0, half], [0] * 6], atol=0.01)

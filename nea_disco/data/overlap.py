@@ -11,6 +11,7 @@ from nea_disco.text.tokenizer import UNKNOWN, Tokenizer
 OVERLAP_MEASURES = 5
 # So many of a vocabulary's first words say nothing of a text's topic.
 COMMONEST = 100
+_ZIPF_SHIFT = 10
 
 # A word is a repeat if it lies in a run of this many that the essay has had before.
 _RUN = 8
@@ -71,21 +72,9 @@ def _has_paragraph_twice(corpus: Corpus) -> np.ndarray:
 def relatedness(corpus: Corpus, tokenizer: Tokenizer) -> np.ndarray:
     """Three columns: how related the least related paragraph is to the rest of its essay, the same as a share of the
     essay's mean, and how much of the essay lies in paragraphs well below that mean.
-
-    Relatedness is the cosine between the square roots of the counts of words, less the vocabulary's commonest.
     """
-    lower = [word.lower() for word in corpus.words]
-    stems = np.unique([word[:_STEM_LETTERS] for word in lower], return_inverse=True)[1]
-    ranks = tokenizer.ids(lower)
-    is_content = (~corpus.is_mark & ((ranks > COMMONEST) | (ranks == UNKNOWN)))[corpus.tokens]
-    essay_of, size = _owners(corpus.essay_offsets), len(lower)
-    places = _owners(corpus.sentence_offsets[corpus.paragraph_offsets])[is_content]
-    keys, counts = np.unique(places * size + stems[corpus.tokens[is_content]], return_counts=True)
-    paragraphs, in_essay = keys // size, np.unique(essay_of[keys // size] * size + keys % size, return_inverse=True)[1]
-    elsewhere = np.bincount(in_essay, counts)[in_essay] - counts
-    weights = None, counts, np.sqrt(counts * elsewhere)
-    kinds, words, shared = (np.bincount(paragraphs, weight, len(essay_of)) for weight in weights)
-    cosines = shared / np.sqrt(np.maximum(words * (np.bincount(essay_of, words)[essay_of] - words), 1))
+    essay_of, paragraphs = _owners(corpus.essay_offsets), _owners(corpus.sentence_offsets[corpus.paragraph_offsets])
+    cosines, kinds = _cosines(corpus, tokenizer, paragraphs, essay_of)
 
     def mean(values: np.ndarray) -> np.ndarray:
         return np.asarray(np.bincount(essay_of, values * kinds) / np.maximum(np.bincount(essay_of, kinds), 1))
@@ -96,3 +85,41 @@ def relatedness(corpus: Corpus, tokenizer: Tokenizer) -> np.ndarray:
     # A lone paragraph has nothing to stray from.
     astray = mean(np.maximum(1 - (cosines + _FLOOR) / (_STRAY * usual[essay_of] + _FLOOR), 0))
     return np.column_stack([least, (least + _FLOOR) / (usual + _FLOOR), astray])
+
+
+def type_overlap(corpus: Corpus, tokenizer: Tokenizer, word_vectors: np.ndarray, types: Ints, count: int) -> np.ndarray:
+    """How related the tokens of each of `count` `types` are to the rest of their essay: by their words, and by the
+    cosine between the sums of those words' vectors. Evidence on another topic has little of either.
+    """
+    parts, ids = _owners(corpus.word_numbers().offsets) * count + types, tokenizer.ids(corpus.words)
+    by_words, _ = _cosines(corpus, tokenizer, parts, np.repeat(np.arange(len(corpus)), count))
+    # Centred on the mean of a text's words, whose frequencies follow Zipf's law.
+    vectors = word_vectors[ids] - np.average(word_vectors, 0, 1 / (np.arange(len(word_vectors)) + _ZIPF_SHIFT))
+    vectors = _unit(vectors).astype(np.float32) * (ids > COMMONEST)[:, None]
+    by_part = np.split(
+        corpus.tokens[np.argsort(parts, kind="stable")], np.cumsum(np.bincount(parts, minlength=len(by_words)))[:-1]
+    )
+    sums = np.array([vectors[tokens].sum(axis=0) for tokens in by_part], np.float64).reshape(len(corpus), count, -1)
+    by_vectors = np.sum(_unit(sums) * _unit(sums.sum(axis=1, keepdims=True) - sums), axis=2)
+    return np.hstack([np.sqrt(by_words).reshape(-1, count), by_vectors], dtype=np.float32)
+
+
+def _unit(vectors: np.ndarray) -> np.ndarray:
+    return np.asarray(vectors / np.maximum(np.linalg.norm(vectors, axis=-1, keepdims=True), 1e-6))
+
+
+def _cosines(corpus: Corpus, tokenizer: Tokenizer, parts: Ints, essay_of: Ints) -> tuple[np.ndarray, np.ndarray]:
+    """Each part's relatedness to the rest of its essay, and its number of distinct words. `parts` are the tokens'.
+
+    Relatedness is the cosine between the square roots of the counts of words, less the vocabulary's commonest.
+    """
+    lower = [word.lower() for word in corpus.words]
+    stems = np.unique([word[:_STEM_LETTERS] for word in lower], return_inverse=True)[1]
+    ranks, size = tokenizer.ids(lower), len(lower)
+    is_content = (~corpus.is_mark & ((ranks > COMMONEST) | (ranks == UNKNOWN)))[corpus.tokens]
+    keys, counts = np.unique(parts[is_content] * size + stems[corpus.tokens[is_content]], return_counts=True)
+    owners, in_essay = keys // size, np.unique(essay_of[keys // size] * size + keys % size, return_inverse=True)[1]
+    elsewhere = np.bincount(in_essay, counts)[in_essay] - counts
+    weights = None, counts, np.sqrt(counts * elsewhere)
+    kinds, words, shared = (np.bincount(owners, weight, len(essay_of)) for weight in weights)
+    return shared / np.sqrt(np.maximum(words * (np.bincount(essay_of, words)[essay_of] - words), 1)), kinds

@@ -63,6 +63,7 @@ class Feature(StrEnum):
     # From a tagger
     SEGMENT_MEANS = "segment_means"
     TYPE_COUNTS = "type_counts"
+    TYPE_OVERLAP = "type_overlap"
     TAGGER_SCORES = "tagger_scores"
 
 

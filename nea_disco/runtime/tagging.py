@@ -9,12 +9,14 @@ import numpy as np
 from nea_disco.data.corpus import Corpus, Ragged, offsets_of
 from nea_disco.data.features import function_ids
 from nea_disco.data.inputs import Arrays, Inputs, in_batches
+from nea_disco.data.overlap import type_overlap
 from nea_disco.data.segments import paragraph_starts, segment_inputs, token_offsets, token_spans
 from nea_disco.io.metadata import Feature, ScorerSpec
 from nea_disco.io.model_file import ModelFile
 from nea_disco.runtime import decoding, network
 from nea_disco.text.document import Document
 from nea_disco.text.elements import Element, paragraph_functions
+from nea_disco.text.tokenizer import PARAGRAPH
 
 _BATCH = 48
 
@@ -41,7 +43,8 @@ def feature_widths(tagger: ModelFile) -> dict[Feature, int]:
     assert tagger.tagging is not None
     states, types = tagger.heads["types"][0].shape
     widths = {Feature.SEGMENT_MEANS: states, Feature.TYPE_COUNTS: 2 * types}
-    return widths | ({Feature.TAGGER_SCORES: len(tagger.tagging.traits)} if tagger.tagging.traits else {})
+    widths |= {Feature.TAGGER_SCORES: len(tagger.tagging.traits)} if tagger.tagging.traits else {}
+    return widths | {Feature.TYPE_OVERLAP: 2 * types}
 
 
 def tag(
@@ -56,6 +59,11 @@ def tag(
     inputs = segment_inputs(corpus, tagger.tokenizer)
     features = in_batches(lambda batch: _outputs(tagger, batch), inputs, _BATCH)
     offsets, lengths = token_offsets(corpus, inputs["tokens"], documents), inputs["segments"]
+    chances = np.concatenate([segments["types"] for segments in features["segments"]])
+    types = np.repeat(chances.argmax(axis=1), lengths.values)[inputs["tokens"].values != PARAGRAPH]
+    features[Feature.TYPE_OVERLAP] = type_overlap(
+        corpus, tagger.tokenizer, tagger.word_vectors, types, chances.shape[1]
+    )
     essays = enumerate(zip(features.pop("segments"), given or repeat(None), strict=False))
     elements = [_elements(tagger, segments, lengths[at], offsets[at], known) for at, (segments, known) in essays]
     return Tagged(elements, features, paragraph_starts(corpus, inputs["tokens"], offsets))

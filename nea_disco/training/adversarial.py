@@ -44,8 +44,17 @@ _AIMS = {
     "evidence removed": (400, 0.3, 0.2),
     "evidence swapped": (1000, 0.7, 0.5),
 }
+# For traits of the argument. A tagger already marks a shuffle down, so the budget goes to what it does not see.
+_ARGUMENT_AIMS = {
+    **dict.fromkeys(TRAINING_ATTACKS, (200, 0.1, 0.02)),
+    "foreign paragraph": (1000, 0.4, 0.07),
+    "evidence removed": (400, 0.3, 0.15),
+    "evidence swapped": (2000, 0.7, 0.5),
+}
 # The most that the correction's mean square on unseen real essays may be, as a share of the human scores' variance.
 BUDGET = 0.01
+# Weak real evidence can look like foreign evidence, so marking the latter down costs more.
+_ARGUMENT_BUDGET = 0.03
 # A few unseen essays usually understate that, as most of it comes from rare ones. From so few, it is doubled.
 _FEW_UNSEEN = 20
 
@@ -114,16 +123,18 @@ def fit_adversarial_head(model: keras.Model, saved: ModelFile, data: ScoredEssay
     scores, features = read([data.documents[essay] for essay in essays], essays)
     seen = len(essays) - round(len(essays) * _UNSEEN_SHARE)
     parsed, attacks = [data.documents[essay].sentence_texts() for essay in essays[:seen]], []
-    makers = {name: partial(attacked, name, parsed[: _AIMS[name][0]], seed) for name in TRAINING_ATTACKS}
+    is_argument = spec.tagger_features and not _ORDER_NAMES.search(names)
+    aims, budget = (_ARGUMENT_AIMS, _ARGUMENT_BUDGET) if is_argument else (_AIMS, BUDGET)
+    makers = {name: partial(attacked, name, parsed[: aims[name][0]], seed) for name in TRAINING_ATTACKS}
     for name in EVIDENCE_ATTACKS if spec.tagger_features else ():
-        chosen, elements = essays[:seen][: _AIMS[name][0]], data.tagged(saved.tagger).elements
+        chosen, elements = essays[:seen][: aims[name][0]], data.tagged(saved.tagger).elements
         arguments = [Argument(data.documents[essay].raw, elements[essay]) for essay in chosen]
         makers[name] = partial(evidence_attacked, name, arguments, seed)
     for name in progress(makers, "Attacks", unit="attack"):
         if len(rows := np.array(list(texts := makers[name]()), np.int64)):
             lowered, attacked_features = read(list(map(Document, texts.values())), essays[rows])
-            attacks.append(AttackSet(rows, attacked_features, scores[rows] - lowered, *_AIMS[name][1:]))
-    (*hidden, kernel, bias), kept = adversarial_weights(features[:seen], features[seen:], attacks)
+            attacks.append(AttackSet(rows, attacked_features, scores[rows] - lowered, *aims[name][1:]))
+    (*hidden, kernel, bias), kept = adversarial_weights(features[:seen], features[seen:], attacks, budget)
     spread = np.eye(len(spec.scales.traits))[traits]
     layers = hidden, [kernel @ spread, bias @ spread], [np.diag((kept * deviations) @ spread)]
     for name, weights in zip(ADVERSARIAL_LAYERS, layers, strict=True):
@@ -133,11 +144,11 @@ def fit_adversarial_head(model: keras.Model, saved: ModelFile, data: ScoredEssay
 
 
 def adversarial_weights(
-    real: np.ndarray, unseen: np.ndarray, attacks: Sequence[AttackSet]
+    real: np.ndarray, unseen: np.ndarray, attacks: Sequence[AttackSet], budget: float = BUDGET
 ) -> tuple[list[np.ndarray], np.ndarray]:
     """The kernel and bias of the hidden layer and of the output's, and the share of the correction that is kept.
 
-    Scores are in deviations of the human scores, a column a trait. All is kept unless `unseen` passes `BUDGET`.
+    Scores are in deviations of the human scores, a column a trait. All is kept unless `unseen` passes the `budget`.
     """
     centre, spread = real.mean(axis=0), real.std(axis=0)
     gains = 1 / np.maximum(spread, max(np.median(spread) / 4, 1e-3)) / len(spread) ** 0.5
@@ -147,7 +158,7 @@ def adversarial_weights(
     with tf.device("CPU"):
         weights = _solved(real, attacked, attacks)
         cost = np.mean(np.square(_correction(weights, unseen)), axis=0)
-    kept = np.sqrt(BUDGET / np.maximum(cost * (1 + _FEW_UNSEEN / len(unseen)), BUDGET))
+    kept = np.sqrt(budget / np.maximum(cost * (1 + _FEW_UNSEEN / len(unseen)), budget))
     hidden, thresholds, penalties, linear, offset = weights
     hidden, linear = _HIDDEN_GAIN * gains[:, None] * hidden, _LINEAR_GAIN * gains[:, None] * linear
     output = np.vstack([linear, -np.exp(penalties)]), offset - centre @ linear

@@ -31,7 +31,7 @@ _STATE_WEIGHT = 0.33
 _RATE_WEIGHTS = np.tile(np.r_[np.full(len(ErrorType), 4.0), 36.0], 2)
 _DISTINCT_WEIGHT = 25.0
 _BRANCH_WEIGHT = 16.0
-# Likewise, for each of a tagger's counts and scores.
+# Likewise, for each of a tagger's counts, overlaps and scores.
 _COUNT_WEIGHT, _SCORE_WEIGHT = 2.0, 25.0
 # The least spread that the branches are taken to have. With one prompt there is none, and dividing by rounding noise
 # would send the score of any other prompt off the scale.
@@ -79,6 +79,7 @@ _GAINS: dict[str, Callable[[np.ndarray], np.ndarray]] = {
     Feature.DISTINCT_WORDS: lambda spreads: _DISTINCT_WEIGHT**0.5 / np.maximum(spreads, 0.1),
     Feature.SEGMENT_MEANS: _state_gains,
     Feature.TYPE_COUNTS: lambda spreads: _COUNT_WEIGHT**0.5 / np.maximum(spreads, 0.1),
+    Feature.TYPE_OVERLAP: lambda spreads: _COUNT_WEIGHT**0.5 / np.maximum(spreads, 0.1),
     Feature.TAGGER_SCORES: lambda spreads: _SCORE_WEIGHT**0.5 / np.maximum(spreads, 0.05),
 }
 
