@@ -86,9 +86,12 @@ def main() -> None:
     parser.add_argument("--split", choices=("dev", "test"), default="dev")
     parser.add_argument("--model", default="argument", help="a scorer that carries a tagger (default: the shipped one)")
     parser.add_argument("--left-out", type=Path, metavar="DIR", help="train a tagger here, without four of the prompts")
+    parser.add_argument("--tables", type=Path, metavar="DIR", help="write the split's tables here, for probe")
     args = parser.parse_args()
     corpus, tagger = Persuade(args.corpora), Tagger.load(args.model)
     essays, true = corpus.essays[corpus.essays.split == args.split], corpus.table("elements")
+    if args.tables:
+        corpus.write(args.tables, [args.split])
     print("| Measure | System | Value | Less the first |\n|---|---|---|---|")
     _print("Span F1", {"nea-disco": span_f1(tagger, essays, true)})
     if args.left_out:

@@ -44,7 +44,8 @@ class Persuade:
             part.to_csv(folder / f"{split}.csv", index=False)
         elements, rated = (self.table(name).merge(essays[["essay_id"]]) for name in ("elements", "effectiveness"))
         elements.to_csv(folder / "elements.csv", index=False)
-        estimated = estimated_ratings(essays[essays.split == "train"], rated, elements)
-        pd.concat([rated, estimated]).to_csv(folder / "effectiveness.csv", index=False)
+        if "train" in splits:
+            rated = pd.concat([rated, estimated_ratings(essays[essays.split == "train"], rated, elements)])
+        rated.to_csv(folder / "effectiveness.csv", index=False)
         # One essay's rated spans overlap.
         return ["--spans", folder / "elements.csv", "--effectiveness", folder / "effectiveness.csv", "--skip-bad-rows"]
