@@ -62,7 +62,7 @@ class Document:
         """For each character of the clean text but its spaces, in order, the start and end of what it came from."""
         raw = self._without_markup()
         if unicodedata.is_normalized("NFC", raw) and not RESIZED.search(raw):
-            return _visible(normalised(raw))[:, None] + np.arange(2)
+            return np.asarray(np.add.outer(_visible(normalised(raw)), np.arange(2)))
         return np.array(list(_origins(raw)), np.int64).reshape(-1, 2)
 
     def origin(self, place: int) -> list[int]:
