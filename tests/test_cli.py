@@ -112,7 +112,7 @@ def test_one_kind_of_model_is_not_taken_for_the_other(pretrained, trained):
     ("change", "message"),
     [
         (lambda file: file.attrs.clear(), "not a nea-disco model"),
-        (lambda file: file.attrs.update(nea_disco_format="2"), "newer release"),
+        (lambda file: file.attrs.update(nea_disco_format="3"), "newer release"),
         (lambda file: file.attrs.update(vocabulary='["a"]'), "damaged"),
         (lambda file: file.attrs.update(head="{}"), "damaged"),
         (lambda file: file.pop("head_weights/scores"), "damaged"),
