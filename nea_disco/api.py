@@ -131,7 +131,7 @@ class Scorer(_Picklable):
         prompt_ids: Iterable[str | int] | str | int | None = None,
         score_type: str = SCORE_TYPES[0],
     ) -> pd.DataFrame:
-        """One row a text: a column a trait, then `flags`. A Series or DataFrame keeps its index.
+        """One row a text: a column a trait, any `<trait>_level`, then `flags`. A Series or DataFrame keeps its index.
 
         `prompts` holds one prompt a text, or is one string for them all. So does `prompt_ids`, which a scorer needs
         if it has a scale for each prompt. A DataFrame or a `Path` may bring both as columns.
@@ -146,7 +146,9 @@ class Scorer(_Picklable):
         drift.warn()
         table = pd.DataFrame(score_rows(predictions).reshape(-1, len(self.traits)), columns=self.traits)
         table.index = _index(texts, essays, len(documents))
-        return table.assign(flags=[prediction.flag_names for prediction in predictions])
+        return table.assign(
+            **self._predictor.levels(predictions), flags=[prediction.flag_names for prediction in predictions]
+        )
 
     def _contexts(self, essays: reader.Essays | None, count: int, prompts: object, prompt_ids: object) -> list[Context]:
         asked = groups = None
@@ -213,7 +215,8 @@ def _index(texts: Texts, essays: reader.Essays | None, count: int) -> pd.Index:
 def _filled(texts: Texts) -> list[Document]:
     if isinstance(texts, pd.DataFrame | os.PathLike):
         return list(reader.essay_documents([texts]))
-    return reader.documents_of(texts, "texts")
+    # Strings go to an encoder as they go to its exported tokenizer: cleaned, and no more.
+    return reader.documents_of(texts, "texts", read=Document)
 
 
 def _one_a_text(given: object, name: str, count: int, read: Callable[[Any], list[Any]]) -> list[Any] | None:

@@ -5,6 +5,7 @@ default on its class.
 """
 
 import os
+from collections.abc import Callable
 from dataclasses import replace
 from functools import cached_property
 from numbers import Integral, Real
@@ -27,6 +28,7 @@ from nea_disco.evaluation.bootstrap import Sample
 from nea_disco.evaluation.measures import agreement
 from nea_disco.inference import load_encoder
 from nea_disco.io import files, problems
+from nea_disco.io.cells import document_of
 from nea_disco.io.essays import documents_of, read_essays
 from nea_disco.io.scales import ONE_GROUP, Scale, Scales, inferred_scale, parse_scale
 from nea_disco.models.export import model_bytes
@@ -176,7 +178,7 @@ class EssayVectorizer(TransformerMixin, _OverTexts):
 
     def transform(self, X: Any) -> NDArray[np.float32]:
         check_is_fitted(self)
-        return self._model.encode([document.text for document in _documents(X)[0]])
+        return self._model.encode([document.text for document in _documents(X, read=Document)[0]])
 
     def get_feature_names_out(self, input_features: Any = None) -> NDArray[np.object_]:
         check_is_fitted(self)
@@ -209,7 +211,10 @@ def _path(name: str, value: object) -> PathLike | None:
 
 
 def _documents(
-    X: Any, prompts_needed_by: str | None = None, any_prompts: bool = False
+    X: Any,
+    prompts_needed_by: str | None = None,
+    any_prompts: bool = False,
+    read: Callable[[str], Document] = document_of,
 ) -> tuple[list[Document], list[str] | None]:
     """The essays, and the prompts if they are needed, or if `any_prompts` will do and each essay has one."""
     if getattr(X, "ndim", 1) == 2 and X.shape[1] == 1:
@@ -222,7 +227,7 @@ def _documents(
         return essays.documents, prompts if all(prompts) else None
     if prompts_needed_by:
         raise InputError(f'{prompts_needed_by} needs X to be a DataFrame with the columns "text" and "prompt".')
-    return documents_of(X, "X"), None
+    return documents_of(X, "X", read=read), None
 
 
 def _scores(values: ArrayLike, name: str, count: int | None = None) -> np.ndarray:

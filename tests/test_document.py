@@ -47,7 +47,7 @@ def test_markup_is_marked_and_moves_no_offset(row, paragraphs, markup):
     (document,) = read_essays(pd.DataFrame([row])).documents
     assert (document.raw, document.text) == (row["text"], "One two.\n\nThree.")
     assert as_typed(document.paragraphs) == paragraphs
-    assert [document.raw[start:end] for start, end, _ in document.markup] == markup
+    assert [document.raw[start:end] for start, end, *_ in document.markup] == markup
 
 
 @given(st.lists(st.sampled_from(BITS), max_size=30).map("".join) | st.text())

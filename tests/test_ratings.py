@@ -23,7 +23,8 @@ NAN = np.nan
 
 
 def rated(tmp_path, content, traits=(MARK,), scores=None, problems=None, **rubric):
-    layout = Layout(scores=scores and saved(tmp_path, "scores.csv", scores))
+    wanted = [trait.name for trait in traits]
+    layout = Layout(scores=scores and saved(tmp_path, "scores.csv", scores), wanted=wanted)
     essays = read_essays(saved(tmp_path, "a.csv", content), layout)
     return rated_files([essays], Rubric(traits, **rubric), problems or Problems())[0]
 
@@ -201,7 +202,7 @@ def test_score_gives_a_row_for_every_essay(trained, tmp_path):
     command = ["score", saved(tmp_path, "in.zip", zipped(files)), "--prompts", prompts, "--model", trained.model]
     assert "in.zip/3.docx: no text can be read" in run(*command).err
     succeed(*command, "--skip-bad-rows", "--out", tmp_path / "s.xlsx")
-    found = pd.read_excel(tmp_path / "s.xlsx")
+    found = pd.read_excel(tmp_path / "s.xlsx", engine="openpyxl")
     assert found["flags"].fillna("").tolist() == ["", "empty", "unreadable", "short;unknown-words"]
     assert found["content"].isna().tolist() == [False, True, True, False]
     assert found["content"][0] == pytest.approx(
@@ -233,3 +234,73 @@ def test_check_shows_what_was_understood(tmp_path):
     facts += ["scale 2.5:4:0.5", 'row 5, column "ID": the id "2" is repeated', 'row 6, column "Mark": score "x"']
     assert (result.status, [fact for fact in facts if fact not in result.out]) == (1, [])
     assert '"cohesion" (1:5:0.5)' in succeed("check", TRAIN).out
+
+
+@pytest.mark.parametrize(
+    ("cells", "expected"),
+    [
+        (["4 / 5", "2/5", "3,5 / 5,00", "1 out of 5", "5"], [4, 2, 3.5, 1, 5]),
+        (["70%", "85.5 %", "0%", "100"], [70, 85.5, 0, 100]),
+        (["4 pts", "N/A", "n/a", "-", "#N/A", "\u22121", "2 points"], [4, -1, 2]),
+    ],
+)
+def test_scores_as_teachers_write_them(tmp_path, cells, expected):
+    found = rated(tmp_path, "text;mark\n" + "".join(f"A.;{cell}\n" for cell in cells))
+    assert found.scores[:, 0].tolist() == expected
+
+
+def test_scores_out_of_different_totals_are_refused(tmp_path):
+    with pytest.raises(NeaDiscoError, match=r'row 3.*"8/10" is out of 10, and earlier ones are out of 5'):
+        rated(tmp_path, "text,mark\nA.,4/5\nB.,8/10\n")
+
+
+@pytest.mark.parametrize("slips", [["35"], ["-99"], ["-99"] * 8, ["45", "999", "-9"]])
+def test_a_slip_stops_training_unless_a_scale_or_skipping_settles_it(tmp_path, slips):
+    marks = ["3.5", *slips, *["1", "2.5", "3", "3", "4", "5"] * 2]
+    content = "text,mark\n" + "".join(f"A.,{mark}\n" for mark in marks)
+    with pytest.raises(NeaDiscoError, match=f"row 3.*score {slips[0]} is far from the others, which run from 1 to 5"):
+        rated(tmp_path, content)
+    assert rated(tmp_path, content, problems=Problems(skip=True)).scores.max() == 5
+    assert len(rated(tmp_path, content, scales=[Scale(-99, 999, 0)]).scores) == len(marks)
+    checked = run("check", tmp_path / "a.csv", "--score", "mark")
+    assert (checked.status, checked.out.count("is far from")) == (1, len(slips))
+
+
+@pytest.mark.parametrize(
+    "marks", [[0, 71, 80, 85, 92], [0, 0, 0, 0, 3], [1, 1, 2, 6, 4], [-3, 0, 0, 1, 3], [0.1, 0.1, 1]]
+)
+def test_the_ends_of_real_scales_are_no_slips(tmp_path, marks):
+    assert rated(tmp_path, "text,mark\n" + "".join(f"A.,{mark}\n" for mark in marks)).scores[:, 0].tolist() == marks
+
+
+def test_levels_are_told_apart_by_their_signs_and_not_by_case(tmp_path):
+    content = "text,mark\nA.,b+\nB.,B\u2212\nC., B \nD.,N/A\n"
+    assert rated(tmp_path, content, levels=["B-", "B", "B+"]).scores[:, 0].tolist() == [3, 1, 2]
+    with pytest.raises(NeaDiscoError, match=r'"b\+" is not a number.*--levels'):
+        rated(tmp_path, content)
+    with pytest.raises(NeaDiscoError, match=r'"b\+" is none of --levels B,A'):
+        rated(tmp_path, content, levels=["B", "A"])
+
+
+def test_labels_train_as_their_numbers_do_and_come_back_as_labels(tmp_path, pretrained):
+    levels, rows = ["Beginning", "Developing", "Proficient", "Advanced"], read_rows(TRAIN)
+    numbers = [min(int(float(row["cohesion"])), 4) for row in rows]
+    for name, marks, flags in (
+        ("numbers", numbers, ["--scale", "1:4:1"]),
+        ("labels", [levels[number - 1] for number in numbers], ["--levels", ",".join(levels)]),
+    ):
+        path = write_rows(
+            tmp_path / f"{name}.csv", [{**row, "mark": mark} for row, mark in zip(rows, marks, strict=True)]
+        )
+        quick = "--encoder", pretrained.encoder, "--freeze-encoder", "--epochs", 1, "--test", path
+        succeed("train-scorer", path, "--score", "mark", *flags, *quick, "--out", tmp_path / name)
+    by_numbers, by_labels = (Scorer.load(tmp_path / name / "scorer.h5").score(TEXTS) for name in ("numbers", "labels"))
+    np.testing.assert_allclose(by_labels["mark"], by_numbers["mark"], atol=1e-6)
+    expected = [levels[round(score) - 1] for score in by_numbers["mark"]]
+    succeed("score", TRAIN, "--model", tmp_path / "labels/scorer.h5", "--out", tmp_path / "scores.csv")
+    assert len(set(expected)) > 1
+    assert list(by_labels["mark_level"]) == column(tmp_path / "scores.csv", "mark_level") == expected
+    assert column(tmp_path / "labels/predictions.csv", "mark_level") == expected
+    table = saved(tmp_path, "both.csv", "human,machine\n" + "B,B\nA,A\nC,1.2\nA,B\n" * 3)
+    succeed("evaluate", table, "--human", "human", "--machine", "machine", "--levels", "C,B,A", "--out", tmp_path / "r")
+    assert "0.26" in (tmp_path / "r/metrics.json").read_text()

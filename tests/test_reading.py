@@ -2,12 +2,11 @@ import csv
 import gzip
 import io
 import json
+import re
 import sys
-import textwrap
 import unicodedata
 import zipfile
 
-import docx
 import openpyxl
 import pandas as pd
 import pytest
@@ -19,7 +18,6 @@ import nea_disco
 from nea_disco import NeaDiscoError
 from nea_disco.io import limits
 from nea_disco.io.essays import Layout, read_essays
-from nea_disco.io.writing import write_table
 from nea_disco.text.cleaning import clean
 
 HEADER = ["essay_id", "text", "mark"]
@@ -32,6 +30,7 @@ ROWS = [
 IDS, TEXTS = [row[0] for row in ROWS], [clean(row[1]) for row in ROWS]
 RECORDS = [dict(zip(HEADER, row, strict=True)) for row in ROWS]
 FRAME = pd.DataFrame(RECORDS)
+INDEXED = FRAME.set_index("essay_id").rename_axis(None)
 
 
 def delimited(rows=(HEADER, *ROWS), **dialect):
@@ -64,14 +63,21 @@ def zipped(files):
     return written(write)
 
 
-def word(text):
-    document = docx.Document()
-    document.sections[0].header.add_paragraph("Page header")
-    for paragraph in text.split("\n\n"):
-        runs = document.add_paragraph()
-        runs.add_run(paragraph[:3]).bold = True
-        runs.add_run(paragraph[3:])
-    return written(document.save)
+def open_document(kind, body, styles=""):
+    spaces = " ".join(f'xmlns:{name}="urn:{name}"' for name in ("office", "text", "table", "style", "fo", "draw"))
+    content = f"<office:document-content {spaces}><office:automatic-styles>{styles}</office:automatic-styles>"
+    content += f"<office:body><office:{kind}>{body}</office:{kind}></office:body></office:document-content>"
+    mimetype = f"application/vnd.oasis.opendocument.{kind}"
+    return zipped({"mimetype": mimetype, "content.xml": content, "META-INF/manifest.xml": "<manifest/>"})
+
+
+def open_sheet(rows):
+    def cell(text):
+        lines = "".join(f"<text:p>{line}</text:p>" for line in text.split("\n"))
+        return f'<table:table-cell office:value-type="string">{lines}</table:table-cell>'
+
+    body = "".join(f"<table:table-row>{''.join(map(cell, row))}</table:table-row>" for row in rows)
+    return open_document("spreadsheet", f'<table:table table:name="Essays">{body}</table:table>')
 
 
 def saved(folder, name, content):
@@ -93,6 +99,14 @@ FORMS = {
     "excel.txt": delimited(delimiter="\t").encode("utf-16"),
     "unmarked-be.csv": delimited().encode("utf-16-be"),
     "windows.csv": delimited().replace("'", "\u2019").encode("cp1252").replace(b"we go", b"we\x9dgo"),
+    "mac-roman.csv": delimited().replace("'", "\u2019").encode("mac_roman"),
+    "garbled.csv": delimited().replace("'", "\u2019").encode().decode("cp1252").encode().decode("cp1252"),
+    "two-encodings.csv": delimited().encode().replace(b"'", b"\x92"),
+    "totals.csv": delimited([HEADER, *ROWS, ["Total", "", "10.5"]]),
+    "ragged.csv": delimited([[*HEADER, "note"], [*ROWS[0], "x"], *ROWS[1:]]),
+    "qualtrics.xlsx": workbook(s=[["ResponseId", "text", "mark"], ["Response ID", "Write it.", "Score"], *ROWS]),
+    "plain.ods": open_sheet([HEADER, *ROWS]),
+    "table.xls": FRAME.to_html(index=False).replace("\\n\\n", "<p>").replace("\\t", " "),
     "decomposed.csv": unicodedata.normalize("NFD", delimited().replace("we go", "we\u00a0go")),
     "stray-nul.csv": delimited().replace("we go", "we\0go"),
     "drawn.csv": delimited(DRAWN, delimiter=";"),
@@ -107,6 +121,9 @@ FORMS = {
     "columns.json": FRAME.to_json(),
     "split.json": FRAME.to_json(orient="split"),
     "by-id.json": FRAME.set_index("essay_id").to_json(orient="index"),
+    **{f"index-{how}.json": INDEXED.to_json(orient=how) for how in ("columns", "split", "table")},
+    "index.parquet": written(INDEXED.to_parquet),
+    "named-index.parquet": written(INDEXED.rename_axis("student").to_parquet),
     "lines.jsonl": "\n\n".join(map(json.dumps, RECORDS)),
     "lines.json.gz": gzip.compress("\n".join(map(json.dumps, RECORDS)).encode("utf-16")),
     "plain.parquet": written(FRAME.to_parquet),
@@ -141,6 +158,47 @@ def test_dataframes_in_and_out(tmp_path):
     assert frame.to_dict("records") == [{"essay_id": "007", "text": "It's so.", "prompt": "Why?", "text_input": "x"}]
 
 
+def test_an_index_gives_the_ids_unless_it_only_counts_the_rows(tmp_path):
+    frame = pd.DataFrame({"text": ["One.", "Two."]})
+    for index, ids in ((pd.RangeIndex(101, 103, name="essay_id"), ["101", "102"]), (pd.RangeIndex(2), ["1", "2"])):
+        assert read_essays(saved(tmp_path, "a.parquet", written(frame.set_axis(index).to_parquet))).ids == ids
+        assert read_essays(saved(tmp_path, "a.json", frame.set_axis(index).to_json())).ids == ids
+    assert read_essays(INDEXED).ids == IDS
+
+
+@pytest.mark.parametrize(
+    ("tiers", "header"),
+    [
+        ([["id", "text", "mark", ""], ["", "", "Ann", "Bo"]], ["mark Ann", "mark Bo"]),
+        ([["id", "text", "Scores", ""], ["", "", "mark", "style"]], ["mark", "Scores style"]),
+        ([["", "", "Rater 1", "Rater 2"], ["id", "text", "mark", "mark"]], ["Rater 1 mark", "Rater 2 mark"]),
+        ([["", "", "Autumn term", ""], ["id", "text", "mark", "style"]], ["mark", "style"]),
+    ],
+)
+def test_a_header_of_two_rows(tmp_path, tiers, header):
+    rows = [*tiers, ["a", "Hi.", "1", "2"]]
+    for name, content in (("a.csv", delimited(rows)), ("a.xlsx", workbook(essays=rows))):
+        essays = read_essays(saved(tmp_path, name, content), Layout(wanted=["mark"]))
+        assert (essays.table.header, essays.ids) == (["id", "text", *header], ["a"])
+
+
+def test_the_user_hears_of_short_rows_repeated_ids_and_a_second_column_of_prose(tmp_path, caplog):
+    first, second = column(TEST, "text")[:2]
+    rows = [["id", "Response", "Draft", "note"], ["a", first + second, first, "x"], ["a", second + first, second]]
+    assert read_essays(saved(tmp_path, "a.csv", delimited(rows))).texts[0].startswith(first)
+    assert "row 3: 1 rows lack their last cells" in caplog.text
+    assert 'row 3 (id "a"): the id is repeated' in caplog.text
+    assert 'taken from column "Response", and not from "Draft"' in caplog.text
+
+
+@pytest.mark.parametrize("encoding", ["utf-8", "cp1252", "utf-16"])
+@pytest.mark.parametrize(
+    "text", ["a\u2019b", "5\u20ac \u2013 \u00bd", "the best\u2013and worst\u2122", "\u00bfQu\u00e9? S\u00ed"]
+)
+def test_a_few_marks_do_not_mislead_the_detection(tmp_path, encoding, text):
+    assert read_essays(saved(tmp_path, "a.csv", f"id,text\n{text},Hi.".encode(encoding))).ids == [text]
+
+
 def test_typed_ids_stay_as_they_are_shown(tmp_path):
     book = openpyxl.Workbook()
     for row in (["id", "text"], [7, "One._x000D_\nTwo."], [12.0, "Hi."]):
@@ -165,43 +223,6 @@ def test_a_late_windows_byte_decides_the_encoding(tmp_path):
 @pytest.mark.parametrize("content", ["text\nOne, two.\n\nThree.\n\n", 'text\n"One, two."\n""\nThree.\n'])
 def test_a_gap_in_the_only_column_is_an_empty_essay(tmp_path, content):
     assert read_essays(saved(tmp_path, "a.csv", content)).texts == ["One, two.", "", "Three."]
-
-
-@pytest.mark.parametrize("as_zip", [False, True])
-def test_documents(tmp_path, as_zip, caplog):
-    files = {
-        "essay10.txt": ROWS[0][1].replace("\n", "\r\n").encode("cp1252"),
-        "essay2.DOCX": word(ROWS[0][1]),
-        "a/same.txt": ROWS[2][1].encode("utf-16"),
-        "b/same.txt": b"",
-        "scan.pdf": b"%PDF-1.7",
-        "marks.csv": b"id,mark",
-        ".DS_Store": b"\0",
-        "~$say2.docx": b"\0",
-    }
-    for name, content in files.items():
-        saved(tmp_path, f"in/{name}", content)
-    essays = read_essays(saved(tmp_path, "in.zip", zipped(files)) if as_zip else tmp_path / "in")
-    assert essays.ids == ["a/same", "b/same", "essay2", "essay10", "scan"]
-    assert essays.texts == [TEXTS[2], "", TEXTS[0], TEXTS[0], ""]
-    assert [bool(fault) for fault in essays.faults] == [False] * 4 + [True]
-    assert essays.place(4).endswith("/scan.pdf")
-    assert "passing over 1 files that are not documents: marks.csv" in caplog.text
-
-
-@pytest.mark.parametrize(
-    "text", [ROWS[0][1], "Essay\n\nOne, two, three.\n\nFour, five, six.", "Essay, first draft\n\nYes."]
-)
-def test_one_document_is_one_essay(tmp_path, text):
-    for name, content in (("007.txt", text), ("007.docx", word(text))):
-        essays = read_essays(saved(tmp_path, name, content))
-        assert (essays.ids, essays.texts) == (["007"], [clean(text)])
-
-
-def test_tracked_changes_are_accepted(tmp_path):
-    runs = "<r><t>I </t></r><del><r><delText>hate</delText></r></del><ins><r><t>like</t></r></ins><r><t> it.</t></r>"
-    content = zipped({"word/document.xml": f"<document><body><p>{runs}</p></body></document>"})
-    assert read_essays(saved(tmp_path, "a.docx", content)).texts == ["I like it."]
 
 
 @pytest.mark.parametrize(
@@ -236,8 +257,8 @@ def test_prompts_join_by_the_essays_id_or_the_prompts(tmp_path, prompts):
 
 def test_damaged_ids_and_cut_cells_get_a_warning(tmp_path, caplog):
     read_essays(saved(tmp_path, "a.csv", f"id,text\n1.99E+11,Hi.\n1E5,{'a' * 32767}\n"))
-    assert '1 ids, such as "1.99E+11"' in caplog.text
-    assert "row 3: 1 essays fill an Excel cell" in caplog.text
+    assert 'row 2 (id "1.99E+11"): a spreadsheet seems to have taken the id' in caplog.text
+    assert 'row 3 (id "1E5"): the essay fills an Excel cell' in caplog.text
 
 
 ENTITIES = '<!DOCTYPE d [<!ENTITY a "aa">]><document><t>&a;</t></document>'
@@ -254,8 +275,10 @@ BAD_FILES = [
     ("a.csv", b"id,text\n1,Hi, there\n", "row 2: 3 cells under a header of 2"),
     ("a.csv", b"id,text,mark\n1,Hi,2\n2,Cut o", "row 3: 2 cells under a header of 3"),
     ("a.csv", b'id,text\n1,"Never closed\n2,Lost\n', "row 2: this is not valid CSV"),
-    ("a.csv", "text\n\u00e9\u00e9\n".encode() + b"\xe9\n", "line 3: the file is UTF-8 but for some bytes"),
-    ("a.csv", "text\nHi".encode("utf-16")[:-1], "the file is UTF-16 but for some bytes"),
+    ("a.csv", ("text\n" + "caf\u00e9 au lait\n" * 9999).encode() + b"\xe9\n", "is UTF-8 but for some bytes after line"),
+    ("a.csv", b"id,text,note\n1,An essay that is not quoted.\nIt has a second paragraph.,x\n", "row 2: .* run on"),
+    ("a.csv", b"id,name,text,note\n1,This essay has slipped to the left.,x\n", "row 2: 3 cells under a header of 4"),
+    ("a.csv", b"id,Answer,One,Two\n1,Yes," + b"a " * 30 + b"," + b"b " * 30, 'could be meant: "One", "Two"'),
     ("a.csv", b"\x89PNG\r\n\x1a\n\0\0\0\rIHDR", "this is not text"),
     ("a.csv.gz", gzip.compress(b"text\nHi\n" * 99)[:-9], "cut off or damaged"),
     ("a.json", b'[{"text": "Hi"},\n{"text": ', "line 2: this is not valid JSON"),
@@ -268,7 +291,9 @@ BAD_FILES = [
     ("a.xlsx", workbook(May=[HEADER, *ROWS], June=[HEADER, *ROWS]), 'which sheet to read, of "May", "June"'),
     ("a.xls", b"\xd0\xcf\x11\xe0\xa1\xb1\x1a\xe1", "an old office file"),
     ("a.parquet", FORMS["plain.parquet"][:-99], "cut off or damaged"),
-    ("a.pdf", b"%PDF-1.7", "Save it as .docx or .txt"),
+    ("a.pdf", b"%PDF-1.7", "the document is damaged"),
+    ("a.doc", b"\xd0\xcf\x11\xe0\xa1\xb1\x1a\xe1", "Save it as .docx"),
+    ("a.html", b"<div>" * 5000 + b"Hi.", "the HTML (is nested too deeply|cannot be read to its end)"),
     ("a.docx", zipped({"word/document.xml": ENTITIES}), "the document is damaged"),
     ("a.zip", zipped({"train.csv": "x", "test.csv": "y"}), "this holds train.csv, test.csv. Name one"),
     ("a.csv", b"text\n" + b"a" * 500_001, "row 2: 500,001 characters, which is more than the limit"),
@@ -297,14 +322,9 @@ def test_a_sheet_or_a_zips_file_can_be_named(tmp_path):
     assert_as_the_clean_file(read_essays(path / "in/train.csv"))
 
 
-def test_text_stays_text_in_a_workbook(tmp_path):
-    write_table(tmp_path / "a.xlsx", ["id", "mark"], [["007", 2.5], ["=1+1", float("nan")], ["#N/A\x01", 1.0]])
-    rows = list(openpyxl.load_workbook(tmp_path / "a.xlsx").active.iter_rows(min_row=2))
-    assert [(row[0].data_type, row[1].value) for row in rows] == [("s", 2.5), ("s", None), ("s", 1)]
-    assert read_essays(tmp_path / "a.xlsx", Layout(text_column="mark")).ids == ["007", "=1+1", "#N/A\x01"]
-
-
-CELLS = st.lists(st.sampled_from([*'ab,;\t"|\u00e9\u20ac', "\n", "\r\n", " ", "text", "NA"]), max_size=12).map("".join)
+CELLS = st.lists(st.sampled_from([*'ab,;\t"|\u00e9', " \u20ac", "\n", "\r\n", " ", "text", "NA"]), max_size=12).map(
+    "".join
+)
 
 
 @given(
@@ -334,16 +354,6 @@ def test_a_damaged_file_is_read_or_refused_with_our_error(tmp_path_factory, name
     assert name in outcome
 
 
-@pytest.mark.parametrize("width", [40, 72, 80, 120])
-@pytest.mark.parametrize(("indent", "between"), [("", "\n\n"), ("    ", "\n"), ("\t", "\r\n"), ("\u00a0\u00a0", "\n")])
-def test_hard_wrapped_paragraphs(width, indent, between):
-    for text in column(TEST, "text"):
-        lines = (
-            textwrap.fill(part, width, initial_indent=indent, break_on_hyphens=False) for part in text.split("\n\n")
-        )
-        assert clean(between.join(lines)) == clean(text.replace("\n\n", "\n")) == text
-
-
 @needs_data
 def test_asap_loads_as_pandas_reads_it_when_told_how():
     path = DATA / "asap/training_set_rel3.tsv.gz"
@@ -351,7 +361,7 @@ def test_asap_loads_as_pandas_reads_it_when_told_how():
     essays = read_essays(path)
     assert (len(essays.ids), essays.ids) == (12_978, list(expected["essay_id"]))
     assert essays.column("domain1_score", "") == list(expected["domain1_score"])
-    assert [text.split() for text in essays.texts] == [
-        clean(text.replace("\ufffd", " ")).split() for text in expected["essay"]
-    ]
+    pairs = zip(essays.texts, expected["essay"].str.replace("\ufffd", " "), strict=True)
+    repaired = [typed for text, typed in pairs if text.split() != clean(typed).split()]
+    assert all(re.search("[\u00e2\u00c2\u00c3]|&\\w+;", typed) for typed in repaired)
     assert {prompt for prompt, text in zip(expected["essay_set"], essays.texts, strict=True) if "\n" in text} == {"2"}

@@ -67,3 +67,13 @@ def test_a_word_borrows_from_another_case(tmp_path):
 def test_bad_vectors(tmp_path, content, message):
     with pytest.raises(NeaDiscoError, match=message):
         read_word_vectors(saved(tmp_path, "v.txt", content), {"cat", "dog"})
+
+
+@pytest.mark.parametrize("first", ["\x1b", "\x00", "a\x08b"])
+@pytest.mark.parametrize("width", [2, 9000])
+def test_text_is_not_taken_for_binary(tmp_path, first, width):
+    numbers = " -1.5E-01" * width
+    (path := tmp_path / "a.txt").write_bytes(
+        f"3 {width}\n{first}{numbers}\ncaf\u00e9{numbers}\ncaf".encode() + b"\xc3" + numbers.encode()
+    )
+    assert read_word_vectors(path, {"caf\u00e9"})["caf\u00e9"].tolist() == pytest.approx([-0.15] * width)

@@ -3,7 +3,7 @@
 import argparse
 from pathlib import Path
 
-from nea_disco.cli.options import Flags, check_output
+from nea_disco.cli.options import Flags
 from nea_disco.errors import InputError
 from nea_disco.progress import log
 
@@ -39,6 +39,5 @@ def run(args: argparse.Namespace) -> None:
         for part, wanted in zip(PARTS, fold.parts, strict=True):
             path = Path(args.out, f"fold_{number}", f"{part}.tsv")
             chosen = [line for name, line in zip(ids, lines, strict=True) if name in wanted]
-            check_output(str(path), args.essays)
             write_bytes(path, "".join([header, *chosen]).encode(errors="replace"))
             log.info(f"Wrote {len(chosen):,} essays to {path}")

@@ -4,7 +4,7 @@ import argparse
 from itertools import chain
 from pathlib import Path
 
-from nea_disco.cli.options import Flags, add_engine_arguments, add_original, check_output
+from nea_disco.cli.options import Flags, add_engine_arguments, add_original
 from nea_disco.cli.reading import ESSAYS_HELP, add_reading_arguments, layout_of
 from nea_disco.errors import ConfigError
 from nea_disco.pretrained import encoder_to_use
@@ -15,7 +15,9 @@ def add_arguments(add: Flags) -> None:
     add("essays ESSAYS", ESSAYS_HELP)
     add("--encoder FILE", "an encoder.h5 from pretrain (default: the shipped one)")
     add_original(add)
-    add("--out FILE", "a .npy array, or a .csv or .xlsx with the ids; one row an essay, in order", required=True)
+    add(
+        "--out FILE", "a .npy array, or a table with the ids, such as a .csv; one row an essay, in order", required=True
+    )
     add_engine_arguments(add)
     add_reading_arguments(add, joins=False)
 
@@ -24,14 +26,14 @@ def run(args: argparse.Namespace) -> None:
     from nea_disco.inference import load_encoder
     from nea_disco.io.essays import essay_parts
     from nea_disco.io.problems import STRICT
-    from nea_disco.io.writing import write_vectors
+    from nea_disco.io.writing import TABLE_SUFFIXES, write_vectors
 
-    if Path(args.out).suffix.lower() not in (".npy", ".csv", ".xlsx"):
-        raise ConfigError(f"--out {args.out}: the format is not clear from the name. End it in .npy, .csv or .xlsx.")
+    if Path(args.out).suffix.lower() not in (".npy", *TABLE_SUFFIXES):
+        endings = ", ".join(TABLE_SUFFIXES)
+        raise ConfigError(f"--out {args.out}: the format is not clear from the name. End it in .npy, {endings}.")
     rest = (essays.usable(STRICT) for essays in essay_parts(args.essays, layout_of(args)))
     # A fault in the file's first part shows before the encoder is loaded.
     parts = chain([next(rest)], rest)
-    check_output(args.out, args.essays, args.encoder)
     encoder = load_encoder(encoder_to_use(args.encoder, args.original), args.precision, args.device)
     rows = (row for essays in parts for row in zip(essays.ids, encoder.encode(essays.documents), strict=True))
     count = write_vectors(args.out, encoder.model.vector_size, progress(rows, "Encoded", unit="essay"))

@@ -4,7 +4,8 @@ import argparse
 from pathlib import Path
 
 from nea_disco.cli import reading
-from nea_disco.cli.options import Flags, check_report_folder, names
+from nea_disco.cli.options import Flags, names
+from nea_disco.cli.outputs import check_report_folder
 from nea_disco.progress import log
 
 _NOT_HELD_OUT = "The scaled scores below are fitted to these very essays, so they show only what scaling could do."
@@ -33,7 +34,7 @@ def run(args: argparse.Namespace) -> None:
     from nea_disco.report.assembly import ReportContext, write_evaluation
 
     folder, problems = Path(args.out), Problems(args.skip_bad_rows)
-    check_report_folder(folder, args.table)
+    check_report_folder(folder)
     columns = Columns(args.machine, args.id_column, args.text_column, args.words_column, args.sheet)
     rubric = reading.rubric_of(args, args.human, exact_columns=True)
     evidence = read_evidence(args.table, rubric, columns, reading.report_of(args), problems)

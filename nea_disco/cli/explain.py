@@ -4,7 +4,7 @@ import argparse
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-from nea_disco.cli.options import MODEL_HELP, Flags, check_output, say
+from nea_disco.cli.options import MODEL_HELP, Flags, say
 from nea_disco.cli.reading import ESSAYS_HELP, add_reading_arguments, layout_of
 from nea_disco.errors import ConfigError, InputError
 from nea_disco.pretrained import ARGUMENT, scorer_to_use
@@ -33,7 +33,6 @@ def run(args: argparse.Namespace) -> None:
         out /= "explanation.html"
     elif out.suffix.lower() not in (".html", ".htm"):
         raise ConfigError(f"--out {out}: the page is HTML. End its name in .html.")
-    check_output(str(out), args.essays, args.model, args.scores, args.prompts)
     essay = _the_essay(args)
 
     from nea_disco.evaluation.explanation import explanation

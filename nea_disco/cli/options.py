@@ -1,14 +1,11 @@
 """What the commands share: a way to declare flags, those for training, and checks on the output."""
 
 import argparse
-import os
+import re
 from collections.abc import Callable, Mapping
-from pathlib import Path
 from typing import Any
 
 from nea_disco.config import DEFAULT_SEED, DEVICES, PRECISIONS, SCORER_PRESETS, Schedule
-from nea_disco.errors import OutputError
-from nea_disco.io.files import check_out_folder, recorded_command
 from nea_disco.progress import printable
 
 MODEL_HELP = (
@@ -48,7 +45,9 @@ def say(*lines: str) -> None:
 def names(text: str) -> tuple[str, ...]:
     """A comma-separated list, without repeats."""
     parts = tuple(part.strip() for part in text.split(","))
-    if not all(parts) or len({part.casefold() for part in parts}) < len(parts):
+    # The digits may be the decimals in a column's name.
+    words = [part.casefold() for part in parts if not re.fullmatch("0+", part)]
+    if not all(parts) or len(set(words)) < len(words):
         raise argparse.ArgumentTypeError(f'"{text}" is not a list of different names with commas between them')
     return parts
 
@@ -113,20 +112,6 @@ def add_run_arguments(add: Flags) -> None:
 def schedule_flags(args: argparse.Namespace) -> dict[str, Any]:
     flags = ("epochs", "batch_size", "dropout", "clip_norm", "precision")
     return {name: getattr(args, name) for name in flags if getattr(args, name) is not None}
-
-
-def check_output(out: str | None, *inputs: str | None) -> None:
-    existing = (path for path in inputs if path and os.path.exists(path))
-    if out and os.path.exists(out) and any(os.path.samefile(out, path) for path in existing):
-        raise OutputError(f"--out {out}: this is one of the input files, and would be lost. Give another name.")
-
-
-def check_report_folder(folder: Path, *inputs: str | None) -> None:
-    """For a command that writes a report and trains nothing."""
-    check_out_folder(folder)
-    if command := recorded_command(folder):
-        raise OutputError(f"{folder} holds a run of {command}, whose report would be lost. Give another --out.")
-    check_output(str(folder / "metrics.json"), *inputs)
 
 
 def add_engine_arguments(add: Flags) -> None:

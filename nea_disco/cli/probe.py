@@ -4,7 +4,8 @@ import argparse
 from pathlib import Path
 
 from nea_disco.cli import reading
-from nea_disco.cli.options import MODEL_HELP, Flags, add_original, add_seed, check_report_folder, say, whole
+from nea_disco.cli.options import MODEL_HELP, Flags, add_original, add_seed, say, whole
+from nea_disco.cli.outputs import check_report_folder
 from nea_disco.errors import ConfigError
 from nea_disco.pretrained import encoder_to_use, scorer_to_use
 from nea_disco.progress import log
@@ -31,7 +32,7 @@ def add_arguments(add: Flags) -> None:
 
 def run(args: argparse.Namespace) -> None:
     folder, rubric = Path(args.out), reading.rubric_of(args, args.score) if args.score else None
-    check_report_folder(folder, args.essays, args.ratings, args.spans, args.effectiveness, args.drafts)
+    check_report_folder(folder)
     if args.effectiveness and not args.spans:
         raise ConfigError("--effectiveness goes with --spans. If one table has all the spans, give it as --spans.")
 

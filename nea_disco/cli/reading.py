@@ -12,12 +12,42 @@ if TYPE_CHECKING:
     from nea_disco.io.essays import Layout
     from nea_disco.io.rubric import Rubric
 
-ESSAYS_HELP = "a table (CSV, TSV, xlsx, JSON, Parquet), a .txt or .docx file, a folder or zip of those, or - for stdin"
+ESSAYS_HELP = (
+    "a table (CSV, TSV, a workbook, JSON, Parquet), a document (text, Word, OpenDocument, PDF, RTF, HTML, Markdown), "
+    "a folder or zip of documents, or - for stdin"
+)
 FOLDS_HELP = "ready-made folds: the ICLE corpus's file of folds, or NEA's folder of fold_0/train_ids.txt and the rest"
 LEAVE_OUT_HELP = "go on without rows that cannot be used, and list them in left-out.csv"
 LISTED_HELP = "go on without rows that cannot be read; the report lists them"
 TRAITS_HELP = "people's scores: a column for each trait, or NAME=COL+COL for a trait with a column for each rater"
 BY_NAME = "(default: found by its name)"
+
+_LISTS_OF_COLUMNS = ("score", "human", "machine", "second_human", "keep", "group", "order_traits")
+
+
+class _WholeName(str):
+    """A column's own name, in which "=" and "+" mean nothing."""
+
+
+def join_column_names(args: argparse.Namespace) -> None:
+    """A name such as "Grade/10,00" was split as a list. The input's header tells which parts belong together."""
+    lists = {flag: parts for flag in _LISTS_OF_COLUMNS if (parts := getattr(args, flag, None))}
+    if not any(len(parts) > 1 or "=" in parts[0] or "+" in parts[0] for parts in lists.values()):
+        return
+    from nea_disco.io.tables import header_of
+
+    wanted = [name for parts in lists.values() for name in (*parts, ",".join(parts))]
+    paths = filter(None, map(vars(args).get, ("essays", "table", "scores")))
+    tables = [header_of(path, wanted, getattr(args, "sheet", None)) for path in paths]
+    for flag, parts in lists.items():
+        joined = []
+        while parts:
+            runs = ((size, ",".join(parts[:size])) for size in range(1, len(parts) + 1))
+            titles = ((size, title) for size, name in runs for table in tables for title in table.titles(name))
+            size, title = next(titles, (1, None))
+            joined.append(parts[0] if title is None else _WholeName(parts[0] if size == 1 else title))
+            parts = parts[size:]
+        setattr(args, flag, joined)
 
 
 def add_reading_arguments(add: Flags, joins: bool, skip_help: str | None = None) -> None:
@@ -61,6 +91,7 @@ def add_scale_arguments(add: Flags) -> None:
     add("--combine", "how several raters' ratings make one score", choices=("mean", "sum"), default="mean")
     how_many = "one for all traits, one for each, or PROMPT=SCALE for each prompt"
     add("--scale LOW:HIGH:STEP,...", f"the possible scores, such as 1:5:0.5; {how_many} (default: inferred)")
+    add("--levels LOW,...,HIGH", "the labels in order, if the scores are such as D,C,B,A", type=names, default=())
     add("--scale-by COL|none", "each value of this column has its own scale (default: essay_set, in the ASAP corpus)")
 
 
@@ -74,13 +105,17 @@ def rubric_of(args: argparse.Namespace, scores: Sequence[str], exact_columns: bo
     if len(seconds) != len(scores):
         raise ConfigError(f"--second-human names {len(seconds)} columns for {len(scores)} traits. Give one a trait.")
     traits = []
-    for (name, _, columns), second in zip((text.partition("=") for text in scores), seconds, strict=True):
+    for text, second in zip(scores, seconds, strict=True):
+        name, _, columns = (text, "", "") if isinstance(text, _WholeName) else text.partition("=")
         listed = columns.split("+") if columns else [name.strip()] * exact_columns
-        traits.append(Trait(name.strip(), listed, second.split("+") if second else ()))
+        others = [second] if isinstance(second, _WholeName) else second.split("+") if second else []
+        traits.append(Trait(name.strip(), listed, others))
     parts = [] if args.scale is None else [text.rpartition("=") for text in args.scale.split(",")]
     scales = [parse_scale(scale) for prompt, _, scale in parts if not prompt]
     by_prompt = {prompt.strip(): parse_scale(scale) for prompt, _, scale in parts if prompt}
-    return Rubric(traits, scales, args.combine, args.scale_by, by_prompt, getattr(args, "rank_within", None))
+    return Rubric(
+        traits, scales, args.combine, args.scale_by, by_prompt, getattr(args, "rank_within", None), args.levels
+    )
 
 
 def add_score_type(add: Flags, purpose: str) -> None:

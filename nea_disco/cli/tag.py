@@ -4,7 +4,8 @@ import argparse
 from collections.abc import Iterator
 from itertools import chain
 
-from nea_disco.cli.options import Flags, check_output
+from nea_disco.cli.options import Flags
+from nea_disco.cli.outputs import add_table_output
 from nea_disco.cli.reading import ESSAYS_HELP, add_reading_arguments, layout_of
 from nea_disco.pretrained import tagger_to_use
 from nea_disco.progress import log, progress
@@ -17,7 +18,7 @@ def add_arguments(add: Flags) -> None:
         "a tagger.h5 from train-tagger, or a scorer that carries one (default: argument, the shipped one)",
     )
     add("--spans TABLE", "rate these spans, and seek no others: essay_id, discourse_type, start, end")
-    add("--out FILE", "the .csv or .xlsx file to write, with a row a span (default: standard output)")
+    add_table_output(add, "with a row a span")
     add_reading_arguments(add, joins=False, skip_help="warn of the rows that cannot be read, and go on")
 
 
@@ -32,7 +33,6 @@ def run(args: argparse.Namespace) -> None:
     rest = (essays.readable(problems) for essays in essay_parts(args.essays, layout_of(args)))
     # A fault in the file's first part shows before any work is done.
     parts = chain([next(rest)], rest)
-    check_output(args.out, args.essays, args.model, args.spans)
     tagger = load_tagger(tagger_to_use(args.model))
 
     def found() -> Iterator[Row]:
@@ -46,7 +46,7 @@ def run(args: argparse.Namespace) -> None:
         ids, documents = ([*chain(*(getattr(essays, name) for essays in every))] for name in ("ids", "documents"))
         return rated_rows(tagger, ids, documents, args.spans, problems)
 
-    write_or_print(args.out, COLUMNS, progress(rated() if args.spans else found(), "Tagged", unit="span"))
+    write_or_print(args.out, COLUMNS, progress(rated() if args.spans else found(), "Tagged", unit="span"), args.bom)
     for row in problems.left_out:
         log.warning(f"{row.place}: {row.reason}")
     if bare:

@@ -12,7 +12,10 @@ from nea_disco.progress import log
 def add_arguments(add: options.Flags) -> None:
     add("essays ESSAYS", reading.ESSAYS_HELP)
     reading.add_span_arguments(add, required=True)
-    add("--dev ESSAYS", "development essays, to choose the epoch and the thresholds (default: a tenth of ESSAYS)")
+    add(
+        "--dev ESSAYS",
+        "development essays, to set the thresholds and calibrate the ratings (default: a tenth of ESSAYS)",
+    )
     add("--test ESSAYS", "essays on which to measure the tagger")
     start = "the tagger.h5 or encoder.h5 to start from (default: argument, the shipped tagger; none with --embeddings)"
     add("--encoder FILE|argument|shipped|none", start)

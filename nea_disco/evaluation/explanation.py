@@ -88,6 +88,7 @@ class Explanation:
     own_tagger: bool
     by_rules: bool
     reads_functions: bool
+    set_aside: list[tuple[str, str]]
 
     @cached_property
     def sentences(self) -> list[Sentence]:
@@ -151,7 +152,7 @@ def explanation(
         for label, paragraph in zip(functions, document.paragraphs, strict=True)
     ]
     sources = types, scorer.tagger is not None, by_rules, spec.pfe
-    return Explanation(name, scores, whole.flags, chosen, paragraphs, *sources)
+    return Explanation(name, scores, whole.flags, chosen, paragraphs, *sources, document.set_aside)
 
 
 def _parts(paragraph: Span, elements: Sequence[Element]) -> list[Part]:

@@ -10,18 +10,19 @@ from nea_disco.data import corpus, features
 from nea_disco.errors import ConfigError, InputError
 from nea_disco.evaluation.evidence import Evidence, Predictions, TraitScores
 from nea_disco.io import names
+from nea_disco.io.cells import document_of
 from nea_disco.io.problems import Problems
 from nea_disco.io.ratings import BadRow, Trait, TraitCells, padded
 from nea_disco.io.rubric import Rubric, scales_of, subgroups_of
-from nea_disco.io.scales import ONE_GROUP, Scales
+from nea_disco.io.scales import ONE_GROUP, Scale, Scales
+from nea_disco.io.scales import number as as_number
 from nea_disco.io.tables import Table, read_table
 from nea_disco.progress import log
 from nea_disco.runtime.rescaling import as_score_type, fitted_rescaling
-from nea_disco.text.document import Document
 
 MACHINE = "the machine"
 _WORDS: names.Names = [["words", "word_count", "num_words"], ["length"]]
-_TOTALS, _FOOT_ROWS = ("total", "totals", "grandtotal", "sum", "mean", "average"), 3
+_FOOT_ROWS = 3
 # Squares of larger numbers, summed, could overflow.
 _LARGEST = 1e12
 
@@ -55,12 +56,12 @@ def read_evidence(
         mismatch = f"--machine names {len(columns.machine)} columns and --human {len(rubric.traits)}"
         raise ConfigError(f"{mismatch}. Give as many.")
     table = read_table(path, [*rubric.columns, *columns.machine], columns.sheet, or_documents=False)
-    id_column = table.role(names.ID, columns.id, "--id-column")
+    id_column = table.id_column(columns.id)
     text_column = table.role(names.TEXT, columns.text, "--text-column")
     ids = [f"{table.unit} {number}" for number in table.numbers] if id_column is None else table.cells(id_column)
     reader, rows = _RowReader(table, rubric, columns, counts_words=text_column is None or bool(columns.words)), []
     for number, name in enumerate(ids):
-        if number >= len(ids) - _FOOT_ROWS and names.key(table.rows[number][id_column or 0]).rstrip(":") in _TOTALS:
+        if number >= len(ids) - _FOOT_ROWS and names.is_total([table.rows[number][id_column or 0]]):
             problems.unused(table.place(number), name, "a row of totals, not an essay")
             continue
         try:
@@ -83,7 +84,7 @@ def read_evidence(
     ids, prompts = [ids[row.number] for row in rows], np.array([row.prompt for row in rows])
     if repeats := len(named := [name for name in ids if name.strip()]) - len(set(named)):
         log.warning(f"{table.path}: {repeats:,} ids are repeated. If the essays are too, the intervals are too narrow.")
-    documents = [] if text_column is None else list(map(Document, cells(text_column)))
+    documents = [] if text_column is None else list(map(document_of, cells(text_column)))
     texts, words = [document.text for document in documents] or None, np.array([row.words for row in rows])
     counts = words if reader.words else features.word_counts(corpus.analyse(documents)) if documents else None
     subgroups = {name: subgroups_of(cells(table.column(name, "Check --group.")), name) for name in settings.subgroups}
@@ -121,7 +122,7 @@ class _RowReader:
         for trait, readers in enumerate(zip(self._human, self._machine, self._scaled, strict=True)):
             scale = self._rubric.known_scale(trait, self.scale_by, prompt)
             human, given = readers[0].read([number], scale, len(readers[0].columns))
-            machine, scaled = (reader.read([number], None, 1)[0] if reader else np.nan for reader in readers[1:])
+            machine, scaled = (self._machine_score(reader, number, scale) for reader in readers[1:])
             if np.any(np.abs([human, machine, scaled, *given]) > _LARGEST):
                 raise BadRow(table.place(number), "a score is too large to be one")
             scores.append((human, machine, scaled))
@@ -130,6 +131,13 @@ class _RowReader:
         if self.words and not words >= 0:
             raise BadRow(table.place(number, self.words.columns[0]), "this is not a number of words")
         return _Row(number, prompt, scores, ratings, words)
+
+    def _machine_score(self, reader: TraitCells | None, row: int, scale: Scale | None) -> float:
+        """It may be off the scale, and may be a number where people gave labels."""
+        if reader is None:
+            return np.nan
+        is_label = scale and scale.levels and as_number(self._table.rows[row][reader.columns[0]]) is None
+        return reader.read([row], scale if is_label else None, 1)[0]
 
 
 def _traits(source: str, rows: Sequence[_Row], prompts: np.ndarray, declared: Scales) -> list[TraitScores]:

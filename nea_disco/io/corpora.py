@@ -40,7 +40,7 @@ def icle_scores_grid(source: Source) -> Grid | None:
     named = _ICLE_SCORES_NAME.fullmatch(PurePosixPath(source.file_name).name)
     if source.suffix != ".txt":
         return None
-    numbered = enumerate(islice(source.lines(source.encoding()), limits.ROWS), 1)
+    numbered = enumerate(islice(source.lines(), limits.ROWS), 1)
     lines = ((number, [cell.strip() for cell in line.split("\t")]) for number, line in numbered if line.strip())
     top = list(islice(lines, 2))
     if not top or any(len(cells) != 2 for _, cells in top) or not _ICLE_RATINGS.fullmatch(top[-1][1][1]):

@@ -19,16 +19,28 @@ _QUOTED = re.compile(r'"(?:[^"]|"")*+"')
 
 
 def delimited_grid(source: Source, wanted: Sequence[str]) -> Grid:
-    sample = _sample(source.lines(source.encoding(judged_by=1), lenient=True))
+    sample = _sample(source.lines())
     declared = _DECLARED.fullmatch(sample[0]) if sample else None
     separator = declared[1] if declared else max(_SEPARATORS, key=lambda one: _merit(sample, one, wanted))
-    encoding = source.encoding()
-    form = f"{encoding} text, separated by {_SEPARATORS[separator]}"
-    if separator == "\t" and (unquotes := _line_by_line(source.lines(encoding), wanted)) is not None:
-        rows = _split_lines(source.lines(encoding), unquotes)
+    form = f"{source.encoding} text, separated by {_SEPARATORS[separator]}"
+    if separator == "\t" and (unquotes := _line_by_line(source.lines(), wanted)) is not None:
+        rows = _split_lines(source.lines(), unquotes)
     else:
-        rows = _parsed(source.lines(encoding), separator, source.name)
+        rows = _parsed(source.lines(), separator, source.name)
     return Grid(form, *under_header(islice(rows, bool(declared), None), wanted), drawn=True)
+
+
+def starts_a_table(source: Source, wanted: Sequence[str]) -> bool:
+    """Whether one of the first lines is a row of short names, a usual one among them, and no essay's heading."""
+    sample = _sample(source.lines())
+    for at, line in enumerate(sample[:10]):
+        for separator in "\t,;":
+            cells = line.strip().split(separator)
+            known, several = header_merit(cells, wanted)
+            if several and known > (separator != "\t") and all(len(cell.split()) <= 4 for cell in cells):
+                rows = [cells for _, cells in _parsed(sample[at:], separator, source.name, strict=False)]
+                return sum(map(bool, max(rows, key=lambda cells: sum(map(len, cells))))) > 1
+    return False
 
 
 def _sample(lines: Iterable[str]) -> list[str]:

@@ -1,19 +1,20 @@
 """The one reader of essays."""
 
 import re
-from collections.abc import Iterable, Iterator, Sequence
+from collections import Counter
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass, field, replace
 from functools import cache, cached_property
 
 from nea_disco.config import PathLike
 from nea_disco.errors import InputError, argument
-from nea_disco.io import corpora, limits, names
-from nea_disco.io.grid import Unusable
+from nea_disco.io import corpora, names
+from nea_disco.io.cells import document_of, fault_of
+from nea_disco.io.columns import text_column
 from nea_disco.io.joins import Joined, read_joined
 from nea_disco.io.problems import STRICT, Problems
 from nea_disco.io.tables import Readable, Table, read_table, table_parts
-from nea_disco.progress import log
-from nea_disco.text.cleaning import clean
+from nea_disco.progress import log, printable
 from nea_disco.text.document import Document
 
 EMPTY = "the essay is empty"
@@ -86,10 +87,10 @@ class Essays:
         return self.only([essay for essay, text in enumerate(self.texts) if text])
 
     def readable(self, problems: Problems = STRICT) -> "Essays":
-        """The same essays, once any that could not be read are reported. An empty one is no fault."""
-        for essay, fault in enumerate(self.faults):
-            if fault:
-                problems.bad(self.place(essay), self.ids[essay], fault)
+        """The same essays, once any that could not be read are reported. One that holds no writing is no fault."""
+        for essay, document in enumerate(self.documents):
+            if document.fault and not document.raw:
+                problems.bad(self.place(essay), self.ids[essay], document.fault)
         return self
 
     def find(self, role: names.Names, given: str | None = None, flag: str | None = None) -> list[str] | None:
@@ -123,8 +124,8 @@ class Essays:
             cells = self.find(names.PROMPT, given, argument("prompt_column"))
         if cells is None and (needed_by or given):
             raise self.table.lacks(given or "prompt", advice)
-        cleaned = cache(clean)
-        prompts = ["" if _fault(cell) else cleaned(cell) for cell in cells or [""] * len(self.ids)]
+        cleaned = cache(lambda cell: document_of(cell).text)
+        prompts = ["" if fault_of(cell) else cleaned(cell) for cell in cells or [""] * len(self.ids)]
         for essay, prompt in enumerate(prompts):
             if needed_by and self.texts[essay] and not prompt:
                 raise InputError(f"{self.place(essay)}: this essay has no prompt that can be read. {advice}")
@@ -156,41 +157,46 @@ def essay_documents(
 
 
 def _parts(tables: Iterable[Table], layout: Layout) -> Iterator[Essays]:
-    columns = None
-    count, earlier, damaged, cut = 0, dict[str, int](), list[str](), list[str]()
+    columns, count, earlier, seen = None, 0, dict[str, int](), set[str]()
+    counts, examples = Counter[str](), dict[str, str]()
     for table in tables:
         columns = columns or _columns(table, layout)
         essays = Essays(table, layout, *columns)
         _fill(essays, count, earlier)
         count += len(essays.ids)
-        damaged += filter(DAMAGED_ID.fullmatch, essays.ids)
-        cut += [table.place(row) for row, cells in enumerate(table.rows) if len(cells[columns[0]]) == _EXCEL_CELL]
+        for essay, warning in _warnings(essays, seen):
+            counts[warning] += 1
+            examples.setdefault(warning, f'{essays.place(essay)} (id "{essays.ids[essay][:60]}")')
         yield essays
-    if damaged:
-        log.warning(
-            f'{table.path}: {len(damaged):,} ids, such as "{damaged[0]}", look as if a spreadsheet took them for '
-            "numbers or dates. They are kept as they are, and may no longer match your other records."
-        )
-    if cut:
-        log.warning(f"{cut[0]}: {len(cut):,} essays fill an Excel cell exactly, so Excel has probably cut them short.")
+    for warning, example in examples.items():
+        log.warning(printable(f"{example}{f' and {counts[warning] - 1:,} more' * (counts[warning] > 1)}: {warning}."))
+
+
+def _warnings(essays: Essays, seen: set[str]) -> Iterator[tuple[int, str]]:
+    """What the user should know of each essay. `seen` gathers the ids."""
+    for essay, (name, document) in enumerate(zip(essays.ids, essays.documents, strict=True)):
+        if DAMAGED_ID.fullmatch(name):
+            yield essay, "a spreadsheet seems to have taken the id for a number or a date. It is kept as it is"
+        elif name in seen:
+            yield essay, "the id is repeated. Both rows are read"
+        elif essays.id_column is not None and name.strip():
+            seen.add(name)
+        if len(essays.table.rows[essays.rows[essay][0]][essays.text_column]) == _EXCEL_CELL:
+            yield essay, "the essay fills an Excel cell exactly, so Excel has probably cut it short"
+        if document.fault and document.raw:
+            yield essay, document.fault
+        for part, _ in document.set_aside:
+            yield essay, f"set aside, as no part of the essay: the {part}"
 
 
 def _columns(table: Table, layout: Layout) -> tuple[int, int | None]:
     """The columns of the texts and of the ids."""
     if table.unit == "file":
         return 1, 0
-    candidates = table.named(*names.TEXT[0])
-    # A column named "essay" may hold the essays' numbers.
-    prose = [column for column in candidates if any(" " in cell.strip() for cell in table.cells(column))]
-    if layout.text_column is None and len(prose) == 1:
-        text: int | None = prose[0]
-    else:
-        text = table.role(names.TEXT, layout.text_column, argument("text_column"))
-    if text is None:
-        raise table.lacks("text", f"Name the essays' column with {argument('text_column')}.")
+    text = text_column(table, layout.text_column, layout.names)
     if layout.id_column == "none" and table.find("none") is None:
         return text, None
-    ids = table.role(names.ID, layout.id_column, argument("id_column"))
+    ids = table.id_column(layout.id_column)
     if ids is None and any(joined and not joined.by_prompt for joined in (layout.joined_scores, layout.joined_prompts)):
         raise table.lacks("essay_id", "Joining another table needs the essays' ids: name them with --id-column.")
     return text, ids
@@ -212,10 +218,12 @@ def _fill(essays: Essays, count: int, earlier: dict[str, int]) -> None:
     places: dict[str, int] = {}
     for row, cells in enumerate(table.rows):
         name = str(count + len(essays.ids) + 1) if essays.id_column is None else cells[essays.id_column]
-        fault = table.faults.get(row) or _fault(cells[essays.text_column])
+        fault = table.faults.get(row) or fault_of(cell := cells[essays.text_column])
         asap = None if asap_set is None else cells[asap_set].strip()
-        raw = "" if fault else cells[essays.text_column]
-        text = (document := Document(raw, corpora.markup_of(raw, name, asap), fault)).text
+        document = Document("", fault=fault) if fault else document_of(cell, corpora.markup_of(cell, name, asap))
+        if not (text := document.text) and not fault and names.is_total(cells) and table.unit != "file":
+            log.warning(f"{table.place(row)}: a row of totals, with no essay, is passed over.")
+            continue
         if name in places:
             essay = places[name]
             if not fault and (not text or essays.documents[essay].text in ("", text)):
@@ -233,15 +241,9 @@ def _fill(essays: Essays, count: int, earlier: dict[str, int]) -> None:
     earlier.update({name: hash(essays.documents[essay].text) for name, essay in places.items()})
 
 
-def _fault(cell: str) -> str | None:
-    if isinstance(cell, Unusable):
-        return f"no text can be read: {cell}"
-    if len(cell) > limits.ESSAY_CHARACTERS:
-        return f"{len(cell):,} characters, which is more than the limit of {limits.ESSAY_CHARACTERS:,} an essay"
-    return None
-
-
-def documents_of(texts: Iterable[str], name: str, may_be_empty: bool = False) -> list[Document]:
+def documents_of(
+    texts: Iterable[str], name: str, may_be_empty: bool = False, read: Callable[[str], Document] = document_of
+) -> list[Document]:
     """From a program's texts. Errors call them by the argument's `name`."""
     # A dict would give its keys as essays.
     is_table = isinstance(texts, dict) or getattr(texts, "ndim", 1) != 1
@@ -254,9 +256,11 @@ def documents_of(texts: Iterable[str], name: str, may_be_empty: bool = False) ->
             cell = ""
         if not isinstance(cell, str):
             raise InputError(f"{name}[{position}] must be a string. Received: {cell!r:.80}.")
-        if fault := _fault(cell):
+        if fault := fault_of(cell):
             raise InputError(f"{name}[{position}]: {fault}.")
-        documents.append(Document(cell))
+        documents.append(read(cell))
         if not documents[-1].text and not may_be_empty:
-            raise InputError(f"{name}[{position}]: the text is empty. Fill it in, or leave it out.")
+            raise InputError(
+                f"{name}[{position}]: {documents[-1].fault or 'the text is empty'}. Fill it in, or leave it out."
+            )
     return documents

@@ -3,6 +3,7 @@
 import errno
 import json
 import os
+import secrets
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from pathlib import Path
@@ -30,9 +31,9 @@ def check_out_folder(folder: Path) -> None:
         raise OutputError(f"{folder}: this is a file. Give a folder as --out.")
 
 
-def partial_path(path: Path) -> Path:
-    """Where a file is while it is written. A killed process leaves it there, for the next to write over."""
-    return path.with_name(f".{path.stem}.partial{path.suffix}")
+def partial_path(path: Path, writer: str) -> Path:
+    """Where a file is while it is written. Each writer has its own, which stays if that one is killed."""
+    return path.with_name(f".{path.stem[:50]}.{writer}.partial{path.suffix}")
 
 
 @contextmanager
@@ -41,13 +42,13 @@ def whole_file(path: PathLike) -> Iterator[Path]:
     path = Path(path)
     if path.is_dir():
         raise OutputError(f"{path}: this is a folder. Give the path of a file to write.")
-    # A link stays a link, and a device or a pipe is written to: putting a file in their place would destroy them.
-    if path.exists() and not path.is_file():
-        yield path
-        return
     target = path.resolve()
-    partial = partial_path(target)
+    partial = partial_path(target, secrets.token_hex(4))
     try:
+        # A link stays a link, and a device or a pipe is written to: putting a file in their place would destroy them.
+        if path.exists() and not path.is_file():
+            yield path
+            return
         target.parent.mkdir(parents=True, exist_ok=True)
         try:
             yield partial
@@ -56,6 +57,8 @@ def whole_file(path: PathLike) -> Iterator[Path]:
             partial.replace(target)
         finally:
             partial.unlink(missing_ok=True)
+    except BrokenPipeError:
+        raise
     except OSError as error:
         kind = DiskFull if error.errno in (errno.ENOSPC, errno.EDQUOT, errno.EFBIG) else OutputError
         raise kind(f"{path}: cannot be written: {error.strerror or error}.") from None

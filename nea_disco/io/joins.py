@@ -5,9 +5,9 @@ from collections import defaultdict
 from collections.abc import Sequence
 from dataclasses import dataclass
 
-from nea_disco.errors import InputError, argument
+from nea_disco.errors import InputError
 from nea_disco.io import names
-from nea_disco.io.documents import is_document
+from nea_disco.io.folders import is_document
 from nea_disco.io.tables import Readable, Table, read_table
 
 
@@ -46,7 +46,7 @@ def read_joined(
 ) -> Joined:
     table = read_table(source, wanted, sheet, or_documents=False)
     column = table.find(id_column) if id_column else None
-    column = table.role(names.ID, flag=argument("id_column")) if column is None else column
+    column = table.id_column() if column is None else column
     by_prompt = column is None and may_be_by_prompt
     if by_prompt:
         column = table.role(names.PROMPT_ID)

@@ -164,4 +164,9 @@ def current_names(values: Mapping[str, T]) -> dict[str, T]:
 
 def to_json(config: Any) -> dict[str, Any]:
     """A dataclass and those within it. The keys of a plain dict, such as a user's traits, stay as they are."""
-    return asdict(config, dict_factory=lambda fields: stored_names(dict(fields)))
+    return asdict(config, dict_factory=lambda fields: stored_names(without_unset(fields)))
+
+
+def without_unset(fields: list[tuple[str, Any]]) -> dict[str, Any]:
+    """A scale without levels is stored as in format 1."""
+    return {name: value for name, value in fields if name != "levels" or value}

@@ -22,7 +22,7 @@ from nea_disco.progress import log
 from nea_disco.text.cleaning import CLEANING_RULES
 from nea_disco.text.tokenizer import Tokenizer
 
-# Format 2 names the encoder's Keras layers anew, and brings taggers. A scorer without one is stored as in format 1.
+# Format 2 names the encoder's Keras layers anew, and brings taggers and levels. A scorer with neither is format 1.
 FORMAT_VERSION = 2
 # Added to a gate's input, it holds the gate at zero.
 SHUT = -1e4
@@ -96,7 +96,7 @@ class ModelFile:
     def _write(self, group: h5py.Group, with_encoder: bool = True) -> None:
         tokenizer, spec = self.tokenizer, self.spec or self.tagging
         version, head = FORMAT_VERSION, to_json(spec) if spec else {"logit_scale": self.logit_scale}
-        if self.spec and not self.tagger:
+        if self.spec and not self.tagger and not self.spec.scales.labelled:
             version, head = 1, {name: value for name, value in head.items() if "tagger" not in name}
         group.attrs.update(
             nea_disco_format=json.dumps(version),

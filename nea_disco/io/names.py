@@ -1,5 +1,6 @@
 """The names that columns usually have. Within each role, the earlier group of names wins over the later."""
 
+import re
 import unicodedata
 from collections.abc import Sequence
 
@@ -26,9 +27,16 @@ def key(title: str) -> str:
 
 _USUAL = {key(name) for role in (TEXT, ID, PROMPT, PROMPT_ID) for group in role for name in group}
 _LONGEST = 200
+_TOTAL = re.compile(r"(grand|overall|class|group)?(totals?|sum|mean|average):?")
 
 
 def header_merit(row: Sequence[str], wanted: Sequence[str]) -> tuple[int, bool]:
     """How much a row looks like the header: its usual or `wanted` names, and whether it is more than a title."""
-    keys = {key(cell) for cell in row if len(cell) <= _LONGEST}
+    longest = max([_LONGEST, *(len(name) + _LONGEST for name in wanted)])
+    keys = {key(cell) for cell in row if len(cell) <= longest}
     return len(keys & (_USUAL | set(map(key, wanted)))), sum(bool(cell.strip()) for cell in row) > 1
+
+
+def is_total(cells: Sequence[str]) -> bool:
+    """Whether the first of these cells that is filled names a row of totals."""
+    return bool(_TOTAL.fullmatch(key(next(filter(None, cells), "")[:_LONGEST])))

@@ -1,21 +1,27 @@
 """Each essay's scores, from one rater or several, in its own table or in one joined to it."""
 
 import re
-from collections import Counter
-from collections.abc import Sequence
+from collections import Counter, defaultdict
+from collections.abc import Iterable, Mapping, Sequence
+from contextlib import suppress
 from dataclasses import dataclass
+from itertools import product
 
 import numpy as np
 
 from nea_disco.errors import ConfigError, InputError
 from nea_disco.io.essays import DAMAGED_ID, Essays, rater_column
+from nea_disco.io.grid import Unusable
 from nea_disco.io.joins import id_key
 from nea_disco.io.names import key
 from nea_disco.io.problems import Problems
-from nea_disco.io.scales import Scale, number
+from nea_disco.io.scales import Scale, number, plausible
 from nea_disco.io.tables import Table
 
-_MISSING = ("", "NA")
+_MISSING = ("", "na", "n/a", "#n/a", "n.a.", "-", "--", "\u2013", "\u2014")
+# A number of points, and what it is out of.
+_POINTS = re.compile(r"([-+\d.,]+) ?(?:(%)|(?:/|out of|of) ?(\d+)(?:[.,]0+)?)? ?(?:points?|pts?\.?|marks?)?", re.I)
+_OF_LABELS = ". If the scores are labels, list them from the lowest, as in --levels D,C,B,A"
 _RATER = r"(?:rater|marker|grader|reader|human|r|h)\d{1,2}"
 _COMMA_DECIMAL = re.compile(r"[+-]?\d*,\d+")
 _MAYBE_THOUSANDS = re.compile(r"[+-]?[1-9]\d{0,2},\d{3}")
@@ -66,15 +72,30 @@ class TraitCells:
         self._second = [table.column(name, "Check --second-human.") for name in trait.second]
         if len(self._second) == 1 and self._second[0] in self.columns:
             raise ConfigError(f'--second-human "{trait.second[0]}" is part of the score already. Leave the flag out.')
-        cells = (cell.strip() for column in self.columns + self._second for cell in table.cells(column))
-        self._comma_is_decimal = any(_COMMA_DECIMAL.fullmatch(c) and not _MAYBE_THOUSANDS.fullmatch(c) for c in cells)
+        cells = {cell for column in self.columns + self._second for cell in table.cells(column)}
+        numbers = [_points(cell)[0] for cell in cells]
+        self._comma_is_decimal = any(_COMMA_DECIMAL.fullmatch(c) and not _MAYBE_THOUSANDS.fullmatch(c) for c in numbers)
 
     def count(self, rows: list[int]) -> int:
-        return sum(self._table.rows[row][column].strip() not in _MISSING for row in rows for column in self.columns)
+        return sum(_plain(self._table.rows[row][column]) not in _MISSING for row in rows for column in self.columns)
 
-    def read(self, rows: list[int], scale: Scale | None, usual_count: int) -> tuple[float, list[float]]:
-        """One essay's score and ratings."""
+    def plausible(self, rows: Iterable[int]) -> Scale | None:
+        """The range of the ratings in these rows, without any slips."""
+        ratings = []
+        for row, column in product(rows, self.columns):
+            with suppress(BadRow):
+                ratings.append(self._rating(row, column, None))
+        return plausible(known) if len(known := np.array(ratings)[~np.isnan(ratings)]) > 2 else None
+
+    def read(
+        self, rows: list[int], scale: Scale | None, usual_count: int, usual: Scale | None = None
+    ) -> tuple[float, list[float]]:
+        """One essay's score and ratings. Where no `scale` is known, they must lie in the `usual` range."""
         ratings = [self._rating(row, column, None if self._sums else scale) for row in rows for column in self.columns]
+        for rating, (row, column) in zip(ratings, product(rows, self.columns), strict=True):
+            if usual and (rating < usual.low or rating > usual.high):
+                fault = f"the score {rating:g} is far from the others, which run from {usual.low:g} to {usual.high:g}"
+                raise BadRow(self._table.place(row, column), f"{fault}. If it is right, give --scale")
         given = [rating for rating in ratings if not np.isnan(rating)]
         score = float(np.sum(given) if self._sums else np.mean(given)) if given else np.nan
         if self._sums and given:
@@ -87,27 +108,61 @@ class TraitCells:
             return score, [self._rating(rows[0], column, None) for column in self._second]
         if self._second:
             return score, [*ratings, self._rating(rows[0], self._second[0], None if self._sums else scale)]
-        beside = [number(self._table.rows[row][column].replace(",", ".")) for row in rows for column in self._beside]
+        beside = [
+            number(_points(self._table.rows[row][at])[0].replace(",", ".")) for row in rows for at in self._beside
+        ]
         return score, [np.nan if rating is None else rating for rating in beside] or ratings
 
     def _rating(self, row: int, column: int, scale: Scale | None) -> float:
-        cell, place = self._table.rows[row][column].strip(), self._table.place(row, column)
-        if cell in _MISSING:
+        typed, place = self._table.rows[row][column], self._table.place(row, column)
+        if isinstance(typed, Unusable):
+            raise BadRow(place, f"the score is {typed}")
+        if scale and _plain(typed) in (levels := list(map(_plain, scale.levels))):
+            return levels.index(_plain(typed)) + 1.0
+        if _plain(typed) in _MISSING:
             return np.nan
+        if scale and scale.levels:
+            raise BadRow(place, f'score "{typed[:40]}" is none of --levels {",".join(scale.levels)}')
+        cell = _points(typed)[0]
         if _MAYBE_THOUSANDS.fullmatch(cell) and not self._comma_is_decimal:
             raise BadRow(place, f'the comma in "{cell}" could mark decimals or thousands; use a point, or nothing')
         rating = number(cell.replace(",", ".") if _COMMA_DECIMAL.fullmatch(cell) else cell)
         if rating is None:
-            raise BadRow(place, f'score "{cell[:40]}" is not a number')
+            raise BadRow(
+                place, f'score "{typed.strip()[:40]}" is not a number{_OF_LABELS * typed.strip()[0].isalpha()}'
+            )
         if scale and not scale.holds(np.array(rating)):
             raise BadRow(place, f'score "{cell}" is off the scale {scale}')
         return rating
 
+    def check_total(self, rows: list[int], totals: set[str]) -> None:
+        """Scores such as "4 / 5" and "8 / 10" cannot share a scale. `totals` gathers what they are out of."""
+        for row, column in product(rows, self.columns):
+            if (total := _points(typed := self._table.rows[row][column])[1]) and totals - {total}:
+                fault = f'score "{typed.strip()}" is out of {total}, and earlier ones are out of {min(totals)}'
+                raise BadRow(self._table.place(row, column), fault)
+            totals.update(filter(None, [total]))
+
+
+def _plain(cell: str) -> str:
+    return " ".join(cell.casefold().replace("\u2212", "-").split())
+
+
+def _points(cell: str) -> tuple[str, str]:
+    """The number in a cell such as "4 / 5" or "70%", and what it is out of if it says."""
+    match = _POINTS.fullmatch(cell := " ".join(cell.replace("\u2212", "-").split()))
+    return (match[1], "100" if match[2] else match[3] or "") if match else (cell, "")
+
 
 def rated(
-    essays: Essays, traits: Sequence[Trait], scales: Sequence[Sequence[Scale | None]], combine: str, problems: Problems
+    essays: Essays,
+    traits: Sequence[Trait],
+    groups: Sequence[str],
+    scales: Mapping[str, Sequence[Scale | None]],
+    combine: str,
+    problems: Problems,
 ) -> Rated:
-    """The essays that have a sound score for some trait. `scales` has, for each essay, each trait's scale if known."""
+    """The essays that have a sound score for some trait. `scales` has, for each group, each trait's scale if known."""
     joined = essays.layout.joined_scores
     table = joined.table if joined else essays.table
     rater = rater_column(table, essays.layout)
@@ -117,15 +172,25 @@ def rated(
     if not joined and rater is None:
         rows = [essay_rows[:1] for essay_rows in rows]
     readers = [TraitCells(table, trait, combine) for trait in traits]
-    usual = [(Counter(filter(None, map(reader.count, rows))).most_common(1) or [(0, 0)])[0][0] for reader in readers]
-    repeats = repeated_ids(essays)
-    kept, found = [], []
-    for essay, (name, essay_rows) in enumerate(zip(essays.ids, rows, strict=True)):
+    counts = [(Counter(filter(None, map(reader.count, rows))).most_common(1) or [(0, 0)])[0][0] for reader in readers]
+    repeats, by_group = repeated_ids(essays), defaultdict[str, list[int]](list)
+    for group, essay_rows in zip(groups, rows, strict=True):
+        by_group[group] += essay_rows
+    usual = {
+        group: [None if scale else reader.plausible(its) for reader, scale in zip(readers, scales[group], strict=True)]
+        for group, its in by_group.items()
+    }
+    kept, found, totals = [], [], defaultdict[tuple[TraitCells, str], set[str]](set)
+    for essay, (name, group, essay_rows) in enumerate(zip(essays.ids, groups, rows, strict=True)):
         try:
             if essay in repeats:
                 raise BadRow(*repeats[essay])
             _check_rows(table, essay_rows, rater, name)
-            row = [reader.read(essay_rows, scales[essay][trait], usual[trait]) for trait, reader in enumerate(readers)]
+            for reader in readers:
+                reader.check_total(essay_rows, totals[reader, group])
+            row = [
+                one.read(essay_rows, scales[group][at], counts[at], usual[group][at]) for at, one in enumerate(readers)
+            ]
         except BadRow as bad:
             problems.bad(bad.args[0], name, bad.args[1])
             continue

@@ -24,6 +24,7 @@ class Rubric:
     """What the user says of the scores. `scales` has one entry, one a trait, or none.
 
     `prompt_scales` are for all the traits, by the value of the column `scale_by`. Any other scale is inferred.
+    `levels` are the labels that people gave for all the traits, from the lowest.
     With `rank_within`, a score only ranks its essay among those with the same value in that column.
     """
 
@@ -33,8 +34,11 @@ class Rubric:
     scale_by: str | None = None
     prompt_scales: Mapping[str, Scale] = field(default_factory=dict)
     rank_within: str | None = None
+    levels: Sequence[str] = ()
 
     def __post_init__(self) -> None:
+        if self.levels and (len(self.levels) < 2 or self.scales or self.prompt_scales or self.combine == "sum"):
+            raise ConfigError("--levels takes two labels or more, and goes with neither --scale nor --combine sum.")
         if taken := {"essay_id", "flags"}.intersection(self.names):
             raise ConfigError(f'--score "{taken.pop()}": the output has a column of that name. Rename the trait.')
         if len(self.scales) not in (0, 1, len(self.traits)):
@@ -64,6 +68,8 @@ class Rubric:
         return None if self.scale_by == "none" else self.scale_by
 
     def known_scale(self, trait: int, column: str | None, group: str) -> Scale | None:
+        if self.levels:
+            return Scale(1, len(self.levels), 1, tuple(self.levels))
         if self.scales:
             return self.scales[trait % len(self.scales)]
         is_asap = column == ASAP_SET and key(self.names[trait]) == key(ASAP_SCORE)
@@ -113,9 +119,9 @@ def rated_files(files: Sequence[Essays], rubric: Rubric, problems: Problems) -> 
     column, found = rubric.scale_column(files[0]), []
     for whole in files:
         essays = whole.usable(problems)
-        traits = range(len(rubric.traits))
-        scales = [[rubric.known_scale(trait, column, group) for trait in traits] for group in groups_of(essays, column)]
-        found.append(rated(essays, rubric.traits, scales, rubric.combine, problems))
+        groups, traits = groups_of(essays, column), range(len(rubric.traits))
+        scales = {group: [rubric.known_scale(trait, column, group) for trait in traits] for group in set(groups)}
+        found.append(rated(essays, rubric.traits, groups, scales, rubric.combine, problems))
     if joined := files[0].layout.joined_scores:
         ids = {id_key(name) for essays in files for name in essays.ids}
         for name, rows in joined.rows.items():

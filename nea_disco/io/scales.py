@@ -16,18 +16,26 @@ _NUMBER = re.compile(r"\s*[+-]?(\d+\.?\d*|\.\d+)([eE][+-]?\d+)?\s*")
 _USUAL_STEPS = (1.0, 0.5, 0.25, 0.2, 0.1)
 # In steps; wide enough for thirds written as 3.33.
 _TOLERANCE = 0.02
+_NARROWEST, _MOST_SLIPS, _MOST_SLIPPED = 3, 3, 0.05
 
 
 @dataclass(frozen=True)
 class Scale:
-    """Scores from `low` to `high`, `step` apart. A step of 0 allows any value between them."""
+    """Scores from `low` to `high`, `step` apart. A step of 0 allows any value between them.
+
+    `levels` are the labels of the scores from 1 up, if people gave labels.
+    """
 
     low: float
     high: float
     step: float
+    levels: tuple[str, ...] = ()
+
+    def __post_init__(self) -> None:
+        object.__setattr__(self, "levels", tuple(self.levels))
 
     def __str__(self) -> str:
-        return f"{self.low:g}:{self.high:g}:{self.step:g}"
+        return f"{self.low:g}:{self.high:g}:{self.step:g}" + f" ({', '.join(self.levels)})" * bool(self.levels)
 
     def holds(self, scores: np.ndarray) -> np.ndarray:
         inside: np.ndarray = (scores >= self.low) & (scores <= self.high)
@@ -39,6 +47,10 @@ class Scale:
     def points(self, scores: np.ndarray) -> np.ndarray:
         """The number of each score's nearest point of the scale, from 0. Halfway goes up."""
         return np.asarray(np.floor((np.clip(scores, self.low, self.high) - self.low) / self.step + 0.5 + 1e-9))
+
+    def level(self, score: float) -> str:
+        """The nearest label. Halfway goes up."""
+        return "" if np.isnan(score) else self.levels[int(np.clip(score + 0.5, 1, len(self.levels))) - 1]
 
     def holding(self, machine: np.ndarray) -> "Scale":
         """Widened to hold a machine's scores. People may not have used the ends, and cutting would flatter it."""
@@ -75,6 +87,11 @@ class Scales:
     def groups(self) -> list[str]:
         return list(dict.fromkeys(group for scales in self.by_trait.values() for group in scales))
 
+    @property
+    def labelled(self) -> dict[str, Scale]:
+        """The traits that have levels, which all their groups share."""
+        return {trait: scale for trait, scales in self.by_trait.items() for scale in scales.values() if scale.levels}
+
     def as_one(self) -> "Scales":
         """For essays that are all of one group, which then need not name it."""
         traits = self.by_trait.items()
@@ -109,13 +126,28 @@ def parse_scale(text: str) -> Scale:
     """LOW:HIGH:STEP, or LOW:HIGH for any value between them."""
     parts = text.split(":")
     if len(parts) in (2, 3) and all(number(part) is not None for part in parts):
-        scale = Scale(*[*map(float, parts), 0.0][:3])
+        low, high, step, *_ = *map(float, parts), 0.0
+        scale = Scale(low, high, step)
         if scale.low < scale.high and 0 <= scale.step <= scale.high - scale.low and scale.holds(np.array(scale.high)):
             return scale
     raise ConfigError(
         f'{argument("scale")} "{text}" is not a scale. Write LOW:HIGH:STEP, such as 1:5:0.5, '
         "with HIGH a whole number of steps above LOW."
     )
+
+
+def plausible(ratings: np.ndarray) -> Scale:
+    """From the median outwards, up to a gap wider than all within it and 0. Past that lie slips, such as 35 or -99."""
+    values, middle = np.unique(ratings), float(np.quantile(ratings, 0.5, method="nearest"))
+    low, high = min(middle, 0.0), max(middle, 0.0)
+    for value in sorted(values.tolist(), key=lambda value: abs(value - middle)):
+        if max(low - value, value - high) <= max(high - low, _NARROWEST):
+            low, high = min(low, value), max(high, value)
+    beyond = ratings[(ratings < low) | (ratings > high)]
+    # Many different ones are no slips, but a second scale.
+    are_slips = len(set(beyond.tolist())) <= _MOST_SLIPS or len(beyond) <= _MOST_SLIPPED * len(ratings)
+    inside = values[(values >= low) & (values <= high)] if are_slips else values
+    return Scale(float(inside[0]), float(inside[-1]), 0)
 
 
 def inferred_scale(scores: np.ndarray) -> Scale:

@@ -1,20 +1,23 @@
 """A user's file as bytes or as lines of text, wherever it lies and however it is packed or encoded."""
 
-import codecs
 import gzip
 import io
 import lzma
+import re
 import shutil
 import sys
 import zipfile
 import zlib
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from contextlib import AbstractContextManager, contextmanager, nullcontext
 from dataclasses import dataclass
-from functools import cache, partial
+from functools import cache, cached_property, partial
+from itertools import filterfalse
 from pathlib import Path, PurePosixPath
 from tempfile import NamedTemporaryFile, TemporaryFile
 from typing import IO, Any
+
+import charset_normalizer
 
 from nea_disco.config import PathLike
 from nea_disco.errors import InputError
@@ -23,16 +26,12 @@ from nea_disco.io.files import existing_file
 
 _BLOCK = 2**20
 _DAMAGE = (EOFError, gzip.BadGzipFile, zlib.error, lzma.LZMAError, zipfile.BadZipFile, NotImplementedError)
-_MARKS = {"\ufeff".encode(f"{name}-{order}"): name for name in ("UTF-32", "UTF-16") for order in ("LE", "BE")}
-
-
-def _as_windows_does(error: UnicodeError) -> tuple[str, int]:
-    """Windows gives its five undefined bytes the code points of the same number."""
-    assert isinstance(error, UnicodeDecodeError)
-    return error.object[error.start : error.end].decode("latin-1"), error.end
-
-
-codecs.register_error("nea_disco.as_windows", _as_windows_does)
+_NAMES = {"utf_8": "UTF-8", "cp1252": "Windows-1252", "mac_roman": "Mac-Roman"}
+# Guessing the language would now and then take Windows text for the Mac's, so that is turned off.
+_DETECTION: dict[str, Any] = {"threshold": 100.0, "language_threshold": 1.1, "preemptive_behaviour": False}
+# Windows writes five bytes that its own code page lacks, and that must not rule it out.
+_UNDEFINED = bytes.maketrans(b"\x81\x8d\x8f\x90\x9d", b"\x92" * 5)
+_SAMPLE_BYTES, _SAMPLE_BLOCK = 2400, 32
 
 
 @dataclass(frozen=True)
@@ -70,48 +69,62 @@ class Source:
         with self.stream() as stream:
             return stream.read(size)
 
-    def encoding(self, judged_by: int | None = None) -> str:
-        """Without a byte-order mark, the whole file decides, or its first `judged_by` bytes."""
-        head = self.head(4096)
-        if marked := next((name for mark, name in _MARKS.items() if head.startswith(mark)), None):
-            return marked
-        if head.count(0) > 1 + len(head) // 200:
-            for name, high, low in (("UTF-16-LE", head[1::2], head[::2]), ("UTF-16-BE", head[::2], head[1::2])):
-                if high.count(0) > len(high) / 2 > 10 * low.count(0):
-                    return name
-            raise InputError(f"{self.name}: this is not text, nor a kind of file that nea-disco reads.")
-        decode = codecs.getincrementaldecoder("utf-8")("surrogateescape").decode
-        good = bad = seen = 0
+    def content(self, most: int = 0) -> bytes:
+        """All of it, if that is no more than so many bytes, or than a document may have."""
+        most = most or limits.DOCUMENT_BYTES
         with self.stream() as stream:
-            while (judged_by is None or seen < judged_by) and (block := stream.read(_BLOCK)):
-                seen += len(block)
-                text = decode(block, len(block) < _BLOCK)
-                if not text.isascii():
-                    valid = text.encode(errors="ignore").decode()
-                    good, bad = good + len(valid) - len(valid.encode("ascii", "ignore")), bad + len(text) - len(valid)
-        # Windows text is valid UTF-8 only here and there, by chance. Damaged UTF-8 gets its error when it is read.
-        return "Windows-1252" if bad > good and not head.startswith(codecs.BOM_UTF8) else "UTF-8"
+            content = bytearray()
+            while block := stream.read(_BLOCK):
+                content += block
+                if len(content) > most:
+                    raise InputError(f"{self.name}: larger than the limit of {most // 10**6:,} MB.")
+        return bytes(content)
 
-    def lines(self, encoding: str, lenient: bool = False, longest: int = limits.LINE_CHARACTERS) -> Iterator[str]:
-        """The lines with their ends. If `lenient`, bytes that the encoding lacks are let through as a stand-in."""
-        errors = {"Windows-1252": "nea_disco.as_windows", "UTF-8": "surrogateescape"}.get(encoding, "strict")
-        number = 0
+    def text(self, most_bytes: int = 0) -> str:
+        return "".join(self.lines(longest=len(self.content(most_bytes))))
+
+    @cached_property
+    def encoding(self) -> str:
+        """Judged by the file's start and by its stretches that are not ASCII, since only those can tell."""
         with self.stream() as stream:
-            text = io.TextIOWrapper(stream, encoding, "replace" if lenient else errors, newline="")
+            sample = bytearray(stream.read(2 * _SAMPLE_BLOCK))
+            for block in filterfalse(bytes.isascii, iter(partial(stream.read, _SAMPLE_BLOCK), b"")):
+                sample += block
+                if len(sample) > _SAMPLE_BYTES and block[-1:].isascii():
+                    break
+        likely = _likely_encodings(sample)
+        matches = charset_normalizer.from_bytes(sample.translate(_UNDEFINED), cp_isolation=likely, **_DETECTION)
+        # Text is valid UTF-8 by design, never by chance.
+        found = max(matches, key=lambda match: match.encoding == "utf_8", default=None)
+        if found is None or not (found.bom or "utf_8" in likely or re.search("[ \n]", str(found))):
+            raise InputError(f"{self.name}: this is not text, nor a kind of file that nea-disco reads.")
+        return _NAMES.get(found.encoding, found.encoding.upper().replace("_", "-"))
+
+    def lines(self, errors: str = "strict", longest: int = limits.LINE_CHARACTERS) -> Iterator[str]:
+        """The lines with their ends."""
+        number, codec = 0, self.encoding
+        if codec == "Windows-1252":
+            import ftfy.bad_codecs  # noqa: F401 - it registers a codec that has those five bytes
+
+            codec = "sloppy-windows-1252"
+        with self.stream() as stream:
+            text = io.TextIOWrapper(stream, codec, errors, newline="")
             try:
                 for number, line in enumerate(iter(partial(text.readline, longest + 1), ""), 1):
                     if len(line) > longest:
                         fault = f"longer than the limit of {longest:,} characters"
                         raise InputError(f"{self.name}, line {number}: {fault}.")
-                    if not line.isascii():
-                        line.encode()
                     yield line.lstrip("\ufeff") if number == 1 else line
-            except UnicodeError as error:
-                place = f"line {number}" if isinstance(error, UnicodeEncodeError) else f"after line {number}"
-                raise InputError(
-                    f"{self.name}, {place}: the file is {encoding} but for some bytes here, so it is damaged, or was "
-                    "joined from files in two encodings. Save all of it as UTF-8."
-                ) from None
+            except UnicodeError:
+                fault = f"the file is {self.encoding} but for some bytes after line {number}"
+                raise InputError(f"{self.name}: {fault}. Save all of it as UTF-8.") from None
+
+
+def _likely_encodings(sample: bytearray) -> list[str]:
+    """Without its opening quote or its apostrophe, Mac Roman is too easily mistaken for Windows' code page."""
+    if sample.count(0) > 2 + len(sample) // 400:
+        return ["utf_16", "utf_16_le", "utf_16_be", "utf_32"]
+    return ["utf_8", "utf_16", "cp1252"] + ["mac_roman"] * (b"\xd2" in sample or b"\xd5" in sample)
 
 
 class _Capped(io.RawIOBase):
@@ -145,7 +158,7 @@ def source_of(path: PathLike) -> Source:
     if str(path) != "-" and not given.exists():
         for outer in given.parents:
             if outer.is_file() and zipfile.is_zipfile(outer):
-                return _only_member(source_of(outer), given.relative_to(outer).as_posix())
+                return member(source_of(outer), given.relative_to(outer).as_posix())
     stored = stored_path(path)
     name = "standard input" if str(path) == "-" else str(path)
     return _gunzipped(Source(name, given.name, partial(stored.open, "rb"), stored.stat().st_size))
@@ -188,6 +201,11 @@ def is_zip(source: Source) -> bool:
     return source.head(4) in (b"PK\x03\x04", b"PK\x05\x06")
 
 
+def word_part(names: Iterable[str]) -> str | None:
+    """The part of a zip that holds a Word document's text, if it is one."""
+    return next((name for name in names if re.fullmatch(r"word/document\d*\.xml", name)), None)
+
+
 def is_clutter(name: str) -> bool:
     """Whether a system or an editor left this file beside the user's own."""
     parts = set(PurePosixPath(name).parts) - {".."}
@@ -213,10 +231,11 @@ def members(source: Source, most_bytes: int = limits.UNPACKED_BYTES) -> Iterator
 
 def unzipped(source: Source) -> Source:
     """The one file within a zip. Any other source is given back."""
-    return _only_member(source, None) if is_zip(source) else source
+    return member(source, None) if is_zip(source) else source
 
 
-def _only_member(source: Source, wanted: str | None) -> Source:
+def member(source: Source, wanted: str | None) -> Source:
+    """That file of a zip, or its only one."""
     with members(source) as inside:
         names = [name for name in inside if not is_clutter(name)]
         if wanted is None and len(names) == 1:
@@ -237,5 +256,4 @@ def _only_member(source: Source, wanted: str | None) -> Source:
 
 
 def text_lines(path: PathLike) -> Iterator[str]:
-    source = source_of(path)
-    return source.lines(source.encoding())
+    return source_of(path).lines()

@@ -10,6 +10,7 @@ from numpy.typing import NDArray
 from nea_disco.config import PathLike
 from nea_disco.errors import InputError
 from nea_disco.io import limits
+from nea_disco.io.garbled import repaired
 from nea_disco.io.scales import number
 from nea_disco.io.sources import Source, source_of, unzipped
 from nea_disco.progress import progress
@@ -20,7 +21,7 @@ _Entry = tuple[str, str, list[str] | bytes]
 
 _HEADER = re.compile(r"\s*([0-9]{1,10})[ \t]+([0-9]{1,5})\s*")
 _FASTTEXT_MODEL = b"\xba\x16\x4f\x2f"
-_SAMPLE_LINES, _SAMPLE_BYTES, _LONGEST_WORD = 20, 2**20, 2000
+_SAMPLE_LINES, _ENOUGH_NUMBERS, _LONGEST_WORD = 20, 3, 2000
 _FORMS = "Give word vectors as GloVe, word2vec, fastText .vec, or NEA's comma-separated text."
 
 
@@ -32,7 +33,11 @@ def read_word_vectors(path: PathLike, wanted: Container[str]) -> dict[str, Vecto
         raise InputError(f"{source.name}: this is a fastText model. Give the .vec file that comes with it.")
     first, _, rest = head.partition(b"\n")
     header = _HEADER.fullmatch(first.decode("latin-1"))
-    entries = _binary(source, int(header[1]), int(header[2])) if header and _is_binary(rest) else _text(source)
+    entries = (
+        _binary(source, int(header[1]), int(header[2]))
+        if header and _is_binary(rest, int(header[2]))
+        else _text(source)
+    )
     found: dict[str, Vectors] = {}
     for word, place, numbers in progress(entries, "Word vectors", unit="word"):
         if word.lower() in wanted and word not in found:
@@ -49,10 +54,10 @@ def read_word_vectors(path: PathLike, wanted: Container[str]) -> dict[str, Vecto
     return found
 
 
-def _is_binary(body: bytes) -> bool:
-    """Text has no control bytes, and its lines end in a number."""
-    first_line = body.strip().split(b"\n")[0] or b"0"
-    return bool(re.search(rb"[\x00-\x08\x0e-\x1f]", body[:4096])) or not re.search(rb"[\d,.fn]\s*$", first_line)
+def _is_binary(body: bytes, width: int) -> bool:
+    """In text, the first word is followed by written numbers."""
+    numbers = rb"([ \t,]+[-+]?([\d.]+(e[-+]?\d+)?|nan|inf)){%d}([\s,]|$)" % min(width, _ENOUGH_NUMBERS)
+    return bool(body.strip()) and not re.search(numbers, body.lstrip().partition(b"\n")[0][:_LONGEST_WORD], re.I)
 
 
 def _binary(source: Source, count: int, width: int) -> Iterator[_Entry]:
@@ -69,9 +74,7 @@ def _binary(source: Source, count: int, width: int) -> Iterator[_Entry]:
 
 
 def _text(source: Source) -> Iterator[_Entry]:
-    # word2vec cuts long words in mid-character, and no such word is wanted.
-    lines = source.lines(source.encoding(judged_by=_SAMPLE_BYTES), lenient=True)
-    numbered = enumerate(islice(lines, 10 * limits.ROWS), 1)
+    numbered = enumerate(islice(source.lines("replace"), 10 * limits.ROWS), 1)
     filled = ((place, line.rstrip("\r\n\t ")) for place, line in numbered if line.strip())
     top = list(islice(filled, _SAMPLE_LINES))
     header = _HEADER.fullmatch(top[0][1]) if top else None
@@ -88,7 +91,9 @@ def _text(source: Source) -> Iterator[_Entry]:
             raise InputError(f"{source.name}, line {place}: expected a word and {width or 'its'} numbers. {_FORMS}")
         if place == top[0][0] and len(fields) > width + 1 and min(widths) > width:
             raise InputError(f"{source.name}, line {place}: more numbers than the header's {width}. {_FORMS}")
-        yield " ".join(fields[:-width]), f"line {place}", fields[-width:]
+        word = " ".join(fields[:-width])
+        # word2vec cuts long words in mid-character, so that its UTF-8 may be taken for another encoding.
+        yield word if word.isascii() or source.encoding == "UTF-8" else repaired(word), f"line {place}", fields[-width:]
     if header and count < int(header[1]):
         raise InputError(
             f"{source.name}: its first line promises {int(header[1]):,} words, but it ends after {count:,}. "

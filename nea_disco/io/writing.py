@@ -2,6 +2,7 @@
 
 import csv
 import io
+import json
 import re
 import shutil
 import sys
@@ -18,11 +19,12 @@ from nea_disco.config import PathLike
 from nea_disco.errors import OutputError
 from nea_disco.io.files import whole_file
 
+TABLE_SUFFIXES = (".csv", ".tsv", ".xlsx", ".json", ".jsonl")
+
+_NOT_WRITTEN = re.compile(r"\.(xls[mb]?|od[st]|numbers|x?html?|xml|md|pdf|docx?|rtf|parquet|gz|zip)")
 _FORMULA = re.compile(r"[\t\r]|\s*[=+\-@]")
 _NEGATIVE_NUMBER = re.compile(r"-\d+([.,]\d+)?")
-_NOT_IN_XML = re.compile("[\x00-\x08\x0b\x0c\x0e-\x1f\ufffe\uffff]")
 _SURROGATE = re.compile("[\ud800-\udfff]")
-_SHEET_ROWS, _CELL_CHARACTERS = 1_048_576, 32_767
 _MOST_IN_MEMORY = 2**24
 
 Rows = Iterable[Iterable[object]]
@@ -38,27 +40,42 @@ def distinct_names(names: Iterable[str]) -> list[str]:
     return header
 
 
-def print_table(stream: IO[str], header: Sequence[str], rows: Rows) -> None:
+def print_table(stream: IO[str], header: Sequence[str], rows: Rows, separator: str = ",") -> None:
     """Write CSV in which no text can be taken for a formula."""
-    csv.writer(stream).writerows(map(_inert, map(_plain, row)) for row in chain([header], rows))
+    csv.writer(stream, delimiter=separator).writerows(map(_inert, map(_plain, row)) for row in chain([header], rows))
 
 
-def write_table(path: PathLike, header: Sequence[str], rows: Rows) -> None:
-    """A workbook if the name ends in .xlsx, and else CSV."""
+def write_table(path: PathLike, header: Sequence[str], rows: Rows, bom: bool = False) -> None:
+    """In the format that the name says, and else as CSV."""
+    if _NOT_WRITTEN.fullmatch(suffix := Path(path).suffix.lower()):
+        raise OutputError(f"{path}: a table is not written as {suffix}. End the name in {', '.join(TABLE_SUFFIXES)}.")
     with whole_file(path) as partial:
-        if Path(path).suffix.lower() == ".xlsx":
-            _write_workbook(partial, str(path), chain([header], rows))
-        else:
-            with partial.open("w", encoding="utf-8", newline="") as stream:
-                print_table(stream, header, rows)
+        if suffix == ".xlsx":
+            partial.write_bytes(_workbook(str(path), chain([header], rows)))
+            return
+        with partial.open("w", encoding="utf-8", newline="") as stream:
+            if suffix in (".json", ".jsonl", ".ndjson"):
+                _print_json(stream, header, rows, as_list=suffix == ".json")
+            else:
+                stream.write("\ufeff" * bom)
+                print_table(stream, header, rows, "\t" if suffix == ".tsv" else ",")
 
 
-def write_or_print(path: PathLike | None, header: Sequence[str], rows: Rows) -> None:
+def _print_json(stream: IO[str], header: Sequence[str], rows: Rows, as_list: bool) -> None:
+    stream.write("[" * as_list)
+    for number, row in enumerate(rows):
+        record = json.dumps(dict(zip(header, map(_plain, row), strict=True)), default=np.generic.item)
+        stream.write(f"{',' * bool(number)}\n{record}" if as_list else f"{record}\n")
+    stream.write("\n]\n" * as_list)
+
+
+def write_or_print(path: PathLike | None, header: Sequence[str], rows: Rows, bom: bool = False) -> None:
     """Without a path, to standard output: all at the end, so that a fault late in a file leaves no half of a table."""
     if path:
-        write_table(path, header, rows)
+        write_table(path, header, rows, bom)
         return
     with SpooledTemporaryFile(_MOST_IN_MEMORY, "w+", encoding="utf-8", newline="") as table:
+        table.write("\ufeff" * bom)
         print_table(table, header, rows)
         table.seek(0)
         if isinstance(sys.stdout, io.TextIOWrapper):
@@ -79,31 +96,25 @@ def _inert(cell: object) -> object:
     return cell
 
 
-def _write_workbook(path: Path, name: str, rows: Rows) -> None:
-    import openpyxl
-    from openpyxl.cell import WriteOnlyCell
+def _workbook(name: str, rows: Rows) -> bytes:
+    """It is made in memory, so that a full disk meets one plain write."""
+    import xlsxwriter
 
-    book = openpyxl.Workbook(write_only=True)
-    sheet = book.create_sheet("essays")
-
-    def typed(value: object, number: int) -> object:
-        if not isinstance(value, str):
-            return value.item() if isinstance(value, np.generic) else value
-        text = _NOT_IN_XML.sub(lambda match: f"_x{ord(match[0]):04X}_", value)
-        if len(text) > _CELL_CHARACTERS:
-            raise OutputError(f"{name}, row {number}: a text is too long for a spreadsheet's cell. Write .csv.")
-        cell = WriteOnlyCell(sheet, text)
-        cell.data_type, cell.number_format = "s", "@"
-        return cell
-
-    try:
-        for number, row in enumerate(rows, 1):
-            if number > _SHEET_ROWS:
-                raise OutputError(f"{name}: more rows than a sheet can hold. Write .csv.")
-            sheet.append([typed(_plain(value), number) for value in row])
-    finally:
-        sheet.close()
-    book.save(path)
+    with xlsxwriter.Workbook(content := io.BytesIO(), {"in_memory": True, "nan_inf_to_errors": True}) as book:
+        sheet, as_text = book.add_worksheet("essays"), book.add_format({"num_format": "@"})
+        for number, row in enumerate(rows):
+            for column, value in enumerate(map(_plain, row)):
+                if not isinstance(value, str):
+                    failed = sheet.write(number, column, value)
+                elif value.startswith("<r>") and value.endswith("</r>"):
+                    # In one piece, XlsxWriter would take this for its own markup.
+                    failed = sheet.write_rich_string(number, column, value[0], value[1], value[2:], as_text)
+                else:
+                    failed = sheet.write_string(number, column, value, as_text)
+                if failed:
+                    fault = "a text is too long for a spreadsheet's cell, or the sheet is full"
+                    raise OutputError(f"{name}, row {number + 1}: {fault}. Write .csv.")
+    return content.getvalue()
 
 
 def write_vectors(path: PathLike, size: int, rows: Iterable[tuple[str, np.ndarray]]) -> int:

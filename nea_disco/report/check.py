@@ -2,6 +2,7 @@
 
 from collections import Counter
 from collections.abc import Iterator
+from itertools import chain, repeat
 
 import numpy as np
 
@@ -16,6 +17,7 @@ from nea_disco.io.problems import Problems
 from nea_disco.io.ratings import repeated_ids
 from nea_disco.io.rubric import Rubric, groups_of, rated_files, scales_of
 from nea_disco.io.scales import inferred_scale, number
+from nea_disco.progress import log
 from nea_disco.runtime.flags import FEWEST_WORDS
 
 _MOST_SHOWN = 12
@@ -33,6 +35,8 @@ def summary(essays: Essays, rubric: Rubric | None, folds: PathLike | None, probl
             if not problems.left_out:
                 raise
             facts.append(("Scores", str(error)))
+            if not any(row.is_fault for row in problems.left_out):
+                problems.bad(essays.table.path, "", "no essay has a score")
     else:
         usable = essays.usable(problems)
         for essay, (place, reason) in repeated_ids(usable).items():
@@ -59,7 +63,7 @@ def _layout(essays: Essays) -> Iterator[Fact]:
         if joined:
             yield f"Table of {name}", f"{joined.table.form}; {len(joined.table.rows):,} rows of {joined.table.listed()}"
     prompts = Counter(filter(None, essays.prompts()))
-    example = f', such as "{" ".join(next(iter(prompts), "").split())[:60]}"'
+    example = f', such as "{_start(next(iter(prompts), ""))}"'
     yield "Prompts", f"{len(prompts):,} different ones, for {prompts.total():,} essays{example}" if prompts else "none"
 
 
@@ -73,6 +77,20 @@ def _sizes(essays: Essays) -> Iterator[Fact]:
         yield "Words", f"{_spread(words)}; {np.sum(words < FEWEST_WORDS):,} essays have fewer than {FEWEST_WORDS}"
         yield "Paragraphs", f"{_spread(paragraphs)}; {np.sum(paragraphs == 1):,} essays have only one"
         yield "Repeated texts", f"{len(documents) - len({document.text for document in documents}):,}"
+    named = zip(essays.ids, essays.documents, strict=True)
+    aside = [f'{name}, {part}: "{_start(text)}"' for name, document in named for part, text in document.set_aside]
+    yield from _listed("Set aside", aside)
+    unclear = [name for name, one in zip(essays.ids, essays.documents, strict=True) if one.has_unclear_paragraphs]
+    yield from _listed("Unclear paragraphs", unclear)
+
+
+def _start(text: str) -> str:
+    return " ".join(text.split())[:60]
+
+
+def _listed(title: str, lines: list[str]) -> Iterator[Fact]:
+    more = [f"and {len(lines) - _MOST_SHOWN:,} more"] * (len(lines) > _MOST_SHOWN)
+    return zip(chain([title], repeat("")), [*lines[:_MOST_SHOWN], *more], strict=False)
 
 
 def _spread(counts: np.ndarray) -> str:
@@ -87,6 +105,8 @@ def _scores(essays: Essays, rubric: Rubric, problems: Problems) -> Iterator[Fact
     for name, columns, scores, ratings in zip(rubric.names, found.columns, found.scores.T, found.ratings, strict=True):
         twice = np.sum(np.sum(~np.isnan(ratings), axis=1) > 1)
         raters = f"; {twice:,} have several ratings" if twice else ""
+        if any(scale.low == scale.high for scale in scales.by_trait[name].values()) and len(scores) > 1:
+            log.warning(f"every score in {columns} is the same, so training needs --scale, or scores that differ.")
         yield name, f"{np.sum(~np.isnan(scores)):,} scores from {columns}{raters}; scale {scales.described(name)}"
 
 

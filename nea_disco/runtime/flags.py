@@ -12,10 +12,11 @@ from nea_disco.data.overlap import repeats
 from nea_disco.io.metadata import Profile
 from nea_disco.progress import log
 from nea_disco.text.document import Document
+from nea_disco.text.set_aside import HIDDEN_TEXT
 from nea_disco.text.tokenizer import Tokenizer
 
 FEWEST_WORDS = 25
-_MOST_UNKNOWN = 0.5
+_MOST_UNKNOWN, _MOST_CAPITALS = 0.5, 0.4
 _FEWEST_ESSAYS = 5
 _SAID = {
     ("words", False): "have fewer than {:,.0f} words",
@@ -34,6 +35,9 @@ class Flag(NamedTuple):
 SHORT = Flag("short", f"The essay has fewer than {FEWEST_WORDS} words, which is too few to judge.")
 UNKNOWN_WORDS = Flag("unknown-words", "The model does not know most of the essay's words.")
 REPEATED = Flag("repeated", "The essay repeats a paragraph, or much of its text.")
+ALL_CAPITALS = Flag("all-capitals", "Most of the essay is in capitals, which the model takes for mistakes.")
+HIDDEN = Flag("hidden-text", "The file holds text that a reader cannot see. It was left out.")
+UNCLEAR_PARAGRAPHS = Flag("unclear-paragraphs", "The line breaks do not show for certain where the paragraphs are.")
 
 
 def flag_for_no_text(document: Document) -> Flag:
@@ -43,8 +47,27 @@ def flag_for_no_text(document: Document) -> Flag:
 def flags_of(corpus: Corpus, measures: Mapping[str, np.ndarray]) -> list[list[Flag]]:
     """For each essay, from its `essay_measures`."""
     short, unknown = measures["words"] < FEWEST_WORDS, measures["unknown"] > _MOST_UNKNOWN
-    checks = {SHORT: short, UNKNOWN_WORDS: unknown, REPEATED: repeats(corpus).flagged}
+    checks = {
+        SHORT: short,
+        UNKNOWN_WORDS: unknown,
+        REPEATED: repeats(corpus).flagged,
+        ALL_CAPITALS: _in_capitals(corpus),
+    }
     return [list(compress(checks, raised)) for raised in zip(*checks.values(), strict=True)]
+
+
+def flags_of_form(document: Document) -> list[Flag]:
+    """From the way that it was handed in."""
+    has_hidden_text = any(markup.part == HIDDEN_TEXT for markup in document.markup)
+    return [HIDDEN] * has_hidden_text + [UNCLEAR_PARAGRAPHS] * document.has_unclear_paragraphs
+
+
+def _in_capitals(corpus: Corpus) -> np.ndarray:
+    """Neither "I" nor a placeholder such as ASAP's @CAPS1 counts."""
+    essays = corpus.without_marks
+    is_upper = np.array([len(word) > 1 and word.isupper() and word[0] != "@" for word in corpus.words], bool)
+    counts = np.diff(np.searchsorted(np.flatnonzero(is_upper[essays.values]), essays.offsets))
+    return np.asarray(counts > _MOST_CAPITALS * essays.lengths)
 
 
 def profile_of(corpus: Corpus, tokenizer: Tokenizer, essays: np.ndarray) -> Profile:

@@ -22,7 +22,7 @@ from nea_disco.io.rubric import groups_of
 from nea_disco.io.scales import ONE_GROUP
 from nea_disco.progress import progress
 from nea_disco.runtime import network, rescaling
-from nea_disco.runtime.flags import Flag, flag_for_no_text, flags_of
+from nea_disco.runtime.flags import Flag, flag_for_no_text, flags_of, flags_of_form
 from nea_disco.runtime.tagging import Tagged, tag
 from nea_disco.text.document import Document
 from nea_disco.text.elements import Element
@@ -136,11 +136,14 @@ class Predictor:
             for row, flags in enumerate(flags_of(corpus, measures)):
                 named = dict(zip(outputs, scores[row], strict=True))
                 measured = {name: float(values[row]) for name, values in measures.items()}
-                yield Prediction(essays[row], named, flags, measured, tagged.elements[row])
+                yield Prediction(essays[row], named, flags + flags_of_form(essays[row]), measured, tagged.elements[row])
 
         found = self._in_chunks(predictions, [len(document.text) for document in documents])
         return [
-            found.get(at) or Prediction(document, dict.fromkeys(outputs, np.nan), [flag_for_no_text(document)])
+            found.get(at)
+            or Prediction(
+                document, dict.fromkeys(outputs, np.nan), [flag_for_no_text(document), *flags_of_form(document)]
+            )
             for at, document in enumerate(documents)
         ]
 
@@ -174,6 +177,11 @@ class ScorerPredictor(Predictor):
     @property
     def outputs(self) -> list[str]:
         return self.spec.scales.traits
+
+    def levels(self, predictions: Sequence[Prediction]) -> dict[str, list[str]]:
+        """A column of labels for each trait that people scored by labels."""
+        labelled = self.spec.scales.labelled.items()
+        return {f"{trait}_level": [scale.level(one.scores[trait]) for one in predictions] for trait, scale in labelled}
 
     def contexts(
         self, essays: Essays, prompts: Sequence[str] | None = None, groups: Sequence[str] | None = None

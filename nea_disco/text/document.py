@@ -13,29 +13,34 @@ from nea_disco.text.cleaning import PARAGRAPH_BREAK, RESIZED, clean, normalised
 from nea_disco.text.sentences import sentences
 from nea_disco.text.tokenizer import words
 
-# Cleaning removes it, so it can fill the place of markup without moving any offset.
-_ZERO_WIDTH = "\u200b"
 _VISIBLE = re.compile(r"\S")
 
 
 class Markup(NamedTuple):
-    """A stretch of a raw text that is not the essay, and the white space that a model reads in its place."""
+    """A stretch of a raw text, and what a model reads in its place. `part` names one that is set aside."""
 
     start: int
     end: int
     read_as: str = ""
+    part: str = ""
 
 
 @dataclass(frozen=True)
 class Document:
     """Made once from a raw text. Its parts, and their places in that text, are found when first asked for.
 
-    `fault` says why there is no text, if its file or cell could not be read.
+    The `markup` is in order, and does not overlap. `fault` says why there is no text, if none could be read.
     """
 
     raw: str
     markup: Sequence[Markup] = ()
     fault: str | None = None
+    has_unclear_paragraphs: bool = False
+
+    @property
+    def set_aside(self) -> list[tuple[str, str]]:
+        """What is not the essay, such as a heading: each part's name and text."""
+        return [(part, self.raw[start:end].strip()) for start, end, _, part in self.markup if part]
 
     @cached_property
     def text(self) -> str:
@@ -60,10 +65,19 @@ class Document:
 
     def origins(self) -> np.ndarray:
         """For each character of the clean text but its spaces, in order, the start and end of what it came from."""
-        raw = self._without_markup()
-        if unicodedata.is_normalized("NFC", raw) and not RESIZED.search(raw):
-            return np.asarray(np.add.outer(_visible(normalised(raw)), np.arange(2)))
-        return np.array(list(_origins(raw)), np.int64).reshape(-1, 2)
+        read = self._without_markup()
+        if unicodedata.is_normalized("NFC", read) and not RESIZED.search(read):
+            spans = np.asarray(np.add.outer(_visible(normalised(read)), np.arange(2)))
+        else:
+            spans = np.array(list(_origins(read)), np.int64).reshape(-1, 2)
+        if not self.markup:
+            return spans
+        unchanged, parts, done = np.add.outer(np.arange(len(self.raw)), np.arange(2)), [], 0
+        for start, end, read_as, _ in self.markup:
+            parts += [unchanged[done:start], np.full((len(read_as), 2), (start, end))]
+            done = end
+        starts, ends = np.concatenate([*parts, unchanged[done:]]).T
+        return np.column_stack([starts[spans[:, 0]], ends[spans[:, 1] - 1]])
 
     def origin(self, place: int) -> list[int]:
         """That of the character at this place in the clean text."""
@@ -71,8 +85,8 @@ class Document:
 
     def _without_markup(self) -> str:
         parts, done = [], 0
-        for start, end, read_as in self.markup:
-            parts += [self.raw[done:start], read_as.ljust(end - start, _ZERO_WIDTH)]
+        for start, end, read_as, _ in self.markup:
+            parts += [self.raw[done:start], read_as]
             done = end
         return "".join([*parts, self.raw[done:]])
 
@@ -123,7 +137,7 @@ def _origins(raw: str) -> Iterator[tuple[int, int]]:
     start = 0
     for end in range(1, len(raw) + 1):
         if end == len(raw) or not _joins(raw, start, end):
-            cluster = raw[start:end].rstrip(_ZERO_WIDTH)
+            cluster = raw[start:end].rstrip("\u200b")
             plain, is_unchanged = normalised(cluster), normalised(cluster) == cluster
             for at in (match.start() for match in _VISIBLE.finditer(plain)):
                 yield (start + at, start + at + 1) if is_unchanged else (start, start + len(cluster))

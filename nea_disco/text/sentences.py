@@ -24,13 +24,14 @@ _WORD = re.compile(r"[^\W\d]")
 
 def sentences(paragraph: str) -> list[str]:
     """The sentences of one clean paragraph. Joined, they give back all its tokens."""
-    cuts = [0]
+    cuts, word = [0], _WORD.search(paragraph)
     for match in _candidates(paragraph):
         cut = match.end()
         # A sentence holds a word, so the "1." of a list and stray marks stay with a neighbour.
-        if match["end"] and _WORD.search(paragraph, cuts[-1], cut) and not _goes_on(paragraph, cut):
+        if match["end"] and word and word.start() < cut and not _goes_on(paragraph, cut):
             cuts.append(cut)
-    if len(cuts) > 1 and not _WORD.search(paragraph, cuts[-1]):
+            word = _WORD.search(paragraph, cut)
+    if len(cuts) > 1 and not word:
         cuts.pop()
     return [paragraph[start:end].strip() for start, end in zip(cuts, [*cuts[1:], len(paragraph)], strict=True)]
 

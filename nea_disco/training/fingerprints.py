@@ -7,10 +7,10 @@ from pathlib import Path
 from typing import Any
 
 from nea_disco.config import PathLike, System
-from nea_disco.io.documents import folder_files, is_document
 from nea_disco.io.essays import Layout
+from nea_disco.io.folders import files_to_read, folder_files
 from nea_disco.io.folds import read_folds
-from nea_disco.io.metadata import to_json
+from nea_disco.io.metadata import to_json, without_unset
 from nea_disco.io.sources import Source, source_of
 
 
@@ -21,7 +21,8 @@ def fingerprint(path: PathLike | None) -> dict[str, str] | None:
     if not Path(path).is_dir():
         # A pipe's name changes from run to run.
         return {"name": Path(path).name if Path(path).is_file() else "-", "sha256": _digest(source_of(path))}
-    files = sorted((name, _digest(source)) for name, source in folder_files(Path(path)).items() if is_document(name))
+    sources = folder_files(Path(path))
+    files = sorted((name, _digest(sources[name])) for name in files_to_read(sources))
     return {"name": Path(path).resolve().name, "sha256": hashlib.sha256(ascii(files).encode()).hexdigest()}
 
 
@@ -49,4 +50,5 @@ def layout_record(layout: Layout) -> dict[str, Any]:
 
 def job_record(command: str, job: Any, *files: str) -> dict[str, Any]:
     """The job's fields, with fingerprints in place of the paths in those that are `files`."""
-    return {"command": command, **asdict(job), **{name: fingerprint(getattr(job, name)) for name in files}}
+    fields = asdict(job, dict_factory=without_unset)
+    return {"command": command, **fields, **{name: fingerprint(getattr(job, name)) for name in files}}

@@ -66,6 +66,8 @@ def prediction_columns(evidence: Evidence, systems: Mapping[str, str], seed: int
         for system, suffix in systems.items():
             name, predictions = trait.name + suffix, trait.systems[system]
             columns += [(name, predictions.raw[seed]), (f"{name}_scaled", predictions.scaled[seed])]
+            if (scale := next(iter(trait.scales.values()))).levels:
+                columns.append((f"{name}_level", np.array(list(map(scale.level, predictions.raw[seed])), object)))
         columns.append((f"{trait.name}_human", trait.human))
         if trait.ratings.shape[1] > 1:
             columns += [(f"{trait.name}_rater{number}", cells) for number, cells in enumerate(trait.ratings.T, 1)]

@@ -149,7 +149,8 @@ class Run:
         def on_chief() -> None:
             for name in (*not_made, LAST_GOOD):
                 (self.folder / name).unlink(missing_ok=True)
-                files.partial_path(self.folder / name).unlink(missing_ok=True)
+            for path in self.folder.glob(files.partial_path(Path("*"), "*").name + ".*"):
+                path.unlink()
             self._unfinished.unlink(missing_ok=True)
             self._drop_checkpoints()
             self._held.close()

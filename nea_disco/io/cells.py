@@ -1,0 +1,98 @@
+"""From a cell or a file's text to a Document of the essay within it."""
+
+import ast
+import json
+import re
+import warnings
+from collections.abc import Iterator, Sequence
+from contextlib import suppress
+
+from nea_disco.errors import InputError
+from nea_disco.io import garbled, limits
+from nea_disco.io.documents import html_text
+from nea_disco.io.documents.rich_text import Extracted
+from nea_disco.io.grid import Unusable
+from nea_disco.text.cleaning import PARAGRAPH_BREAK
+from nea_disco.text.document import Document, Markup
+from nea_disco.text.layout import paragraph_breaks
+from nea_disco.text.set_aside import around_essay
+
+_TAG = r"(p|div|span|html|body|h\d|[ou]l|li|[biu]|em|strong|font|section|article|meta|style)"
+_HTML_START = re.compile(rf"\s*<({_TAG}[\s>]|!doctype|!--)", re.IGNORECASE)
+# An essay about HTML may name a tag, but does not end in one.
+_HTML_WITHIN = re.compile(rf"(?<=\S) ?<br ?/?>|<br ?/?><br|</{_TAG}>\s*\Z|[.!?]</?p>|<span (style|class)=", re.I)
+_JSON = re.compile(r"""\s*(\{\s*u?["']\w+["']\s*:|\[\s*[{"])""")
+# Python's parser calls deep nesting a lack of memory.
+_NOT_PARSED = ValueError, SyntaxError, TypeError, RecursionError, MemoryError
+_SPREADSHEET_ERROR = re.compile(r"\s*(#(NAME\?|N/A|SPILL!|[A-ZÄ¡¿/0]{3,10}[!?])|Err:\d+|#{4,})\s*")
+_LONG, _FEWEST_LETTERS = 2000, 0.2
+
+
+def fault_of(cell: str) -> str | None:
+    """Why the cell cannot be read at all."""
+    if isinstance(cell, Unusable):
+        return f"no text can be read: {cell}"
+    if len(cell) > limits.ESSAY_CHARACTERS:
+        return f"{len(cell):,} characters, which is more than the limit of {limits.ESSAY_CHARACTERS:,} an essay"
+    return None
+
+
+def document_of(cell: str, markup: Sequence[Markup] = ()) -> Document:
+    """Its raw text is the cell's, unless that is JSON or HTML. One that holds no writing has a fault."""
+    try:
+        text = cell if isinstance(cell, Extracted) else _unwrapped(cell)
+    except (InputError, RecursionError) as error:
+        return Document(cell, [Markup(0, len(cell))], str(error))
+    aside, start, end = around_essay(text)
+    breaks, in_doubt = paragraph_breaks(text, start, end)
+    found = [*aside, *(markup if text is cell else ()), *breaks, *garbled.repairs(text)]
+    raw = str(text)
+    if isinstance(text, Extracted):
+        in_doubt |= text.has_unclear_paragraphs
+        for part, left_out in text.set_aside.items():
+            found.append(Markup(len(raw), len(raw := f"{raw}{PARAGRAPH_BREAK}{left_out}"), part=part))
+    return Document(raw, list(_apart(found)), None, in_doubt)
+
+
+def _apart(markup: list[Markup]) -> Iterator[Markup]:
+    done = 0
+    for one in sorted(markup, key=lambda one: (one.start, -one.end)):
+        if one.start >= done:
+            done = one.end
+            yield one
+
+
+def _unwrapped(cell: str) -> str:
+    if _SPREADSHEET_ERROR.fullmatch(cell):
+        raise InputError(f"the cell holds a spreadsheet's error, {cell.strip()[:12]}, in place of the essay")
+    if _JSON.match(cell) and (value := _parsed(cell)):
+        if not (texts := list(_texts_in(value))):
+            raise InputError('the cell holds JSON, with no "text" in it')
+        cell = "".join(texts)
+    if "<" in cell and (_HTML_START.match(cell) or _HTML_WITHIN.search(cell)):
+        cell = html_text(cell)
+    # A sample spares real essays the full count.
+    if len(cell) > _LONG and _has_few_letters(cell[::17]) and _has_few_letters(cell):
+        raise InputError("the text is mostly marks or digits")
+    return cell
+
+
+def _has_few_letters(text: str) -> bool:
+    return sum(map(str.isalpha, text)) < _FEWEST_LETTERS * len("".join(text.split()))
+
+
+def _parsed(cell: str) -> object:
+    """Open edX writes its answers as JSON, or as Python prints them."""
+    for parse in (json.JSONDecoder(strict=False).decode, ast.literal_eval):
+        with suppress(*_NOT_PARSED), warnings.catch_warnings(action="ignore"):
+            return parse(cell.strip())
+    return None
+
+
+def _texts_in(value: object, key: object = "text") -> Iterator[str]:
+    """Each "text" is a paragraph or more. In Quill's documents, the "insert"s run on."""
+    if isinstance(value, dict | list):
+        for name, inner in value.items() if isinstance(value, dict) else ((key, one) for one in value):
+            yield from _texts_in(inner, name)
+    elif isinstance(value, str) and key in ("text", "insert"):
+        yield value + PARAGRAPH_BREAK * (key == "text")

@@ -1,0 +1,162 @@
+"""What the reader makes of one essay's text: repairs, paragraphs, and what it sets aside."""
+
+import json
+import re
+import textwrap
+
+import pandas as pd
+import pytest
+from conftest import DATA, TEST, TRAIN, column, needs_data, succeed, write_rows
+from hypothesis import given
+from hypothesis import strategies as st
+
+from nea_disco import Scorer, Tagger
+from nea_disco.io.cells import document_of
+from nea_disco.text.cleaning import clean
+from nea_disco.text.document import Document
+from nea_disco.text.sentences import sentences
+
+TEXTS = column(TRAIN, "text") + column(TEST, "text")
+ESSAY = TEXTS[0] + "\n\nIt\u2019s the \u201cfirst\u201d caf\u00e9 & office \u2014 voil\u00e0 tout."
+PARAGRAPHS = ESSAY.split("\n\n")
+CITED = 'Smith, J. "Phones." Daily News, 2019.\nLee, A. School Days.'
+
+
+def garbled(text, encoding):
+    return text.encode().decode(encoding, "ignore")
+
+
+FORMS = {
+    "Latin-1": garbled(ESSAY, "latin-1"),
+    "twice": garbled(garbled(ESSAY, "latin-1"), "latin-1"),
+    "a lost byte": garbled(ESSAY, "cp1252"),
+    "on a Mac": garbled(ESSAY, "mac_roman"),
+    "from a Mac": ESSAY.encode("mac_roman").decode("cp1252"),
+    "ligatures": ESSAY.replace("ffi", "\ufb03").replace("fi", "\ufb01"),
+    "entities": ESSAY.replace("&", "&amp;").replace("\u2019", "&#39;"),
+    "tabs": "\t".join(PARAGRAPHS),
+    "HTML": "".join(f"<P class=a>{paragraph}</P>\n" for paragraph in PARAGRAPHS),
+    "line breaks": "<br />".join(PARAGRAPHS),
+    "Open edX": json.dumps({"parts": [{"text": paragraph} for paragraph in PARAGRAPHS], "files": ["a.png"]}),
+    "as Python prints it": str({"parts": [{"text": ESSAY}]}),
+    "Quill": json.dumps({"ops": [{"insert": ESSAY[:9], "attributes": {"bold": True}}, {"insert": ESSAY[9:]}]}),
+}
+
+
+@pytest.mark.parametrize("name", FORMS)
+def test_every_form_gives_the_clean_text(name):
+    assert document_of(FORMS[name]).text == clean(ESSAY)
+
+
+@pytest.mark.parametrize(
+    ("above", "below", "parts"),
+    [
+        ("Ann Lee\nMr. Smith\nEnglish 10\n3 March 2025", "", ["heading"]),
+        ("Ann Lee\n\nPeriod 3\n\n03/12/25", "", ["heading"]),
+        ("Ann Lee\nMarch 3, 2025\nBiology", "", ["heading"]),
+        ("Name: Ann Lee   Class: 9B   Date: today", f"Works Cited\n\n{CITED}", ["heading", "references"]),
+        ("", f"REFERENCES:\n{CITED}\nWord count: 151", ["references", "word count"]),
+    ],
+)
+def test_a_heading_and_references_are_set_aside(above, below, parts):
+    document = document_of(f"{above}\n\nMy Title\n\n{ESSAY}\n\n{below}")
+    assert (document.text, [part for part, _ in document.set_aside]) == (clean(f"My Title\n\n{ESSAY}"), parts)
+    assert "\n".join(text for _, text in document.set_aside) == f"{above}\n{below}".strip()
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        *TEXTS[:8],
+        f"Dear Mr. Smith,\n\n{ESSAY}\n\nSincerely,\nAnn",
+        f"On March 3, 2025 we lost our phones.\n{ESSAY}",
+        f"{ESSAY}\n\nSources\n\n{ESSAY}",
+        "Name: Ann Lee",
+        f"A page starts with <html> and a paragraph with <p>, as 1 < 2 & 3 > 2.\n{ESSAY}",
+        f'["Phones" is my title] {ESSAY}',
+        ESSAY.replace(".\n\n", "\n"),
+        "S\u00e3o Paulo\u2019s caf\u00e9\u2026 \u00abOl\u00e1!\u00bb \u00c0 bient\u00f4t, Zo\u00eb",
+    ],
+)
+def test_an_essay_that_needs_nothing_is_only_cleaned(text):
+    document = document_of(text)
+    assert (document.text, document.set_aside, document.has_unclear_paragraphs) == (clean(text), [], False)
+
+
+def wrapped(text, width, indent="", between="\n"):
+    return between.join(
+        textwrap.fill(part, width, initial_indent=indent, break_on_hyphens=False) for part in text.split("\n\n")
+    )
+
+
+@pytest.mark.parametrize("width", [40, 72, 80, 120])
+@pytest.mark.parametrize(("indent", "between"), [("", "\n\n"), ("    ", "\n"), ("\t", "\r\n"), ("\u00a0\u00a0", "\n")])
+def test_hard_wrapped_paragraphs_that_are_marked(width, indent, between):
+    for text in column(TEST, "text"):
+        raw = wrapped(text, width, indent, between)
+        assert clean(raw) == document_of(raw).text == clean(text.replace("\n\n", "\n")) == text
+
+
+@pytest.mark.parametrize("line_end", ["\n", "\r\n\r\n"])
+def test_hard_wrapped_paragraphs_that_are_not_marked_are_found_or_in_doubt(line_end):
+    documents = [document_of(wrapped(text, 60).replace("\n", line_end)) for text in TEXTS]
+    right = [document.text == text for document, text in zip(documents, TEXTS, strict=True)]
+    assert sum(right) > len(TEXTS) / 2
+    assert all(is_right or one.has_unclear_paragraphs for is_right, one in zip(right, documents, strict=True))
+
+
+def test_a_sentence_a_line_is_joined_only_where_blank_lines_tell_the_paragraphs():
+    paragraphs = ["\n".join(sentences(paragraph)) for paragraph in TEXTS[0].split("\n\n")]
+    told, untold = document_of("\n\n".join(paragraphs)), document_of("\n".join(paragraphs))
+    assert (told.text, told.has_unclear_paragraphs, untold.has_unclear_paragraphs) == (TEXTS[0], False, True)
+
+
+PIECES = ["Ann", "word", ". ", " ", "\n", "\t", "\ufb01", "\u00e2\u20ac\u2122", "\u00c3\u00a9", "&amp;", "3/4/25\n"]
+
+
+@given(st.lists(st.sampled_from([*PIECES, "e\u0301", "\u2026", "\u00c2 "]), min_size=1, max_size=40).map("".join))
+def test_a_token_points_at_what_it_came_from(raw):
+    document = document_of(raw)
+    tokens = [token for paragraph in document.paragraphs for token in paragraph.tokens]
+    assert [token.start for token in tokens] == sorted(token.start for token in tokens)
+    for token in tokens:
+        typed = raw[token.start : token.end]
+        assert typed == token.text or (typed and not re.fullmatch(r"[\w.]+", typed, re.ASCII))
+
+
+def test_spans_count_the_characters_as_they_were_given():
+    raw = "Ann Lee\nPeriod 3\n\n" + ESSAY.replace("fi", "\ufb01")
+    spans, plain = Tagger.load().tag([raw]), Tagger.load().tag([ESSAY])
+    assert [raw[start:end].replace("\ufb01", "fi") for start, end in spans[["start", "end"]].values] == list(plain.text)
+
+
+def test_flags_for_the_form_of_an_essay(tmp_path):
+    flags = {
+        ESSAY.upper(): "unknown-words;all-capitals",
+        ESSAY.replace("phones", "@CAPS1 PHONES"): "",
+        "\n".join(sentences(clean(ESSAY))): "unclear-paragraphs",
+        f"<p>{ESSAY}</p><p hidden>More.</p>": "hidden-text",
+        "#NAME?": "unreadable",
+        "." * 500_000: "unreadable",
+        '{"files": []}': "unreadable",
+    }
+    path = write_rows(tmp_path / "a.csv", [{"text": text} for text in flags])
+    assert 'row 6 (id "5"): the cell holds a spreadsheet' in succeed("score", path, "--out", tmp_path / "b.csv").err
+    assert column(tmp_path / "b.csv", "flags") == list(Scorer.load().score(list(flags))["flags"]) == [*flags.values()]
+
+
+def test_check_and_explain_show_what_was_set_aside(tmp_path):
+    (path := tmp_path / "a.txt").write_text(f"Ann <Lee>\nPeriod 3\n\n{TEXTS[0]}")
+    assert 'a, heading: "Ann <Lee> Period 3"' in succeed("check", path).out
+    succeed("explain", path, "--out", tmp_path / "a.html")
+    assert "Ann &lt;Lee&gt;" in (tmp_path / "a.html").read_text().partition('id="set-aside"')[2]
+
+
+@needs_data
+def test_few_real_essays_are_changed_or_in_doubt():
+    texts = pd.read_csv(DATA / "ellipse/train.csv.gz")["text"]
+    documents = list(map(document_of, texts))
+    changed = [one for one, text in zip(documents, texts, strict=True) if one.text != Document(text).text]
+    assert len(changed) < len(texts) / 100
+    assert all(len(text.split()) < 30 for document in changed for _, text in document.set_aside)
+    assert sum(document.has_unclear_paragraphs for document in documents) < len(texts) / 50
