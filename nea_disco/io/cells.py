@@ -42,7 +42,8 @@ def document_of(cell: str, markup: Sequence[Markup] = ()) -> Document:
     try:
         text = cell if isinstance(cell, Extracted) else _unwrapped(cell)
     except (InputError, RecursionError) as error:
-        return Document(cell, [Markup(0, len(cell))], str(error))
+        fault = str(error) if isinstance(error, InputError) else "the cell's JSON is nested too deeply to be read"
+        return Document(cell, [Markup(0, len(cell))], fault)
     aside, start, end = around_essay(text)
     breaks, in_doubt = paragraph_breaks(text, start, end)
     found = [*aside, *(markup if text is cell else ()), *breaks, *garbled.repairs(text)]
