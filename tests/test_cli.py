@@ -58,8 +58,8 @@ print(tf.config.threading.get_inter_op_parallelism_threads(), [name for name in 
     ("command", "message"),
     [
         ("pretrain absent.csv --out out", "absent.csv: no such file"),
-        ("pretrain . --out out", "no .txt or .docx files here"),
-        ("pretrain train.csv --out train.csv", "this is a file"),
+        ("pretrain . --out out", "Name one of its files"),
+        ("pretrain train.csv --out bare.csv", "this is a file"),
         ("pretrain train.csv --exclude train.csv --out out", "0 distinct essays"),
         ("pretrain train.csv --encoder train.csv --out out", "train.csv: this is not a nea-disco model"),
         ("pretrain train.csv --encoder a.h5 --embeddings b.txt --out out", "brings its own word vectors"),
@@ -85,7 +85,7 @@ print(tf.config.threading.get_inter_op_parallelism_threads(), [name for name in 
         ("score train.csv --model m.h5 --keep grade", 'no column "grade"'),
         ("score train.csv --model m.h5 --out train.csv", "one of the input files"),
         ("encode empty.csv --encoder m.h5 --out v.npy", "empty.csv, row 3: the essay is empty"),
-        ("encode train.csv --encoder m.h5 --out out", "End it in .npy, .csv or .xlsx"),
+        ("encode train.csv --encoder m.h5 --out out", "End it in .npy, .csv, .tsv"),
     ],
 )
 def test_bad_input_gets_a_clear_error_and_writes_nothing(tmp_path, monkeypatch, command, message):

@@ -5,11 +5,13 @@ from pathlib import Path
 
 import h5py
 import numpy as np
+import pandas as pd
 import pytest
 from conftest import DATA, TEST, TRAIN, column, needs_data, read_rows, run, succeed
 
-from nea_disco import Encoder, EssayRegressor, EssayVectorizer, Scorer, read_essays
+from nea_disco import Encoder, EssayRegressor, EssayVectorizer, Scorer
 from nea_disco.pretrained import ARGUMENT, ENCODER, SCORER, starting_files
+from nea_disco.text.cleaning import clean
 from nea_disco.text.tokenizer import RESERVED, words
 
 TRAITS = ("cohesion", "syntax", "vocabulary", "phraseology", "grammar", "conventions")
@@ -95,7 +97,7 @@ def test_each_word_of_their_vocabulary_is_in_ten_essays_or_more():
     assert vocabulary == json.loads(attribute(SCORER, "vocabulary"))
     holders = dict.fromkeys(vocabulary[len(RESERVED) :], 0)
     files = DATA / "persuade/essays.csv.gz", DATA / "ellipse/train.csv.gz"
-    for text in {text for path in files for text in read_essays(path)["text"]}:
+    for text in {clean(text) for path in files for text in pd.read_csv(path)["text"]}:
         for word in holders.keys() & words(text):
             holders[word] += 1
     assert min(holders.values()) >= 10

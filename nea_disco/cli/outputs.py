@@ -44,7 +44,8 @@ def _inputs(args: argparse.Namespace) -> Iterator[os.stat_result]:
     from nea_disco.io.folders import files_to_read, folder_files
 
     for value in filter(None, map(vars(args).get, _INPUTS.split())):
-        for path in map(Path, value if isinstance(value, list) else [value]):
+        # --folds may be a number.
+        for path in map(Path, map(str, value if isinstance(value, list) else [value])):
             if str(path) == "-":
                 yield os.fstat(0)
             paths = (
