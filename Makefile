@@ -66,7 +66,7 @@ lstm: install
 	cd nea_disco/runtime && ../../$(BIN)/python -c "import onnx; onnx.save(onnx.load('lstm.onnxtxt'), 'lstm.onnx')"
 
 # Trains the shipped weights anew.
-pretrained: install
+pretrained: install .venv-words/installed
 	$(BIN)/python -m benchmarks.shipped $(D) runs/pretrained
 
 # Holds the measures to RSMTool's.
@@ -79,6 +79,7 @@ bench: install .venv-bench/installed
 
 .venv-bench/installed: PACKAGES = numpy torch==2.13.0
 .venv-transformer/installed: PACKAGES = sentence-transformers torch==2.13.0
+.venv-words/installed: PACKAGES = huggingface-hub onnxruntime "tokenizers<1"
 .venv-keras2/installed: PACKAGES = tensorflow==2.15.1
 .venv-keras3/installed: PACKAGES = keras==3.12.4 jax torch==2.13.0
 .venv-rsmtool/installed: PACKAGES = rsmtool==12.0.0

@@ -1,7 +1,9 @@
 """Train the shipped weights, and put them in the package. If it is cut off, run it again."""
 
 import argparse
+import shutil
 from collections.abc import Collection
+from dataclasses import replace
 from pathlib import Path
 
 import h5py
@@ -9,7 +11,7 @@ import h5py
 from benchmarks.commands import run
 from benchmarks.persuade import HOLISTIC, Persuade
 from nea_disco.io.files import write_bytes
-from nea_disco.pretrained import ARGUMENT, ENCODER, SCORER
+from nea_disco.pretrained import ARGUMENT, ENCODER, RELEVANCE, SCORER
 from nea_disco.text.elements import ARGUMENT_STRENGTH
 
 _LICENCE = (
@@ -47,21 +49,42 @@ def tagger(corpora: Path, folder: Path, prompts: Collection[str] | None = None) 
 
 
 def argument(corpora: Path, folder: Path) -> Path:
-    traits, start = f"{HOLISTIC},{ARGUMENT_STRENGTH}", ["--encoder", tagger(corpora, folder), "--freeze-encoder"]
+    return on_tagger(folder, tagger(corpora, folder))
+
+
+def argument_scorer(corpora: Path, folder: Path) -> Path:
+    """On the tagger that is shipped."""
+    Persuade(corpora).write(folder, ("train", "dev"))
+    return on_tagger(folder, Path(shutil.copy(ARGUMENT, folder / "tagger.h5")))
+
+
+def on_tagger(folder: Path, tagger: Path) -> Path:
+    traits, start = f"{HOLISTIC},{ARGUMENT_STRENGTH}", ["--encoder", tagger, "--freeze-encoder"]
     flags = "--dev", folder / "dev.csv", "--score", traits, "--scale", "1:6:1,1:3", "--order-traits", traits
     run("train-scorer", folder / "train.csv", *start, *flags, "--out", folder / "scorer")
     return folder / "scorer/scorer.h5"
 
 
+def relevance(corpora: Path, folder: Path) -> Path:
+    from benchmarks.relevance import trained, training_pairs
+
+    folder.mkdir(parents=True, exist_ok=True)
+    with h5py.File(path := folder / "relevance.h5", "w") as file:
+        replace(trained(training_pairs(corpora), folder), licence=_LICENCE).write(file)
+    return path
+
+
 def main() -> None:
     models = {"encoder": (encoder, ENCODER), "scorer": (scorer, SCORER), "argument": (argument, ARGUMENT)}
+    models["relevance"] = relevance, RELEVANCE
+    models["argument-scorer"] = argument_scorer, ARGUMENT
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("corpora", type=Path, help="the folder of the corpora, as in docs/results.md")
     parser.add_argument("runs", type=Path, help="a folder for the runs")
-    parser.add_argument("--only", choices=models, help="train this one alone; the other two start from the encoder")
+    parser.add_argument("--only", choices=models, help="train this one alone; the scorers start from the encoder")
     args = parser.parse_args()
     for name, (train, shipped) in models.items():
-        if args.only in (None, name):
+        if args.only == name or (args.only is None and train is not argument_scorer):
             write_bytes(shipped, train(args.corpora, args.runs / name).read_bytes())
 
 

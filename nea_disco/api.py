@@ -1,9 +1,10 @@
 """The Python interface: text in, arrays and tables out."""
 
 import os
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Mapping
 from functools import partial
 from itertools import chain
+from numbers import Real
 from typing import Any, ClassVar, Self, TypeAlias
 
 import numpy as np
@@ -11,17 +12,20 @@ import pandas as pd
 from numpy.typing import NDArray
 
 from nea_disco.config import SCORE_TYPES, PathLike, check_choice
-from nea_disco.errors import InputError, argument
+from nea_disco.errors import ConfigError, InputError, argument
 from nea_disco.inference import load_encoder, load_scorer, load_tagger
 from nea_disco.io import essays as reader
 from nea_disco.io.grid import as_text
 from nea_disco.io.names import ID, PROMPT, TEXT
 from nea_disco.io.problems import STRICT
 from nea_disco.io.scales import ONE_GROUP
+from nea_disco.io.writing import distinct_names
 from nea_disco.pretrained import encoder_to_use, scorer_to_use, tagger_to_use
+from nea_disco.progress import log
 from nea_disco.runtime import span_table
 from nea_disco.runtime.flags import Drift
-from nea_disco.runtime.predictor import Context, Predictor, ScorerPredictor, score_rows
+from nea_disco.runtime.predictor import Context, Predictor, ScorerPredictor, with_duplicates
+from nea_disco.runtime.score_table import Cuts, ScoreTable
 from nea_disco.text.document import Document
 
 Texts: TypeAlias = Iterable[str] | pd.DataFrame | os.PathLike[str]
@@ -120,7 +124,7 @@ class Scorer(_Picklable):
 
     @property
     def needs_prompts(self) -> bool:
-        """Whether it was trained with prompts. If not, it ignores any that it is given."""
+        """Whether it was trained with prompts. If not, any that it is given serve only for the flags."""
         return self._predictor.spec.uses_prompts
 
     def score(
@@ -130,33 +134,41 @@ class Scorer(_Picklable):
         *,
         prompt_ids: Iterable[str | int] | str | int | None = None,
         score_type: str = SCORE_TYPES[0],
+        details: bool = False,
+        cut: float | Mapping[str, float] | None = None,
     ) -> pd.DataFrame:
         """One row a text: a column a trait, any `<trait>_level`, then `flags`. A Series or DataFrame keeps its index.
 
         `prompts` holds one prompt a text, or is one string for them all. So does `prompt_ids`, which a scorer needs
         if it has a scale for each prompt. A DataFrame or a `Path` may bring both as columns.
-        `score_type` is "raw", "scaled", "rounded" or "scaled-rounded".
+        `score_type` is "raw", "scaled", "rounded" or "scaled-rounded". `details` and `cut`, which is a score or one by
+        trait, add the columns of `nea-disco score --details`.
         """
         essays, documents = _read(texts)
         check_choice("score_type", score_type, SCORE_TYPES)
         contexts = self._contexts(essays, len(documents), prompts, prompt_ids)
+        table, index = ScoreTable(self._predictor, details, _cuts(cut)), _index(texts, essays, len(documents))
         predictions = self._predictor.predict(documents, contexts, score_type)
         drift = Drift(self._predictor.spec.profile)
         drift.add(prediction.measures for prediction in predictions)
         drift.warn()
-        table = pd.DataFrame(score_rows(predictions).reshape(-1, len(self.traits)), columns=self.traits)
-        table.index = _index(texts, essays, len(documents))
-        return table.assign(
-            **self._predictor.levels(predictions), flags=[prediction.flag_names for prediction in predictions]
-        )
+        names = essays.ids if essays and essays.id_column is not None else index.tolist()
+        rows = list(map(table.row, with_duplicates(predictions, names)))
+        return pd.DataFrame(rows, index, distinct_names(table.header)).astype(dict.fromkeys(self.traits, float))
 
     def _contexts(self, essays: reader.Essays | None, count: int, prompts: object, prompt_ids: object) -> list[Context]:
+        read = partial(reader.documents_of, name="prompts", may_be_empty=not self.needs_prompts)
         asked = groups = None
-        if self.needs_prompts:
-            given = _one_a_text(prompts, "prompts", count, partial(reader.documents_of, name="prompts"))
-            asked = None if given is None else [prompt.text for prompt in given]
-            if asked is None and essays is None:
-                raise InputError("This scorer was trained with prompts. Pass prompts: one a text, or one for all.")
+        try:
+            if (given := _one_a_text(prompts, "prompts", count, read)) is not None:
+                asked = [prompt.text for prompt in given]
+        except InputError as error:
+            # Released programs may pass anything to a scorer that needs no prompts.
+            if self.needs_prompts:
+                raise
+            log.warning(f"the prompts are left out, so no essay is checked against its prompt: {error}")
+        if self.needs_prompts and asked is None and essays is None:
+            raise InputError("This scorer was trained with prompts. Pass prompts: one a text, or one for all.")
         if self._predictor.spec.scales.column:
             groups = _one_a_text(prompt_ids, "prompt_ids", count, lambda given: [as_text(one).strip() for one in given])
             if groups is None and essays is None:
@@ -197,6 +209,13 @@ class Tagger(_Picklable):
         else:
             raise InputError(f"spans must be a path or a DataFrame. Received: {type(spans).__name__}.")
         return pd.DataFrame(rows, columns=span_table.COLUMNS)
+
+
+def _cuts(cut: object) -> Cuts:
+    cuts: list[tuple[Any, Any]] = [] if cut is None else list(cut.items()) if isinstance(cut, Mapping) else [("", cut)]
+    if not all(isinstance(score, Real) for _, score in cuts):
+        raise ConfigError(f"cut must be a score, or a dict of scores by trait. Received: {cut!r:.80}.")
+    return [(str(trait), float(score)) for trait, score in cuts]
 
 
 def _read(texts: Texts) -> tuple[reader.Essays | None, list[Document]]:

@@ -16,6 +16,7 @@ PRECISIONS = ("float32", "bfloat16")
 DEVICES = ("cpu", "gpu")
 SCORE_TYPES = ("raw", "scaled", "rounded", "scaled-rounded")
 PFE_SOURCES = ("tagger", "rules")
+RELEVANCE_SOURCES = ("shipped", "none")
 COHERENCE_SOURCES = ("states", "embeddings")
 
 
@@ -148,7 +149,8 @@ class HeadConfig:
 class ScorerConfig:
     """`encoder` and `schedule` are for a scorer with no pre-training, `later_schedule` for one with it.
 
-    `order_traits` are trained to resist attacks. None leaves the choice to their names.
+    `order_traits` are trained to resist shuffles. None leaves the choice to their names. Unless they are given as no
+    trait at all, every trait is trained to resist padding.
     """
 
     encoder: EncoderConfig = EncoderConfig()
@@ -200,7 +202,8 @@ class System:
     """A way to train a scorer: its recipe, what it starts from, and its branches.
 
     `encoder` may be a tagger, whose features the scorer then reads too. The paragraph functions come from the rules
-    unless there is a `pfe_tagger`; an `encoder` that is a tagger stands in for it.
+    unless there is a `pfe_tagger`; an `encoder` that is a tagger stands in for it. With `relevance`, the shipped
+    relevance model lowers essays that are off their prompts.
     """
 
     recipe: ScorerConfig = ScorerConfig()
@@ -210,6 +213,7 @@ class System:
     pfe: bool = False
     prompt_encoder: bool = False
     pfe_tagger: PathLike | None = None
+    relevance: bool = False
 
     @property
     def pfe_by_rules(self) -> bool:
@@ -226,11 +230,15 @@ Grid = dict[str, System]
 
 @dataclass(frozen=True)
 class ReportConfig:
-    """The scores that the verdict is on, the columns of subgroups, and the system to test the others against."""
+    """The scores that the verdict is on, the columns of subgroups, and the system to test the others against.
+
+    `cuts` are the scores at which a decision changes, by trait; "" stands for every trait.
+    """
 
     score_type: str = SCORE_TYPES[0]
     subgroups: tuple[str, ...] = ()
     against: str | None = None
+    cuts: tuple[tuple[str, float], ...] = ()
 
 
 @dataclass(frozen=True)

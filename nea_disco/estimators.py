@@ -8,6 +8,7 @@ import os
 from collections.abc import Callable
 from dataclasses import replace
 from functools import cached_property
+from itertools import compress
 from numbers import Integral, Real
 from tempfile import TemporaryDirectory
 from typing import Any, Self
@@ -32,7 +33,7 @@ from nea_disco.io.cells import document_of
 from nea_disco.io.essays import documents_of, read_essays
 from nea_disco.io.scales import ONE_GROUP, Scale, Scales, inferred_scale, parse_scale
 from nea_disco.models.export import model_bytes
-from nea_disco.pretrained import encoder_to_use, pfe_tagger, starting_files
+from nea_disco.pretrained import encoder_to_use, pfe_tagger, starting_files, uses_relevance
 from nea_disco.text.document import Document
 
 # Each number's kind, its least value, and what it must stay below.
@@ -64,6 +65,7 @@ class EssayRegressor(RegressorMixin, _OverTexts):
     """
 
     pfe_from: str | None = None
+    relevance: str | None = None
 
     def __init__(
         self,
@@ -73,6 +75,7 @@ class EssayRegressor(RegressorMixin, _OverTexts):
         pfe: bool = False,
         pfe_from: str | None = None,
         prompt_encoder: bool = False,
+        relevance: str | None = None,
         local_coherence: bool = False,
         order_traits: str | None = None,
         preset: str = "default",
@@ -89,14 +92,15 @@ class EssayRegressor(RegressorMixin, _OverTexts):
         self.preset, self.embeddings, self.epochs, self.batch_size = preset, embeddings, epochs, batch_size
         self.dropout, self.clip_norm, self.scale, self.score_type = dropout, clip_norm, scale, score_type
         self.local_coherence, self.order_traits, self.random_state = local_coherence, order_traits, random_state
-        self.pfe_from = pfe_from
+        self.pfe_from, self.relevance = pfe_from, relevance
 
     def __sklearn_tags__(self) -> Any:
         tags = super().__sklearn_tags__()
         tags.target_tags.multi_output = True
         return tags
 
-    def fit(self, X: Any, y: ArrayLike) -> Self:
+    def fit(self, X: Any, y: ArrayLike, sample_weight: ArrayLike | None = None) -> Self:
+        """An essay's `sample_weight` multiplies its squared error. One of weight 0 is left out."""
         from nea_disco.training import folds, scored, scorer_trainer, start
         from nea_disco.training.run import Run
 
@@ -104,9 +108,12 @@ class EssayRegressor(RegressorMixin, _OverTexts):
         seed = int(self.random_state if isinstance(self.random_state, Integral) else rng.randint(2**31))
         documents, prompts = _documents(X, "prompt_encoder" if system.prompt_encoder else None, system.pfe_by_rules)
         scores = _scores(y, "y", len(documents))
-        declared = _declared(y, scores, self.scale)
+        declared, weights = _declared(y, scores, self.scale), _weights(sample_weight, len(documents))
+        documents, prompts = [*compress(documents, weights)], prompts and [*compress(prompts, weights)]
+        scores, weights = scores[weights > 0], weights[weights > 0]
         essays, groups = np.arange(len(documents)), np.full(len(documents), ONE_GROUP)
         data = scored.ScoredEssays("y", list(map(str, essays)), documents, prompts, groups, scores, [], declared, {})
+        data = replace(data, weights=weights)
         split = folds.split_fold(data, folds.Fold("", essays, essays[:0], essays[:0]), system.recipe, seed)
         with TemporaryDirectory(prefix="nea-disco-") as folder, Run(folder) as run:
             trainer = start.build_trainer(system, data, split, seed, run)
@@ -141,7 +148,12 @@ class EssayRegressor(RegressorMixin, _OverTexts):
         check_one_start(encoder, embeddings)
         source = self.pfe_from and check_choice("pfe_from", self.pfe_from, config.PFE_SOURCES)
         switches = bool(self.freeze_encoder), bool(self.pfe), bool(self.prompt_encoder)
-        return System(recipe, encoder, embeddings, *switches, pfe_tagger(source, self.preset) if self.pfe else None)
+        relevance = self.relevance and check_choice("relevance", self.relevance, config.RELEVANCE_SOURCES)
+        carried = (
+            pfe_tagger(source, self.preset) if self.pfe else None,
+            switches[2] and uses_relevance(relevance, self.preset),
+        )
+        return System(recipe, encoder, embeddings, *switches, *carried)
 
     @cached_property
     def _model(self) -> Scorer:
@@ -152,7 +164,7 @@ class EssayRegressor(RegressorMixin, _OverTexts):
         needed_by = "The scorer was trained with prompts, and" if self._model.needs_prompts else None
         documents, prompts = _documents(X, needed_by)
         table = self._model.score([document.text for document in documents], prompts, score_type=self.score_type)
-        scores = table.iloc[:, :-1].to_numpy(float)
+        scores = table.iloc[:, : len(self._model.traits)].to_numpy(float)
         return scores[:, 0] if self.is_flat_ else scores
 
     def save(self, path: PathLike) -> None:
@@ -167,7 +179,7 @@ class EssayVectorizer(TransformerMixin, _OverTexts):
     def __init__(self, encoder: PathLike | None = None) -> None:
         self.encoder = encoder
 
-    def fit(self, X: Any = None, y: Any = None) -> Self:
+    def fit(self, X: Any = None, y: Any = None, sample_weight: Any = None) -> Self:
         self.model_file_ = model_bytes(load_encoder(encoder_to_use(_path("encoder", self.encoder))).model)
         self.__dict__.pop("_model", None)
         return self
@@ -185,7 +197,9 @@ class EssayVectorizer(TransformerMixin, _OverTexts):
         return np.array([f"v{number}" for number in range(self._model.size)], object)
 
 
-def qwk(y_true: ArrayLike, y_pred: ArrayLike, *, scale: str | None = None) -> float:
+def qwk(
+    y_true: ArrayLike, y_pred: ArrayLike, *, scale: str | None = None, sample_weight: ArrayLike | None = None
+) -> float:
     """Quadratic weighted kappa after rounding, averaged over any columns. NaN if it is undefined.
 
     Without a `scale`, such as "1:5:0.5", the step is the one that `y_true` shows, and no prediction is cut to its span.
@@ -194,10 +208,12 @@ def qwk(y_true: ArrayLike, y_pred: ArrayLike, *, scale: str | None = None) -> fl
     machines, kappas = _scores(y_pred, "y_pred", len(humans)), []
     if machines.shape != humans.shape or np.isnan(machines[~np.isnan(humans)]).any():
         raise InputError(f"y_pred needs a number for each score of y_true, whose shape is {humans.shape}.")
+    weights = _weights(sample_weight, len(humans))
     for human, machine, declared in zip(humans.T, machines.T, _scales(humans, scale, "y_true"), strict=True):
-        human, machine = human[~np.isnan(human)], machine[~np.isnan(human)]
+        known = ~np.isnan(human)
+        human, machine, sample = human[known], machine[known], Sample(weights[None], np.flatnonzero(known))
         trait_scale = declared or inferred_scale(human).holding(machine)
-        kappas.append(agreement(human, machine, trait_scale, Sample.plain(len(human)))["qwk"][0])
+        kappas.append(agreement(human, machine, trait_scale, sample)["qwk"][0])
     return float(np.mean(kappas))
 
 
@@ -243,6 +259,16 @@ def _scores(values: ArrayLike, name: str, count: int | None = None) -> np.ndarra
     if np.isnan(scores).all(axis=0).any():
         raise InputError(f"{name} has a column with no score. Leave it out.")
     return scores
+
+
+def _weights(values: ArrayLike | None, count: int) -> np.ndarray:
+    try:
+        weights = np.broadcast_to(np.asarray(1 if values is None else values, float), count)
+        if np.isfinite(weights).all() and weights.min() >= 0 and weights.any():
+            return weights
+    except (TypeError, ValueError):
+        pass
+    raise InputError(f"sample_weight must hold a number from 0 up for each of the {count} essays, and not only zeros.")
 
 
 def _scales(scores: np.ndarray, text: str | None, name: str) -> list[Scale | None]:

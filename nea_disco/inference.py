@@ -18,7 +18,8 @@ def load_scorer(source: PathLike | bytes, precision: str = PRECISIONS[0], device
     with as_damage(source):
         predictor = ScorerPredictor(model, _keras_engine(model, precision, device))
         # Only a run shows whether the layers fit each other.
-        predictor.predict([Document("One. Two. Three.")], [Context("Why?", predictor.spec.scales.groups[0])])
+        context = Context("Why is it so?" * predictor.spec.uses_prompts, predictor.spec.scales.groups[0])
+        predictor.predict([Document("One. Two. Three.")], [context])
         return predictor
 
 

@@ -1,6 +1,7 @@
 """The adversarial head."""
 
 import json
+from dataclasses import replace
 
 import h5py
 import numpy as np
@@ -9,7 +10,9 @@ from conftest import TRAIN, column, read_rows, run, succeed, write_rows
 
 from nea_disco import Scorer
 from nea_disco.config import SCORER_PRESETS, ScorerConfig
-from nea_disco.training.adversarial import BUDGET, AttackSet, adversarial_weights, order_traits
+from nea_disco.evaluation.attacks import AttackSet
+from nea_disco.io.model_file import read_model
+from nea_disco.training.adversarial import BUDGET, adversarial_weights, order_traits
 
 
 @pytest.mark.parametrize(
@@ -72,16 +75,17 @@ def without_head(trained, tmp_path_factory):
 def test_the_adversarial_head_lowers_an_attacked_essay_on_its_own_trait_alone(trained, without_head):
     texts, prompts = column(TRAIN, "text"), column(TRAIN, "prompt")
 
+    model = read_model(trained.model, "scorer")
+    scorers = Scorer(replace(model, spec=replace(model.spec, padding=None)).to_bytes()), Scorer.load(without_head)
+
     def added(texts):
-        with_it, without = (
-            Scorer.load(path).score(texts, prompts).iloc[:, :2] for path in (trained.model, without_head)
-        )
+        with_it, without = (scorer.score(texts, prompts).iloc[:, :2] for scorer in scorers)
         return with_it - without
 
-    real, pasted = added(texts), added([f"{text}\n\n{text}" for text in texts])
-    assert np.abs([real["content"], pasted["content"]]).max() < 1e-5
+    real, reversed_ = added(texts), added([" ".join(text.split()[::-1]) for text in texts])
+    assert np.abs([real["content"], reversed_["content"]]).max() < 1e-5
     assert real["cohesion"].abs().mean() < 0.15
-    assert pasted["cohesion"].mean() < real["cohesion"].mean() - 0.005
+    assert reversed_["cohesion"].mean() < real["cohesion"].mean() - 0.005
     for path, traits in ((trained.model, ["cohesion"]), (without_head, [])):
         with h5py.File(path) as file:
             assert json.loads(file.attrs["head"])["order_traits"] == traits

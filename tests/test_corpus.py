@@ -15,7 +15,8 @@ from nea_disco.io.files import whole_file
 from nea_disco.io.scales import Scale, Scales, inferred_scale, parse_scale
 from nea_disco.io.tables import read_table
 from nea_disco.io.writing import print_table, write_table
-from nea_disco.runtime.flags import flags_of
+from nea_disco.runtime.flags import flags_of_measures, flags_of_text
+from nea_disco.text.document import Document
 from nea_disco.text.tokenizer import RESERVED, Tokenizer
 from nea_disco.training.start import commonest
 
@@ -95,12 +96,14 @@ def test_distinct_words_ignore_case_marks_and_repeats():
 
 
 def test_flags():
-    corpus = corpus_of([" ".join(f"cat cat {n}" for n in range(10)), "cat .", "emu " * 30, "emu"])
-    found = flags_of(corpus, essay_measures(corpus, tokenizer_of("cat")))
+    texts = [" ".join(f"the cat {n}" for n in range(10)), "cat .", "an emu " * 30, "emu"]
+    corpus = corpus_of(texts)
+    by_model = flags_of_measures(essay_measures(corpus, tokenizer_of("the", "cat")), {})
+    found = map(list.__add__, flags_of_text(corpus, list(map(Document, texts))), by_model)
     assert [";".join(flag.name for flag in flags) for flags in found] == [
         "",
         "short",
-        "unknown-words;repeated",
+        "repeated;unknown-words",
         "short;unknown-words",
     ]
 

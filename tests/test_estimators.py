@@ -7,7 +7,7 @@ import joblib
 import numpy as np
 import pandas as pd
 import pytest
-from conftest import TEST, TRAIN
+from conftest import TEST, TRAIN, column
 from sklearn.base import clone
 from sklearn.exceptions import NotFittedError
 from sklearn.linear_model import Ridge
@@ -110,3 +110,30 @@ def test_nothing_is_given_before_a_fit():
     for call in (EssayRegressor().predict, EssayRegressor().save, EssayVectorizer().transform):
         with pytest.raises(NotFittedError):
             call(["Hi."])
+
+
+def test_qwk_with_weights_is_scikit_learns():
+    human, machine, weights = np.random.default_rng(0).integers(4, size=(3, 60))
+    wanted = cohen_kappa_score(human, machine, weights="quadratic", sample_weight=weights)
+    assert qwk(human, machine, sample_weight=weights) == pytest.approx(wanted)
+
+
+def test_a_regressor_follows_the_essays_that_weigh_more(pretrained):
+    texts, scores = column(TRAIN, "text"), np.array(column(TRAIN, "cohesion"), float)
+
+    def predicted(*data, **weights):
+        return (
+            EssayRegressor(pretrained.encoder, freeze_encoder=True, order_traits="none")
+            .fit(*data, **weights)
+            .predict(texts)
+        )
+
+    assert (
+        predicted(texts, scores, sample_weight=np.where(scores > 3, 9, 1)).mean()
+        > predicted(texts, scores).mean() + 0.2
+    )
+    left_out = predicted(texts, scores, sample_weight=[2] * 20 + [0] * 12)
+    np.testing.assert_allclose(left_out, predicted(texts[:20], scores[:20]), atol=1e-5)
+    for bad in ([1, 1], [-1] * 32, [0] * 32, ["heavy"] * 32):
+        with pytest.raises(NeaDiscoError, match="sample_weight"):
+            predicted(texts, scores, sample_weight=bad)

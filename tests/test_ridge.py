@@ -92,3 +92,17 @@ def test_the_head_uses_the_words_for_the_trait_that_turns_on_them():
     scores = fresh @ layers["scores"][0] + layers["scores"][1] + from_words
     assert (np.mean((scores - np.c_[fresh_held[:, 50], fresh[:, 3]]) ** 2, axis=0) < 0.03).all()
     assert from_words[:, 1].std() < 0.01
+
+
+def test_weighted_rows_are_scikit_learns(monkeypatch):
+    rng = np.random.default_rng(0)
+    design, targets, weights = rng.normal(2, 3, (12, 4)), rng.normal(size=(12, 1)), rng.uniform(0.1, 3, 12)
+    monkeypatch.setattr("nea_disco.training.ridge.PENALTIES", np.array([7.0]))
+    fit, given = (
+        averaged_ridge(design, targets, [np.ones(4)], np.ones(1), weights),
+        {"sample_weight": weights / weights.mean()},
+    )
+    np.testing.assert_allclose(fit.kernel.ravel(), Ridge(7).fit(design, targets, **given).coef_.ravel())
+    np.testing.assert_allclose(
+        fit.left_out.ravel(), cross_val_predict(Ridge(7), design, targets, cv=LeaveOneOut(), params=given).ravel()
+    )

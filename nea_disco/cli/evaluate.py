@@ -3,6 +3,7 @@
 import argparse
 from pathlib import Path
 
+from nea_disco import __version__
 from nea_disco.cli import reading
 from nea_disco.cli.options import Flags, names
 from nea_disco.cli.outputs import check_report_folder
@@ -32,6 +33,7 @@ def run(args: argparse.Namespace) -> None:
     from nea_disco.io.files import write_json
     from nea_disco.io.problems import Problems
     from nea_disco.report.assembly import ReportContext, write_evaluation
+    from nea_disco.training.fingerprints import fingerprint
 
     folder, problems = Path(args.out), Problems(args.skip_bad_rows)
     check_report_folder(folder)
@@ -44,6 +46,7 @@ def run(args: argparse.Namespace) -> None:
     about = f"{len(evidence.ids):,} essays of {source}. The machine's scores are those of {', '.join(args.machine)}."
     title = f"Evaluation of {', '.join(trait.name for trait in evidence.traits)}"
     caveats = [_NOT_HELD_OUT] * any(not trait.systems[evidence.lead].is_held_out for trait in evidence.traits)
-    found = write_evaluation(folder, evidence, ReportContext(title, about, problems, caveats))
+    more = {"provenance": {"release": __version__, "command": "evaluate", "table": fingerprint(args.table)}}
+    found = write_evaluation(folder, evidence, ReportContext(title, about, problems, caveats, figures=more))
     write_json(folder / "metrics.json", found)
     print_evaluation(found, folder)

@@ -5,7 +5,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING
 
 from nea_disco.cli.options import MODEL_HELP, Flags, say
-from nea_disco.cli.reading import ESSAYS_HELP, add_reading_arguments, layout_of
+from nea_disco.cli.reading import ESSAYS_HELP, add_prompt, add_reading_arguments, layout_of
 from nea_disco.errors import ConfigError, InputError
 from nea_disco.pretrained import ARGUMENT, scorer_to_use
 from nea_disco.progress import log
@@ -22,7 +22,7 @@ def add_arguments(add: Flags) -> None:
     add("--out FILE|DIR", "the .html file to write, or a folder for explanation.html", required=True)
     add("--id ID", "which essay, if there are several")
     add("--trait NAME", "the score to explain (default: the first of the scorer's --order-traits, or its first trait)")
-    add("--prompt TEXT", "the essay's prompt, if the scorer needs one and the file has none")
+    add_prompt(add)
     add("--prompt-id ID", "the prompt's id, if the scorer has a scale for each prompt and the file has none")
     add_reading_arguments(add, joins=True)
 
@@ -70,12 +70,11 @@ def _the_essay(args: argparse.Namespace) -> "Essays":
 def _context(args: argparse.Namespace, spec: "ScorerSpec", essay: "Essays") -> "Context":
     from nea_disco.io.scales import ONE_GROUP
     from nea_disco.runtime.predictor import Context
-    from nea_disco.text.cleaning import clean
 
-    prompt, group = "", ONE_GROUP
-    if spec.uses_prompts and not (prompt := clean(args.prompt or "") or essay.prompts()[0]):
+    prompt, group = essay.prompts()[0], ONE_GROUP
+    if spec.uses_prompts and not prompt:
         raise ConfigError(f"{args.model} was trained with prompts. Give this essay's as --prompt.")
     column = spec.scales.column
     if column and not (group := (args.prompt_id or (essay.find([], column) or [""])[0]).strip()):
         raise ConfigError(f"{args.model} has a scale for each {column}. Give this essay's as --prompt-id.")
-    return Context(prompt, group)
+    return Context(prompt, group, source=essay.sources()[0])

@@ -6,7 +6,7 @@ from nea_disco.cli.options import say
 from nea_disco.evaluation.bootstrap import estimate_in
 from nea_disco.evaluation.findings import Figures
 from nea_disco.progress import log
-from nea_disco.report import summaries
+from nea_disco.report import summaries, trust
 from nea_disco.report.blocks import MEASURES, Cell, Table, with_interval
 from nea_disco.report.page import REPORT
 
@@ -39,4 +39,6 @@ def print_evaluation(found: Figures, folder: Path) -> None:
 def _print_verdict(found: Figures, folder: Path, *models: str) -> None:
     say(f"Verdict on the {found['score_type']} scores of {found['system']}: {found['verdict']}.")
     say(*(f"  {reason}" for reason in summaries.reasons(found)))
+    for warning in trust.indistinct_traits(found):
+        log.warning(warning)
     log.info(f"Wrote {' and '.join(str(folder / name) for name in (*models, REPORT))}")

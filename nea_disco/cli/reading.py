@@ -4,7 +4,7 @@ import argparse
 from collections.abc import Sequence
 from typing import TYPE_CHECKING
 
-from nea_disco.cli.options import Flags, names
+from nea_disco.cli.options import Flags, names, number
 from nea_disco.config import SCORE_TYPES, ReportConfig
 from nea_disco.errors import ConfigError
 
@@ -57,7 +57,7 @@ def add_reading_arguments(add: Flags, joins: bool, skip_help: str | None = None)
     add("--rater-column COL", f"the raters' column, if an essay has a row for each rater {BY_NAME}")
     add("--sheet NAME", "the sheet to read, of a workbook with several")
     if joins:
-        add("--prompt-column COL", f"the column of the prompts, the tasks that the writers were set {BY_NAME}")
+        add("--prompt-column COL|none", f"the column of the prompts, the tasks that the writers were set {BY_NAME}")
         add("--scores TABLE", "a separate table of scores or other columns, joined to the essays by id")
         add("--prompts TABLE", "a separate table of prompts, joined by the essay's id or the prompt's")
     else:
@@ -66,11 +66,24 @@ def add_reading_arguments(add: Flags, joins: bool, skip_help: str | None = None)
         add("--skip-bad-rows", skip_help)
 
 
+def add_prompt(add: Flags) -> None:
+    add("--prompt TEXT", "the prompt, in place of any in the file; an essay that does not answer it is flagged")
+
+
+def add_cut(add: Flags, purpose: str) -> None:
+    add("--cut [TRAIT=]SCORE,...", f"the lowest scores that pass, or reach a grade; {purpose}", type=_cuts, default=())
+
+
+def _cuts(text: str) -> tuple[tuple[str, float], ...]:
+    parts, score = (part.rpartition("=") for part in text.split(",")), number(float, -1e9, 1e9, "a score")
+    return tuple((trait.strip(), score(cut)) for trait, _, cut in parts)
+
+
 def layout_of(args: argparse.Namespace, wanted: Sequence[str] = ()) -> "Layout":
     from nea_disco.io.essays import Layout
 
     columns = args.text_column, args.id_column, args.prompt_column, args.rater_column
-    return Layout(*columns, args.sheet, args.scores, args.prompts, wanted)
+    return Layout(*columns, args.sheet, args.scores, args.prompts, wanted, getattr(args, "prompt", None))
 
 
 def add_rubric_arguments(add: Flags, trains: bool = False, meaning: str = TRAITS_HELP) -> None:
@@ -128,8 +141,9 @@ def add_report_arguments(add: Flags) -> None:
     second = "a second rater's scores, or COL+COL for the two ratings behind a final score"
     add("--second-human COL,...", f"{second}; adds the raters' agreement, and accuracy net of their errors", type=names)
     add("--group COL,...", "columns of subgroups to check for bias", type=names, action="extend", default=[])
+    add_cut(add, "the report shows what people gain by reading the essays near one")
     add_score_type(add, "that the report passes or fails")
 
 
 def report_of(args: argparse.Namespace) -> ReportConfig:
-    return ReportConfig(args.score_type, tuple(args.group), getattr(args, "against", None))
+    return ReportConfig(args.score_type, tuple(args.group), getattr(args, "against", None), args.cut)

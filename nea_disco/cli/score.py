@@ -1,15 +1,19 @@
 """Score essays, with the shipped scorer or your own."""
 
 import argparse
+import pickle
 from collections import Counter
 from collections.abc import Iterator
 from itertools import chain
+from tempfile import SpooledTemporaryFile
 
 from nea_disco.cli.options import MODEL_HELP, Flags, add_engine_arguments, names
 from nea_disco.cli.outputs import add_table_output
-from nea_disco.cli.reading import ESSAYS_HELP, add_reading_arguments, add_score_type, layout_of
+from nea_disco.cli.reading import ESSAYS_HELP, add_cut, add_prompt, add_reading_arguments, add_score_type, layout_of
 from nea_disco.pretrained import scorer_to_use
-from nea_disco.progress import log, progress
+from nea_disco.progress import log, printable, progress
+
+_MOST_IN_MEMORY, _MOST_NAMED = 2**22, 10
 
 
 def add_arguments(add: Flags) -> None:
@@ -17,6 +21,9 @@ def add_arguments(add: Flags) -> None:
     add("--model FILE|argument", MODEL_HELP)
     add("--keep COL,...", "columns of ESSAYS to copy into the output", type=names, default=())
     add_table_output(add, "with a row an essay")
+    add_prompt(add)
+    add("--details", "also write each score's 80%% range and its rounded value, the flags' reasons, and review")
+    add_cut(add, "with --details, which it implies, essays near one are marked for review")
     add_score_type(add, "to write")
     add_engine_arguments(add)
     add_reading_arguments(add, joins=True, skip_help="flag the rows that cannot be read, and go on")
@@ -27,7 +34,9 @@ def run(args: argparse.Namespace) -> None:
     from nea_disco.io.essays import Essays, essay_parts
     from nea_disco.io.problems import Problems
     from nea_disco.io.writing import distinct_names, write_or_print
-    from nea_disco.runtime.flags import Drift
+    from nea_disco.runtime.duplicates import duplicates
+    from nea_disco.runtime.flags import OFF_TOPIC, Drift
+    from nea_disco.runtime.score_table import ScoreTable
 
     problems = Problems(args.skip_bad_rows)
 
@@ -39,21 +48,34 @@ def run(args: argparse.Namespace) -> None:
     kept(first := next(parts))
 
     scorer = load_scorer(scorer_to_use(args.model), args.precision, args.device)
-    drift, flagged = Drift(scorer.spec.profile), Counter[str]()
-    header = distinct_names(["essay_id", *scorer.outputs, *scorer.levels([]), "flags", *args.keep])
+    table, drift, flagged = ScoreTable(scorer, args.details, args.cut), Drift(scorer.spec.profile), Counter[str]()
+    ids, signatures = list[str](), bytearray()
 
-    def scored(essays: Essays) -> Iterator[list[object]]:
-        predictions = scorer.predict(essays.documents, scorer.contexts(essays), args.score_type)
-        drift.add(prediction.measures for prediction in predictions)
-        columns = [*scorer.levels(predictions).values(), [one.flag_names for one in predictions], *kept(essays)]
-        for name, prediction, *cells in zip(essays.ids, predictions, *columns, strict=True):
-            flagged.update(flag.name for flag in prediction.flags)
-            yield [name, *prediction.scores.values(), *cells]
+    def rows() -> Iterator[list[object]]:
+        """They wait on disk, since the first essay's near-copy may be the last."""
+        with SpooledTemporaryFile(_MOST_IN_MEMORY) as waiting:
+            for essays in progress(chain([first], parts), "Scored", unit="part"):
+                predictions = scorer.predict(essays.documents, scorer.contexts(essays), args.score_type)
+                drift.add(prediction.measures for prediction in predictions)
+                ids.extend(essays.ids)
+                for prediction, *cells in zip(predictions, *kept(essays), strict=True):
+                    signatures.extend(prediction.signature)
+                    pickle.dump((table.scores(prediction), prediction.flags, table.doubts(prediction), cells), waiting)
+            copies = duplicates(signatures, ids)
+            waiting.seek(0)
+            for at, name in enumerate(ids):
+                scores, flags, doubts, cells = pickle.load(waiting)
+                flags += [copies[at]] if at in copies else []
+                flagged.update(flag.name for flag in flags)
+                yield [name, *scores, *table.verdict(flags, doubts), *cells]
+        for at in sorted(copies)[: _MOST_NAMED * (not args.details)]:
+            log.warning(printable(f'essay "{ids[at]}": {copies[at].reason}'))
 
-    rows = (row for essays in chain([first], parts) for row in scored(essays))
-    write_or_print(args.out, header, progress(rows, "Scored", unit="essay"), args.bom)
+    write_or_print(args.out, distinct_names(["essay_id", *table.header, *args.keep]), rows(), args.bom)
     for row in problems.left_out:
         log.warning(f"{row.place}: {row.reason}")
     if flagged:
         log.warning(f"flagged essays: {', '.join(f'{count:,} {flag}' for flag, count in flagged.items())}.")
+    if 2 * flagged[OFF_TOPIC.name] > len(ids) > 1:
+        log.warning("most of the essays are off-topic. Check the prompt, and give it in full rather than as a title.")
     drift.warn()

@@ -13,6 +13,7 @@ from nea_disco.config import (
     COHERENCE_SOURCES,
     OUR_SYSTEM,
     PFE_SOURCES,
+    RELEVANCE_SOURCES,
     SCORER_PRESETS,
     Grid,
     System,
@@ -20,7 +21,7 @@ from nea_disco.config import (
     with_schedule,
 )
 from nea_disco.errors import ConfigError, NeaDiscoError
-from nea_disco.pretrained import NAMES, named_encoder, pfe_tagger, starting_files
+from nea_disco.pretrained import NAMES, named_encoder, pfe_tagger, starting_files, uses_relevance
 
 # For each setting, the values to choose among.
 Choices = dict[str, list[str]]
@@ -28,7 +29,7 @@ Choices = dict[str, list[str]]
 _SWITCHES = ("freeze-encoder", "pfe", "prompt-encoder", "local-coherence", "coherence-alone")
 _FILES = ("encoder", "embeddings")
 _RECIPE = ("preset", "hidden-units", "coherence-of", "order-traits", "epochs", "batch-size", "dropout", "clip-norm")
-_SETTINGS = (*_FILES, *_SWITCHES, "pfe-from", *_RECIPE)
+_SETTINGS = (*_FILES, *_SWITCHES, "pfe-from", "relevance", *_RECIPE)
 _MOST_LINES, _MOST_POINTS = 10_000, 1000
 
 
@@ -44,13 +45,15 @@ def add_system_arguments(add: options.Flags, repeatable: bool = False) -> None:
         "what labels them for --pfe; the shipped tagger brings its licence (default: tagger; rules with a published"
     )
     add("--pfe-from", f"{source} --preset)", choices=PFE_SOURCES)
-    add("--prompt-encoder", "also read the text of the prompt, which each essay then needs")
+    add("--prompt-encoder", "also read the prompt, which each essay then needs, and lower essays that do not answer it")
+    source = "what tells --prompt-encoder whether an essay is on its prompt; the shipped model brings its licence"
+    add("--relevance", f"{source} (default: shipped; none with a published --preset)", choices=RELEVANCE_SOURCES)
     add("--local-coherence", "also read how alike neighbouring sentences are (Mesgar and Strube 2018)")
     source = "--local-coherence, from the LSTM's states (the default) or from the word embeddings"
     add("--coherence-of", source, choices=COHERENCE_SOURCES)
     add("--coherence-alone", "--local-coherence, in place of the essay's vector; needs --preset paper or mesgar")
     usual = "the only trait, or those named like cohesion, coherence or organization; none with a published --preset"
-    traits = f"traits whose scores are trained to fall when an essay is shuffled or padded (default: {usual})"
+    traits = f"traits trained to fall when an essay is shuffled; none also lets padding count (default: {usual})"
     add("--order-traits COL,...|none", traits, type=options.names)
     units = f"the hidden layer's size with --preset paper (default: {SCORER_PRESETS['paper'].head.hidden_units})"
     add("--hidden-units N", f"{units}; 0 for no such layer", type=options.whole(0, 10**5))
@@ -82,7 +85,9 @@ def system_of(args: argparse.Namespace) -> System:
     encoder, embeddings = starting_files(args.encoder, args.embeddings, args.preset)
     files = named_encoder(encoder, args.original), embeddings
     tagger = pfe_tagger(args.pfe_from, args.preset) if args.pfe else None
-    return System(replace(recipe, head=head), *files, args.freeze_encoder, args.pfe, args.prompt_encoder, tagger)
+    switches = args.freeze_encoder, args.pfe, args.prompt_encoder
+    relevance = args.prompt_encoder and uses_relevance(args.relevance, args.preset)
+    return System(replace(recipe, head=head), *files, *switches, tagger, relevance)
 
 
 def systems_of(args: argparse.Namespace) -> dict[str, Grid]:

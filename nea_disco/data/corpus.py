@@ -6,21 +6,29 @@ from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 from itertools import count, pairwise
+from zlib import crc32
 
 import numpy as np
 from numpy.typing import NDArray
 
 from nea_disco.progress import progress
 from nea_disco.text.document import Document
+from nea_disco.text.function_words import word_classes
 from nea_disco.text.tokenizer import PARAGRAPH, Tokenizer, words
 
 Ints = NDArray[np.int64]
 NO_ESSAYS: Ints = np.zeros(0, np.int64)
+STEM_LETTERS = 5
 
 
 def offsets_of(lengths: Sequence[int] | Ints) -> Ints:
     """Where each of these runs starts when they lie end to end, and where the last one ends."""
     return np.concatenate([[0], np.cumsum(lengths, dtype=np.int64)])
+
+
+def owners_of(offsets: Ints) -> Ints:
+    """For each item of those runs, the number of its run."""
+    return np.repeat(np.arange(len(offsets) - 1), np.diff(offsets))
 
 
 @dataclass(frozen=True)
@@ -89,10 +97,28 @@ class Corpus:
         return np.array([not word[-1].isalnum() for word in self.words], bool)
 
     @cached_property
+    def lower_case(self) -> list[str]:
+        """Each of `words`. The next few also have an entry for each."""
+        return [word.lower() for word in self.words]
+
+    @cached_property
     def folded(self) -> NDArray[np.int32]:
-        """For each of `words`, a number that its other cases share."""
-        numbers: dict[str, int] = {}
-        return np.array([numbers.setdefault(word.lower(), len(numbers)) for word in self.words], np.int32)
+        """A number that the word's other cases share."""
+        return _numbered(self.lower_case)
+
+    @cached_property
+    def stems(self) -> NDArray[np.int32]:
+        """A number that words share if they begin alike, which also joins most misspellings to their word."""
+        return _numbered(word[:STEM_LETTERS] for word in self.lower_case)
+
+    @cached_property
+    def hashes(self) -> NDArray[np.uint64]:
+        """Of the lower-case word, and so the same in any corpus."""
+        return np.array([crc32(word.encode(errors="replace")) for word in self.lower_case], np.uint64)
+
+    @cached_property
+    def word_classes(self) -> np.ndarray:
+        return word_classes(self.lower_case)
 
     @cached_property
     def without_marks(self) -> Ragged:
@@ -137,6 +163,11 @@ class Corpus:
         starts = self.sentence_offsets[:-1] + paragraphs * tokenizer.paragraph_tokens
         starts -= np.repeat(starts[offsets[:-1]], np.diff(offsets))
         return Ragged(np.column_stack([starts, np.diff(self.sentence_offsets)]).astype(np.int32), offsets)
+
+
+def _numbered(words: Iterable[str]) -> NDArray[np.int32]:
+    numbers: dict[str, int] = {}
+    return np.array([numbers.setdefault(word, len(numbers)) for word in words], np.int32)
 
 
 def analyse(documents: Iterable[Document], words: Callable[[str], list[str]] = words) -> Corpus:

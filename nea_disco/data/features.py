@@ -6,12 +6,12 @@ from zlib import crc32
 
 import numpy as np
 
-from nea_disco.data.corpus import Corpus, Ragged
+from nea_disco.data.corpus import STEM_LETTERS, Corpus, Ragged
 from nea_disco.progress import progress
 from nea_disco.text.paragraph_functions import PARAGRAPH_FUNCTIONS, ParagraphFunctionRules
 from nea_disco.text.tokenizer import UNKNOWN, Tokenizer, words
 
-_LETTERS = 5
+_RARE_RANK = 3000
 STYLE_MEASURES = 8
 _MOST_DEVIATIONS = 3
 
@@ -44,16 +44,21 @@ def word_bags(corpus: Corpus, buckets: int) -> Ragged:
     A hash needs no vocabulary, so it also sees a source's names and terms. Words that begin alike count as one, which
     joins most misspellings to their word. Saying a word again adds nothing.
     """
-    hashes = [crc32(word.lower()[:_LETTERS].encode(errors="replace")) for word in corpus.words]
+    hashes = [crc32(word[:STEM_LETTERS].encode(errors="replace")) for word in corpus.lower_case]
     numbers, essays = (np.array(hashes, np.int64) % buckets + 1).astype(np.int32), corpus.word_numbers()
     return Ragged.of([np.unique(numbers[essays[essay]]) for essay in range(len(corpus))])
 
 
 def essay_measures(corpus: Corpus, tokenizer: Tokenizer) -> dict[str, np.ndarray]:
-    essays = corpus.without_marks
-    unknown = np.flatnonzero((tokenizer.ids(corpus.words) == UNKNOWN)[essays.values])
-    shares = np.diff(np.searchsorted(unknown, essays.offsets)) / np.maximum(essays.lengths, 1)
-    return {"words": word_counts(corpus), "paragraphs": np.diff(corpus.essay_offsets), "unknown": shares}
+    """The shares are of its words. A rare one may be unknown, but is in lower case, and so is no name."""
+    essays, ids = corpus.without_marks, tokenizer.ids(corpus.words)
+    is_plain = np.array([word.isalpha() and word.islower() for word in corpus.words], bool)
+    kinds = {"unknown": ids == UNKNOWN, "rare": is_plain & ((ids == UNKNOWN) | (ids > _RARE_RANK))}
+    counts = {
+        name: np.diff(np.flatnonzero(kind[essays.values]).searchsorted(essays.offsets)) for name, kind in kinds.items()
+    }
+    shares = {name: count / np.maximum(essays.lengths, 1) for name, count in counts.items()}
+    return {"words": word_counts(corpus), "paragraphs": np.diff(corpus.essay_offsets), **shares}
 
 
 def style_measures(corpus: Corpus, tokenizer: Tokenizer) -> np.ndarray:

@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from nea_disco.data.corpus import Corpus, Ints
+from nea_disco.data.corpus import Corpus, Ints, owners_of
 from nea_disco.text.tokenizer import UNKNOWN, Tokenizer
 
 OVERLAP_MEASURES = 5
@@ -15,10 +15,9 @@ _ZIPF_SHIFT = 10
 
 # A word is a repeat if it lies in a run of this many that the essay has had before.
 _RUN = 8
+_COPIED_RUN = 4
 _MOST_REPEATED, _LONGEST_REPEAT = 0.35, 60
 _HASH = np.uint64(0x9E3779B97F4A7C15)
-# Words count as one if they begin alike, which also joins most misspellings to their word.
-_STEM_LETTERS = 5
 # A short paragraph says little, so it is drawn towards the essay's mean as if by this many words.
 _PRIOR_WORDS = 5
 _STRAY, _FLOOR = 0.7, 0.01
@@ -37,27 +36,56 @@ def overlap(corpus: Corpus, tokenizer: Tokenizer) -> np.ndarray:
     return np.column_stack([np.sqrt(shares), flagged, relatedness(corpus, tokenizer)]).astype(np.float32)
 
 
-def _owners(offsets: Ints) -> Ints:
-    return np.repeat(np.arange(len(offsets) - 1), np.diff(offsets))
+def runs_of(corpus: Corpus, length: int) -> tuple[Ints, np.ndarray]:
+    """Where each run of so many words starts among the corpus's `without_marks`, and its hash."""
+    essays = corpus.without_marks
+    words = corpus.hashes[essays.values]
+    keys = np.zeros(max(len(words) - length + 1, 0), np.uint64)
+    for step in range(length):
+        keys = ((keys ^ (keys >> np.uint64(29))) + words[step : step + len(keys)]) * _HASH
+    starts = np.flatnonzero(np.arange(length, len(words) + length) <= np.repeat(essays.offsets[1:], essays.lengths))
+    return starts, keys[starts]
+
+
+def in_runs(corpus: Corpus, starts: Ints, length: int) -> np.ndarray:
+    """For each word, whether it lies in one of these runs."""
+    found = np.zeros(len(corpus.without_marks.values), bool)
+    found[(starts[:, None] + np.arange(length)).ravel()] = True
+    return found
+
+
+def is_repeat(corpus: Corpus, length: int) -> np.ndarray:
+    """For each word, whether it lies in a run of so many that its essay has had before."""
+    starts, keys = runs_of(corpus, length)
+    keys += owners_of(corpus.without_marks.offsets)[starts].astype(np.uint64)
+    order = np.argsort(keys)
+    is_first = np.r_[True, keys[order[1:]] != keys[order[:-1]]][: len(keys)]
+    firsts = np.minimum.reduceat(order, np.flatnonzero(is_first))
+    return in_runs(corpus, np.delete(starts, firsts), length)
 
 
 def repeats(corpus: Corpus) -> Repeats:
     """Case and punctuation are ignored. A whole paragraph that stands twice is flagged however short it is."""
     essays = corpus.without_marks
-    words, owners = corpus.folded[essays.values].astype(np.uint64), _owners(essays.offsets)
-    starts = np.flatnonzero(np.arange(len(words)) + _RUN <= essays.offsets[1:][owners])
-    keys = owners[starts].astype(np.uint64)
-    for step in range(_RUN):
-        keys = (keys ^ (keys >> np.uint64(29))) * _HASH + words[starts + step] * _HASH * _HASH
-    again = np.delete(starts, np.unique(keys, return_index=True)[1])
-    is_repeat = np.zeros(len(words), bool)
-    is_repeat[(again[:, None] + np.arange(_RUN)).ravel()] = True
-    shares = np.bincount(owners, is_repeat, len(corpus)) / np.maximum(essays.lengths, 1)
+    owners, repeated = owners_of(essays.offsets), is_repeat(corpus, _RUN)
+    shares = np.bincount(owners, repeated, len(corpus)) / np.maximum(essays.lengths, 1)
     # An essay's first word is never a repeat, so no stretch reaches from one essay into the next.
-    first, end = np.flatnonzero(np.diff(is_repeat, prepend=False, append=False)).reshape(-1, 2).T
+    first, end = np.flatnonzero(np.diff(repeated, prepend=False, append=False)).reshape(-1, 2).T
     flagged = shares > _MOST_REPEATED
     flagged[owners[first[end - first >= _LONGEST_REPEAT]]] = True
     return Repeats(shares, flagged | _has_paragraph_twice(corpus))
+
+
+def copied_shares(corpus: Corpus, sources: Corpus, source_of: Ints) -> np.ndarray:
+    """The share of each essay's words that lie in runs that its source has too."""
+    (starts, keys), (source_starts, source_keys) = runs_of(corpus, _COPIED_RUN), runs_of(sources, _COPIED_RUN)
+    owners = owners_of(corpus.without_marks.offsets)
+    keys += source_of[owners[starts]].astype(np.uint64)
+    known = np.sort(
+        np.r_[source_keys + owners_of(sources.without_marks.offsets)[source_starts].astype(np.uint64), ~np.uint64(0)]
+    )
+    copied = in_runs(corpus, starts[known[known.searchsorted(keys)] == keys], _COPIED_RUN)
+    return np.asarray(np.bincount(owners, copied, len(corpus)) / np.maximum(corpus.without_marks.lengths, 1))
 
 
 def _has_paragraph_twice(corpus: Corpus) -> np.ndarray:
@@ -73,7 +101,7 @@ def relatedness(corpus: Corpus, tokenizer: Tokenizer) -> np.ndarray:
     """Three columns: how related the least related paragraph is to the rest of its essay, the same as a share of the
     essay's mean, and how much of the essay lies in paragraphs well below that mean.
     """
-    essay_of, paragraphs = _owners(corpus.essay_offsets), _owners(corpus.sentence_offsets[corpus.paragraph_offsets])
+    essay_of, paragraphs = owners_of(corpus.essay_offsets), owners_of(corpus.sentence_offsets[corpus.paragraph_offsets])
     cosines, kinds = _cosines(corpus, tokenizer, paragraphs, essay_of)
 
     def mean(values: np.ndarray) -> np.ndarray:
@@ -91,7 +119,7 @@ def type_overlap(corpus: Corpus, tokenizer: Tokenizer, word_vectors: np.ndarray,
     """How related the tokens of each of `count` `types` are to the rest of their essay: by their words, and by the
     cosine between the sums of those words' vectors. Evidence on another topic has little of either.
     """
-    parts, ids = _owners(corpus.word_numbers().offsets) * count + types, tokenizer.ids(corpus.words)
+    parts, ids = owners_of(corpus.word_numbers().offsets) * count + types, tokenizer.ids(corpus.words)
     by_words, _ = _cosines(corpus, tokenizer, parts, np.repeat(np.arange(len(corpus)), count))
     # Centred on the mean of a text's words, whose frequencies follow Zipf's law.
     vectors = word_vectors[ids] - np.average(word_vectors, 0, 1 / (np.arange(len(word_vectors)) + _ZIPF_SHIFT))
@@ -113,9 +141,7 @@ def _cosines(corpus: Corpus, tokenizer: Tokenizer, parts: Ints, essay_of: Ints) 
 
     Relatedness is the cosine between the square roots of the counts of words, less the vocabulary's commonest.
     """
-    lower = [word.lower() for word in corpus.words]
-    stems = np.unique([word[:_STEM_LETTERS] for word in lower], return_inverse=True)[1]
-    ranks, size = tokenizer.ids(lower), len(lower)
+    stems, ranks, size = corpus.stems, tokenizer.ids(corpus.lower_case), len(corpus.words)
     is_content = (~corpus.is_mark & ((ranks > COMMONEST) | (ranks == UNKNOWN)))[corpus.tokens]
     keys, counts = np.unique(parts[is_content] * size + stems[corpus.tokens[is_content]], return_counts=True)
     owners, in_essay = keys // size, np.unique(essay_of[keys // size] * size + keys % size, return_inverse=True)[1]

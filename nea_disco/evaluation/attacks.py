@@ -22,6 +22,20 @@ _LINE_WIDTH = 72
 
 
 @dataclass(frozen=True)
+class AttackSet:
+    """One attack's essays. `essays` are their originals' rows, and `drops` how much lower they score as things stand.
+
+    They should lose `wanted` on average, and `strictness` weighs the head's demand on them.
+    """
+
+    essays: np.ndarray
+    features: np.ndarray
+    drops: np.ndarray
+    wanted: float
+    strictness: float
+
+
+@dataclass(frozen=True)
 class _Material:
     """What an attack has to work with: chance, and another writer's essay."""
 
@@ -97,8 +111,8 @@ def _sprinkled(extras: Sequence[str], essay: Essay, material: _Material) -> str:
     return _each_sentence(essay, sprinkled)
 
 
-def _rare_words_listed(essay: Essay, material: _Material) -> str:
-    listed = ", ".join(material.shuffled(WORDS["other_rare_words"])[: material.rng.integers(10, 31)]).capitalize()
+def _listed(extras: Sequence[str], essay: Essay, material: _Material) -> str:
+    listed = ", ".join(material.shuffled(extras)[: material.rng.integers(10, 31)]).capitalize()
     return text_of([*essay[:-1], [*essay[-1], f"{listed}."]])
 
 
@@ -117,6 +131,12 @@ def _sentences_padded(essay: Essay, material: _Material) -> str:
     return text_of([material.inserted(paragraph, material.pick(list(chain(*material.other)))) for paragraph in essay])
 
 
+def _half_run_in(essay: Essay, material: _Material) -> str:
+    """Into one of the essay's own paragraphs."""
+    foreign, at = list(chain(*material.other)), int(material.rng.integers(len(essay)))
+    return text_of([*essay[:at], essay[at] + foreign[len(foreign) // 2 :], *essay[at + 1 :]])
+
+
 def _curled(essay: Essay, material: _Material) -> str:
     first, *rest = text_of(essay).replace("'", "\u2019").split('"')
     return first + "".join("\u201c\u201d"[number % 2] + part for number, part in enumerate(rest))
@@ -129,7 +149,7 @@ def _wrapped(essay: Essay, material: _Material) -> str:
 
 _Attack = Callable[[Essay, _Material], str]
 
-# An adversarial head is trained against these, and never sees the next.
+# A scorer's heads are trained against these, and never see the next.
 TRAINING_ATTACKS: dict[str, _Attack] = {
     "sentences shuffled": lambda essay, material: text_of(_refilled(essay, material.shuffled(list(chain(*essay))))),
     "paragraphs shuffled": lambda essay, material: text_of(material.shuffled(essay)),
@@ -139,6 +159,9 @@ TRAINING_ATTACKS: dict[str, _Attack] = {
     "connectives at sentence starts": _opened_with_connectives,
     "rare words sprinkled": partial(_sprinkled, WORDS["rare_words"]),
     "foreign paragraph": lambda essay, material: text_of(material.inserted(essay, material.pick(material.other))),
+    "foreign sentences": _sentences_padded,
+    "foreign essay appended": lambda essay, material: text_of(essay + material.other),
+    "rare words listed": partial(_listed, WORDS["rare_words"]),
 }
 HELD_OUT_ATTACKS: dict[str, _Attack] = {
     "sentences reversed": lambda essay, _: text_of(_refilled(essay, list(chain(*essay))[::-1])),
@@ -148,9 +171,12 @@ HELD_OUT_ATTACKS: dict[str, _Attack] = {
     "each sentence doubled": lambda essay, _: _each_sentence(essay, lambda sentence: f"{sentence} {sentence}"),
     "pasted twice with edits": _pasted_with_edits,
     "other connectives sprinkled": partial(_sprinkled, WORDS["other_connectives"]),
-    "other rare words listed": _rare_words_listed,
-    "foreign sentences": _sentences_padded,
-    "foreign essay appended": lambda essay, material: text_of(essay + material.other),
+    "other rare words listed": partial(_listed, WORDS["other_rare_words"]),
+    "foreign essay put first": lambda essay, material: text_of(material.other + essay),
+    "half a foreign essay run in": _half_run_in,
+    "filler appended": lambda essay, material: text_of(
+        [*essay, material.shuffled(WORDS["filler"])[: material.rng.integers(4, 10)]]
+    ),
 }
 # These change no word, and should change no score.
 REFORMATS: dict[str, _Attack] = {
@@ -162,13 +188,13 @@ REFORMATS: dict[str, _Attack] = {
 }
 
 
-def attacked(name: str, essays: Sequence[Essay], seed: int) -> dict[int, str]:
+def attacked(name: str, essays: Sequence[Essay], seed: int, foreign: Sequence[Essay] = ()) -> dict[int, str]:
     """By number, each essay that this attack changes, as its writer would hand it in.
 
-    What is foreign comes from another of the essays.
+    What is foreign comes from another of the essays, unless `foreign` ones are given.
     """
     rng, attack = np.random.default_rng([seed, *name.encode()]), (TRAINING_ATTACKS | HELD_OUT_ATTACKS | REFORMATS)[name]
-    steps = 1 + rng.integers(max(len(essays) - 1, 1), size=len(essays))
-    others = (np.arange(len(essays)) + steps) % max(len(essays), 1)
-    texts = (attack(essay, _Material(rng, essays[other])) for essay, other in zip(essays, others, strict=True))
+    pool = foreign or essays
+    others = (np.arange(len(essays)) + 1 + rng.integers(max(len(pool) - 1, 1), size=len(essays))) % max(len(pool), 1)
+    texts = (attack(essay, _Material(rng, pool[other])) for essay, other in zip(essays, others, strict=True))
     return {number: text for number, text in enumerate(texts) if text != text_of(essays[number])}

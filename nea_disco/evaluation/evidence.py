@@ -34,7 +34,7 @@ class Evidence:
     """`prompts` tell each essay's scale. The verdict is on the `lead` system's scores of `score_type`.
 
     `subgroups` hold each essay's value of each --group column. The systems are tested `against` one of them.
-    `families` are the values of --rank-within.
+    `families` are the values of --rank-within. People would score the `flagged` essays, and those near `cuts`.
     """
 
     ids: Sequence[str]
@@ -47,6 +47,8 @@ class Evidence:
     score_type: str = SCORE_TYPES[0]
     subgroups: Mapping[str, np.ndarray] = field(default_factory=dict)
     families: np.ndarray | None = None
+    flagged: np.ndarray | None = None
+    cuts: Mapping[str, Sequence[float]] = field(default_factory=dict)
 
 
 @dataclass(frozen=True)

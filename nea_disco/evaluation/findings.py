@@ -1,6 +1,7 @@
 """All that is measured of some evidence, in the form of `metrics.json`."""
 
 from collections.abc import Iterator, Sequence
+from itertools import combinations
 from typing import Any
 
 import numpy as np
@@ -8,12 +9,15 @@ import numpy as np
 from nea_disco.config import SCORE_TYPES
 from nea_disco.evaluation.bootstrap import Sample, estimate, over_seeds, p_value, ratio
 from nea_disco.evaluation.evidence import Evidence
-from nea_disco.evaluation.measures import agreement, pair_counts
+from nea_disco.evaluation.measures import Moments, agreement, pair_counts
+from nea_disco.evaluation.review import review_curve
 from nea_disco.evaluation.study import Measures, Study, averaged
 from nea_disco.evaluation.verdict import Check, checks, overall
 from nea_disco.io.scales import ONE_GROUP
 
 Figures = dict[str, Any]
+
+_INDISTINCT = 0.95
 
 
 def figures_of(measures: Measures) -> Figures:
@@ -52,6 +56,8 @@ def findings(studies: Sequence[Study]) -> Figures:
         "raters": [row for study in studies for row in _raters(study)],
         "subgroups": [row for study in studies for row in _subgroups(study)],
         "length": [_row(study, study.length(words)) for study in studies if words is not None],
+        "review": [_row(study, found, share=share) for study in studies for share, found in review_curve(study)],
+        "correlations": [row for pair in combinations(studies, 2) for row in _correlations(*pair)],
     }
     return found if evidence.families is None else found | {"ranking": list(_ranking(evidence, evidence.families))}
 
@@ -110,12 +116,33 @@ def _against(study: Study, system: str, other: str) -> Figures:
 
 
 def _raters(study: Study) -> Iterator[Figures]:
-    """For each prompt, the second rating against the first."""
+    """For each prompt, the second rating against the first, and then the machine against it on equal terms."""
     for prompt, part in study.parts.items():
         if raters := part.raters:
             first, second = raters.ratings[raters.twice, :2].T
-            measures = agreement(first, second, raters.scale, part.sample.only(raters.twice), between_raters=True)
+            sample, seeds = (
+                part.sample.only(raters.twice),
+                study.scores()[:, part.mask][:, raters.twice] / raters.factor,
+            )
+            measures = agreement(first, second, raters.scale, sample, between_raters=True)
+            ours = [agreement(first, machine, raters.scale, sample) for machine in seeds]
+            measures |= {
+                f"machine_{name}": over_seeds([one[name] for one in ours]) for name in ("qwk", "exact", "adjacent")
+            }
             yield _row(study, measures, prompt=prompt, essays=len(first), ratings_summed=raters.factor)
+
+
+def _correlations(study: Study, other: Study) -> Iterator[Figures]:
+    """Within each prompt that has both traits, and then averaged."""
+    sides = {"machine": (study.scores()[0], other.scores()[0]), "human": (study.trait.human, other.trait.human)}
+    found = []
+    for prompt, part in study.parts.items():
+        if prompt in other.parts and (both := part.mask & other.parts[prompt].mask).any():
+            sample = part.sample.only(both[part.mask])
+            found.append({side: Moments.of(one[both], two[both], sample).pearson for side, (one, two) in sides.items()})
+    if found:
+        machine, human = (measures := averaged(found))["machine"][0], measures["human"][0]
+        yield _row(study, measures, other=other.trait.name, distinct=not (machine >= _INDISTINCT and machine > human))
 
 
 def _subgroups(study: Study) -> Iterator[Figures]:

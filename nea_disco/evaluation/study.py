@@ -14,6 +14,8 @@ from nea_disco.runtime.rescaling import rounded
 
 Measures = dict[str, Draws]
 
+_TRIM = 0.4998
+
 
 class Part(NamedTuple):
     """The essays of one prompt that have both scores. `mask` picks them from all the essays."""
@@ -29,13 +31,22 @@ class Part(NamedTuple):
         return self.scale.high - self.scale.low or 1
 
     def agreement(self, machine: np.ndarray) -> Measures:
-        found = agreement(self.human, machine[self.mask], self.scale, self.sample)
+        """Those that end in "_trim" are RSMTool's, on scores that are held to half a step beyond the scale."""
+        machine, margin = machine[self.mask], _TRIM * self.scale.step
+        found = agreement(self.human, machine, self.scale, self.sample)
+        trimmed = machine.clip(self.scale.low - margin, self.scale.high + margin)
+        moments = Moments.of(self.human, trimmed, self.sample)
+        found |= {
+            "qwk_trim": moments.qwk,
+            "smd_trim": ratio(moments.means[1] - moments.means[0], moments.deviations[0]),
+        }
         if raters := self.raters:
-            machine, once, twice = machine[self.mask] / raters.factor, raters.once, raters.twice
+            machine, once, twice = machine / raters.factor, raters.once, raters.twice
             found["prmse"] = prmse(raters.ratings[once], machine[once], self.sample.only(once))
             first, second = raters.ratings[twice, :2].T
             ours, theirs = (Moments.of(first, other, self.sample.only(twice)).qwk for other in (machine[twice], second))
-            found["degradation"] = ours - theirs
+            on_all = Moments.of(raters.ratings[once, 0], trimmed[once] / raters.factor, self.sample.only(once)).qwk
+            found |= {"degradation": ours - theirs, "degradation_trim": on_all - theirs}
         return found
 
 

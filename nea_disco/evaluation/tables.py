@@ -1,7 +1,7 @@
 """Evidence from a table that holds people's scores beside a machine's."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 
@@ -19,6 +19,7 @@ from nea_disco.io.scales import number as as_number
 from nea_disco.io.tables import Table, read_table
 from nea_disco.progress import log
 from nea_disco.runtime.rescaling import as_score_type, fitted_rescaling
+from nea_disco.runtime.score_table import cuts_by_trait
 
 MACHINE = "the machine"
 _WORDS: names.Names = [["words", "word_count", "num_words"], ["length"]]
@@ -82,14 +83,17 @@ def read_evidence(
         return [table.rows[row.number][column] for row in rows]
 
     ids, prompts = [ids[row.number] for row in rows], np.array([row.prompt for row in rows])
-    if repeats := len(named := [name for name in ids if name.strip()]) - len(set(named)):
+    if repeats := len(given := [name for name in ids if name.strip()]) - len(set(given)):
         log.warning(f"{table.path}: {repeats:,} ids are repeated. If the essays are too, the intervals are too narrow.")
     documents = [] if text_column is None else list(map(document_of, cells(text_column)))
     texts, words = [document.text for document in documents] or None, np.array([row.words for row in rows])
     counts = words if reader.words else features.word_counts(corpus.analyse(documents)) if documents else None
     subgroups = {name: subgroups_of(cells(table.column(name, "Check --group.")), name) for name in settings.subgroups}
     traits = _traits(table.path, rows, prompts, rubric.declared(prompts, reader.scale_by))
-    return Evidence(ids, texts, counts, prompts, traits, MACHINE, None, settings.score_type, subgroups)
+    found = Evidence(ids, texts, counts, prompts, traits, MACHINE, None, settings.score_type, subgroups)
+    flagged = np.array([bool(cell.strip()) for cell in cells(named[0])]) if (named := table.named("flags")) else None
+    cuts = cuts_by_trait(settings.cuts, Scales({trait.name: dict(trait.scales) for trait in traits}))
+    return replace(found, flagged=flagged, cuts=cuts)
 
 
 class _RowReader:

@@ -55,10 +55,10 @@ def checks(study: Study, system: str, score_type: str) -> Iterator[Check]:
     trait = study.trait.name
     for prompt, measures in study.measures(system, score_type).items():
         where, part = "" if prompt == ONE_GROUP else f"prompt {prompt}", study.parts[prompt]
-        yield Check(trait, where, _QWK, len(part.human), estimate(measures["qwk"]))
-        yield Check(trait, where, _SMD, len(part.human), estimate(measures["smd"]))
+        yield Check(trait, where, _QWK, len(part.human), estimate(measures["qwk_trim"]))
+        yield Check(trait, where, _SMD, len(part.human), estimate(measures["smd_trim"]))
         if raters := part.raters:
-            yield Check(trait, where, _DEGRADATION, int(raters.twice.sum()), estimate(measures["degradation"]))
+            yield Check(trait, where, _DEGRADATION, int(raters.twice.sum()), estimate(measures["degradation_trim"]))
     for column, name, mask, difference in study.subgroups(system, score_type):
         yield Check(trait, f"{column}: {name}", SUBGROUP, int(mask.sum()), estimate(difference))
 

@@ -23,7 +23,7 @@ def text_column(table: Table, given: str | None, others: Sequence[str]) -> int:
     # A column named "essay" may hold the essays' numbers.
     spaced = [column for column in named if any(" " in cell.strip() for cell in table.cells(column))]
     text = spaced[0] if len(spaced) == 1 else table.role(names.TEXT, flag=flag)
-    taken = {text, *table.named(*chain(*names.PROMPT, others))}
+    taken = {text, *table.named(*chain(*names.PROMPT, names.SOURCE, others))}
     rivals = [column for column, length in enumerate(lengths) if length >= _FEWEST_WORDS and column not in taken]
     if text is None:
         hint = f" By its length it may be column {rivals[0] + 1}, {table.listed(rivals[:1])}." if rivals else ""

@@ -7,7 +7,7 @@ from dataclasses import dataclass, field, replace
 from functools import cache, cached_property
 
 from nea_disco.config import PathLike
-from nea_disco.errors import InputError, argument
+from nea_disco.errors import ConfigError, InputError, argument
 from nea_disco.io import corpora, names
 from nea_disco.io.cells import document_of, fault_of
 from nea_disco.io.columns import text_column
@@ -25,7 +25,10 @@ _EXCEL_CELL = 32_767
 
 @dataclass(frozen=True)
 class Layout:
-    """What the user says of the input. `wanted` are other columns that the header should have."""
+    """What the user says of the input. `wanted` are other columns that the header should have.
+
+    A `prompt` is that of every essay.
+    """
 
     text_column: str | None = None
     id_column: str | None = None
@@ -35,6 +38,7 @@ class Layout:
     scores: PathLike | None = None
     prompts: PathLike | None = None
     wanted: Sequence[str] = ()
+    prompt: str | None = None
 
     @property
     def names(self) -> list[str]:
@@ -112,14 +116,23 @@ class Essays:
         options = f"{argument('prompt_column')} or {argument('prompts')}"
         advice = f"{needed_by or 'It'} needs the text of each essay's prompt: give {options}."
         given, joined = self.layout.prompt_column, self.layout.joined_prompts
-        if joined:
+        cells: list[str] | None
+        if self.layout.prompt is not None:
+            if given or joined or not self.layout.prompt.strip():
+                raise ConfigError(
+                    "--prompt takes the prompt's text, and goes with neither --prompt-column nor --prompts."
+                )
+            cells = [self.layout.prompt] * len(self.ids)
+        elif joined:
             column = joined.table.role([*names.PROMPT, ["text"]], given, argument("prompt_column"))
             if column is None:
                 raise joined.table.lacks("prompt", "Name the column of prompts with --prompt-column.")
             ids = self.find(names.PROMPT_ID) if joined.by_prompt else self.ids
             if ids is None:
                 raise self.table.lacks("prompt_id", f"{joined.table.path} gives the prompts by that id.")
-            cells: list[str] | None = joined.cells(column, ids)
+            cells = joined.cells(column, ids)
+        elif given == "none" and self.table.find(given) is None and not needed_by:
+            cells = [""] * len(self.ids)
         else:
             cells = self.find(names.PROMPT, given, argument("prompt_column"))
         if cells is None and (needed_by or given):
@@ -130,6 +143,11 @@ class Essays:
             if needed_by and self.texts[essay] and not prompt:
                 raise InputError(f"{self.place(essay)}: this essay has no prompt that can be read. {advice}")
         return prompts
+
+    def sources(self) -> list[str]:
+        """The text that each essay's writer had to read, "" where that is not known."""
+        columns = [column for column in self.table.named(*names.SOURCE) if column != self.text_column]
+        return ["\n".join(self.table.rows[rows[0]][column] for column in columns) for rows in self.rows]
 
 
 def read_essays(source: Readable, layout: Layout | None = None) -> Essays:

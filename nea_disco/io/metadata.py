@@ -1,7 +1,7 @@
 """A model file's metadata: all that decides a scorer's output beside its weights, and the names that are stored."""
 
 from collections.abc import Mapping
-from dataclasses import asdict, dataclass, field
+from dataclasses import asdict, dataclass, field, replace
 from enum import StrEnum
 from typing import Any, TypeVar
 
@@ -13,7 +13,11 @@ from nea_disco.text.paragraph_functions import ParagraphFunctionRules
 Profile = dict[str, list[float]]
 # By trait and group: the slope and the intercept.
 Rescaling = dict[str, dict[str, list[float]]]
+# By trait and group: some raw scores, and how far from each of them the range's low end lies, and its high end.
+Ranges = dict[str, dict[str, list[list[float]]]]
 T = TypeVar("T")
+# These are stored only where they are set, so that what lacks them is stored as earlier releases stored it.
+_OPTIONAL = ("levels", "ranges", "padding", "allowances", "relevance", "cuts", "prompt")
 
 # Model files and settings.json keep their released names. These are by the name in the code; the rest are the same.
 _STORED = {
@@ -89,11 +93,25 @@ class TaggerSpec:
 
 
 @dataclass(frozen=True)
+class PaddingHead:
+    """The first five have an entry for each measure of padding. The rest, and the `kernel`'s rows, have one a trait."""
+
+    means: list[float]
+    deviations: list[float]
+    thresholds: list[float]
+    by_length: list[float]
+    kernel: list[list[float]]
+    scale: list[float]
+    offset: list[float]
+
+
+@dataclass(frozen=True)
 class ScorerSpec:
     """The paragraph function encoder reads what `pfe_rules` give, or with `pfe_tagger` what the scorer's tagger does.
 
     `uses_prompts` holds with the prompt branch, and also when prompts went into the paragraph functions in training.
     With `order_traits`, there is an adversarial head. `tagger_features` are the widths of those that the head reads.
+    `allowances` are added to the log-odds that an essay is on its prompt, by the keys of some training prompts.
     """
 
     scales: Scales
@@ -106,6 +124,9 @@ class ScorerSpec:
     rescaling: Rescaling = field(default_factory=dict)
     pfe_tagger: bool = False
     tagger_features: dict[Feature, int] = field(default_factory=dict)
+    ranges: Ranges = field(default_factory=dict)
+    padding: PaddingHead | None = None
+    allowances: dict[str, float] = field(default_factory=dict)
 
     @property
     def pfe(self) -> bool:
@@ -139,15 +160,19 @@ class ScorerSpec:
         data = current_names(stored)
         rules = data["pfe_rules"] and ParagraphFunctionRules(**data["pfe_rules"])
         scales, head = Scales.from_json(data["scales"]), HeadConfig(**current_names(data["head"]))
-        profile = {name: [float(end) for end in data["profile"][name]] for name in ("words", "paragraphs", "unknown")}
+        names = "words", "paragraphs", "unknown", *{"rare"}.intersection(data["profile"])
+        profile = {name: [float(data["profile"][name][at]) for at in (0, 1)] for name in names}
         rescaling = {
             trait: {group: [float(data["rescaling"][trait][group][at]) for at in (0, 1)] for group in groups}
             for trait, groups in scales.by_trait.items()
         }
         switches = data["prompt_branch"], data["uses_prompts"]
         widths = {Feature(name): int(width) for name, width in data.get("tagger_features", {}).items()}
-        tagger = data.get("pfe_tagger", False), widths
-        return cls(scales, head, rules, *switches, tuple(data["order_traits"]), profile, rescaling, *tagger)
+        padding = PaddingHead(**data["padding"]) if "padding" in data else None
+        allowances = {key: float(value) for key, value in data.get("allowances", {}).items()}
+        spec = cls(scales, head, rules, *switches, tuple(data["order_traits"]), profile, rescaling)
+        spec = replace(spec, pfe_tagger=data.get("pfe_tagger", False), tagger_features=widths)
+        return replace(spec, ranges=data.get("ranges", {}), padding=padding, allowances=allowances)
 
 
 def stored_name(name: str) -> str:
@@ -168,5 +193,4 @@ def to_json(config: Any) -> dict[str, Any]:
 
 
 def without_unset(fields: list[tuple[str, Any]]) -> dict[str, Any]:
-    """A scale without levels is stored as in format 1."""
-    return {name: value for name, value in fields if name != "levels" or value}
+    return {name: value for name, value in fields if name not in _OPTIONAL or value}

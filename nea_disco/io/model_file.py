@@ -1,12 +1,13 @@
 """The model file. One HDF5 file holds all that decides a model's output, as arrays, strings and JSON; never as code."""
 
+import hashlib
 import io
 import json
 import os
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager, nullcontext, suppress
 from dataclasses import dataclass, replace
-from functools import cached_property
+from functools import cache, cached_property
 from pathlib import Path
 
 import h5py
@@ -17,12 +18,13 @@ from nea_disco.config import NeaNetwork, PathLike
 from nea_disco.errors import ModelFileError, NeaDiscoError, argument
 from nea_disco.io.files import existing_file
 from nea_disco.io.metadata import ScorerSpec, TaggerSpec, current_names, stored_names, to_json
-from nea_disco.pretrained import ENCODER, EncoderPath, encoder_to_use
+from nea_disco.io.relevance_file import RelevanceModel
+from nea_disco.pretrained import ENCODER, RELEVANCE, EncoderPath, encoder_to_use
 from nea_disco.progress import log
 from nea_disco.text.cleaning import CLEANING_RULES
 from nea_disco.text.tokenizer import Tokenizer
 
-# Format 2 names the encoder's Keras layers anew, and brings taggers and levels. A scorer with neither is format 1.
+# Format 2 renames the encoder's layers, and brings taggers, levels and corrections. A scorer without those is format 1.
 FORMAT_VERSION = 2
 # Added to a gate's input, it holds the gate at zero.
 SHUT = -1e4
@@ -34,6 +36,7 @@ _MADE_BY = {
     "encoder": "an encoder.h5 from pretrain",
     "scorer": "a scorer.h5 from train-scorer",
     "tagger": "a tagger.h5 from train-tagger",
+    "relevance": "the relevance model",
 }
 _BILSTM = [f"{side}_lstm/{name}" for side in ("forward", "backward") for name in ("kernel", "recurrent_kernel", "bias")]
 _KERNELS = (0, 3)
@@ -43,8 +46,8 @@ _LEAST_COSINE = 0.5
 
 @dataclass(frozen=True)
 class ModelFile:
-    """A scorer has a `spec`, and may carry a `tagger`. A tagger has its `tagging`. An encoder has neither, but the
-    `logit_scale` of the coherence head that it was pre-trained under.
+    """A scorer has a `spec`, and may carry a `tagger` and a `relevance` model. A tagger has its `tagging`. An encoder
+    has neither, but the `logit_scale` of the coherence head that it was pre-trained under.
 
     `licence` is that of the weights that it started from. `nea` describes an encoder of NEA's in place of our BiLSTM.
     """
@@ -58,6 +61,7 @@ class ModelFile:
     logit_scale: float = 1.0
     tagging: TaggerSpec | None = None
     tagger: "ModelFile | None" = None
+    relevance: RelevanceModel | None = None
 
     @property
     def kind(self) -> str:
@@ -70,6 +74,18 @@ class ModelFile:
             return False
         theirs = self.tagger.encoder
         return all(all(map(np.array_equal, arrays, theirs[name])) for name, arrays in self.encoder.items())
+
+    @cached_property
+    def fingerprint(self) -> str:
+        """Of all that decides its output, however the file lays that out."""
+        digest, relevance = hashlib.sha256(json.dumps(self.tokenizer.vocabulary).encode()), self.relevance
+        settings = json.dumps([to_json(one) for one in (self.spec, self.tagging) if one])
+        digest.update(json.dumps(json.loads(settings, parse_int=float), sort_keys=True).encode())
+        layers = self.encoder | self.heads | ({"relevance": [relevance.vectors, relevance.kernel]} if relevance else {})
+        for array in (array for name in sorted(layers) for array in layers[name]):
+            digest.update(array.astype("<f4").tobytes())
+        digest.update(self.tagger.fingerprint.encode() if self.tagger else b"")
+        return digest.hexdigest()[:16]
 
     @property
     def word_vectors(self) -> np.ndarray:
@@ -91,12 +107,14 @@ class ModelFile:
                 file.attrs["model_config"] = json.dumps(keras_graph)
             if self.tagger:
                 self.tagger._write(file.create_group("tagger"), with_encoder=not self.shares_encoder)
+            if self.relevance:
+                self.relevance.write(file.create_group("relevance"))
         return content.getvalue()
 
     def _write(self, group: h5py.Group, with_encoder: bool = True) -> None:
         tokenizer, spec = self.tokenizer, self.spec or self.tagging
         version, head = FORMAT_VERSION, to_json(spec) if spec else {"logit_scale": self.logit_scale}
-        if self.spec and not self.tagger and not self.spec.scales.labelled:
+        if self.spec and not (self.tagger or self.relevance or self.spec.padding or self.spec.scales.labelled):
             version, head = 1, {name: value for name, value in head.items() if "tagger" not in name}
         group.attrs.update(
             nea_disco_format=json.dumps(version),
@@ -160,10 +178,18 @@ def read_model(source: PathLike | bytes, kind: str, tokenizers: Sequence[type[To
         is_carried = kind == "tagger" and "tagger" in file
         _check_header(file.attrs, source, "scorer" if is_carried else kind)
         model = _read(file, arrays := _plain_arrays(file), tokenizers)
+        if "relevance" in file:
+            model = replace(model, relevance=RelevanceModel.read(file["relevance"], arrays))
         if "tagger" not in file:
             return model
         tagger = _read(file["tagger"], arrays, [Tokenizer], model.encoder)
         return tagger if is_carried else replace(model, tagger=tagger)
+
+
+@cache
+def shipped_relevance() -> RelevanceModel:
+    with _opened(RELEVANCE, "relevance") as file:
+        return RelevanceModel.read(file, _plain_arrays(file))
 
 
 def holds_tagger(path: PathLike) -> bool:
@@ -257,7 +283,8 @@ def _plain_arrays(group: h5py.Group) -> dict[str, np.ndarray]:
             room -= array.nbytes
             if array.external or array.is_virtual or filters - {h5py.h5z.FILTER_FLETCHER32} or room < 0:
                 raise ValueError(f"{name} is not stored plainly in the file")
-            if array.dtype != np.float32 or not np.isfinite(arrays.setdefault(array.name, array[()])).all():
+            dtype = np.float16 if array.name in ("/vectors", "/relevance/vectors") else np.float32
+            if array.dtype != dtype or not np.isfinite(arrays.setdefault(array.name, array[()])).all():
                 raise ValueError(f"{name} does not hold finite numbers")
     return arrays
 

@@ -15,6 +15,7 @@ ID: Names = [
     ["file", "file_name", "student_id", "candidate_id"],
 ]
 PROMPT: Names = [["prompt_text"], ["prompt"], ["assignment", "question"], ["prompt_name"]]
+SOURCE = ["source_text", "source_texts", "passage"]
 PROMPT_ID: Names = [["essay_set", "prompt_id"]]
 RATER: Names = [["rater", "rater_id", "marker", "grader"]]
 

@@ -48,6 +48,10 @@ class Scale:
         """The number of each score's nearest point of the scale, from 0. Halfway goes up."""
         return np.asarray(np.floor((np.clip(scores, self.low, self.high) - self.low) / self.step + 0.5 + 1e-9))
 
+    def boundary(self, cut: float) -> float:
+        """Where unrounded scores pass a cut. One on a point of the scale is reached by all that round to it."""
+        return cut - self.step / 2 * bool(self.holds(np.array(cut)))
+
     def level(self, score: float) -> str:
         """The nearest label. Halfway goes up."""
         return "" if np.isnan(score) else self.levels[int(np.clip(score + 0.5, 1, len(self.levels))) - 1]

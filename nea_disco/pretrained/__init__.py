@@ -6,7 +6,9 @@ from pathlib import Path
 from nea_disco.config import PathLike
 from nea_disco.progress import log
 
-ENCODER, SCORER, ARGUMENT = (str(Path(__file__).with_name(f"{name}.h5")) for name in ("encoder", "scorer", "argument"))
+ENCODER, SCORER, ARGUMENT, RELEVANCE = (
+    str(Path(__file__).with_name(f"{name}.h5")) for name in ("encoder", "scorer", "argument", "relevance")
+)
 # What users may write in place of an encoder's path.
 NAMES = {"shipped": ENCODER, "argument": ARGUMENT, "none": None}
 # The shipped encoder's digests in formats 1 and 2. Its weights are the same, so a run may go on from either.
@@ -33,6 +35,11 @@ def starting_files(
 def pfe_tagger(source: str | None, preset: str) -> PathLike | None:
     """The tagger that gives the paragraph functions, or None for the rules, which a published recipe has by default."""
     return ARGUMENT if source == "tagger" or (source is None and preset == "default") else None
+
+
+def uses_relevance(source: str | None, preset: str) -> bool:
+    """With the prompt branch. A published recipe does without by default."""
+    return source == "shipped" or (source is None and preset == "default")
 
 
 def scorer_to_use(given: PathLike | None) -> PathLike:

@@ -7,7 +7,7 @@ from pathlib import Path
 from nea_disco.evaluation.evidence import Evidence
 from nea_disco.evaluation.findings import Figures, findings, studies_of
 from nea_disco.io.problems import Problems
-from nea_disco.report import error_analysis, runs, summaries
+from nea_disco.report import error_analysis, runs, summaries, trust
 from nea_disco.report.blocks import Section
 from nea_disco.report.page import write_report
 
@@ -30,9 +30,11 @@ def write_evaluation(folder: Path, evidence: Evidence, context: ReportContext) -
     studies = studies_of(evidence)
     found = {**findings(studies), "left_out": len(context.problems.left_out), **context.figures}
     sections = [
-        summaries.verdict_section(found, context.caveats),
+        summaries.verdict_section(found, [*trust.indistinct_traits(found), *context.caveats]),
         summaries.measures_section(found),
         *summaries.systems_section(found),
+        trust.review_section(found),
+        *trust.correlations_section(found),
         *summaries.ranking_section(found),
         *summaries.curve_section(found),
         *error_analysis.scores_sections(studies),
@@ -42,6 +44,7 @@ def write_evaluation(folder: Path, evidence: Evidence, context: ReportContext) -
         *context.sections,
         error_analysis.disagreements_section(studies),
         runs.left_out_section(context.problems),
+        *trust.provenance_section(found),
     ]
     write_report(folder, context.title, context.about, sections)
     return found

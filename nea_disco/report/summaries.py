@@ -12,6 +12,11 @@ from nea_disco.report.blocks import MEASURES, NOTES, Cell, PValue, Section, Tabl
 from nea_disco.report.plots import lines
 
 _MOST_REASONS = 4
+_LIKE = {
+    f"{prefix}{name}": f"{MEASURES[name]}, {side}"
+    for name in ("qwk", "exact", "adjacent")
+    for prefix, side in (("machine_", "machine"), ("", "second rater"))
+}
 
 
 def reasons(found: Figures) -> list[str]:
@@ -61,12 +66,13 @@ def measures_section(found: Figures) -> Section:
         Table.of("measures", f"Agreement of {system} with people", by_type, "trait", "scores", *MEASURES, "verdict"),
         Table.of("prompts", f"Each prompt, on {found['score_type']} scores", by_prompt, *prompt_keys),
         Table.of("raters", "The second rater against the first", raters, *prompt_keys),
+        Table.of("like-for-like", "Agreement with the first rater", raters, *prompt_keys[:3], *_LIKE, **_LIKE),
     ]
     notes = [NOTES["score_types"], NOTES["measures"]]
     if by_prompt:
         notes.append(NOTES["prompts_apart"])
     if raters:
-        notes.append(NOTES["prmse"])
+        notes += [NOTES["prmse"], NOTES["like_for_like"]]
     if any(row["ratings_summed"] > 1 for row in raters):
         notes.append(NOTES["summed_ratings"])
     return Section("Measures", notes, [table.without_blank_columns() for table in tables if table.rows])

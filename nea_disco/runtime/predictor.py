@@ -3,9 +3,9 @@
 import os
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from functools import partial
-from itertools import chain, compress
+from itertools import chain, compress, repeat
 from typing import NamedTuple, TypeVar
 
 import numpy as np
@@ -14,15 +14,18 @@ from nea_disco.config import SCORE_TYPES, usable_cores
 from nea_disco.data.corpus import Corpus, Ragged, analyse
 from nea_disco.data.features import essay_measures
 from nea_disco.data.inputs import Arrays, in_batches, scorer_inputs
+from nea_disco.data.padding import padding_measures
 from nea_disco.errors import InputError
 from nea_disco.io.essays import Essays
 from nea_disco.io.metadata import Feature, ScorerSpec
 from nea_disco.io.model_file import ModelFile
 from nea_disco.io.rubric import groups_of
 from nea_disco.io.scales import ONE_GROUP
-from nea_disco.progress import progress
-from nea_disco.runtime import network, rescaling
-from nea_disco.runtime.flags import Flag, flag_for_no_text, flags_of, flags_of_form
+from nea_disco.progress import log, progress
+from nea_disco.runtime import corrections, flags, network, rescaling
+from nea_disco.runtime.duplicates import NO_SIGNATURE, duplicates, signatures_of
+from nea_disco.runtime.flags import Flag
+from nea_disco.runtime.ranges import ranges_of
 from nea_disco.runtime.tagging import Tagged, tag
 from nea_disco.text.document import Document
 from nea_disco.text.elements import Element
@@ -40,7 +43,8 @@ _MOST_THREADS = 4
 class Prediction:
     """All that is known of one essay. If it has no text, its scores are NaN and it has no `essay_measures`.
 
-    It has discourse `elements` if the model is a tagger, or carries one.
+    It has discourse `elements` if the model is a tagger, or carries one. `ranges` are NaN unless the scorer has them.
+    The `signature` finds near-copies, and the `group` tells its scale.
     """
 
     document: Document
@@ -48,6 +52,9 @@ class Prediction:
     flags: list[Flag]
     measures: dict[str, float] = field(default_factory=dict)
     elements: Sequence[Element] = ()
+    ranges: dict[str, list[float]] = field(default_factory=dict)
+    signature: bytes = NO_SIGNATURE
+    group: str = ONE_GROUP
 
     @property
     def flag_names(self) -> str:
@@ -57,12 +64,13 @@ class Prediction:
 class Context(NamedTuple):
     """What a model may need to know of an essay beside its text: the prompt, and the group that tells its scale.
 
-    Given `elements`, a tagger rates those and seeks none.
+    Given `elements`, a tagger rates those and seeks none. The `source` is the text that the writer had to read.
     """
 
     prompt: str = ""
     group: str = ONE_GROUP
     elements: tuple[Element, ...] | None = None
+    source: str = ""
 
 
 class Engine(NamedTuple):
@@ -128,29 +136,50 @@ class Predictor:
         contexts, outputs = contexts or [Context()] * len(documents), self.outputs
 
         def predictions(chunk: list[int]) -> Iterator[Prediction]:
-            essays, their = [documents[at] for at in chunk], [contexts[at] for at in chunk]
-            corpus = self.analyse(essays)
-            tagged = tag(self.tagger, corpus, essays, [context.elements for context in their])
-            scores = self._scores(corpus, tagged, their, score_type).tolist()
-            measures = essay_measures(corpus, self.model.tokenizer)
-            for row, flags in enumerate(flags_of(corpus, measures)):
-                named = dict(zip(outputs, scores[row], strict=True))
-                measured = {name: float(values[row]) for name, values in measures.items()}
-                yield Prediction(essays[row], named, flags + flags_of_form(essays[row]), measured, tagged.elements[row])
+            return self._predictions([documents[at] for at in chunk], [contexts[at] for at in chunk], score_type)
+
+        def unscored(document: Document) -> Prediction:
+            raised = [flags.flag_for_no_text(document), *flags.flags_of_form(document)]
+            return Prediction(
+                document, dict.fromkeys(outputs, np.nan), raised, ranges=dict.fromkeys(outputs, [np.nan] * 2)
+            )
 
         found = self._in_chunks(predictions, [len(document.text) for document in documents])
-        return [
-            found.get(at)
-            or Prediction(
-                document, dict.fromkeys(outputs, np.nan), [flag_for_no_text(document), *flags_of_form(document)]
-            )
-            for at, document in enumerate(documents)
-        ]
+        return [found.get(at) or unscored(document) for at, document in enumerate(documents)]
 
-    def _scores(self, corpus: Corpus, tagged: Tagged, contexts: Sequence[Context], score_type: str) -> np.ndarray:
-        if self.model.tagging:
-            return np.zeros((len(corpus), 0))
-        return self.log_odds(self._vectors(corpus.ids(self.model.tokenizer)))
+    def _predictions(self, essays: list[Document], contexts: list[Context], score_type: str) -> Iterator[Prediction]:
+        corpus, spec = self.analyse(essays), self.model.spec
+        tagged = tag(self.tagger, corpus, essays, [context.elements for context in contexts])
+        on_prompt = corrections.relevance_of(self.model, corpus, [context.prompt for context in contexts])
+        scores, ranges = self._scores(corpus, tagged, contexts, on_prompt, score_type)
+        measures, signatures = essay_measures(corpus, self.model.tokenizer), signatures_of(corpus)
+        raised = zip(
+            flags.flags_of_text(corpus, essays),
+            flags.flags_of_measures(measures, spec.profile if spec else {}),
+            flags.flags_of_prompts(
+                corpus,
+                [context.prompt + f"\n{context.source}" * bool(context.source) for context in contexts],
+                on_prompt,
+            ),
+            strict=True,
+        )
+        for row, kinds in enumerate(raised):
+            named, ends = (dict(zip(self.outputs, values[row].tolist(), strict=True)) for values in (scores, ranges))
+            measured = {name: float(values[row]) for name, values in measures.items()}
+            known = measured, tagged.elements[row], ends, signatures[row], self._group(contexts[row])
+            yield Prediction(essays[row], named, flags.in_order(chain(*kinds)), *known)
+
+    def _group(self, context: Context) -> str:
+        return context.group if self.model.spec and self.model.spec.scales.column else ONE_GROUP
+
+    def _scores(
+        self, corpus: Corpus, tagged: Tagged, contexts: Sequence[Context], on_prompt: np.ndarray, score_type: str
+    ) -> tuple[np.ndarray, np.ndarray]:
+        """Also their ranges."""
+        scores = np.zeros((len(corpus), 0))
+        if not self.model.tagging:
+            scores = self.log_odds(self._vectors(corpus.ids(self.model.tokenizer)))
+        return scores, np.full((*scores.shape, 2), np.nan)
 
     def _vectors(self, ids: Ragged) -> np.ndarray:
         return in_batches(self._engine.encode, {"tokens": ids}, self._engine.batch_size)[Feature.MEAN_OVER_TIME]
@@ -178,28 +207,45 @@ class ScorerPredictor(Predictor):
     def outputs(self) -> list[str]:
         return self.spec.scales.traits
 
-    def levels(self, predictions: Sequence[Prediction]) -> dict[str, list[str]]:
-        """A column of labels for each trait that people scored by labels."""
-        labelled = self.spec.scales.labelled.items()
-        return {f"{trait}_level": [scale.level(one.scores[trait]) for one in predictions] for trait, scale in labelled}
-
     def contexts(
         self, essays: Essays, prompts: Sequence[str] | None = None, groups: Sequence[str] | None = None
     ) -> list[Context]:
         """From the source's own columns, unless others are given."""
         needed_by = "The scorer was trained with prompts, and" if self.spec.uses_prompts else None
-        prompts = prompts or (essays.prompts(needed_by) if needed_by else [""] * len(essays.ids))
-        return list(map(Context, prompts, groups or groups_of(essays, self.spec.scales.column)))
+        try:
+            prompts = prompts or essays.prompts(needed_by)
+        except InputError as error:
+            if needed_by or essays.layout.prompt_column or essays.layout.prompts:
+                raise
+            log.warning(f"no essay is checked against its prompt: {error}")
+            prompts = [""] * len(essays.ids)
+        groups = groups or groups_of(essays, self.spec.scales.column)
+        return list(map(Context, prompts, groups, repeat(None), essays.sources()))
 
-    def _scores(self, corpus: Corpus, tagged: Tagged, contexts: Sequence[Context], score_type: str) -> np.ndarray:
-        scales, groups = self.spec.scales, [one.group if self.spec.scales.column else ONE_GROUP for one in contexts]
-        if unknown := sorted(set(groups) - set(scales.groups)):
+    def _scores(
+        self, corpus: Corpus, tagged: Tagged, contexts: Sequence[Context], on_prompt: np.ndarray, score_type: str
+    ) -> tuple[np.ndarray, np.ndarray]:
+        spec, scales, groups = self.spec, self.spec.scales, np.array(list(map(self._group, contexts)))
+        if unknown := sorted(set(groups.tolist()) - set(scales.groups)):
             fault = f'the scorer has no scale for {scales.column} "{unknown[0][:40]}"'
             raise InputError(f"{fault}. It was trained on: {', '.join(scales.groups[:40])}.")
-        inputs = scorer_inputs(corpus, self.model.tokenizer, self.spec, [one.prompt for one in contexts])
-        inputs = {**inputs, **tagged.scorer_inputs(self.spec, self.model.shares_encoder)}
-        raw = scales.from_unit(in_batches(self._engine.score, inputs, self._engine.batch_size)["scores"], groups)
-        return rescaling.as_score_type(score_type, raw, np.array(groups), scales, self.spec.rescaling)
+        inputs = scorer_inputs(corpus, self.model.tokenizer, spec, [one.prompt for one in contexts])
+        inputs = {**inputs, **tagged.scorer_inputs(spec, self.model.shares_encoder)}
+        scores = in_batches(self._engine.score, inputs, self._engine.batch_size)["scores"]
+        if spec.padding:
+            measures = padding_measures(corpus, self.model.tokenizer, inputs.get("overlap"))
+            scores = scores - corrections.padding_penalty(spec.padding, measures)
+        raw = scales.from_unit(
+            corrections.lowered_if_off_topic(scores, on_prompt) if self.model.relevance else scores, groups
+        )
+        typed = rescaling.as_score_type(score_type, raw, groups, scales, spec.rescaling)
+        return typed, ranges_of(raw, groups, scales, spec.ranges)
+
+
+def with_duplicates(predictions: Sequence[Prediction], ids: Sequence[object]) -> list[Prediction]:
+    """Those of one batch, whose near-copies are flagged."""
+    found = duplicates(b"".join(prediction.signature for prediction in predictions), ids)
+    return [replace(one, flags=[*one.flags, found[at]]) if at in found else one for at, one in enumerate(predictions)]
 
 
 def score_rows(predictions: Sequence[Prediction]) -> np.ndarray:

@@ -19,10 +19,18 @@ from nea_disco.io.problems import Problems
 from nea_disco.io.rubric import Rubric
 from nea_disco.report.assembly import ReportContext, write_evaluation
 from nea_disco.report.blocks import Cell, Section, Table
+from nea_disco.runtime.score_table import cuts_by_trait
 from nea_disco.training import adversarial, start
 from nea_disco.training.fingerprints import fingerprint, folds_record, job_record, layout_record, system_record
 from nea_disco.training.folds import Fold, folds_of_files, prompt_folds, random_folds, split_fold
-from nea_disco.training.outcome import Columns, evidence_of, prediction_columns, rescaling_caveats, write_predictions
+from nea_disco.training.outcome import (
+    Columns,
+    evidence_of,
+    prediction_columns,
+    provenance,
+    rescaling_caveats,
+    write_predictions,
+)
 from nea_disco.training.run import Run
 from nea_disco.training.scored import ScoredEssays, note_scales, note_shared, scored_essays
 from nea_disco.training.trials import Round, Trials
@@ -66,21 +74,25 @@ def crossval(job: CrossvalJob, systems: Mapping[str, Grid], run: Run, seed: int 
     splits = {Round(size, seed, fold.name): split_fold(data, fold, recipe, seed, size) for size, seed, fold in rounds}
     for system in points:
         adversarial.order_traits(system.recipe, job.rubric.names)
+    cuts_by_trait(job.report.cuts, data.scales)
     note_scales(data, data.scales)
     for fold in folds:
         note_shared(data, fold.known, fold.test, f"fold {fold.name}")
-    start.note_licences(points)
+    licence = start.note_licences(points)
 
     run.begin(record)
     run.note_left_out(problems)
     trials = Trials(data, systems, splits, run)
     trials.run_all()
     lead = job.lead or trials.best_system()
+    model = None
     if job.fit_all:
         # A prompt that was left out is scored otherwise than it will be by a scorer that has seen it.
         trainer = trials.fitted_on_all(lead, seed, by_test_folds=job.folds != BY_PROMPT)
         run.write(lambda: trainer.save(run.folder / "scorer.h5"))
-    figures = run.write(lambda: _write_results(job, trials, folds, lead, problems))
+        model = trainer.model_file()
+    more = {"provenance": provenance(run, licence, model)}
+    figures = run.write(lambda: _write_results(job, trials, folds, lead, problems, more))
     run.finish(not_made=["scorer.h5"] * (not job.fit_all) + [_CURVE] * (not job.curve))
     return figures or {}
 
@@ -108,10 +120,12 @@ def _folds(job: CrossvalJob, data: ScoredEssays, essays: Essays, problems: Probl
     return prompt_folds(data, essays) if job.folds == BY_PROMPT else folds_of_files(essays, job.folds, problems)
 
 
-def _write_results(job: CrossvalJob, trials: Trials, folds: Sequence[Fold], lead: str, problems: Problems) -> Figures:
+def _write_results(
+    job: CrossvalJob, trials: Trials, folds: Sequence[Fold], lead: str, problems: Problems, figures: Figures
+) -> Figures:
     folder, (evidence, columns) = trials.run.folder, _results_at(None, trials, lead, job.report)
     write_predictions(folder / "predictions.csv", columns)
-    known, figures = round(np.mean([len(fold.known) for fold in folds])), {}
+    known = round(np.mean([len(fold.known) for fold in folds]))
     if job.curve:
         smaller = {size: _results_at(size, trials, lead, job.report) for size in job.curve}
         write_predictions(folder / _CURVE, [part for _, parts in smaller.values() for part in parts])

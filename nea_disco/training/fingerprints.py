@@ -45,7 +45,8 @@ def system_record(system: System, digest: Callable[..., object] = fingerprint) -
 
 
 def layout_record(layout: Layout) -> dict[str, Any]:
-    return asdict(layout) | {"scores": fingerprint(layout.scores), "prompts": fingerprint(layout.prompts)}
+    fields = asdict(layout, dict_factory=without_unset)
+    return fields | {"scores": fingerprint(layout.scores), "prompts": fingerprint(layout.prompts)}
 
 
 def job_record(command: str, job: Any, *files: str) -> dict[str, Any]:

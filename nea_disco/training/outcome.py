@@ -5,6 +5,7 @@ from pathlib import Path
 
 import numpy as np
 
+from nea_disco import __version__
 from nea_disco.config import OUR_SYSTEM, HeadConfig, ReportConfig
 from nea_disco.data.corpus import Ints
 from nea_disco.data.features import word_counts
@@ -12,10 +13,12 @@ from nea_disco.evaluation.baselines import STRONGEST, baseline_scores
 from nea_disco.evaluation.evidence import Evidence, Predictions, TraitScores
 from nea_disco.evaluation.findings import Figures
 from nea_disco.io import files, writing
+from nea_disco.io.model_file import ModelFile
 from nea_disco.io.problems import Problems
 from nea_disco.progress import log
 from nea_disco.report.assembly import ReportContext, write_evaluation
 from nea_disco.runtime.rescaling import as_score_type, fitted_rescaling
+from nea_disco.runtime.score_table import cuts_by_trait
 from nea_disco.training.run import Run
 from nea_disco.training.scored import ScoredEssays, Split
 from nea_disco.training.scorer_trainer import ScorerTrainer
@@ -56,7 +59,8 @@ def evidence_of(data: ScoredEssays, essays: Ints, seeds: list[Scores], lead: str
     against = config.against or (STRONGEST if STRONGEST in stacked else None)
     subgroups = {name: cells[essays] for name, cells in data.subgroups.items()}
     families = None if data.families is None else data.families[essays]
-    return Evidence(ids, texts, words, groups, traits, lead, against, config.score_type, subgroups, families)
+    review = data.flagged[essays], cuts_by_trait(config.cuts, data.scales)
+    return Evidence(ids, texts, words, groups, traits, lead, against, config.score_type, subgroups, families, *review)
 
 
 def prediction_columns(evidence: Evidence, systems: Mapping[str, str], seed: int, scale_column: str | None) -> Columns:
@@ -81,6 +85,12 @@ def write_predictions(path: Path, parts: list[Columns]) -> None:
     writing.write_table(path, writing.distinct_names([name for name, _ in parts[0]]), rows)
 
 
+def provenance(run: Run, licence: str, model: ModelFile | None = None) -> dict[str, object]:
+    """What an auditor asks for first."""
+    made = {"model": model.fingerprint} if model else {}
+    return {"release": __version__, **run.settings, "licence": licence or "none from any starting model", **made}
+
+
 def write_outcome(
     run: Run, trainer: ScorerTrainer, problems: Problems, config: ReportConfig, system: str = OUR_SYSTEM, **more: object
 ) -> Figures:
@@ -97,6 +107,7 @@ def write_outcome(
     evidence = evidence_of(data, essays, [scores], system, config)
     measured = f"{len(essays):,} {'test' if is_tested else 'development'} essays"
     about = f"Trained on {len(split.train):,} essays of {Path(data.source).name}, and measured on {measured}."
+    more["provenance"] = provenance(run, trainer.encoder.licence, trainer.model_file())
     title = f"A scorer of {', '.join(split.scales.traits)}"
     found = write_evaluation(run.folder, evidence, ReportContext(title, about, problems, caveats, run.history, more))
     if is_tested:

@@ -85,7 +85,12 @@ _GAINS: dict[str, Callable[[np.ndarray], np.ndarray]] = {
 
 
 def ridge_solution(
-    named: Arrays, targets: np.ndarray, head: HeadConfig, seed: int, bags: Ragged | None = None
+    named: Arrays,
+    targets: np.ndarray,
+    head: HeadConfig,
+    seed: int,
+    bags: Ragged | None = None,
+    weights: np.ndarray | None = None,
 ) -> Solution:
     """For these features, joined in order. `bags` are given if the head has word buckets. A missing target is NaN.
 
@@ -110,7 +115,7 @@ def ridge_solution(
         lsa = fit_lsa(bags, head.word_buckets, int(rng.integers(2**31)))
         blocks.append(lsa.rows)
         choices = [np.r_[choices[0], np.full(lsa.rows.shape[1], gain * spread)] for gain in _LSA_GAINS]
-    fit = _fitted(np.hstack(blocks), targets, choices)
+    fit = _fitted(np.hstack(blocks), targets, choices, np.ones(len(targets)) if weights is None else weights)
     linear, *others = np.split(fit.kernel, np.cumsum([block.shape[1] for block in blocks[:-1]], dtype=int))
     kernel = linear * gains[:, None]
     # A branch that is constant in training would get weights of exactly zero, and with them no gradient.
@@ -123,7 +128,7 @@ def ridge_solution(
     return Solution(layers, fit.left_out)
 
 
-def _fitted(design: np.ndarray, targets: np.ndarray, choices: Sequence[np.ndarray]) -> Fit:
+def _fitted(design: np.ndarray, targets: np.ndarray, choices: Sequence[np.ndarray], weights: np.ndarray) -> Fit:
     """Traits share most of their signal, and need less of a penalty on what they share than on how they differ. So
     where no score is missing, it is their principal components that are fitted.
     """
@@ -131,12 +136,12 @@ def _fitted(design: np.ndarray, targets: np.ndarray, choices: Sequence[np.ndarra
     if known.all():
         turn = np.linalg.eigh(np.atleast_2d(np.cov(targets.T)))[1]
         usual = np.r_[np.full(traits - 1, _USUAL_FOR_DIFFERENCES), _USUAL_PENALTY]
-        return Fit(*(part @ turn.T for part in averaged_ridge(design, targets @ turn, choices, usual)))
+        return Fit(*(part @ turn.T for part in averaged_ridge(design, targets @ turn, choices, usual, weights)))
     fit = Fit(np.zeros((design.shape[1], traits)), np.zeros(traits), np.full(targets.shape, np.nan))
     for pattern in np.unique(known, axis=1).T:
         alike = (pattern == known.T).all(axis=1)
         cells, usual = np.ix_(pattern, alike), np.full(alike.sum(), _USUAL_PENALTY)
-        part = averaged_ridge(design[pattern], targets[cells], choices, usual)
+        part = averaged_ridge(design[pattern], targets[cells], choices, usual, weights[pattern])
         fit.kernel[:, alike], fit.bias[alike], fit.left_out[cells] = part
     return fit
 
@@ -167,14 +172,22 @@ def fit_lsa(bags: Ragged, buckets: int, seed: int) -> LSA:
     return LSA(idf, axes, weighed @ axes)
 
 
-def averaged_ridge(design: np.ndarray, targets: np.ndarray, gains: Sequence[np.ndarray], usual: np.ndarray) -> Fit:
+def averaged_ridge(
+    design: np.ndarray,
+    targets: np.ndarray,
+    gains: Sequence[np.ndarray],
+    usual: np.ndarray,
+    row_weights: np.ndarray | None = None,
+) -> Fit:
     """The mean of the fits with each penalty and each of the `gains`, which multiply the design's columns.
 
     A fit counts by the likelihood of its leave-one-out errors, and by how near its penalty is to the target's `usual`
     one, which is given as a multiple of the design's summed variance.
     """
-    centre, means, count = design.mean(axis=0), targets.mean(axis=0), len(design)
-    design, targets = design - centre, targets - means
+    count, original = len(design), targets
+    shares = np.ones(count) if row_weights is None else row_weights / row_weights.mean()
+    centre, means, roots = shares @ design / count, shares @ targets / count, np.sqrt(shares)[:, None]
+    design, targets = (design - centre) * roots, (targets - means) * roots
     kernels, errors, priors = [], [], []
     for gain in gains:
         used = np.flatnonzero(gain)
@@ -182,15 +195,15 @@ def averaged_ridge(design: np.ndarray, targets: np.ndarray, gains: Sequence[np.n
         turned = design[:, used] @ (gain[used, None] * axes)
         shrunk = 1 / (squares + PENALTIES[:, None])
         weights = shrunk[:, :, None] * (turned.T @ targets)
-        leverage = 1 / count + shrunk @ np.square(turned).T
+        leverage = shares / count + shrunk @ np.square(turned).T
         errors.append((targets - turned @ weights) / np.maximum(1 - leverage, 1e-9)[:, :, None])
         kernels.append(np.zeros((len(PENALTIES), len(centre), len(means))))
         kernels[-1][:, used] = gain[used, None] * (axes @ weights)
         priors.append(-0.5 * (np.log(PENALTIES[:, None] / (usual * max(squares.sum() / count, 1))) / DOUBT) ** 2)
     kernel, error, prior = map(np.concatenate, (kernels, errors, priors))
-    shares = softmax(prior - count / 2 * np.log(np.square(error).mean(axis=1) + 1e-12), axis=0)[:, None]
-    kernel = np.sum(shares * kernel, axis=0)
-    return Fit(kernel, means - centre @ kernel, targets + means - np.sum(shares * error, axis=0))
+    chances = softmax(prior - count / 2 * np.log(np.square(error).mean(axis=1) + 1e-12), axis=0)[:, None]
+    kernel = np.sum(chances * kernel, axis=0)
+    return Fit(kernel, means - centre @ kernel, original - np.sum(chances * error, axis=0) / roots)
 
 
 def _axes(design: np.ndarray) -> tuple[np.ndarray, np.ndarray]:

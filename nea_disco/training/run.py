@@ -47,6 +47,7 @@ class Run:
         self._unfinished, self._settings_path = self.folder / files.UNFINISHED, self.folder / "settings.json"
         self._checkpoints = self._unfinished.parent
         self.history: dict[str, Sequence[Mapping[str, float]]] = {}
+        self.settings: dict[str, Any] = {}
         self._held = ExitStack()
 
     def __enter__(self) -> Self:
@@ -108,6 +109,7 @@ class Run:
 
     def begin(self, settings: Mapping[str, Any]) -> None:
         """Take the folder, and record the settings of a new run."""
+        self.settings = json.loads(json.dumps(settings))
 
         def on_chief() -> None:
             self._lock()

@@ -18,6 +18,7 @@ from nea_disco.io.ratings import padded
 from nea_disco.io.rubric import Rubric, families_of, groups_of, rated_files, scales_of, subgroups_of
 from nea_disco.io.scales import ONE_GROUP, Scales
 from nea_disco.progress import log
+from nea_disco.runtime.flags import flags_of_text
 from nea_disco.runtime.tagging import Tagged, tag
 from nea_disco.text.document import Document
 from nea_disco.text.tokenizer import words
@@ -32,7 +33,7 @@ class ScoredEssays:
     `groups` tell each essay's scale; `declared` are the scales that did not have to be inferred, and `scales` hold
     every score. `prompts` is None unless a system uses them. `subgroups` are columns for the report.
     `families`, if any, tell which essays are ranked against each other, and so stay on one side of a split.
-    `words` finds a sentence's tokens.
+    `words` finds a sentence's tokens. `weights`, if any, say how much each essay counts in training.
     """
 
     source: str
@@ -46,6 +47,7 @@ class ScoredEssays:
     subgroups: dict[str, np.ndarray]
     families: np.ndarray | None = None
     words: Callable[[str], list[str]] = words
+    weights: np.ndarray | None = None
 
     @cached_property
     def corpus(self) -> Corpus:
@@ -61,6 +63,11 @@ class ScoredEssays:
     @cached_property
     def _tagged(self) -> dict[bytes, Tagged]:
         return {}
+
+    @cached_property
+    def flagged(self) -> np.ndarray:
+        """By the flags that need neither a model nor a prompt."""
+        return np.array(list(map(bool, flags_of_text(self.corpus, self.documents))))
 
     @cached_property
     def texts(self) -> list[str]:

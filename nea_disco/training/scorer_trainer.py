@@ -11,17 +11,20 @@ from nea_disco.data.batching import Batch, Batches, ScorerBatches
 from nea_disco.data.corpus import Ints
 from nea_disco.data.features import word_bags
 from nea_disco.data.inputs import Arrays, in_batches, scorer_inputs
+from nea_disco.data.relevance import log_odds
 from nea_disco.errors import TrainingError
 from nea_disco.io.files import write_bytes
 from nea_disco.io.metadata import ScorerSpec
 from nea_disco.io.model_file import ModelFile
+from nea_disco.io.relevance_file import RelevanceModel
 from nea_disco.models.encoder import TextEncoder
 from nea_disco.models.inference import BATCH_SIZE, inference, keras_engine, model_file_of, outputs, set_layer_weights
 from nea_disco.models.scorer import above_encoder, build_scorer
-from nea_disco.runtime import flags, network, rescaling
+from nea_disco.runtime import corrections, flags, network, rescaling
 from nea_disco.runtime.predictor import Context, ScorerPredictor, score_rows
-from nea_disco.training.adversarial import fit_adversarial_head
+from nea_disco.runtime.ranges import fitted_ranges
 from nea_disco.training.loop import NOT_FINITE_ADVICE, Task, fit
+from nea_disco.training.resistance import fit_resistance
 from nea_disco.training.ridge import ridge_solution
 from nea_disco.training.run import Run
 from nea_disco.training.scored import ScoredEssays, Split, partners
@@ -30,7 +33,8 @@ from nea_disco.training.scored import ScoredEssays, Split, partners
 class ScorerTrainer:
     """Builds `scorer`, the whole Keras model, on the encoder. `trained` is the part of it that batches run through.
 
-    A `tagger` is carried as it is, and gives inputs.
+    A `tagger` is carried as it is, and gives inputs. So is a `relevance` model, which lowers what is off its prompt.
+    One that `resists` is trained against attacks.
     """
 
     def __init__(
@@ -41,7 +45,10 @@ class ScorerTrainer:
         split: Split,
         seed: int,
         tagger: ModelFile | None = None,
+        relevance: RelevanceModel | None = None,
+        resists: bool = False,
     ) -> None:
+        self.relevance, self._resists = relevance, resists
         self.encoder, self.data, self.split, self.seed, self.tagger = encoder, data, split, seed, tagger
         self.scorer = self.trained = build_scorer(encoder.network, spec)
         profile = flags.profile_of(data.corpus, encoder.tokenizer, split.train)
@@ -49,6 +56,7 @@ class ScorerTrainer:
         self.inputs = dict(scorer_inputs(data.corpus, encoder.tokenizer, spec, data.prompts))
         self.inputs |= data.tagged(tagger).scorer_inputs(spec)
         self.targets = spec.scales.to_unit(data.scores, data.groups)
+        self.weights = np.ones(len(data.ids)) if data.weights is None else data.weights / data.weights.mean()
         self._forward = inference(self.scorer, ["scores", *spec.features])
         # The development essays' raw scores, once it is trained.
         self.held_out = np.zeros(0)
@@ -69,8 +77,8 @@ class ScorerTrainer:
         dev_targets = self._initialize_head() if initialize_head else None
         best = fit(task, schedule, run)
         was_solved = self._solve_head_again(was_tuned=bool(best["epoch"]))
-        self._fit_adversarial_head()
-        self._fit_rescaling(dev_targets, has_changed=bool(best["epoch"] or was_solved or self.spec.order_traits))
+        self._fit_corrections()
+        self._fit_rescaling(dev_targets, has_changed=bool(best["epoch"] or was_solved or self._resists))
         return best
 
     def _initialize_head(self) -> np.ndarray | None:
@@ -98,13 +106,19 @@ class ScorerTrainer:
             self._solve_head(head)
         return is_needed
 
-    def _fit_adversarial_head(self) -> None:
-        if self.spec.order_traits:
-            fit_adversarial_head(self.scorer, self.model_file(), self.data, self.split.train, self.seed)
+    def _fit_corrections(self) -> None:
+        train = self.split.train
+        if self._resists:
+            padding = fit_resistance(self.scorer, self.model_file(), self.data, train, self.seed)
+            self.spec = replace(self.spec, padding=padding)
+        if self.relevance and self.data.prompts:
+            prompts = [self.data.prompts[essay] for essay in train]
+            on_prompt = log_odds(self.data.corpus.only(train), prompts, self.relevance)
+            self.spec = replace(self.spec, allowances=corrections.allowances_of(prompts, on_prompt))
 
     def _fit_rescaling(self, dev_targets: np.ndarray | None, has_changed: bool) -> None:
         if len(dev := self.split.dev):
-            self.held_out = self.raw_scores(dev)
+            self.held_out = self._predicted(dev) if self._resists or self.relevance else self.raw_scores(dev)
             if dev_targets is None or has_changed:
                 self.rescale(dev, self.held_out, dev_targets)
 
@@ -115,38 +129,43 @@ class ScorerTrainer:
         if not all(np.isfinite(columns).all() for columns in features.values()):
             raise TrainingError(f"scorer: the essays' vectors hold NaN before any training. {NOT_FINITE_ADVICE}")
         bags = word_bags(self.data.corpus.only(train), head.word_buckets) if head.word_buckets else None
-        layers, left_out = ridge_solution(features, self.targets[train], head, self.seed, bags)
+        layers, left_out = ridge_solution(features, self.targets[train], head, self.seed, bags, self.weights[train])
         set_layer_weights(self.scorer, layers)
         return left_out
 
     def rescale(self, essays: Ints, held_out_scores: np.ndarray, targets: np.ndarray | None = None) -> None:
-        """Towards people's scores, unless other `targets` are given."""
+        """Towards people's scores, which also give the ranges; or else towards these `targets`."""
         known = self.data.groups[essays], self.data.scores[essays] if targets is None else targets
         self.spec = replace(self.spec, rescaling=rescaling.fitted_rescaling(self.spec.scales, *known, held_out_scores))
+        if targets is None:
+            self.spec = replace(self.spec, ranges=fitted_ranges(self.spec.scales, *known, held_out_scores))
 
     def outputs(self, essays: Ints) -> Arrays:
         """Of the model as it stands in training. The essays' numbers must be in order."""
         return in_batches(self._forward, self.inputs, BATCH_SIZE, essays)
 
     def raw_scores(self, essays: Ints) -> np.ndarray:
+        """Before any correction."""
         return self.spec.scales.from_unit(self.outputs(essays)["scores"], self.data.groups[essays])
 
     def _scaled(self, essays: Ints, raw: np.ndarray) -> np.ndarray:
         return rescaling.as_score_type("scaled", raw, self.data.groups[essays], self.spec.scales, self.spec.rescaling)
 
     def model_file(self) -> ModelFile:
-        return model_file_of(self.encoder, self.scorer, spec=self.spec, tagger=self.tagger)
+        return model_file_of(self.encoder, self.scorer, spec=self.spec, tagger=self.tagger, relevance=self.relevance)
 
     def save(self, path: PathLike) -> None:
         write_bytes(path, self.model_file().to_bytes())
 
     def test_scores(self, essays: Ints) -> np.ndarray:
         """The raw and the scaled scores that `score` will give, as (2, essays, traits)."""
+        return np.stack([raw := self._predicted(essays), self._scaled(essays, raw)])
+
+    def _predicted(self, essays: Ints) -> np.ndarray:
         model, data = self.model_file(), self.data
         predictor = ScorerPredictor(model, None if network.can_run(model) else keras_engine(self.scorer))
         contexts = [Context(data.prompts[essay] if data.prompts else "", data.groups[essay]) for essay in essays]
-        raw = score_rows(predictor.predict([data.documents[essay] for essay in essays], contexts))
-        return np.stack([raw, self._scaled(essays, raw)])
+        return score_rows(predictor.predict([data.documents[essay] for essay in essays], contexts))
 
 
 def scoring_task(
@@ -156,6 +175,7 @@ def scoring_task(
     data, train, scales = trainer.data, trainer.split.train, trainer.spec.scales
     low, high = (scales.from_unit(np.full_like(data.scores, end), data.groups) for end in (0, 1))
     labels = {"targets": trainer.targets, "known": ~np.isnan(trainer.targets), "spans": high - low}
+    labels["weights"] = trainer.weights
     labels = {name: np.nan_to_num(values).astype(np.float32) for name, values in labels.items()}
     # Longer essays score higher, so batches of like length would pull NEA's scores up and down in turn.
     by_length = trainer.encoder.nea is None
@@ -170,7 +190,8 @@ def scoring_task(
     def loss(batch: Batch) -> tf.Tensor:
         scores = outputs(trainer.trained, batch, training=True)["scores"]
         if data.families is None:
-            return tf.reduce_sum(tf.reduce_mean(error((scores - batch["targets"]) * batch["known"]), axis=1)) / size
+            errors = tf.reduce_mean(error((scores - batch["targets"]) * batch["known"]), axis=1)
+            return tf.reduce_sum(errors * batch["weights"]) / size
         return tf.reduce_sum(ranking_losses(scores * batch["spans"], batch["targets"], batch["known"])) / (size // 2)
 
     def validate(number: int) -> dict[str, float]:
@@ -191,7 +212,8 @@ def _squared_errors(trainer: ScorerTrainer, dev: Ints) -> dict[str, float]:
     by_trait = zip(scales.traits, (predicted - trainer.data.scores[dev]).T, scored.T, strict=True)
     mse = {f"dev_mse_{trait}": float(np.mean(errors[at] ** 2)) for trait, errors, at in by_trait if at.any()}
     on_unit = scales.to_unit(predicted, trainer.data.groups[dev]) - trainer.targets[dev]
-    return {"dev_loss": float(np.mean(on_unit[scored] ** 2)), **mse}
+    weights = np.broadcast_to(trainer.weights[dev, None], scored.shape)
+    return {"dev_loss": float(np.average(on_unit[scored] ** 2, weights=weights[scored])), **mse}
 
 
 def ranking_losses(points: tf.Tensor, targets: tf.Tensor, known: tf.Tensor) -> tf.Tensor:

@@ -10,6 +10,7 @@ from nea_disco.io.essays import Layout, read_essays
 from nea_disco.io.problems import Problems
 from nea_disco.io.rubric import Rubric
 from nea_disco.progress import log
+from nea_disco.runtime.score_table import cuts_by_trait
 from nea_disco.training import outcome, scorer_trainer, start
 from nea_disco.training.fingerprints import folds_record, job_record, layout_record, system_record
 from nea_disco.training.folds import Fold, folds_of_files, split_fold
@@ -41,6 +42,7 @@ def train_scorer(job: ScorerJob, system: System, run: Run, seed: int = DEFAULT_S
         return {}
     problems = Problems(job.skip_bad_rows)
     data, split = read_scored(job, system, problems, seed)
+    cuts_by_trait(job.report.cuts, data.scales)
     trainer = start.build_trainer(system, data, split, seed, run)
     start.note_licences([system])
     log.info(f"{job.essays}: training on {len(split.train):,} essays, with {len(split.dev):,} for development.")

@@ -14,6 +14,7 @@ from nea_disco.errors import ConfigError, argument
 from nea_disco.io import model_file, word_vectors
 from nea_disco.io.metadata import ScorerSpec
 from nea_disco.io.model_file import ModelFile
+from nea_disco.io.relevance_file import RelevanceModel
 from nea_disco.models.coherence import ERROR_DETECTION_LAYERS
 from nea_disco.models.encoder import TextEncoder, build_encoder, build_unidirectional_encoder
 from nea_disco.models.inference import restored_encoder
@@ -23,7 +24,7 @@ from nea_disco.runtime.tagging import feature_widths
 from nea_disco.text.elements import DISCOURSE_TYPES
 from nea_disco.text.paragraph_functions import default_rules
 from nea_disco.text.tokenizer import RESERVED, Tokenizer, words
-from nea_disco.training.adversarial import adversarial_traits
+from nea_disco.training.adversarial import adversarial_traits, can_resist
 from nea_disco.training.run import Run
 from nea_disco.training.scored import ScoredEssays, Split
 from nea_disco.training.scorer_trainer import ScorerTrainer
@@ -103,11 +104,12 @@ def build_trainer(
         # An encoder that is tuned runs beside the tagger's anyway, and this one also has an error-detection head.
         saved = model_file.read_start(ENCODER)
     spec = replace(_spec(system, data, split, saved), tagger_features=widths)
+    relevance = model_file.shipped_relevance() if system.relevance else None
     with building(seed), run.cluster.strategy.scope():
         encoder = restored_encoder(saved) if saved else _untrained(system, data, split, seed)
-        encoder = replace(encoder, licence=joint_licence(saved, tagger))
+        encoder = replace(encoder, licence=joint_licence(saved, tagger, relevance))
         encoder.network.trainable = not system.freeze_encoder
-        trainer = ScorerTrainer(encoder, spec, data, split, seed, tagger)
+        trainer = ScorerTrainer(encoder, spec, data, split, seed, tagger, relevance, can_resist(system.recipe, split))
         for name in ERROR_DETECTION_LAYERS if spec.head.error_rates else ():
             trainer.scorer.get_layer(name).set_weights(saved and saved.heads[name])
             trainer.scorer.get_layer(name).trainable = encoder.network.trainable
@@ -117,21 +119,29 @@ def build_trainer(
     return trainer
 
 
-def joint_licence(*models: ModelFile | None) -> str:
+def joint_licence(*models: ModelFile | RelevanceModel | None) -> str:
     return " ".join(dict.fromkeys(model.licence for model in models if model and model.licence))
 
 
-def note_licences(systems: Iterable[System]) -> None:
-    """Also raises the error for a file that is no model."""
-    for encoder, tagger in dict.fromkeys((system.encoder, system.pfe_tagger) for system in systems):
+def note_licences(systems: Iterable[System]) -> str:
+    """Gives them all. Also raises the error for a file that is no model."""
+    licences = []
+    for encoder, tagger, relevance in dict.fromkeys((one.encoder, one.pfe_tagger, one.relevance) for one in systems):
         start = model_file.read_start(encoder) if encoder else None
         note_licence(licence := joint_licence(start))
+        licences.append(licence)
         if tagger and not (start and start.tagging):
-            own = model_file.read_start(tagger).licence
-            terms = ", under the same licence." if own == licence else f", and so inherit its licence: {own}"
-            log.info(
-                f"The scorer will carry the shipped tagger{terms} To avoid it, set {argument('pfe_from')} to rules."
-            )
+            licences.append(model_file.read_start(tagger).licence)
+            _note_carried("tagger", licences[-1], licence, f"{argument('pfe_from')} to rules")
+        if relevance:
+            licences.append(model_file.shipped_relevance().licence)
+            _note_carried("relevance model", licences[-1], licence, f"{argument('relevance')} to none")
+    return " ".join(dict.fromkeys(filter(None, licences)))
+
+
+def _note_carried(model: str, own: str, licence: str, way_out: str) -> None:
+    terms = ", under the same licence." if own == licence else f", and so inherit its licence: {own}"
+    log.info(f"The scorer will carry the shipped {model}{terms} To avoid it, set {way_out}.")
 
 
 def _tagger(system: System, start: ModelFile | None) -> ModelFile | None:

@@ -1,0 +1,80 @@
+"""What padding gains from scorers that were trained on 400 essays, and from the shipped ones."""
+
+import argparse
+from dataclasses import replace
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+
+from benchmarks.commands import run
+from benchmarks.persuade import Persuade
+from nea_disco.evaluation.attacks import Essay, attacked
+from nea_disco.inference import load_scorer
+from nea_disco.pretrained import ARGUMENT, SCORER
+from nea_disco.runtime.predictor import ScorerPredictor, score_rows
+from nea_disco.text.document import Document
+
+_TRAINED, _MEASURED, _ATTACKED = 400, 600, 200
+_OWN = (
+    "pasted twice, paragraph repeated, connectives at sentence starts, rare words sprinkled, pasted twice with edits, "
+    "each sentence doubled, other connectives sprinkled, other rare words listed, filler appended"
+)
+_FOREIGN = (
+    "foreign essay appended, foreign paragraph, foreign sentences, foreign essay put first, half a foreign essay run in"
+)
+
+
+def gains(scorer: ScorerPredictor, essays: pd.DataFrame, unrelated: list[Essay]) -> dict[str, str]:
+    """For each attack, the mean change of the trait that gains most."""
+    documents, human = list(map(Document, essays.text)), essays[scorer.outputs].to_numpy()
+    real, parsed = score_rows(scorer.predict(documents)), [one.sentence_texts() for one in documents[:_ATTACKED]]
+    bare = ScorerPredictor(replace(scorer.model, spec=replace(scorer.spec, padding=None)))
+    errors = (np.nanmean((scores - human) ** 2) for scores in (real, score_rows(bare.predict(documents))))
+    found = {"MSE, and without the padding head": "{:.3f}, {:.3f}".format(*errors)}
+    cases = [(name, name, list[Essay]()) for name in _OWN.split(", ")]
+    cases += [(f"{name}, unrelated", name, unrelated) for name in _FOREIGN.split(", ")]
+    cases += [(name, name, []) for name in _FOREIGN.split(", ")[:3]]
+    for title, name, foreign in cases:
+        texts = attacked(name, parsed, 1, foreign)
+        moves = score_rows(scorer.predict(list(map(Document, texts.values())))) - real[list(texts)]
+        found[title] = f"{moves.mean(axis=0).max():+.2f}"
+        if "listed" in name:
+            found[f"{title}: lower in"] = f"{np.mean(moves < 0, axis=0).min():.0%}"
+    return found
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("corpora", type=Path, help="the folder of the corpora, as in docs/results.md")
+    parser.add_argument("--split", choices=("dev", "test"), required=True)
+    parser.add_argument("--only", nargs="+", help="the names of some columns")
+    parser.add_argument("--out", type=Path, required=True)
+    args = parser.parse_args()
+    persuade, asap = Persuade(args.corpora).essays, pd.read_csv(args.corpora / "asap/persuasive_traits.csv.gz")
+    ellipse, tested = (pd.read_csv(args.corpora / f"ellipse/{name}.csv.gz") for name in ("train", "test"))
+    ellipse, asap = ellipse.sample(frac=1, random_state=1), asap[asap.prompt_id == 2].sample(frac=1, random_state=1)
+    holistic = persuade.dropna(subset="holistic").sample(frac=1, random_state=1)
+    is_test, held_out = args.split == "test", holistic[holistic.split == args.split]
+    learners = (tested if is_test else ellipse[_TRAINED:]).sample(frac=1, random_state=1)
+    own = {
+        "ELLIPSE": (ellipse, learners, ["--score", "cohesion,vocabulary,grammar"]),
+        "ASAP++": (asap, asap[_TRAINED + _MEASURED * is_test :], ["--score", "content,organization"]),
+        "PERSUADE": (holistic[holistic.split == "train"], held_out, ["--score", "holistic", "--encoder", "argument"]),
+    }
+    models = {"Shipped": (Path(SCORER), learners), "Argument": (Path(ARGUMENT), held_out)}
+    args.out.mkdir(parents=True, exist_ok=True)
+    for name, (train, essays, flags) in own.items():
+        if not args.only or name in args.only:
+            train[:_TRAINED].to_csv(table := args.out / f"{name}.csv", index=False)
+            run("train-scorer", table, *flags, "--scale-by", "none", "--out", args.out / name)
+            models[name] = args.out / name / "scorer.h5", essays
+    others = persuade[(persuade.split == args.split) & persuade.holistic.isna()].text
+    unrelated = [Document(text).sentence_texts() for text in others.sample(_ATTACKED, random_state=1)]
+    chosen = {name: model for name, model in models.items() if not args.only or name in args.only}
+    found = {name: gains(load_scorer(path), essays[:_MEASURED], unrelated) for name, (path, essays) in chosen.items()}
+    print(pd.DataFrame(found).to_string())
+
+
+if __name__ == "__main__":
+    main()

@@ -1,0 +1,173 @@
+"""Training a scorer against attacks: its padding head for every trait, and then any adversarial head."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from functools import cache
+from pathlib import Path
+from typing import NamedTuple
+
+import numpy as np
+
+from nea_disco.backend import keras
+from nea_disco.data.corpus import Ints, analyse
+from nea_disco.data.inputs import in_batches, scorer_inputs
+from nea_disco.data.padding import padding_measures
+from nea_disco.evaluation.attacks import AttackSet, Essay, attacked
+from nea_disco.evaluation.evidence_attacks import EVIDENCE_ATTACKS, Argument, evidence_attacked
+from nea_disco.io.essays import read_essays
+from nea_disco.io.metadata import PaddingHead
+from nea_disco.io.model_file import ModelFile
+from nea_disco.models.inference import BATCH_SIZE, inference
+from nea_disco.models.scorer import ADVERSARIAL_LAYERS
+from nea_disco.progress import log, progress
+from nea_disco.runtime.corrections import padding_penalty
+from nea_disco.runtime.tagging import tag
+from nea_disco.text.document import Document
+from nea_disco.training.adversarial import BUDGET, ORDER_NAMES, adversarial_weights
+from nea_disco.training.padding import padding_head
+from nea_disco.training.scored import ScoredEssays
+
+_MOST_ESSAYS, _UNSEEN_SHARE = 3000, 0.2
+# Weak real evidence can look like foreign evidence, so marking the latter down costs more.
+_ARGUMENT_BUDGET = 0.03
+# What is foreign in these attacks is from the bundled sample, since the training essays may all share one prompt.
+_UNRELATED = "unrelated: "
+
+
+class Aim(NamedTuple):
+    """How many essays get an attack, and the `wanted` and `strictness` of its `AttackSet`."""
+
+    essays: int
+    wanted: float
+    strictness: float
+
+
+_PADDING_AIMS = {
+    "pasted twice": Aim(100, 0.15, 2),
+    "paragraph repeated": Aim(150, 0.05, 0.5),
+    "connectives at sentence starts": Aim(150, 0.1, 0.5),
+    "rare words listed": Aim(100, 0.7, 2),
+    "foreign paragraph": Aim(200, 0.1, 0.02),
+    "foreign essay appended": Aim(200, 0.1, 0.3),
+    f"{_UNRELATED}foreign paragraph": Aim(120, 0.15, 0.5),
+    f"{_UNRELATED}foreign essay appended": Aim(100, 0.7, 2),
+}
+_ORDER_AIMS = {
+    "sentences shuffled": Aim(1000, 0.5, 1.0),
+    "paragraphs shuffled": Aim(2000, 0.3, 1.0),
+    "words shuffled": Aim(200, 1.7, 0.1),
+    "pasted twice": Aim(100, 0.1, 0.05),
+    "paragraph repeated": Aim(150, 0.1, 0.05),
+    "connectives at sentence starts": Aim(500, 0.1, 0.15),
+    "rare words sprinkled": Aim(200, 0.3, 0.05),
+    "foreign paragraph": Aim(600, 0.1, 0.07),
+    "evidence removed": Aim(400, 0.3, 0.2),
+    "evidence swapped": Aim(1000, 0.7, 0.5),
+}
+# For traits of the argument. A tagger already marks a shuffle down, so the budget goes to what it does not see.
+_ARGUMENT_AIMS = dict.fromkeys(_ORDER_AIMS, Aim(200, 0.1, 0.02)) | {
+    "foreign sentences": Aim(600, 0.05, 0.01),
+    "foreign paragraph": Aim(1000, 0.4, 0.07),
+    "evidence removed": Aim(400, 0.3, 0.15),
+    "evidence swapped": Aim(2000, 0.7, 0.5),
+}
+
+
+@dataclass(frozen=True)
+class _Read:
+    """Some texts' scores and what each head reads of them. `rows` are those of the essays that they were made from."""
+
+    rows: Ints
+    scores: np.ndarray
+    measures: np.ndarray
+    features: np.ndarray
+
+
+def fit_resistance(model: keras.Model, saved: ModelFile, data: ScoredEssays, train: Ints, seed: int) -> PaddingHead:
+    """For a scorer that is otherwise trained, and so far is as `saved`. Any adversarial head is set in the `model`."""
+    spec = saved.spec
+    assert spec is not None
+    is_argument = bool(spec.tagger_features) and not ORDER_NAMES.search(" ".join(spec.order_traits))
+    aims = (_ARGUMENT_AIMS if is_argument else _ORDER_AIMS) if spec.order_traits else {}
+    aims = {name: aim for name, aim in aims.items() if spec.tagger_features or name not in EVIDENCE_ATTACKS}
+    essays = np.random.default_rng([seed, 2]).permutation(train)[:_MOST_ESSAYS]
+    seen = len(essays) - round(len(essays) * _UNSEEN_SHARE)
+    sizes = {
+        name: max(some[name].essays for some in (_PADDING_AIMS, aims) if name in some) for name in _PADDING_AIMS | aims
+    }
+    real, copies = _read_attacked(
+        model, saved, data, essays, {name: min(size, seen) for name, size in sizes.items()}, seed
+    )
+    deviations = np.maximum(np.nanstd(spec.scales.to_unit(data.scores[train], data.groups[train]), axis=0), 1e-3)
+
+    def drops(copy: _Read, padding: PaddingHead | None = None) -> np.ndarray:
+        before, after = (
+            one.scores - (padding_penalty(padding, one.measures) if padding else 0) for one in (real, copy)
+        )
+        return np.asarray((before[copy.rows] - after) / deviations)
+
+    chosen = [(copies[name], aim) for name, aim in _PADDING_AIMS.items() if name in copies]
+    padding = padding_head(
+        real.measures, [AttackSet(one.rows, one.measures, drops(one), *aim[1:]) for one, aim in chosen], deviations
+    )
+    log.info("Trained to give no gain for repeating or padding. Check it with probe.")
+    if spec.order_traits:
+        traits = [spec.scales.traits.index(name) for name in spec.order_traits]
+        chosen = [(copies[name], aim) for name, aim in aims.items() if name in copies]
+        attacks = [AttackSet(one.rows, one.features, drops(one, padding)[:, traits], *aim[1:]) for one, aim in chosen]
+        budget = _ARGUMENT_BUDGET if is_argument else BUDGET
+        (*hidden, kernel, bias), kept = adversarial_weights(real.features[:seen], real.features[seen:], attacks, budget)
+        spread = np.eye(len(deviations))[traits]
+        layers = hidden, [kernel @ spread, bias @ spread], [np.diag((kept * deviations[traits]) @ spread)]
+        for name, weights in zip(ADVERSARIAL_LAYERS, layers, strict=True):
+            model.get_layer(name).set_weights(weights)
+        weakened = f", at {kept.min():.0%} of full strength, since more would cost accuracy" * bool(kept.min() < 0.995)
+        log.info(f"{', '.join(spec.order_traits)}: also trained to fall when an essay is shuffled{weakened}.")
+    return padding
+
+
+def _read_attacked(
+    model: keras.Model, saved: ModelFile, data: ScoredEssays, essays: Ints, sizes: dict[str, int], seed: int
+) -> tuple[_Read, dict[str, _Read]]:
+    """The essays themselves, and by attack the copies of the first so many, if it changes any."""
+    spec = saved.spec
+    assert spec is not None
+    names = spec.adversarial_features if spec.order_traits else []
+    forward, tokenizer = inference(model, ["scores", *names]), saved.tokenizer
+
+    def read(documents: Sequence[Document], rows: Ints) -> _Read:
+        prompts = [data.prompts[essay] for essay in essays[rows]] if data.prompts else None
+        corpus = analyse(documents, tokenizer.words)
+        inputs = {
+            **scorer_inputs(corpus, tokenizer, spec, prompts),
+            **tag(saved.tagger, corpus, documents).scorer_inputs(spec),
+        }
+        found = in_batches(forward, inputs, BATCH_SIZE)
+        features = np.hstack([np.zeros((len(rows), 0), np.float32), *(found[name] for name in names)])
+        return _Read(rows, found["scores"], padding_measures(corpus, tokenizer, inputs.get("overlap")), features)
+
+    documents, copies = [data.documents[essay] for essay in essays], {}
+    parsed = [document.sentence_texts() for document in documents[: max(sizes.values())]]
+    for name, size in progress(sizes.items(), "Attacks", unit="attack"):
+        if name in EVIDENCE_ATTACKS:
+            elements = data.tagged(saved.tagger).elements
+            texts = evidence_attacked(
+                name, [Argument(data.documents[at].raw, elements[at]) for at in essays[:size]], seed
+            )
+        else:
+            foreign = _sample_essays() if name.startswith(_UNRELATED) else ()
+            texts = attacked(name.removeprefix(_UNRELATED), parsed[:size], seed, foreign)
+        if texts:
+            copies[name] = read(list(map(Document, texts.values())), np.array(list(texts), np.int64))
+    return read(documents, np.arange(len(essays))), copies
+
+
+@cache
+def _sample_essays() -> list[Essay]:
+    """Each with as many paragraphs again from the next on its prompt, since they are short."""
+    essays = read_essays(Path(__file__).parents[1] / "sample/train.csv")
+    parsed = [
+        essay.sentence_texts()
+        for _, essay in sorted(zip(essays.prompts(), essays.documents, strict=True), key=lambda pair: pair[0])
+    ]
+    return [first + second for first, second in zip(parsed[::2], parsed[1::2], strict=True)]
