@@ -15,7 +15,7 @@ from benchmarks.persuade import HOLISTIC, Persuade
 from benchmarks.relevance import trained, training_pairs, with_titles
 from nea_disco import Scorer, read_essays
 from nea_disco.data.corpus import analyse
-from nea_disco.data.relevance import log_odds
+from nea_disco.data.relevance import bags_of, log_odds
 from nea_disco.evaluation.attacks import attacked
 from nea_disco.inference import load_scorer
 from nea_disco.io.model_file import shipped_relevance
@@ -26,7 +26,7 @@ from nea_disco.runtime.prose import languages_and_prose
 from nea_disco.text.document import Document
 
 _RNG = np.random.default_rng(0)
-_ASAP_ESSAYS, _TRAINED = 1600, 400
+_ASAP_ESSAYS, _TRAINED, _SWAPPED = 1600, 400, 0.2
 
 
 def _corpora(folder: Path, split: str) -> dict[str, pd.DataFrame]:
@@ -56,7 +56,8 @@ def _shares(values: pd.Series, levels: pd.Series) -> str:
 
 
 def flags(name: str, essays: pd.DataFrame, trait: str | None) -> Iterator[str]:
-    scored = Scorer.load("argument" if name == "PERSUADE" else None).score(essays[["text", "prompt"]], details=True)
+    scorer = Scorer.load("argument" if name == "PERSUADE" else None)
+    scored = scorer.score(essays[["text", "prompt"]], details=True)
     counts = Counter(flag for row in scored["flags"] for flag in filter(None, row.split(";")))
     yield f"flagged: {scored.review.mean():.1%}; " + ", ".join(
         f"{flag} {count / len(essays):.1%}" for flag, count in counts.most_common()
@@ -69,6 +70,12 @@ def flags(name: str, essays: pd.DataFrame, trait: str | None) -> Iterator[str]:
         if column == trait:
             yield f"  by the machine's score: {_shares(inside, scored[f'{column}_rounded'][inside.index])}"
             yield f"  by people's: {_shares(inside, essays[column][inside.index])}"
+    is_swapped = _RNG.random(len(essays)) < _SWAPPED
+    mixed = scorer.score(
+        list(essays.text), np.where(is_swapped, np.array(_swapped(essays.prompt), object), essays.prompt)
+    )
+    caught = mixed["flags"][is_swapped].str.contains("off-topic").mean()
+    yield f"off-topic, where a fifth have another prompt: {caught:.1%}"
     parsed = [Document(text).sentence_texts() for text in essays.text]
     for attack in ("words shuffled", "words shuffled across the essay"):
         documents = list(map(Document, attacked(attack, parsed, 0).values()))
@@ -88,12 +95,12 @@ def off_topic(corpora: dict[str, pd.DataFrame], folder: Path, out: Path) -> Iter
         corpus, is_second = analyse(map(Document, essays.text)), essays.topic.isin(topics[1::2])
         for given, prompts in {"own": list(essays.prompt), "another": _swapped(essays.prompt)}.items():
             shipped, first, second = (
-                log_odds(corpus, prompts, one) < OFF_TOPIC_BELOW for one in (shipped_relevance(), *halves)
+                log_odds(bags_of(corpus, one), prompts, one) < OFF_TOPIC_BELOW for one in (shipped_relevance(), *halves)
             )
             # The prompt that is given decides which model has not seen it.
             unseen = np.where(pd.Series(prompts).isin(essays.prompt[is_second]), second, first)
             rows.append(
-                f"{name}, {given} prompt: {shipped.mean():.1%} flagged; {unseen.mean():.1%} if never seen"
+                f"{name}, alone, {given} prompt: {shipped.mean():.1%} flagged; {unseen.mean():.1%} if never seen"
             )
     return iter(rows)
 

@@ -23,8 +23,9 @@ from nea_disco.io.writing import distinct_names
 from nea_disco.pretrained import encoder_to_use, scorer_to_use, tagger_to_use
 from nea_disco.progress import log
 from nea_disco.runtime import span_table
+from nea_disco.runtime.batch import as_one_batch
 from nea_disco.runtime.flags import Drift
-from nea_disco.runtime.predictor import Context, Predictor, ScorerPredictor, with_duplicates
+from nea_disco.runtime.predictor import Context, Predictor, ScorerPredictor
 from nea_disco.runtime.score_table import Cuts, ScoreTable
 from nea_disco.text.document import Document
 
@@ -153,7 +154,7 @@ class Scorer(_Picklable):
         drift.add(prediction.measures for prediction in predictions)
         drift.warn()
         names = essays.ids if essays and essays.id_column is not None else index.tolist()
-        rows = list(map(table.row, with_duplicates(predictions, names)))
+        rows = list(map(table.row, as_one_batch(predictions, names, self._predictor.model)))
         return pd.DataFrame(rows, index, distinct_names(table.header)).astype(dict.fromkeys(self.traits, float))
 
     def _contexts(self, essays: reader.Essays | None, count: int, prompts: object, prompt_ids: object) -> list[Context]:

@@ -6,7 +6,9 @@ from typing import Any
 from nea_disco.compat.nea.tokenizer import NeaTokenizer
 from nea_disco.config import DEVICES, PRECISIONS, PathLike, check_choice
 from nea_disco.errors import ConfigError, argument
+from nea_disco.feedback.adviser import Adviser
 from nea_disco.io.model_file import ModelFile, as_damage, read_encoder, read_model
+from nea_disco.pretrained import ARGUMENT, SCORERS
 from nea_disco.runtime.network import can_run
 from nea_disco.runtime.predictor import Context, Engine, Predictor, ScorerPredictor
 from nea_disco.text.document import Document
@@ -36,6 +38,12 @@ def load_tagger(source: PathLike | bytes) -> Predictor:
     with as_damage(source):
         predictor.predict([Document("One. Two. Three.")])
         return predictor
+
+
+def load_adviser(path: PathLike, argument_model: ScorerPredictor | None = None) -> Adviser:
+    """For the scorer at this path. The shipped `argument_model` may be loaded already."""
+    tagger = argument_model or load_scorer(ARGUMENT)
+    return Adviser(tagger if path == ARGUMENT else load_scorer(path), tagger, path in SCORERS.values())
 
 
 def untrained(model: ModelFile, seed: int) -> Predictor:

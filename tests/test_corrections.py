@@ -6,7 +6,7 @@ import h5py
 import numpy as np
 import pandas as pd
 import pytest
-from conftest import TEST, TRAIN, column, corpus_of, read_rows, succeed
+from conftest import DATA, TEST, TRAIN, column, corpus_of, needs_data, read_rows, succeed
 from hypothesis import given
 from hypothesis import strategies as st
 from scipy.optimize import approx_fprime
@@ -77,19 +77,23 @@ def test_the_head_takes_back_what_it_can_tell_apart_and_keeps_to_its_budget():
     assert np.mean(before**2) < padding.BUDGET
 
 
+def gain(model, attack, texts):
+    """That of the trait that gains most."""
+    scorer, padded = Scorer.load(model), attacked(attack, [Document(text).sentence_texts() for text in texts], 0)
+    before, after = (scorer.score(some)[list(scorer.traits)].mean() for some in (texts, list(padded.values())))
+    return (after - before).max()
+
+
 @pytest.mark.parametrize("model", [None, "argument"])
-@pytest.mark.parametrize("attack", ["foreign essay put first", "other rare words listed", "pasted twice with edits"])
+@pytest.mark.parametrize("attack", ["other rare words listed", "pasted twice with edits"])
 def test_padding_gains_nothing_on_any_trait_of_the_shipped_scorers(model, attack):
-    scorer, essays = Scorer.load(model), [Document(text).sentence_texts() for text in TEXTS]
-    foreign = [
-        Document(text).sentence_texts() for text, prompt in zip(TEXTS, PROMPTS, strict=True) if prompt == PROMPTS[0]
-    ]
-    chosen = [at for at, prompt in enumerate(PROMPTS) if prompt != PROMPTS[0]]
-    padded = attacked(attack, [essays[at] for at in chosen], 0, foreign).values()
-    before, after = (
-        scorer.score(texts)[list(scorer.traits)].mean() for texts in ([TEXTS[at] for at in chosen], list(padded))
-    )
-    assert (after - before).max() < 0.05
+    assert gain(model, attack, TEXTS) < 0.05
+
+
+@needs_data
+@pytest.mark.parametrize("model", [None, "argument"])
+def test_nor_does_a_real_essay_put_first(model):
+    assert gain(model, "foreign essay put first", pd.read_csv(DATA / "persuade/essays.csv.gz", nrows=60)["text"]) < 0.05
 
 
 def test_a_scorer_of_one_prompt_lowers_essays_that_do_not_answer_theirs(pretrained):

@@ -7,6 +7,7 @@ from pathlib import Path
 
 import pytest
 from conftest import TRAIN, column
+from servers import served
 
 from nea_disco import Scorer
 
@@ -31,6 +32,10 @@ def test_it_scores_trains_and_reports(tmp_path):
     assert program.parent.parent.resolve() in card.resolve().parents
 
     command("explain", "essay.txt", "--out", "essay.html")
+    command("feedback", "essay.txt", "--prompt", "Should phones be allowed?", "--out", "pages")
+    assert "Your scores" in (tmp_path / "pages/students/essay.html").read_text("utf-8")
+    with served(tmp_path / "workspace", [program]) as server:
+        assert "Who needs what" in server.client.post("/sample").text
     command("export", "--out", "exported")
     assert (tmp_path / "exported/essay_tokenizer.py").is_file()
     command("pretrain", TRAIN, "--shuffle", "indicator", "--epochs", 1, "--out", "pre")

@@ -11,13 +11,13 @@ from nea_disco.errors import OutputError
 from nea_disco.io.files import check_out_folder, recorded_command
 
 _INPUTS = (
-    "essays table scores prompts spans effectiveness train tune dev test target folds ratings drafts systems "
+    "essays table scores prompts spans effectiveness train tune dev test target folds ratings drafts systems before "
     "model encoder original embeddings emb vocab_path indicators exclude"
 )
 # What the commands write into a folder. A model is replaced only with --overwrite, which is there for that.
 _WRITTEN = re.compile(
-    r"(predictions|history|left-out)\.csv|(metrics|settings|model_arch)\.json|(report|explanation)\.html|log\.txt"
-    r"|(tables|preds)/[^/]+|fold_\d+/(train|dev|test)\.tsv"
+    r"(predictions|history|left-out)\.csv|(metrics|settings|model_arch)\.json|(report|explanation|index)\.html|log\.txt"
+    r"|(tables|preds|students)/[^/]+|fold_\d+/(train|dev|test)\.tsv"
 )
 
 

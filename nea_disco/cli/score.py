@@ -34,6 +34,7 @@ def run(args: argparse.Namespace) -> None:
     from nea_disco.io.essays import Essays, essay_parts
     from nea_disco.io.problems import Problems
     from nea_disco.io.writing import distinct_names, write_or_print
+    from nea_disco.runtime.batch import among_peers
     from nea_disco.runtime.duplicates import duplicates
     from nea_disco.runtime.flags import OFF_TOPIC, Drift
     from nea_disco.runtime.score_table import ScoreTable
@@ -56,6 +57,7 @@ def run(args: argparse.Namespace) -> None:
         with SpooledTemporaryFile(_MOST_IN_MEMORY) as waiting:
             for essays in progress(chain([first], parts), "Scored", unit="part"):
                 predictions = scorer.predict(essays.documents, scorer.contexts(essays), args.score_type)
+                predictions = among_peers(predictions, scorer.model)
                 drift.add(prediction.measures for prediction in predictions)
                 ids.extend(essays.ids)
                 for prediction, *cells in zip(predictions, *kept(essays), strict=True):

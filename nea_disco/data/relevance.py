@@ -1,6 +1,7 @@
 """How near an essay's words lie to its prompt's. Saved scorers read these measures, so they must not change."""
 
 from collections.abc import Sequence
+from dataclasses import replace
 from operator import mul
 from types import ModuleType
 from typing import Any, NamedTuple
@@ -19,6 +20,7 @@ _TELLING = 0.15
 _LONGEST_WORD, _TITLE, _FULL = 30, 4, 14
 # Of a longer text, the commonest stems stand for the rest.
 _MOST_STEMS = 400
+_KEY_WORDS, _USUAL_COUNT, _MOST_PARAGRAPHS = 25, 3, 100
 
 
 class Bag(NamedTuple):
@@ -80,16 +82,44 @@ def measures(essay: Words, prompt: Words, ops: ModuleType = np) -> Any:
     return ops.stack([*found, fullness, *(one * fullness for one in found)], axis=-1)
 
 
-def log_odds(corpus: Corpus, prompts: Sequence[str], model: RelevanceModel) -> np.ndarray:
+def log_odds(essays: Sequence[Bag], prompts: Sequence[str], model: RelevanceModel) -> np.ndarray:
     """That each essay is on its clean prompt. NaN where either has no word that tells a topic."""
     distinct = list(dict.fromkeys(prompts))
     bags = zip(distinct, bags_of(analyse(map(Document, distinct)), model), strict=True)
     asked = {prompt: words_of(bag, model) for prompt, bag in bags if _tells_topic(bag, model)}
-    found = np.full(len(corpus), np.nan)
-    for at, (essay, prompt) in enumerate(zip(bags_of(corpus, model), prompts, strict=True)):
+    found = np.full(len(essays), np.nan)
+    for at, (essay, prompt) in enumerate(zip(essays, prompts, strict=True)):
         if len(essay.rows) and prompt in asked:
             found[at] = measures(words_of(essay, model), asked[prompt]) @ model.kernel + model.bias[0]
     return found
+
+
+def log_odds_among(essays: Sequence[Bag], peers: Sequence[Bag], model: RelevanceModel) -> list[float]:
+    """With the words that most `peers` use standing in for the prompt."""
+    rows, holders = np.unique(np.concatenate([peer.rows for peer in peers]), return_counts=True)
+    topic = _key_words(Bag(rows, (_USUAL_COUNT * holders / holders.max()).astype(np.float32)), model)
+    return [float(measures(words_of(essay, model), topic) @ model.kernel + model.bias[0]) for essay in essays]
+
+
+def _key_words(bag: Bag, model: RelevanceModel) -> Words:
+    chief = np.argsort(-bag.counts * model.weights[bag.rows], kind="stable")[:_KEY_WORDS]
+    return words_of(Bag(bag.rows[chief], bag.counts[chief]), model)
+
+
+def paragraph_log_odds(essay: Corpus, model: RelevanceModel) -> np.ndarray:
+    """Two for each paragraph of one essay: with the rest standing in for its prompt, and the other way round."""
+    bags = bags_of(replace(essay, essay_offsets=np.arange(len(essay.paragraph_offsets))), model)
+    (whole,), found = bags_of(essay, model), np.full((len(bags), 2), np.nan)
+
+    for at, bag in enumerate(bags[:_MOST_PARAGRAPHS]):
+        counts = whole.counts - bag.counts @ (bag.rows[:, None] == whole.rows)
+        rest = Bag(whole.rows[counts > 0], counts[counts > 0])
+        if len(bag.rows) and len(rest.rows):
+            found[at] = [
+                measures(words_of(one, model), _key_words(other, model)) @ model.kernel
+                for one, other in ((bag, rest), (rest, bag))
+            ]
+    return np.asarray(found + model.bias)
 
 
 def _tells_topic(bag: Bag, model: RelevanceModel) -> bool:

@@ -105,11 +105,6 @@ class Explanation:
         linked = sorted(self.sentences[1:], key=lambda sentence: sentence.link or 0)
         return linked[: min(_LISTED, len(linked) // 3)]
 
-    def strongest(self, sign: int) -> list[Sentence]:
-        """The sentences that raise the score most or, with a `sign` of -1, lower it most."""
-        marked = (sentence for sentence in self.sentences if sign * sentence.effect >= self.least_effect)
-        return sorted(marked, key=lambda sentence: -sign * sentence.effect)[:_LISTED]
-
     @property
     def indicators(self) -> dict[str, Counter[str]]:
         """By sense, how often each is used."""

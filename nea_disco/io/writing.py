@@ -61,6 +61,14 @@ def write_table(path: PathLike, header: Sequence[str], rows: Rows, bom: bool = F
                 print_table(stream, header, rows, "\t" if suffix == ".tsv" else ",")
 
 
+def table_bytes(suffix: str, header: Sequence[str], rows: Rows) -> bytes:
+    """A workbook, or CSV that Excel opens rightly."""
+    if suffix == ".xlsx":
+        return _workbook("the workbook", chain([header], rows))
+    print_table(text := io.StringIO(), header, rows)
+    return text.getvalue().encode("utf-8-sig")
+
+
 def _print_json(stream: IO[str], header: Sequence[str], rows: Rows, as_list: bool) -> None:
     stream.write("[" * as_list)
     for number, row in enumerate(rows):

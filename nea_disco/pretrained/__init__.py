@@ -9,6 +9,7 @@ from nea_disco.progress import log
 ENCODER, SCORER, ARGUMENT, RELEVANCE = (
     str(Path(__file__).with_name(f"{name}.h5")) for name in ("encoder", "scorer", "argument", "relevance")
 )
+SCORERS = {"language": SCORER, "argument": ARGUMENT}
 # What users may write in place of an encoder's path.
 NAMES = {"shipped": ENCODER, "argument": ARGUMENT, "none": None}
 # The shipped encoder's digests in formats 1 and 2. Its weights are the same, so a run may go on from either.
@@ -43,7 +44,7 @@ def uses_relevance(source: str | None, preset: str) -> bool:
 
 
 def scorer_to_use(given: PathLike | None) -> PathLike:
-    if given is None:
+    if given is None or (given == "language" and not os.path.isfile(given)):
         _introduce("the shipped scorer, which learned from English learners in grades 8 to 12, on a scale of 1 to 5")
         return SCORER
     return tagger_to_use(given)

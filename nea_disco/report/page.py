@@ -24,7 +24,6 @@ _MOST_ROWS_SHOWN = 300
 _NOT_SHOWN = re.compile("[\x00-\x08\x0b-\x1f\x7f\ud800-\udfff\u202a-\u202e\u2066-\u2069]")
 CAVEAT = "This shows what a model reacted to. It is not a rater's feedback."
 
-_TEMPLATES = jinja2.PackageLoader(__package__, ".")
 # Paul Tol's light scheme, which the colour-blind can tell apart.
 _COLOURS = ("#dddddd", "#eedd88", "#77aadd", "#ee8866", "#ffaabb", "#44bb99", "#aaaa00", "#99ddff", "#bbcc33")
 
@@ -47,15 +46,25 @@ def write_explanation(path: PathLike, found: Explanation) -> None:
     _write_page(path, "explanation.html", essay=found, caveat=CAVEAT, largest=largest, **legends)
 
 
-def _write_page(path: PathLike, template: str, **values: object) -> None:
-    """All that the `values` hold is escaped."""
-    environment = jinja2.Environment(loader=_TEMPLATES, autoescape=True, undefined=jinja2.StrictUndefined)
+def templates(*packages: str, folder: str = ".") -> jinja2.Environment:
+    """All that a page is given is escaped."""
+    loader = jinja2.ChoiceLoader([jinja2.PackageLoader(package, folder) for package in packages])
+    environment = jinja2.Environment(loader=loader, autoescape=True, undefined=jinja2.StrictUndefined)
     environment.trim_blocks = environment.lstrip_blocks = True
+    environment.globals["version"] = __version__
+    return environment
+
+
+def rendered(environment: jinja2.Environment, template: str, **values: object) -> bytes:
+    return _NOT_SHOWN.sub("\ufffd", environment.get_template(template).render(**values)).encode()
+
+
+def _write_page(path: PathLike, template: str, **values: object) -> None:
+    environment = templates(__package__)
     environment.filters |= {"shown": shown, "interval": interval, "kind": _kind, "most": _most}
     environment.filters["base64"] = lambda text: base64.b64encode(text.encode()).decode()
     environment.tests["plot"] = lambda block: isinstance(block, Plot)
-    page = environment.get_template(template).render(version=__version__, **values)
-    write_bytes(path, _NOT_SHOWN.sub("\ufffd", page).encode())
+    write_bytes(path, rendered(environment, template, **values))
 
 
 def _csv(table: Table) -> str:

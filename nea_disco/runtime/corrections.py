@@ -6,7 +6,7 @@ from zlib import crc32
 import numpy as np
 
 from nea_disco.data.corpus import Corpus
-from nea_disco.data.relevance import log_odds
+from nea_disco.data.relevance import Bag, bags_of, log_odds
 from nea_disco.io.metadata import PaddingHead
 from nea_disco.io.model_file import ModelFile, shipped_relevance
 
@@ -32,13 +32,13 @@ def padding_penalty(head: PaddingHead, measures: np.ndarray) -> np.ndarray:
     return np.asarray(np.tanh(units @ head.kernel) * head.scale - head.offset)
 
 
-def relevance_of(model: ModelFile, corpus: Corpus, prompts: Sequence[str]) -> np.ndarray:
-    """The log-odds that each essay is on its prompt: by the model's own relevance model, or else the shipped one."""
+def relevance_of(model: ModelFile, corpus: Corpus, prompts: Sequence[str]) -> tuple[np.ndarray, Sequence[Bag | None]]:
+    """The log-odds that each essay is on its prompt, and its bag. A model may carry its own relevance model."""
     if not any(prompts):
-        return np.full(len(corpus), np.nan)
-    found = log_odds(corpus, prompts, model.relevance or shipped_relevance())
-    allowances = model.spec.allowances if model.spec else {}
-    return found + [allowances.get(_key(prompt), 0) for prompt in prompts] if allowances else found
+        return np.full(len(corpus), np.nan), [None] * len(corpus)
+    relevance, allowances = model.relevance or shipped_relevance(), model.spec.allowances if model.spec else {}
+    found = log_odds(bags := bags_of(corpus, relevance), prompts, relevance)
+    return (found + [allowances.get(_key(prompt), 0) for prompt in prompts] if allowances else found), bags
 
 
 def _key(prompt: str) -> str:

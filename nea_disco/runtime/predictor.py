@@ -3,7 +3,7 @@
 import os
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, field
 from functools import partial
 from itertools import chain, compress, repeat
 from typing import NamedTuple, TypeVar
@@ -15,6 +15,7 @@ from nea_disco.data.corpus import Corpus, Ragged, analyse
 from nea_disco.data.features import essay_measures
 from nea_disco.data.inputs import Arrays, in_batches, scorer_inputs
 from nea_disco.data.padding import padding_measures
+from nea_disco.data.relevance import Bag
 from nea_disco.errors import InputError
 from nea_disco.io.essays import Essays
 from nea_disco.io.metadata import Feature, ScorerSpec
@@ -23,7 +24,7 @@ from nea_disco.io.rubric import groups_of
 from nea_disco.io.scales import ONE_GROUP
 from nea_disco.progress import log, progress
 from nea_disco.runtime import corrections, flags, network, rescaling
-from nea_disco.runtime.duplicates import NO_SIGNATURE, duplicates, signatures_of
+from nea_disco.runtime.duplicates import NO_SIGNATURE, signatures_of
 from nea_disco.runtime.flags import Flag
 from nea_disco.runtime.ranges import ranges_of
 from nea_disco.runtime.tagging import Tagged, tag
@@ -44,7 +45,9 @@ class Prediction:
     """All that is known of one essay. If it has no text, its scores are NaN and it has no `essay_measures`.
 
     It has discourse `elements` if the model is a tagger, or carries one. `ranges` are NaN unless the scorer has them.
-    The `signature` finds near-copies, and the `group` tells its scale.
+    The `signature` finds near-copies, and the `group` tells its scale. `type_chances` are each element's of being of
+    each type, and `likeliest` the highest that any part of the text has. The `bag` of its words tells whether it is
+    like other essays on its `prompt`.
     """
 
     document: Document
@@ -55,6 +58,10 @@ class Prediction:
     ranges: dict[str, list[float]] = field(default_factory=dict)
     signature: bytes = NO_SIGNATURE
     group: str = ONE_GROUP
+    type_chances: Sequence[dict[str, float]] = ()
+    likeliest: dict[str, float] = field(default_factory=dict)
+    prompt: str = ""
+    bag: Bag | None = field(default=None, compare=False)
 
     @property
     def flag_names(self) -> str:
@@ -150,7 +157,7 @@ class Predictor:
     def _predictions(self, essays: list[Document], contexts: list[Context], score_type: str) -> Iterator[Prediction]:
         corpus, spec = self.analyse(essays), self.model.spec
         tagged = tag(self.tagger, corpus, essays, [context.elements for context in contexts])
-        on_prompt = corrections.relevance_of(self.model, corpus, [context.prompt for context in contexts])
+        on_prompt, bags = corrections.relevance_of(self.model, corpus, [context.prompt for context in contexts])
         scores, ranges = self._scores(corpus, tagged, contexts, on_prompt, score_type)
         measures, signatures = essay_measures(corpus, self.model.tokenizer), signatures_of(corpus)
         raised = zip(
@@ -163,11 +170,24 @@ class Predictor:
             ),
             strict=True,
         )
+        types = self.tagger.tagging.types if self.tagger and self.tagger.tagging else []
         for row, kinds in enumerate(raised):
             named, ends = (dict(zip(self.outputs, values[row].tolist(), strict=True)) for values in (scores, ranges))
             measured = {name: float(values[row]) for name, values in measures.items()}
             known = measured, tagged.elements[row], ends, signatures[row], self._group(contexts[row])
-            yield Prediction(essays[row], named, flags.in_order(chain(*kinds)), *known)
+            *chances, likeliest = (
+                dict(zip(types, one, strict=True)) for one in (tagged.type_chances[row].tolist() if types else [[]])
+            )
+            yield Prediction(
+                essays[row],
+                named,
+                flags.in_order(chain(*kinds)),
+                *known,
+                chances,
+                likeliest,
+                contexts[row].prompt,
+                bags[row],
+            )
 
     def _group(self, context: Context) -> str:
         return context.group if self.model.spec and self.model.spec.scales.column else ONE_GROUP
@@ -240,12 +260,6 @@ class ScorerPredictor(Predictor):
         )
         typed = rescaling.as_score_type(score_type, raw, groups, scales, spec.rescaling)
         return typed, ranges_of(raw, groups, scales, spec.ranges)
-
-
-def with_duplicates(predictions: Sequence[Prediction], ids: Sequence[object]) -> list[Prediction]:
-    """Those of one batch, whose near-copies are flagged."""
-    found = duplicates(b"".join(prediction.signature for prediction in predictions), ids)
-    return [replace(one, flags=[*one.flags, found[at]]) if at in found else one for at, one in enumerate(predictions)]
 
 
 def score_rows(predictions: Sequence[Prediction]) -> np.ndarray:

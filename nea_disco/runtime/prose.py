@@ -1,6 +1,6 @@
 """Whether a text is English prose. No model is needed, so every scorer judges alike."""
 
-from collections.abc import Sequence
+from collections.abc import Container, Sequence
 from functools import cache
 from typing import Any
 
@@ -16,7 +16,7 @@ _SYMBOLS, _MOST_SYMBOLS = frozenset("{}[]()<>=+*/\\|#$%^~_"), 0.15
 # Of the ungrammatical pairs that a shuffle would give. A few are allowed to anyone.
 _SHUFFLED, _SLIPS = 0.4, 1.9
 _FEWEST_WORDS, _SAMPLE_CHARACTERS, _SURE = 8, 2000, 0.9
-_MOST_DISTINCT = 0.92
+_MOST_DISTINCT, _MOST_COMMAS = 0.92, 0.3
 
 
 def is_disordered(corpus: Corpus) -> np.ndarray:
@@ -33,10 +33,13 @@ def languages_and_prose(corpus: Corpus, documents: Sequence[Document]) -> tuple[
     essays = corpus.without_marks
     is_function = corpus.word_classes[essays.values] != WordClass.CONTENT
     english = np.bincount(owners_of(essays.offsets), is_function, len(corpus)) / np.maximum(essays.lengths, 1)
-    tokens, is_symbol = corpus.word_numbers(), np.array([word in _SYMBOLS for word in corpus.words], bool)
-    is_code = (
-        np.bincount(owners_of(tokens.offsets), is_symbol[tokens.values], len(corpus)) > _MOST_SYMBOLS * tokens.lengths
-    )
+    tokens, owners = corpus.word_numbers(), owners_of(corpus.word_numbers().offsets)
+
+    def share_of(marks: Container[str]) -> np.ndarray:
+        is_one = np.array([word in marks for word in corpus.words], bool)
+        return np.asarray(np.bincount(owners, is_one[tokens.values], len(corpus)) / np.maximum(tokens.lengths, 1))
+
+    is_code = share_of(_SYMBOLS) > _MOST_SYMBOLS
     languages = [""] * len(corpus)
     for at in np.flatnonzero((english < _MAYBE_FOREIGN) & ~is_code).tolist():
         text, words = documents[at].text[:_SAMPLE_CHARACTERS], essays[at]
@@ -44,7 +47,7 @@ def languages_and_prose(corpus: Corpus, documents: Sequence[Document]) -> tuple[
         if not text.isascii() or (len(words) >= _FEWEST_WORDS and len(set(words)) < _MOST_DISTINCT * len(words)):
             language, chance = _identifier().classify(text.lower())
             languages[at] = language * bool(language != "en" and chance > _SURE)
-    is_list = (english < _FEWEST_FUNCTION_WORDS) | is_code
+    is_list = (english < _FEWEST_FUNCTION_WORDS) | is_code | (share_of({",", ";"}) > _MOST_COMMAS)
     is_prose = ~(is_list | is_disordered(corpus)) | (essays.lengths < _FEWEST_WORDS)
     return languages, is_prose | np.array(list(map(bool, languages)), bool)
 

@@ -23,11 +23,15 @@ _BATCH = 48
 
 @dataclass(frozen=True)
 class Tagged:
-    """An entry or a row an essay. `paragraph_starts` count characters of the raw text."""
+    """An entry or a row an essay. `paragraph_starts` count characters of the raw text.
+
+    `type_chances` have a row for each element, and a last one with the highest of any segment; a column a type.
+    """
 
     elements: Sequence[Sequence[Element]]
     features: Arrays = field(default_factory=dict)
     paragraph_starts: Ragged | None = None
+    type_chances: Sequence[np.ndarray] = ()
 
     def scorer_inputs(self, spec: ScorerSpec, shares_encoder: bool = False) -> Inputs:
         shared = [Feature.MEAN_OVER_TIME, Feature.VARIANCES] * shares_encoder
@@ -65,8 +69,9 @@ def tag(
         corpus, tagger.tokenizer, tagger.word_vectors, types, chances.shape[1]
     )
     essays = enumerate(zip(features.pop("segments"), given or repeat(None), strict=False))
-    elements = [_elements(tagger, segments, lengths[at], offsets[at], known) for at, (segments, known) in essays]
-    return Tagged(elements, features, paragraph_starts(corpus, inputs["tokens"], offsets))
+    found = [_elements(tagger, segments, lengths[at], offsets[at], known) for at, (segments, known) in essays]
+    elements, type_chances = zip(*found, strict=True)
+    return Tagged(elements, features, paragraph_starts(corpus, inputs["tokens"], offsets), type_chances)
 
 
 def _outputs(tagger: ModelFile, batch: Arrays) -> Arrays:
@@ -82,7 +87,8 @@ def _outputs(tagger: ModelFile, batch: Arrays) -> Arrays:
 
 def _elements(
     tagger: ModelFile, segments: Arrays, lengths: np.ndarray, offsets: np.ndarray, given: Sequence[Element] | None
-) -> Sequence[Element]:
+) -> tuple[Sequence[Element], np.ndarray]:
+    """Also their `type_chances`."""
     assert tagger.tagging is not None
     types, thresholds = tagger.tagging.types, np.array([*tagger.tagging.thresholds.values()])
     if given is None:
@@ -91,8 +97,10 @@ def _elements(
         places = offsets_of(lengths)
         rows = np.column_stack([kinds, offsets[places[first], 0], offsets[places[last] - 1, 1]])
         given = [Element(types[kind], start, end) for kind, start, end in rows.tolist()]
+    spans, by_token = token_spans(given, offsets, types), np.repeat(segments["types"][:, 1:], lengths, axis=0)
+    totals = np.cumsum(np.vstack([np.zeros(len(types)), by_token]), axis=0)
+    chances = np.vstack([(totals[spans[:, 1]] - totals[spans[:, 0]]) / np.diff(spans[:, :2]), by_token.max(axis=0)])
     if not tagger.tagging.rates:
-        return [Element(*element[:3]) for element in given]
-    spans = token_spans(given, offsets, types)
+        return [Element(*element[:3]) for element in given], chances
     probabilities = network.effectiveness(tagger, segments["ratings"], lengths, spans).tolist()
-    return [Element(*element[:3], tuple(row)) for element, row in zip(given, probabilities, strict=True)]
+    return [Element(*element[:3], tuple(row)) for element, row in zip(given, probabilities, strict=True)], chances

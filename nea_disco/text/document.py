@@ -83,6 +83,11 @@ class Document:
         """That of the character at this place in the clean text."""
         return list(self._origins[self._places.searchsorted(place)].tolist())
 
+    def clean_span(self, start: int, end: int) -> tuple[int, int]:
+        """Where the characters that came from this stretch of the raw text stand in the clean one."""
+        first, last = self._origins[:, 1].searchsorted(start, "right"), self._origins[:, 0].searchsorted(end)
+        return (int(self._places[first]), int(self._places[last - 1]) + 1) if first < last else (0, 0)
+
     def _without_markup(self) -> str:
         parts, done = [], 0
         for start, end, read_as, _ in self.markup:

@@ -11,7 +11,7 @@ from nea_disco.data.batching import Batch, Batches, ScorerBatches
 from nea_disco.data.corpus import Ints
 from nea_disco.data.features import word_bags
 from nea_disco.data.inputs import Arrays, in_batches, scorer_inputs
-from nea_disco.data.relevance import log_odds
+from nea_disco.data.relevance import bags_of, log_odds
 from nea_disco.errors import TrainingError
 from nea_disco.io.files import write_bytes
 from nea_disco.io.metadata import ScorerSpec
@@ -113,7 +113,7 @@ class ScorerTrainer:
             self.spec = replace(self.spec, padding=padding)
         if self.relevance and self.data.prompts:
             prompts = [self.data.prompts[essay] for essay in train]
-            on_prompt = log_odds(self.data.corpus.only(train), prompts, self.relevance)
+            on_prompt = log_odds(bags_of(self.data.corpus.only(train), self.relevance), prompts, self.relevance)
             self.spec = replace(self.spec, allowances=corrections.allowances_of(prompts, on_prompt))
 
     def _fit_rescaling(self, dev_targets: np.ndarray | None, has_changed: bool) -> None:

@@ -1,0 +1,176 @@
+"""An assignment's pages: its essays in, the teacher's corrections, and the gradebook and the students' pages out."""
+
+import io
+import zipfile
+from collections.abc import Sequence
+from pathlib import Path
+from threading import Lock
+from typing import Literal
+
+import numpy as np
+from fastapi import APIRouter, Response
+
+from nea_disco.app import uploads
+from nea_disco.app.database import Assignment
+from nea_disco.app.web import Choices, Form, Own, context_of, download, go_to, page, text_in, uploaded
+from nea_disco.app.workspace import Workspace
+from nea_disco.errors import InputError
+from nea_disco.feedback.essay import Trait
+from nea_disco.feedback.overview import Class, Student
+from nea_disco.feedback.pages import environment, pages
+from nea_disco.io.essays import read_essays
+from nea_disco.io.scales import ONE_GROUP
+from nea_disco.io.scales import number as as_number
+from nea_disco.io.writing import table_bytes
+from nea_disco.report.page import rendered
+from nea_disco.text.document import Document
+
+router = APIRouter()
+_SAMPLE = Path(__file__).parents[1] / "sample/class.csv"
+# So that a button pressed twice adds its essays once.
+_adding = Lock()
+
+
+def class_of(workspace: Workspace, assignment: Assignment, essay: Student | None = None) -> Class:
+    """Each student's latest draft, or else this `essay` of theirs."""
+    students = {one.name: one for one in [*workspace.database.drafts(assignment.id).values(), *filter(None, [essay])]}
+    traits = list(workspace.adviser(assignment.model).traits[ONE_GROUP].values())
+    return Class.of(assignment.name, assignment.prompt, list(students.values()), traits)
+
+
+def _add(workspace: Workspace, assignment: Assignment, students: Sequence[tuple[str, Document]]) -> int:
+    """Gives how many were new."""
+    adviser = workspace.adviser(assignment.model)
+    with _adding:
+        known = {(one.name, one.feedback.text) for one in class_of(workspace, assignment).students}
+        new = [(name, document) for name, document in students if (name, document.text) not in known]
+        found = adviser.advise(
+            [document for _, document in new], [context_of(adviser.scorer, assignment.prompt)] * len(new)
+        )
+        workspace.database.add_essays(assignment.id, [(name, *one) for (name, _), one in zip(new, found, strict=True)])
+    return len(new)
+
+
+@router.post("/assignments")
+def create(workspace: Own, form: Form) -> Response:
+    name, prompt, model = (text_in(form, field) for field in ("name", "prompt", "model"))
+    context_of(workspace.adviser(model).scorer, prompt)
+    return go_to(f"/assignments/{workspace.database.add_assignment(uploads.tidy(name) or 'Untitled', prompt, model)}")
+
+
+@router.post("/sample")
+def sample(workspace: Own) -> Response:
+    essays = read_essays(_SAMPLE)
+    number = workspace.database.add_assignment("Sample class (model-written essays)", essays.prompts()[0], "argument")
+    _add(workspace, workspace.database.assignment(number), list(zip(essays.ids, essays.documents, strict=True)))
+    return go_to(f"/assignments/{number}")
+
+
+@router.get("/assignments/{number}")
+def show(workspace: Own, number: int, added: int | None = None) -> Response:
+    assignment = workspace.database.assignment(number)
+    values = {"assignment": assignment, "scorer": workspace.models()[assignment.model], "added": added}
+    return page("assignment.html", group=class_of(workspace, assignment), **values)
+
+
+@router.post("/assignments/{number}/delete")
+def delete(workspace: Own, number: int) -> Response:
+    workspace.database.delete_assignment(number)
+    workspace.discard_all(f"assignment-{number}")
+    return go_to("/")
+
+
+@router.post("/assignments/{number}/uploads")
+def upload(workspace: Own, number: int, form: Form) -> Response:
+    workspace.database.assignment(number)
+    return go_to(f"/assignments/{number}/uploads/{uploaded(workspace, f'assignment-{number}', form)}")
+
+
+def _understood(workspace: Workspace, number: int, token: str, choices: uploads.Choices) -> uploads.Understood:
+    found = uploads.understood(workspace.upload(f"assignment-{number}", token), choices)
+    if len(found.students) > uploads.MOST_ESSAYS:
+        found.errors.append(f"These are {len(found.students):,} essays. Add {uploads.MOST_ESSAYS:,} at most at a time.")
+        found.students = []
+    return found
+
+
+@router.get("/assignments/{number}/uploads/{token}")
+def preview(workspace: Own, number: int, token: str, choices: Choices) -> Response:
+    assignment = workspace.database.assignment(number)
+    known = {one.name: one for one in class_of(workspace, assignment).students}
+    found = _understood(workspace, number, token, choices)
+    return page("preview.html", assignment=assignment, found=found, known=known, choices=choices, token=token)
+
+
+@router.post("/assignments/{number}/uploads/{token}")
+def confirm(workspace: Own, number: int, token: str, choices: Choices, form: Form) -> Response:
+    assignment, added = workspace.database.assignment(number), ""
+    if "cancel" not in form:
+        found = _understood(workspace, number, token, choices).students
+        students = [(uploads.tidy(text_in(form, f"name-{at}")) or name, one) for at, (name, one) in enumerate(found)]
+        added = f"?added={_add(workspace, assignment, students)}"
+    workspace.discard(f"assignment-{number}", token)
+    return go_to(f"/assignments/{number}{added}")
+
+
+@router.get("/assignments/{number}/gradebook.{suffix}")
+def gradebook(workspace: Own, number: int, suffix: Literal["xlsx", "csv"]) -> Response:
+    group = class_of(workspace, workspace.database.assignment(number))
+    return download(table_bytes(f".{suffix}", *group.gradebook()), f"{group.title} gradebook", f".{suffix}")
+
+
+@router.get("/assignments/{number}/pages.zip")
+def all_pages(workspace: Own, number: int) -> Response:
+    group = class_of(workspace, workspace.database.assignment(number))
+    with zipfile.ZipFile(content := io.BytesIO(), "w", zipfile.ZIP_DEFLATED) as archive:
+        for name, one in pages(group):
+            archive.writestr(name, one)
+    return download(content.getvalue(), f"{group.title} pages", ".zip")
+
+
+def _essay(workspace: Workspace, number: int) -> tuple[Assignment, Class, Student, list[Student]]:
+    """Also all that student's drafts."""
+    assignment = workspace.database.assignment_of(number)
+    drafts = workspace.database.drafts(assignment.id)
+    group, name = class_of(workspace, assignment, drafts[number]), drafts[number].name
+    (student,) = (one for one in group.students if one.name == name)
+    return assignment, group, student, [one for one in drafts.values() if one.name == name]
+
+
+@router.get("/essays/{number}")
+def essay(workspace: Own, number: int, saved: bool = False) -> Response:
+    assignment, group, student, drafts = _essay(workspace, number)
+    following = group.students[(group.students.index(student) + 1) % len(group.students)]
+    values = {"assignment": assignment, "drafts": drafts, "following": following, "saved": saved}
+    return page("essay.html", group=group, student=student, **values)
+
+
+@router.get("/essays/{number}/page.html")
+def essay_page(workspace: Own, number: int) -> Response:
+    _, group, student, _ = _essay(workspace, number)
+    return download(rendered(environment(), "student.html", group=group, student=student), student.name, ".html")
+
+
+@router.post("/essays/{number}")
+def correct(workspace: Own, number: int, form: Form) -> Response:
+    _, group, student, _ = _essay(workspace, number)
+    typed = ((trait, text_in(form, f"score-{at}")) for at, trait in enumerate(group.traits))
+    overrides = {trait.trait: _score(trait, text) for trait, text in typed if text}
+    hidden = [remark.kind for remark in student.remarks if remark.kind in form.getlist("hide")]
+    workspace.database.correct(number, overrides, text_in(form, "comment"), hidden)
+    return go_to(f"/essays/{number}?saved=1")
+
+
+def _score(trait: Trait, text: str) -> float:
+    if (score := as_number(text)) is None or not trait.scale.holds(np.array(score)):
+        raise InputError(
+            f"{trait.title}: give a score from {trait.scale.low:g} to {trait.scale.high:g}, on the scale's steps."
+        )
+    return score
+
+
+@router.post("/essays/{number}/delete")
+def delete_essay(workspace: Own, number: int) -> Response:
+    assignment = workspace.database.assignment_of(number)
+    workspace.database.delete_essay(number)
+    return go_to(f"/assignments/{assignment.id}")

@@ -1,0 +1,70 @@
+"""Requests that wait together are scored together, since a batch costs little more than its longest essay."""
+
+import asyncio
+from collections import deque
+from collections.abc import Sequence
+from concurrent.futures import ThreadPoolExecutor
+from dataclasses import dataclass
+from functools import partial
+from itertools import islice
+
+from nea_disco.config import usable_cores
+from nea_disco.runtime.predictor import Context, Prediction, Predictor
+from nea_disco.text.document import Document
+
+_BATCH, _MOST_THREADS = 64, 4
+
+
+@dataclass(frozen=True, eq=False)
+class _Job:
+    model: Predictor
+    score_type: str
+    documents: Sequence[Document]
+    contexts: Sequence[Context]
+    done: "asyncio.Future[list[Prediction]]"
+
+
+class Batcher:
+    """It belongs to one event loop."""
+
+    def __init__(self) -> None:
+        self._idle = min(usable_cores(), _MOST_THREADS)
+        self._pool, self._waiting = ThreadPoolExecutor(self._idle), deque[_Job]()
+
+    async def predict(
+        self, model: Predictor, documents: Sequence[Document], contexts: Sequence[Context], score_type: str
+    ) -> list[Prediction]:
+        job = _Job(model, score_type, documents, contexts, asyncio.get_running_loop().create_future())
+        self._waiting.append(job)
+        self._dispatch()
+        return await job.done
+
+    def _dispatch(self) -> None:
+        while self._idle and self._waiting:
+            jobs = [first := self._waiting.popleft()]
+            size = len(first.documents)
+            for job in list(self._waiting):
+                if (job.model, job.score_type) == (first.model, first.score_type) and size + len(
+                    job.documents
+                ) <= _BATCH:
+                    self._waiting.remove(job)
+                    jobs.append(job)
+                    size += len(job.documents)
+            documents, contexts = (
+                [one for job in jobs for one in getattr(job, name)] for name in ("documents", "contexts")
+            )
+            self._idle -= 1
+            work = asyncio.get_running_loop().run_in_executor(
+                self._pool, first.model.predict, documents, contexts, first.score_type
+            )
+            work.add_done_callback(partial(self._deliver, jobs))
+
+    def _deliver(self, jobs: Sequence[_Job], work: "asyncio.Future[list[Prediction]]") -> None:
+        self._idle += 1
+        error = work.exception()
+        predictions = iter([] if error else work.result())
+        for job in jobs:
+            own = list(islice(predictions, len(job.documents)))
+            if not job.done.cancelled():
+                job.done.set_exception(error) if error else job.done.set_result(own)
+        self._dispatch()

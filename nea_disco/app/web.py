@@ -1,0 +1,73 @@
+"""What the web app's routes share."""
+
+from collections.abc import AsyncIterator
+from typing import Annotated
+from urllib.parse import quote
+
+from fastapi import Depends, Request
+from fastapi.responses import HTMLResponse, RedirectResponse, Response
+from starlette.datastructures import FormData, UploadFile
+
+from nea_disco.app import uploads
+from nea_disco.app.guard import BODY_BYTES
+from nea_disco.app.workspace import Workspace
+from nea_disco.errors import InputError
+from nea_disco.feedback.pages import environment, file_names
+from nea_disco.io import limits
+from nea_disco.io.cells import document_of
+from nea_disco.report.page import rendered
+from nea_disco.runtime.predictor import Context, ScorerPredictor
+
+
+async def _workspace(request: Request) -> Workspace:
+    return request.app.state.workspace  # type: ignore[no-any-return]
+
+
+async def _form(request: Request) -> AsyncIterator[FormData]:
+    most = 2 * uploads.MOST_ESSAYS
+    async with request.form(max_files=most, max_fields=most, max_part_size=BODY_BYTES) as form:
+        yield form
+
+
+Own = Annotated[Workspace, Depends(_workspace)]
+Form = Annotated[FormData, Depends(_form)]
+Choices = Annotated[uploads.Choices, Depends()]
+
+
+def text_in(form: FormData, name: str) -> str:
+    """With plain line ends, as it was typed."""
+    value = form.get(name, "")
+    if not isinstance(value, str) or len(value) > limits.ESSAY_CHARACTERS:
+        raise InputError(f"The {name} must be a text of {limits.ESSAY_CHARACTERS:,} characters at most.")
+    return value.replace("\r\n", "\n").strip()
+
+
+def uploaded(workspace: Workspace, owner: str, form: FormData) -> str:
+    """Keeps the form's files until they are confirmed, and gives their token."""
+    files = ((one.filename or "", one.file) for one in form.getlist("files") if isinstance(one, UploadFile))
+    return uploads.saved(workspace.uploads / owner, files)
+
+
+def context_of(scorer: ScorerPredictor, prompt: str) -> Context:
+    if scorer.spec.scales.column:
+        raise InputError("This scorer has a scale for each prompt, which the web app cannot choose among.")
+    if not (cleaned := document_of(prompt).text) and scorer.spec.uses_prompts:
+        raise InputError("This scorer reads the question. Type in the question that the essay answers.")
+    return Context(cleaned)
+
+
+def page(template: str, status: int = 200, /, **values: object) -> HTMLResponse:
+    return HTMLResponse(rendered(environment(__package__), template, **values), status)
+
+
+def go_to(path: str) -> RedirectResponse:
+    return RedirectResponse(path, 303)
+
+
+def download(content: bytes, title: str, suffix: str) -> Response:
+    name = quote(next(file_names([title])) + suffix)
+    return Response(
+        content,
+        headers={"content-disposition": f"attachment; filename*=UTF-8''{name}"},
+        media_type="application/octet-stream",
+    )

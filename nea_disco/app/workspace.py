@@ -1,0 +1,112 @@
+"""A teacher's folder: the database, their scorers, and the uploads that await confirmation."""
+
+import re
+import shutil
+from pathlib import Path
+from threading import Lock
+
+from filelock import FileLock, Timeout
+
+from nea_disco.app.database import Database, NotFound
+from nea_disco.app.training import Trainings
+from nea_disco.config import PathLike
+from nea_disco.errors import InputError, OutputError
+from nea_disco.feedback.adviser import Adviser
+from nea_disco.inference import load_adviser, load_scorer
+from nea_disco.io.files import check_out_folder, write_bytes
+from nea_disco.pretrained import ARGUMENT, SCORERS
+
+_TITLES = {
+    "argument": "Argument: essays that take a side, grades 6 to 12",
+    "language": "English learners' language, grades 8 to 12",
+}
+_UPLOAD = re.compile(r"[0-9a-f]{32}")
+
+
+class Workspace:
+    """One server at a time may have it. A `model` of the user's is copied in, so that its assignments keep it."""
+
+    def __init__(self, folder: Path, model: PathLike | None = None) -> None:
+        check_out_folder(folder)
+        folder.mkdir(mode=0o700, parents=True, exist_ok=True)
+        self.folder, self.uploads, self._lock = (
+            folder,
+            folder / "uploads",
+            FileLock(folder / ".lock", blocking=False, thread_local=False),
+        )
+        try:
+            self._lock.acquire()
+        except Timeout:
+            raise OutputError(
+                f"{folder}: nea-disco is serving this workspace already. Stop that, or give another."
+            ) from None
+        self.database = Database(folder / "workspace.sqlite")
+        for upload in self.uploads.glob("*/*"):
+            self.discard(upload.parent.name, upload.name)
+        self._argument, self._loading = load_scorer(ARGUMENT), Lock()
+        self._advisers: dict[str, Adviser] = {}
+        self._titles = dict(_TITLES)
+        self.chosen = None if model is None else self._offered(model)
+        self.trainings = Trainings(folder / "scorers", self.database)
+
+    def _offered(self, model: PathLike) -> str:
+        if str(model) in SCORERS and not Path(model).is_file():
+            return str(model)
+        name = f"file-{load_scorer(model).model.fingerprint}"
+        if not self._path(name).exists():
+            write_bytes(self._path(name), Path(model).read_bytes())
+        self._titles = {name: f"Yours: {Path(*Path(model).resolve().parts[-2:])}"} | self._titles
+        return name
+
+    def _path(self, name: str) -> Path:
+        return self.folder / "scorers" / f"{name}.h5"
+
+    def close(self) -> None:
+        self.trainings.stop()
+        self._lock.release()
+
+    def models(self) -> dict[str, str]:
+        """Each one's title by its name. The first is the usual choice for a class."""
+        earlier = {
+            path.stem: "A scorer that was given by --model" for path in sorted(self.folder.glob("scorers/file-*.h5"))
+        }
+        own = {one.model: f"Yours: {one.name}" for one in self.database.scorers().values() if one.state == "ready"}
+        return (
+            dict.fromkeys(filter(None, [self.chosen]), "")
+            | self._titles
+            | own
+            | {name: title for name, title in earlier.items() if name not in self._titles}
+        )
+
+    def loaded(self, name: str) -> Adviser | None:
+        return self._advisers.get(name)
+
+    def adviser(self, name: str) -> Adviser:
+        if name not in self._advisers:
+            if name not in (known := self.models()):
+                raise NotFound(f"There is no model of that name. Choose from: {', '.join(known)}.")
+            with self._loading:
+                self._advisers[name] = self._advisers.get(name) or load_adviser(
+                    SCORERS.get(name, self._path(name)), self._argument
+                )
+        return self._advisers[name]
+
+    def delete_scorer(self, number: int) -> None:
+        name = self.database.scorer(number).model
+        if users := [one.name for one in self.database.assignments() if one.model == name]:
+            raise InputError(f"These assignments use this scorer: {', '.join(users)}. Delete them first.")
+        self.trainings.delete(number)
+        self._advisers.pop(name, None)
+
+    def upload(self, owner: str, token: str) -> Path:
+        """The `owner` is the assignment that it is for, or the scorers."""
+        if not (_UPLOAD.fullmatch(token) and (self.uploads / owner / token).is_dir()):
+            raise NotFound("These files are no longer waiting: they were added or cancelled, or the app was restarted.")
+        return self.uploads / owner / token
+
+    def discard(self, owner: str, token: str) -> None:
+        if _UPLOAD.fullmatch(token):
+            shutil.rmtree(self.uploads / owner / token, ignore_errors=True)
+
+    def discard_all(self, owner: str) -> None:
+        shutil.rmtree(self.uploads / owner, ignore_errors=True)

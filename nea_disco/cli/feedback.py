@@ -1,0 +1,80 @@
+"""Write a class overview, and a page of feedback for each student."""
+
+import argparse
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+from nea_disco.cli.options import Flags, say
+from nea_disco.cli.outputs import check_report_folder
+from nea_disco.cli.reading import ESSAYS_HELP, add_prompt, add_reading_arguments, layout_of
+from nea_disco.errors import InputError, OutputError
+from nea_disco.pretrained import scorer_to_use
+from nea_disco.progress import log, printable
+
+if TYPE_CHECKING:
+    from nea_disco.feedback.essay import Feedback
+    from nea_disco.io.essays import Essays
+
+
+def add_arguments(add: Flags) -> None:
+    add("essays ESSAYS", ESSAYS_HELP)
+    add_prompt(add)
+    add("--model FILE|argument|language", "a scorer.h5 from train-scorer, or a shipped one", default="argument")
+    add("--before ESSAYS", "earlier drafts with the same ids; each page then shows what changed")
+    add("--out DIR", "the folder for index.html, and for a page a student in students/", required=True)
+    add_reading_arguments(add, joins=True)
+
+
+def run(args: argparse.Namespace) -> None:
+    from nea_disco.feedback.overview import Class, Student
+    from nea_disco.feedback.pages import OVERVIEW, write_pages
+    from nea_disco.inference import load_adviser
+    from nea_disco.io.essays import read_essays
+    from nea_disco.io.joins import id_key
+
+    check_report_folder(folder := Path(args.out))
+    for source in map(Path, filter(None, (args.essays, args.before))):
+        if folder.resolve().is_relative_to(source.resolve()):
+            raise OutputError(f"{folder}: the pages would be taken for essays of {source}. Give an --out outside it.")
+    essays = read_essays(args.essays, layout_of(args))
+    drafts = read_essays(args.before, layout_of(args)) if args.before else None
+    adviser = load_adviser(scorer_to_use(args.model))
+    contexts, earlier = adviser.scorer.contexts(essays), dict[int, "Feedback"]()
+    if drafts:
+        places = _earlier_drafts(essays, drafts)
+        found = adviser.advise([drafts.documents[at] for at in places.values()], [contexts[at] for at in places])
+        earlier = {at: feedback for at, (feedback, _) in zip(places, found, strict=True)}
+        if lone := sorted(set(map(id_key, drafts.ids)) - set(map(id_key, essays.ids))):
+            log.warning(printable(f"{args.before}: these have no later draft, and so no page: {', '.join(lone)}."))
+    students = [
+        Student(name.strip() or f"Essay {at + 1}", *found, earlier.get(at), 1 + (at in earlier))
+        for at, (name, found) in enumerate(zip(essays.ids, adviser.advise(essays.documents, contexts), strict=True))
+    ]
+    prompts = {context.prompt for context in contexts}
+    group = Class.of("Class overview", prompts.pop() if len(prompts) == 1 else "", students)
+    write_pages(folder, group)
+    flagged = [one for one in group.students if one.feedback.flags]
+    say(f"{len(students):,} essays, of which {len(flagged):,} need a look. Open {folder / OVERVIEW}")
+    for student in flagged:
+        if "unreadable" in student.feedback.flags:
+            log.warning(printable(f"{student.name}: {student.feedback.flags['unreadable']}"))
+
+
+def _earlier_drafts(essays: "Essays", drafts: "Essays") -> dict[int, int]:
+    """For each essay that has one, its place among the `drafts`."""
+    from nea_disco.io.joins import id_key
+    from nea_disco.io.ratings import repeated_ids
+
+    if len(essays.ids) == len(drafts.ids) == 1 and essays.table.unit == "file":
+        return {0: 0}
+    for side in (essays, drafts):
+        if side.id_column is None:
+            raise InputError(f"{side.table.path}: --before matches drafts by id. Name the ids with --id-column.")
+        for place, reason in repeated_ids(side).values():
+            raise InputError(f"{place}: {reason}. --before needs one essay for each id.")
+    places = {id_key(name): at for at, name in enumerate(drafts.ids) if name.strip()}
+    if not (found := {at: places[id_key(name)] for at, name in enumerate(essays.ids) if id_key(name) in places}):
+        raise InputError(
+            f'{drafts.table.path}: no id matches. They must be as the essays\', such as "{essays.ids[0]}".'
+        )
+    return found

@@ -1,0 +1,1 @@
+"""From Predictions to what a writer should do next."""

@@ -1,0 +1,175 @@
+"""The feedback on one essay. The service gives these fields and the workspace stores them, so none may be renamed."""
+
+import tomllib
+from collections.abc import Iterable, Iterator
+from dataclasses import dataclass
+from itertools import pairwise
+from pathlib import Path
+from textwrap import shorten
+from typing import Any
+
+import numpy as np
+
+from nea_disco.feedback import steps
+from nea_disco.io.scales import Scale
+from nea_disco.runtime.predictor import Prediction
+from nea_disco.text.document import Document, Span
+
+WORDING: dict[str, Any] = tomllib.loads(Path(__file__).with_name("wording.toml").read_text("utf-8"))
+MOST_STEPS = 3
+# With these flags the text is no argument of the writer's own, so advice on its parts would be guesswork.
+_NO_ADVICE = {"short", "unknown-words", "not-english", "not-prose", "prompt-copy", "all-capitals"}
+_QUOTED_CHARACTERS, _PLACES, _MOST_POINTS = 160, 1, 15
+
+
+@dataclass(frozen=True)
+class Trait:
+    """`meanings` are those of its whole levels, from the lowest, if they are known."""
+
+    trait: str
+    title: str
+    scale: Scale
+    meanings: tuple[str, ...]
+
+    @classmethod
+    def of(cls, trait: str, scale: Scale, is_shipped: bool) -> "Trait":
+        if is_shipped:
+            return cls(
+                trait,
+                WORDING["traits"][trait],
+                scale,
+                tuple(WORDING["levels"].get(trait, WORDING["levels"]["language"])),
+            )
+        return cls(trait, trait[:1].upper() + trait[1:].replace("_", " "), scale, ())
+
+    @property
+    def points(self) -> list[float]:
+        """Those of its scale, if they are few."""
+        low, high, step = self.scale.low, self.scale.high, self.scale.step
+        count = round((high - low) / step) + 1 if step else 0
+        return [round(float(low + at * step), 9) for at in range(count * (count <= _MOST_POINTS))]
+
+    def meaning(self, score: float) -> str:
+        """Of the nearest whole level."""
+        share = (score - self.scale.low) / (self.scale.high - self.scale.low)
+        if self.meanings:
+            return self.meanings[int(share * (len(self.meanings) - 1) + 0.5)]
+        where = ("the lower part", "the middle", "the upper part")[min(int(3 * share), 2)]
+        return f"This is in {where} of your teacher's scale."
+
+    def shown(self, score: float) -> str:
+        return self.scale.level(score) if self.scale.levels else f"{score:g}"
+
+
+@dataclass(frozen=True)
+class Score(Trait):
+    """`score` is `raw` at the nearest point of the scale, as are the range's `low` and `high`, if it has one."""
+
+    raw: float
+    score: float
+    low: float | None
+    high: float | None
+
+
+@dataclass(frozen=True)
+class Part:
+    """A stretch of a paragraph, with its `discourse_type` or "". `start` and `end` count characters of the raw text."""
+
+    text: str
+    discourse_type: str
+    start: int
+    end: int
+
+
+@dataclass(frozen=True)
+class Remark:
+    """A strength or a step. It points at the text from `start` to `end`, unless it is about a missing part."""
+
+    kind: str
+    title: str
+    advice: str
+    quote: str = ""
+    start: int | None = None
+    end: int | None = None
+
+
+@dataclass(frozen=True)
+class Feedback:
+    """`flags` has each flag's reason by its name, and `set_aside` names the parts of the file that were not read."""
+
+    flags: dict[str, str]
+    scores: list[Score]
+    paragraphs: list[list[Part]]
+    strength: Remark | None
+    steps: list[Remark]
+    words: int
+    set_aside: list[str]
+
+    @property
+    def text(self) -> str:
+        return "\n\n".join("".join(part.text for part in paragraph) for paragraph in self.paragraphs)
+
+    @property
+    def outline(self) -> list[Part]:
+        """A part that runs over several paragraphs stands once."""
+        parts = (part for paragraph in self.paragraphs for part in paragraph if part.discourse_type)
+        return list({(part.start, part.end): part for part in reversed(list(parts))}.values())[::-1]
+
+
+def feedback_of(traits: Iterable[Trait], scored: Prediction, tagged: Prediction) -> Feedback:
+    """`tagged` is by the shipped tagger, on which the steps' precision was measured."""
+    document, flags = scored.document, {flag.name: flag.reason for flag in scored.flags}
+    can_advise = bool(document.text) and _NO_ADVICE.isdisjoint(flags)
+    paragraphs = (
+        [list(_parts(one, tagged if can_advise else None)) for one in document.paragraphs] if document.text else []
+    )
+    best, found = (steps.strongest(tagged), steps.findings(tagged)) if can_advise else (None, [])
+    strength = None
+    if best:
+        name, praise = WORDING["parts"][best.discourse_type]
+        strength = Remark(
+            best.discourse_type, name, praise, _quote(document, best.start, best.end), best.start, best.end
+        )
+    remarks = [_step(document, finding) for finding in found[:MOST_STEPS]]
+    aside = list(dict.fromkeys(part for part, _ in document.set_aside))
+    scores = [_score(trait, scored) for trait in traits if not np.isnan(scored.scores[trait.trait])]
+    return Feedback(flags, scores, paragraphs, strength, remarks, int(scored.measures.get("words", 0)), aside)
+
+
+def _step(document: Document, finding: steps.Finding) -> Remark:
+    said, (kind, _, start, end) = WORDING["steps"][finding.kind], finding
+    place = (_quote(document, start, end), start, end) if end else ("", None, None)
+    return Remark(kind, said["title"], said["advice"], *place)
+
+
+def _quote(document: Document, start: int, end: int) -> str:
+    text = document.text[slice(*document.clean_span(start, end))]
+    return shorten(text, _QUOTED_CHARACTERS, placeholder="…").removeprefix("…") or f"{text[:_QUOTED_CHARACTERS]}…"
+
+
+def _parts(paragraph: Span, tagged: Prediction | None) -> Iterator[Part]:
+    """Joined, they give the paragraph. Those of an element have the whole element's offsets."""
+    document = paragraph.document
+    cuts = {paragraph.clean_start, paragraph.clean_end}
+    places = {
+        one: document.clean_span(one.start, one.end)
+        for one in (tagged.elements if tagged else ())
+        if one.start < paragraph.end and paragraph.start < one.end
+    }
+    cuts |= {place for span in places.values() for place in span if paragraph.clean_start < place < paragraph.clean_end}
+    for first, last in pairwise(sorted(cuts)):
+        text, holder = document.text[first:last], next((one for one, (a, b) in places.items() if a <= first < b), None)
+        if holder:
+            yield Part(text, holder.discourse_type, holder.start, holder.end)
+        else:
+            start = document.origin(first)[0]
+            yield Part(text, "", start, document.origin(first + len(text.rstrip()) - 1)[1] if text.strip() else start)
+
+
+def _score(trait: Trait, scored: Prediction) -> Score:
+    """A scale without steps is given some tens of points."""
+    raw, scale = scored.scores[trait.trait], trait.scale
+    places = 9 if scale.step else _PLACES - int(np.floor(np.log10(scale.high - scale.low)))
+    score, *ends = scale.rounded(np.array([raw, *scored.ranges[trait.trait]])).round(places).tolist()
+    low, high = (None if np.isnan(end) else end for end in ends)
+    return Score(trait.trait, trait.title, scale, trait.meanings, raw, score, low, high)
