@@ -27,8 +27,8 @@ async def _client(port: int, texts: Iterator[str], seconds: list[float]) -> None
     reader, writer = await asyncio.open_connection("127.0.0.1", port)
     for text in texts:
         body, start = json.dumps({"essays": [{"text": text}]}), time.perf_counter()
-        head = f"POST /v1/score HTTP/1.1\r\nHost: localhost\r\nContent-Type: application/json\r\nContent-Length: {len(body)}"
-        writer.write(f"{head}\r\n\r\n{body}".encode())
+        head = "POST /v1/score HTTP/1.1\r\nHost: localhost\r\nContent-Type: application/json"
+        writer.write(f"{head}\r\nContent-Length: {len(body)}\r\n\r\n{body}".encode())
         answer = (await reader.readuntil(b"\r\n\r\n")).lower()
         if not answer.startswith(b"http/1.1 200"):
             raise RuntimeError(answer)
@@ -83,9 +83,7 @@ def main() -> None:
                 port = urlsplit(server.stdout.readline().split()[-1]).port or 0
                 times = [(cost(many).seconds, requested(port, texts, _CLIENTS)[0]) for _ in range(_ROUNDS)]
                 shares, rate = [command / served for command, served in times], len(texts) / np.median(times, axis=0)[1]
-                print(
-                    f"{_CLIENTS} clients, as a share of the command's essays a second: {_spread(shares)}; {rate:.0f} a second"
-                )
+                print(f"{_CLIENTS} clients: {rate:.0f} essays a second, or {_spread(shares)} of the command's")
                 lone = (
                     np.median(requested(port, texts[:_LONE], 1)[1]),
                     np.median([_called(scorer, text) for text in texts[:_LONE]]),

@@ -89,7 +89,7 @@ def test_a_spreadsheets_columns_can_be_chosen(client):
         [["Who", "Q1", "Q2"], ["Ann", ESSAYS["A"], ESSAYS["B"]], ["Bo", ESSAYS["C"], ESSAYS["D"]]]
     )
     shown = upload(client, path := assignment(client), {"form.csv": table.getvalue()})
-    assert ('no column "text"' in said(shown), "Score these" in said(shown)) == (True, False)
+    assert ("which column holds the essays" in said(shown), "Score these" in said(shown)) == (True, False)
     assert "I think students should be allowed" in said(client.get(shown.url, params={"text": 3, "student": 1}))
     client.post(shown.url, params={"text": 3, "student": 1}, data={"name-1": " Bo  B "})
     assert list(gradebook(client, path)) == ["Ann", "Bo B"]

@@ -2,9 +2,9 @@
 
 from pathlib import Path
 
-import axe_selenium_python
 import pandas as pd
 import pytest
+import selenium_axe_python
 from conftest import TRAIN, succeed
 from pages import MARKUP, opened
 from selenium.webdriver import ActionChains, Keys
@@ -12,7 +12,7 @@ from selenium.webdriver.common.by import By
 from selenium.webdriver.support.ui import Select
 from servers import CLASS, ESSAYS, PROMPT, served, until
 
-AXE = next(Path(axe_selenium_python.__file__).parent.rglob("axe.min.js")).read_text("utf-8")
+AXE = next(Path(selenium_axe_python.__file__).parent.rglob("axe.min.js")).read_text("utf-8")
 
 
 @pytest.fixture(scope="module")

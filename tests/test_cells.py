@@ -111,6 +111,12 @@ def test_a_sentence_a_line_is_joined_only_where_blank_lines_tell_the_paragraphs(
     assert (told.text, told.has_unclear_paragraphs, untold.has_unclear_paragraphs) == (TEXTS[0], False, True)
 
 
+def test_a_paragraph_for_each_sentence_is_in_doubt_only_where_enter_alone_makes_one():
+    lines = sentences(" ".join(TEXTS[0].split()))
+    typed, in_html = document_of("\n\n".join(lines)), document_of("".join(f"<p>{line}</p>" for line in lines))
+    assert (typed.text, typed.has_unclear_paragraphs, in_html.has_unclear_paragraphs) == (in_html.text, False, True)
+
+
 PIECES = ["Ann", "word", ". ", " ", "\n", "\t", "\ufb01", "\u00e2\u20ac\u2122", "\u00c3\u00a9", "&amp;", "3/4/25\n"]
 
 
@@ -142,7 +148,9 @@ def test_flags_for_the_form_of_an_essay(tmp_path):
     }
     path = write_rows(tmp_path / "a.csv", [{"text": text} for text in flags])
     assert 'row 6 (id "5"): the cell holds a spreadsheet' in succeed("score", path, "--out", tmp_path / "b.csv").err
-    assert column(tmp_path / "b.csv", "flags") == list(Scorer.load().score(list(flags))["flags"]) == [*flags.values()]
+    found = column(tmp_path / "b.csv", "flags")
+    assert found == list(Scorer.load().score(list(flags))["flags"])
+    assert [names.removesuffix("duplicate").strip(";") for names in found] == [*flags.values()]
 
 
 def test_check_and_explain_show_what_was_set_aside(tmp_path):

@@ -146,7 +146,7 @@ def test_an_encoder_whose_coherence_head_is_altered_is_refused(pretrained, tmp_p
 def test_one_changed_bit_among_the_weights_is_noticed(trained, tmp_path):
     content = bytearray(trained.model.read_bytes())
     with h5py.File(trained.model) as file:
-        content[file["model_weights/words/words/embeddings"].id.get_chunk_info(0).byte_offset + 100] ^= 1
+        content[file["model_weights/embedding/embedding/embeddings"].id.get_chunk_info(0).byte_offset + 100] ^= 1
     (tmp_path / "changed.h5").write_bytes(content)
     with pytest.raises(NeaDiscoError, match="cut off or damaged"):
         Scorer.load(tmp_path / "changed.h5")

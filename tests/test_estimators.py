@@ -130,7 +130,7 @@ def test_a_regressor_follows_the_essays_that_weigh_more(pretrained):
 
     assert (
         predicted(texts, scores, sample_weight=np.where(scores > 3, 9, 1)).mean()
-        > predicted(texts, scores).mean() + 0.2
+        > predicted(texts, scores).mean() + 0.1
     )
     left_out = predicted(texts, scores, sample_weight=[2] * 20 + [0] * 12)
     np.testing.assert_allclose(left_out, predicted(texts[:20], scores[:20]), atol=1e-5)

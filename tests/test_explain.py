@@ -55,13 +55,12 @@ def test_a_sentences_effect_is_what_the_score_loses_without_it(scorer, trained):
     }
 
 
-def test_the_page_lists_the_extremes(scorer):
+def test_the_page_lists_the_weakest_links(scorer):
     found = explanation(scorer, load_tagger(ARGUMENT), "1", Document(TEXT), Context(PROMPT, ""), None)
     marks = zip(found.sentences, (0.2, -0.3, 0.4, 0.001), (None, 0.9, 0.1, 0.5), strict=True)
     sentences = [sentence._replace(effect=effect, link=link) for sentence, effect, link in marks]
     found = replace(found, paragraphs=[found.paragraphs[0]._replace(sentences=sentences)])
-    listed = found.strongest(1), found.strongest(-1), found.weakest
-    assert (found.trait, [[sentence.number for sentence in own] for own in listed]) == ("cohesion", [[3, 1], [2], [3]])
+    assert (found.trait, [sentence.number for sentence in found.weakest]) == ("cohesion", [3])
 
 
 def test_link_strengths_by_hand(by_topic):
@@ -90,7 +89,7 @@ def test_the_page_holds_the_whole_essay_as_text_and_says_what_it_is_not(browser,
     parts = "".join(own.text for own in browser.find_elements(By.CSS_SELECTOR, "#argument bdi"))
     assert "".join(parts.split()) == "".join(text.split())
     assert "not a rater's feedback" in browser.find_element(By.ID, "caveat").text
-    assert "repeats" in browser.find_elements(By.CLASS_NAME, "flag")[-1].text
+    assert any("repeats" in flag.text for flag in browser.find_elements(By.CLASS_NAME, "flag"))
     score = f"{Scorer.load(trained.model).score([text], PROMPT)['cohesion'][0]:.2f}"
     assert browser.find_element(By.CSS_SELECTOR, "#scores b").text == score
     assert f"cohesion: {score}\n" in result.out

@@ -15,7 +15,7 @@ from nea_disco import Scorer, Tagger
 from nea_disco.feedback.changes import stretches
 from nea_disco.feedback.essay import WORDING
 from nea_disco.feedback.pages import file_names
-from nea_disco.feedback.steps import THRESHOLDS, findings
+from nea_disco.feedback.steps import THRESHOLDS, WITHHELD, findings
 from nea_disco.inference import load_adviser
 from nea_disco.io.cells import document_of
 from nea_disco.pretrained import ARGUMENT
@@ -70,7 +70,7 @@ def test_the_steps_of_a_hand_worked_argument():
 def test_every_flag_and_step_has_words_for_a_student():
     names = {flag.name for flag in vars(flags).values() if isinstance(flag, flags.Flag)}
     assert names | {"empty", "unreadable", "duplicate", "not-english"} == set(WORDING["flags"])
-    assert list(THRESHOLDS) == list(WORDING["steps"])
+    assert [kind for kind in THRESHOLDS if kind not in WITHHELD] == list(WORDING["steps"])
 
 
 PIECES = [

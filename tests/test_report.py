@@ -43,16 +43,18 @@ def cells(browser, table):
 def test_markup_stays_text(browser, marked_up, tmp_path):
     assert opened(browser, marked_up / "out/report.html", tmp_path) == [
         "Measures",
+        "Review by people",
         "Confusion matrix",
         "Score distributions",
         "Errors by length",
         "Errors by group",
         "Largest disagreements",
         "Rows left out",
+        "Provenance",
     ]
     assert (browser.title, browser.find_element(By.ID, "verdict").text) == ("Evaluation of <i>mark", "Passes")
     assert browser.find_elements(By.CSS_SELECTOR, "script, b, i, u, img:not([src^='data:'])") == []
-    assert len(browser.find_elements(By.TAG_NAME, "img")) == 3
+    assert len(browser.find_elements(By.TAG_NAME, "img")) == 4
     assert {row[1] for row in cells(browser, "subgroups")} == {*GROUPS[:2], "(blank)"}
     assert [row[1] for row in cells(browser, "left-out")] == ["<u>bad"]
     assert "The end." not in cells(browser, "disagreements")[0][-1]

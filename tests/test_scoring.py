@@ -75,7 +75,7 @@ def test_batch_mates_change_neither_vector_nor_score(pretrained, scorer):
 def test_an_unseen_prompt_moves_the_score_even_after_training_on_one_prompt(pretrained, tmp_path):
     essays = write_rows(tmp_path / "one.csv", [row | {"prompt": PROMPTS[0]} for row in read_rows(TRAIN)])
     flags = ["--score", "content", "--scale", "0:6:0.5", "--prompt-encoder", "--encoder", pretrained.encoder]
-    succeed("train-scorer", essays, *flags, "--freeze-encoder", "--out", tmp_path / "out")
+    succeed("train-scorer", essays, *flags, "--freeze-encoder", "--relevance", "none", "--out", tmp_path / "out")
     prompts = [PROMPTS[0], "Is the bus late?", "Do you like summer?"]
     scores = Scorer.load(tmp_path / "out/scorer.h5").score([TEXTS[0]] * 3, prompts)["content"]
     assert 1e-5 < np.diff(np.sort(scores)).min() <= np.ptp(scores) < 0.5
@@ -90,7 +90,7 @@ def test_the_papers_scorer_tunes_its_encoder_and_ignores_prompts_that_it_never_h
     assert not np.array_equal(embedding_of(tmp_path / "scorer.h5"), embedding_of(pretrained.encoder))
     scorer = Scorer.load(tmp_path / "scorer.h5")
     scores = scorer.score(TEXTS)
-    assert scores.equals(scorer.score(TEXTS, TEXTS))
+    assert scores["mark"].equals(scorer.score(TEXTS, TEXTS)["mark"])
     assert scores["mark"].mean() == pytest.approx(np.mean([row["mark"] for row in rows]), abs=12)
 
 

@@ -96,6 +96,11 @@ def test_a_body_of_unstated_length_is_limited_too(client):
     assert client.post("/v1/score", content=chunks, headers={"content-type": "application/json"}).status_code == 413
 
 
+def test_more_bytes_than_may_wait_get_a_503_and_are_then_forgotten(client, monkeypatch):
+    monkeypatch.setattr(guard, "MOST_BYTES", 1000)
+    assert [client.post("/v1/score", json=body).status_code for body in (BODY, {"essays": []})] == [503, 200]
+
+
 def test_the_routes_are_described(client):
     assert set(client.get("/openapi.json").json()["paths"]) == {
         "/health",

@@ -6,7 +6,7 @@ from urllib.parse import urlsplit
 
 from starlette.datastructures import MutableHeaders
 from starlette.exceptions import HTTPException
-from starlette.requests import HTTPConnection
+from starlette.requests import ClientDisconnect, HTTPConnection
 from starlette.responses import JSONResponse, RedirectResponse, Response
 from starlette.types import ASGIApp, Message, Receive, Scope, Send
 
@@ -16,6 +16,7 @@ BODY_BYTES, UPLOAD_BYTES = 10 * 10**6, 200 * 10**6
 # Of the requests that bring work, no more are let in at once.
 MOST_REQUESTS, MOST_BYTES = 256, 4 * BODY_BYTES
 COOKIE, SIGN_IN = "nea-disco-token", "/sign-in"
+_BUSY = "The server is busy. Try again in a moment."
 _HEADERS = {
     "content-security-policy": f"{POLICY}; frame-ancestors 'none'",
     "x-content-type-options": "nosniff",
@@ -50,36 +51,40 @@ class Guard:
             await self._app(scope, receive, send)
             return
         request, received = HTTPConnection(scope), 0
-        is_upload = scope["path"].endswith("/uploads")
+        is_upload, is_work = scope["path"].endswith("/uploads"), scope["method"] == "POST"
         most, stated = UPLOAD_BYTES if is_upload else BODY_BYTES, request.headers.get("content-length", "")
         too_large = f"The request is larger than the limit of {most // 10**6} MB. Send it in parts."
-        size, is_work = int(stated) if stated.isdecimal() else most, scope["method"] == "POST"
 
         async def capped() -> Message:
+            """An upload waits on the disk, and any other body in memory."""
             nonlocal received
-            message = await receive()
-            if (received := received + len(message.get("body", b""))) > most:
+            size = len((message := await receive()).get("body", b""))
+            received, self._bytes = received + size, self._bytes + size * (not is_upload)
+            if received > most:
                 raise HTTPException(413, too_large)
+            if size and not is_upload and self._bytes > MOST_BYTES:
+                raise HTTPException(503, _BUSY)
             return message
 
         async def with_headers(message: Message) -> None:
             if message["type"] == "http.response.start":
-                MutableHeaders(scope=message).update(_HEADERS)
+                MutableHeaders(scope=message).update(
+                    _HEADERS | ({"retry-after": "1"} if message["status"] == 503 else {})
+                )
             await send(message)
 
-        # An upload waits on the disk.
-        held = size * (is_work and not is_upload)
-        refused = self._stranger(request) or (refusal(413, too_large) if size > most else None)
-        if not refused and is_work and (self._requests >= MOST_REQUESTS or self._bytes + held > MOST_BYTES):
-            refused = refusal(503, "The server is busy. Try again in a moment.", Retry_After="1")
-        if refused:
-            await refused(scope, receive, with_headers)
-            return
-        self._requests, self._bytes = self._requests + is_work, self._bytes + held
+        refused = self._stranger(request)
+        if not refused and stated.isdecimal() and int(stated) > most:
+            refused = refusal(413, too_large)
+        elif not refused and is_work and self._requests >= MOST_REQUESTS:
+            refused = refusal(503, _BUSY)
+        self._requests += is_work
         try:
-            await self._app(scope, capped, with_headers)
+            await (refused or self._app)(scope, capped, with_headers)
+        except ClientDisconnect:
+            pass
         finally:
-            self._requests, self._bytes = self._requests - is_work, self._bytes - held
+            self._requests, self._bytes = self._requests - is_work, self._bytes - received * (not is_upload)
 
     def _stranger(self, request: HTTPConnection) -> Response | None:
         host, origin, path = request.headers.get("host", ""), request.headers.get("origin"), request.scope["path"]

@@ -23,6 +23,7 @@ from nea_disco.io.ratings import Trait
 from nea_disco.io.rubric import Rubric, rated_files
 from nea_disco.io.sources import is_clutter
 from nea_disco.io.tables import Table, read_table
+from nea_disco.progress import printable
 from nea_disco.text.document import Document
 
 MOST_ESSAYS = 2000
@@ -135,7 +136,8 @@ def _distinct(names: Iterable[str]) -> Iterator[str]:
 
 
 def _for_teachers(text: str, upload: Path) -> str:
-    return _FOR_PROGRAMS.sub("", re.sub(re.escape(str(upload)) + r"[/\\]\d+[/\\]", "", text))
+    text = text.replace('no column "text".', "it is not clear which column holds the essays.")
+    return printable(_FOR_PROGRAMS.sub("", re.sub(re.escape(str(upload)) + r"[/\\]\d+[/\\]", "", text)))
 
 
 def examples_of(essays: Essays, columns: Sequence[str], levels: str, upload: Path) -> tuple[Examples, list[str]]:

@@ -10,7 +10,7 @@ from nea_disco.progress import printable
 
 MODEL_HELP = (
     "a scorer.h5 from train-scorer, or argument for the shipped scorer of an argument's strength "
-    "(default: the shipped scorer of a learner's English)"
+    "(default: language, the shipped scorer of a learner's English)"
 )
 EMBEDDINGS_HELP = "word vectors: GloVe, word2vec, fastText .vec or NEA's (default: learned from the essays)"
 OUT_HELP = "the folder for the results, settings.json and history.csv"

@@ -1,4 +1,4 @@
-"""What a writer could do next. A kind of step is here only if its precision was measured at 0.75 or more."""
+"""What a writer could do next. A kind of step is shown only if its precision was measured at 0.75 or more."""
 
 from bisect import bisect
 from collections.abc import Iterator
@@ -34,6 +34,8 @@ THRESHOLDS = {
     "no-counterclaim": 0.8,
     "no-lead": 0.7,
 }
+# These fell short of 0.75 on its test essays.
+WITHHELD = {"no-position"}
 MISSING = {
     "no-position": POSITION,
     "no-evidence": EVIDENCE,
@@ -61,7 +63,7 @@ class Finding(NamedTuple):
 
 def findings(tagged: Prediction) -> list[Finding]:
     """The surest of each kind, if it is sure enough, in order of need."""
-    return [finding for finding in candidates(tagged) if finding.sureness >= THRESHOLDS[finding.kind]]
+    return [one for one in candidates(tagged) if one.sureness >= THRESHOLDS[one.kind] and one.kind not in WITHHELD]
 
 
 def candidates(tagged: Prediction) -> list[Finding]:

@@ -45,7 +45,7 @@ def document_of(cell: str, markup: Sequence[Markup] = ()) -> Document:
         fault = str(error) if isinstance(error, InputError) else "the cell's JSON is nested too deeply to be read"
         return Document(cell, [Markup(0, len(cell))], fault)
     aside, start, end = around_essay(text)
-    breaks, in_doubt = paragraph_breaks(text, start, end)
+    breaks, in_doubt = paragraph_breaks(text, start, end, not isinstance(text, Extracted))
     found = [*aside, *(markup if text is cell else ()), *breaks, *garbled.repairs(text)]
     raw = str(text)
     if isinstance(text, Extracted):

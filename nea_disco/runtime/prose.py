@@ -11,7 +11,7 @@ from nea_disco.text.document import Document
 from nea_disco.text.function_words import UNGRAMMATICAL, WordClass
 
 # About half of an essay's words are function words, and a third of the weakest writer's.
-_FEWEST_FUNCTION_WORDS, _MAYBE_FOREIGN = 0.2, 0.3
+_FEWEST_FUNCTION_WORDS, _MAYBE_FOREIGN = 0.2, 0.25
 _SYMBOLS, _MOST_SYMBOLS = frozenset("{}[]()<>=+*/\\|#$%^~_"), 0.15
 # Of the ungrammatical pairs that a shuffle would give. A few are allowed to anyone.
 _SHUFFLED, _SLIPS = 0.4, 1.9

@@ -21,8 +21,11 @@ _ABOUT_FULL = 0.8
 _MOST, _NEARLY_ALL = 0.6, 0.9
 
 
-def paragraph_breaks(text: str, start: int, end: int) -> tuple[list[Markup], bool]:
-    """Markup that makes the paragraphs of `text[start:end]` plain, and whether they stay in doubt."""
+def paragraph_breaks(text: str, start: int, end: int, is_typed: bool) -> tuple[list[Markup], bool]:
+    """Markup that makes the paragraphs of `text[start:end]` plain, and whether they stay in doubt.
+
+    In text that `is_typed`, a blank line is the writer's own. In a document's, it stands for any press of Enter.
+    """
     matches = list(LINE.finditer(text, start, end))
     tabs = list(_TAB.finditer(text, start, end)) if "\t" in text else []
     if tabs and len(matches) <= 2 and end - start > _SHORTEST_PARAGRAPH * len(tabs):
@@ -42,7 +45,7 @@ def paragraph_breaks(text: str, start: int, end: int) -> tuple[list[Markup], boo
     elif _is_a_sentence_a_line(lines):
         if usual[0] > 1:
             # Weak writers do have paragraphs of one long sentence.
-            return [], len(lines) >= _FEWEST_SPACED and mean(map(len, lines)) <= _LONG_SENTENCE
+            return [], not is_typed and len(lines) >= _FEWEST_SPACED and mean(map(len, lines)) <= _LONG_SENTENCE
         if not any(set_off):
             return [], True
         breaks, in_doubt = set_off, not is_marked

@@ -45,7 +45,8 @@ def system_record(system: System, digest: Callable[..., object] = fingerprint) -
 
 
 def layout_record(layout: Layout) -> dict[str, Any]:
-    fields = asdict(layout, dict_factory=without_unset)
+    # No command that trains takes --prompt.
+    fields = {name: value for name, value in asdict(layout).items() if name != "prompt"}
     return fields | {"scores": fingerprint(layout.scores), "prompts": fingerprint(layout.prompts)}
 
 

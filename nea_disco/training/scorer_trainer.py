@@ -78,7 +78,7 @@ class ScorerTrainer:
         best = fit(task, schedule, run)
         was_solved = self._solve_head_again(was_tuned=bool(best["epoch"]))
         self._fit_corrections()
-        self._fit_rescaling(dev_targets, has_changed=bool(best["epoch"] or was_solved or self._resists))
+        self._fit_rescaling(dev_targets, has_changed=bool(best["epoch"] or was_solved or self.spec.order_traits))
         return best
 
     def _initialize_head(self) -> np.ndarray | None:
@@ -119,8 +119,11 @@ class ScorerTrainer:
     def _fit_rescaling(self, dev_targets: np.ndarray | None, has_changed: bool) -> None:
         if len(dev := self.split.dev):
             self.held_out = self._predicted(dev) if self._resists or self.relevance else self.raw_scores(dev)
-            if dev_targets is None or has_changed:
-                self.rescale(dev, self.held_out, dev_targets)
+            if dev_targets is None:
+                self.rescale(dev, self.held_out)
+            elif has_changed:
+                # The corrections average out, and on so few essays would only add noise.
+                self.rescale(dev, self.raw_scores(dev), dev_targets)
 
     def _solve_head(self, head: HeadConfig) -> np.ndarray:
         """By ridge regression. Gives each training essay's scores had it been left out."""
