@@ -61,9 +61,10 @@ wheel: install
 	.venv-wheel/bin/python -m pip install --force-reinstall --no-deps "git+file://$(CURDIR)"
 	INSTALLED=.venv-wheel/bin/nea-disco $(PYTEST) tests/test_installed.py
 
-# Compiles the runtime's LSTM, after a change to its source.
+# Compiles the runtime's LSTMs, after a change to their source.
 lstm: install
-	cd nea_disco/runtime && ../../$(BIN)/python -c "import onnx; onnx.save(onnx.load('lstm.onnxtxt'), 'lstm.onnx')"
+	cd nea_disco/runtime && ../../$(BIN)/python -c \
+		"import onnx; [onnx.save(onnx.load(f'{name}.onnxtxt'), f'{name}.onnx') for name in ('lstm', 'bilstm')]"
 
 # Trains the shipped weights anew.
 pretrained: install .venv-words/installed

@@ -26,6 +26,7 @@ from nea_disco.models.encoder import TextEncoder, build_encoder, build_unidirect
 from nea_disco.models.inference import keras_engine, model_file_of
 from nea_disco.models.scorer import build_scorer
 from nea_disco.runtime import predictor
+from nea_disco.runtime.lstm import lstm_states
 from nea_disco.runtime.predictor import Context, runtime_engine, score_rows
 from nea_disco.text.document import Document
 from nea_disco.text.paragraph_functions import default_rules
@@ -79,9 +80,18 @@ def test_the_runtime_gives_what_keras_does_on_every_branch(name):
         assert np.abs(outputs(runtime_engine(changed), 128)["scores"] - expected["scores"]).max() > 1e-4, layer
 
 
-def test_the_compiled_graph_is_that_of_its_source():
-    folder = Path(runtime.__file__).parent
-    assert onnx.load(folder / "lstm.onnx") == onnx.parser.parse_model((folder / "lstm.onnxtxt").read_text())
+@pytest.mark.parametrize("name", ["lstm", "bilstm"])
+def test_the_compiled_graph_is_that_of_its_source(name):
+    path = Path(runtime.__file__).with_name(f"{name}.onnx")
+    assert onnx.load(path) == onnx.parser.parse_model(path.with_suffix(".onnxtxt").read_text())
+
+
+def test_a_few_essays_get_the_states_that_they_get_among_many():
+    rng = np.random.default_rng(0)
+    vectors, *weights = (rng.normal(0, 0.2, size).astype("f") for size in [(9, 5), *[(5, 512), (128, 512), 512] * 2])
+    tokens = rng.integers(1, 9, (20, 7)) * (np.arange(7) <= np.arange(20)[:, None])
+    few, many = (np.array(lstm_states(tokens[:count], vectors, weights)) for count in (8, 20))
+    np.testing.assert_allclose(few, many[:, :, :8], atol=1e-5)
 
 
 def test_scoring_loads_no_framework_and_leaves_nothing_in_the_home_folder(trained, tmp_path):

@@ -1,4 +1,4 @@
-"""Requests that wait together are scored together, since a batch costs little more than its longest essay."""
+"""Requests that wait together are scored together, since much of a call's cost is the same for one essay as for many."""
 
 import asyncio
 from collections import deque
@@ -28,7 +28,9 @@ class Batcher:
     """It belongs to one event loop."""
 
     def __init__(self) -> None:
-        self._idle = min(usable_cores(), _MOST_THREADS)
+        self._threads = self._idle = min(usable_cores(), _MOST_THREADS)
+        # Those that wait, or are being scored.
+        self._essays = 0
         self._pool, self._waiting = ThreadPoolExecutor(self._idle), deque[_Job]()
 
     async def predict(
@@ -36,17 +38,18 @@ class Batcher:
     ) -> list[Prediction]:
         job = _Job(model, score_type, documents, contexts, asyncio.get_running_loop().create_future())
         self._waiting.append(job)
+        self._essays += len(documents)
         self._dispatch()
         return await job.done
 
     def _dispatch(self) -> None:
         while self._idle and self._waiting:
             jobs = [first := self._waiting.popleft()]
-            size = len(first.documents)
+            # The essays that wait are shared among the threads, so that none runs short while another has many.
+            size, most = len(first.documents), min(-(-self._essays // self._threads), _BATCH)
             for job in list(self._waiting):
-                if (job.model, job.score_type) == (first.model, first.score_type) and size + len(
-                    job.documents
-                ) <= _BATCH:
+                is_alike = (job.model, job.score_type) == (first.model, first.score_type)
+                if is_alike and size + len(job.documents) <= most:
                     self._waiting.remove(job)
                     jobs.append(job)
                     size += len(job.documents)
@@ -64,6 +67,7 @@ class Batcher:
         error = work.exception()
         predictions = iter([] if error else work.result())
         for job in jobs:
+            self._essays -= len(job.documents)
             own = list(islice(predictions, len(job.documents)))
             if not job.done.cancelled():
                 job.done.set_exception(error) if error else job.done.set_result(own)

@@ -6,6 +6,7 @@ import webbrowser
 from contextlib import closing, suppress
 from pathlib import Path
 from threading import Thread
+from typing import Any
 
 import uvicorn
 from fastapi import FastAPI, Request, Response
@@ -24,12 +25,14 @@ from nea_disco.config import PathLike
 from nea_disco.errors import ConfigError, NeaDiscoError, OutputError, on_command_line
 from nea_disco.progress import log
 
+# FastAPI would report requests and their errors to any collector that the environment names.
+_NO_TELEMETRY: Any = dict.fromkeys(("auto_configure", "tracing", "metrics", "logs"), False)
 _TOKEN = re.compile(r"[\w.~+/=-]{16,}", re.ASCII)
 
 
 def application(workspace: Workspace, token: str | None = None) -> FastAPI:
     # The usual pages of documentation would fetch their scripts from the internet.
-    app = FastAPI(title="nea-disco", version=__version__, docs_url=None, redoc_url=None)
+    app = FastAPI(title="nea-disco", version=__version__, docs_url=None, redoc_url=None, telemetry=_NO_TELEMETRY)
     app.state.workspace, app.state.batcher, app.state.token = workspace, Batcher(), token
     app.include_router(service.router)
     for module in (home, assignments, scorers):

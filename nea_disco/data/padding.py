@@ -47,19 +47,22 @@ def padding_measures(corpus: Corpus, tokenizer: Tokenizer, known_overlap: object
 
 
 @cache
-def _connectives() -> tuple[frozenset[str], frozenset[tuple[str, ...]]]:
-    """The discourse indicators of one word that are no function words, and the longer ones' first two words."""
+def _connectives() -> tuple[frozenset[str], dict[str, int], np.ndarray]:
+    """The discourse indicators of one word that are no function words. Then, of the longer ones' first two words, a
+    number for each word, and which two numbers make such a pair.
+    """
     phrases = built_in_indicators().senses
     single = (phrase[0] for phrase in phrases if len(phrase) == 1 and not word_classes(phrase)[0])
-    return frozenset([*single, "however"]), frozenset(phrase[:2] for phrase in phrases if len(phrase) > 1)
-
-
-def _opens_connective(corpus: Corpus) -> np.ndarray:
-    (single, pairs), essays = _connectives(), corpus.without_marks
+    pairs = [phrase[:2] for phrase in phrases if len(phrase) > 1]
     numbers = {word: number for number, word in enumerate({word for pair in pairs for word in pair}, 1)}
     is_pair = np.zeros((len(numbers) + 1,) * 2, bool)
     for first, second in pairs:
         is_pair[numbers[first], numbers[second]] = True
+    return frozenset([*single, "however"]), numbers, is_pair
+
+
+def _opens_connective(corpus: Corpus) -> np.ndarray:
+    (single, numbers, is_pair), essays = _connectives(), corpus.without_marks
     codes = np.array([numbers.get(word, 0) for word in corpus.lower_case], int)[essays.values]
     following = np.roll(codes, -1)
     following[essays.offsets[1:][essays.lengths > 0] - 1] = 0

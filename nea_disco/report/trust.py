@@ -23,10 +23,8 @@ def review_section(found: Figures) -> Section:
         }
         plots.append(lines(trait, "Essays given to people (%)", "Agreement", series))
         gain = next(estimate_in(row, "gain") for row in rows if row["share"] == _QUOTED_SHARE)
-        verdict = "does better than" if (gain.low or 0) > 0 else "cannot be shown to do better than"
-        notes.append(
-            f"{trait}: with a fifth of the essays sent, this choice {verdict} chance, by {with_interval(gain)}."
-        )
+        verdict = "so it beats chance" if (gain.low or 0) > 0 else "which may be no gain at all"
+        notes.append(f"{trait}: with a fifth of the essays sent, the gain is {with_interval(gain)}, {verdict}.")
     table = Table.of("review", "The points", found["review"], "trait", "share", "agreement", "at_random", "gain")
     return Section("Review by people", notes, [*plots, table.fold()])
 

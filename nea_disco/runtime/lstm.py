@@ -1,4 +1,4 @@
-"""An embedding and an LSTM on ONNX Runtime, by the graph of lstm.onnxtxt."""
+"""An embedding and an LSTM on ONNX Runtime, by the graphs of lstm.onnxtxt and bilstm.onnxtxt."""
 
 import os
 from collections.abc import Sequence
@@ -15,16 +15,20 @@ os.environ.setdefault("ORT_DISABLE_TELEMETRY", "1")
 
 import onnxruntime
 
+_OPERATORS_UNITS, _FEW_ESSAYS = 128, 15
+# Keras's gates are input, forget, cell and output. ONNX has the output gate second.
+_GATES = [0, 3, 1, 2]
+
 
 @cache
-def _session() -> onnxruntime.InferenceSession:
+def _session(name: str) -> onnxruntime.InferenceSession:
     """A step is too small to share out, so each call keeps to its own thread."""
     onnxruntime.disable_telemetry_events()
     options = onnxruntime.SessionOptions()
     options.intra_op_num_threads, options.log_severity_level, options.enable_cpu_mem_arena = 1, 4, False
     # Batches differ in shape, so a plan of one's memory is of no use to the next.
     options.enable_mem_pattern = False
-    graph = Path(__file__).with_name("lstm.onnx").read_bytes()
+    graph = Path(__file__).with_name(f"{name}.onnx").read_bytes()
     return onnxruntime.InferenceSession(graph, options, providers=["CPUExecutionProvider"])
 
 
@@ -34,6 +38,8 @@ def lstm_states(tokens: np.ndarray, vectors: np.ndarray, weights: Sequence[np.nd
     shapes = [(vectors.shape[1], 4 * units), (units, 4 * units), (4 * units,)]
     if [array.shape for array in weights] not in (shapes, 2 * shapes):
         raise ValueError("an LSTM's weights do not fit each other")
+    if len(tokens) <= _FEW_ESSAYS and (len(weights), units) == (6, _OPERATORS_UNITS):
+        return _by_operator(tokens, vectors, weights)
     ids, rows = np.unique(tokens.T, return_inverse=True)
     shared = {
         "embedded": vectors[ids],
@@ -45,5 +51,21 @@ def lstm_states(tokens: np.ndarray, vectors: np.ndarray, weights: Sequence[np.nd
     for start, order in zip(range(0, len(weights), 3), (1, -1), strict=False):
         inputs = dict(zip(("kernel", "recurrent_kernel", "bias"), weights[start:], strict=False))
         inputs["rows"] = np.ascontiguousarray(rows.reshape(tokens.T.shape)[::order], np.int64)
-        states.append(_session().run(None, shared | inputs)[0][::order])
+        states.append(_session("lstm").run(None, shared | inputs)[0][::order])
     return states
+
+
+def _by_operator(tokens: np.ndarray, vectors: np.ndarray, weights: Sequence[np.ndarray]) -> list[np.ndarray]:
+    """An essay at a time, so that no work goes on padding."""
+    kernel, recurrent_kernel, bias = (
+        np.stack(weights[at::3]).reshape(2, -1, 4, _OPERATORS_UNITS).transpose(0, 2, 3, 1)[:, _GATES] for at in range(3)
+    )
+    inputs = {"kernel": kernel, "recurrent_kernel": recurrent_kernel}
+    inputs = {name: np.ascontiguousarray(array.reshape(2, 4 * _OPERATORS_UNITS, -1)) for name, array in inputs.items()}
+    inputs["bias"] = np.pad(bias.reshape(2, -1), ((0, 0), (0, 4 * _OPERATORS_UNITS)))
+    lengths = np.count_nonzero(tokens, axis=1).astype(np.int32)
+    states = np.zeros((2, *tokens.T.shape, _OPERATORS_UNITS), np.float32)
+    for at, length in enumerate(lengths.tolist()):
+        own = {"embedded": vectors[tokens[at, :length, None]], "lengths": lengths[at : at + 1]}
+        states[:, :length, at] = _session("bilstm").run(None, inputs | own)[0][:, :, 0].swapaxes(0, 1)
+    return list(states)
