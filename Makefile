@@ -23,6 +23,7 @@ demo: install
 	$(BIN)/nea-disco score $(SAMPLE)/test.csv --keep cohesion
 	$(BIN)/nea-disco score $(SAMPLE)/test.csv --model argument
 	$(BIN)/nea-disco tag $(SAMPLE)/test.csv | cut -c 1-110 | sed -n 1,8p
+	$(BIN)/nea-disco feedback $(SAMPLE)/class.csv --out runs/demo/feedback
 	$(BIN)/nea-disco pretrain $(SAMPLE)/train.csv --epochs 10 --out runs/demo/pre --overwrite
 	$(BIN)/nea-disco train-scorer $(SAMPLE)/train.csv --score cohesion --scale 1:5:0.5 --pfe \
 		--encoder runs/demo/pre/encoder.h5 --test $(SAMPLE)/test.csv --out runs/demo/cohesion --overwrite

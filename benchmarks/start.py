@@ -20,7 +20,7 @@ from nea_disco.io.writing import write_table
 from nea_disco.pretrained import SCORER
 from nea_disco.text.document import Document
 
-_SCORED, _ANALYSED, _REPEATS = 5000, 2000, 5
+_SCORED, _ANALYSED, _REPEATS = 5000, 2000, 3
 
 
 def _timed(work: Callable[[], object]) -> Cost:

@@ -1,4 +1,4 @@
-"""Requests that wait together are scored together, since much of a call's cost is the same for one essay as for many."""
+"""Requests that wait together are scored together, since much of a call's cost is the same for any number."""
 
 import asyncio
 from collections import deque

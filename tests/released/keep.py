@@ -13,7 +13,10 @@ from nea_disco import Encoder, Scorer, Tagger, read_essays
 from nea_disco.cli import train_tagger
 from nea_disco.cli.main import main
 from nea_disco.config import PRETRAIN_PRESETS, SCORER_PRESETS, TaggerConfig
+from nea_disco.io import model_file
 from nea_disco.io.model_file import FORMAT_VERSION
+from nea_disco.text.stems import stem
+from nea_disco.text.tokenizer import words
 
 SAMPLE = Path(__file__).parents[2] / "nea_disco/sample"
 # These try the cleaning rules and the repetition measures, on which a saved model's output also rests.
@@ -24,7 +27,17 @@ UNTIDY = [
 ]
 
 
+def small_relevance():
+    """The sample's stems, and a few spare rows."""
+    whole = model_file.shipped_relevance()
+    used = {"", *(stem(word) for word in words((SAMPLE / "test.csv").read_text("utf-8").lower()))}
+    rows = [row for row, name in enumerate(whole.stems) if name in used]
+    stems, rows = tuple(whole.stems[row] for row in rows), [*rows, -3, -2, -1]
+    return replace(whole, stems=stems, vectors=whole.vectors[rows], weights=whole.weights[rows])
+
+
 def shrink():
+    model_file.shipped_relevance = partial(replace, small_relevance())
     train_tagger.TaggerConfig = partial(TaggerConfig, units=4, rating_units=3)
     for presets in (PRETRAIN_PRESETS, SCORER_PRESETS):
         for name, preset in presets.items():
@@ -70,7 +83,7 @@ def commands(scratch, folder):
 def keep():
     (folder := Path(__file__).with_name(str(FORMAT_VERSION))).mkdir()
     test = read_essays(SAMPLE / "test.csv")
-    texts, prompt = [*test["text"][:2], *UNTIDY], test["prompt"].iloc[0]
+    texts, prompt = [*test["text"][:3], *UNTIDY], test["prompt"].iloc[0]
     scores = {}
     with tempfile.TemporaryDirectory() as scratch:
         for name, command in commands(Path(scratch), folder).items():
