@@ -182,6 +182,9 @@ def test_too_few_essays_are_refused_in_plain_words(client):
     shown = upload(client, "/scorers", {"marks.csv": TRAIN.read_text().replace(",4,4\n", ",40,4\n")})
     assert "far from the others" in said(client.get(shown.url, params={"score": 4}))
     assert "not a number" in said(client.get(shown.url, params={"score": 1}))
+    no_column = said(client.get(shown.url, params={"score": 99}))
+    assert "marks.csv" in no_column
+    assert "uploads" not in no_column
     assert client.app.state.workspace.database.scorers() == {}
 
 

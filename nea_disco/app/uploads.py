@@ -142,9 +142,9 @@ def _for_teachers(text: str, upload: Path) -> str:
 
 def examples_of(essays: Essays, columns: Sequence[str], levels: str, upload: Path) -> tuple[Examples, list[str]]:
     """The scores in these columns, by their numbers. Also gives the rows that are left out, with the reasons."""
-    titles = [essays.table.header[essays.table.column(column, "")] or f"column {column}" for column in columns]
     labels, problems = list(dict.fromkeys(filter(None, map(str.strip, levels.split(","))))), Problems(skip=True)
     try:
+        titles = [essays.table.header[essays.table.column(column, "")] or f"column {column}" for column in columns]
         if len(labels) == 1 or len(set(titles)) < len(titles):
             raise InputError("Choose columns with different names, and list two grades or more if you list any.")
         rubric = Rubric([Trait(f"score {column}", [column]) for column in columns], scale_by="none", levels=labels)
