@@ -53,6 +53,10 @@ class Ragged:
     def lengths(self) -> Ints:
         return np.diff(self.offsets)
 
+    def shares(self, counted: np.ndarray) -> np.ndarray:
+        """The share of each row's values that are `counted`. It is 0 for an empty row."""
+        return np.asarray(np.diff(np.flatnonzero(counted).searchsorted(self.offsets)) / np.maximum(self.lengths, 1))
+
     def padded(self, rows: Ints) -> np.ndarray:
         """These rows as one array, with zeros at their ends."""
         dense = np.zeros((len(rows), self.lengths[rows].max(), *self.values.shape[1:]), self.values.dtype)

@@ -54,10 +54,7 @@ def essay_measures(corpus: Corpus, tokenizer: Tokenizer) -> dict[str, np.ndarray
     essays, ids = corpus.without_marks, tokenizer.ids(corpus.words)
     is_plain = np.array([word.isalpha() and word.islower() for word in corpus.words], bool)
     kinds = {"unknown": ids == UNKNOWN, "rare": is_plain & ((ids == UNKNOWN) | (ids > _RARE_RANK))}
-    counts = {
-        name: np.diff(np.flatnonzero(kind[essays.values]).searchsorted(essays.offsets)) for name, kind in kinds.items()
-    }
-    shares = {name: count / np.maximum(essays.lengths, 1) for name, count in counts.items()}
+    shares = {name: essays.shares(kind[essays.values]) for name, kind in kinds.items()}
     return {"words": word_counts(corpus), "paragraphs": np.diff(corpus.essay_offsets), **shares}
 
 

@@ -68,7 +68,7 @@ def repeats(corpus: Corpus) -> Repeats:
     """Case and punctuation are ignored. A whole paragraph that stands twice is flagged however short it is."""
     essays = corpus.without_marks
     owners, repeated = owners_of(essays.offsets), is_repeat(corpus, _RUN)
-    shares = np.bincount(owners, repeated, len(corpus)) / np.maximum(essays.lengths, 1)
+    shares = essays.shares(repeated)
     # An essay's first word is never a repeat, so no stretch reaches from one essay into the next.
     first, end = np.flatnonzero(np.diff(repeated, prepend=False, append=False)).reshape(-1, 2).T
     flagged = shares > _MOST_REPEATED
@@ -85,7 +85,7 @@ def copied_shares(corpus: Corpus, sources: Corpus, source_of: Ints) -> np.ndarra
         np.r_[source_keys + owners_of(sources.without_marks.offsets)[source_starts].astype(np.uint64), ~np.uint64(0)]
     )
     copied = in_runs(corpus, starts[known[known.searchsorted(keys)] == keys], _COPIED_RUN)
-    return np.asarray(np.bincount(owners, copied, len(corpus)) / np.maximum(corpus.without_marks.lengths, 1))
+    return corpus.without_marks.shares(copied)
 
 
 def _has_paragraph_twice(corpus: Corpus) -> np.ndarray:

@@ -34,16 +34,14 @@ def padding_measures(corpus: Corpus, tokenizer: Tokenizer, known_overlap: object
     essays, is_content = corpus.without_marks, corpus.word_classes == WordClass.CONTENT
     owners, lengths = owners_of(essays.offsets), np.maximum(essays.lengths, 1)
 
-    def shares(counted: np.ndarray) -> np.ndarray:
-        return np.asarray(np.bincount(owners, counted, len(corpus)) / lengths)
-
     # The longest run without a function word.
     bounds = np.union1d(np.flatnonzero(~is_content[essays.values]), essays.offsets)
     runs = np.ones(len(corpus))
     np.maximum.at(runs, owners[bounds[:-1]], np.diff(bounds))
-    repeated = shared[:, 0], np.sqrt(shares(is_repeat(corpus, _SHORT_RUN)))
+    repeated = shared[:, 0], np.sqrt(essays.shares(is_repeat(corpus, _SHORT_RUN)))
     stray = -shared[:, 3], shared[:, 4], *_normalized_cuts(corpus, tokenizer).T
-    return np.column_stack([*repeated, *stray, np.log(runs), shares(_opens_connective(corpus)), np.log(lengths)])
+    connectives = essays.shares(_opens_connective(corpus))
+    return np.column_stack([*repeated, *stray, np.log(runs), connectives, np.log(lengths)])
 
 
 @cache

@@ -109,8 +109,7 @@ def _in_capitals(corpus: Corpus) -> np.ndarray:
     """Neither "I" nor a placeholder such as ASAP's @CAPS1 counts."""
     essays = corpus.without_marks
     is_upper = np.array([len(word) > 1 and word.isupper() and word[0] != "@" for word in corpus.words], bool)
-    counts = np.diff(np.searchsorted(np.flatnonzero(is_upper[essays.values]), essays.offsets))
-    return np.asarray(counts > _MOST_CAPITALS * essays.lengths)
+    return essays.shares(is_upper[essays.values]) > _MOST_CAPITALS
 
 
 def profile_of(corpus: Corpus, tokenizer: Tokenizer, essays: np.ndarray) -> Profile:

@@ -31,13 +31,11 @@ def is_disordered(corpus: Corpus) -> np.ndarray:
 def languages_and_prose(corpus: Corpus, documents: Sequence[Document]) -> tuple[list[str], np.ndarray]:
     """For each essay: its language's code if that is not English, and whether it is prose."""
     essays = corpus.without_marks
-    is_function = corpus.word_classes[essays.values] != WordClass.CONTENT
-    english = np.bincount(owners_of(essays.offsets), is_function, len(corpus)) / np.maximum(essays.lengths, 1)
-    tokens, owners = corpus.word_numbers(), owners_of(corpus.word_numbers().offsets)
+    english, tokens = essays.shares(corpus.word_classes[essays.values] != WordClass.CONTENT), corpus.word_numbers()
 
     def share_of(marks: Container[str]) -> np.ndarray:
         is_one = np.array([word in marks for word in corpus.words], bool)
-        return np.asarray(np.bincount(owners, is_one[tokens.values], len(corpus)) / np.maximum(tokens.lengths, 1))
+        return tokens.shares(is_one[tokens.values])
 
     is_code = share_of(_SYMBOLS) > _MOST_SYMBOLS
     languages = [""] * len(corpus)
