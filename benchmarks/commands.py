@@ -1,11 +1,13 @@
-"""Commands as measured processes."""
+"""Commands as measured processes, and the arguments that benchmarks share."""
 
+import argparse
 import os
 import subprocess
 import sys
 import time
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
+from pathlib import Path
 
 NEA_DISCO = (sys.executable, "-m", "nea_disco")
 
@@ -27,6 +29,13 @@ def cost(command: Sequence[object], meanwhile: Callable[["subprocess.Popen[bytes
     if process.returncode and not meanwhile:
         sys.exit(f"error: this failed: {process.args!r}")
     return Cost(time.perf_counter() - start, usage.ru_maxrss * (1 if sys.platform == "darwin" else 1024) / 1e6)
+
+
+def parser_for_a_split(description: str | None) -> argparse.ArgumentParser:
+    parser = argparse.ArgumentParser(description=description)
+    parser.add_argument("corpora", type=Path, help="the folder of the corpora, as in docs/results.md")
+    parser.add_argument("--split", choices=("dev", "test"), required=True)
+    return parser
 
 
 def run(*argv: object) -> None:

@@ -1,17 +1,16 @@
 """The precision of each kind of next step, against people's labels of PERSUADE or against planted paragraphs."""
 
-import argparse
 import re
 from collections.abc import Iterator, Sequence
-from pathlib import Path
 
 import numpy as np
 import pandas as pd
 from scipy.stats import binomtest
 
+from benchmarks.commands import parser_for_a_split
 from benchmarks.persuade import Persuade
 from nea_disco.evaluation.attacks import text_of
-from nea_disco.feedback.steps import MISSING, THRESHOLDS, Finding, candidates, strongest
+from nea_disco.feedback.steps import MISSING, THRESHOLDS, Finding, candidates, findings, strongest
 from nea_disco.inference import load_tagger
 from nea_disco.io.cells import document_of
 from nea_disco.pretrained import ARGUMENT
@@ -66,7 +65,7 @@ def outcomes(persuade: Persuade, ids: Sequence[str], predictions: Sequence[Predi
                 yield _STRAY, finding.sureness, False
             elif spans is not None:
                 yield finding.kind, finding.sureness, is_right(finding, spans)
-        if (spans := rated.get(name)) is not None and (best := strongest(prediction)):
+        if (spans := rated.get(name)) is not None and (best := strongest(prediction, findings(prediction))):
             span = None if (at := _holder(spans, best.start, best.end)) is None else spans.iloc[at]
             yield (
                 _STRENGTH,
@@ -120,9 +119,7 @@ def _precision(right: pd.Series) -> str:
 
 
 def main() -> None:
-    parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("corpora", type=Path, help="the folder of the corpora, as in docs/results.md")
-    parser.add_argument("--split", choices=("dev", "test"), required=True)
+    parser = parser_for_a_split(__doc__)
     args = parser.parse_args()
     persuade, tagger = Persuade(args.corpora), load_tagger(ARGUMENT)
     essays = persuade.essays[persuade.essays.split == args.split]

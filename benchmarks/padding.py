@@ -1,13 +1,12 @@
 """What padding gains from scorers that were trained on 400 essays, and from the shipped ones."""
 
-import argparse
 from dataclasses import replace
 from pathlib import Path
 
 import numpy as np
 import pandas as pd
 
-from benchmarks.commands import run
+from benchmarks.commands import parser_for_a_split, run
 from benchmarks.persuade import Persuade
 from nea_disco.evaluation.attacks import Essay, attacked
 from nea_disco.inference import load_scorer
@@ -45,9 +44,7 @@ def gains(scorer: ScorerPredictor, essays: pd.DataFrame, unrelated: list[Essay])
 
 
 def main() -> None:
-    parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("corpora", type=Path, help="the folder of the corpora, as in docs/results.md")
-    parser.add_argument("--split", choices=("dev", "test"), required=True)
+    parser = parser_for_a_split(__doc__)
     parser.add_argument("--only", nargs="+", help="the names of some columns")
     parser.add_argument("--out", type=Path, required=True)
     args = parser.parse_args()

@@ -1,6 +1,5 @@
 """The flags, the ranges and the prompt: what each catches, and what it costs real essays."""
 
-import argparse
 import time
 from collections import Counter
 from collections.abc import Iterable, Iterator
@@ -10,7 +9,7 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 
-from benchmarks.commands import run
+from benchmarks.commands import parser_for_a_split, run
 from benchmarks.persuade import HOLISTIC, Persuade
 from benchmarks.relevance import trained, training_pairs, with_titles
 from nea_disco import Scorer, read_essays
@@ -137,9 +136,7 @@ def duplicates_time() -> str:
 
 
 def main() -> None:
-    parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("corpora", type=Path, help="the folder of the corpora, as in docs/results.md")
-    parser.add_argument("--split", choices=("dev", "test"), required=True)
+    parser = parser_for_a_split(__doc__)
     parser.add_argument("--flags-only", action="store_true", help="train nothing")
     parser.add_argument("--out", type=Path, required=True)
     args = parser.parse_args()

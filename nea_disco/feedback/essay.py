@@ -123,9 +123,9 @@ def feedback_of(traits: Iterable[Trait], scored: Prediction, tagged: Prediction)
     paragraphs = (
         [list(_parts(one, tagged if can_advise else None)) for one in document.paragraphs] if document.text else []
     )
-    best, found = (steps.strongest(tagged), steps.findings(tagged)) if can_advise else (None, [])
+    found = steps.findings(tagged) if can_advise else []
     strength = None
-    if best:
+    if can_advise and (best := steps.strongest(tagged, found)):
         name, praise = WORDING["parts"][best.discourse_type]
         strength = Remark(
             best.discourse_type, name, praise, _quote(document, best.start, best.end), best.start, best.end

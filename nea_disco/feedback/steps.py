@@ -1,7 +1,7 @@
 """What a writer could do next. A kind of step is shown only if its precision was measured at 0.75 or more."""
 
 from bisect import bisect
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from typing import NamedTuple
 
 import numpy as np
@@ -72,15 +72,15 @@ def candidates(tagged: Prediction) -> list[Finding]:
     return [surest[kind] for kind in THRESHOLDS if kind in surest]
 
 
-def strongest(tagged: Prediction) -> Element | None:
-    """The part that is likeliest to be effective, of those that are surely of their type, and no fault."""
+def strongest(tagged: Prediction, found: Sequence[Finding]) -> Element | None:
+    """The part that is likeliest to be effective, of those that are surely of their type, and in no `found` fault."""
     pairs = zip(tagged.elements, tagged.type_chances, strict=True)
     sound = [
         one
         for one, chances in pairs
         if chances[one.discourse_type] > _SURE_OF_TYPE and one.probabilities[0] < _MOST_INEFFECTIVE
     ]
-    faults = [finding for finding in findings(tagged) if finding.end]
+    faults = [finding for finding in found if finding.end]
     apart = [one for one in sound if all(one.end <= fault.start or fault.end <= one.start for fault in faults)]
     return max(apart, key=lambda element: element.probabilities[2] - element.probabilities[0], default=None)
 
