@@ -2,7 +2,7 @@
 
 import io
 import zipfile
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from pathlib import Path
 from threading import Lock
 from typing import Literal
@@ -31,9 +31,14 @@ _SAMPLE = Path(__file__).parents[1] / "sample/class.csv"
 _adding = Lock()
 
 
-def class_of(workspace: Workspace, assignment: Assignment, essay: Student | None = None) -> Class:
-    """Each student's latest draft, or else this `essay` of theirs."""
-    students = {one.name: one for one in [*workspace.database.drafts(assignment.id).values(), *filter(None, [essay])]}
+def _latest(workspace: Workspace, assignment: Assignment) -> dict[str, Student]:
+    """Each student's latest draft, by their name."""
+    return {one.name: one for one in workspace.database.drafts(assignment.id).values()}
+
+
+def class_of(workspace: Workspace, assignment: Assignment, students: Mapping[str, Student] | None = None) -> Class:
+    """By default, of the latest drafts."""
+    students = students or _latest(workspace, assignment)
     traits = list(workspace.adviser(assignment.model).traits[ONE_GROUP].values())
     return Class.of(assignment.name, assignment.prompt, list(students.values()), traits)
 
@@ -42,7 +47,7 @@ def _add(workspace: Workspace, assignment: Assignment, students: Sequence[tuple[
     """Gives how many were new."""
     adviser = workspace.adviser(assignment.model)
     with _adding:
-        known = {(one.name, one.feedback.text) for one in class_of(workspace, assignment).students}
+        known = {(one.name, one.feedback.text) for one in _latest(workspace, assignment).values()}
         new = [(name, document) for name, document in students if (name, document.text) not in known]
         found = adviser.advise(
             [document for _, document in new], [context_of(adviser.scorer, assignment.prompt)] * len(new)
@@ -97,7 +102,7 @@ def _understood(workspace: Workspace, number: int, token: str, choices: uploads.
 @router.get("/assignments/{number}/uploads/{token}")
 def preview(workspace: Own, number: int, token: str, choices: Choices) -> Response:
     assignment = workspace.database.assignment(number)
-    known = {one.name: one for one in class_of(workspace, assignment).students}
+    known = _latest(workspace, assignment)
     found = _understood(workspace, number, token, choices)
     return page("preview.html", assignment=assignment, found=found, known=known, choices=choices, token=token)
 
@@ -132,7 +137,8 @@ def _essay(workspace: Workspace, number: int) -> tuple[Assignment, Class, Studen
     """Also all that student's drafts."""
     assignment = workspace.database.assignment_of(number)
     drafts = workspace.database.drafts(assignment.id)
-    group, name = class_of(workspace, assignment, drafts[number]), drafts[number].name
+    name = drafts[number].name
+    group = class_of(workspace, assignment, {one.name: one for one in drafts.values()} | {name: drafts[number]})
     (student,) = (one for one in group.students if one.name == name)
     return assignment, group, student, [one for one in drafts.values() if one.name == name]
 
