@@ -124,7 +124,7 @@ class HeadConfig:
     `variances` are those of the encoder's states over the essay, beside their means.
     `error_rates` come from the encoder's error-detection head, and are left out if it has none.
     `rbf_units` bend the linear output, and are left out unless there are two training essays for each.
-    `word_buckets` hold the weights of a bag of words, and are left out when the RBF features are.
+    `word_buckets` hold the weights of a bag of words, and are left out with very few essays.
     `local_coherence` is what that branch reads, if there is one. With `coherence_alone` it replaces the essay's vector.
     """
 
@@ -160,6 +160,11 @@ class ScorerConfig:
     most_dev_essays: int = 500
     schedule: Schedule = Schedule(epochs=6, learning_rate=0.001, patience=3)
     later_schedule: Schedule = Schedule(epochs=2, learning_rate=0.0003)
+
+    @property
+    def has_given_epochs(self) -> bool:
+        """By the user or by a published recipe. Ours has fewer for a pre-trained encoder."""
+        return self.schedule.epochs == self.later_schedule.epochs
 
 
 @dataclass(frozen=True)

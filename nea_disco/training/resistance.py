@@ -10,12 +10,12 @@ import numpy as np
 
 from nea_disco.backend import keras
 from nea_disco.data.corpus import Ints, analyse
-from nea_disco.data.inputs import in_batches, scorer_inputs
+from nea_disco.data.inputs import Arrays, in_batches, scorer_inputs
 from nea_disco.data.padding import padding_measures
 from nea_disco.evaluation.attacks import AttackSet, Essay, attacked
 from nea_disco.evaluation.evidence_attacks import EVIDENCE_ATTACKS, Argument, evidence_attacked
 from nea_disco.io.essays import read_essays
-from nea_disco.io.metadata import PaddingHead
+from nea_disco.io.metadata import PaddingHead, ScorerSpec
 from nea_disco.io.model_file import ModelFile
 from nea_disco.models.inference import BATCH_SIZE, inference
 from nea_disco.models.scorer import ADVERSARIAL_LAYERS
@@ -25,6 +25,7 @@ from nea_disco.runtime.tagging import tag
 from nea_disco.text.document import Document
 from nea_disco.training.adversarial import BUDGET, ORDER_NAMES, adversarial_weights
 from nea_disco.training.padding import padding_head
+from nea_disco.training.ridge import orthogonal_ridge
 from nea_disco.training.scored import ScoredEssays
 
 _MOST_ESSAYS, _UNSEEN_SHARE = 3000, 0.2
@@ -80,11 +81,14 @@ class _Read:
     rows: Ints
     scores: np.ndarray
     measures: np.ndarray
-    features: np.ndarray
+    features: Arrays
+
+    def joined(self, names: Sequence[str]) -> np.ndarray:
+        return np.hstack([self.features[name] for name in names])
 
 
 def fit_resistance(model: keras.Model, saved: ModelFile, data: ScoredEssays, train: Ints, seed: int) -> PaddingHead:
-    """For a scorer that is otherwise trained, and so far is as `saved`. Any adversarial head is set in the `model`."""
+    """For a scorer that is otherwise trained, and so far is as `saved`. The heads' weights are set in the `model`."""
     spec = saved.spec
     assert spec is not None
     is_argument = bool(spec.tagger_features) and not ORDER_NAMES.search(" ".join(spec.order_traits))
@@ -111,12 +115,14 @@ def fit_resistance(model: keras.Model, saved: ModelFile, data: ScoredEssays, tra
         real.measures, [AttackSet(one.rows, one.measures, drops(one), *aim[1:]) for one, aim in chosen], deviations
     )
     log.info("Trained to give no gain for repeating or padding. Check it with probe.")
+    if not spec.head.sigmoid:
+        _offset_penalty(model, spec, padding, real, copies)
     if spec.order_traits:
-        traits = [spec.scales.traits.index(name) for name in spec.order_traits]
+        traits, names = [spec.scales.traits.index(name) for name in spec.order_traits], spec.adversarial_features
         chosen = [(copies[name], aim) for name, aim in aims.items() if name in copies]
-        attacks = [AttackSet(one.rows, one.features, drops(one, padding)[:, traits], *aim[1:]) for one, aim in chosen]
+        attacks = [AttackSet(one.rows, one.joined(names), drops(one, padding)[:, traits], *aim[1:]) for one, aim in chosen]
         budget = _ARGUMENT_BUDGET if is_argument else BUDGET
-        (*hidden, kernel, bias), kept = adversarial_weights(real.features[:seen], real.features[seen:], attacks, budget)
+        (*hidden, kernel, bias), kept = adversarial_weights(*np.split(real.joined(names), [seen]), attacks, budget)
         spread = np.eye(len(deviations))[traits]
         layers = hidden, [kernel @ spread, bias @ spread], [np.diag((kept * deviations[traits]) @ spread)]
         for name, weights in zip(ADVERSARIAL_LAYERS, layers, strict=True):
@@ -126,13 +132,26 @@ def fit_resistance(model: keras.Model, saved: ModelFile, data: ScoredEssays, tra
     return padding
 
 
+def _offset_penalty(
+    model: keras.Model, spec: ScorerSpec, padding: PaddingHead, real: _Read, copies: dict[str, _Read]
+) -> None:
+    """The scoring head gives real essays back as much of the penalty as it can foretell from what no attack moves."""
+    features, layer = real.joined(spec.features), model.get_layer("scores")
+    moves = [(one.joined(spec.features) - features[one.rows]).mean(axis=0) for one in copies.values()]
+    named = {str(name): real.features[name] for name in spec.features}
+    kernel, bias = orthogonal_ridge(named, padding_penalty(padding, real.measures), np.stack(moves))
+    layer.set_weights([old + more for old, more in zip(layer.get_weights(), (kernel, bias), strict=True)])
+    for one in (real, *copies.values()):
+        one.scores[:] += one.joined(spec.features) @ kernel + bias
+
+
 def _read_attacked(
     model: keras.Model, saved: ModelFile, data: ScoredEssays, essays: Ints, sizes: dict[str, int], seed: int
 ) -> tuple[_Read, dict[str, _Read]]:
     """The essays themselves, and by attack the copies of the first so many, if it changes any."""
     spec = saved.spec
     assert spec is not None
-    names = spec.adversarial_features if spec.order_traits else []
+    names = [*spec.features, *(spec.adversarial_features if spec.order_traits else ())]
     forward, tokenizer = inference(model, ["scores", *names]), saved.tokenizer
 
     def read(documents: Sequence[Document], rows: Ints) -> _Read:
@@ -143,8 +162,7 @@ def _read_attacked(
             **tag(saved.tagger, corpus, documents).scorer_inputs(spec),
         }
         found = in_batches(forward, inputs, BATCH_SIZE)
-        features = np.hstack([np.zeros((len(rows), 0), np.float32), *(found[name] for name in names)])
-        return _Read(rows, found["scores"], padding_measures(corpus, tokenizer, inputs.get("overlap")), features)
+        return _Read(rows, found["scores"], padding_measures(corpus, tokenizer, inputs.get("overlap")), found)
 
     documents, copies = [data.documents[essay] for essay in essays], {}
     parsed = [document.sentence_texts() for document in documents[: max(sizes.values())]]

@@ -9,6 +9,7 @@ from typing import NamedTuple
 
 import numpy as np
 from scipy import sparse
+from scipy.linalg import orth
 from scipy.special import softmax
 from sklearn.cluster import KMeans
 from sklearn.metrics.pairwise import rbf_kernel
@@ -96,13 +97,7 @@ def ridge_solution(
 
     With RBF features this is kernel ridge regression, in Nyström's approximation on centres from k-means.
     """
-    features, rng = np.hstack(list(named.values()), dtype=np.float64), np.random.default_rng(seed)
-    names = np.repeat(list(named), [columns.shape[1] for columns in named.values()])
-    centre, spreads, is_branch = features.mean(axis=0), features.std(axis=0), ~np.isin(names, list(_GAINS))
-    gains = np.full(len(names), _BRANCH_WEIGHT**0.5 / max(np.linalg.norm(spreads[is_branch]), _LEAST_BRANCH_SPREAD))
-    for name in named.keys() & _GAINS.keys():
-        gains[names == name] = _GAINS[name](spreads[names == name])
-    design = (features - centre) * gains
+    (design, centre, gains, is_branch), rng = _design(named), np.random.default_rng(seed)
     blocks, spread = [design], max(design.var(axis=0).sum(), 1) ** 0.5
     if head.rbf_units:
         points = design * (nearness := _SHARPNESS**0.5 / spread)
@@ -126,6 +121,27 @@ def ridge_solution(
     if bags is not None:
         layers["bag_of_words"] = [lsa.idf, lsa.axes @ others[-1]]
     return Solution(layers, fit.left_out)
+
+
+def orthogonal_ridge(named: Arrays, targets: np.ndarray, moves: np.ndarray) -> list[np.ndarray]:
+    """A kernel and a bias for these features, whose output stays as it is if a row of `moves` is added to them."""
+    design, centre, gains, is_branch = _design(named)
+    gains[is_branch], design[:, is_branch] = 0, 0
+    axes = orth((moves * gains).T)
+    usual = np.full(targets.shape[1], _USUAL_PENALTY)
+    fit = averaged_ridge(design - design @ axes @ axes.T, targets, [np.ones(len(gains))], usual)
+    return [kernel := fit.kernel * gains[:, None], fit.bias - centre @ kernel]
+
+
+def _design(named: Arrays) -> tuple[np.ndarray, np.ndarray, np.ndarray, np.ndarray]:
+    """The features, joined, less their centre and times their gains; those two; and which columns are a branch's."""
+    features = np.hstack(list(named.values()), dtype=np.float64)
+    names = np.repeat(list(named), [columns.shape[1] for columns in named.values()])
+    centre, spreads, is_branch = features.mean(axis=0), features.std(axis=0), ~np.isin(names, list(_GAINS))
+    gains = np.full(len(names), _BRANCH_WEIGHT**0.5 / max(np.linalg.norm(spreads[is_branch]), _LEAST_BRANCH_SPREAD))
+    for name in named.keys() & _GAINS.keys():
+        gains[names == name] = _GAINS[name](spreads[names == name])
+    return (features - centre) * gains, centre, gains, is_branch
 
 
 def _fitted(design: np.ndarray, targets: np.ndarray, choices: Sequence[np.ndarray], weights: np.ndarray) -> Fit:

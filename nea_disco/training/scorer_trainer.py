@@ -34,7 +34,7 @@ class ScorerTrainer:
     """Builds `scorer`, the whole Keras model, on the encoder. `trained` is the part of it that batches run through.
 
     A `tagger` is carried as it is, and gives inputs. So is a `relevance` model, which lowers what is off its prompt.
-    One that `resists` is trained against attacks.
+    One that `resists` is trained against attacks. Unless it `is_tuned`, no epoch follows the ridge start.
     """
 
     def __init__(
@@ -47,8 +47,9 @@ class ScorerTrainer:
         tagger: ModelFile | None = None,
         relevance: RelevanceModel | None = None,
         resists: bool = False,
+        is_tuned: bool = True,
     ) -> None:
-        self.relevance, self._resists = relevance, resists
+        self.relevance, self._resists, self._is_tuned = relevance, resists, is_tuned
         self.encoder, self.data, self.split, self.seed, self.tagger = encoder, data, split, seed, tagger
         self.scorer = self.trained = build_scorer(encoder.network, spec)
         profile = flags.profile_of(data.corpus, encoder.tokenizer, split.train)
@@ -75,10 +76,10 @@ class ScorerTrainer:
     def train(self, task: Task, schedule: Schedule, run: Run, initialize_head: bool = True) -> dict[str, float]:
         """Gives the figures of the epoch that is kept."""
         dev_targets = self._initialize_head() if initialize_head else None
-        best = fit(task, schedule, run)
+        best = fit(task if self._is_tuned else replace(task, most_epochs=0), schedule, run)
         was_solved = self._solve_head_again(was_tuned=bool(best["epoch"]))
         self._fit_corrections()
-        self._fit_rescaling(dev_targets, has_changed=bool(best["epoch"] or was_solved or self.spec.order_traits))
+        self._fit_rescaling(dev_targets, has_changed=bool(best["epoch"] or was_solved or self._resists))
         return best
 
     def _initialize_head(self) -> np.ndarray | None:
@@ -102,7 +103,8 @@ class ScorerTrainer:
     def _solve_head_again(self, was_tuned: bool) -> bool:
         """Tuning leaves every score a little high or low, and a few development essays cannot tell that from a gain."""
         head = self.spec.head
-        if is_needed := bool(head.rbf_units) or (was_tuned and not head.sigmoid and self.data.families is None):
+        is_linear = not head.sigmoid and self.data.families is None
+        if is_needed := bool(head.rbf_units or head.word_buckets) or (was_tuned and is_linear):
             self._solve_head(head)
         return is_needed
 

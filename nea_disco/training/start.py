@@ -31,6 +31,9 @@ from nea_disco.training.scorer_trainer import ScorerTrainer
 
 # What each frozen encoder, by its path, makes of the essays. It holds for any split of one corpus.
 EncoderCache = dict[PathLike, Arrays]
+# With fewer training essays, tuning seldom beats the ridge start, and their development essays cannot tell when it has.
+_FEWEST_TO_TUNE = 2000
+_FEWEST_FOR_A_BAG = 200
 
 
 def new_tokenizer(
@@ -100,23 +103,33 @@ def build_trainer(
 ) -> ScorerTrainer:
     saved = model_file.read_start(system.encoder) if system.encoder else None
     tagger, widths = _tagger(system, saved), feature_widths(saved) if saved and saved.tagging else {}
-    if system.encoder == ARGUMENT and not system.freeze_encoder:
-        # An encoder that is tuned runs beside the tagger's anyway, and this one also has an error-detection head.
-        saved = model_file.read_start(ENCODER)
+    if (start := system.encoder) == ARGUMENT and not system.freeze_encoder:
+        # Beside the tagger's own encoder, this one brings an error-detection head.
+        saved = model_file.read_start(start := ENCODER)
     spec = replace(_spec(system, data, split, saved), tagger_features=widths)
     relevance = model_file.shipped_relevance() if system.relevance else None
+    is_tuned = _is_worth_tuning(system, data, split)
     with building(seed), run.cluster.strategy.scope():
         encoder = restored_encoder(saved) if saved else _untrained(system, data, split, seed)
         encoder = replace(encoder, licence=joint_licence(saved, tagger, relevance))
-        encoder.network.trainable = not system.freeze_encoder
-        trainer = ScorerTrainer(encoder, spec, data, split, seed, tagger, relevance, can_resist(system.recipe, split))
+        encoder.network.trainable = is_tuned and not system.freeze_encoder
+        resists = can_resist(system.recipe, split)
+        trainer = ScorerTrainer(encoder, spec, data, split, seed, tagger, relevance, resists, is_tuned)
         for name in ERROR_DETECTION_LAYERS if spec.head.error_rates else ():
             trainer.scorer.get_layer(name).set_weights(saved and saved.heads[name])
             trainer.scorer.get_layer(name).trainable = encoder.network.trainable
         # The local coherence branch reads every token's state, which is too much to keep.
-        if system.freeze_encoder and not spec.head.local_coherence:
-            trainer.encode_once(cache.setdefault(system.encoder, {}) if system.encoder and cache is not None else {})
+        if not (encoder.network.trainable or spec.head.local_coherence):
+            trainer.encode_once(cache.setdefault(start, {}) if start and cache is not None else {})
     return trainer
+
+
+def _is_worth_tuning(system: System, data: ScoredEssays, split: Split) -> bool:
+    """Ridge regression solves the default head, but can neither train a branch nor learn from ranks."""
+    has_branch = system.pfe or system.prompt_encoder or system.recipe.head.local_coherence
+    if has_branch or system.recipe.has_given_epochs or not system.encoder or data.families is not None:
+        return True
+    return not system.freeze_encoder and len(split.train) >= _FEWEST_TO_TUNE
 
 
 def joint_licence(*models: ModelFile | RelevanceModel | None) -> str:
@@ -158,7 +171,9 @@ def _spec(system: System, data: ScoredEssays, split: Split, start: ModelFile | N
     can_detect_errors = start is not None and ERROR_DETECTION_LAYERS[0] in start.heads
     head = replace(system.recipe.head, error_rates=system.recipe.head.error_rates and can_detect_errors)
     if len(split.train) < 2 * head.rbf_units or data.families is not None:
-        head = replace(head, rbf_units=0, word_buckets=0)
+        head = replace(head, rbf_units=0)
+    if len(split.train) < _FEWEST_FOR_A_BAG or data.families is not None:
+        head = replace(head, word_buckets=0)
     rules = default_rules() if system.pfe_by_rules else None
     uses_prompts = data.prompts is not None and (system.pfe_by_rules or system.prompt_encoder)
     order_traits = adversarial_traits(system.recipe, split)
