@@ -9,7 +9,7 @@ SAMPLE := nea_disco/sample
 D ?= ../shared/data
 ESSAYS ?= $(D)/ellipse/train.csv.gz
 
-.PHONY: install demo test test-slow lint portability wheel rsmtool bench pretrained lstm
+.PHONY: install demo test test-slow lint portability wheel rsmtool bench gpu-check pretrained lstm
 
 install: .venv/installed
 
@@ -78,6 +78,11 @@ rsmtool: install .venv-rsmtool/installed
 # docs/results.md explains it. Give any CSV of real essays as ESSAYS, and other flags as FLAGS.
 bench: install .venv-bench/installed
 	$(BIN)/python -m benchmarks.speed $(ESSAYS) --torch-python .venv-bench/bin/python $(FLAGS)
+
+# Holds the GPU's outputs and gradients to the CPU's, and times an epoch on each.
+gpu-check: install
+	$(BIN)/python -m pip install --editable '.[gpu]'
+	$(BIN)/python -m benchmarks.gpu_check $(or $(wildcard $(ESSAYS)),$(SAMPLE)/train.csv)
 
 .venv-bench/installed: PACKAGES = numpy torch==2.13.0
 .venv-transformer/installed: PACKAGES = sentence-transformers torch==2.13.0

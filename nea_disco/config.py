@@ -58,7 +58,8 @@ def check_choice(name: str, value: object, choices: Collection[str]) -> str:
 class Schedule:
     """How one stage of training runs. With `one_cycle` the rate rises to `learning_rate`, then falls to nearly 0.
 
-    `precision` is that of the LSTMs' products in a training step. Validation is always float32.
+    `precision` is that of the LSTMs' products in a training step. Validation is always float32. `epsilon` is
+    the optimizer's, if it is not Keras's.
     """
 
     epochs: int
@@ -70,6 +71,8 @@ class Schedule:
     dropout: float = 0.1
     precision: str = PRECISIONS[0]
     optimizer: str = "adam"
+    epsilon: float | None = None
+    no_recurrent_dropout: bool = False
 
 
 @dataclass(frozen=True)

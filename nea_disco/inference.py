@@ -65,7 +65,7 @@ def _keras_engine(model: ModelFile, precision: str, device: str) -> Engine | Non
     from nea_disco.models.inference import keras_engine, restored
 
     if device == "gpu" and not has_gpu():
-        raise ConfigError(f"{argument('device')}: TensorFlow finds no GPU. Install tensorflow[and-cuda], or use cpu.")
+        raise ConfigError(f"{argument('device')}: TensorFlow finds no GPU. Install the gpu extra, or use cpu.")
     with building():
         return keras_engine(restored(model, _new_encoder(model)), precision)
 

@@ -6,6 +6,7 @@ import pytest
 from conftest import TRAIN, column, run
 
 from nea_disco.backend import keras, tf
+from nea_disco.compat.nea.config import NeaConfig
 from nea_disco.config import Schedule
 from nea_disco.data.batching import Batches
 from nea_disco.errors import NeaDiscoError
@@ -32,8 +33,9 @@ def task(model, validate, y=Y, may_keep_start=False):
 @pytest.mark.parametrize(
     ("name", "constants"),
     [
-        ("adam", {}),
-        ("adamax", {}),
+        ("ours", {}),
+        ("adam", {"epsilon": 1e-8}),
+        ("adamax", {"epsilon": 1e-8}),
         ("sgd", {}),
         ("rmsprop", {"epsilon": 1e-12}),
         ("adagrad", {"epsilon": 1e-12, "initial_accumulator_value": 0}),
@@ -43,16 +45,25 @@ def task(model, validate, y=Y, may_keep_start=False):
 def test_the_loop_matches_model_fit(tmp_path, name, constants):
     ours, stock = linear(), linear()
     losses = iter([3, 2, 1])
-    fit(
-        task(ours, lambda _: {"dev_loss": next(losses)}),
-        Schedule(3, 0.1, one_cycle=False, clip_norm=2, optimizer=name),
-        Run(tmp_path),
-    )
+    schedule = Schedule(3, 0.1) if name == "ours" else NeaConfig(algorithm=name).schedule
+    schedule = replace(schedule, epochs=3, learning_rate=0.1, one_cycle=False, clip_norm=2)
+    fit(task(ours, lambda _: {"dev_loss": next(losses)}), schedule, Run(tmp_path))
     config = {"learning_rate": 0.1, "global_clipnorm": 2.0, **constants}
-    stock.compile(keras.optimizers.get({"class_name": name, "config": config}), "mse")
+    stock.compile(keras.optimizers.get({"class_name": schedule.optimizer, "config": config}), "mse")
     stock.fit(X, Y, batch_size=4, epochs=3, shuffle=False, verbose=0)
     # The two round 1 - 0.999 to float32 at different points.
     np.testing.assert_allclose(ours.get_weights()[0], stock.get_weights()[0], atol=2e-5)
+
+
+@pytest.mark.parametrize(
+    ("schedule", "epsilon"), [(NeaConfig(algorithm="adam").schedule, 1e-8), (Schedule(1, 1), 1e-7)]
+)
+def test_adams_epsilon_shows_in_a_step_on_a_tiny_gradient(tmp_path, schedule, epsilon):
+    model, gradient = linear(), 1e-6
+    tiny = replace(task(model, lambda _: {}), loss=lambda _: gradient * tf.reduce_sum(model.weights[1]))
+    once = replace(tiny, batches=lambda _: Batches([np.arange(8)], {"x": X}, dict))
+    fit(once, replace(schedule, epochs=1, learning_rate=1, one_cycle=False), Run(tmp_path))
+    assert -model.get_weights()[1] == pytest.approx(gradient / (gradient + epsilon / 0.001**0.5), rel=1e-3)
 
 
 @pytest.mark.parametrize(

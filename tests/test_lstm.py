@@ -98,6 +98,13 @@ def test_outputs_and_gradients_match_stock_keras(directions, mean, dropout, as_o
     compare(directions, mean, LSTMOptions(dropout), tolerance=2e-5)
 
 
+def test_a_batch_too_long_for_cudnn_never_reaches_the_stock_layer_and_matches_it(monkeypatch):
+    monkeypatch.setattr(recurrent, "has_gpu", lambda: True)
+    monkeypatch.setattr(recurrent, "_CUDNN_STEPS", max(LENGTHS) - 1)
+    monkeypatch.setattr(recurrent.Recurrent, "read", lambda *given: np.nan * given[1](given[2]))
+    compare(2, True, LSTMOptions(), tolerance=2e-5)
+
+
 @pytest.mark.parametrize("mean", [True, False])
 def test_sequence_packing_and_dropout_on_the_state_match_stock_keras(mean):
     compare(2, mean, LSTMOptions(0.5), tolerance=2e-5, state_dropout=0.3)

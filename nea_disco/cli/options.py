@@ -73,6 +73,10 @@ def add_precision(add: Flags) -> None:
     add("--precision", meaning, choices=PRECISIONS, default=PRECISIONS[0])
 
 
+def add_no_recurrent_dropout(add: Flags, whose: str) -> None:
+    add("--no-recurrent-dropout", f"drop nothing of the state of {whose}, so that an LSTM can use cuDNN on a GPU")
+
+
 def add_seed(add: Flags) -> None:
     add("--seed N", "the seed of all random choices", type=whole(0, 2**32), default=DEFAULT_SEED)
 
@@ -99,6 +103,8 @@ def add_training_arguments(add: Flags, presets: Mapping[str, Any] = SCORER_PRESE
     add = add.group("training")
     add("--out DIR", OUT_HELP, required=True)
     add_recipe_arguments(add, presets)
+    if "mesgar" in presets:
+        add_no_recurrent_dropout(add, "--preset mesgar")
     add_run_arguments(add)
 
 
@@ -111,7 +117,8 @@ def add_run_arguments(add: Flags) -> None:
 
 def schedule_flags(args: argparse.Namespace) -> dict[str, Any]:
     flags = ("epochs", "batch_size", "dropout", "clip_norm", "precision")
-    return {name: getattr(args, name) for name in flags if getattr(args, name) is not None}
+    given = {name: getattr(args, name) for name in flags if getattr(args, name) is not None}
+    return given | {"no_recurrent_dropout": "no_recurrent_dropout" in args and args.no_recurrent_dropout}
 
 
 def add_engine_arguments(add: Flags) -> None:

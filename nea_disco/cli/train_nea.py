@@ -8,7 +8,7 @@ from dataclasses import fields
 from logging.handlers import MemoryHandler
 from typing import TYPE_CHECKING, Any
 
-from nea_disco.cli.options import Flags, number, whole
+from nea_disco.cli.options import Flags, add_no_recurrent_dropout, number, whole
 from nea_disco.cli.reading import LEAVE_OUT_HELP
 from nea_disco.compat.nea.config import NEA_RATES, NeaConfig
 from nea_disco.config import NeaNetwork
@@ -51,6 +51,7 @@ def add_arguments(add: Flags) -> None:
     setting("--maxlen N", "leave out training essays of more tokens; 0 for no limit", type=whole(0, 10**9))
     seed = number(int, -(2**32), 2**32, "a whole number of 32 bits")
     setting("--seed N", "the seed of all random choices", type=seed)
+    add_no_recurrent_dropout(add, "the recurrent layer")
     add("--resume", "go on from the last checkpoint in --out-dir")
     add("--overwrite", "replace the run in --out-dir even if it is another command's")
     add("--skip-bad-rows", LEAVE_OUT_HELP)

@@ -1,6 +1,6 @@
 """Recurrent layers that read each row only as far as its ids go. Their weights are those of stock Keras layers."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from functools import partial
 from typing import Any
@@ -12,6 +12,7 @@ from nea_disco.models.cpu_lstm import DistinctInputs, Reading, cpu_lstm_states, 
 from nea_disco.models.layers import Shape, lengths_of_rows
 
 _NEA_LONGEST_MEMORY = 500
+_CUDNN_STEPS = 65_535
 
 
 @dataclass(frozen=True)
@@ -21,6 +22,7 @@ class LSTMOptions:
     dropout: float = 0.0
     training_precision: str = PRECISIONS[0]
     precision: str = PRECISIONS[0]
+    no_recurrent_dropout: bool = False
 
 
 class Recurrent(keras.layers.Layer):
@@ -51,9 +53,12 @@ class Recurrent(keras.layers.Layer):
         for number, direction in enumerate(self.directions):
             turned = partial(tf.reverse_sequence, seq_lengths=lengths, seq_axis=1) if number else tf.identity
             inputs = tf.ensure_shape(embedded * masks[number][:, None], embedded.shape) if masks else embedded
-            # cuDNN keeps what its backward pass needs only when told that it is training.
-            states.append(tf.transpose(turned(direction(turned(inputs), training=training)) * real, [1, 0, 2]))
+            states.append(tf.transpose(turned(self.read(direction, turned(inputs), training)) * real, [1, 0, 2]))
         return states
+
+    def read(self, direction: keras.layers.RNN, inputs: tf.Tensor, training: bool) -> tf.Tensor:
+        # cuDNN keeps what its backward pass needs only when told that it is training.
+        return direction(inputs, training=training)
 
     def masks(self, seeds: tf.Tensor, stream: Stream, width: int, rate: float) -> list[tf.Tensor]:
         return dropout_masks(seeds, stream, len(self.directions), width, rate) if rate else []
@@ -67,7 +72,20 @@ class LSTM(Recurrent):
     ) -> None:
         stock = partial(keras.layers.LSTM, units, return_sequences=True, recurrent_dropout=recurrent_dropout)
         super().__init__([stock() for _ in range(directions)], stream, **kwargs)
-        self.recurrent_dropout = recurrent_dropout
+
+    @property
+    def recurrent_dropout(self) -> float:
+        return float(self.directions[0].cell.recurrent_dropout)
+
+    def read(self, direction: keras.layers.RNN, inputs: tf.Tensor, training: bool) -> tf.Tensor:
+        """A batch that is too long for cuDNN goes through the cell, a step at a time."""
+        stock, cell = partial(super().read, direction, inputs, training), direction.cell
+
+        def by_steps() -> tf.Tensor:
+            zeros, steps = tf.zeros((tf.shape(inputs)[0], self.units)), tf.transpose(inputs, [1, 0, 2])
+            return tf.transpose(tf.scan(lambda states, step: cell(step, states)[1], steps, [zeros] * 2)[0], [1, 0, 2])
+
+        return stock() if self.recurrent_dropout else tf.cond(tf.shape(inputs)[1] > _CUDNN_STEPS, by_steps, stock)
 
     def states(self, embedded: tf.Tensor, ids: tf.Tensor, seeds: tf.Tensor, training: bool) -> list[tf.Tensor]:
         if has_gpu():
@@ -92,13 +110,25 @@ class BiLSTM(LSTM):
         super().__init__(units, stream, directions=2, **kwargs)
 
 
-def set_lstm_options(model: keras.Model, options: LSTMOptions) -> None:
-    """For every recurrent layer in the model. They take effect when it is next traced."""
+def recurrent_layers(model: keras.Model) -> Iterator[Recurrent]:
     for layer in model.layers:
         if isinstance(layer, Recurrent):
-            layer.options = options
+            yield layer
         elif isinstance(layer, keras.Model):
-            set_lstm_options(layer, options)
+            yield from recurrent_layers(layer)
+
+
+def set_lstm_options(model: keras.Model, options: LSTMOptions) -> None:
+    """For every recurrent layer in the model. They take effect when it is next traced."""
+    for layer in recurrent_layers(model):
+        layer.options = options
+        for direction in layer.directions if options.no_recurrent_dropout else ():
+            direction.cell.recurrent_dropout = 0.0
+
+
+def rules_out_cudnn(model: keras.Model) -> bool:
+    """Whether recurrent dropout keeps an LSTM from using it."""
+    return has_gpu() and any(isinstance(layer, LSTM) and layer.recurrent_dropout for layer in recurrent_layers(model))
 
 
 def chrono_initialize(lstm: keras.layers.LSTM, units: int, longest: int) -> None:

@@ -4,7 +4,10 @@ import json
 import os
 import re
 import signal
+import subprocess
+import sys
 from collections.abc import Callable
+from contextlib import suppress
 from functools import cache, partial
 from itertools import count
 from typing import TypeVar
@@ -69,10 +72,25 @@ def cluster() -> Cluster:
     if workers > 1:
         return _joined(workers, rank)
     devices = tf.config.list_logical_devices("GPU") or tf.config.list_logical_devices("CPU")
-    if len(devices) == 1:
-        return Cluster(tf.distribute.get_strategy())
-    log.info(f"Training on {len(devices)} devices.")
-    return _mirrored(tuple(devices))
+    return Cluster(tf.distribute.get_strategy()) if len(devices) == 1 else _mirrored(tuple(devices))
+
+
+def note_devices() -> None:
+    """Say what this process trains on, and warn of a card that it has not been told to leave alone."""
+    gpus, count = tf.config.get_visible_devices("GPU"), len(tf.config.list_logical_devices("CPU"))
+    names = [tf.config.experimental.get_device_details(gpu).get("device_name", gpu.name) for gpu in gpus]
+    log.info(f"Training on {', '.join(names) or (f'{count} devices' if count > 1 else 'the CPU')}.")
+    is_hidden = os.environ.get("CUDA_VISIBLE_DEVICES") in ("", "-1") or tf.config.list_physical_devices("GPU")
+    if not is_hidden and _has_nvidia_card():
+        extra = 'Install the gpu extra, by pip install ".[gpu]" in the clone'
+        advice = "On Windows it can use one only under WSL2" if sys.platform == "win32" else extra
+        log.warning(f"this machine has an NVIDIA card, but TensorFlow cannot use it. {advice}.")
+
+
+def _has_nvidia_card() -> bool:
+    with suppress(OSError, subprocess.SubprocessError):
+        return subprocess.run(["nvidia-smi", "-L"], capture_output=True, timeout=10).stdout.startswith(b"GPU")
+    return False
 
 
 @cache

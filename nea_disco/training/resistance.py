@@ -120,7 +120,9 @@ def fit_resistance(model: keras.Model, saved: ModelFile, data: ScoredEssays, tra
     if spec.order_traits:
         traits, names = [spec.scales.traits.index(name) for name in spec.order_traits], spec.adversarial_features
         chosen = [(copies[name], aim) for name, aim in aims.items() if name in copies]
-        attacks = [AttackSet(one.rows, one.joined(names), drops(one, padding)[:, traits], *aim[1:]) for one, aim in chosen]
+        attacks = [
+            AttackSet(one.rows, one.joined(names), drops(one, padding)[:, traits], *aim[1:]) for one, aim in chosen
+        ]
         budget = _ARGUMENT_BUDGET if is_argument else BUDGET
         (*hidden, kernel, bias), kept = adversarial_weights(*np.split(real.joined(names), [seen]), attacks, budget)
         spread = np.eye(len(deviations))[traits]

@@ -20,7 +20,7 @@ from nea_disco.pretrained import UPGRADED
 from nea_disco.progress import log
 from nea_disco.report import page, runs
 from nea_disco.training.checkpoints import Checkpoint
-from nea_disco.training.cluster import cluster, first_line
+from nea_disco.training.cluster import cluster, first_line, note_devices
 
 LAST_GOOD = "last-good.h5"
 _MODELS = ("encoder.h5", "encoder-stage1.h5", "scorer.h5", "tagger.h5")
@@ -120,6 +120,7 @@ class Run:
             self.on_begin(is_new)
 
         self.write(on_chief)
+        note_devices()
 
     def _lock(self) -> None:
         """The system lets go of the lock however the process ends. A file system without locks is taken on trust."""

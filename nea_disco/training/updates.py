@@ -12,13 +12,6 @@ from nea_disco.data.batching import Batch, Batches
 Part = tuple[Batch, tf.Tensor]
 Loss = Callable[[Batch], tf.Tensor]
 
-# Where NEA's constants are not Keras's. Its epsilon of 1e-6 stands beside the root, and these two have theirs under it.
-_CONSTANTS: dict[str, dict[str, float]] = {
-    "rmsprop": {"epsilon": 1e-12},
-    "adagrad": {"epsilon": 1e-12, "initial_accumulator_value": 0},
-    "adadelta": {"epsilon": 1e-6},
-}
-
 
 class Updater:
     """A Keras optimizer on the gradient of a whole batch, clipped by its norm.
@@ -29,8 +22,11 @@ class Updater:
     def __init__(self, model: keras.Model, loss: Loss, schedule: Schedule, strategy: tf.distribute.Strategy) -> None:
         self._loss, self._clip_norm, self._strategy = loss, schedule.clip_norm, strategy
         self._weights, name = model.trainable_variables, schedule.optimizer
+        constants = {"epsilon": schedule.epsilon} if schedule.epsilon else {}
+        # As in NEA.
+        constants |= {"initial_accumulator_value": 0} if name == "adagrad" else {}
         with building(), strategy.scope():
-            self._optimizer = keras.optimizers.get({"class_name": name, "config": _CONSTANTS.get(name, {})})
+            self._optimizer = keras.optimizers.get({"class_name": name, "config": constants})
             counters = len(self._optimizer.variables)
             self._optimizer.build(self._weights)
         self._variables = [*model.variables, *self._optimizer.variables[counters:]]

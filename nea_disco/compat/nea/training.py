@@ -20,7 +20,7 @@ from nea_disco.evaluation.findings import Figures
 from nea_disco.evaluation.measures import nea_measures
 from nea_disco.io import corpora, model_file
 from nea_disco.io.files import write_bytes, write_json
-from nea_disco.io.metadata import ScorerSpec, stored_name, stored_names, to_json
+from nea_disco.io.metadata import ScorerSpec, stored_name, stored_names, to_json, without_unset
 from nea_disco.io.problems import Problems
 from nea_disco.io.ratings import Trait
 from nea_disco.io.rubric import Rubric, groups_of
@@ -52,7 +52,8 @@ class NeaJob:
 
 def train_nea(job: NeaJob, config: NeaConfig, run: Run) -> Figures:
     """Gives the test figures of the epoch with the best development QWK, on the chief of a run that had work to do."""
-    record = job_record("train-nea", job, "train", "tune", "test", "emb", "vocab_path") | {"recipe": asdict(config)}
+    record = job_record("train-nea", job, "train", "tune", "test", "emb", "vocab_path")
+    record["recipe"] = asdict(config, dict_factory=without_unset)
     if run.is_done(record):
         return {}
     problems = Problems(job.skip_bad_rows)
