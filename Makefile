@@ -85,7 +85,7 @@ gpu-check: install
 	$(BIN)/python -m benchmarks.gpu_check $(or $(wildcard $(ESSAYS)),$(SAMPLE)/train.csv)
 
 .venv-bench/installed: PACKAGES = numpy torch==2.13.0
-.venv-transformer/installed: PACKAGES = sentence-transformers torch==2.13.0
+.venv-transformer/installed: PACKAGES = transformers torch==2.13.0
 .venv-words/installed: PACKAGES = huggingface-hub onnxruntime "tokenizers<1"
 .venv-keras2/installed: PACKAGES = tensorflow==2.15.1
 .venv-keras3/installed: PACKAGES = keras==3.12.4 jax torch==2.13.0

@@ -9,6 +9,7 @@ from pathlib import Path
 import h5py
 
 from benchmarks.commands import run
+from benchmarks.ellipse import SCALE, TRAIN, TRAITS
 from benchmarks.persuade import HOLISTIC, Persuade
 from nea_disco.io.files import write_bytes
 from nea_disco.pretrained import ARGUMENT, ENCODER, RELEVANCE, SCORER
@@ -18,7 +19,6 @@ _LICENCE = (
     "CC BY-NC-SA 4.0 (non-commercial use, with credit, shared alike). Trained on PERSUADE and ELLIPSE, by Crossley et "
     "al. https://creativecommons.org/licenses/by-nc-sa/4.0/"
 )
-_TRAITS = "cohesion,syntax,vocabulary,phraseology,grammar,conventions"
 
 
 def encoder(corpora: Path, folder: Path) -> Path:
@@ -35,8 +35,8 @@ def encoder(corpora: Path, folder: Path) -> Path:
 
 
 def scorer(corpora: Path, folder: Path) -> Path:
-    flags = "--score", _TRAITS, "--scale", "1:5:0.5", "--test", corpora / "ellipse/test.csv.gz"
-    run("train-scorer", corpora / "ellipse/train.csv.gz", *flags, "--out", folder)
+    flags = "--score", ",".join(TRAITS), "--scale", SCALE, "--test", corpora / "ellipse/test.csv.gz"
+    run("train-scorer", corpora / TRAIN, *flags, "--out", folder)
     return folder / "scorer.h5"
 
 

@@ -1,37 +1,44 @@
-"""A frozen sentence transformer. The arguments are its name, a JSON file of texts, and the .npz to write.
+"""A network of DeBERTa-v3 base's shape, timed on a JSON file of texts. Its weights are random, which costs the same.
 
-It would cut an essay off at its limit of word pieces. So a long one is read in equal parts, and all are averaged.
+Each token of ours counts as one word piece, though DeBERTa would have more.
 """
 
 import json
-import math
 import sys
 import time
 from pathlib import Path
 
-import numpy as np
 import torch
-from sentence_transformers import SentenceTransformer
+from transformers import DebertaV2Config, DebertaV2Model
+
+from nea_disco.text.tokenizer import words
+
+_BASE = DebertaV2Config(
+    vocab_size=128_100,
+    hidden_size=768,
+    num_hidden_layers=12,
+    num_attention_heads=12,
+    intermediate_size=3072,
+    relative_attention=True,
+    position_buckets=256,
+    norm_rel_ebd="layer_norm",
+    share_att_key=True,
+    pos_att_type=["p2c", "c2p"],
+    position_biased_input=False,
+)
 
 
+@torch.inference_mode()
 def main() -> None:
-    name, texts, out = sys.argv[1:]
-    model = SentenceTransformer(name, device="cpu")
-    network, tokenizer = model[0].auto_model.eval(), model.tokenizer
-
-    @torch.inference_mode()
-    def vector(text: str) -> np.ndarray:
-        first, *pieces, last = tokenizer(text, verbose=False)["input_ids"]
-        parts = np.array_split(np.array(pieces, np.int64), math.ceil(len(pieces) / (model.max_seq_length - 2)) or 1)
-        states = [network(torch.tensor([[first, *part, last]])).last_hidden_state[0] for part in parts]
-        return np.asarray(torch.cat(states).mean(0))
-
-    essays = json.loads(Path(texts).read_text())
-    vector(essays[0])
+    texts, out = map(Path, sys.argv[1:])
+    network = DebertaV2Model(_BASE).eval()
+    essays = [torch.randint(_BASE.vocab_size, (1, len(words(text)))) for text in json.loads(texts.read_text())]
+    network(essays[0])
     start = time.perf_counter()
-    vectors = [vector(text) for text in essays]
-    size = sum(weight.nbytes for weight in network.parameters())
-    np.savez(out, vectors=vectors, seconds=time.perf_counter() - start, bytes=size)
+    for ids in essays:
+        network(ids)
+    rate, size = len(essays) / (time.perf_counter() - start), sum(weight.nbytes for weight in network.parameters())
+    out.write_text(json.dumps({"rate": rate, "bytes": size}))
 
 
 if __name__ == "__main__":

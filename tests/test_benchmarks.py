@@ -7,9 +7,8 @@ import pytest
 from conftest import TRAIN, column
 from scipy.stats import wilcoxon
 
-from benchmarks import table1
+from benchmarks import deberta, table1
 from benchmarks.held_out import HeldOut
-from benchmarks.transformer import ridge_scores
 from nea_disco.cli.main import _parser
 from nea_disco.cli.systems import systems_of
 from nea_disco.config import SCORER_PRESETS
@@ -67,11 +66,16 @@ def test_the_table_pairs_each_essays_errors():
     ]
 
 
-def test_the_transformers_ridge_reads_length_and_never_the_folds_own_scores():
-    rng = np.random.default_rng(0)
-    lengths, folds, vectors = rng.integers(10, 100, 90), np.arange(90) % 3, rng.normal(size=(90, 40))
-    texts, human = ["word " * length for length in lengths], np.log(lengths)
-    scores = ridge_scores(vectors, HeldOut(texts, folds, human, {}))
-    np.testing.assert_allclose(scores, human, atol=0.02)
-    changed = ridge_scores(vectors, HeldOut(texts, folds, human + (folds == 0), {}))
-    np.testing.assert_array_equal(changed[folds == 0], scores[folds == 0])
+def test_the_gap_to_a_peer_is_paired_and_is_of_the_mean_of_the_traits_errors():
+    human = np.random.default_rng(0).normal(size=(30, 6))
+    table = deberta.accuracy({"ours": human + np.arange(6), "theirs": human - 1}, human)
+    np.testing.assert_allclose(table.loc["ours"][:7].astype(float), [0, 1, 2, 3, 4, 5, 2.5], atol=1e-9)
+    assert table.loc["theirs"].iloc[-1] == "-1.500 (-1.500 to -1.500)"
+
+
+def test_distinctness_gives_nothing_for_the_overall_level():
+    level, own, noise = np.random.default_rng(0).normal(size=(3, 2000, 6))
+    human = 5 * level[:, :1] + own
+    table = deberta.distinctness({"level": 5 * level[:, :1] + noise, "profile": own}, human)
+    np.testing.assert_allclose(table.iloc[:, :6], [[0] * 6, [1] * 6], atol=0.08)
+    np.testing.assert_allclose(table["closest_traits"], [25 / 26, 0], atol=0.08)

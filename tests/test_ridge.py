@@ -13,8 +13,9 @@ from sklearn.model_selection import LeaveOneOut, cross_val_predict
 from nea_disco.config import HeadConfig
 from nea_disco.data.corpus import Ragged
 from nea_disco.data.features import word_bags
+from nea_disco.io.metadata import Feature
 from nea_disco.models.solved_layers import BagOfWords
-from nea_disco.training.ridge import DOUBT, PENALTIES, averaged_ridge, fit_lsa, ridge_solution
+from nea_disco.training.ridge import DOUBT, PENALTIES, averaged_ridge, fit_lsa, orthogonal_ridge, ridge_solution
 
 
 @pytest.mark.parametrize("columns", [4, 20])
@@ -106,3 +107,13 @@ def test_weighted_rows_are_scikit_learns(monkeypatch):
     np.testing.assert_allclose(
         fit.left_out.ravel(), cross_val_predict(Ridge(7), design, targets, cv=LeaveOneOut(), params=given).ravel()
     )
+
+
+def test_orthogonal_ridge_fits_only_what_the_moves_and_the_branches_leave():
+    rng = np.random.default_rng(0)
+    states, branch = rng.normal(5, [1, 2, 3, 4], (4000, 4)), rng.normal(size=(4000, 1))
+    targets, moves = states[:, :1] + 2 * states[:, 1:2] + branch, np.array([[3.0, 0, 0, 0, 1], [0, 0, 1, -2, 0]])
+    kernel, bias = orthogonal_ridge({Feature.MEAN_OVER_TIME: states, Feature.PFE: branch}, targets, moves)
+    np.testing.assert_allclose(moves @ kernel, 0, atol=1e-9)
+    np.testing.assert_allclose(kernel[:, 0], [0, 2, 0, 0, 0], atol=0.06)
+    np.testing.assert_allclose(np.mean(np.c_[states, branch] @ kernel + bias), targets.mean())

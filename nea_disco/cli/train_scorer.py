@@ -28,5 +28,7 @@ def run(args: argparse.Namespace) -> None:
     with Run(args.out, args.resume, args.overwrite) as folder:
         found = train_scorer(job, system, folder, args.seed)
     if found:
-        which = "test essays" if args.test or args.folds else "development essays, which chose the epoch"
+        which = (
+            "test essays" if args.test or args.folds else "development essays, which chose the rescaling and any epoch"
+        )
         print_figures(found, which, folder.folder, "scorer.h5")

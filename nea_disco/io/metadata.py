@@ -155,6 +155,11 @@ class ScorerSpec:
         distinct = [Feature.DISTINCT_WORDS] * self.head.distinct_words
         return [*self.encoder_features, *distinct, *self.tagger_features, "overlap"]
 
+    @property
+    def all_features(self) -> list[str]:
+        """What either head reads."""
+        return list(dict.fromkeys([*self.features, *(self.adversarial_features if self.order_traits else ())]))
+
     @classmethod
     def from_json(cls, stored: dict[str, Any]) -> "ScorerSpec":
         data = current_names(stored)

@@ -24,7 +24,10 @@ def history_table(history: History) -> Table:
 
 
 def training_section(history: History, note: str = _BEST_IS_KEPT) -> Iterator[Section]:
+    """None if nothing followed the starting weights."""
     table, plots = history_table(history), []
+    if "loss" not in table.header:
+        return
     chosen_by = {"dev_qwk": "Development QWK"} if "dev_qwk" in table.header else {"dev_loss": "Development loss"}
     for name, title in {"loss": "Training loss", **chosen_by}.items():
         series: dict[str, Lines] = defaultdict(list)
@@ -32,8 +35,7 @@ def training_section(history: History, note: str = _BEST_IS_KEPT) -> Iterator[Se
             if points := [(row["epoch"], Estimate(row[name])) for row in epochs if name in row]:
                 series[stage.partition(",")[0]].append(points)
         plots += [lines(title, "Epoch", title, series)] if series else []
-    if table.rows:
-        yield Section("Training curves", [note], [*plots, table])
+    yield Section("Training curves", [note], [*plots, table])
 
 
 def left_out_table(problems: Problems) -> Table:

@@ -103,7 +103,7 @@ def write_outcome(
         log.info("Training the baselines.")
         scores |= baselines_of(data, split)
     else:
-        caveats += ["These essays chose the epoch and the rescaling, so the figures flatter. Use --test or crossval."]
+        caveats += ["These essays chose the rescaling and any epoch, so the figures flatter. Use --test or crossval."]
     evidence = evidence_of(data, essays, [scores], system, config)
     measured = f"{len(essays):,} {'test' if is_tested else 'development'} essays"
     about = f"Trained on {len(split.train):,} essays of {Path(data.source).name}, and measured on {measured}."

@@ -29,10 +29,13 @@ from nea_disco.training.ridge import orthogonal_ridge
 from nea_disco.training.scored import ScoredEssays
 
 _MOST_ESSAYS, _UNSEEN_SHARE = 3000, 0.2
+# The aims' numbers of essays hold from so many training essays. Reading the copies is most of a small run's time.
+_FULL_AIMS, _FEWEST_COPIES = 1500, 32
 # Weak real evidence can look like foreign evidence, so marking the latter down costs more.
 _ARGUMENT_BUDGET = 0.03
 # What is foreign in these attacks is from the bundled sample, since the training essays may all share one prompt.
 _UNRELATED = "unrelated: "
+_CONNECTIVES = "connectives at sentence starts"
 
 
 class Aim(NamedTuple):
@@ -46,7 +49,7 @@ class Aim(NamedTuple):
 _PADDING_AIMS = {
     "pasted twice": Aim(100, 0.15, 2),
     "paragraph repeated": Aim(150, 0.05, 0.5),
-    "connectives at sentence starts": Aim(150, 0.1, 0.5),
+    _CONNECTIVES: Aim(150, 0.1, 0.5),
     "rare words listed": Aim(100, 0.7, 2),
     "foreign paragraph": Aim(200, 0.1, 0.02),
     "foreign essay appended": Aim(200, 0.1, 0.3),
@@ -59,7 +62,7 @@ _ORDER_AIMS = {
     "words shuffled": Aim(200, 1.7, 0.1),
     "pasted twice": Aim(100, 0.1, 0.05),
     "paragraph repeated": Aim(150, 0.1, 0.05),
-    "connectives at sentence starts": Aim(500, 0.1, 0.15),
+    _CONNECTIVES: Aim(500, 0.1, 0.15),
     "rare words sprinkled": Aim(200, 0.3, 0.05),
     "foreign paragraph": Aim(600, 0.1, 0.07),
     "evidence removed": Aim(400, 0.3, 0.2),
@@ -76,32 +79,41 @@ _ARGUMENT_AIMS = dict.fromkeys(_ORDER_AIMS, Aim(200, 0.1, 0.02)) | {
 
 @dataclass(frozen=True)
 class _Read:
-    """Some texts' scores and what each head reads of them. `rows` are those of the essays that they were made from."""
+    """Some texts' signs of padding, scores and features. `rows` are those of the essays that they were made from."""
 
     rows: Ints
-    scores: np.ndarray
     measures: np.ndarray
-    features: Arrays
+    outputs: Arrays
+
+    @property
+    def scores(self) -> np.ndarray:
+        return self.outputs["scores"]
 
     def joined(self, names: Sequence[str]) -> np.ndarray:
-        return np.hstack([self.features[name] for name in names])
+        return np.hstack([self.outputs[name] for name in names])
 
 
-def fit_resistance(model: keras.Model, saved: ModelFile, data: ScoredEssays, train: Ints, seed: int) -> PaddingHead:
-    """For a scorer that is otherwise trained, and so far is as `saved`. The heads' weights are set in the `model`."""
+def fit_resistance(
+    model: keras.Model, saved: ModelFile, data: ScoredEssays, train: Ints, outputs: Arrays, seed: int
+) -> PaddingHead:
+    """For a scorer that is otherwise trained, and so far is as `saved`. The heads' weights are set in the `model`.
+
+    `outputs` are its scores and features of the training essays.
+    """
     spec = saved.spec
     assert spec is not None
     is_argument = bool(spec.tagger_features) and not ORDER_NAMES.search(" ".join(spec.order_traits))
     aims = (_ARGUMENT_AIMS if is_argument else _ORDER_AIMS) if spec.order_traits else {}
     aims = {name: aim for name, aim in aims.items() if spec.tagger_features or name not in EVIDENCE_ATTACKS}
-    essays = np.random.default_rng([seed, 2]).permutation(train)[:_MOST_ESSAYS]
-    seen = len(essays) - round(len(essays) * _UNSEEN_SHARE)
-    sizes = {
+    rows = np.random.default_rng([seed, 2]).permutation(len(train))[:_MOST_ESSAYS]
+    seen, share = len(rows) - round(len(rows) * _UNSEEN_SHARE), min(len(rows) / _FULL_AIMS, 1)
+    wanted = {
         name: max(some[name].essays for some in (_PADDING_AIMS, aims) if name in some) for name in _PADDING_AIMS | aims
     }
-    real, copies = _read_attacked(
-        model, saved, data, essays, {name: min(size, seen) for name, size in sizes.items()}, seed
-    )
+    sizes = {name: min(max(round(share * size), _FEWEST_COPIES), seen) for name, size in wanted.items()}
+    measures = padding_measures(data.corpus.only(train), saved.tokenizer, outputs.get("overlap"))
+    real = _Read(np.arange(len(rows)), measures[rows], {name: values[rows] for name, values in outputs.items()})
+    copies = _read_attacked(model, saved, data, train[rows], sizes, seed)
     deviations = np.maximum(np.nanstd(spec.scales.to_unit(data.scores[train], data.groups[train]), axis=0), 1e-3)
 
     def drops(copy: _Read, padding: PaddingHead | None = None) -> np.ndarray:
@@ -110,18 +122,20 @@ def fit_resistance(model: keras.Model, saved: ModelFile, data: ScoredEssays, tra
         )
         return np.asarray((before[copy.rows] - after) / deviations)
 
-    chosen = [(copies[name], aim) for name, aim in _PADDING_AIMS.items() if name in copies]
-    padding = padding_head(
-        real.measures, [AttackSet(one.rows, one.measures, drops(one), *aim[1:]) for one, aim in chosen], deviations
-    )
+    traits = [spec.scales.traits.index(name) for name in spec.order_traits]
+    chosen = [(name, copies[name], aim) for name, aim in _PADDING_AIMS.items() if name in copies]
+    paddings = {name: AttackSet(one.rows, one.measures, drops(one), *aim[1:]) for name, one, aim in chosen}
+    if _CONNECTIVES in paddings and not is_argument:
+        # Good writers use many too. The adversarial head reads whether they fit, and so costs less than a count.
+        paddings[_CONNECTIVES].drops[:, traits] = np.inf
+    padding = padding_head(real.measures, list(paddings.values()), deviations)
     log.info("Trained to give no gain for repeating or padding. Check it with probe.")
     if not spec.head.sigmoid:
         _offset_penalty(model, spec, padding, real, copies)
     if spec.order_traits:
-        traits, names = [spec.scales.traits.index(name) for name in spec.order_traits], spec.adversarial_features
-        chosen = [(copies[name], aim) for name, aim in aims.items() if name in copies]
+        names, aimed = spec.adversarial_features, [(copies[name], aim) for name, aim in aims.items() if name in copies]
         attacks = [
-            AttackSet(one.rows, one.joined(names), drops(one, padding)[:, traits], *aim[1:]) for one, aim in chosen
+            AttackSet(one.rows, one.joined(names), drops(one, padding)[:, traits], *aim[1:]) for one, aim in aimed
         ]
         budget = _ARGUMENT_BUDGET if is_argument else BUDGET
         (*hidden, kernel, bias), kept = adversarial_weights(*np.split(real.joined(names), [seen]), attacks, budget)
@@ -140,7 +154,7 @@ def _offset_penalty(
     """The scoring head gives real essays back as much of the penalty as it can foretell from what no attack moves."""
     features, layer = real.joined(spec.features), model.get_layer("scores")
     moves = [(one.joined(spec.features) - features[one.rows]).mean(axis=0) for one in copies.values()]
-    named = {str(name): real.features[name] for name in spec.features}
+    named = {str(name): real.outputs[name] for name in spec.features}
     kernel, bias = orthogonal_ridge(named, padding_penalty(padding, real.measures), np.stack(moves))
     layer.set_weights([old + more for old, more in zip(layer.get_weights(), (kernel, bias), strict=True)])
     for one in (real, *copies.values()):
@@ -149,12 +163,11 @@ def _offset_penalty(
 
 def _read_attacked(
     model: keras.Model, saved: ModelFile, data: ScoredEssays, essays: Ints, sizes: dict[str, int], seed: int
-) -> tuple[_Read, dict[str, _Read]]:
-    """The essays themselves, and by attack the copies of the first so many, if it changes any."""
+) -> dict[str, _Read]:
+    """By attack, the copies of the first so many essays, if it changes any."""
     spec = saved.spec
     assert spec is not None
-    names = [*spec.features, *(spec.adversarial_features if spec.order_traits else ())]
-    forward, tokenizer = inference(model, ["scores", *names]), saved.tokenizer
+    forward, tokenizer = inference(model, ["scores", *spec.all_features]), saved.tokenizer
 
     def read(documents: Sequence[Document], rows: Ints) -> _Read:
         prompts = [data.prompts[essay] for essay in essays[rows]] if data.prompts else None
@@ -164,10 +177,9 @@ def _read_attacked(
             **tag(saved.tagger, corpus, documents).scorer_inputs(spec),
         }
         found = in_batches(forward, inputs, BATCH_SIZE)
-        return _Read(rows, found["scores"], padding_measures(corpus, tokenizer, inputs.get("overlap")), found)
+        return _Read(rows, padding_measures(corpus, tokenizer, inputs.get("overlap")), found)
 
-    documents, copies = [data.documents[essay] for essay in essays], {}
-    parsed = [document.sentence_texts() for document in documents[: max(sizes.values())]]
+    parsed, copies = [data.documents[essay].sentence_texts() for essay in essays[: max(sizes.values())]], {}
     for name, size in progress(sizes.items(), "Attacks", unit="attack"):
         if name in EVIDENCE_ATTACKS:
             elements = data.tagged(saved.tagger).elements
@@ -179,7 +191,7 @@ def _read_attacked(
             texts = attacked(name.removeprefix(_UNRELATED), parsed[:size], seed, foreign)
         if texts:
             copies[name] = read(list(map(Document, texts.values())), np.array(list(texts), np.int64))
-    return read(documents, np.arange(len(essays))), copies
+    return copies
 
 
 @cache

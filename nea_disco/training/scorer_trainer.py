@@ -12,7 +12,7 @@ from nea_disco.data.corpus import Ints
 from nea_disco.data.features import word_bags
 from nea_disco.data.inputs import Arrays, in_batches, scorer_inputs
 from nea_disco.data.relevance import bags_of, log_odds
-from nea_disco.errors import TrainingError
+from nea_disco.errors import TrainingError, argument
 from nea_disco.io.files import write_bytes
 from nea_disco.io.metadata import ScorerSpec
 from nea_disco.io.model_file import ModelFile
@@ -20,6 +20,7 @@ from nea_disco.io.relevance_file import RelevanceModel
 from nea_disco.models.encoder import TextEncoder
 from nea_disco.models.inference import BATCH_SIZE, inference, keras_engine, model_file_of, outputs, set_layer_weights
 from nea_disco.models.scorer import above_encoder, build_scorer
+from nea_disco.progress import log
 from nea_disco.runtime import corrections, flags, network, rescaling
 from nea_disco.runtime.predictor import Context, ScorerPredictor, score_rows
 from nea_disco.runtime.ranges import fitted_ranges
@@ -58,7 +59,7 @@ class ScorerTrainer:
         self.inputs |= data.tagged(tagger).scorer_inputs(spec)
         self.targets = spec.scales.to_unit(data.scores, data.groups)
         self.weights = np.ones(len(data.ids)) if data.weights is None else data.weights / data.weights.mean()
-        self._forward = inference(self.scorer, ["scores", *spec.features])
+        self._forward = inference(self.scorer, ["scores", *spec.all_features])
         # The development essays' raw scores, once it is trained.
         self.held_out = np.zeros(0)
 
@@ -71,11 +72,13 @@ class ScorerTrainer:
             known |= in_batches(inference(below, missing), {"tokens": self.inputs["tokens"]}, BATCH_SIZE)
         self.inputs |= {name: known[name] for name in features}
         self.trained = above_encoder(scorer, self.spec)
-        self._forward = inference(self.trained, ["scores", *self.spec.features])
+        self._forward = inference(self.trained, ["scores", *self.spec.all_features])
 
     def train(self, task: Task, schedule: Schedule, run: Run, initialize_head: bool = True) -> dict[str, float]:
         """Gives the figures of the epoch that is kept."""
         dev_targets = self._initialize_head() if initialize_head else None
+        if not self._is_tuned:
+            log.info(f"{task.name}: fitted by ridge regression alone. To tune it too, set {argument('epochs')}.")
         best = fit(task if self._is_tuned else replace(task, most_epochs=0), schedule, run)
         was_solved = self._solve_head_again(was_tuned=bool(best["epoch"]))
         self._fit_corrections()
@@ -111,7 +114,7 @@ class ScorerTrainer:
     def _fit_corrections(self) -> None:
         train = self.split.train
         if self._resists:
-            padding = fit_resistance(self.scorer, self.model_file(), self.data, train, self.seed)
+            padding = fit_resistance(self.scorer, self.model_file(), self.data, train, self.outputs(train), self.seed)
             self.spec = replace(self.spec, padding=padding)
         if self.relevance and self.data.prompts:
             prompts = [self.data.prompts[essay] for essay in train]

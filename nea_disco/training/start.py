@@ -32,7 +32,7 @@ from nea_disco.training.scorer_trainer import ScorerTrainer
 # What each frozen encoder, by its path, makes of the essays. It holds for any split of one corpus.
 EncoderCache = dict[PathLike, Arrays]
 # With fewer training essays, tuning seldom beats the ridge start, and their development essays cannot tell when it has.
-_FEWEST_TO_TUNE = 2000
+_FEWEST_TO_TUNE = 4500
 _FEWEST_FOR_A_BAG = 200
 
 
