@@ -1,7 +1,7 @@
 """What each part of the default head is worth on the frozen encoder: the error without it. No test essay is scored."""
 
 import argparse
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from pathlib import Path
 from tempfile import TemporaryDirectory
@@ -9,9 +9,10 @@ from tempfile import TemporaryDirectory
 import numpy as np
 import pandas as pd
 
-from benchmarks.ellipse import TRAITS
+from benchmarks.ellipse import TRAIN, TRAITS
+from nea_disco import api
 from nea_disco.cli.process import tune_process
-from nea_disco.config import ScorerConfig, System
+from nea_disco.config import HeadConfig, ScorerConfig, System
 from nea_disco.io.corpora import ASAP_SCALES, ASAP_SCORE, ASAP_SET
 from nea_disco.io.essays import read_essays
 from nea_disco.io.problems import Problems
@@ -19,19 +20,22 @@ from nea_disco.io.ratings import Trait
 from nea_disco.io.rubric import Rubric
 from nea_disco.pretrained import ENCODER
 
-_HEAD, _FEW, _DRAWS = ScorerConfig().head, 200, 5
+HEAD, _FEW, _DRAWS = ScorerConfig().head, 200, 5
 _HEADS = {
-    "nothing": _HEAD,
-    "the states' variances": replace(_HEAD, variances=False),
-    "the error rates": replace(_HEAD, error_rates=False),
-    "the distinct words": replace(_HEAD, distinct_words=False),
-    "the RBF features": replace(_HEAD, rbf_units=0),
-    "the bag of words": replace(_HEAD, word_buckets=0),
+    "nothing": HEAD,
+    "the states' variances": replace(HEAD, variances=False),
+    "the error rates": replace(HEAD, error_rates=False),
+    "the distinct words": replace(HEAD, distinct_words=False),
+    "the RBF features": replace(HEAD, rbf_units=0),
+    "the bag of words": replace(HEAD, word_buckets=0),
 }
+Heads = Mapping[str, HeadConfig]
 
 
-def errors(essays: pd.DataFrame, traits: Sequence[str], known: Sequence[np.ndarray], encoder: str) -> pd.Series:
-    """By what is left out: the MSE as a share of the raters' variance, on the essays outside each set of `known`."""
+def errors(
+    essays: pd.DataFrame, traits: Sequence[str], known: Sequence[np.ndarray], heads: Heads, encoder: str
+) -> pd.Series:
+    """For each head: the MSE as a share of the raters' variance, on the essays outside each set of `known`."""
     from nea_disco.training import folds, scored, scorer_trainer, start
     from nea_disco.training.run import Run
 
@@ -41,7 +45,7 @@ def errors(essays: pd.DataFrame, traits: Sequence[str], known: Sequence[np.ndarr
     for mask in known:
         fold = folds.Fold("", np.flatnonzero(mask), np.zeros(0, int), np.flatnonzero(~mask))
         split, row = folds.split_fold(data, fold, ScorerConfig(), seed=0), {}
-        for name, head in _HEADS.items():
+        for name, head in heads.items():
             system = System(ScorerConfig(head=head, order_traits=()), encoder, freeze_encoder=True)
             with TemporaryDirectory() as folder, Run(folder) as run:
                 trainer = start.build_trainer(system, data, split, 0, run, cache)
@@ -52,26 +56,31 @@ def errors(essays: pd.DataFrame, traits: Sequence[str], known: Sequence[np.ndarr
     return pd.DataFrame(found).mean()
 
 
+def ellipse_errors(corpora: Path, heads: Heads, encoder: str) -> pd.DataFrame:
+    """From each half of the training essays, and from a few."""
+    essays = api.read_essays(corpora / TRAIN)
+    places = [np.random.default_rng(draw).permutation(len(essays)) for draw in range(_DRAWS)]
+    halves = errors(essays, TRAITS, [places[0] % 2 == half for half in (0, 1)], heads, encoder)
+    few = errors(essays, TRAITS[:1], [own < _FEW for own in places], heads, encoder)
+    return pd.DataFrame({"ELLIPSE, six traits": halves, f"Cohesion from {_FEW} essays": few})
+
+
+def asap_errors(corpora: Path, heads: Heads, encoder: str) -> pd.Series:
+    """On the first fold's development essays, averaged over the prompts."""
+    essays = api.read_essays(corpora / "asap/training_set_rel3.tsv.gz")
+    train, dev = ((corpora / f"asap/folds/fold_0/{part}_ids.txt").read_text().split() for part in ("train", "dev"))
+    prompts = (essays[(essays[ASAP_SET] == prompt) & essays.essay_id.isin(train + dev)] for prompt in ASAP_SCALES)
+    found = [errors(own, [ASAP_SCORE], [own.essay_id.isin(train).to_numpy()], heads, encoder) for own in prompts]
+    return pd.DataFrame(found).mean()
+
+
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("corpora", type=Path, help="the folder of the corpora, as in docs/results.md")
-    parser.add_argument("--encoder", default=ENCODER)
-    args = parser.parse_args()
+    corpora = parser.parse_args().corpora
     tune_process()
-    from nea_disco import read_essays as read_table
-
-    ellipse, asap = (
-        read_table(args.corpora / name) for name in ("ellipse/train.csv.gz", "asap/training_set_rel3.tsv.gz")
-    )
-    places = [np.random.default_rng(draw).permutation(len(ellipse)) for draw in range(_DRAWS)]
-    table = {
-        "ELLIPSE": errors(ellipse, TRAITS, [places[0] % 2 == half for half in (0, 1)], args.encoder),
-        f"cohesion from {_FEW}": errors(ellipse, TRAITS[:1], [own < _FEW for own in places], args.encoder),
-    }
-    train, dev = ((args.corpora / f"asap/folds/fold_0/{part}_ids.txt").read_text().split() for part in ("train", "dev"))
-    prompts = (asap[(asap[ASAP_SET] == prompt) & asap.essay_id.isin(train + dev)] for prompt in ASAP_SCALES)
-    by_prompt = [errors(own, [ASAP_SCORE], [own.essay_id.isin(train).to_numpy()], args.encoder) for own in prompts]
-    print(pd.DataFrame(table | {"ASAP": pd.DataFrame(by_prompt).mean()}).round(4).to_string())
+    table = ellipse_errors(corpora, _HEADS, ENCODER).assign(ASAP=asap_errors(corpora, _HEADS, ENCODER))
+    print(table.round(4).to_string())
 
 
 if __name__ == "__main__":

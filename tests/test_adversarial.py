@@ -76,7 +76,7 @@ def test_the_adversarial_head_lowers_an_attacked_essay_on_its_own_trait_alone(tr
     texts, prompts = column(TRAIN, "text"), column(TRAIN, "prompt")
 
     model = read_model(trained.model, "scorer")
-    scorers = Scorer(replace(model, spec=replace(model.spec, padding=None)).to_bytes()), Scorer.load(without_head)
+    scorers = Scorer.load(trained.model), Scorer(replace(model, spec=replace(model.spec, order_traits=())).to_bytes())
 
     def added(texts):
         with_it, without = (scorer.score(texts, prompts).iloc[:, :2] for scorer in scorers)

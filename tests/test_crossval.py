@@ -78,7 +78,7 @@ def test_the_scorer_of_all_the_essays_is_rescaled_by_the_held_out_scores(whole, 
 
 
 def test_it_resumes_fold_by_fold(pretrained, tmp_path, monkeypatch):
-    command = ["crossval", TRAIN, *frozen(pretrained), "--folds", 3]
+    command = ["crossval", TRAIN, *frozen(pretrained), "--epochs", 2, "--folds", 3]
     succeed(*command, "--out", tmp_path / "unbroken")
     update, calls = Updater.update, []
 

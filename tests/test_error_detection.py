@@ -116,7 +116,8 @@ def test_a_saved_scorer_with_rates_rbf_features_and_words_repeats_its_test_score
 ):
     recipe = config.SCORER_PRESETS["default"]
     monkeypatch.setitem(config.SCORER_PRESETS, "default", replace(recipe, head=replace(recipe.head, rbf_units=8)))
-    flags = ["--score", "content", "--order-traits", "none", "--encoder", pretrained.encoder, *frozen]
+    monkeypatch.setattr("nea_disco.training.start._FEWEST_FOR_A_BAG", 16)
+    flags = ["--score", "content", "--order-traits", "none", "--epochs", 2, "--encoder", pretrained.encoder, *frozen]
     succeed("train-scorer", TRAIN, *flags, "--test", TEST, "--out", tmp_path)
     spec, kernel = stored(tmp_path / "scorer.h5")
     assert (spec["head"]["mistake_rates"], spec["head"]["radial_units"]) == (True, 8)

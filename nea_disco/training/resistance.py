@@ -7,6 +7,7 @@ from pathlib import Path
 from typing import NamedTuple
 
 import numpy as np
+from threadpoolctl import threadpool_limits
 
 from nea_disco.backend import keras
 from nea_disco.data.corpus import Ints, analyse
@@ -93,6 +94,8 @@ class _Read:
         return np.hstack([self.outputs[name] for name in names])
 
 
+# L-BFGS's products are too small to share out.
+@threadpool_limits.wrap(limits=1, user_api="blas")
 def fit_resistance(
     model: keras.Model, saved: ModelFile, data: ScoredEssays, train: Ints, outputs: Arrays, seed: int
 ) -> PaddingHead:

@@ -81,8 +81,14 @@ class ScorerTrainer:
             log.info(f"{task.name}: fitted by ridge regression alone. To tune it too, set {argument('epochs')}.")
         best = fit(task if self._is_tuned else replace(task, most_epochs=0), schedule, run)
         was_solved = self._solve_head_again(was_tuned=bool(best["epoch"]))
+        if dev_targets is not None and (best["epoch"] or was_solved):
+            # Before the corrections, which average out, and on so few essays would only add noise.
+            self.rescale(self.split.dev, self.raw_scores(self.split.dev), dev_targets)
         self._fit_corrections()
-        self._fit_rescaling(dev_targets, has_changed=bool(best["epoch"] or was_solved or self._resists))
+        if len(dev := self.split.dev):
+            self.held_out = self._predicted(dev) if self._resists or self.relevance else self.raw_scores(dev)
+            if dev_targets is None:
+                self.rescale(dev, self.held_out)
         return best
 
     def _initialize_head(self) -> np.ndarray | None:
@@ -121,15 +127,6 @@ class ScorerTrainer:
             on_prompt = log_odds(bags_of(self.data.corpus.only(train), self.relevance), prompts, self.relevance)
             self.spec = replace(self.spec, allowances=corrections.allowances_of(prompts, on_prompt))
 
-    def _fit_rescaling(self, dev_targets: np.ndarray | None, has_changed: bool) -> None:
-        if len(dev := self.split.dev):
-            self.held_out = self._predicted(dev) if self._resists or self.relevance else self.raw_scores(dev)
-            if dev_targets is None:
-                self.rescale(dev, self.held_out)
-            elif has_changed:
-                # The corrections average out, and on so few essays would only add noise.
-                self.rescale(dev, self.raw_scores(dev), dev_targets)
-
     def _solve_head(self, head: HeadConfig) -> np.ndarray:
         """By ridge regression. Gives each training essay's scores had it been left out."""
         train, found = self.split.train, self.outputs(self.split.train)
@@ -153,7 +150,7 @@ class ScorerTrainer:
         return in_batches(self._forward, self.inputs, BATCH_SIZE, essays)
 
     def raw_scores(self, essays: Ints) -> np.ndarray:
-        """Before any correction."""
+        """Before the padding head's penalty, and any loss for relevance."""
         return self.spec.scales.from_unit(self.outputs(essays)["scores"], self.data.groups[essays])
 
     def _scaled(self, essays: Ints, raw: np.ndarray) -> np.ndarray:
