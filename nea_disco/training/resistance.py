@@ -141,7 +141,8 @@ def fit_resistance(
             AttackSet(one.rows, one.joined(names), drops(one, padding)[:, traits], *aim[1:]) for one, aim in aimed
         ]
         budget = _ARGUMENT_BUDGET if is_argument else BUDGET
-        (*hidden, kernel, bias), kept = adversarial_weights(*np.split(real.joined(names), [seen]), attacks, budget)
+        features = real.joined(names)
+        (*hidden, kernel, bias), kept = adversarial_weights(features[:seen], features[seen:], attacks, budget)
         spread = np.eye(len(deviations))[traits]
         layers = hidden, [kernel @ spread, bias @ spread], [np.diag((kept * deviations[traits]) @ spread)]
         for name, weights in zip(ADVERSARIAL_LAYERS, layers, strict=True):
