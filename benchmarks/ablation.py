@@ -1,6 +1,5 @@
 """What each part of the default head is worth on the frozen encoder: the error without it. No test essay is scored."""
 
-import argparse
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from pathlib import Path
@@ -9,10 +8,12 @@ from tempfile import TemporaryDirectory
 import numpy as np
 import pandas as pd
 
+from benchmarks.commands import parser_for_corpora
 from benchmarks.ellipse import TRAIN, TRAITS
 from nea_disco import api
 from nea_disco.cli.process import tune_process
 from nea_disco.config import HeadConfig, ScorerConfig, System
+from nea_disco.data.corpus import NO_ESSAYS
 from nea_disco.io.corpora import ASAP_SCALES, ASAP_SCORE, ASAP_SET
 from nea_disco.io.essays import read_essays
 from nea_disco.io.problems import Problems
@@ -43,13 +44,15 @@ def errors(
     data, _, _ = scored.scored_essays([table], Rubric(list(map(Trait, traits))), Problems())
     found, cache = [], start.EncoderCache()
     for mask in known:
-        fold = folds.Fold("", np.flatnonzero(mask), np.zeros(0, int), np.flatnonzero(~mask))
+        fold = folds.Fold("", np.flatnonzero(mask), NO_ESSAYS, np.flatnonzero(~mask))
         split, row = folds.split_fold(data, fold, ScorerConfig(), seed=0), {}
         for name, head in heads.items():
             system = System(ScorerConfig(head=head, order_traits=()), encoder, freeze_encoder=True)
             with TemporaryDirectory() as folder, Run(folder) as run:
                 trainer = start.build_trainer(system, data, split, 0, run, cache)
-                trainer.train(scorer_trainer.scoring_task(trainer, name, 32), system.schedule, run)
+                trainer.train(
+                    scorer_trainer.scoring_task(trainer, name, system.schedule.batch_size), system.schedule, run
+                )
             human = data.scores[split.test]
             row[name] = np.mean((trainer.raw_scores(split.test) - human) ** 2 / human.var(axis=0))
         found.append(row)
@@ -75,8 +78,7 @@ def asap_errors(corpora: Path, heads: Heads, encoder: str) -> pd.Series:
 
 
 def main() -> None:
-    parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("corpora", type=Path, help="the folder of the corpora, as in docs/results.md")
+    parser = parser_for_corpora(__doc__)
     corpora = parser.parse_args().corpora
     tune_process()
     table = ellipse_errors(corpora, _HEADS, ENCODER).assign(ASAP=asap_errors(corpora, _HEADS, ENCODER))

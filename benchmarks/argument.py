@@ -1,6 +1,5 @@
 """The argument model on one of PERSUADE's splits: beside fine-tuned DeBERTa, length alone, and unseen prompts."""
 
-import argparse
 from collections.abc import Mapping
 from pathlib import Path
 
@@ -9,6 +8,7 @@ import pandas as pd
 from sklearn.isotonic import IsotonicRegression
 
 from benchmarks import shipped
+from benchmarks.commands import parser_for_corpora
 from benchmarks.persuade import HOLISTIC, Persuade
 from nea_disco import Scorer, Tagger
 from nea_disco.evaluation.bootstrap import Draws, Sample, estimate
@@ -81,8 +81,7 @@ def print_scores(corpus: Persuade, scorer: Scorer, essays: pd.DataFrame, trait: 
 
 
 def main() -> None:
-    parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("corpora", type=Path, help="the folder of the corpora, as in docs/results.md")
+    parser = parser_for_corpora(__doc__)
     parser.add_argument("--split", choices=("dev", "test"), default="dev")
     parser.add_argument("--model", default="argument", help="a scorer that carries a tagger (default: the shipped one)")
     parser.add_argument("--left-out", type=Path, metavar="DIR", help="train a tagger here, without four of the prompts")

@@ -31,9 +31,14 @@ def cost(command: Sequence[object], meanwhile: Callable[["subprocess.Popen[bytes
     return Cost(time.perf_counter() - start, usage.ru_maxrss * (1 if sys.platform == "darwin" else 1024) / 1e6)
 
 
-def parser_for_a_split(description: str | None) -> argparse.ArgumentParser:
+def parser_for_corpora(description: str | None) -> argparse.ArgumentParser:
     parser = argparse.ArgumentParser(description=description)
     parser.add_argument("corpora", type=Path, help="the folder of the corpora, as in docs/results.md")
+    return parser
+
+
+def parser_for_a_split(description: str | None) -> argparse.ArgumentParser:
+    parser = parser_for_corpora(description)
     parser.add_argument("--split", choices=("dev", "test"), required=True)
     return parser
 

@@ -1,12 +1,11 @@
 """ASAP++'s traits, with each prompt left out of training in turn: the mean QWK over the prompts that have the trait."""
 
-import argparse
 import json
 from pathlib import Path
 
 import pandas as pd
 
-from benchmarks.commands import run
+from benchmarks.commands import parser_for_corpora, run
 from nea_disco import read_essays
 from nea_disco.io.corpora import ASAP_SET
 
@@ -16,8 +15,7 @@ _ESSAYS_A_PROMPT = 500
 
 
 def main() -> None:
-    parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("corpora", type=Path, help="the folder of the corpora, as in docs/results.md")
+    parser = parser_for_corpora(__doc__)
     parser.add_argument("--out", type=Path, required=True, help="a folder for the run")
     args = parser.parse_args()
     args.out.mkdir(parents=True, exist_ok=True)

@@ -1,6 +1,5 @@
 """Our default beside fine-tuned DeBERTa, out of fold on ELLIPSE's training essays: accuracy, size and speed."""
 
-import argparse
 import json
 import time
 from collections.abc import Mapping, Sequence
@@ -10,7 +9,7 @@ from statistics import median
 import numpy as np
 import pandas as pd
 
-from benchmarks.commands import cost, run
+from benchmarks.commands import cost, parser_for_corpora, run
 from benchmarks.ellipse import SCALE, TRAIN, TRAITS
 from benchmarks.hardware import described
 from nea_disco import Scorer, read_essays
@@ -63,8 +62,7 @@ def _speed(texts: Sequence[str], python: str, folder: Path) -> None:
 
 
 def main() -> None:
-    parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("corpora", type=Path, help="the folder of the corpora, as in docs/results.md")
+    parser = parser_for_corpora(__doc__)
     parser.add_argument("--python", help="a Python that has transformers, to time one with")
     parser.add_argument("--out", type=Path, required=True, help="a folder for the run")
     args = parser.parse_args()

@@ -1,18 +1,17 @@
 """The error of a ridge head on encoders that were pre-trained for more and more epochs, as a table and a plot."""
 
-import argparse
 from pathlib import Path
 
 import pandas as pd
 from matplotlib.figure import Figure
 
 from benchmarks.ablation import HEAD, ellipse_errors
+from benchmarks.commands import parser_for_corpora
 from nea_disco.cli.process import tune_process
 
 
 def main() -> None:
-    parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("corpora", type=Path, help="the folder of the corpora, as in docs/results.md")
+    parser = parser_for_corpora(__doc__)
     parser.add_argument("encoders", nargs="+", metavar="EPOCHS=FILE")
     parser.add_argument("--plot", type=Path, required=True, help="the image to write")
     args = parser.parse_args()

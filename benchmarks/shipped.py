@@ -1,6 +1,5 @@
 """Train the shipped weights, and put them in the package. If it is cut off, run it again."""
 
-import argparse
 import shutil
 from collections.abc import Collection
 from dataclasses import replace
@@ -8,7 +7,7 @@ from pathlib import Path
 
 import h5py
 
-from benchmarks.commands import run
+from benchmarks.commands import parser_for_corpora, run
 from benchmarks.ellipse import SCALE, TRAIN, TRAITS
 from benchmarks.persuade import HOLISTIC, Persuade
 from nea_disco.io.files import write_bytes
@@ -78,8 +77,7 @@ def main() -> None:
     models = {"encoder": (encoder, ENCODER), "scorer": (scorer, SCORER), "argument": (argument, ARGUMENT)}
     models["relevance"] = relevance, RELEVANCE
     models["argument-scorer"] = argument_scorer, ARGUMENT
-    parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("corpora", type=Path, help="the folder of the corpora, as in docs/results.md")
+    parser = parser_for_corpora(__doc__)
     parser.add_argument("runs", type=Path, help="a folder for the runs")
     parser.add_argument("--only", choices=models, help="train this one alone; the scorers start from the encoder")
     args = parser.parse_args()
