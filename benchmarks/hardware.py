@@ -5,6 +5,8 @@ import platform
 import re
 from pathlib import Path
 
+from llvmlite.binding import get_host_cpu_name
+
 
 def _cpu_info() -> str:
     path = Path("/proc/cpuinfo")
@@ -18,4 +20,6 @@ def has_bfloat16() -> bool:
 def described() -> str:
     name = re.search(r"model name\s*: (.*)", _cpu_info())
     features = dict.fromkeys(re.findall(r"\b(?:avx2|avx512f|avx512_bf16|amx_bf16|bf16)\b", _cpu_info()))
-    return f"{os.cpu_count()} cores of {name[1] if name else platform.machine()} ({', '.join(features)})"
+    # A virtual machine may give only its maker's name.
+    kind = f"{name[1] if name else platform.machine()}, {get_host_cpu_name()}"
+    return f"{os.cpu_count()} cores of {kind} ({', '.join(features)})"

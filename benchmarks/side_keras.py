@@ -4,6 +4,15 @@ import numpy as np
 
 from benchmarks.work import RECIPE, Turns
 
+# A whole epoch would take minutes.
+_BATCHES = 12
+
+
+def _spaced(batches: list[np.ndarray]) -> list[np.ndarray]:
+    """Evenly by length."""
+    ordered = sorted(batches, key=np.size)
+    return [ordered[int((at + 0.5) * len(ordered) / _BATCHES)] for at in range(_BATCHES)]
+
 
 def main() -> None:
     turns = Turns()
@@ -34,7 +43,9 @@ def main() -> None:
         with turns.timing("encode"):
             for ids in encoding:
                 encode(padded(ids)).numpy()
-        training, encoding = work.training_batches, work.encoding_batches
+        for job, batches in (("train", training), ("encode", encoding)):
+            turns.seconds[job] *= len(work.batches(job)) / len(batches)
+        training, encoding = (_spaced(work.batches(job)) for job in ("train", "encode"))
 
 
 if __name__ == "__main__":

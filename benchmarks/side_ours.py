@@ -1,6 +1,7 @@
-"""Our side: the loop, the pipeline and the model of `pretrain --preset paper`, with a clock around each epoch."""
+"""Our side: whole epochs of `pretrain --preset paper`, with their negatives, validation and checkpoints."""
 
 import sys
+import time
 from collections.abc import Iterable, Iterator
 from dataclasses import replace
 from pathlib import Path
@@ -15,7 +16,7 @@ from nea_disco.cli.process import tune_process
 
 def main() -> None:
     turns = Turns()
-    tune_process(turns.variant, only_predicts=True)
+    tune_process(only_predicts=True)
     from nea_disco.config import Move
     from nea_disco.data.corpus import analyse
     from nea_disco.data.negatives import NegativeSampler
@@ -34,38 +35,38 @@ def main() -> None:
 
     work, schedule = turns.work, replace(RECIPE.schedule, precision=turns.variant, patience=None)
     tokenizer = Tokenizer(work.vocabulary, RECIPE.encoder.lowercase, paragraph_tokens=True)
-    corpus = analyse(map(Document, work.training_texts))
+    corpus = analyse(map(Document, work.texts))
     pieces = PieceFinder(tokenizer, built_in_indicators(), by_sense=False).pieces(corpus, "paragraph")
     negatives = NegativeSampler(corpus.ids(tokenizer), [pieces], [Move.SHUFFLE], tokenizer.recased_ids(), errors=None)
     model = build_coherence_model(build_encoder(work.vectors, RECIPE.encoder.units), RECIPE)
-    everything = np.arange(len(corpus))
-    task = PretrainingTasks(model, negatives, RECIPE, seed=0).task(
-        "bench", 1, schedule, everything, everything, save=print
-    )
+    split = np.setdiff1d(np.arange(len(corpus)), work.held_out), work.held_out
+    task = PretrainingTasks(model, negatives, RECIPE, seed=0).task("bench", 1, schedule, *split, save=print)
 
     encoder = build_encoder(work.vectors, RECIPE.encoder.units)
     engine = None if turns.variant == "float32" else keras_engine(encoder, turns.variant)
     predictor = Predictor(ModelFile(tokenizer, layer_weights(encoder.layers), {}), engine)
     to_encode = [ids[ids > 0] for batch in work.encoding_batches for ids in batch]
 
-    def encode(epoch: int) -> dict[str, float]:
-        with turns.timing("encode"):
-            predictor.encode_ids(to_encode)
-        return {"dev_loss": 0.0}
+    started: list[float] = []
 
     def timed_epoch(batches: Iterable[object], *_: object) -> Iterator[object]:
+        """An epoch lasts until the next one asks for its first batch."""
+        if started:
+            turns.seconds["train"] = time.perf_counter() - started.pop()
+            with turns.timing("encode"):
+                predictor.encode_ids(to_encode)
         turns.wait()
-        with turns.timing("train"):
-            coming = iter(batches)
-            while True:
-                with turns.timing("wait"):
-                    batch = next(coming, None)
-                if batch is None:
-                    return
-                yield batch
+        started.append(time.perf_counter())
+        coming = iter(batches)
+        while True:
+            with turns.timing("wait"):
+                batch = next(coming, None)
+            if batch is None:
+                return
+            yield batch
 
     with patch.object(loop, "progress", timed_epoch):
-        loop.fit(replace(task, validate=encode), schedule, Run(mkdtemp(dir=Path(sys.argv[1]).parent)))
+        loop.fit(task, schedule, Run(mkdtemp(dir=Path(sys.argv[1]).parent)))
 
 
 if __name__ == "__main__":

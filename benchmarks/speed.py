@@ -17,13 +17,15 @@ import numpy as np
 from benchmarks.hardware import described, has_bfloat16
 from benchmarks.work import RECIPE, Work
 from nea_disco.config import Move
-from nea_disco.data.corpus import Ints, analyse
+from nea_disco.data.corpus import analyse
 from nea_disco.data.inputs import plan
 from nea_disco.data.negatives import NegativeSampler
 from nea_disco.data.pieces import PieceFinder
 from nea_disco.errors import NeaDiscoError
 from nea_disco.io.essays import read_essays
+from nea_disco.models.compilation import FASTEST_PRECISION
 from nea_disco.text.indicators import built_in_indicators
+from nea_disco.training.pretraining import Stage, held_out_essays
 from nea_disco.training.start import new_tokenizer
 
 # PyTorch encodes no faster in larger batches.
@@ -44,29 +46,25 @@ class Side:
         return np.array([self.turns[number][job] for number in rounds or self.turns])
 
 
-def sampled_work(path: str, batches: int) -> Work:
-    """Batches of the corpus's own epoch, evenly spaced by length, so that they hold as much padding as it does."""
-    essays = read_essays(path)
-    texts, corpus = essays.texts, analyse(essays.documents)
-    tokenizer = new_tokenizer(corpus, RECIPE.encoder)
+def sampled_work(path: str, count: int) -> Work:
+    """An epoch of `pretrain` on so many of the file's essays."""
+    documents = read_essays(path).documents
+    documents = [documents[at] for at in np.random.default_rng(0).permutation(len(documents))[:count]]
+    texts, corpus = [document.raw for document in documents], analyse(documents)
+    tokenizer, everything = new_tokenizer(corpus, RECIPE.encoder), np.arange(len(corpus))
     ids, size = corpus.ids(tokenizer), RECIPE.schedule.batch_size // 2
     pieces = PieceFinder(tokenizer, built_in_indicators(), by_sense=False).pieces(corpus, "paragraph")
-
-    def spaced(planned: list[Ints], count: int) -> Ints:
-        places = np.unique((np.arange(count) + 0.5) * len(planned) // count).astype(int)
-        return np.concatenate([planned[place] for place in places])
-
-    training = spaced(plan(np.flatnonzero(pieces.lengths), ids.lengths, size), batches)
     negatives = NegativeSampler(ids, [pieces], [Move.SHUFFLE], tokenizer.recased_ids(), errors=None)
-    pairs = negatives.batches(training, size, np.random.default_rng(0)).dataset()
-    encoding = spaced(plan(np.arange(len(texts)), ids.lengths, 4 * _PEERS_ENCODING_BATCH), max(batches // 4, 1))
-    to_encode = plan(encoding, ids.lengths, _PEERS_ENCODING_BATCH)
+    held_out = held_out_essays([Stage("corpus", path, everything)], negatives.corruptible, seed=0)
+    pairs = negatives.batches(np.setdiff1d(everything, held_out), size, np.random.default_rng(0)).dataset()
+    to_encode = plan(everything, ids.lengths, _PEERS_ENCODING_BATCH)
     shape = len(tokenizer.vocabulary), RECIPE.encoder.width
     return Work(
         tokenizer.vocabulary,
         np.random.default_rng(0).normal(0, 0.4, shape).astype(np.float32),
         int(ids.lengths.max()),
-        [texts[essay] for essay in training],
+        texts,
+        held_out,
         [negatives.pairs(batch)["tokens"].numpy() for batch in pairs],
         [ids.padded(batch) for batch in to_encode],
     )
@@ -79,7 +77,7 @@ def race(sides: list[Side], work: Work, repeats: int, torch_python: str) -> None
         path.write_bytes(pickle.dumps(work))
         pipes = []
         for side in sides:
-            python = torch_python if side.module in ("torch", "limit") else sys.executable
+            python = torch_python if side.module == "torch" else sys.executable
             command = [python, "-m", f"benchmarks.side_{side.module}", str(path), side.variant]
             process = subprocess.Popen(
                 command,
@@ -110,6 +108,7 @@ def _report(side: Side, process: "subprocess.Popen[bytes]") -> dict[str, float]:
 
 
 def print_results(sides: list[Side], work: Work) -> None:
+    """The first side has our default precision."""
     ours = sides[0]
     print(f"{described()}; {work.tokens('train'):,} tokens an epoch, and {work.tokens('encode'):,} to encode.\n")
     print(f"| Side | Training | {ours.name} against it | Encoding | {ours.name} against it |\n|---|---|---|---|---|")
@@ -129,18 +128,19 @@ def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("essays", help="a CSV file of real essays")
     parser.add_argument("--torch-python", required=True, help="a Python that has PyTorch")
-    parser.add_argument("--batches", type=int, default=16, help="the batches in an epoch (default: %(default)s)")
-    parser.add_argument("--repeats", type=int, default=9, help="the timed rounds (default: %(default)s)")
+    parser.add_argument("--size", type=int, default=1500, help="the essays to use (default: %(default)s)")
+    parser.add_argument("--repeats", type=int, default=5, help="the timed rounds (default: %(default)s)")
     parser.add_argument("--without-keras", action="store_true", help="leave out the two slowest peers")
     parser.add_argument("--bfloat16", action="store_true", help="run bfloat16 even where it has to be emulated")
     args = parser.parse_args()
     precisions = ["float32", "bfloat16"] if args.bfloat16 or has_bfloat16() else ["float32"]
-    names = {"ours": "nea-disco", "torch": "PyTorch", "limit": "Limit of the products"}
+    precisions.sort(key=lambda precision: precision != FASTEST_PRECISION)
+    names = {"ours": "nea-disco", "torch": "PyTorch"}
     sides = [Side(f"{name}, {kind}", module, kind) for kind in precisions for module, name in names.items()]
     if not args.without_keras:
         sides += [Side("Stock Keras, by length", "keras", "length", 4), Side("NEA's way", "keras", "longest", 4)]
     try:
-        work = sampled_work(args.essays, args.batches)
+        work = sampled_work(args.essays, args.size)
     except NeaDiscoError as error:
         sys.exit(f"error: {error}")
     race(sides, work, args.repeats, args.torch_python)

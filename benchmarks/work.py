@@ -21,18 +21,23 @@ RECIPE = PRETRAIN_PRESETS["paper"]
 class Work:
     """One epoch of training and one pass of encoding.
 
-    The peers get zero-padded ids ready made: in training the originals then their negatives. We start from texts.
+    The peers get zero-padded ids ready made: in training the originals then their negatives. We start from `texts`,
+    of which those `held_out` are for validation.
     """
 
     vocabulary: tuple[str, ...]
     vectors: np.ndarray
     longest: int
-    training_texts: list[str]
+    texts: list[str]
+    held_out: np.ndarray
     training_batches: list[np.ndarray]
     encoding_batches: list[np.ndarray]
 
+    def batches(self, job: str) -> list[np.ndarray]:
+        return self.training_batches if job == "train" else self.encoding_batches
+
     def tokens(self, job: str) -> int:
-        return sum(map(np.count_nonzero, self.training_batches if job == "train" else self.encoding_batches))
+        return sum(map(np.count_nonzero, self.batches(job)))
 
 
 class Turns:

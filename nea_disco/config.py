@@ -58,8 +58,8 @@ def check_choice(name: str, value: object, choices: Collection[str]) -> str:
 class Schedule:
     """How one stage of training runs. With `one_cycle` the rate rises to `learning_rate`, then falls to nearly 0.
 
-    `precision` is that of the LSTMs' products in a training step. Validation is always float32. `epsilon` is
-    the optimizer's, if it is not Keras's.
+    `precision` is that of the LSTMs' products in a training step on a CPU, if it is not to be the processor's fastest.
+    Validation is always float32. `epsilon` is the optimizer's, if it is not Keras's.
     """
 
     epochs: int
@@ -69,7 +69,7 @@ class Schedule:
     patience: int | None = None
     clip_norm: float = 1.0
     dropout: float = 0.1
-    precision: str = PRECISIONS[0]
+    precision: str | None = None
     optimizer: str = "adam"
     epsilon: float | None = None
     no_recurrent_dropout: bool = False

@@ -10,7 +10,7 @@ from conftest import TRAIN, column, succeed
 from benchmarks import gpu_check
 from nea_disco import Scorer
 from nea_disco.backend import has_gpu, tf
-from nea_disco.models import packing, recurrent
+from nea_disco.models import recurrent
 from nea_disco.text.document import Document
 from nea_disco.training.cluster import note_devices
 
@@ -58,8 +58,7 @@ def test_recurrent_dropout_is_warned_of_on_a_gpu_and_can_be_left_out(tmp_path, m
 
     is_warned, on_cpu = train("cpu", "--no-recurrent-dropout")
     assert not is_warned
-    for module in (recurrent, packing):
-        monkeypatch.setattr(module, "has_gpu", lambda: True)
+    monkeypatch.setattr(recurrent, "has_gpu", lambda: True)
     assert train("dropping")[0]
     is_warned, as_on_a_gpu = train("whole", "--no-recurrent-dropout")
     assert not is_warned

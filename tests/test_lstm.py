@@ -1,28 +1,29 @@
 import gc
+import os
+import subprocess
 import sys
 import weakref
 
 import numpy as np
 import pytest
+from hypothesis import given, settings
+from hypothesis import strategies as st
+from scipy.special import expit
 
 from nea_disco import backend
 from nea_disco.backend import keras, tf
 from nea_disco.data.randomness import Stream, random_uniform
-from nea_disco.models import recurrent
+from nea_disco.models import cpu_lstm, lstm_loops, matmul, recurrent
 from nea_disco.models.layers import FinalState, MeanOverTime, TokenDense
-from nea_disco.models.packing import PackedLSTM
 from nea_disco.models.recurrent import LSTM, BiLSTM, LSTMOptions
 
 WIDTH, UNITS = 4, 6
-# On both sides of the backward pass's stretch of 32 steps. The first two rows share a seed, as negatives do.
-LENGTHS, SEEDS = [37, 33, 32, 1, 9], np.array([5, 5, 2**32 - 1, 0, 7])
+# More than one group of rows, on both sides of the backward pass's stretch of 32 steps.
+LENGTHS, SEEDS = [37, 33, 32, 1, 9, 2, 3, 3, 4, 5], np.array([5, 5, 2**32 - 1, 0, 7, 1, 2, 3, 4, 6])
 
 
 def compare(directions, mean, options, tolerance, state_dropout=0):
-    """Hold the summary, every state and all gradients to stock layers that read each row alone, unpadded.
-
-    With dropout on the state, the layer is the one that packs its rows.
-    """
+    """Hold the summary, every state and all gradients to stock layers that read each row alone, unpadded."""
     rng = np.random.default_rng(0)
     ids = np.array([np.pad(rng.integers(1, 9, length), (0, max(LENGTHS) - length)) for length in LENGTHS], np.int32)
     vectors = tf.constant(rng.normal(size=(9, WIDTH)), tf.float32)
@@ -31,11 +32,7 @@ def compare(directions, mean, options, tolerance, state_dropout=0):
     stock = [
         keras.layers.LSTM(UNITS, return_sequences=True, go_backwards=direction == 1) for direction in range(directions)
     ]
-    ours = (
-        PackedLSTM(UNITS, directions, state_dropout)
-        if state_dropout
-        else LSTM(UNITS, Stream.ENCODER_DROPOUT, directions)
-    )
+    ours = LSTM(UNITS, Stream.ENCODER_DROPOUT, directions, state_dropout)
     ours.options = options
     for layer in (*stock, ours):
         layer.build((None, None, WIDTH))
@@ -106,12 +103,67 @@ def test_a_batch_too_long_for_cudnn_never_reaches_the_stock_layer_and_matches_it
 
 
 @pytest.mark.parametrize("mean", [True, False])
-def test_sequence_packing_and_dropout_on_the_state_match_stock_keras(mean):
+def test_dropout_on_the_state_matches_stock_keras(mean):
     compare(2, mean, LSTMOptions(0.5), tolerance=2e-5, state_dropout=0.3)
 
 
 def test_training_in_bfloat16_is_close_and_leaves_use_in_float32():
     assert compare(2, True, LSTMOptions(training_precision="bfloat16"), tolerance=0.03) > 1e-4
+
+
+@settings(max_examples=25)
+@given(st.integers(1, 3), st.integers(1, 70), st.integers(1, 70), st.sampled_from(["float32", "bfloat16"]))
+def test_products_match_numpy_on_operands_of_that_precision(groups, depth, columns, precision):
+    rng, rows, bfloat16 = np.random.default_rng(depth), groups * matmul.ROWS, precision == "bfloat16"
+    depth, columns = matmul.padded(depth), matmul.padded(columns)
+
+    def drawn(*shape):
+        # Off any tie, which TensorFlow would round to even.
+        values = (rng.normal(size=shape).astype(np.float32).view(np.uint32) | 1).view(np.float32)
+        return values, tf.cast(tf.cast(values, precision), tf.float64).numpy()
+
+    (left, exact_left), (right, exact_right), (other, exact_other) = (
+        drawn(rows, depth),
+        drawn(depth, columns),
+        drawn(rows, columns),
+    )
+    product, transposed = np.ones((rows, columns), np.float32), np.ones((depth, columns), np.float32)
+    matmul.add_product(product, left, matmul.packed(right, bfloat16))
+    matmul.add_transposed_product(transposed, left, other, bfloat16)
+    np.testing.assert_allclose(product, 1 + exact_left @ exact_right, atol=3e-5)
+    np.testing.assert_allclose(transposed, 1 + exact_left.T @ exact_other, atol=3e-5)
+
+
+@pytest.mark.slow
+def test_the_loops_are_right_on_a_processor_without_avx512_too():
+    chosen = "products_match or dropout_on_the_state or close_and_leaves"
+    command = [sys.executable, "-m", "pytest", __file__, "-k", chosen]
+    subprocess.run(command, env=os.environ | {"NUMBA_CPU_NAME": "generic"}, check=True)
+
+
+def test_the_sigmoid_matches_scipy_and_passes_on_what_is_not_a_number():
+    values = np.r_[np.linspace(-40, 40, 4001), -np.inf, np.inf, -1e30, 1e30, np.nan].astype(np.float32)
+    np.testing.assert_allclose(list(map(lstm_loops._sigmoid, values)), expit(values.astype(float)), rtol=0, atol=2e-7)
+
+
+@pytest.mark.parametrize("bfloat16", [False, True])
+def test_a_row_depends_on_neither_its_batch_nor_the_cores(bfloat16, monkeypatch):
+    rng = np.random.default_rng(0)
+    shapes = (len(LENGTHS), max(LENGTHS), WIDTH), (WIDTH, 4 * UNITS), (UNITS, 4 * UNITS), (4 * UNITS,)
+    inputs, *weights = (tf.constant(rng.normal(size=shape), tf.float32) for shape in shapes)
+
+    def read(rows, cores):
+        monkeypatch.setattr(cpu_lstm, "CORES", cores)
+        with tf.GradientTape() as tape:
+            tape.watch(weights)
+            masks = tf.ones((2, rows, WIDTH + UNITS))
+            states = cpu_lstm.cpu_lstm_states(inputs[:rows], LENGTHS[:rows], masks, [weights] * 2, bfloat16, True)
+        return [np.stack(states), *tape.gradient(states, weights)]
+
+    whole = read(len(LENGTHS), cores=1)
+    np.testing.assert_array_equal(read(4, cores=1)[0], whole[0][:, :, :4])
+    for one, many in zip(whole, read(len(LENGTHS), cores=3), strict=True):
+        np.testing.assert_array_equal(one, many)
 
 
 def test_a_traced_training_step_is_freed():

@@ -4,15 +4,11 @@ import argparse
 import re
 
 from nea_disco.cli import reading, systems
-from nea_disco.cli.options import Flags, say, whole
+from nea_disco.cli.options import Flags, say, sizes, whole
 
 
 def _folds(text: str) -> int | str:
     return int(whole(2)(text)) if re.fullmatch(r"-?[0-9]+", text) else text
-
-
-def _sizes(text: str) -> list[int]:
-    return sorted({int(whole(3, 10**8)(part)) for part in text.split(",")})
 
 
 def add_arguments(add: Flags) -> None:
@@ -20,7 +16,7 @@ def add_arguments(add: Flags) -> None:
     folds = f'K random folds; "prompt" to hold out one prompt at a time; or {reading.FOLDS_HELP}'
     add("--folds K|prompt|FILE|DIR", folds, type=_folds, default=5)
     add("--seeds N", "repeat the training on the same folds with N seeds", type=whole(1, 1000), default=1)
-    add("--curve N,...", "also train on only so many essays, and draw the learning curve", type=_sizes, default=[])
+    add("--curve N,...", "also train on only so many essays, and draw the learning curve", type=sizes, default=[])
     add("--against SYSTEM", 'the system or baseline that the others are tested against (default: "TF-IDF ridge")')
     add("--lead SYSTEM", "the system that the report passes or fails (default: the best on development essays)")
     add("--fit-all", "end by training the --lead system on all the essays, and save it as scorer.h5")

@@ -17,7 +17,7 @@ from nea_disco.progress import log
 
 _NAMES = (
     "serve feedback score tag explain check train-scorer train-tagger crossval evaluate probe pretrain encode export "
-    "train-nea cut-folds average-nea"
+    "reproduce train-nea cut-folds average-nea"
 )
 _PREDICTING = ("serve", "feedback", "score", "tag", "encode", "explain")
 _COMMANDS = {name: import_module(f"{__package__}.{name.replace('-', '_')}") for name in _NAMES.split()}
@@ -41,7 +41,7 @@ def _parser() -> argparse.ArgumentParser:
 def main(argv: Sequence[str] | None = None) -> int:
     """Run a command and give its exit status."""
     args = _parser().parse_args(argv)
-    tune_process(getattr(args, "precision", None), only_predicts=args.command in _PREDICTING)
+    tune_process(only_predicts=args.command in _PREDICTING)
     how_to_go_on = " Add --resume to the same command to go on." if "resume" in args else ""
     if isinstance(sys.stdout, io.TextIOWrapper):
         # A terminal that lacks a letter of a column's name must not cost the results.

@@ -2,7 +2,7 @@
 
 import argparse
 import re
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Collection, Mapping
 from typing import Any
 
 from nea_disco.config import DEFAULT_SEED, DEVICES, PRECISIONS, SCORER_PRESETS, Schedule
@@ -52,6 +52,15 @@ def names(text: str) -> tuple[str, ...]:
     return parts
 
 
+def some_of(choices: Collection[str], what: str) -> Callable[[str], tuple[str, ...]]:
+    def parse(text: str) -> tuple[str, ...]:
+        if unknown := [name for name in names(text) if name not in choices]:
+            raise argparse.ArgumentTypeError(f'"{unknown[0]}" is not {what}; choose from {", ".join(choices)}')
+        return names(text)
+
+    return parse
+
+
 def number(kind: type, low: float, below: float, wanted: str) -> Callable[[str], float]:
     def parse(text: str) -> float:
         try:
@@ -68,9 +77,8 @@ def whole(low: int, below: int = 10**6) -> Callable[[str], float]:
     return number(int, low, below, f"a whole number from {low:,} to {below - 1:,}")
 
 
-def add_precision(add: Flags) -> None:
-    meaning = "the LSTM's arithmetic on a CPU; bfloat16 is less exact, and faster only if the processor supports it"
-    add("--precision", meaning, choices=PRECISIONS, default=PRECISIONS[0])
+def sizes(text: str) -> list[int]:
+    return sorted({int(whole(3, 10**8)(part)) for part in text.split(",")})
 
 
 def add_no_recurrent_dropout(add: Flags, whose: str) -> None:
@@ -108,9 +116,11 @@ def add_training_arguments(add: Flags, presets: Mapping[str, Any] = SCORER_PRESE
     add_run_arguments(add)
 
 
-def add_run_arguments(add: Flags) -> None:
-    add_seed(add)
-    add_precision(add)
+def add_run_arguments(add: Flags, has_seed: bool = True) -> None:
+    if has_seed:
+        add_seed(add)
+    fastest = "bfloat16 on processors where that is faster"
+    add("--precision", f"the LSTM's arithmetic in training steps on a CPU (default: {fastest})", choices=PRECISIONS)
     add("--resume", "go on from the last checkpoint in the --out folder")
     add("--overwrite", "replace an earlier run in the --out folder")
 
@@ -123,7 +133,7 @@ def schedule_flags(args: argparse.Namespace) -> dict[str, Any]:
 
 def add_engine_arguments(add: Flags) -> None:
     add("--device", "where the model runs; a GPU is used through TensorFlow", choices=DEVICES, default=DEVICES[0])
-    add_precision(add)
+    add("--precision", "the LSTM's arithmetic on a CPU", choices=PRECISIONS, default=PRECISIONS[0])
 
 
 def add_original(add: Flags) -> None:

@@ -9,18 +9,11 @@ from nea_disco.pretrained import named_encoder
 from nea_disco.progress import log
 
 
-def _kinds(text: str) -> tuple[str, ...]:
-    kinds = options.names(text)
-    for kind in kinds:
-        if kind not in KINDS:
-            raise argparse.ArgumentTypeError(f'"{kind}" is not a kind of shuffle; choose from {", ".join(KINDS)}')
-    return kinds
-
-
 def add_arguments(add: options.Flags) -> None:
     add("essays ESSAYS", reading.ESSAYS_HELP, nargs="+")
     usual = "set by --preset; ours has " + ",".join(PRETRAIN_PRESETS["default"].shuffles)
-    add("--shuffle KIND,...", f"how to corrupt the copies: {', '.join(KINDS)} (default: {usual})", type=_kinds)
+    kinds = options.some_of(KINDS, "a kind of shuffle")
+    add("--shuffle KIND,...", f"how to corrupt the copies: {', '.join(KINDS)} (default: {usual})", type=kinds)
     add("--kind-head", "also learn to tell the kinds of shuffle apart")
     add("--target ESSAYS", "essays like those to be scored, for a second stage of pre-training; no score is read")
     add("--exclude ESSAYS", "leave out these essays, such as a test set; may be repeated", action="append", default=[])

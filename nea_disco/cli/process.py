@@ -13,21 +13,18 @@ from nea_disco.config import usable_cores
 _TRIM_THRESHOLD, _MMAP_THRESHOLD, _ARENA_MAX = -1, -3, -8
 
 
-def tune_process(precision: str | None = None, only_predicts: bool = False) -> None:
+def tune_process(only_predicts: bool = False) -> None:
     """Too late, and so left out, once TensorFlow is loaded."""
     if "tensorflow" in sys.modules:
         return
     os.environ["KERAS_BACKEND"] = "tensorflow"
-    # The LSTM's two directions run side by side, on half the cores each.
+    # The work on the states of the LSTM's two directions runs side by side, on half the cores each.
     cores = usable_cores()
     os.environ.setdefault("TF_NUM_INTEROP_THREADS", str(min(cores, 2)))
     os.environ.setdefault("TF_NUM_INTRAOP_THREADS", str(max(cores // 2, 1)))
     if only_predicts:
         # The runtime's threads have a core each, so NumPy's own would only wait in their way.
         os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
-    if precision == "bfloat16":
-        # Only oneDNN's kernels use the processor's bfloat16 instructions.
-        os.environ.setdefault("TF_ENABLE_ONEDNN_OPTS", "1")
     keep_freed_memory()
     # TensorFlow makes a million objects as it loads. Searching them for garbage, then and at exit, takes seconds.
     gc.set_threshold(200_000)

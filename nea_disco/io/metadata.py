@@ -37,7 +37,7 @@ _STORED = {
     "adversarial_output": "guard",
     "adversarial_scale": "guard_scale",
     # Classes, in NEA's model_arch.json
-    "PackedLSTM": "Recurrent",
+    "LSTM": "Recurrent",
     "Attention": "Pooling",
     # Fields
     "chrono_init": "long_memories",

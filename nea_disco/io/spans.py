@@ -4,13 +4,14 @@ import re
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
+from statistics import fmean
 from typing import NamedTuple
 
 from nea_disco.config import PathLike
 from nea_disco.errors import InputError
 from nea_disco.io import names
 from nea_disco.io.joins import id_key
-from nea_disco.io.problems import Problems
+from nea_disco.io.problems import STRICT, Problems
 from nea_disco.io.ratings import BadRow
 from nea_disco.io.scales import number
 from nea_disco.io.tables import Readable, Table, read_table
@@ -90,6 +91,23 @@ def read_labels(
             f'{effectiveness}: no span is rated in a column "effectiveness", as one of: {", ".join(EFFECTIVENESS)}.'
         )
     return elements, by_essay(rated, len(ids))
+
+
+def read_mean_effectiveness(source: Readable) -> dict[str, float]:
+    """From 1 to 3, by the `id_key` of each essay that has a rated span. The table needs no offsets."""
+    table, ratings = read_table(source, ("essay_id", "effectiveness"), or_documents=False), defaultdict(list)
+    ids, levels = table.id_column(), table.role(_COLUMNS["effectiveness"])
+    if ids is None or levels is None:
+        raise table.lacks("essay_id" if ids is None else "effectiveness", "It needs a row for each rated span.")
+    for row, cells in enumerate(table.rows):
+        try:
+            if row in table.faults:
+                raise BadRow(table.faults[row])
+            if rating := _rating(cells[levels].strip()):
+                ratings[id_key(cells[ids])].append(1 + rating.index(1))
+        except BadRow as bad:
+            STRICT.bad(table.place(row), cells[ids], bad.args[0])
+    return {name: fmean(points) for name, points in ratings.items()}
 
 
 def by_essay(rows: Sequence[SpanRow], count: int) -> list[list[Element]]:

@@ -10,8 +10,7 @@ from nea_disco.config import NeaNetwork
 from nea_disco.data.randomness import Stream
 from nea_disco.io.word_vectors import Vectors
 from nea_disco.models.layers import MeanOverTime, StateDropout
-from nea_disco.models.packing import PackedLSTM
-from nea_disco.models.recurrent import BiLSTM, chrono_initialize, initialize_as_nea
+from nea_disco.models.recurrent import LSTM, NEA_RECURRENT_DROPOUT, BiLSTM, chrono_initialize, initialize_as_nea
 from nea_disco.text.tokenizer import Tokenizer
 
 # About two paragraphs.
@@ -33,7 +32,8 @@ def build_encoder(vectors: Vectors, units: int, chrono_init: bool = False) -> ke
 
 def build_unidirectional_encoder(vectors: Vectors, network: NeaNetwork) -> keras.Model:
     """Embedding, LSTM, dropout, mean over time: NEA's default, on which Mesgar and Strube (2018) build."""
-    inputs, lstm = essay_inputs(), PackedLSTM(network.rnndim, directions=1, name="recurrent")
+    inputs = essay_inputs()
+    lstm = LSTM(network.rnndim, Stream.ENCODER_DROPOUT, recurrent_dropout=NEA_RECURRENT_DROPOUT, name="recurrent")
     embedded = embedding(vectors, "embedding")(inputs["tokens"])
     states = lstm(embedded, inputs["tokens"], inputs["seeds"])
     vector = MeanOverTime()(StateDropout(network.dropout)(states, inputs["seeds"]), inputs["tokens"])

@@ -8,9 +8,10 @@ from typing import Any
 from nea_disco.backend import has_gpu, keras, tf
 from nea_disco.config import PRECISIONS
 from nea_disco.data.randomness import Stream, dropout_masks
-from nea_disco.models.cpu_lstm import DistinctInputs, Reading, cpu_lstm_states, distinct_inputs
+from nea_disco.models.cpu_lstm import cpu_lstm_states
 from nea_disco.models.layers import Shape, lengths_of_rows
 
+NEA_RECURRENT_DROPOUT = 0.1
 _NEA_LONGEST_MEMORY = 500
 _CUDNN_STEPS = 65_535
 
@@ -52,7 +53,7 @@ class Recurrent(keras.layers.Layer):
         masks = self.masks(seeds, self.stream, embedded.shape[-1], training * self.options.dropout)
         for number, direction in enumerate(self.directions):
             turned = partial(tf.reverse_sequence, seq_lengths=lengths, seq_axis=1) if number else tf.identity
-            inputs = tf.ensure_shape(embedded * masks[number][:, None], embedded.shape) if masks else embedded
+            inputs = tf.ensure_shape(embedded * masks[number][:, None], embedded.shape)
             states.append(tf.transpose(turned(self.read(direction, turned(inputs), training)) * real, [1, 0, 2]))
         return states
 
@@ -60,12 +61,18 @@ class Recurrent(keras.layers.Layer):
         # cuDNN keeps what its backward pass needs only when told that it is training.
         return direction(inputs, training=training)
 
-    def masks(self, seeds: tf.Tensor, stream: Stream, width: int, rate: float) -> list[tf.Tensor]:
-        return dropout_masks(seeds, stream, len(self.directions), width, rate) if rate else []
+    def masks(self, seeds: tf.Tensor, stream: Stream, width: int, rate: float) -> tf.Tensor:
+        """(directions, batch, width)."""
+        count = len(self.directions)
+        return (
+            tf.stack(dropout_masks(seeds, stream, count, width, rate))
+            if rate
+            else tf.ones((count, tf.size(seeds), width))
+        )
 
 
 class LSTM(Recurrent):
-    """On a CPU it runs the loop of `cpu_lstm`, for which the ids must decide the embedded values."""
+    """On a CPU it runs the loops of `cpu_lstm`."""
 
     def __init__(
         self, units: int, stream: Stream, directions: int = 1, recurrent_dropout: float = 0, **kwargs: Any
@@ -90,19 +97,11 @@ class LSTM(Recurrent):
     def states(self, embedded: tf.Tensor, ids: tf.Tensor, seeds: tf.Tensor, training: bool) -> list[tf.Tensor]:
         if has_gpu():
             return super().states(embedded, ids, seeds, training)
-        has_dropout = training and (self.options.dropout or self.recurrent_dropout)
-        return self.cpu_states(distinct_inputs(embedded, ids, seeds if has_dropout else None), seeds, training)
-
-    def cpu_states(self, inputs: DistinctInputs, seeds: tf.Tensor, training: bool) -> list[tf.Tensor]:
-        masks = self.masks(seeds, self.stream, inputs.values.shape[-1], training * self.options.dropout)
-        state_masks = self.masks(seeds, Stream.STATE_DROPOUT, self.units, training * self.recurrent_dropout)
-        precision, states = self.options.training_precision if training else self.options.precision, []
-        for number, direction in enumerate(self.directions):
-            values = inputs.values * tf.gather(masks[number], inputs.essays) if masks else inputs.values
-            on_state = tf.gather(state_masks[number], inputs.essays) if state_masks else None
-            reading = Reading(inputs.rows, number == 1, precision, on_state)
-            states.append(cpu_lstm_states(values, inputs.is_padding, direction.weights, reading, training))
-        return states
+        on_inputs = self.masks(seeds, self.stream, embedded.shape[-1], training * self.options.dropout)
+        on_states = self.masks(seeds, Stream.STATE_DROPOUT, self.units, training * self.recurrent_dropout)
+        masks, weights = tf.concat([on_inputs, on_states], axis=2), [layer.weights for layer in self.directions]
+        precision = self.options.training_precision if training else self.options.precision
+        return cpu_lstm_states(embedded, lengths_of_rows(ids), masks, weights, precision == "bfloat16", training)
 
 
 class BiLSTM(LSTM):

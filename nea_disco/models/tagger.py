@@ -41,14 +41,14 @@ def build_tagger(encoder: keras.Model, spec: TaggerSpec, config: TaggerConfig) -
 
 def segment_encoder(encoded: Tensors, inputs: Tensors, config: TaggerConfig) -> keras.KerasTensor:
     """Each segment's tokens pooled and joined with its measures, then residual BiLSTMs over the segments."""
-    segments, seeds, numbers = inputs["segments"], inputs["seeds"], SegmentNumbers()(inputs["segments"])
+    segments, seeds = inputs["segments"], inputs["seeds"]
     pooled = SegmentPooling()(encoded["states"], encoded["embedded"], segments)
     [pooled] = StateDropout(config.dropout)([pooled], seeds)
     joined = keras.layers.Concatenate()([pooled, _swapped(inputs["segment_measures"])])
     states = Dense(2 * config.units, "relu", name="segment_dense")(joined)
     for layer in range(1, config.layers + 1):
         bilstm = BiLSTM(config.units, Stream.SEGMENT_DROPOUT, name=f"segment_bilstm_{layer}")
-        read = StateDropout(config.dropout)(bilstm(_swapped(states), numbers, seeds + layer), seeds + layer)
+        read = StateDropout(config.dropout)(bilstm(_swapped(states), segments, seeds + layer), seeds + layer)
         states += keras.layers.Concatenate()(read)
     return states
 
@@ -67,13 +67,6 @@ def effectiveness_head(
 
 def _swapped(values: keras.KerasTensor) -> keras.KerasTensor:
     return keras.ops.transpose(values, (1, 0, 2))
-
-
-class SegmentNumbers(keras.layers.Layer):
-    """Ids for an LSTM over segments: no two are alike, and padding is 0."""
-
-    def call(self, lengths: tf.Tensor) -> tf.Tensor:
-        return tf.where(lengths > 0, tf.reshape(tf.range(1, tf.size(lengths) + 1), tf.shape(lengths)), 0)
 
 
 class SegmentPooling(keras.layers.Layer):

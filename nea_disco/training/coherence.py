@@ -54,8 +54,7 @@ class PretrainingTasks:
 
     def __init__(self, model: keras.Model, negatives: NegativeSampler, config: PretrainConfig, seed: int) -> None:
         self.model, self._negatives, self._config, self._seed = model, negatives, config, seed
-        self._dev_losses = traced(lambda batch: self._losses(batch, training=False))
-        self._logits = traced(self._paired_logits)
+        self._judged = traced(self._loss_and_logits)
         self._texts = traced(lambda batch: negatives.pairs(batch)["tokens"])
 
     def task(
@@ -68,12 +67,16 @@ class PretrainingTasks:
             return self._negatives.batches(train, size, np.random.default_rng([self._seed, number, epoch]))
 
         def loss(batch: Batch) -> tf.Tensor:
-            return tf.reduce_sum(self._losses(batch, training=True)) / size
+            pairs = self._negatives.pairs(batch)
+            return tf.reduce_sum(pretraining_losses(outputs(self.model, pairs, True), pairs, self._config)) / size
 
         def validate(epoch: int) -> dict[str, float]:
-            figures = {"dev_loss": float(self._fixed(held_out, None).rows(self._dev_losses).mean())}
+            mixed = self._fixed(held_out, None).rows(self._judged)
+            is_one_kind = len(self._config.shuffles) == 1 and not self._config.error_detection
+            figures = {"dev_loss": float(mixed[:, 0].mean())}
             for kind, kind_name in self._kinds(held_out):
-                originals, negatives, *named = self._fixed(held_out, kind).rows(self._logits).T
+                judged = mixed if is_one_kind else self._fixed(held_out, kind).rows(self._judged)
+                _, originals, negatives, *named = judged.T
                 accuracy = order_accuracy(originals, negatives) | ({"named": float(np.mean(named))} if named else {})
                 figures |= {f"{kind_name}_{measure}": value for measure, value in accuracy.items()}
             return figures
@@ -107,15 +110,11 @@ class PretrainingTasks:
         originals, negatives = zip(*halves, strict=True)
         return list(chain(*originals)), list(chain(*negatives))
 
-    def _losses(self, batch: Batch, training: bool) -> tf.Tensor:
-        pairs = self._negatives.pairs(batch)
-        return pretraining_losses(outputs(self.model, pairs, training), pairs, self._config)
-
-    def _paired_logits(self, batch: Batch) -> tf.Tensor:
-        """The original's and the negative's and, with the kind head, whether it names the negative's kind."""
+    def _loss_and_logits(self, batch: Batch) -> tf.Tensor:
+        """Each pair's loss, its two logits and, with the kind head, whether that names the negative's kind."""
         pairs = self._negatives.pairs(batch)
         predicted = outputs(self.model, pairs)
-        parts = tf.split(predicted["logit"], 2)
+        parts = [pretraining_losses(predicted, pairs, self._config)[:, None], *tf.split(predicted["logit"], 2)]
         if self._config.kind_head:
             # Half of all texts are intact, so that class would win even over a kind that the head suspects.
             is_named = tf.argmax(tf.split(predicted["kind"], 2)[1][:, 1:], axis=1) == pairs["kinds"]

@@ -13,6 +13,7 @@ from nea_disco.backend import keras
 from nea_disco.config import Schedule
 from nea_disco.data.batching import Batches
 from nea_disco.errors import TrainingError
+from nea_disco.models.compilation import FASTEST_PRECISION
 from nea_disco.models.recurrent import LSTMOptions, rules_out_cudnn, set_lstm_options
 from nea_disco.progress import log, progress
 from nea_disco.training.checkpoints import Checkpoint, Progress
@@ -59,7 +60,8 @@ def learning_rate(schedule: Schedule, done: float) -> float:
 
 def fit(task: Task, schedule: Schedule, run: Run) -> dict[str, float]:
     """Train, from the run's checkpoint if it has one. Leaves the best weights in the model and gives their figures."""
-    options = LSTMOptions(schedule.dropout, schedule.precision, no_recurrent_dropout=schedule.no_recurrent_dropout)
+    precision = schedule.precision or FASTEST_PRECISION
+    options = LSTMOptions(schedule.dropout, precision, no_recurrent_dropout=schedule.no_recurrent_dropout)
     set_lstm_options(task.model, options)
     if rules_out_cudnn(task.model):
         advice = "Leave it out with --no-recurrent-dropout, or train on the CPU by setting CUDA_VISIBLE_DEVICES=-1."

@@ -99,8 +99,8 @@ class Run:
     def _check_same(self, settings: Mapping[str, Any]) -> None:
         path = self._settings_path
         try:
-            saved = json.loads(files.existing_file(path).read_text("utf-8").replace(*UPGRADED))
-            changed = _changed(dict(saved), settings)
+            saved = _but_precision(files.existing_file(path).read_text("utf-8").replace(*UPGRADED))
+            changed = _changed(dict(saved), _but_precision(json.dumps(settings)))
         except (ValueError, TypeError):
             raise OutputError(f"{path}: missing or damaged. {_START_ANEW}") from None
         if changed:
@@ -211,6 +211,11 @@ class Run:
             if [value.shape for value in checkpoint.values] == list(shapes):
                 return checkpoint
         raise OutputError(f"{path}: the checkpoint is damaged, or from an earlier release. Remove it, and go on.")
+
+
+def _but_precision(settings: str) -> Any:
+    """A run may go on in another precision, as it does by default on another processor."""
+    return json.loads(settings, object_hook=lambda fields: {k: v for k, v in fields.items() if k != "precision"})
 
 
 def _changed(before: Mapping[str, Any], settings: Mapping[str, Any]) -> list[str]:

@@ -10,8 +10,7 @@ from nea_disco.data.randomness import Stream
 from nea_disco.io.word_vectors import Vectors
 from nea_disco.models.encoder import embedding, encoder_model, essay_inputs
 from nea_disco.models.layers import FinalState, MeanOverTime, Pooling, Shape, StateDropout
-from nea_disco.models.packing import NEA_RECURRENT_DROPOUT, PackedLSTM
-from nea_disco.models.recurrent import Recurrent, initialize_as_nea
+from nea_disco.models.recurrent import LSTM, NEA_RECURRENT_DROPOUT, Recurrent, initialize_as_nea
 from nea_disco.text.tokenizer import PAD
 
 _STOCK_UNITS = {"gru": partial(keras.layers.GRU, reset_after=False), "simple": keras.layers.SimpleRNN}
@@ -27,13 +26,11 @@ class Convolution(keras.layers.Layer):
     def build(self, embedded_shape: Shape) -> None:
         self.stock.build(embedded_shape)
 
-    def compute_output_spec(self, embedded: keras.KerasTensor, ids: keras.KerasTensor) -> list[keras.KerasTensor]:
-        return [keras.KerasTensor((*ids.shape, self.stock.filters)), keras.KerasTensor(ids.shape, ids.dtype)]
+    def compute_output_shape(self, embedded_shape: Shape) -> Shape:
+        return *embedded_shape[:2], self.stock.filters
 
-    def call(self, embedded: tf.Tensor, ids: tf.Tensor) -> list[tf.Tensor]:
-        """Also gives a new id for each real token, since equal words no longer have equal vectors."""
-        real, places = tf.cast(ids != PAD, tf.int32), tf.reshape(tf.range(tf.size(ids)) + 1, tf.shape(ids))
-        return [self.stock(embedded * tf.cast(real, tf.float32)[:, :, None]), real * places]
+    def call(self, embedded: tf.Tensor, ids: tf.Tensor) -> tf.Tensor:
+        return self.stock(embedded * tf.cast(ids != PAD, tf.float32)[:, :, None])
 
 
 class AsStates(keras.layers.Layer):
@@ -69,7 +66,7 @@ def build_nea_encoder(vectors: Vectors, network: NeaNetwork) -> keras.Model:
     ids, seeds = inputs["tokens"], inputs["seeds"]
     steps = embedded = embedding(vectors, "embedding")(ids)
     if network.cnndim:
-        steps, ids = Convolution(network.cnndim, network.cnnwin, name="convolution")(steps, ids)
+        steps = Convolution(network.cnndim, network.cnnwin, name="convolution")(steps, ids)
     states = _recurrent_states(network, steps, ids, seeds) if network.rnndim else [AsStates()(steps, ids)]
     if not network.model_type.endswith("p"):
         (vector,) = dropout([FinalState()(states, ids)], seeds)
@@ -83,7 +80,9 @@ def build_nea_encoder(vectors: Vectors, network: NeaNetwork) -> keras.Model:
 def _recurrent_states(network: NeaNetwork, *inputs: keras.KerasTensor) -> list[keras.KerasTensor]:
     directions = 1 + network.model_type.startswith("b")
     if network.rec_unit == "lstm":
-        layer: Recurrent = PackedLSTM(network.rnndim, directions, name="recurrent")
+        layer: Recurrent = LSTM(
+            network.rnndim, Stream.ENCODER_DROPOUT, directions, NEA_RECURRENT_DROPOUT, name="recurrent"
+        )
     else:
         stock = partial(_STOCK_UNITS[network.rec_unit], return_sequences=True, recurrent_dropout=NEA_RECURRENT_DROPOUT)
         layer = Recurrent([stock(network.rnndim) for _ in range(directions)], Stream.ENCODER_DROPOUT, name="recurrent")

@@ -1,0 +1,29 @@
+"""Numba, which compiles a function for this processor at its first call."""
+
+from collections.abc import Callable
+from contextlib import suppress
+from typing import Any, TypeVar, cast
+
+import numba
+from numba.core import codegen
+
+Function = TypeVar("Function", bound=Callable[..., Any])
+
+_FEATURES = codegen.get_host_cpu_features() if numba.config.CPU_FEATURES is None else numba.config.CPU_FEATURES
+HAS_AVX512, HAS_BFLOAT16 = "+avx512f" in _FEATURES, "+avx512bf16" in _FEATURES
+# Of the processors with those instructions, we have measured a gain only on AMD's, which alone have SSE4a.
+FASTEST_PRECISION = "bfloat16" if HAS_BFLOAT16 and "+sse4a" in _FEATURES else "float32"
+CORES: int = numba.config.NUMBA_NUM_THREADS
+
+
+def compiled(function: Function, **options: bool) -> Function:
+    """The code is kept for later runs, if some folder can be written to."""
+    dispatcher = numba.njit(function, nogil=True, error_model="numpy", fastmath={"contract"}, **options)
+    with suppress(RuntimeError):
+        dispatcher.enable_caching()
+    return cast(Function, dispatcher)
+
+
+def compiled_in_place(function: Function) -> Function:
+    """For a function that makes no array. It is spared from counting references to slices, which stalls a core."""
+    return compiled(function, _nrt=False)

@@ -1,0 +1,116 @@
+"""A study's `report.html` and `metrics.json`."""
+
+from collections import defaultdict
+from collections.abc import Iterable, Iterator, Mapping
+from pathlib import Path
+from statistics import median_low
+
+from nea_disco.evaluation.bootstrap import Estimate, estimate_in
+from nea_disco.evaluation.findings import Figures
+from nea_disco.io.files import write_json
+from nea_disco.report import page, plots
+from nea_disco.report.blocks import NOTES, Plot, PValue, Section, Table
+from nea_disco.reproduction import results
+from nea_disco.reproduction.corpora import Target
+from nea_disco.reproduction.rows import NONE, ROWS, SHUFFLES, Folders
+
+_COMPARISON = ("seeds", "mse", "difference", "wilcoxon_p", "detectable")
+_TITLES = {"wilcoxon_p": "Wilcoxon's p", "detectable": "Smallest detectable", "kept_epoch": "Epoch kept"}
+_ACCURACY = {
+    "single": "Classification",
+    "shape_single": "Shape-only",
+    "paper": "In the paper",
+    "pairwise": "Pairwise",
+    "shape_pairwise": "Shape-only pairwise",
+}
+
+
+def write_report(folders: Folders, targets: Mapping[str, Target]) -> list[Table]:
+    """Gives the tables that are not folded away."""
+    titles = {trait: target.title for trait, target in targets.items()}
+    stages = list(_finished_stages(folders, titles))
+    encoders = [{"stage": stage, **results.encoder(folder, shuffle)} for stage, shuffle, folder in stages]
+    found: Figures = {"traits": {}, "encoders": encoders}
+    sections = []
+    for trait, title in titles.items():
+        if runs := results.finished_scorers(folders, trait, targets[trait]):
+            figures = found["traits"][trait] = {"table": results.table(runs), "curve": results.curve(runs)}
+            sections += [
+                _table_section(trait, title, figures["table"], runs),
+                *_curve_section(trait, title, figures["curve"]),
+            ]
+    if stages:
+        keys = "stage", "shuffle", "kept_epoch", "epochs", "essays", *_ACCURACY
+        table = Table.of("encoders", "Accuracy on held-out essays", encoders, *keys, **_TITLES, **_ACCURACY)
+        by_stage = {stage: [(kind, at) for name, kind, at in stages if name == stage] for stage, _, _ in stages}
+        curves = [_loss_plot(stage, own) for stage, own in by_stage.items()]
+        sections.append(Section("Pre-training", [NOTES["table_1_encoders"]], [table, *curves]))
+    about = "Does pre-training on shuffled essays improve their scoring? This holds the runs that have finished."
+    page.write_report(folders.out, "Table 1 of Mim et al. (2019)", about, sections)
+    write_json(folders.out / "metrics.json", found)
+    return [block for section in sections for block in section.blocks if isinstance(block, Table) and not block.folded]
+
+
+def _finished_stages(folders: Folders, titles: Mapping[str, str]) -> Iterator[tuple[str, str, Path]]:
+    for shuffle in SHUFFLES:
+        seconds = {f"Second, {title}": folders.second_stage(trait, shuffle) for trait, title in titles.items()}
+        for stage, folder in ({"First": folders.first_stage(shuffle)} | seconds).items():
+            if results.is_finished(folder):
+                yield stage, shuffle, folder
+
+
+def _comparison(name: str, caption: str, rows: list[Figures], *first: str) -> Table:
+    shown = [
+        row | ({"wilcoxon_p": PValue(row["wilcoxon_p"])} if row.get("wilcoxon_p") is not None else {}) for row in rows
+    ]
+    return Table.of(name, caption, shown, *first, *_COMPARISON, **_TITLES).without_blank_columns()
+
+
+def _table_section(trait: str, title: str, rows: list[Figures], runs: list[results.Scorers]) -> Section:
+    blocks: list[Table | Plot] = [_comparison(trait, title, rows, "system")]
+    papers = [run for run in runs if run.size is None and ROWS[run.row].plain == NONE]
+    titles = {ROWS[run.row].title for run in papers}
+    if differences := [
+        (row["system"], estimate_in(row, "difference"))
+        for row in rows
+        if row["system"] in titles and "difference" in row
+    ]:
+        blocks.append(plots.intervals("The paper's rows", "MSE, less that without pre-training", differences))
+    for run in papers:
+        blocks.append(_loss_plot(ROWS[run.row].title, [(f"seed {seed}", at) for seed, at in run.folders.items()]))
+    return Section(title, [NOTES["table_1"]], [*blocks, _epochs_table(trait, runs)])
+
+
+def _epochs_table(trait: str, runs: list[results.Scorers]) -> Table:
+    rows = []
+    for run in runs:
+        kept, last = zip(*(fit for folder in run.folders.values() for fit in results.epochs_of(folder)), strict=True)
+        rows.append((ROWS[run.row].title, run.known, len(kept), median_low(kept), min(kept), max(kept), max(last)))
+    header = "System", "Scored essays", "Fits", "Median epoch kept", "Earliest", "Latest", "Most epochs"
+    return Table(f"{trait}-epochs", "How long the scorers trained", header, rows, folded=True)
+
+
+def _curve_section(trait: str, title: str, rows: list[Figures]) -> Iterator[Section]:
+    errors: dict[str, plots.Lines] = defaultdict(lambda: [[]])
+    gains: dict[str, plots.Lines] = defaultdict(lambda: [[]])
+    for row in rows:
+        errors[row["system"]][0].append((row["scored_essays"], Estimate(row["mse"])))
+        if "difference" in row:
+            gains[row["system"]][0].append((row["scored_essays"], estimate_in(row, "difference")))
+    drawn = ("Error", "MSE", errors), ("What pre-training changes", "MSE, less that without pre-training", gains)
+    blocks = [
+        plots.lines(caption, "Scored essays", label, series, log_x=True) for caption, label, series in drawn if series
+    ]
+    if rows:
+        table = _comparison(
+            f"{trait}-curve", f"{title}, by the number of scored essays", rows, "system", "scored_essays"
+        )
+        yield Section(f"{title}, with fewer scores", [NOTES["table_1_curve"]], [table, *blocks])
+
+
+def _loss_plot(caption: str, runs: Iterable[tuple[str, Path]]) -> Plot:
+    series = {
+        name: [list(zip(fit.epoch, map(Estimate, fit.dev_loss), strict=True)) for fit in results.histories(folder)]
+        for name, folder in runs
+    }
+    return plots.lines(f"Development loss: {caption}", "Epoch", "Development loss", series)

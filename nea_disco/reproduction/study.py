@@ -1,0 +1,154 @@
+"""The runs behind the table. One that has finished is never redone, so rows, seeds and sizes can be added later."""
+
+import gc
+import json
+import shutil
+from collections.abc import Sequence
+from dataclasses import asdict, dataclass, replace
+from functools import cache
+from itertools import product
+from pathlib import Path
+
+from nea_disco.config import DEFAULT_SEED, PRETRAIN_PRESETS, SCORER_PRESETS, Grid, System, with_schedule
+from nea_disco.errors import ConfigError, OutputError
+from nea_disco.io import files
+from nea_disco.io.essays import read_essays
+from nea_disco.io.problems import STRICT, Problems
+from nea_disco.io.ratings import Trait
+from nea_disco.io.rubric import Rubric
+from nea_disco.io.writing import write_table
+from nea_disco.pretrained import ENCODER
+from nea_disco.progress import log
+from nea_disco.reproduction.corpora import Corpora, ScoredEssay
+from nea_disco.reproduction.rows import NONE, ORGANIZATION, OURS, ROWS, TRAITS, Folders
+from nea_disco.training.fingerprints import fingerprint, system_record
+from nea_disco.training.folds import Fold, folds_of_files, random_folds, split_fold
+from nea_disco.training.outcome import write_predictions
+from nea_disco.training.pretraining import PretrainFiles, pretrain
+from nea_disco.training.run import Run
+from nea_disco.training.scored import ScoredEssays, scored_essays
+from nea_disco.training.trials import Round, Trials
+
+_COMMAND, _FOLDS, _DECIMALS = "reproduce", 5, 4
+_DROPOUTS, _CLIP_NORMS = (0.3, 0.5, 0.7, 0.9), (3.0, 5.0, 7.0)
+
+
+@dataclass(frozen=True)
+class Settings:
+    """What holds for a whole study. `epochs` caps each of the paper's stages; `tune` searches the paper's grid."""
+
+    icle: bool = False
+    sample: int | None = None
+    epochs: int | None = None
+    tune: bool = False
+
+
+@dataclass(frozen=True)
+class Study:
+    corpora: Corpora
+    settings: Settings
+    folders: Folders
+    precision: str | None = None
+
+    def begin(self, resume: bool, overwrite: bool) -> None:
+        """Take the folder, and write the scored essays into it."""
+        out, record = self.folders.out, {"command": _COMMAND, **asdict(self.settings)}
+        files.check_out_folder(out)
+        if (command := files.recorded_command(out)) != _COMMAND and (command or (out / "metrics.json").exists()):
+            raise OutputError(f"{out} holds the results of another command. Give another --out.")
+        if command and resume:
+            saved = json.loads((out / "settings.json").read_bytes())
+            if changed := [f"--{name}" for name, value in record.items() if saved.get(name) != value]:
+                raise ConfigError(f"{out}: the study began with another {', '.join(changed)}. Give another --out.")
+        elif command and overwrite:
+            for name in (*TRAITS, self.folders.first_stage("").name):
+                shutil.rmtree(out / name, ignore_errors=True)
+        elif command:
+            raise OutputError(
+                f"{out} holds a study. Pass --resume to go on or add to it, or --overwrite to start anew."
+            )
+        files.write_json(out / "settings.json", record)
+        for trait, target in self.corpora.targets.items():
+            write_table(self.folders.essays(trait), ScoredEssay._fields, target.essays)
+
+    def run(self, traits: Sequence[str], rows: Sequence[str], seeds: int, curve: Sequence[int]) -> None:
+        """The table comes first, then the curve, and then the further seeds of both."""
+        for trait in traits if curve else ():
+            if max(curve) >= (most := min(len(fold.known) for fold in self._folds(trait, [], Problems())[1])):
+                raise ConfigError(
+                    f"--curve {max(curve)}: the table's own scorers learn from {most:,} essays. Give fewer."
+                )
+        for step, size, row, trait in product(range(seeds), (None, *curve), rows, traits):
+            self._scorers(trait, row, size, DEFAULT_SEED + step)
+            gc.collect()
+
+    def _grid(self, trait: str, row: str) -> Grid:
+        if ROWS[row].plain != NONE:
+            return {"": System(encoder=ENCODER if row == OURS else None)}
+        encoder = self._encoder(trait, row)
+        system = System(encoder=encoder, embeddings=None if encoder else self.corpora.embeddings)
+        system = replace(system, pfe=trait == ORGANIZATION, prompt_encoder=trait != ORGANIZATION)
+        recipe = with_schedule(SCORER_PRESETS["paper"], self._schedule())
+        if not self.settings.tune:
+            return {"": replace(system, recipe=recipe)}
+        return {
+            f"dropout={rate} clip-norm={norm:g}": replace(
+                system, recipe=with_schedule(recipe, {"dropout": rate, "clip_norm": norm})
+            )
+            for rate, norm in product(_DROPOUTS, _CLIP_NORMS)
+        }
+
+    def _schedule(self) -> dict[str, object]:
+        return {
+            name: value for name, value in (("epochs", self.settings.epochs), ("precision", self.precision)) if value
+        }
+
+    def _encoder(self, trait: str, row: str) -> Path | None:
+        """Trained if need be. The first stage serves both traits, and reads the essays of neither."""
+        if not (shuffle := ROWS[row].shuffle):
+            return None
+        corpora, scored = self.corpora, list(map(self.folders.essays, TRAITS))
+        first = PretrainFiles(corpora.unscored, exclude=scored, embeddings=corpora.embeddings)
+        encoder = self._pretrained(first, shuffle, self.folders.first_stage(shuffle))
+        if not ROWS[row].second_stage:
+            return encoder
+        second = PretrainFiles([self.folders.essays(trait)], encoder=encoder)
+        return self._pretrained(second, shuffle, self.folders.second_stage(trait, shuffle))
+
+    def _pretrained(self, sources: PretrainFiles, shuffle: str, folder: Path) -> Path:
+        recipe = replace(with_schedule(PRETRAIN_PRESETS["paper"], self._schedule()), shuffles=(shuffle,))
+        with Run(folder, resume=True) as run:
+            pretrain(
+                replace(sources, indicators=self.corpora.indicators if shuffle == "indicator" else None), recipe, run
+            )
+        return folder / "encoder.h5"
+
+    def _folds(self, trait: str, systems: Sequence[System], problems: Problems) -> tuple[ScoredEssays, list[Fold]]:
+        target, read = self.corpora.targets[trait], read_essays(self.folders.essays(trait))
+        data, (essays,), _ = scored_essays([read], Rubric([Trait("score")], [target.scale]), STRICT, systems)
+        if target.folds:
+            return data, folds_of_files(essays, target.folds, problems)
+        return data, random_folds(data, _FOLDS, DEFAULT_SEED)
+
+    def _scorers(self, trait: str, row: str, size: int | None, seed: int) -> None:
+        """The folds are the same for every seed, which draws the development essays and the starting weights."""
+        target, path, grid = self.corpora.targets[trait], self.folders.essays(trait), self._grid(trait, row)
+        digest = cache(fingerprint)
+        inputs = {"essays": digest(path), "folds": digest(target.folds), "size": size, "seed": seed}
+        record = {"command": _COMMAND, **inputs, "systems": [system_record(one, digest) for one in grid.values()]}
+        with Run(self.folders.scorers(trait, row, size, seed), resume=True) as run:
+            if run.is_done(record):
+                return
+            log.info(f"{target.title}, {ROWS[row].title}: into {run.folder}.")
+            data, folds = self._folds(trait, list(grid.values()), problems := Problems())
+            # Every row gets the paper's share of development essays, and so the same ones.
+            paper = SCORER_PRESETS["paper"]
+            splits = {Round(size, seed, fold.name): split_fold(data, fold, paper, seed, size) for fold in folds}
+            run.begin(record)
+            run.note_left_out(problems)
+            (trials := Trials(data, {row: grid}, splits, run)).run_all()
+            tested, names, scores = trials.tested(size, seed)
+            columns = [("line", tested + 1), ("fold", names)]
+            columns += [(name, raw[:, 0].round(_DECIMALS)) for name, (raw, _) in scores.items()]
+            run.write(lambda: write_predictions(run.folder / "predictions.csv", [columns]))
+            run.finish(not_made=[])
