@@ -162,7 +162,7 @@ def _multiply(out: np.ndarray, values: np.ndarray, factors: np.ndarray) -> None:
 
 @compiled_in_place
 def _add(out: np.ndarray, values: np.ndarray) -> None:
-    for at in range(len(out)):
+    for at in range(len(values)):
         out[at] += values[at]
 
 
@@ -170,12 +170,14 @@ def _add(out: np.ndarray, values: np.ndarray) -> None:
 def _cell(sums: np.ndarray, bias: np.ndarray, before: np.ndarray, kept: np.ndarray, state: np.ndarray) -> None:
     """One row's step from the cell `before`. `kept` gets the four gates, and then the new cell."""
     units = len(state)
-    gates, cell = kept[: 4 * units], kept[4 * units :]
-    for at in range(4 * units):
-        # The third gate has a tanh.
-        scale = _TWO if 2 * units <= at < 3 * units else _ONE
-        gates[at] = scale * _sigmoid(scale * (sums[at] + bias[at])) - (scale - _ONE)
-    input_gate, forget_gate, candidate, output_gate = _quarters(gates, units)
+    (input_gate, forget_gate, candidate, output_gate), cell = _quarters(kept, units), kept[4 * units :]
+    _add(sums, bias)
+    of_input, of_forget, of_candidate, of_output = _quarters(sums, units)
+    for gate, values in ((input_gate, of_input), (forget_gate, of_forget), (output_gate, of_output)):
+        for unit in range(units):
+            gate[unit] = _sigmoid(values[unit])
+    for unit in range(units):
+        candidate[unit] = _tanh(of_candidate[unit])
     for unit in range(units):
         cell[unit] = forget_gate[unit] * before[unit] + input_gate[unit] * candidate[unit]
         state[unit] = output_gate[unit] * _tanh(cell[unit])
