@@ -5,7 +5,7 @@ import os
 import subprocess
 import sys
 import time
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -18,15 +18,13 @@ class Cost:
     peak_megabytes: float
 
 
-def cost(command: Sequence[object], meanwhile: Callable[["subprocess.Popen[bytes]"], None] | None = None) -> Cost:
-    """Run the command, which must succeed unless something is done to it `meanwhile`."""
+def cost(command: Sequence[object]) -> Cost:
+    """Run the command, which must succeed."""
     start = time.perf_counter()
     process = subprocess.Popen(list(map(str, command)), stdout=subprocess.DEVNULL)
-    if meanwhile:
-        meanwhile(process)
     _, status, usage = os.wait4(process.pid, 0)
     process.returncode = os.waitstatus_to_exitcode(status)
-    if process.returncode and not meanwhile:
+    if process.returncode:
         sys.exit(f"error: this failed: {process.args!r}")
     return Cost(time.perf_counter() - start, usage.ru_maxrss * (1 if sys.platform == "darwin" else 1024) / 1e6)
 

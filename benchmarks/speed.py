@@ -108,19 +108,21 @@ def _report(side: Side, process: "subprocess.Popen[bytes]") -> dict[str, float]:
 
 
 def print_results(sides: list[Side], work: Work) -> None:
-    """The first side has our default precision."""
-    ours = sides[0]
+    """Each ratio is to our default precision for that job."""
+    ours = {side.variant: side for side in sides if side.module == "ours"}
+    defaults = {"train": ours[FASTEST_PRECISION], "encode": ours["float32"]}
     print(f"{described()}; {work.tokens('train'):,} tokens an epoch, and {work.tokens('encode'):,} to encode.\n")
-    print(f"| Side | Training | {ours.name} against it | Encoding | {ours.name} against it |\n|---|---|---|---|---|")
+    print("| Side | Training | Our default against it | Encoding | Our default against it |\n|---|---|---|---|---|")
     for side in sides:
         cells = [side.name]
-        for job in ("train", "encode"):
-            ratios = side.seconds(job) / ours.seconds(job, side.turns)
+        for job, default in defaults.items():
+            ratios = side.seconds(job) / default.seconds(job, side.turns)
             against = f"{np.median(ratios):.2f} ({ratios.min():.2f} to {ratios.max():.2f})"
-            cells += [f"{work.tokens(job) / np.median(side.seconds(job)) / 1000:.1f}", "" if side is ours else against]
+            rate = work.tokens(job) / np.median(side.seconds(job))
+            cells += [f"{rate / 1000:.1f}", "the default" if side is default else against]
         print(f"| {' | '.join(cells)} |")
     print("\nThousands of real tokens a second, and the ratio of speeds within a round: median (least to most).")
-    waiting = ours.seconds("wait").sum() / ours.seconds("train").sum()
+    waiting = defaults["train"].seconds("wait").sum() / defaults["train"].seconds("train").sum()
     print(f"The trainer waited for its negatives {waiting:.1%} of the time.")
 
 
@@ -134,9 +136,8 @@ def main() -> None:
     parser.add_argument("--bfloat16", action="store_true", help="run bfloat16 even where it has to be emulated")
     args = parser.parse_args()
     precisions = ["float32", "bfloat16"] if args.bfloat16 or has_bfloat16() else ["float32"]
-    precisions.sort(key=lambda precision: precision != FASTEST_PRECISION)
-    names = {"ours": "nea-disco", "torch": "PyTorch"}
-    sides = [Side(f"{name}, {kind}", module, kind) for kind in precisions for module, name in names.items()]
+    sides = [Side(f"nea-disco, {kind}", "ours", kind) for kind in (*precisions, "int16")]
+    sides += [Side(f"PyTorch, {kind}", "torch", kind) for kind in precisions]
     if not args.without_keras:
         sides += [Side("Stock Keras, by length", "keras", "length", 4), Side("NEA's way", "keras", "longest", 4)]
     try:

@@ -87,7 +87,7 @@ class Encoder(_Picklable):
     ) -> Self:
         """The encoder in an `encoder.h5`, or the shipped one. If Keras saved it, `original` is the one before tuning.
 
-        With a `device` of "gpu", or a `precision` of "bfloat16" for the products on a CPU, it runs on TensorFlow.
+        With a `device` of "gpu", or a `precision` on the CPU of "bfloat16" or "int16", it runs on TensorFlow.
         """
         return cls(encoder_to_use(path, original), precision, device)
 

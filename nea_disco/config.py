@@ -12,7 +12,7 @@ PathLike = str | os.PathLike[str]
 
 DEFAULT_SEED = 0
 OUR_SYSTEM = "nea-disco"
-PRECISIONS = ("float32", "bfloat16")
+PRECISIONS = ("float32", "bfloat16", "int16")
 DEVICES = ("cpu", "gpu")
 SCORE_TYPES = ("raw", "scaled", "rounded", "scaled-rounded")
 PFE_SOURCES = ("tagger", "rules")

@@ -57,7 +57,7 @@ def untrained(model: ModelFile, seed: int) -> Predictor:
 
 
 def _keras_engine(model: ModelFile, precision: str, device: str) -> Engine | None:
-    """None where the runtime will do. It has no GPU, no bfloat16, and only the default one of NEA's networks."""
+    """None where the runtime will do. It has no GPU, only float32, and only the default one of NEA's networks."""
     asked = check_choice("precision", precision, PRECISIONS), check_choice("device", device, DEVICES)
     if asked == (PRECISIONS[0], DEVICES[0]) and can_run(model):
         return None

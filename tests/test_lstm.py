@@ -12,6 +12,7 @@ from scipy.special import expit
 
 from nea_disco import backend
 from nea_disco.backend import keras, tf
+from nea_disco.config import PRECISIONS
 from nea_disco.data.randomness import Stream, random_uniform
 from nea_disco.models import cpu_lstm, lstm_loops, matmul, recurrent
 from nea_disco.models.layers import FinalState, MeanOverTime, TokenDense
@@ -107,14 +108,44 @@ def test_dropout_on_the_state_matches_stock_keras(mean):
     compare(2, mean, LSTMOptions(0.5), tolerance=2e-5, state_dropout=0.3)
 
 
-def test_training_in_bfloat16_is_close_and_leaves_use_in_float32():
-    assert compare(2, True, LSTMOptions(training_precision="bfloat16"), tolerance=0.03) > 1e-4
+@pytest.mark.parametrize(("precision", "tolerance"), [("bfloat16", 0.03), ("int16", 0.002)])
+def test_training_in_16_bits_is_close_and_leaves_use_in_float32(precision, tolerance):
+    assert compare(2, True, LSTMOptions(training_precision=precision), tolerance) > tolerance / 100
+
+
+def products(left, right, precision):
+    """Added to zeros, by each of the two functions."""
+    plain, transposed = np.zeros((2, len(left), right.shape[1]), np.float32)
+    matmul.add_product(plain, left, matmul.packed(right, PRECISIONS.index(precision)))
+    matmul.add_transposed_product(transposed, left.T.copy(), right, PRECISIONS.index(precision))
+    return plain, transposed
+
+
+@settings(max_examples=25)
+@given(st.integers(1, 900), st.integers(0, 1000))
+def test_products_in_int16_are_close_at_any_scale_and_never_overflow(depth, seed):
+    rng, size = np.random.default_rng(seed), matmul.padded(5)
+    left = rng.normal(size=(size, matmul.padded(depth)))
+    # The largest sums: of a row with itself, all in one term or spread evenly.
+    left[:4] = np.eye(1, left.shape[1])[0], -np.eye(1, left.shape[1])[0], np.ones(left.shape[1]), left[3] * 0
+    left, right = ((left * 10.0 ** rng.integers(-25, 12, (size, 1))).astype(np.float32) for _ in range(2))
+    norms = [np.linalg.norm(operand.astype(float), axis=1) + 1e-15 for operand in (left, right)]
+    for found in products(left, right.T.copy(), "int16"):
+        assert (np.abs(found - left.astype(float) @ right.T) <= 1e-3 * np.outer(*norms)).all()
+
+
+@pytest.mark.parametrize("precision", PRECISIONS)
+def test_a_product_passes_on_what_is_not_a_number(precision):
+    left, right = np.ones((2, matmul.padded(1), matmul.padded(1)), np.float32)
+    left[1, 2] = right[3, 4] = np.nan
+    for found in products(left, right, precision):
+        np.testing.assert_allclose(found, left @ right, rtol=1e-3)
 
 
 @settings(max_examples=25)
 @given(st.integers(1, 3), st.integers(1, 70), st.integers(1, 70), st.sampled_from(["float32", "bfloat16"]))
 def test_products_match_numpy_on_operands_of_that_precision(groups, depth, columns, precision):
-    rng, rows, bfloat16 = np.random.default_rng(depth), groups * matmul.ROWS, precision == "bfloat16"
+    rng, rows, number = np.random.default_rng(depth), groups * matmul.ROWS, PRECISIONS.index(precision)
     depth, columns = matmul.padded(depth), matmul.padded(columns)
 
     def drawn(*shape):
@@ -128,15 +159,15 @@ def test_products_match_numpy_on_operands_of_that_precision(groups, depth, colum
         drawn(rows, columns),
     )
     product, transposed = np.ones((rows, columns), np.float32), np.ones((depth, columns), np.float32)
-    matmul.add_product(product, left, matmul.packed(right, bfloat16))
-    matmul.add_transposed_product(transposed, left, other, bfloat16)
+    matmul.add_product(product, left, matmul.packed(right, number))
+    matmul.add_transposed_product(transposed, left, other, number)
     np.testing.assert_allclose(product, 1 + exact_left @ exact_right, atol=3e-5)
     np.testing.assert_allclose(transposed, 1 + exact_left.T @ exact_other, atol=3e-5)
 
 
 @pytest.mark.slow
-def test_the_loops_are_right_on_a_processor_without_avx512_too():
-    chosen = "products_match or dropout_on_the_state or close_and_leaves"
+def test_the_loops_are_right_on_a_processor_with_no_special_instructions():
+    chosen = "product or dropout_on_the_state or close_and_leaves"
     command = [sys.executable, "-m", "pytest", __file__, "-k", chosen]
     subprocess.run(command, env=os.environ | {"NUMBA_CPU_NAME": "generic"}, check=True)
 
@@ -146,8 +177,8 @@ def test_the_sigmoid_matches_scipy_and_passes_on_what_is_not_a_number():
     np.testing.assert_allclose(list(map(lstm_loops._sigmoid, values)), expit(values.astype(float)), rtol=0, atol=2e-7)
 
 
-@pytest.mark.parametrize("bfloat16", [False, True])
-def test_a_row_depends_on_neither_its_batch_nor_the_cores(bfloat16, monkeypatch):
+@pytest.mark.parametrize("precision", PRECISIONS)
+def test_a_row_depends_on_neither_its_batch_nor_the_cores(precision, monkeypatch):
     rng = np.random.default_rng(0)
     shapes = (len(LENGTHS), max(LENGTHS), WIDTH), (WIDTH, 4 * UNITS), (UNITS, 4 * UNITS), (4 * UNITS,)
     inputs, *weights = (tf.constant(rng.normal(size=shape), tf.float32) for shape in shapes)
@@ -157,7 +188,7 @@ def test_a_row_depends_on_neither_its_batch_nor_the_cores(bfloat16, monkeypatch)
         with tf.GradientTape() as tape:
             tape.watch(weights)
             masks = tf.ones((2, rows, WIDTH + UNITS))
-            states = cpu_lstm.cpu_lstm_states(inputs[:rows], LENGTHS[:rows], masks, [weights] * 2, bfloat16, True)
+            states = cpu_lstm.cpu_lstm_states(inputs[:rows], LENGTHS[:rows], masks, [weights] * 2, precision, True)
         return [np.stack(states), *tape.gradient(states, weights)]
 
     whole = read(len(LENGTHS), cores=1)

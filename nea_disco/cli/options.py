@@ -119,7 +119,7 @@ def add_training_arguments(add: Flags, presets: Mapping[str, Any] = SCORER_PRESE
 def add_run_arguments(add: Flags, has_seed: bool = True) -> None:
     if has_seed:
         add_seed(add)
-    fastest = "bfloat16 on processors where that is faster"
+    fastest = "the fastest for the processor"
     add("--precision", f"the LSTM's arithmetic in training steps on a CPU (default: {fastest})", choices=PRECISIONS)
     add("--resume", "go on from the last checkpoint in the --out folder")
     add("--overwrite", "replace an earlier run in the --out folder")

@@ -11,17 +11,25 @@ Function = TypeVar("Function", bound=Callable[..., Any])
 
 _FEATURES = codegen.get_host_cpu_features() if numba.config.CPU_FEATURES is None else numba.config.CPU_FEATURES
 HAS_AVX512, HAS_BFLOAT16 = "+avx512f" in _FEATURES, "+avx512bf16" in _FEATURES
-# Of the processors with those instructions, we have measured a gain only on AMD's, which alone have SSE4a.
-FASTEST_PRECISION = "bfloat16" if HAS_BFLOAT16 and "+sse4a" in _FEATURES else "float32"
+# We choose 16 bits only for the kinds of processor on which we have measured a gain. AMD's alone have SSE4a.
+if HAS_AVX512:
+    FASTEST_PRECISION = "bfloat16" if HAS_BFLOAT16 and "+sse4a" in _FEATURES else "float32"
+else:
+    FASTEST_PRECISION = "int16" if "+avx2" in _FEATURES else "float32"
 CORES: int = numba.config.NUMBA_NUM_THREADS
 
 
-def compiled(function: Function, **options: bool) -> Function:
+def compiled(function: Function, **options: object) -> Function:
     """The code is kept for later runs, if some folder can be written to."""
-    dispatcher = numba.njit(function, nogil=True, error_model="numpy", fastmath={"contract"}, **options)
+    dispatcher = numba.njit(function, **{"nogil": True, "error_model": "numpy", "fastmath": {"contract"}} | options)
     with suppress(RuntimeError):
         dispatcher.enable_caching()
     return cast(Function, dispatcher)
+
+
+def compiled_in_any_order(function: Function) -> Function:
+    """For a function whose sums may be taken in another order, and so several terms at a time."""
+    return compiled(function, fastmath={"contract", "reassoc"})
 
 
 def compiled_in_place(function: Function) -> Function:

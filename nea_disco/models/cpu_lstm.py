@@ -11,10 +11,11 @@ from typing import TypeVar
 import numpy as np
 
 from nea_disco.backend import tf, unregister_gradient
+from nea_disco.config import PRECISIONS
 from nea_disco.models import lstm_loops
 from nea_disco.models.compilation import CORES
 from nea_disco.models.lstm_loops import Reading
-from nea_disco.models.matmul import ROWS, packed, padded, zeros
+from nea_disco.models.matmul import ROWS, Packed, packed, padded, zeros
 
 T = TypeVar("T")
 Arrays = list[np.ndarray]
@@ -26,14 +27,14 @@ def cpu_lstm_states(
     lengths: tf.Tensor,
     masks: tf.Tensor,
     directions: Sequence[Sequence[tf.Tensor]],
-    bfloat16: bool,
+    precision: str,
     training: bool,
 ) -> list[tf.Tensor]:
     """Each direction's states, as (steps, batch, units) in the text's order, and zero on padding.
 
     `directions` hold the weights of Keras's layers; a second one reads backwards. `masks` is (directions, batch,
-    width + units): the dropout on the input and on the state. With `bfloat16`, the operands of the products are rounded
-    to it. In a traced function, the tape must be in that function too.
+    width + units): the dropout on the input and on the state. The operands of the products are rounded to the
+    `precision`. In a traced function, the tape must be in that function too.
     """
     weights = tf.stack([tf.concat([kernel, recurrent], axis=0) for kernel, recurrent, _ in directions])
     biases = tf.stack([tf.convert_to_tensor(bias) for _, _, bias in directions])
@@ -41,7 +42,7 @@ def cpu_lstm_states(
     pending: list[Backward] = []
 
     def forward(*arrays: np.ndarray) -> Arrays:
-        states, backward = _forward(*arrays, bfloat16=bfloat16, keep=training)
+        states, backward = _forward(*arrays, precision=precision, keep=training)
         pending[:] = [backward] * training
         return states
 
@@ -74,11 +75,11 @@ def _forward(
     lengths: np.ndarray,
     masks: np.ndarray,
     *,
-    bfloat16: bool,
+    precision: str,
     keep: bool,
 ) -> tuple[Arrays, Backward]:
     """The states, and the function from their gradients to those of the inputs, the weights and the biases."""
-    (batch, steps, _), panels = inputs.shape, _panels(weights, bfloat16)
+    (batch, steps, _), panels = inputs.shape, _panels(weights, precision)
     states = [zeros(steps * batch, len(bias) // 4).reshape(steps, batch, -1) for bias in biases]
     # The longest come first, so that the cores end together.
     groups = np.split(np.argsort(-lengths, kind="stable"), range(ROWS, batch, ROWS))
@@ -93,12 +94,12 @@ def _forward(
     kept = _on_all_cores(read, readings)
 
     def backward(d_states: Sequence[np.ndarray]) -> Arrays:
-        transposed = _panels(weights.transpose(0, 2, 1), bfloat16)
+        transposed = _panels(weights.transpose(0, 2, 1), precision)
         d_inputs = np.zeros((len(states), *inputs.shape), np.float32)
 
         def read_back(reading: Reading, kept: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
             at = int(reading.backwards)
-            return lstm_loops.backward(reading, transposed[at], kept, d_states[at], d_inputs[at], bfloat16)
+            return lstm_loops.backward(reading, transposed[at], kept, d_states[at], d_inputs[at])
 
         d_weights, d_biases, (_, depth, columns) = np.zeros_like(weights), np.zeros_like(biases), weights.shape
         for reading, (of_weights, of_bias) in zip(readings, _on_all_cores(read_back, readings, kept), strict=True):
@@ -109,9 +110,9 @@ def _forward(
     return states, backward
 
 
-def _panels(matrices: np.ndarray, bfloat16: bool) -> Arrays:
+def _panels(matrices: np.ndarray, precision: str) -> list[Packed]:
     margins = [(0, padded(size) - size) for size in matrices.shape[1:]]
-    return [packed(np.ascontiguousarray(np.pad(matrix, margins)), bfloat16) for matrix in matrices]
+    return [packed(np.ascontiguousarray(np.pad(matrix, margins)), PRECISIONS.index(precision)) for matrix in matrices]
 
 
 def _on_all_cores(work: Callable[..., T], *arguments: Sequence[object]) -> list[T]:

@@ -1,7 +1,7 @@
 """An LSTM's forward and backward passes over a few rows of a batch, compiled for the processor.
 
 A step's operand is its input joined to the previous state, so one product gives the gates, in Keras's order.
-Numba compiles these anew only when this file changes, though they include the code of `matmul`.
+Numba compiles these anew only when this file changes, though they include the code of `matmul` and `tiles`.
 """
 
 import math
@@ -10,7 +10,7 @@ from typing import NamedTuple
 import numpy as np
 
 from nea_disco.models.compilation import compiled, compiled_in_place
-from nea_disco.models.matmul import ROWS, add_product, add_transposed_product, clear, padded, zeros
+from nea_disco.models.matmul import ROWS, Packed, add_product, add_transposed_product, clear, padded, zeros
 
 # Enough steps for an efficient product, and few enough that their gradients are still in the cache.
 _STRETCH = 32
@@ -37,7 +37,7 @@ class Reading(NamedTuple):
 
 
 @compiled
-def forward(reading: Reading, weights: np.ndarray, bias: np.ndarray, keep: bool) -> np.ndarray:
+def forward(reading: Reading, weights: Packed, bias: np.ndarray, keep: bool) -> np.ndarray:
     """Gives the gates and the cell before each step and after the last, if asked to `keep` them for `backward`."""
     steps, units = reading.lengths[reading.rows[0]], reading.states.shape[2]
     operands, sums = zeros(ROWS, padded(reading.masks.shape[1])), zeros(ROWS, padded(4 * units))
@@ -54,11 +54,10 @@ def forward(reading: Reading, weights: np.ndarray, bias: np.ndarray, keep: bool)
 @compiled
 def backward(
     reading: Reading,
-    transposed: np.ndarray,
+    transposed: Packed,
     kept: np.ndarray,
     d_states: np.ndarray,
     d_inputs: np.ndarray,
-    bfloat16: bool,
 ) -> tuple[np.ndarray, np.ndarray]:
     """Writes these rows of `d_inputs`. Gives their share of the gradients of the weights and of the bias."""
     units = reading.states.shape[2]
@@ -75,7 +74,7 @@ def backward(
             clear(d_operands)
             add_product(d_operands, d_sums[rows], transposed)
             _split_operands(reading, step, d_operands, d_inputs, d_state)
-        add_transposed_product(d_weights, operands, d_sums, bfloat16)
+        add_transposed_product(d_weights, operands, d_sums, transposed.precision)
     return d_weights, d_bias
 
 

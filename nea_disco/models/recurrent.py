@@ -101,7 +101,7 @@ class LSTM(Recurrent):
         on_states = self.masks(seeds, Stream.STATE_DROPOUT, self.units, training * self.recurrent_dropout)
         masks, weights = tf.concat([on_inputs, on_states], axis=2), [layer.weights for layer in self.directions]
         precision = self.options.training_precision if training else self.options.precision
-        return cpu_lstm_states(embedded, lengths_of_rows(ids), masks, weights, precision == "bfloat16", training)
+        return cpu_lstm_states(embedded, lengths_of_rows(ids), masks, weights, precision, training)
 
 
 class BiLSTM(LSTM):
