@@ -19,6 +19,7 @@ from nea_disco.io.essays import read_essays
 from nea_disco.io.problems import Problems
 from nea_disco.io.ratings import Trait
 from nea_disco.io.rubric import Rubric
+from nea_disco.io.folds import read_folds
 from nea_disco.pretrained import ENCODER
 
 HEAD, _FEW, _DRAWS = ScorerConfig().head, 200, 5
@@ -71,8 +72,8 @@ def ellipse_errors(corpora: Path, heads: Heads, encoder: str) -> pd.DataFrame:
 def asap_errors(corpora: Path, heads: Heads, encoder: str) -> pd.Series:
     """On the first fold's development essays, averaged over the prompts."""
     essays = api.read_essays(corpora / "asap/training_set_rel3.tsv.gz")
-    train, dev = ((corpora / f"asap/folds/fold_0/{part}_ids.txt").read_text().split() for part in ("train", "dev"))
-    prompts = (essays[(essays[ASAP_SET] == prompt) & essays.essay_id.isin(train + dev)] for prompt in ASAP_SCALES)
+    train, dev, _ = read_folds(corpora / "asap/folds")[0].parts
+    prompts = (essays[(essays[ASAP_SET] == prompt) & essays.essay_id.isin(train | dev)] for prompt in ASAP_SCALES)
     found = [errors(own, [ASAP_SCORE], [own.essay_id.isin(train).to_numpy()], heads, encoder) for own in prompts]
     return pd.DataFrame(found).mean()
 
