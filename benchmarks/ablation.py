@@ -16,10 +16,10 @@ from nea_disco.config import HeadConfig, ScorerConfig, System
 from nea_disco.data.corpus import NO_ESSAYS
 from nea_disco.io.corpora import ASAP_SCALES, ASAP_SCORE, ASAP_SET
 from nea_disco.io.essays import read_essays
+from nea_disco.io.folds import read_folds
 from nea_disco.io.problems import Problems
 from nea_disco.io.ratings import Trait
 from nea_disco.io.rubric import Rubric
-from nea_disco.io.folds import read_folds
 from nea_disco.pretrained import ENCODER
 
 HEAD, _FEW, _DRAWS = ScorerConfig().head, 200, 5
