@@ -18,7 +18,6 @@ _COMMANDS = {
     "pretrain --epochs 1": "run",
     "score": "scores.csv",
     "score --model argument": "arguments.csv",
-    "tag": "spans.csv",
     "encode": "vectors.npy",
 }
 
