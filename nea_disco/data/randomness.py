@@ -51,7 +51,9 @@ def random_uniform(seeds: tf.Tensor, stream: Stream, count: tf.Tensor | int) -> 
     return tf.cast(tf.bitwise.right_shift(random_bits(seeds, stream, count), 8), tf.float32) / 2**24
 
 
-def dropout_masks(seeds: tf.Tensor, stream: Stream, count: int, width: int, rate: float) -> list[tf.Tensor]:
-    """`count` masks, each with a row of `width` for each seed."""
-    draws = random_uniform(seeds, stream, count * width)
-    return list(tf.split(tf.cast(draws >= rate, tf.float32) / (1 - rate), count, axis=1))
+def dropout_masks(seeds: tf.Tensor, stream: Stream, count: int, width: int, rate: float) -> tf.Tensor:
+    """(count, seeds, width)."""
+    if not rate:
+        return tf.ones((count, tf.size(seeds), width))
+    draws = tf.transpose(tf.reshape(random_uniform(seeds, stream, count * width), (-1, count, width)), [1, 0, 2])
+    return tf.cast(draws >= rate, tf.float32) / (1 - rate)

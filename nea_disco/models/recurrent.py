@@ -50,25 +50,20 @@ class Recurrent(keras.layers.Layer):
         """On a GPU, Keras hands an `LSTM` with no mask to cuDNN. So the padding is put last in both directions."""
         lengths, states = lengths_of_rows(ids), []
         real = tf.sequence_mask(lengths, tf.shape(embedded)[1], tf.float32)[:, :, None]
-        masks = self.masks(seeds, self.stream, embedded.shape[-1], training * self.options.dropout)
+        masks = self.input_masks(embedded, seeds, training)
         for number, direction in enumerate(self.directions):
             turned = partial(tf.reverse_sequence, seq_lengths=lengths, seq_axis=1) if number else tf.identity
             inputs = tf.ensure_shape(embedded * masks[number][:, None], embedded.shape)
             states.append(tf.transpose(turned(self.read(direction, turned(inputs), training)) * real, [1, 0, 2]))
         return states
 
+    def input_masks(self, embedded: tf.Tensor, seeds: tf.Tensor, training: bool) -> tf.Tensor:
+        rate = training * self.options.dropout
+        return dropout_masks(seeds, self.stream, len(self.directions), embedded.shape[-1], rate)
+
     def read(self, direction: keras.layers.RNN, inputs: tf.Tensor, training: bool) -> tf.Tensor:
         # cuDNN keeps what its backward pass needs only when told that it is training.
         return direction(inputs, training=training)
-
-    def masks(self, seeds: tf.Tensor, stream: Stream, width: int, rate: float) -> tf.Tensor:
-        """(directions, batch, width)."""
-        count = len(self.directions)
-        return (
-            tf.stack(dropout_masks(seeds, stream, count, width, rate))
-            if rate
-            else tf.ones((count, tf.size(seeds), width))
-        )
 
 
 class LSTM(Recurrent):
@@ -97,9 +92,9 @@ class LSTM(Recurrent):
     def states(self, embedded: tf.Tensor, ids: tf.Tensor, seeds: tf.Tensor, training: bool) -> list[tf.Tensor]:
         if has_gpu():
             return super().states(embedded, ids, seeds, training)
-        on_inputs = self.masks(seeds, self.stream, embedded.shape[-1], training * self.options.dropout)
-        on_states = self.masks(seeds, Stream.STATE_DROPOUT, self.units, training * self.recurrent_dropout)
-        masks, weights = tf.concat([on_inputs, on_states], axis=2), [layer.weights for layer in self.directions]
+        weights, rate = [layer.weights for layer in self.directions], training * self.recurrent_dropout
+        on_states = dropout_masks(seeds, Stream.STATE_DROPOUT, len(weights), self.units, rate)
+        masks = tf.concat([self.input_masks(embedded, seeds, training), on_states], axis=2)
         precision = self.options.training_precision if training else self.options.precision
         return cpu_lstm_states(embedded, lengths_of_rows(ids), masks, weights, precision, training)
 
