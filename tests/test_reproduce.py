@@ -113,6 +113,22 @@ def test_a_study_that_is_stopped_and_added_to_redoes_nothing(study, tmp_path, mo
     assert [point["scored_essays"] for point in curve] == [5, 8]
 
 
+def test_a_study_without_its_encoders_is_reported_and_trains_one_only_when_it_is_needed(study, corpora, tmp_path):
+    command, out, first = study
+    shutil.copytree(out, copy := tmp_path / "copy", ignore=shutil.ignore_patterns("*.h5"))
+    command = *command[:-1], copy, "--resume", "--rows"
+    assert succeed(*command, "none,paragraph+second").out == first.out
+    assert not list(copy.rglob("*.h5"))
+
+    assert "Paragraph shuffle  " in succeed(*command, "paragraph").out
+    retrained, original = (pd.read_csv(at / "first-stage/paragraph/history.csv") for at in (copy, out))
+    assert list(retrained.dev_loss) == pytest.approx(list(original.dev_loss))
+
+    shutil.copytree(corpora, edited := tmp_path / "edited")
+    (essays := edited / "persuade/essays.csv").write_text(essays.read_text("utf-8").replace(" the ", " a "), "utf-8")
+    assert "the run began with other values of: essays" in run("reproduce", edited, *command[2:], "none").err
+
+
 def test_what_cannot_be_run_is_said_before_any_training(corpora, study, tmp_path, trained):
     def said(folder, *flags, out=tmp_path / "out"):
         result = run("reproduce", folder, "--out", out, *flags)

@@ -3,6 +3,7 @@
 import json
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
+from functools import cached_property
 from pathlib import Path
 from statistics import NormalDist
 
@@ -37,17 +38,18 @@ class Scorers:
     folders: dict[int, Path]
     human: pd.Series
 
+    @cached_property
     def predictions(self) -> dict[int, pd.DataFrame]:
         return {seed: pd.read_csv(at / "predictions.csv", index_col="line") for seed, at in self.folders.items()}
 
     def errors(self, system: str | None = None) -> Errors:
-        scores = {seed: table[system or self.row] for seed, table in self.predictions().items()}
+        scores = {seed: table[system or self.row] for seed, table in self.predictions.items()}
         return {seed: np.square(own - self.human[own.index]).to_numpy() for seed, own in scores.items()}
 
     @property
     def known(self) -> int:
         """The scored essays that a scorer learned from, with its development essays."""
-        folds = next(iter(self.predictions().values())).fold
+        folds = next(iter(self.predictions.values())).fold
         return self.size or round(len(folds) - len(folds) / folds.nunique())
 
 

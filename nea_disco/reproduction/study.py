@@ -117,11 +117,12 @@ class Study:
 
     def _pretrained(self, sources: PretrainFiles, shuffle: str, folder: Path) -> Path:
         recipe = replace(with_schedule(PRETRAIN_PRESETS["paper"], self._schedule()), shuffles=(shuffle,))
-        with Run(folder, resume=True) as run:
-            pretrain(
-                replace(sources, indicators=self.corpora.indicators if shuffle == "indicator" else None), recipe, run
-            )
-        return folder / "encoder.h5"
+        sources = replace(sources, indicators=self.corpora.indicators if shuffle == "indicator" else None)
+        encoder = folder / "encoder.h5"
+        # A study may be passed on without its encoders, which hold word vectors under terms of their own.
+        with Run(folder, resume=True, overwrite=not encoder.exists()) as run:
+            pretrain(sources, recipe, run)
+        return encoder
 
     def _folds(self, trait: str, systems: Sequence[System], problems: Problems) -> tuple[ScoredEssays, list[Fold]]:
         target, read = self.corpora.targets[trait], read_essays(self.folders.essays(trait))
@@ -132,13 +133,14 @@ class Study:
 
     def _scorers(self, trait: str, row: str, size: int | None, seed: int) -> None:
         """The folds are the same for every seed, which draws the development essays and the starting weights."""
-        target, path, grid = self.corpora.targets[trait], self.folders.essays(trait), self._grid(trait, row)
-        digest = cache(fingerprint)
-        inputs = {"essays": digest(path), "folds": digest(target.folds), "size": size, "seed": seed}
-        record = {"command": _COMMAND, **inputs, "systems": [system_record(one, digest) for one in grid.values()]}
+        target, digest = self.corpora.targets[trait], cache(fingerprint)
+        inputs = {"essays": digest(self.folders.essays(trait)), "folds": digest(target.folds)}
+        record: dict[str, object] = {"command": _COMMAND, **inputs, "size": size, "seed": seed}
         with Run(self.folders.scorers(trait, row, size, seed), resume=True) as run:
             if run.is_done(record):
                 return
+            grid = self._grid(trait, row)
+            record["systems"] = [system_record(one, digest) for one in grid.values()]
             log.info(f"{target.title}, {ROWS[row].title}: into {run.folder}.")
             data, folds = self._folds(trait, list(grid.values()), problems := Problems())
             # Every row gets the paper's share of development essays, and so the same ones.
