@@ -94,6 +94,24 @@ class _Read:
         return np.hstack([self.outputs[name] for name in names])
 
 
+@dataclass(frozen=True)
+class _Attacked:
+    """Essays and, by attack, their copies. `deviations` are the standard deviations of people's scores, by trait."""
+
+    real: _Read
+    copies: dict[str, _Read]
+    deviations: np.ndarray
+
+    def aimed(self, aims: dict[str, Aim]) -> list[tuple[str, _Read, Aim]]:
+        return [(name, self.copies[name], aim) for name, aim in aims.items() if name in self.copies]
+
+    def drops(self, copy: _Read, padding: PaddingHead | None = None) -> np.ndarray:
+        before, after = (
+            one.scores - (padding_penalty(padding, one.measures) if padding else 0) for one in (self.real, copy)
+        )
+        return np.asarray((before[copy.rows] - after) / self.deviations)
+
+
 # L-BFGS's products are too small to share out.
 @threadpool_limits.wrap(limits=1, user_api="blas")
 def fit_resistance(
@@ -105,64 +123,87 @@ def fit_resistance(
     """
     spec = saved.spec
     assert spec is not None
-    is_argument = bool(spec.tagger_features) and not ORDER_NAMES.search(" ".join(spec.order_traits))
-    aims = (_ARGUMENT_AIMS if is_argument else _ORDER_AIMS) if spec.order_traits else {}
-    aims = {name: aim for name, aim in aims.items() if spec.tagger_features or name not in EVIDENCE_ATTACKS}
     rows = np.random.default_rng([seed, 2]).permutation(len(train))[:_MOST_ESSAYS]
-    seen, share = len(rows) - round(len(rows) * _UNSEEN_SHARE), min(len(rows) / _FULL_AIMS, 1)
-    wanted = {
-        name: max(some[name].essays for some in (_PADDING_AIMS, aims) if name in some) for name in _PADDING_AIMS | aims
-    }
-    sizes = {name: min(max(round(share * size), _FEWEST_COPIES), seen) for name, size in wanted.items()}
     measures = padding_measures(data.corpus.only(train), saved.tokenizer, outputs.get("overlap"))
     real = _Read(np.arange(len(rows)), measures[rows], {name: values[rows] for name, values in outputs.items()})
-    copies = _read_attacked(model, saved, data, train[rows], sizes, seed)
+    copies = _read_attacked(model, saved, data, train[rows], _sizes(spec, len(rows)), seed)
     deviations = np.maximum(np.nanstd(spec.scales.to_unit(data.scores[train], data.groups[train]), axis=0), 1e-3)
-
-    def drops(copy: _Read, padding: PaddingHead | None = None) -> np.ndarray:
-        before, after = (
-            one.scores - (padding_penalty(padding, one.measures) if padding else 0) for one in (real, copy)
-        )
-        return np.asarray((before[copy.rows] - after) / deviations)
-
-    traits = [spec.scales.traits.index(name) for name in spec.order_traits]
-    chosen = [(name, copies[name], aim) for name, aim in _PADDING_AIMS.items() if name in copies]
-    paddings = {name: AttackSet(one.rows, one.measures, drops(one), *aim[1:]) for name, one, aim in chosen}
-    if _CONNECTIVES in paddings and not is_argument:
-        # Good writers use many too. The adversarial head reads whether they fit, and so costs less than a count.
-        paddings[_CONNECTIVES].drops[:, traits] = np.inf
-    padding = padding_head(real.measures, list(paddings.values()), deviations)
-    log.info("Trained to give no gain for repeating or padding. Check it with probe.")
+    essays = _Attacked(real, copies, deviations)
+    padding = _fit_padding_head(spec, essays)
     if not spec.head.sigmoid:
-        _offset_penalty(model, spec, padding, real, copies)
+        _offset_penalty(model, spec, padding, essays)
     if spec.order_traits:
-        names, aimed = spec.adversarial_features, [(copies[name], aim) for name, aim in aims.items() if name in copies]
-        attacks = [
-            AttackSet(one.rows, one.joined(names), drops(one, padding)[:, traits], *aim[1:]) for one, aim in aimed
-        ]
-        budget = _ARGUMENT_BUDGET if is_argument else BUDGET
-        features = real.joined(names)
-        (*hidden, kernel, bias), kept = adversarial_weights(features[:seen], features[seen:], attacks, budget)
-        spread = np.eye(len(deviations))[traits]
-        layers = hidden, [kernel @ spread, bias @ spread], [np.diag((kept * deviations[traits]) @ spread)]
-        for name, weights in zip(ADVERSARIAL_LAYERS, layers, strict=True):
-            model.get_layer(name).set_weights(weights)
-        weakened = f", at {kept.min():.0%} of full strength, since more would cost accuracy" * bool(kept.min() < 0.995)
-        log.info(f"{', '.join(spec.order_traits)}: also trained to fall when an essay is shuffled{weakened}.")
+        _fit_adversarial_head(model, spec, padding, essays)
     return padding
 
 
-def _offset_penalty(
-    model: keras.Model, spec: ScorerSpec, padding: PaddingHead, real: _Read, copies: dict[str, _Read]
-) -> None:
+def _is_argument(spec: ScorerSpec) -> bool:
+    return bool(spec.tagger_features) and not ORDER_NAMES.search(" ".join(spec.order_traits))
+
+
+def _order_traits(spec: ScorerSpec) -> list[int]:
+    return [spec.scales.traits.index(name) for name in spec.order_traits]
+
+
+def _adversarial_aims(spec: ScorerSpec) -> dict[str, Aim]:
+    aims = (_ARGUMENT_AIMS if _is_argument(spec) else _ORDER_AIMS) if spec.order_traits else {}
+    return {name: aim for name, aim in aims.items() if spec.tagger_features or name not in EVIDENCE_ATTACKS}
+
+
+def _seen(essays: int) -> int:
+    """Only the first so many are attacked. The rest show what the adversarial head costs."""
+    return essays - round(essays * _UNSEEN_SHARE)
+
+
+def _sizes(spec: ScorerSpec, essays: int) -> dict[str, int]:
+    """How many of the essays get each attack."""
+    aims, share = _adversarial_aims(spec), min(essays / _FULL_AIMS, 1)
+    wanted = {
+        name: max(some[name].essays for some in (_PADDING_AIMS, aims) if name in some) for name in _PADDING_AIMS | aims
+    }
+    return {name: min(max(round(share * size), _FEWEST_COPIES), _seen(essays)) for name, size in wanted.items()}
+
+
+def _fit_padding_head(spec: ScorerSpec, essays: _Attacked) -> PaddingHead:
+    attacks = {
+        name: AttackSet(one.rows, one.measures, essays.drops(one), *aim[1:])
+        for name, one, aim in essays.aimed(_PADDING_AIMS)
+    }
+    if _CONNECTIVES in attacks and not _is_argument(spec):
+        # Good writers use many too. The adversarial head reads whether they fit, and so costs less than a count.
+        attacks[_CONNECTIVES].drops[:, _order_traits(spec)] = np.inf
+    padding = padding_head(essays.real.measures, list(attacks.values()), essays.deviations)
+    log.info("Trained to give no gain for repeating or padding. Check it with probe.")
+    return padding
+
+
+def _offset_penalty(model: keras.Model, spec: ScorerSpec, padding: PaddingHead, essays: _Attacked) -> None:
     """The scoring head gives real essays back as much of the penalty as it can foretell from what no attack moves."""
+    real, copies = essays.real, essays.copies.values()
     features, layer = real.joined(spec.features), model.get_layer("scores")
-    moves = [(one.joined(spec.features) - features[one.rows]).mean(axis=0) for one in copies.values()]
+    moves = [(one.joined(spec.features) - features[one.rows]).mean(axis=0) for one in copies]
     named = {str(name): real.outputs[name] for name in spec.features}
     kernel, bias = orthogonal_ridge(named, padding_penalty(padding, real.measures), np.stack(moves))
     layer.set_weights([old + more for old, more in zip(layer.get_weights(), (kernel, bias), strict=True)])
-    for one in (real, *copies.values()):
+    for one in (real, *copies):
         one.scores[:] += one.joined(spec.features) @ kernel + bias
+
+
+def _fit_adversarial_head(model: keras.Model, spec: ScorerSpec, padding: PaddingHead, essays: _Attacked) -> None:
+    names, traits = spec.adversarial_features, _order_traits(spec)
+    attacks = [
+        AttackSet(one.rows, one.joined(names), essays.drops(one, padding)[:, traits], *aim[1:])
+        for _, one, aim in essays.aimed(_adversarial_aims(spec))
+    ]
+    seen, unseen = np.split(essays.real.joined(names), [_seen(len(essays.real.rows))])
+    budget = _ARGUMENT_BUDGET if _is_argument(spec) else BUDGET
+    (*hidden, kernel, bias), kept = adversarial_weights(seen, unseen, attacks, budget)
+    spread = np.eye(len(essays.deviations))[traits]
+    layers = hidden, [kernel @ spread, bias @ spread], [np.diag((kept * essays.deviations[traits]) @ spread)]
+    for name, weights in zip(ADVERSARIAL_LAYERS, layers, strict=True):
+        model.get_layer(name).set_weights(weights)
+    weakened = f", at {kept.min():.0%} of full strength, since more would cost accuracy" * bool(kept.min() < 0.995)
+    log.info(f"{', '.join(spec.order_traits)}: also trained to fall when an essay is shuffled{weakened}.")
 
 
 def _read_attacked(
