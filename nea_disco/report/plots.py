@@ -73,8 +73,10 @@ def bars(caption: str, x_label: str, labels: Sequence[str], series: Mapping[str,
     return Plot(caption, svg.getvalue())
 
 
-def lines(caption: str, x_label: str, y_label: str, series: Mapping[str, Lines], log_x: bool = False) -> Plot:
-    """A series may have several lines, as a system has folds. An interval is drawn as a band."""
+def lines(
+    caption: str, x_label: str, y_label: str, series: Mapping[str, Lines], log_x: bool = False, zero: bool = False
+) -> Plot:
+    """A series may have several lines, as a system has folds. An interval is a band, and `zero` a level line."""
     svg, handles = io.StringIO(), {}
     with _drawing(svg, x_label, y_label, 3.1 + 0.22 * (-(-len(series) // 2))) as axes:
         for (name, runs), colour in zip(series.items(), cycle(_COLOURS)):
@@ -82,6 +84,8 @@ def lines(caption: str, x_label: str, y_label: str, series: Mapping[str, Lines],
                 x, (y, low, high) = [place for place, _ in points], _numbers([found for _, found in points])
                 (handles[name],) = axes.plot(x, y, "o-", color=colour, markersize=3, alpha=1 if len(runs) < 2 else 0.6)
                 axes.fill_between(x, low, high, color=colour, alpha=0.1, linewidth=0)
+        if zero:
+            axes.axhline(0, color=_COLOURS[-1], linewidth=1)
         if log_x:
             ticks = sorted({place for runs in series.values() for points in runs for place, _ in points})
             axes.set_xscale("log")

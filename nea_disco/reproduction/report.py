@@ -2,6 +2,7 @@
 
 from collections import defaultdict
 from collections.abc import Iterable, Iterator, Mapping
+from functools import partial
 from pathlib import Path
 from statistics import median_low
 
@@ -15,6 +16,7 @@ from nea_disco.reproduction.corpora import Target
 from nea_disco.reproduction.rows import NONE, ROWS, SHUFFLES, Folders
 
 _COMPARISON = ("seeds", "mse", "difference", "wilcoxon_p", "detectable")
+_DIFFERENCE = "MSE, less that without pre-training"
 _TITLES = {"wilcoxon_p": "Wilcoxon's p", "detectable": "Smallest detectable", "kept_epoch": "Epoch kept"}
 _ACCURACY = {
     "single": "Classification",
@@ -75,7 +77,7 @@ def _table_section(trait: str, title: str, rows: list[Figures], runs: list[resul
         for row in rows
         if row["system"] in titles and "difference" in row
     ]:
-        blocks.append(plots.intervals("The paper's rows", "MSE, less that without pre-training", differences))
+        blocks.append(plots.intervals("The paper's rows", _DIFFERENCE, differences))
     for run in papers:
         blocks.append(_loss_plot(ROWS[run.row].title, [(f"seed {seed}", at) for seed, at in run.folders.items()]))
     return Section(title, [NOTES["table_1"]], [*blocks, _epochs_table(trait, runs)])
@@ -97,15 +99,14 @@ def _curve_section(trait: str, title: str, rows: list[Figures]) -> Iterator[Sect
         errors[row["system"]][0].append((row["scored_essays"], Estimate(row["mse"])))
         if "difference" in row:
             gains[row["system"]][0].append((row["scored_essays"], estimate_in(row, "difference")))
-    drawn = ("Error", "MSE", errors), ("What pre-training changes", "MSE, less that without pre-training", gains)
-    blocks = [
-        plots.lines(caption, "Scored essays", label, series, log_x=True) for caption, label, series in drawn if series
-    ]
-    if rows:
-        table = _comparison(
-            f"{trait}-curve", f"{title}, by the number of scored essays", rows, "system", "scored_essays"
-        )
-        yield Section(f"{title}, with fewer scores", [NOTES["table_1_curve"]], [table, *blocks])
+    if not rows:
+        return
+    caption, draw = f"{title}, by the number of scored essays", partial(plots.lines, log_x=True)
+    blocks: list[Table | Plot] = [_comparison(f"{trait}-curve", caption, rows, "system", "scored_essays")]
+    blocks.append(draw("Error", "Scored essays", "MSE", errors))
+    if gains:
+        blocks.append(draw("What pre-training changes", "Scored essays", _DIFFERENCE, gains, zero=True))
+    yield Section(f"{title}, with fewer scores", [NOTES["table_1_curve"]], blocks)
 
 
 def _loss_plot(caption: str, runs: Iterable[tuple[str, Path]]) -> Plot:
