@@ -110,7 +110,12 @@ def test_a_study_that_is_stopped_and_added_to_redoes_nothing(study, tmp_path, mo
     assert fitted == [f"none, fold {fold}, 5 essays" for fold in (1, 2, 3, 3, 4, 5)]
     assert "Paragraph shuffle, second stage" in said.out
     curve = json.loads((copy / "metrics.json").read_text())["traits"]["argument_strength"]["curve"]
-    assert [point["scored_essays"] for point in curve] == [5, 8]
+    assert [(point["system"], point["scored_essays"]) for point in curve] == [
+        (system, size) for system in ("No pre-training", "TF-IDF ridge") for size in (5, 8)
+    ]
+    human = pd.read_json(copy / "argument_strength/essays.jsonl", lines=True).score
+    from_five = pd.read_csv(copy / "argument_strength/none/essays-5/seed-0/predictions.csv")["TF-IDF ridge"]
+    assert curve[2]["mse"] == pytest.approx(((from_five - human) ** 2).mean())
 
 
 def test_a_study_without_its_encoders_is_reported_and_trains_one_only_when_it_is_needed(study, corpora, tmp_path):

@@ -1,6 +1,5 @@
 """A study's `report.html` and `metrics.json`."""
 
-from collections import defaultdict
 from collections.abc import Iterable, Iterator, Mapping
 from functools import partial
 from pathlib import Path
@@ -93,18 +92,20 @@ def _epochs_table(trait: str, runs: list[results.Scorers]) -> Table:
 
 
 def _curve_section(trait: str, title: str, rows: list[Figures]) -> Iterator[Section]:
-    errors: dict[str, plots.Lines] = defaultdict(lambda: [[]])
-    gains: dict[str, plots.Lines] = defaultdict(lambda: [[]])
-    for row in rows:
-        errors[row["system"]][0].append((row["scored_essays"], Estimate(row["mse"])))
-        if "difference" in row:
-            gains[row["system"]][0].append((row["scored_essays"], estimate_in(row, "difference")))
     if not rows:
         return
+    # Both plots hold every system, even one without a line, so that it has the same colour in both.
+    errors: dict[str, plots.Lines] = {}
+    gains: dict[str, plots.Lines] = {}
+    for system in dict.fromkeys(row["system"] for row in rows):
+        own = {row["scored_essays"]: row for row in rows if row["system"] == system}
+        errors[system] = [[(size, Estimate(row["mse"])) for size, row in own.items()]]
+        points = [(size, estimate_in(row, "difference")) for size, row in own.items() if "difference" in row]
+        gains[system] = [points] if points else []
     caption, draw = f"{title}, by the number of scored essays", partial(plots.lines, log_x=True)
     blocks: list[Table | Plot] = [_comparison(f"{trait}-curve", caption, rows, "system", "scored_essays")]
     blocks.append(draw("Error", "Scored essays", "MSE", errors))
-    if gains:
+    if any(gains.values()):
         blocks.append(draw("What pre-training changes", "Scored essays", _DIFFERENCE, gains, zero=True))
     yield Section(f"{title}, with fewer scores", [NOTES["table_1_curve"]], blocks)
 

@@ -10,7 +10,7 @@ from statistics import NormalDist
 import numpy as np
 import pandas as pd
 
-from nea_disco.evaluation.baselines import BASELINES
+from nea_disco.evaluation.baselines import BASELINES, STRONGEST
 from nea_disco.evaluation.bootstrap import Sample, estimate, over_seeds, wilcoxon_p
 from nea_disco.evaluation.findings import Figures
 from nea_disco.io.files import UNFINISHED
@@ -93,14 +93,16 @@ def table(runs: list[Scorers]) -> list[Figures]:
 
 
 def curve(runs: list[Scorers]) -> list[Figures]:
-    """Each row that has several sizes, against its own recipe without pre-training."""
+    """Each row that has several sizes, against its own recipe without pre-training. Then the strongest baseline."""
     by_key, rows = {(scorers.row, scorers.size): scorers for scorers in runs}, []
+    baseline: dict[int, Figures] = {}
     for scorers in runs:
         if any(other.size for other in runs if other.row == scorers.row):
             row, plain = ROWS[scorers.row], by_key.get((ROWS[scorers.row].plain, scorers.size))
             figures = compared(scorers.errors(), plain.errors() if plain else None)
             rows.append({"system": row.title, "scored_essays": scorers.known, **figures})
-    return rows
+            baseline.setdefault(scorers.known, compared(scorers.errors(STRONGEST), None))
+    return rows + [{"system": STRONGEST, "scored_essays": size, **baseline[size]} for size in sorted(baseline)]
 
 
 def histories(folder: Path) -> Iterator[pd.DataFrame]:
