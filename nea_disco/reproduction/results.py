@@ -95,14 +95,14 @@ def table(runs: list[Scorers]) -> list[Figures]:
 def curve(runs: list[Scorers]) -> list[Figures]:
     """Each row that has several sizes, against its own recipe without pre-training. Then the strongest baseline."""
     by_key, rows = {(scorers.row, scorers.size): scorers for scorers in runs}, []
-    baseline: dict[int, Figures] = {}
-    for scorers in runs:
-        if any(other.size for other in runs if other.row == scorers.row):
-            row, plain = ROWS[scorers.row], by_key.get((ROWS[scorers.row].plain, scorers.size))
-            figures = compared(scorers.errors(), plain.errors() if plain else None)
-            rows.append({"system": row.title, "scored_essays": scorers.known, **figures})
-            baseline.setdefault(scorers.known, compared(scorers.errors(STRONGEST), None))
-    return rows + [{"system": STRONGEST, "scored_essays": size, **baseline[size]} for size in sorted(baseline)]
+    curved = [scorers for scorers in runs if any(other.size for other in runs if other.row == scorers.row)]
+    for scorers in curved:
+        row, plain = ROWS[scorers.row], by_key.get((ROWS[scorers.row].plain, scorers.size))
+        figures = compared(scorers.errors(), plain.errors() if plain else None)
+        rows.append({"system": row.title, "scored_essays": scorers.known, **figures})
+    for size, scorers in sorted({scorers.known: scorers for scorers in reversed(curved)}.items()):
+        rows.append({"system": STRONGEST, "scored_essays": size, **compared(scorers.errors(STRONGEST), None)})
+    return rows
 
 
 def histories(folder: Path) -> Iterator[pd.DataFrame]:
