@@ -17,17 +17,14 @@ from nea_disco.cli.process import tune_process
 def main() -> None:
     turns = Turns()
     tune_process(only_predicts=True)
-    from nea_disco.config import Move
+    from benchmarks.shuffles import paragraph_shuffles
     from nea_disco.data.corpus import analyse
-    from nea_disco.data.negatives import NegativeSampler
-    from nea_disco.data.pieces import PieceFinder
     from nea_disco.io.model_file import ModelFile
     from nea_disco.models.coherence import build_coherence_model
     from nea_disco.models.encoder import build_encoder
     from nea_disco.models.inference import keras_engine, layer_weights
     from nea_disco.runtime.predictor import Predictor
     from nea_disco.text.document import Document
-    from nea_disco.text.indicators import built_in_indicators
     from nea_disco.text.tokenizer import Tokenizer
     from nea_disco.training import loop
     from nea_disco.training.coherence import PretrainingTasks
@@ -36,8 +33,7 @@ def main() -> None:
     work, schedule = turns.work, replace(RECIPE.schedule, precision=turns.variant, patience=None)
     tokenizer = Tokenizer(work.vocabulary, RECIPE.encoder.lowercase, paragraph_tokens=True)
     corpus = analyse(map(Document, work.texts))
-    pieces = PieceFinder(tokenizer, built_in_indicators(), by_sense=False).pieces(corpus, "paragraph")
-    negatives = NegativeSampler(corpus.ids(tokenizer), [pieces], [Move.SHUFFLE], tokenizer.recased_ids(), errors=None)
+    negatives = paragraph_shuffles(corpus, tokenizer)
     model = build_coherence_model(build_encoder(work.vectors, RECIPE.encoder.units), RECIPE)
     split = np.setdiff1d(np.arange(len(corpus)), work.held_out), work.held_out
     task = PretrainingTasks(model, negatives, RECIPE, seed=0).task("bench", 1, schedule, *split, save=print)

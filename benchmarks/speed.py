@@ -15,16 +15,13 @@ from tempfile import TemporaryDirectory
 import numpy as np
 
 from benchmarks.hardware import described, has_bfloat16
+from benchmarks.shuffles import paragraph_shuffles
 from benchmarks.work import RECIPE, Work
-from nea_disco.config import Move
 from nea_disco.data.corpus import analyse
 from nea_disco.data.inputs import plan
-from nea_disco.data.negatives import NegativeSampler
-from nea_disco.data.pieces import PieceFinder
 from nea_disco.errors import NeaDiscoError
 from nea_disco.io.essays import read_essays
 from nea_disco.models.compilation import FASTEST_PRECISION
-from nea_disco.text.indicators import built_in_indicators
 from nea_disco.training.pretraining import Stage, held_out_essays
 from nea_disco.training.start import new_tokenizer
 
@@ -53,8 +50,7 @@ def sampled_work(path: str, count: int) -> Work:
     texts, corpus = [document.raw for document in documents], analyse(documents)
     tokenizer, everything = new_tokenizer(corpus, RECIPE.encoder), np.arange(len(corpus))
     ids, size = corpus.ids(tokenizer), RECIPE.schedule.batch_size // 2
-    pieces = PieceFinder(tokenizer, built_in_indicators(), by_sense=False).pieces(corpus, "paragraph")
-    negatives = NegativeSampler(ids, [pieces], [Move.SHUFFLE], tokenizer.recased_ids(), errors=None)
+    negatives = paragraph_shuffles(corpus, tokenizer)
     held_out = held_out_essays([Stage("corpus", path, everything)], negatives.corruptible, seed=0)
     pairs = negatives.batches(np.setdiff1d(everything, held_out), size, np.random.default_rng(0)).dataset()
     to_encode = plan(everything, ids.lengths, _PEERS_ENCODING_BATCH)
