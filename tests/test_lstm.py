@@ -1,9 +1,11 @@
 import gc
 import os
+import runpy
 import subprocess
 import sys
 import weakref
 
+import numba
 import numpy as np
 import pytest
 from hypothesis import given, settings
@@ -14,7 +16,7 @@ from nea_disco import backend
 from nea_disco.backend import keras, tf
 from nea_disco.config import PRECISIONS
 from nea_disco.data.randomness import Stream, random_uniform
-from nea_disco.models import cpu_lstm, lstm_loops, matmul, recurrent
+from nea_disco.models import compilation, cpu_lstm, lstm_loops, matmul, recurrent
 from nea_disco.models.layers import FinalState, MeanOverTime, TokenDense
 from nea_disco.models.recurrent import LSTM, BiLSTM, LSTMOptions
 
@@ -170,6 +172,21 @@ def test_the_loops_are_right_on_a_processor_with_no_special_instructions():
     chosen = "product or dropout_on_the_state or close_and_leaves"
     command = [sys.executable, "-m", "pytest", __file__, "-k", chosen]
     subprocess.run(command, env=os.environ | {"NUMBA_CPU_NAME": "generic"}, check=True)
+
+
+@pytest.mark.parametrize(
+    ("features", "precision"),
+    [
+        pytest.param("+avx2,+sse4a,-avx512f,-avx512bf16", "int16", id="Zen 3"),
+        pytest.param("+avx2,+sse4a,+avx512f,+avx512bf16", "bfloat16", id="Zen 5"),
+        pytest.param("+avx2,-sse4a,+avx512f,-avx512bf16", "int16", id="Ice Lake"),
+        pytest.param("+avx2,-sse4a,+avx512f,+avx512bf16", "int16", id="Sapphire Rapids"),
+        pytest.param("+neon,+bf16", "float32", id="Arm"),
+    ],
+)
+def test_the_default_precision_follows_the_processor(features, precision, monkeypatch):
+    monkeypatch.setattr(numba.config, "CPU_FEATURES", features)
+    assert runpy.run_path(compilation.__file__)["FASTEST_PRECISION"] == precision
 
 
 def test_the_sigmoid_matches_scipy_and_passes_on_what_is_not_a_number():

@@ -11,9 +11,9 @@ Function = TypeVar("Function", bound=Callable[..., Any])
 
 _FEATURES = codegen.get_host_cpu_features() if numba.config.CPU_FEATURES is None else numba.config.CPU_FEATURES
 HAS_AVX512, HAS_BFLOAT16 = "+avx512f" in _FEATURES, "+avx512bf16" in _FEATURES
-# We choose 16 bits only for the kinds of processor on which we have measured a gain. AMD's alone have SSE4a.
-if HAS_AVX512:
-    FASTEST_PRECISION = "bfloat16" if HAS_BFLOAT16 and "+sse4a" in _FEATURES else "float32"
+# We choose 16 bits only where we have measured a gain. AMD's processors alone have SSE4a.
+if HAS_BFLOAT16 and "+sse4a" in _FEATURES:
+    FASTEST_PRECISION = "bfloat16"
 else:
     FASTEST_PRECISION = "int16" if "+avx2" in _FEATURES else "float32"
 CORES: int = numba.config.NUMBA_NUM_THREADS
