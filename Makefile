@@ -68,7 +68,7 @@ lstm: install
 		"import onnx; [onnx.save(onnx.load(f'{name}.onnxtxt'), f'{name}.onnx') for name in ('lstm', 'bilstm')]"
 
 # Trains the shipped weights anew.
-pretrained: install .venv-words/installed
+pretrained: install .venv-words/installed .venv-transformer/installed
 	$(BIN)/python -m benchmarks.shipped $(D) runs/pretrained
 
 # Holds the measures to RSMTool's.
@@ -85,7 +85,7 @@ gpu-check: install
 	$(BIN)/python -m benchmarks.gpu_check $(or $(wildcard $(ESSAYS)),$(SAMPLE)/train.csv)
 
 .venv-bench/installed: PACKAGES = numpy torch==2.13.0
-.venv-transformer/installed: PACKAGES = transformers torch==2.13.0
+.venv-transformer/installed: PACKAGES = onnx onnxruntime transformers torch==2.13.0
 .venv-words/installed: PACKAGES = huggingface-hub onnxruntime "tokenizers<1"
 .venv-keras2/installed: PACKAGES = tensorflow==2.15.1
 .venv-keras3/installed: PACKAGES = keras==3.12.4 jax torch==2.13.0

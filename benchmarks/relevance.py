@@ -62,7 +62,7 @@ def training_pairs(corpora: Path) -> pd.DataFrame:
 def taught_vectors(corpus: Corpus, folder: Path) -> dict[str, np.ndarray]:
     """By stem."""
     if not (taught := folder / "taught.npz").exists():
-        holders = corpus.counts(lowercase=True, once_an_essay=True).items()
+        holders = corpus.counts(lowercase=True, clusters=np.arange(len(corpus))).items()
         common = [word for word, essays in holders if essays >= _FEWEST_ESSAYS and word.isalpha()]
         (listed := folder / "words.json").write_text(json.dumps(common))
         subprocess.run([_TEACHERS_PYTHON, Path(__file__).with_name("side_words.py"), listed, taught], check=True)

@@ -11,7 +11,8 @@ from benchmarks.commands import parser_for_corpora, run
 from benchmarks.ellipse import SCALE, TRAIN, TRAITS
 from benchmarks.persuade import HOLISTIC, Persuade
 from nea_disco.io.files import write_bytes
-from nea_disco.pretrained import ARGUMENT, ENCODER, RELEVANCE, SCORER
+from nea_disco.io.safeguarding_file import write_screen
+from nea_disco.pretrained import ARGUMENT, ENCODER, RELEVANCE, SAFEGUARDING_SCREEN, SCORER
 from nea_disco.text.elements import ARGUMENT_STRENGTH
 
 _LICENCE = (
@@ -73,9 +74,19 @@ def relevance(corpora: Path, folder: Path) -> Path:
     return path
 
 
+def safeguarding(corpora: Path, folder: Path) -> Path:
+    from benchmarks.safeguarding.training import trained
+
+    folder.mkdir(parents=True, exist_ok=True)
+    word_filter, reader = trained(corpora, folder)
+    write_screen(folder / "safeguarding.h5", word_filter, reader, licence=_LICENCE)
+    return folder / "safeguarding.h5"
+
+
 def main() -> None:
     models = {"encoder": (encoder, ENCODER), "scorer": (scorer, SCORER), "argument": (argument, ARGUMENT)}
     models["relevance"] = relevance, RELEVANCE
+    models["safeguarding"] = safeguarding, SAFEGUARDING_SCREEN
     models["argument-scorer"] = argument_scorer, ARGUMENT
     parser = parser_for_corpora(__doc__)
     parser.add_argument("runs", type=Path, help="a folder for the runs")

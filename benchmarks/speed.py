@@ -51,7 +51,7 @@ def sampled_work(path: str, count: int) -> Work:
     tokenizer, everything = new_tokenizer(corpus, RECIPE.encoder), np.arange(len(corpus))
     ids, size = corpus.ids(tokenizer), RECIPE.schedule.batch_size // 2
     negatives = paragraph_shuffles(corpus, tokenizer)
-    held_out = held_out_essays([Stage("corpus", path, everything)], negatives.corruptible, seed=0)
+    held_out = held_out_essays([Stage("corpus", path, everything)], negatives.corruptible, clusters=everything, seed=0)
     pairs = negatives.batches(np.setdiff1d(everything, held_out), size, np.random.default_rng(0)).dataset()
     to_encode = plan(everything, ids.lengths, _PEERS_ENCODING_BATCH)
     shape = len(tokenizer.vocabulary), RECIPE.encoder.width

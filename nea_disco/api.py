@@ -2,7 +2,6 @@
 
 import os
 from collections.abc import Callable, Iterable, Mapping
-from functools import partial
 from itertools import chain
 from numbers import Real
 from typing import Any, ClassVar, Self, TypeAlias
@@ -21,7 +20,6 @@ from nea_disco.io.problems import STRICT
 from nea_disco.io.scales import ONE_GROUP
 from nea_disco.io.writing import distinct_names
 from nea_disco.pretrained import encoder_to_use, scorer_to_use, tagger_to_use
-from nea_disco.progress import log
 from nea_disco.runtime import span_table
 from nea_disco.runtime.batch import as_one_batch
 from nea_disco.runtime.flags import Drift
@@ -158,22 +156,19 @@ class Scorer(_Picklable):
         return pd.DataFrame(rows, index, distinct_names(table.header)).astype(dict.fromkeys(self.traits, float))
 
     def _contexts(self, essays: reader.Essays | None, count: int, prompts: object, prompt_ids: object) -> list[Context]:
-        read = partial(reader.documents_of, name="prompts", may_be_empty=not self.needs_prompts)
-        asked = groups = None
-        try:
-            if (given := _one_a_text(prompts, "prompts", count, read)) is not None:
-                asked = [prompt.text for prompt in given]
-        except InputError as error:
-            # Released programs may pass anything to a scorer that needs no prompts.
-            if self.needs_prompts:
-                raise
-            log.warning(f"the prompts are left out, so no essay is checked against its prompt: {error}")
+        def read(given: Iterable[Any]) -> list[Document]:
+            # A table may number its prompts. A number tells no topic, which will do unless the scorer reads them.
+            if not self.needs_prompts:
+                given = [as_text(one) if isinstance(one, Real) else one for one in given]
+            return reader.documents_of(given, name="prompts", may_be_empty=not self.needs_prompts)
+
+        given = _one_a_text(prompts, "prompts", count, read)
+        asked = None if given is None else [prompt.text for prompt in given]
+        groups = _one_a_text(prompt_ids, "prompt_ids", count, lambda ids: [as_text(one).strip() for one in ids])
         if self.needs_prompts and asked is None and essays is None:
             raise InputError("This scorer was trained with prompts. Pass prompts: one a text, or one for all.")
-        if self._predictor.spec.scales.column:
-            groups = _one_a_text(prompt_ids, "prompt_ids", count, lambda given: [as_text(one).strip() for one in given])
-            if groups is None and essays is None:
-                raise InputError("The scorer has a scale for each prompt. Pass prompt_ids: one a text, or one for all.")
+        if self._predictor.spec.scales.column and groups is None and essays is None:
+            raise InputError("The scorer has a scale for each prompt. Pass prompt_ids: one a text, or one for all.")
         if essays:
             return self._predictor.contexts(essays, asked, groups)
         return list(map(Context, asked or [""] * count, groups or [ONE_GROUP] * count))

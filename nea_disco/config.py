@@ -79,12 +79,14 @@ class Schedule:
 class EncoderConfig:
     """How a new encoder is made. `width` holds for learned word vectors; a file of vectors brings its own.
 
-    A word must be in `min_essay_share` of the essays: the rest are mostly misspelt, or names.
+    A word must be in `min_essays` different essays, and in `min_essay_share` of them all. The rest are mostly
+    misspelt, or are names that would point to one writer.
     With `unidirectional` it is NEA's network, which only a scorer can hold.
     """
 
     vocabulary_size: int = 20_000
     min_count: int = 2
+    min_essays: int = 3
     min_essay_share: float = 0.0005
     lowercase: bool = False
     width: int = 128
@@ -240,13 +242,15 @@ Grid = dict[str, System]
 class ReportConfig:
     """The scores that the verdict is on, the columns of subgroups, and the system to test the others against.
 
-    `cuts` are the scores at which a decision changes, by trait; "" stands for every trait.
+    `cuts` are the scores at which a decision changes, by trait; "" stands for every trait. The report holds
+    students' text only if it `includes_essays`.
     """
 
     score_type: str = SCORE_TYPES[0]
     subgroups: tuple[str, ...] = ()
     against: str | None = None
     cuts: tuple[tuple[str, float], ...] = ()
+    includes_essays: bool = False
 
 
 @dataclass(frozen=True)
@@ -268,7 +272,16 @@ def _paper_schedule(patience: int) -> Schedule:
 
 
 def _paper_encoder(vocabulary_size: int) -> EncoderConfig:
-    return EncoderConfig(vocabulary_size, 1, min_essay_share=0, lowercase=True, width=50, units=200, chrono_init=False)
+    return EncoderConfig(
+        vocabulary_size,
+        min_count=1,
+        min_essays=0,
+        min_essay_share=0,
+        lowercase=True,
+        width=50,
+        units=200,
+        chrono_init=False,
+    )
 
 
 _PAPER_PRETRAINING = PretrainConfig(

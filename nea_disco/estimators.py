@@ -5,7 +5,7 @@ default on its class.
 """
 
 import os
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from dataclasses import replace
 from functools import cached_property
 from itertools import compress
@@ -17,7 +17,7 @@ import numpy as np
 import pandas as pd
 from numpy.typing import ArrayLike, NDArray
 from sklearn.base import BaseEstimator, RegressorMixin, TransformerMixin
-from sklearn.metrics import make_scorer
+from sklearn.pipeline import Pipeline
 from sklearn.utils import check_random_state
 from sklearn.utils.validation import check_is_fitted
 
@@ -31,11 +31,15 @@ from nea_disco.inference import load_encoder
 from nea_disco.io import files, problems
 from nea_disco.io.cells import document_of
 from nea_disco.io.essays import documents_of, read_essays
-from nea_disco.io.scales import ONE_GROUP, Scale, Scales, inferred_scale, parse_scale
+from nea_disco.io.mixed_scales import mixed_scales
+from nea_disco.io.origins import prompts_of, writers_of
+from nea_disco.io.scales import ONE_GROUP, Scale, Scales, inferred_scale, parse_scale, plausible
 from nea_disco.models.export import model_bytes
 from nea_disco.pretrained import encoder_to_use, pfe_tagger, starting_files, uses_relevance
 from nea_disco.text.document import Document
 
+_HALF_POINT = 0.5
+_FEWEST_TO_SHOW_A_STEP = 12
 # Each number's kind, its least value, and what it must stay below.
 _NUMBERS = {
     "epochs": (Integral, 1, 10**6),
@@ -100,7 +104,10 @@ class EssayRegressor(RegressorMixin, _OverTexts):
         return tags
 
     def fit(self, X: Any, y: ArrayLike, sample_weight: ArrayLike | None = None) -> Self:
-        """An essay's `sample_weight` multiplies its squared error. One of weight 0 is left out."""
+        """An essay's `sample_weight` multiplies its squared error. One of weight 0 is left out.
+
+        If X is a DataFrame with a column of writers, one writer's essays stay on one side of the development split.
+        """
         from nea_disco.training import folds, scored, scorer_trainer, start
         from nea_disco.training.run import Run
 
@@ -108,12 +115,22 @@ class EssayRegressor(RegressorMixin, _OverTexts):
         seed = int(self.random_state if isinstance(self.random_state, Integral) else rng.randint(2**31))
         documents, prompts = _documents(X, "prompt_encoder" if system.prompt_encoder else None, system.pfe_by_rules)
         scores = _scores(y, "y", len(documents))
-        declared, weights = _declared(y, scores, self.scale), _weights(sample_weight, len(documents))
+        weights = _weights(sample_weight, len(documents))
+        declared = _declared(y, scores, self.scale)
+        if self.scale is None:
+            _check_no_slips(np.where(weights[:, None] > 0, scores, np.nan), "y")
         documents, prompts = [*compress(documents, weights)], prompts and [*compress(prompts, weights)]
+        writers = None
+        if _is_table(X):
+            table = read_essays(X).only(np.flatnonzero(weights).tolist())
+            writers = writers_of([table])
+            fault = mixed_scales(declared.traits, scores[weights > 0], prompts_of([table]))
+            if fault and self.scale is None:
+                raise InputError(f"y: {fault}. Fit one estimator for each prompt, or give the scale that they share.")
         scores, weights = scores[weights > 0], weights[weights > 0]
         essays, groups = np.arange(len(documents)), np.full(len(documents), ONE_GROUP)
         data = scored.ScoredEssays("y", list(map(str, essays)), documents, prompts, groups, scores, [], declared, {})
-        data = replace(data, weights=weights)
+        data = replace(data, weights=weights, writers=writers)
         split = folds.split_fold(data, folds.Fold("", essays, essays[:0], essays[:0]), system.recipe, seed)
         with TemporaryDirectory(prefix="nea-disco-") as folder, Run(folder) as run:
             trainer = start.build_trainer(system, data, split, seed, run)
@@ -167,6 +184,12 @@ class EssayRegressor(RegressorMixin, _OverTexts):
         scores = table.iloc[:, : len(self._model.traits)].to_numpy(float)
         return scores[:, 0] if self.is_flat_ else scores
 
+    @property
+    def scales_(self) -> list[Scale]:
+        """Each trait's scale, as it was given or as the training scores showed it."""
+        check_is_fitted(self)
+        return [scales[ONE_GROUP] for scales in self._model._predictor.spec.scales.by_trait.values()]
+
     def save(self, path: PathLike) -> None:
         """Write a `scorer.h5`, for `score` and `Scorer.load`."""
         check_is_fitted(self)
@@ -202,28 +225,92 @@ def qwk(
 ) -> float:
     """Quadratic weighted kappa after rounding, averaged over any columns. NaN if it is undefined.
 
-    Without a `scale`, such as "1:5:0.5", the step is the one that `y_true` shows, and no prediction is cut to its span.
+    Without a `scale`, such as "1:5:0.5", the step is the one that the scores show, and no prediction is cut to their
+    span.
     """
+    return _qwk(y_true, y_pred, scale=scale, sample_weight=sample_weight)
+
+
+def qwk_scorer(estimator: Any, X: Any, y_true: ArrayLike, sample_weight: ArrayLike | None = None) -> float:
+    """QWK for scikit-learn's `scoring`.
+
+    One fold may hold too few of the scale's points to show its step. So an `EssayRegressor`, alone or at the end of a
+    pipeline or search, is measured on the scale that it was fitted on. With any other estimator, predictions
+    are left unrounded in a fold that is too small to rule out half points.
+    """
+    regressor = estimator
+    while isinstance(regressor, Pipeline) or hasattr(regressor, "best_estimator_"):
+        regressor = regressor[-1] if isinstance(regressor, Pipeline) else regressor.best_estimator_
+    if isinstance(regressor, EssayRegressor):
+        fitted: list[Scale | None] = [*regressor.scales_]
+    else:
+        fitted = [_unrounded_if_in_doubt(scores[~np.isnan(scores)]) for scores in _scores(y_true, "y_true").T]
+    return _qwk(y_true, estimator.predict(X), fitted=fitted, sample_weight=sample_weight)
+
+
+def _unrounded_if_in_doubt(human: np.ndarray) -> Scale | None:
+    shown = inferred_scale(human)
+    return replace(shown, step=0) if shown.step > _HALF_POINT and len(human) < _FEWEST_TO_SHOW_A_STEP else None
+
+
+def _qwk(
+    y_true: ArrayLike,
+    y_pred: ArrayLike,
+    *,
+    sample_weight: ArrayLike | None,
+    scale: str | None = None,
+    fitted: Sequence[Scale | None] = (),
+) -> float:
     humans = _scores(y_true, "y_true")
-    machines, kappas = _scores(y_pred, "y_pred", len(humans)), []
+    machines = _scores(y_pred, "y_pred", len(humans))
     if machines.shape != humans.shape or np.isnan(machines[~np.isnan(humans)]).any():
         raise InputError(f"y_pred needs a number for each score of y_true, whose shape is {humans.shape}.")
     weights = _weights(sample_weight, len(humans))
-    for human, machine, declared in zip(humans.T, machines.T, _scales(humans, scale, "y_true"), strict=True):
-        known = ~np.isnan(human)
-        human, machine, sample = human[known], machine[known], Sample(weights[None], np.flatnonzero(known))
-        trait_scale = declared or inferred_scale(human).holding(machine)
-        kappas.append(agreement(human, machine, trait_scale, sample)["qwk"][0])
+    kappas = []
+    for trait, declared in enumerate(_scales(humans, scale, "y_true")):
+        known = ~np.isnan(humans[:, trait])
+        human = humans[known, trait]
+        machine = machines[known, trait]
+        own = fitted[trait] if fitted else None
+        if declared is None and not (own and own.holds(human).all()):
+            _check_no_slips(np.where(weights > 0, humans[:, trait], np.nan)[:, None], "y_true")
+        trait_scale = declared or _shown_scale(human, machine, own).holding(machine)
+        kappas.append(agreement(human, machine, trait_scale, Sample(weights[None], np.flatnonzero(known)))["qwk"][0])
     return float(np.mean(kappas))
 
 
-qwk_scorer = make_scorer(qwk)
+def _shown_scale(human: np.ndarray, machine: np.ndarray, fitted: Scale | None) -> Scale:
+    """From people's scores, and from the scale that was `fitted` or else from predictions that lie on half points."""
+    if fitted is None:
+        both = inferred_scale(np.r_[human, machine])
+        return both if both.step == _HALF_POINT else inferred_scale(human)
+    if fitted.holding(human).holds(human).all():
+        return fitted.holding(human)
+    return inferred_scale(np.r_[human, fitted.low, fitted.low + fitted.step, fitted.high])
+
+
+def _check_no_slips(scores: np.ndarray, name: str) -> None:
+    """A code for a missing score, such as 99, would swamp all the rest."""
+    for column in scores.T:
+        known = column[~np.isnan(column)]
+        if len(known) <= 2:
+            continue
+        usual = plausible(known)
+        if len(far := np.flatnonzero((column < usual.low) | (column > usual.high))):
+            raise InputError(
+                f"{name}[{far[0]}]: the score {column[far[0]]:g} is far from the others, which run from {usual.low:g} "
+                f"to {usual.high:g}. If it is right, give the scale."
+            )
 
 
 def _path(name: str, value: object) -> PathLike | None:
     if not (value is None or isinstance(value, str | os.PathLike)):
         raise ConfigError(f"{name} must be the path of a file. Received: {value!r:.80}.")
     return value
+
+
+def _is_table(X: Any) -> bool:
+    return isinstance(X, pd.DataFrame) and X.shape[1] > 1
 
 
 def _documents(

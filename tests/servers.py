@@ -1,5 +1,7 @@
 """The app in this process, and as a process of its own."""
 
+import csv
+import io
 import subprocess
 import sys
 import time
@@ -7,6 +9,7 @@ from contextlib import closing, contextmanager
 from types import SimpleNamespace
 
 import httpx
+import lxml.html
 from conftest import ROOT, read_rows
 from fastapi.testclient import TestClient
 
@@ -54,6 +57,17 @@ def upload(client, to, files):
 
 def added(client, to, files):
     return client.post(str(upload(client, to, files).url))
+
+
+def said(answer):
+    return " ".join(lxml.html.fromstring(answer.text).xpath("//main")[0].text_content().split())
+
+
+def gradebook(client, path):
+    return {
+        row["student"]: row
+        for row in csv.DictReader(io.StringIO(client.get(f"{path}/gradebook.csv").content.decode("utf-8-sig")))
+    }
 
 
 def until(condition, seconds=600):

@@ -17,11 +17,11 @@ import pandas as pd
 import pytest
 from conftest import ROOT, TRAIN, read_rows, succeed
 from pages import MARKUP
-from servers import CLASS, ESSAYS, PROMPT, added, assignment, client_of, served, until, upload
+from servers import CLASS, ESSAYS, PROMPT, added, assignment, client_of, gradebook, said, served, until, upload
 
 from nea_disco import OutputError, Scorer
-from nea_disco.app.database import MIGRATIONS
-from nea_disco.app.training import outcome_of
+from nea_disco.app.migrations import MIGRATIONS
+from nea_disco.app.outcome import outcome_of
 
 CASES = ROOT / "tests/cases"
 
@@ -30,17 +30,6 @@ CASES = ROOT / "tests/cases"
 def client(tmp_path):
     with client_of(tmp_path / "workspace") as started:
         yield started
-
-
-def said(answer):
-    return " ".join(lxml.html.fromstring(answer.text).xpath("//main")[0].text_content().split())
-
-
-def gradebook(client, path):
-    return {
-        row["student"]: row
-        for row in csv.DictReader(io.StringIO(client.get(f"{path}/gradebook.csv").content.decode("utf-8-sig")))
-    }
 
 
 def holds(folder, text):

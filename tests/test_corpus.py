@@ -57,7 +57,7 @@ def test_links_and_pipes_are_written_through(tmp_path):
 def test_a_failed_write_leaves_the_old_file(tmp_path):
     def write_half():
         with whole_file(path) as partial:
-            partial.write_text("half")
+            partial.write(b"half")
             raise OSError(28, "No space left on device")
 
     path = saved(tmp_path, b"old")

@@ -1,12 +1,13 @@
 """What a scorer takes off for padding, and for not answering the prompt."""
 
 import pickle
+from dataclasses import replace
 
 import h5py
 import numpy as np
 import pandas as pd
 import pytest
-from conftest import DATA, TEST, TRAIN, column, corpus_of, needs_data, read_rows, succeed
+from conftest import DATA, ROOT, TEST, TRAIN, column, corpus_of, needs_data, read_rows, succeed
 from hypothesis import given
 from hypothesis import strategies as st
 from scipy.optimize import approx_fprime
@@ -14,7 +15,7 @@ from scipy.optimize import approx_fprime
 from nea_disco import EssayRegressor, Scorer
 from nea_disco.data.padding import PADDING_MEASURES, padding_measures
 from nea_disco.evaluation.attacks import AttackSet, attacked
-from nea_disco.io.model_file import read_encoder
+from nea_disco.io.model_file import read_encoder, read_model, shipped_relevance
 from nea_disco.pretrained import ENCODER
 from nea_disco.runtime.corrections import allowances_of, lowered_if_off_topic, padding_penalty
 from nea_disco.text.document import Document
@@ -136,3 +137,26 @@ def test_essays_lose_little_for_a_training_prompt_that_says_little_of_them():
     (allowance,) = found.values()
     kept = lowered_if_off_topic(np.ones((4, 1)), np.array([-4 + allowance, -6, 3, np.nan]))
     assert kept[:, 0] == pytest.approx([1, 0.55, 1, 1], abs=0.001)
+
+
+def test_no_batch_hides_a_deduction_for_relevance(tmp_path):
+    path = ROOT / "tests/released/2/default.h5"
+    model = replace(read_model(path, "scorer"), relevance=shipped_relevance())
+    (lowering := tmp_path / "scorer.h5").write_bytes(model.to_bytes())
+    scorer, plain = Scorer.load(lowering), Scorer(replace(model, relevance=None).to_bytes())
+    tenths = [scales[""].step / 10 for scales in model.spec.scales.by_trait.values()]
+    essays = [text for text, prompt in zip(TEXTS, PROMPTS, strict=True) if prompt == PROMPTS[0]]
+    sizes = []
+    for prompt in (PROMPTS[0], "Should gadgets be restricted?", "Are rules about devices fair to the young?", BREAD):
+        together = scorer.score(essays, prompt, details=True)
+        lost = (plain.score(essays, prompt).iloc[:, :2] - together.iloc[:, :2]).to_numpy()
+        for at in np.flatnonzero((lost > tenths).any(axis=1)):
+            alone = scorer.score([essays[at]], prompt, details=True)
+            assert f"took {lost[at, 0]:.2f} off cohesion" in together["reasons"][at]
+            assert ("off-topic" in together["flags"][at], alone["reasons"][0]) == (True, together["reasons"][at])
+            sizes.append(lost[at, 0])
+    # Some are too small for the flag's own threshold, and some so large that a batch used to lift it.
+    assert min(sizes) < 0.15 < 0.5 < max(sizes)
+    (tmp_path / "essay.txt").write_text(essays[-1])
+    succeed("explain", tmp_path / "essay.txt", "--prompt", BREAD, "--model", lowering, "--out", tmp_path)
+    assert f"after {lost[-1, 0]:.2f} was taken off for relevance" in (tmp_path / "explanation.html").read_text()

@@ -13,11 +13,13 @@ from nea_disco.training.updates import Updater
 PRETRAIN = ["pretrain", TRAIN, "--target", TEST, "--epochs", 2]
 # Past this size a write fails as it does on a full disk.
 FULL_DISK = "after_update({}, lambda: resource.setrlimit(resource.RLIMIT_FSIZE, (2000, 2000)))"
-SETTINGS = {"seed": 0}
+SETTINGS = {"command": "toy", "seed": 0}
 
 
 def files_in(folder):
-    return sorted(str(path.relative_to(folder)) for path in folder.rglob("*") if path.is_file())
+    return sorted(
+        str(path.relative_to(folder)) for path in folder.rglob("*") if path.is_file() and "new" not in path.parts
+    )
 
 
 @pytest.mark.slow
@@ -34,6 +36,7 @@ def test_pretraining_survives_one_crash_after_another(tmp_path):
     assert (full.returncode, "resumed after 1 epochs and 0 batches" in full.stderr) == (1, True)
     assert "cannot be written: File too large. Make room. Add --resume" in full.stderr
     assert files_in(broken) == [
+        ".nea-disco/pretrain.json",
         "checkpoints/corpus.state.npz",
         "checkpoints/unfinished",
         "history.csv",
@@ -93,8 +96,8 @@ def leave(folder, state):
         first.begin(SETTINGS)
         first.save_checkpoint("toy", Checkpoint(Progress(step=5), [np.zeros(2)], []))
         if state != "unfinished":
-            (folder / "encoder.h5").touch()
-            first.finish([])
+            (first.staging / "encoder.h5").touch()
+            first.finish()
     if state == "being overwritten":
         with Run(folder, overwrite=True) as second:
             second.begin(SETTINGS)
@@ -123,11 +126,11 @@ def test_what_a_second_command_makes_of_a_folder(tmp_path, state, flags, seed, o
     def second_command():
         with Run(tmp_path, **flags) as second:
             try:
-                if second.is_done({"seed": seed}):
+                if second.is_done(SETTINGS | {"seed": seed}):
                     return "is done"
             except NeaDiscoError as error:
                 return str(error)
-            second.begin({"seed": seed})
+            second.begin(SETTINGS | {"seed": seed})
             return "goes on" if second.load_checkpoint("toy", [(2,)]) else "starts anew"
 
     assert outcome in second_command()
@@ -136,7 +139,7 @@ def test_what_a_second_command_makes_of_a_folder(tmp_path, state, flags, seed, o
 def test_two_commands_cannot_share_a_folder(tmp_path):
     with Run(tmp_path) as first, Run(tmp_path, resume=True) as second:
         first.begin(SETTINGS)
-        with pytest.raises(NeaDiscoError, match="another command is training"):
+        with pytest.raises(NeaDiscoError, match="another command is writing"):
             second.begin(SETTINGS)
 
 

@@ -1,7 +1,9 @@
 """Essays that are files: each format, and folders and zips of them."""
 
+import csv
 import io
 import textwrap
+from concurrent.futures import ThreadPoolExecutor
 
 import docx
 import pytest
@@ -232,3 +234,12 @@ def test_a_damaged_document_is_read_or_refused_with_our_error(tmp_path_factory, 
     except NeaDiscoError as error:
         outcome = error
     assert name in str(outcome)
+
+
+def test_files_can_be_read_in_many_threads_at_once(tmp_path):
+    long_essay = "word " * 40_000
+    paths = [saved(tmp_path, "a.pdf", pdf(PARAGRAPHS)), saved(tmp_path, "b.csv", "id,text\n" + f"1,{long_essay}\n" * 3)]
+    wanted, limit = [read_essays(path).texts for path in paths], csv.field_size_limit()
+    with ThreadPoolExecutor(8) as pool:
+        assert list(pool.map(lambda path: read_essays(path).texts, paths * 40)) == wanted * 40
+    assert csv.field_size_limit() == limit < len(long_essay)

@@ -39,7 +39,7 @@ def test_the_tables_by_hand():
 
 
 def test_every_change_has_its_label_and_its_rate():
-    tokenizer = new_tokenizer(SAMPLE, config.EncoderConfig(min_count=1))
+    tokenizer = new_tokenizer(SAMPLE, config.EncoderConfig(min_count=1, min_essays=1))
     tables, essays = (
         tables_of(tokenizer, SAMPLE),
         np.tile(SAMPLE.ids(tokenizer).padded(range(len(SAMPLE))).astype(np.int64), (8, 1)),
@@ -77,7 +77,7 @@ def test_every_change_has_its_label_and_its_rate():
 
 
 def test_error_injection_is_the_same_in_any_batch_and_none_when_not_wanted():
-    tokenizer = new_tokenizer(SAMPLE, config.EncoderConfig())
+    tokenizer = new_tokenizer(SAMPLE, config.EncoderConfig(min_essays=1))
     tables, ids = tables_of(tokenizer, SAMPLE), SAMPLE.ids(tokenizer)
     essays, seeds = tf.constant(ids.padded(range(len(ids))), tf.int64), tf.range(len(ids), dtype=tf.int64)
     np.testing.assert_array_equal(inject_errors(essays, seeds, tables, share=0.0).tokens, essays)

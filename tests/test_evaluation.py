@@ -3,7 +3,7 @@ import pytest
 from conftest import corpus_of
 from scipy import sparse
 from sklearn.linear_model import Ridge
-from sklearn.model_selection import LeaveOneOut, cross_val_predict
+from sklearn.model_selection import LeaveOneGroupOut, cross_val_predict
 
 from nea_disco.evaluation.baselines import baseline_scores, left_out_scores
 from nea_disco.evaluation.order import order_accuracy, shape_accuracy
@@ -40,9 +40,10 @@ def test_each_baseline_learns_what_it_can_see_and_no_test_score():
 def test_a_baseline_holds_a_training_essay_out_and_knows_each_groups_mean():
     rng = np.random.default_rng(0)
     features, scores = sparse.random_array((12, 30), density=0.4, rng=rng, format="csr"), rng.normal(5, 1, 12)
-    wanted = cross_val_predict(Ridge(2.0), features.toarray(), scores, cv=LeaveOneOut())
-    for form in (features, features.toarray()):
-        assert left_out_scores(form, scores, 2.0) == pytest.approx(wanted)
+    for clusters in (np.arange(12), rng.integers(5, size=12)):
+        wanted = cross_val_predict(Ridge(2.0), features.toarray(), scores, groups=clusters, cv=LeaveOneGroupOut())
+        for form in (features, features.toarray()):
+            assert left_out_scores(form, scores, 2.0, clusters) == pytest.approx(wanted)
     texts, groups = ["Some words here."] * 8, np.array(list("aabbaabc"))
     scores, parts = np.array([[1.0, 3, 10, 12, 0, 0, 0, 0]]).T, np.split(np.arange(8), [4, 5])
     assert list(baseline_scores(texts, corpus_of(texts), scores, groups, *parts)["mean"][:, 0]) == [2, 11, 6.5]

@@ -69,7 +69,7 @@ def test_the_steps_of_a_hand_worked_argument():
 
 def test_every_flag_and_step_has_words_for_a_student():
     names = {flag.name for flag in vars(flags).values() if isinstance(flag, flags.Flag)}
-    assert names | {"empty", "unreadable", "duplicate", "not-english"} == set(WORDING["flags"])
+    assert names | {"empty", "unreadable", "duplicate", "not-english", "damaged"} == set(WORDING["flags"])
     assert [kind for kind in THRESHOLDS if kind not in WITHHELD] == list(WORDING["steps"])
 
 
@@ -128,7 +128,7 @@ def test_the_pages_hold_the_commands_own_figures_and_parts(tmp_path):
         part.xpath("text()")[0].strip() for part in lxml.html.parse(page).xpath("//span[contains(@class, 'part ')]")
     ]
     assert marked == Tagger.load().tag([ESSAYS["A"]])["text"].tolist()
-    assert text_of(tmp_path / "students/Student-F.html", "//h2").startswith("Ask your teacher")
+    assert text_of(tmp_path / "held/Student-F.html", "//h2").startswith("Ask your teacher")
     assert text_of(tmp_path / "index.html", "//table[@id='students']/tbody/tr[1]").startswith("Student F")
     assert all((tmp_path / link).is_file() for link in lxml.html.parse(tmp_path / "index.html").xpath("//a/@href"))
 

@@ -65,7 +65,7 @@ def test_an_essay_is_off_topic_under_another_prompt_with_any_model(scorer, train
         assert (own < 0.04, other > 0.8, bread) == (True, True, 1)
 
 
-@pytest.mark.parametrize("prompt", ["", "3", "Essay 2", "Write an essay.", "xqzt", None, [None], 7, ["a", "b"]])
+@pytest.mark.parametrize("prompt", ["", "3", "Essay 2", "Write an essay.", "xqzt", None, [None], 7, [np.nan]])
 def test_a_prompt_that_tells_no_topic_flags_nothing(scorer, prompt):
     assert flags(scorer, TEXTS[:1], prompt) == [set()]
 

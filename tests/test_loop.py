@@ -77,7 +77,9 @@ def test_early_stopping_restores_the_best_weights(tmp_path, losses, may_keep_sta
         seen.append(model.get_weights()[0])
         return {"dev_loss": losses[len(seen) - 1]}
 
-    fit(task(model, validate, may_keep_start=may_keep_start), Schedule(9, 0.1, patience=2), Run(tmp_path))
+    with Run(tmp_path) as folder:
+        folder.begin({"command": "toy"})
+        fit(task(model, validate, may_keep_start=may_keep_start), Schedule(9, 0.1, patience=2), folder)
     assert "".join(column(tmp_path / "history.csv", "epoch")) == epochs
     np.testing.assert_array_equal(model.get_weights()[0], seen[best])
 
@@ -89,17 +91,6 @@ def test_a_loss_of_nan_stops_the_run(tmp_path):
 
 def test_one_cycle():
     assert [learning_rate(Schedule(1, 2.0), done) for done in (0.05, 0.1, 0.55, 1)] == pytest.approx([1, 2, 1, 0])
-
-
-def test_overwriting_a_run_spares_what_the_new_run_does_not_make(tmp_path):
-    (tmp_path / "checkpoints").mkdir()
-    for name in ("encoder.h5", "predictions.csv", "checkpoints/mine.npz", "checkpoints/old.state.npz"):
-        (tmp_path / name).touch()
-    run = Run(tmp_path, overwrite=True)
-    run.begin({})
-    assert run.load_checkpoint("old", []) is None
-    run.finish(not_made=["predictions.csv"])
-    assert sorted(path.name for path in tmp_path.rglob("*.*")) == ["encoder.h5", "mine.npz", "settings.json"]
 
 
 @pytest.mark.parametrize(
@@ -130,7 +121,7 @@ def test_averaging_keeps_the_mean_of_the_later_epochs_even_if_the_run_is_cut(tmp
             return {"dev_loss": epoch}
 
         with Run(tmp_path, resume=True) as folder:
-            folder.begin({})
+            folder.begin({"command": "toy"})
             fit(replace(task(model, validate), average_from=2, most_epochs=most_epochs), Schedule(4, 0.1), folder)
         return model.get_weights()[0]
 

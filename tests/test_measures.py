@@ -204,7 +204,7 @@ def test_summed_ratings_give_the_prmse_of_their_mean(tmp_path):
     ],
 )
 def test_a_check_goes_by_its_interval(found, essays, verdict):
-    assert Check("", "", SUBGROUP, essays, Estimate(*found)).verdict == verdict
+    assert Check("", "", SUBGROUP, essays, essays, Estimate(*found)).verdict == verdict
 
 
 def compared(human, systems, subgroups=None):
@@ -214,7 +214,7 @@ def compared(human, systems, subgroups=None):
     evidence = Evidence(
         [""] * count, None, None, np.full(count, ""), [trait], names[0], names[-1], subgroups=subgroups or {}
     )
-    return findings(studies_of(evidence))
+    return findings(evidence, studies_of(evidence))
 
 
 def test_random_groups_seldom_fail_and_a_marked_down_one_does():

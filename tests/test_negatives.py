@@ -21,7 +21,7 @@ SAMPLE = read_essays(TRAIN).texts
 
 def make(texts, kinds, by_sense=True, lowercase=False, paragraph_tokens=True, injects=False):
     corpus, indicators = corpus_of(texts), built_in_indicators()
-    settings = EncoderConfig(min_count=1, lowercase=lowercase)
+    settings = EncoderConfig(min_count=1, min_essays=1, lowercase=lowercase)
     tokenizer = new_tokenizer(corpus, settings, paragraph_tokens, indicators.openers)
     pieces = [PieceFinder(tokenizer, indicators, by_sense).pieces(corpus, KINDS[kind].unit) for kind in kinds]
     moves = PretrainConfig(shuffles=tuple(kinds), swap_by_sense=by_sense).moves

@@ -7,6 +7,7 @@ from conftest import TEST, TRAIN, column, corpus_of, read_rows, run, succeed, wr
 
 from nea_disco import Encoder
 from nea_disco.io.essays import Layout
+from nea_disco.io.model_file import read_encoder
 from nea_disco.io.problems import Problems
 from nea_disco.training import loop
 from nea_disco.training.pretraining import Stage, held_out_essays, read_stages
@@ -22,6 +23,7 @@ def vectors(path):
 def test_two_stages_leave_their_files_and_report(pretrained):
     folder = pretrained.folder
     names = [
+        ".nea-disco",
         "encoder-stage1.h5",
         "encoder.h5",
         "history.csv",
@@ -132,7 +134,7 @@ def test_one_working_kind_is_enough(tmp_path):
 
 def test_excluded_and_repeated_essays(tmp_path):
     respaced = write_rows(tmp_path / "x.csv", [{"text": text.replace("\n\n", " \r\n")} for text in TEXTS[:3]])
-    essays, (corpus, target) = read_stages([TRAIN, TEST, TRAIN], TEST, [respaced], Layout(), Problems())
+    essays, (corpus, target), _ = read_stages([TRAIN, TEST, TRAIN], TEST, [respaced], Layout(), Problems())
     expected = corpus_of(column(TRAIN, "text") + TEXTS[3:])
     assert (essays.words, essays.tokens.tolist()) == (expected.words, expected.tokens.tolist())
     assert (corpus.essays.tolist(), target.essays.tolist()) == (list(range(37)), list(range(32, 37)))
@@ -142,6 +144,16 @@ def test_excluded_and_repeated_essays(tmp_path):
 def test_every_stage_keeps_essays_on_both_sides(seed):
     rng = np.random.default_rng(seed)
     stages = [Stage("", "", rng.choice(40, size, replace=False)) for size in rng.permutation([2, 38])]
-    held_out = held_out_essays(stages, np.ones((1, 40), bool), seed)
+    held_out = held_out_essays(stages, np.ones((1, 40), bool), rng.integers(20, size=40), seed)
     for stage in stages:
         assert 0 < np.isin(stage.essays, held_out).sum() < len(stage.essays)
+
+
+def test_a_name_from_one_essay_and_its_drafts_stays_out_of_the_vocabulary(tmp_path):
+    texts = column(TRAIN, "text")
+    named = [f"{texts[0]} Zebedee said so. Zebedee is my friend. It is draft {draft}." for draft in range(4)]
+    others = [f"{text} Hurray." for text in texts[1:4]] + texts[4:]
+    path = write_rows(tmp_path / "in.csv", [{"text": text} for text in named + others])
+    succeed("pretrain", path, "--epochs", 1, "--out", tmp_path / "run")
+    vocabulary = read_encoder(tmp_path / "run/encoder.h5").tokenizer.vocabulary
+    assert ("Zebedee" in vocabulary, "Hurray" in vocabulary) == (False, True)

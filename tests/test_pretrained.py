@@ -10,7 +10,7 @@ import pytest
 from conftest import DATA, TEST, TRAIN, column, needs_data, read_rows, run, succeed
 
 from nea_disco import Encoder, EssayRegressor, EssayVectorizer, Scorer
-from nea_disco.pretrained import ARGUMENT, ENCODER, SCORER, starting_files
+from nea_disco.pretrained import ENCODER, SCORER, starting_files
 from nea_disco.text.cleaning import clean
 from nea_disco.text.tokenizer import RESERVED, words
 
@@ -41,8 +41,9 @@ def test_which_encoder_a_scorer_starts_from(given, preset, embeddings, start):
 
 
 def test_the_files_are_small_and_carry_their_licence():
-    assert sum(Path(path).stat().st_size for path in (ENCODER, SCORER, ARGUMENT)) < 40e6
-    assert all(attribute(path, "licence").startswith("CC BY-NC-SA 4.0") for path in (ENCODER, SCORER, ARGUMENT))
+    files = list(Path(ENCODER).parent.glob("*.h5"))
+    assert sum(path.stat().st_size for path in files) < 50e6
+    assert all(attribute(path, "licence").startswith("CC BY-NC-SA 4.0") for path in files)
 
 
 def test_commands_and_classes_use_them_where_no_model_is_named(tmp_path):

@@ -120,6 +120,7 @@ def test_the_page_shows_users_text_as_text(browser, of_encoder, tmp_path):
     headings = opened(browser, of_encoder.folder / "report.html", tmp_path)
     assert headings[:6] == ["In short", "Tricks", "Corruptions", "What the vectors hold", "Nearest neighbours", "Map"]
     assert browser.find_element(By.CSS_SELECTOR, "#examples td").text == MARKUP
+    assert column(TRAIN, "text")[0][:60] not in (of_encoder.folder / "report.html").read_text()
     assert len(browser.find_elements(By.TAG_NAME, "img")) == 5
     assert column(of_encoder.folder / "report-tables/map.csv", "essay_id")[1] == "'=1+1"
 

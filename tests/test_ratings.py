@@ -123,7 +123,8 @@ def test_icles_own_scores_and_folds(tmp_path, trait, scores, count, mse_of_the_m
         data, split = read_scored(job, System(SCORER_PRESETS["paper"]), Problems(), seed=0)
         errors += list((data.scores[split.test, 0] - data.scores[np.r_[split.train, split.dev]].mean()) ** 2)
     assert dict(zip(data.ids, data.scores[:, 0], strict=True)) == {name: float(s.split(",")[0]) for name, s in lines}
-    assert (len(errors), len(split.dev), set(data.texts)) == (count, 100, set(TEXTS))
+    assert (len(errors), set(data.texts)) == (count, set(TEXTS))
+    assert 75 < len(split.dev) <= 100
     assert np.mean(errors) == pytest.approx(mse_of_the_mean, abs=0.002)
 
 
@@ -284,6 +285,7 @@ def test_levels_are_told_apart_by_their_signs_and_not_by_case(tmp_path):
 
 def test_labels_train_as_their_numbers_do_and_come_back_as_labels(tmp_path, pretrained):
     levels, rows = ["Beginning", "Developing", "Proficient", "Advanced"], read_rows(TRAIN)
+    unseen = [text + " That is all." for text in TEXTS]
     numbers = [min(int(float(row["cohesion"])), 4) for row in rows]
     for name, marks, flags in (
         ("numbers", numbers, ["--scale", "1:4:1"]),
@@ -292,12 +294,13 @@ def test_labels_train_as_their_numbers_do_and_come_back_as_labels(tmp_path, pret
         path = write_rows(
             tmp_path / f"{name}.csv", [{**row, "mark": mark} for row, mark in zip(rows, marks, strict=True)]
         )
-        quick = "--encoder", pretrained.encoder, "--freeze-encoder", "--epochs", 1, "--test", path
+        test = write_rows(tmp_path / "test.csv", [{"text": t, "mark": m} for t, m in zip(unseen, marks, strict=True)])
+        quick = "--encoder", pretrained.encoder, "--freeze-encoder", "--epochs", 1, "--test", test
         succeed("train-scorer", path, "--score", "mark", *flags, *quick, "--out", tmp_path / name)
-    by_numbers, by_labels = (Scorer.load(tmp_path / name / "scorer.h5").score(TEXTS) for name in ("numbers", "labels"))
+    by_numbers, by_labels = (Scorer.load(tmp_path / name / "scorer.h5").score(unseen) for name in ("numbers", "labels"))
     np.testing.assert_allclose(by_labels["mark"], by_numbers["mark"], atol=1e-6)
     expected = [levels[round(score) - 1] for score in by_numbers["mark"]]
-    succeed("score", TRAIN, "--model", tmp_path / "labels/scorer.h5", "--out", tmp_path / "scores.csv")
+    succeed("score", test, "--model", tmp_path / "labels/scorer.h5", "--out", tmp_path / "scores.csv")
     assert len(set(expected)) > 1
     assert list(by_labels["mark_level"]) == column(tmp_path / "scores.csv", "mark_level") == expected
     assert column(tmp_path / "labels/predictions.csv", "mark_level") == expected

@@ -31,7 +31,9 @@ def marked_up(tmp_path_factory):
     rows[1] |= {"id": "=1+1", "machine": 3.2}
     rows[2] |= {"id": "<u>bad", "machine": MARKUP}
     table = write_rows(folder / "in.csv", rows)
-    succeed("evaluate", table, *FLAGS, "--group", "group", "--skip-bad-rows", "--out", folder / "out")
+    succeed(
+        "evaluate", table, *FLAGS, "--group", "group", "--skip-bad-rows", "--include-essays", "--out", folder / "out"
+    )
     return folder
 
 

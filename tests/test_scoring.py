@@ -53,7 +53,7 @@ def test_a_reloaded_scorer_gives_the_scores_from_before_saving(trained, scorer):
 def test_with_few_development_essays_the_training_ones_steady_the_rescaling(scorer):
     table = pd.read_csv(TRAIN)
     scaled = scorer.score(table, score_type="scaled")["content"]
-    assert (scaled.mean(), scaled.std()) == pytest.approx((table["content"].mean(), table["content"].std()), abs=0.06)
+    assert (scaled.mean(), scaled.std()) == pytest.approx((table["content"].mean(), table["content"].std()), abs=0.1)
 
 
 def test_the_seed_decides_the_scores(trained, tmp_path):

@@ -7,7 +7,7 @@ from functools import partial
 import openpyxl
 import pandas as pd
 import pytest
-from conftest import TEST, run, succeed
+from conftest import TEST, TRAIN, column, run, succeed, write_rows
 from test_reading import saved, zipped
 
 from nea_disco.io.essays import Layout, read_essays
@@ -60,13 +60,13 @@ def test_a_mark_for_excel_is_all_that_bom_adds(tmp_path):
         "explain in --id a --out in/b.html",
         "score a.zip/a.csv --out a.zip",
         "score data --out data/a.csv",
-        "train-scorer data/a.csv --test run/predictions.csv --score mark --out run --overwrite",
-        "evaluate run/tables/a.csv --human a --machine b --out run",
+        "train-scorer data/a.csv --test old/predictions.csv --score mark --out old --overwrite",
+        "evaluate run/metrics.json --human a --machine b --out run",
     ],
 )
 def test_an_output_never_replaces_an_input(tmp_path, monkeypatch, command):
     monkeypatch.chdir(tmp_path)
-    names = "in/a.txt", "in/b.html", "data/a.csv", "run/predictions.csv", "run/tables/a.csv"
+    names = "in/a.txt", "in/b.html", "data/a.csv", "old/predictions.csv", "run/metrics.json"
     files = [*(saved(tmp_path, name, "text\nHi.") for name in names), saved(tmp_path, "a.zip", zipped({"a.csv": ""}))]
     os.link("in/a.txt", "link.csv")
     before = [path.read_bytes() for path in files]
@@ -84,9 +84,9 @@ def test_scores_may_be_written_beside_the_essays_again_and_again(tmp_path):
 
 def test_two_writers_to_one_path_do_not_mix(tmp_path):
     with whole_file(tmp_path / "a.csv") as first:
-        first.write_text("first")
+        first.write(b"first")
         with whole_file(tmp_path / "a.csv") as second:
-            second.write_text("second")
+            second.write(b"second")
     assert [path.read_text() for path in tmp_path.iterdir()] == ["first"]
 
 
@@ -97,3 +97,14 @@ def test_a_workbook_that_finds_no_room_leaves_no_trace(tmp_path, most):
     done = subprocess.run(command, preexec_fn=limit, capture_output=True, text=True)
     assert (done.returncode, "Traceback" in done.stderr, list(tmp_path.iterdir())) == (1, False, []), done.stderr
     assert "a.xlsx: cannot be written" in done.stderr
+
+
+def test_our_own_tables_are_joined_by_ids_that_they_guard_from_spreadsheets(tmp_path):
+    ids = ["-a", "=1+1", "@b", "+c", "'d", "-7"]
+    rows = [{"id": name, "text": text} for name, text in zip(ids, column(TRAIN, "text"), strict=False)]
+    essays, spans = write_rows(tmp_path / "in.csv", rows), tmp_path / "spans.csv"
+    succeed("tag", essays, "--out", spans)
+    succeed("tag", essays, "--spans", spans, "--out", tmp_path / "rated.csv")
+    assert column(tmp_path / "rated.csv", "text") == column(spans, "text")
+    succeed("score", essays, "--out", tmp_path / "scores.csv")
+    assert "6 scores" in succeed("check", essays, "--scores", tmp_path / "scores.csv", "--score", "syntax").out

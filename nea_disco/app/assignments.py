@@ -13,16 +13,15 @@ from fastapi import APIRouter, Response
 from nea_disco.app import uploads
 from nea_disco.app.database import Assignment
 from nea_disco.app.web import Choices, Form, Own, context_of, download, go_to, page, text_in, uploaded
-from nea_disco.app.workspace import Workspace
+from nea_disco.app.workspace import Unavailable, Workspace
 from nea_disco.errors import InputError
 from nea_disco.feedback.essay import Trait
 from nea_disco.feedback.overview import Class, Student
-from nea_disco.feedback.pages import environment, pages
+from nea_disco.feedback.pages import pages_to_hand_back, student_page
 from nea_disco.io.essays import read_essays
 from nea_disco.io.scales import ONE_GROUP
 from nea_disco.io.scales import number as as_number
 from nea_disco.io.writing import table_bytes
-from nea_disco.report.page import rendered
 from nea_disco.text.document import Document
 
 router = APIRouter()
@@ -39,7 +38,9 @@ def _latest(workspace: Workspace, assignment: Assignment) -> dict[str, Student]:
 def class_of(workspace: Workspace, assignment: Assignment, students: Mapping[str, Student] | None = None) -> Class:
     """By default, of the latest drafts."""
     students = students or _latest(workspace, assignment)
-    traits = list(workspace.adviser(assignment.model).traits[ONE_GROUP].values())
+    # Without its scorer, a class still has the scores that were stored with its essays.
+    is_usable = workspace.fault_of(assignment.model) is None
+    traits = list(workspace.adviser(assignment.model).traits[ONE_GROUP].values()) if is_usable else []
     return Class.of(assignment.name, assignment.prompt, list(students.values()), traits)
 
 
@@ -74,8 +75,14 @@ def sample(workspace: Own) -> Response:
 @router.get("/assignments/{number}")
 def show(workspace: Own, number: int, added: int | None = None) -> Response:
     assignment = workspace.database.assignment(number)
-    values = {"assignment": assignment, "scorer": workspace.models()[assignment.model], "added": added}
-    return page("assignment.html", group=class_of(workspace, assignment), **values)
+    return page(
+        "assignment.html",
+        assignment=assignment,
+        group=class_of(workspace, assignment),
+        scorer=workspace.models().get(assignment.model, assignment.model),
+        scorer_fault=workspace.fault_of(assignment.model),
+        added=added,
+    )
 
 
 @router.post("/assignments/{number}/delete")
@@ -104,6 +111,8 @@ def preview(workspace: Own, number: int, token: str, choices: Choices) -> Respon
     assignment = workspace.database.assignment(number)
     known = _latest(workspace, assignment)
     found = _understood(workspace, number, token, choices)
+    if found.has_failed:
+        workspace.discard(f"assignment-{number}", token)
     return page("preview.html", assignment=assignment, found=found, known=known, choices=choices, token=token)
 
 
@@ -128,7 +137,7 @@ def gradebook(workspace: Own, number: int, suffix: Literal["xlsx", "csv"]) -> Re
 def all_pages(workspace: Own, number: int) -> Response:
     group = class_of(workspace, workspace.database.assignment(number))
     with zipfile.ZipFile(content := io.BytesIO(), "w", zipfile.ZIP_DEFLATED) as archive:
-        for name, one in pages(group):
+        for name, one in pages_to_hand_back(group):
             archive.writestr(name, one)
     return download(content.getvalue(), f"{group.title} pages", ".zip")
 
@@ -154,7 +163,21 @@ def essay(workspace: Own, number: int, saved: bool = False) -> Response:
 @router.get("/essays/{number}/page.html")
 def essay_page(workspace: Own, number: int) -> Response:
     _, group, student, _ = _essay(workspace, number)
-    return download(rendered(environment(), "student.html", group=group, student=student), student.name, ".html")
+    if student.is_held:
+        raise Unavailable("This page is held. Read the essay, and release it there, before you download it.")
+    return download(student_page(group, student), student.name, ".html")
+
+
+@router.post("/essays/{number}/release")
+def release(workspace: Own, number: int) -> Response:
+    workspace.database.set_released(number, True)
+    return go_to(f"/essays/{number}")
+
+
+@router.post("/essays/{number}/hold")
+def hold(workspace: Own, number: int) -> Response:
+    workspace.database.set_released(number, False)
+    return go_to(f"/essays/{number}")
 
 
 @router.post("/essays/{number}")

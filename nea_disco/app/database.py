@@ -6,35 +6,30 @@ from collections.abc import Iterator, Mapping, Sequence
 from contextlib import closing, contextmanager
 from dataclasses import dataclass, replace
 from pathlib import Path
-from typing import Any
+from typing import Any, TypeVar
 
-from pydantic import TypeAdapter
+from pydantic import FiniteFloat, TypeAdapter, ValidationError
 
+from nea_disco.app.migrations import migrate
+from nea_disco.app.outcome import Outcome
 from nea_disco.errors import NeaDiscoError, OutputError
 from nea_disco.feedback.essay import Feedback
 from nea_disco.feedback.overview import Student
+from nea_disco.runtime.duplicates import NO_SIGNATURE
 
-# Each takes the schema from one version to the next. Released ones must stay as they are.
-MIGRATIONS = (
-    """
-    CREATE TABLE assignments (
-        id INTEGER PRIMARY KEY AUTOINCREMENT, name TEXT NOT NULL, prompt TEXT NOT NULL, model TEXT NOT NULL,
-        created TEXT NOT NULL DEFAULT CURRENT_DATE
-    );
-    CREATE TABLE essays (
-        id INTEGER PRIMARY KEY AUTOINCREMENT, assignment INTEGER NOT NULL REFERENCES assignments ON DELETE CASCADE,
-        student TEXT NOT NULL, feedback TEXT NOT NULL, signature BLOB NOT NULL,
-        overrides TEXT NOT NULL DEFAULT '{}', comment TEXT NOT NULL DEFAULT '', hidden TEXT NOT NULL DEFAULT '[]'
-    );
-    CREATE INDEX essays_of_assignment ON essays (assignment);
-    CREATE TABLE scorers (
-        id INTEGER PRIMARY KEY AUTOINCREMENT, name TEXT NOT NULL, flags TEXT NOT NULL,
-        state TEXT NOT NULL DEFAULT 'training', outcome TEXT NOT NULL DEFAULT '{}'
-    );
-    """,
-)
 _FEEDBACK = TypeAdapter(Feedback)
+_OVERRIDES = TypeAdapter(dict[str, FiniteFloat])
+_NAMES = TypeAdapter(list[str])
+_OUTCOME = TypeAdapter(Outcome)
+_DAMAGED = {
+    "damaged": "What was stored of this draft is damaged, and cannot be shown in full. "
+    "Delete the draft at the foot of its page and add the essay again, or restore the workspace from a backup."
+}
+_DAMAGED_SCORER: Outcome = {"error": "What was stored of this scorer is damaged. Delete it, and train it again."}
 _LARGEST_ID = 2**63 - 1
+
+
+T = TypeVar("T")
 
 
 class NotFound(NeaDiscoError):
@@ -59,7 +54,7 @@ class OwnScorer:
     name: str
     flags: list[str]
     state: str
-    outcome: dict[str, Any]
+    outcome: Outcome
 
     @property
     def model(self) -> str:
@@ -70,27 +65,28 @@ class OwnScorer:
 class Database:
     def __init__(self, path: Path) -> None:
         self._path = path
-        with self._transaction() as connection:
-            (version,) = connection.execute("PRAGMA user_version").fetchone()
-            if version > len(MIGRATIONS):
-                raise OutputError(f"{path}: this workspace is from a newer release of nea-disco. Upgrade to use it.")
-            for number, script in enumerate(MIGRATIONS[version:], version + 1):
-                connection.executescript(f"BEGIN; {script} PRAGMA user_version = {number}; COMMIT;")
+        with self._as_unusable():
+            migrate(path)
+
+    @contextmanager
+    def _as_unusable(self) -> Iterator[None]:
+        try:
+            yield
+        except sqlite3.IntegrityError:
+            raise NotFound("That assignment has been deleted.") from None
+        except sqlite3.DatabaseError as error:
+            advice = "Nothing was changed. If this goes on, restore the workspace from a backup."
+            raise OutputError(f"{self._path}: the workspace cannot be used ({error}). {advice}") from None
 
     @contextmanager
     def _transaction(self) -> Iterator[sqlite3.Connection]:
         """What is deleted is overwritten with zeros."""
-        try:
-            with closing(sqlite3.connect(self._path, timeout=30)) as connection:
-                connection.executescript(
-                    "PRAGMA foreign_keys = ON; PRAGMA secure_delete = ON; PRAGMA synchronous = EXTRA;"
-                )
-                with connection:
-                    yield connection
-        except sqlite3.IntegrityError:
-            raise NotFound("That assignment has been deleted.") from None
-        except sqlite3.DatabaseError as error:
-            raise OutputError(f"{self._path}: the workspace cannot be used ({error}). Nothing was changed.") from None
+        with self._as_unusable(), closing(sqlite3.connect(self._path, timeout=30)) as connection:
+            # One damaged cell must not fail a whole query.
+            connection.text_factory = lambda stored: stored.decode(errors="replace")
+            connection.executescript("PRAGMA foreign_keys = ON; PRAGMA secure_delete = ON; PRAGMA synchronous = EXTRA;")
+            with connection:
+                yield connection
 
     def _rows(self, query: str, *values: object) -> list[Any]:
         if any(isinstance(value, int) and abs(value) > _LARGEST_ID for value in values):
@@ -129,13 +125,15 @@ class Database:
 
     def drafts(self, assignment: int) -> dict[int, Student]:
         """Every essay by its number, from the first on, each with the draft before it."""
-        query = "SELECT id, student, feedback, signature, overrides, comment, hidden FROM essays WHERE assignment = ?"
-        found, latest, rows = {}, dict[str, Student](), self._rows(f"{query} ORDER BY id", assignment)
-        for number, name, feedback, signature, overrides, comment, hidden in rows:
-            before, draft = (latest[name].feedback, latest[name].draft + 1) if name in latest else (None, 1)
-            student = Student(name, _FEEDBACK.validate_json(feedback), signature, before, draft, comment=comment)
-            student = replace(student, overrides=json.loads(overrides), hidden=json.loads(hidden))
-            found[number] = latest[name] = replace(student, link=f"/essays/{number}")
+        query = """SELECT id, CAST(student AS TEXT), feedback, signature, overrides, CAST(comment AS TEXT), hidden,
+            released FROM essays WHERE assignment = ? ORDER BY id"""
+        found: dict[int, Student] = {}
+        latest: dict[str, Student] = {}
+        for row in self._rows(query, assignment):
+            student = _student(row)
+            if student.name in latest:
+                student = student.following(latest[student.name])
+            found[row[0]] = latest[student.name] = student
         return found
 
     def assignment_of(self, essay: int) -> Assignment:
@@ -145,15 +143,15 @@ class Database:
         query = "UPDATE essays SET overrides = ?, comment = ?, hidden = ? WHERE id = ? RETURNING id"
         self._one("essay", query, json.dumps(overrides), comment, json.dumps(hidden), essay)
 
+    def set_released(self, essay: int, released: bool) -> None:
+        self._one("essay", "UPDATE essays SET released = ? WHERE id = ? RETURNING id", released, essay)
+
     def delete_essay(self, number: int) -> None:
         self._rows("DELETE FROM essays WHERE id = ?", number)
 
     def scorers(self) -> dict[int, OwnScorer]:
         rows = self._rows("SELECT id, name, flags, state, outcome FROM scorers ORDER BY id DESC")
-        return {
-            number: OwnScorer(number, name, json.loads(flags), state, json.loads(outcome))
-            for number, name, flags, state, outcome in rows
-        }
+        return {row[0]: _own_scorer(row) for row in rows}
 
     def scorer(self, number: int) -> OwnScorer:
         if (found := self.scorers().get(number)) is None:
@@ -165,8 +163,52 @@ class Database:
             self._rows("INSERT INTO scorers (name, flags) VALUES (?, ?) RETURNING id", name, json.dumps(flags))[0][0]
         )
 
-    def end_training(self, number: int, state: str, outcome: Mapping[str, object]) -> None:
+    def end_training(self, number: int, state: str, outcome: Outcome) -> None:
         self._rows("UPDATE scorers SET state = ?, outcome = ? WHERE id = ?", state, json.dumps(outcome), number)
 
     def delete_scorer(self, number: int) -> None:
         self._rows("DELETE FROM scorers WHERE id = ?", number)
+
+
+def _parsed(kind: TypeAdapter[T], stored: Any) -> T | None:
+    """None if the cell is damaged."""
+    try:
+        return kind.validate_json(stored)
+    except ValidationError:
+        return None
+
+
+def _student(row: Sequence[Any]) -> Student:
+    """All that can be read of an essay's row. If that is not the whole, a flag says so."""
+    number, name, stored_feedback, signature, stored_overrides, comment, stored_hidden, released = row
+    feedback = _parsed(_FEEDBACK, stored_feedback)
+    overrides = _parsed(_OVERRIDES, stored_overrides)
+    hidden = _parsed(_NAMES, stored_hidden)
+    if feedback is None or not feedback.has_known_wording:
+        feedback = Feedback(_DAMAGED, scores=[], paragraphs=[], strength=None, steps=[], words=0, set_aside=[])
+    elif overrides is None or hidden is None:
+        feedback = replace(feedback, flags=feedback.flags | _DAMAGED)
+    is_signature = isinstance(signature, bytes) and len(signature) == len(NO_SIGNATURE)
+    return Student(
+        name=name,
+        # An earlier release stored scores and advice that the flags now rule out.
+        feedback=feedback.allowed_by_flags(),
+        signature=signature if is_signature else NO_SIGNATURE,
+        overrides=overrides or {},
+        comment=comment,
+        hidden=hidden or [],
+        link=f"/essays/{number}",
+        released=released == 1,
+    )
+
+
+def _own_scorer(row: Sequence[Any]) -> OwnScorer:
+    number, name, stored_flags, state, stored_outcome = row
+    flags = _parsed(_NAMES, stored_flags)
+    outcome = _parsed(_OUTCOME, stored_outcome)
+    if state == "ready":
+        # Its file scores as well as ever, even if its verdict is lost.
+        return OwnScorer(number, name, flags or [], state, outcome or {})
+    if state == "training" and flags is not None:
+        return OwnScorer(number, name, flags, state, {})
+    return OwnScorer(number, name, [], "failed", outcome if outcome and "error" in outcome else _DAMAGED_SCORER)

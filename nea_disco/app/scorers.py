@@ -36,18 +36,22 @@ def scorers(workspace: Own) -> Response:
 def from_corrections(workspace: Own, form: Form) -> Response:
     """A trait with too few of the teacher's scores is left out, unless all have too few."""
     chosen = [one for one in workspace.database.assignments() if str(one.id) in form.getlist("assignment")]
-    essays = [
-        essay
-        for one in chosen
-        for essay in workspace.database.drafts(one.id).values()
+    corrected = [
+        (assignment, essay)
+        for assignment in chosen
+        for essay in workspace.database.drafts(assignment.id).values()
         if essay.overrides and essay.feedback.text
     ]
+    essays = [essay for _, essay in corrected]
     if not essays or len({one.model for one in chosen}) > 1:
         raise InputError("Choose one or more assignments in which you have given scores, and that use the same scorer.")
-    traits = class_of(workspace, chosen[0]).traits
+    traits = class_of(workspace, corrected[0][0]).traits
+    if not traits:
+        raise InputError(workspace.fault_of(chosen[0].model) or "These essays have no scores to learn from.")
     counts = {trait: sum(trait.trait in essay.overrides for essay in essays) for trait in traits}
     kept = [trait for trait, count in counts.items() if count >= min(FEWEST_ESSAYS, max(counts.values()))]
-    essays = [essay for essay in essays if any(trait.trait in essay.overrides for trait in kept)]
+    corrected = [(one, essay) for one, essay in corrected if any(trait.trait in essay.overrides for trait in kept)]
+    essays = [essay for _, essay in corrected]
     levels = kept[0].scale.levels
     scores = {
         trait.title: [
@@ -56,7 +60,14 @@ def from_corrections(workspace: Own, form: Form) -> Response:
         for trait in kept
     }
     scale = f"--levels={','.join(levels)}" if levels else f"--scale={','.join(str(trait.scale) for trait in kept)}"
-    return _train(workspace, form, Examples([essay.feedback.text for essay in essays], scores, [scale]))
+    examples = Examples(
+        texts=[essay.feedback.text for essay in essays],
+        scores=scores,
+        scale=[scale],
+        writers=[essay.name for essay in essays],
+        prompts=[assignment.prompt or assignment.name for assignment, _ in corrected],
+    )
+    return _train(workspace, form, examples)
 
 
 def _train(workspace: Workspace, form: Form, examples: Examples) -> Response:
@@ -79,6 +90,8 @@ def preview(workspace: Own, token: str, choices: Choices, score: Columns, levels
     )
     if found.table is None and not found.errors:
         found.errors.append("This is not a spreadsheet. It needs a row for each essay, and a column for each score.")
+    if found.table is None and not found.has_sheets:
+        workspace.discard(_OWNER, token)
     if found.essays and score:
         try:
             ready, left_out = uploads.examples_of(found.essays, score, levels, upload)
@@ -106,7 +119,9 @@ def from_spreadsheet(
 
 @router.get("/scorers/{number}")
 def scorer(workspace: Own, number: int) -> Response:
-    return page("scorer.html", scorer=workspace.database.scorer(number), progress=workspace.trainings.progress(number))
+    found = workspace.database.scorer(number)
+    fault = workspace.fault_of(found.model) if found.state == "ready" else None
+    return page("scorer.html", scorer=found, fault=fault, progress=workspace.trainings.progress(number))
 
 
 @router.get("/scorers/{number}/progress")

@@ -20,7 +20,7 @@ from nea_disco.app.database import NotFound
 from nea_disco.app.guard import Guard, is_loopback, refusal
 from nea_disco.app.uploads import is_for_the_log
 from nea_disco.app.web import page
-from nea_disco.app.workspace import Workspace
+from nea_disco.app.workspace import Unavailable, Workspace
 from nea_disco.config import PathLike
 from nea_disco.errors import ConfigError, NeaDiscoError, OutputError, on_command_line
 from nea_disco.progress import log
@@ -47,7 +47,9 @@ def application(workspace: Workspace, token: str | None = None) -> FastAPI:
 async def _failed(request: Request, error: Exception) -> Response:
     """The cause is named, but nothing of the request is repeated."""
     status, cause = 404 if isinstance(error, NotFound) else 507 if isinstance(error, OutputError) else 422, str(error)
-    if isinstance(error, HTTPException):
+    if isinstance(error, Unavailable):
+        status = 409
+    elif isinstance(error, HTTPException):
         status, cause = error.status_code, error.detail
     elif isinstance(error, OSError):
         status, cause = 507, f"The workspace could not be used: {error.strerror}."

@@ -88,10 +88,16 @@ class Tagged(Result):
 
 @dataclass
 class Advised(Result):
+    """A text that cannot be judged has empty lists. One that is `held` goes to a teacher before its writer.
+
+    The flag `safeguarding` and its reason are for the teacher alone.
+    """
+
     scores: list[Score]
     outline: list[Part]
     strength: Remark | None
     steps: list[Remark]
+    held: bool
 
 
 class Results(BaseModel, Generic[T]):
@@ -124,6 +130,8 @@ def models(request: Request) -> dict[str, list[Model]]:
     workspace: Workspace = request.app.state.workspace
     found = []
     for name, title in workspace.models().items():
+        if workspace.fault_of(name):
+            continue
         scorer = workspace.adviser(name).scorer
         facts = scorer.spec.scales.by_trait, scorer.spec.uses_prompts, scorer.tagger is not None, scorer.model.licence
         found.append(Model(name, title, scorer.model.fingerprint, *facts))
@@ -173,7 +181,9 @@ async def feedback(request: Request, given: Essays) -> Results[Advised]:
 
     def results(adviser: Adviser, predictions: Sequence[Prediction], heads: Sequence[Head]) -> list[Advised]:
         pairs = zip(adviser.feedback(predictions), heads, strict=True)
-        return [Advised(*head, one.scores, one.outline, one.strength, one.steps) for one, head in pairs]
+        return [
+            Advised(*head, one.scores, one.outline, one.strength, one.steps, one.needs_release) for one, head in pairs
+        ]
 
     return await _answer(request, given, request.app.state.workspace.chosen or "argument", results, is_quick=False)
 

@@ -1,4 +1,4 @@
-"""Training a teacher's scorer, by `crossval` in a process of its own, and its verdict in plain words."""
+"""Training a teacher's scorer, by `crossval` in a process of its own."""
 
 import json
 import os
@@ -13,26 +13,35 @@ from threading import RLock, Thread
 from typing import Any
 
 from nea_disco.app.database import Database
-from nea_disco.config import OUR_SYSTEM
+from nea_disco.app.outcome import outcome_of
 from nea_disco.errors import InputError
-from nea_disco.evaluation.verdict import FAILS, FEWEST_ESSAYS, PASSES
+from nea_disco.evaluation.clusters import first_places
+from nea_disco.evaluation.verdict import FEWEST_ESSAYS
 from nea_disco.io.files import write_bytes
+from nea_disco.io.origins import writer_keys
 from nea_disco.io.writing import write_table
 
 _FOLDS = 5
 _STAGE = re.compile(r"Split (\d+) of|Fitting .* on all")
 _ESSAYS = "essays.jsonl"
+_WRITER = "writer_id"
+_PROMPT = "prompt_id"
 # Frozen, the encoder reads the essays once for all the folds.
-_CROSSVAL = ("crossval", _ESSAYS, "--freeze-encoder", "--folds", str(_FOLDS), "--fit-all", "--out", "run", "--resume")
+_CROSSVAL = ("crossval", _ESSAYS, "--freeze-encoder", "--folds", str(_FOLDS), "--fit-all", "--out", "run")
 
 
 @dataclass(frozen=True)
 class Examples:
-    """A teacher's `scores` of some `texts`, by trait. A missing one is None. `scale` has any flags that state it."""
+    """A teacher's `scores` of some `texts`, by trait. A missing one is None. `scale` has any flags that state it.
+
+    `writers` and `prompts` have an entry for each text, if they are known.
+    """
 
     texts: Sequence[str]
     scores: Mapping[str, Sequence[object]]
     scale: Sequence[str] = ()
+    writers: Sequence[str] = ()
+    prompts: Sequence[str] = ()
 
     def check(self) -> None:
         for trait, scores in self.scores.items():
@@ -42,10 +51,14 @@ class Examples:
                 raise InputError(f"{fault}, and training needs {FEWEST_ESSAYS}. A few hundred are far better.")
             if len(set(given)) < 2:
                 raise InputError(f"Every essay has the same score for {trait}, so there is nothing to learn.")
+        writers = writer_keys(self.writers)
+        if writers and (students := len(set(first_places(writers)))) < _FOLDS:
+            fault = f"The essays are by too few students: {students}, and training needs {_FOLDS}"
+            raise InputError(f"{fault}. To tell whether it agrees with you, it needs {FEWEST_ESSAYS}.")
 
 
 class Trainings:
-    """One runs at a time. Any that a crash has cut short goes on when the app next starts."""
+    """One runs at a time. Any that a crash has cut short begins again when the app next starts."""
 
     def __init__(self, folder: Path, database: Database) -> None:
         self._folder, self._database, self._lock = folder, database, RLock()
@@ -54,6 +67,8 @@ class Trainings:
         scorers = database.scorers()
         # What a crash has left of those that ended, or were deleted.
         for path in folder.glob("scorer-*"):
+            if not re.fullmatch(r"scorer-\d+(\.h5)?", path.name):
+                continue
             scorer = next((one for one in scorers.values() if one.model == path.stem), None)
             if scorer is None or (path.is_dir() and scorer.state != "training"):
                 _remove(path)
@@ -63,7 +78,9 @@ class Trainings:
         examples.check()
         # A trait's name may hold what --score takes for its own marks, or be that of another column.
         traits = [
-            re.sub(r"(?i)^(text|essay_id|flags)$", r"\1 score", re.sub(r"[,=+\s]+", " ", trait).strip())
+            re.sub(
+                r"(?i)^(text|essay_id|flags|writer_id|prompt_id)$", r"\1 score", re.sub(r"[,=+\s]+", " ", trait).strip()
+            )
             for trait in examples.scores
         ]
         flags = [
@@ -71,13 +88,17 @@ class Trainings:
             "--text-column=text",
             "--id-column=none",
             "--scale-by=none",
+            f"--writer-column={_WRITER if examples.writers else 'none'}",
+            f"--prompt-column={_PROMPT if examples.prompts else 'none'}",
             *examples.scale,
         ]
+        columns: dict[str, Sequence[object]] = {"text": examples.texts}
+        columns |= {name: cells for name, cells in ((_WRITER, examples.writers), (_PROMPT, examples.prompts)) if cells}
         with self._lock:
             number = self._database.add_scorer(name, flags)
-            rows = zip(examples.texts, *examples.scores.values(), strict=True)
+            rows = zip(*columns.values(), *examples.scores.values(), strict=True)
             try:
-                write_table(self._work(number) / _ESSAYS, ["text", *traits], rows)
+                write_table(self._work(number) / _ESSAYS, [*columns, *traits], rows)
             except Exception:
                 self.delete(number)
                 raise
@@ -92,6 +113,7 @@ class Trainings:
             waiting = [one for one in self._database.scorers().values() if one.state == "training"]
             if waiting and not self._running and not self._is_stopped:
                 (work := self._work(waiting[-1].id)).mkdir(parents=True, exist_ok=True)
+                _remove(work / "run")
                 pipes: dict[str, Any] = {
                     "stdin": subprocess.PIPE,
                     "stdout": subprocess.DEVNULL,
@@ -129,9 +151,8 @@ class Trainings:
             self._database.end_training(number, "failed", {"error": error})
         else:
             write_bytes(work.with_suffix(".h5"), (work / "run/scorer.h5").read_bytes())
-            self._database.end_training(
-                number, "ready", outcome_of(json.loads((work / "run/metrics.json").read_bytes()))
-            )
+            metrics = json.loads((work / "run/metrics.json").read_bytes())
+            self._database.end_training(number, "ready", outcome_of(metrics))
         _remove(work)
 
     def progress(self, number: int) -> dict[str, object]:
@@ -169,28 +190,3 @@ class Trainings:
 
 def _remove(path: Path) -> None:
     shutil.rmtree(path, ignore_errors=True) if path.is_dir() else path.unlink(missing_ok=True)
-
-
-def outcome_of(metrics: Mapping[str, Any]) -> dict[str, object]:
-    """From `metrics.json`: for each trait, the verdict and the figures that a teacher can read."""
-    traits = []
-    for trait, systems in metrics["traits"].items():
-        ours, (check,) = (
-            systems[OUR_SYSTEM],
-            [one for one in metrics["checks"] if (one["trait"], one["check"]) == (trait, "QWK")],
-        )
-        verdict = {PASSES: "good", FAILS: "poor"}.get(ours["verdict"], "unsure")
-        figures = {name: ours[name] for name in ("exact", "adjacent")} | {
-            "miss": ours["mse"] ** 0.5,
-            "miss_of_mean": systems["mean"]["mse"] ** 0.5,
-        }
-        traits.append(
-            {
-                "trait": trait,
-                "verdict": verdict,
-                "essays": check["essays"],
-                "qwk": [check[end] for end in ("value", "low", "high")],
-                **figures,
-            }
-        )
-    return {"traits": traits}

@@ -18,6 +18,9 @@ from nea_disco.app.training import Examples
 from nea_disco.errors import InputError, NeaDiscoError
 from nea_disco.io.essays import Essays, Layout, essays_of
 from nea_disco.io.folders import is_document
+from nea_disco.io.mixed_scales import mixed_scales
+from nea_disco.io.names import WRITER
+from nea_disco.io.origins import prompts_of, usual_column
 from nea_disco.io.problems import Problems
 from nea_disco.io.ratings import Trait
 from nea_disco.io.rubric import Rubric, rated_files
@@ -57,11 +60,16 @@ def saved(uploads: Path, files: Iterable[tuple[str, IO[bytes]]]) -> str:
     if not (named := [(name, file) for name, file in named if name.strip(". ") and not is_clutter(name)]):
         raise InputError("No file was chosen. Choose one or more, or drop them on the box.")
     token = secrets.token_hex(16)
-    for number, (name, file) in enumerate(named):
-        plain = Path(re.sub(r'[\x00-\x1f<>:"|?*\ud800-\udfff]', "_", name))
-        (folder := uploads / token / f"{number:05}").mkdir(parents=True)
-        with (folder / f"{plain.stem[:_LONGEST_NAME]}{plain.suffix[:10]}").open("wb") as stream:
-            shutil.copyfileobj(file, stream)
+    try:
+        for number, (name, file) in enumerate(named):
+            plain = Path(re.sub(r'[\x00-\x1f<>:"|?*\ud800-\udfff]', "_", name))
+            folder = uploads / token / f"{number:05}"
+            folder.mkdir(parents=True)
+            with (folder / f"{plain.stem[:_LONGEST_NAME]}{plain.suffix[:10]}").open("wb") as stream:
+                shutil.copyfileobj(file, stream)
+    except BaseException:
+        shutil.rmtree(uploads / token, ignore_errors=True)
+        raise
     return token
 
 
@@ -84,6 +92,11 @@ class Understood:
     table: Table | None = None
     essays: Essays | None = None
     has_sheets: bool = False
+
+    @property
+    def has_failed(self) -> bool:
+        """Whether nothing could be read, and no choice of the teacher's could change that."""
+        return not (self.students or self.table or self.has_sheets)
 
 
 def understood(upload: Path, choices: Choices) -> Understood:
@@ -140,6 +153,12 @@ def _for_teachers(text: str, upload: Path) -> str:
     return printable(_FOR_PROGRAMS.sub("", re.sub(re.escape(str(upload)) + r"[/\\]\d+[/\\]", "", text)))
 
 
+def _students_of(essays: Essays) -> list[str]:
+    """By a column that the commands would find, or by one that a teacher would head "Name"."""
+    column = usual_column(essays.table, [*WRITER, *_STUDENT], None, "writer_column")
+    return [] if column is None else [essays.table.rows[rows[0]][column] for rows in essays.rows]
+
+
 def examples_of(essays: Essays, columns: Sequence[str], levels: str, upload: Path) -> tuple[Examples, list[str]]:
     """The scores in these columns, by their numbers. Also gives the rows that are left out, with the reasons."""
     labels, problems = list(dict.fromkeys(filter(None, map(str.strip, levels.split(","))))), Problems(skip=True)
@@ -150,13 +169,21 @@ def examples_of(essays: Essays, columns: Sequence[str], levels: str, upload: Pat
         rubric = Rubric([Trait(f"score {column}", [column]) for column in columns], scale_by="none", levels=labels)
         with noted():
             (rated,) = rated_files([replace(essays, ids=list(map(str, range(len(essays.ids)))))], rubric, problems)
+        prompts = prompts_of([rated.essays])
+        writers = _students_of(rated.essays)
     except NeaDiscoError as error:
         raise InputError(_for_teachers(str(error), upload)) from None
+    if not labels and (fault := mixed_scales(titles, rated.scores, prompts)):
+        raise InputError(f"In this sheet, {fault}. Train a scorer for each scale, from a sheet of its own.")
     cells = (
         [None if np.isnan(one) else labels[round(one) - 1] if labels else one for one in scores]
         for scores in rated.scores.T.tolist()
     )
     examples = Examples(
-        rated.essays.texts, dict(zip(titles, cells, strict=True)), [f"--levels={','.join(labels)}"] * bool(labels)
+        texts=rated.essays.texts,
+        scores=dict(zip(titles, cells, strict=True)),
+        scale=[f"--levels={','.join(labels)}"] * bool(labels),
+        writers=writers,
+        prompts=[] if prompts is None else prompts.tolist(),
     )
     return examples, [_for_teachers(f"{row.place}: {row.reason}.", upload) for row in problems.left_out]

@@ -2,6 +2,7 @@
 
 import re
 import shutil
+from contextlib import suppress
 from pathlib import Path
 from threading import Lock
 
@@ -10,10 +11,10 @@ from filelock import FileLock, Timeout
 from nea_disco.app.database import Database, NotFound
 from nea_disco.app.training import Trainings
 from nea_disco.config import PathLike
-from nea_disco.errors import InputError, OutputError
+from nea_disco.errors import InputError, ModelFileError, NeaDiscoError, OutputError
 from nea_disco.feedback.adviser import Adviser
 from nea_disco.inference import load_adviser, load_scorer
-from nea_disco.io.files import check_out_folder, write_bytes
+from nea_disco.io.files import as_unwritable, check_folder_writable, write_bytes
 from nea_disco.pretrained import ARGUMENT, SCORERS
 
 _TITLES = {
@@ -21,28 +22,33 @@ _TITLES = {
     "language": "English learners' language, grades 8 to 12",
 }
 _UPLOAD = re.compile(r"[0-9a-f]{32}")
+_OWN_NAMES = re.compile(r"\.lock|uploads|scorers|workspace\.sqlite.*")
+_DATABASE = "workspace.sqlite"
+_PRIVATE_FOLDER = 0o700
+_PRIVATE_FILE = 0o600
+
+
+class Unavailable(NeaDiscoError):
+    """It is in the workspace, and cannot be had until the teacher has seen to it."""
 
 
 class Workspace:
     """One server at a time may have it. A `model` of the user's is copied in, so that its assignments keep it."""
 
     def __init__(self, folder: Path, model: PathLike | None = None) -> None:
-        check_out_folder(folder)
-        folder.mkdir(mode=0o700, parents=True, exist_ok=True)
-        self.folder, self.uploads, self._lock = (
-            folder,
-            folder / "uploads",
-            FileLock(folder / ".lock", blocking=False, thread_local=False),
-        )
+        self.folder = folder
+        self.uploads = folder / "uploads"
+        check_folder_writable(folder)
+        _make_private(folder)
+        self._lock = FileLock(folder / ".lock", blocking=False, thread_local=False)
         try:
             self._lock.acquire()
         except Timeout:
             raise OutputError(
                 f"{folder}: nea-disco is serving this workspace already. Stop that, or give another."
             ) from None
-        self.database = Database(folder / "workspace.sqlite")
-        for upload in self.uploads.glob("*/*"):
-            self.discard(upload.parent.name, upload.name)
+        self.database = Database(folder / _DATABASE)
+        self._discard_uploads()
         self._argument, self._loading = load_scorer(ARGUMENT), Lock()
         self._advisers: dict[str, Adviser] = {}
         self._titles = dict(_TITLES)
@@ -53,8 +59,7 @@ class Workspace:
         if str(model) in SCORERS and not Path(model).is_file():
             return str(model)
         name = f"file-{load_scorer(model).model.fingerprint}"
-        if not self._path(name).exists():
-            write_bytes(self._path(name), Path(model).read_bytes())
+        write_bytes(self._path(name), Path(model).read_bytes())
         self._titles = {name: f"Yours: {Path(*Path(model).resolve().parts[-2:])}"} | self._titles
         return name
 
@@ -63,6 +68,7 @@ class Workspace:
 
     def close(self) -> None:
         self.trainings.stop()
+        self._discard_uploads()
         self._lock.release()
 
     def models(self) -> dict[str, str]:
@@ -83,13 +89,32 @@ class Workspace:
 
     def adviser(self, name: str) -> Adviser:
         if name not in self._advisers:
-            if name not in (known := self.models()):
+            known = self.models()
+            if name not in known and all(one.model != name for one in self.database.assignments()):
                 raise NotFound(f"There is no model of that name. Choose from: {', '.join(known)}.")
             with self._loading:
-                self._advisers[name] = self._advisers.get(name) or load_adviser(
-                    SCORERS.get(name, self._path(name)), self._argument
-                )
+                self._advisers[name] = self._advisers.get(name) or self._load(name)
         return self._advisers[name]
+
+    def _load(self, name: str) -> Adviser:
+        path = SCORERS.get(name, self._path(name))
+        try:
+            return load_adviser(path, self._argument)
+        except ModelFileError as error:
+            cause = str(error).removeprefix(f"{path}: ").partition(". ")[0] if Path(path).exists() else "it is missing"
+            raise Unavailable(
+                f"The scorer's file, {Path(*Path(path).parts[-2:])} in the workspace, cannot be used: {cause}. "
+                "Restore it from a backup, or make a new assignment with another scorer. "
+                "The essays and scores that you have are safe."
+            ) from None
+
+    def fault_of(self, name: str) -> str | None:
+        """Why this scorer cannot be used, and what to do, if its file is missing or damaged."""
+        try:
+            self.adviser(name)
+        except Unavailable as error:
+            return str(error)
+        return None
 
     def delete_scorer(self, number: int) -> None:
         name = self.database.scorer(number).model
@@ -110,3 +135,21 @@ class Workspace:
 
     def discard_all(self, owner: str) -> None:
         shutil.rmtree(self.uploads / owner, ignore_errors=True)
+
+    def _discard_uploads(self) -> None:
+        for upload in self.uploads.glob("*/*"):
+            self.discard(upload.parent.name, upload.name)
+
+
+def _make_private(folder: Path) -> None:
+    """Keep other users out of all that the workspace holds. A folder that holds other things too stays as it is."""
+    with as_unwritable(folder):
+        folder.mkdir(mode=_PRIVATE_FOLDER, parents=True, exist_ok=True)
+        if all(_OWN_NAMES.fullmatch(path.name) for path in folder.iterdir()):
+            with suppress(PermissionError):
+                folder.chmod(_PRIVATE_FOLDER)
+        for name in ("uploads", "scorers"):
+            (folder / name).mkdir(mode=_PRIVATE_FOLDER, exist_ok=True)
+            (folder / name).chmod(_PRIVATE_FOLDER)
+        (folder / _DATABASE).touch(mode=_PRIVATE_FILE)
+        (folder / _DATABASE).chmod(_PRIVATE_FILE)

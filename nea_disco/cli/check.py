@@ -13,7 +13,7 @@ def add_arguments(add: Flags) -> None:
     add("essays ESSAYS", reading.ESSAYS_HELP)
     add("--folds FILE|DIR", reading.FOLDS_HELP)
     reading.add_rubric_arguments(add)
-    reading.add_reading_arguments(add, joins=True)
+    reading.add_reading_arguments(add, joins=True, splits=True)
 
 
 def run(args: argparse.Namespace) -> None:

@@ -5,6 +5,7 @@ import re
 
 from nea_disco.cli import reading, systems
 from nea_disco.cli.options import Flags, say, sizes, whole
+from nea_disco.cli.outputs import training_run
 
 
 def _folds(text: str) -> int | str:
@@ -36,11 +37,10 @@ def run(args: argparse.Namespace) -> None:
     from nea_disco.cli.printing import print_figures
     from nea_disco.report.summaries import curve_table
     from nea_disco.training.crossval import CrossvalJob, crossval
-    from nea_disco.training.run import Run
 
     source = args.essays, rubric, reading.layout_of(args, rubric.columns), args.skip_bad_rows
     job = CrossvalJob(*source, args.folds, args.seeds, args.curve, args.lead, args.fit_all, reading.report_of(args))
-    with Run(args.out, args.resume, args.overwrite) as folder:
+    with training_run(args) as folder:
         found = crossval(job, grids, folder, args.seed)
     if found:
         if args.curve:

@@ -4,6 +4,7 @@ import argparse
 from pathlib import Path
 
 from nea_disco.cli.options import Flags
+from nea_disco.cli.outputs import out_folder
 from nea_disco.errors import InputError
 from nea_disco.progress import log
 
@@ -35,9 +36,13 @@ def run(args: argparse.Namespace) -> None:
     # With no quoting, a cell can hold neither tabs nor line breaks.
     spaces = str.maketrans("\t\r\n", "   ")
     header, *lines = ("\t".join(cell.translate(spaces) for cell in row) + "\n" for row in [table.header, *table.rows])
-    for number, fold in folds.items():
-        for part, wanted in zip(PARTS, fold.parts, strict=True):
-            path = Path(args.out, f"fold_{number}", f"{part}.tsv")
-            chosen = [line for name, line in zip(ids, lines, strict=True) if name in wanted]
-            write_bytes(path, "".join([header, *chosen]).encode(errors="replace"))
-            log.info(f"Wrote {len(chosen):,} essays to {path}")
+    parts = {
+        f"fold_{number}/{part}.tsv": [line for name, line in zip(ids, lines, strict=True) if name in wanted]
+        for number, fold in folds.items()
+        for part, wanted in zip(PARTS, fold.parts, strict=True)
+    }
+    with out_folder(args, []).writing() as staging:
+        for name, chosen in parts.items():
+            write_bytes(staging / name, "".join([header, *chosen]).encode(errors="replace"))
+    for name, chosen in parts.items():
+        log.info(f"Wrote {len(chosen):,} essays to {Path(args.out, name)}")

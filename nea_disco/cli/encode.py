@@ -5,6 +5,7 @@ from itertools import chain
 from pathlib import Path
 
 from nea_disco.cli.options import Flags, add_engine_arguments, add_original
+from nea_disco.cli.outputs import check_out_file
 from nea_disco.cli.reading import ESSAYS_HELP, add_reading_arguments, layout_of
 from nea_disco.errors import ConfigError
 from nea_disco.pretrained import encoder_to_use
@@ -31,6 +32,7 @@ def run(args: argparse.Namespace) -> None:
     if Path(args.out).suffix.lower() not in (".npy", *TABLE_SUFFIXES):
         endings = ", ".join(TABLE_SUFFIXES)
         raise ConfigError(f"--out {args.out}: the format is not clear from the name. End it in .npy, {endings}.")
+    check_out_file(args)
     rest = (essays.usable(STRICT) for essays in essay_parts(args.essays, layout_of(args)))
     # A fault in the file's first part shows before the encoder is loaded.
     parts = chain([next(rest)], rest)

@@ -1,10 +1,12 @@
 """Write a page that shows one essay's argument, and what a scorer reacted to in it."""
 
 import argparse
+from contextlib import nullcontext
 from pathlib import Path
 from typing import TYPE_CHECKING
 
 from nea_disco.cli.options import MODEL_HELP, Flags, say
+from nea_disco.cli.outputs import check_out_file, out_folder
 from nea_disco.cli.reading import ESSAYS_HELP, add_prompt, add_reading_arguments, layout_of
 from nea_disco.errors import ConfigError, InputError
 from nea_disco.pretrained import ARGUMENT, scorer_to_use
@@ -14,6 +16,8 @@ if TYPE_CHECKING:
     from nea_disco.io.essays import Essays
     from nea_disco.io.metadata import ScorerSpec
     from nea_disco.runtime.predictor import Context
+
+_PAGE = "explanation.html"
 
 
 def add_arguments(add: Flags) -> None:
@@ -30,8 +34,11 @@ def add_arguments(add: Flags) -> None:
 def run(args: argparse.Namespace) -> None:
     out = Path(args.out)
     if out.is_dir() or not out.suffix:
-        out /= "explanation.html"
-    elif out.suffix.lower() not in (".html", ".htm"):
+        outputs = out_folder(args, [_PAGE])
+    elif out.suffix.lower() in (".html", ".htm"):
+        outputs = None
+        check_out_file(args)
+    else:
         raise ConfigError(f"--out {out}: the page is HTML. End its name in .html.")
     essay = _the_essay(args)
 
@@ -42,13 +49,15 @@ def run(args: argparse.Namespace) -> None:
     scorer = load_scorer(path := scorer_to_use(args.model))
     tagger, context = load_tagger(path if scorer.tagger else ARGUMENT), _context(args, scorer.spec, essay)
     found = explanation(scorer, tagger, essay.ids[0], essay.documents[0], context, args.trait)
-    write_explanation(out, found)
+    with outputs.writing() if outputs else nullcontext() as staging:
+        write_explanation(staging / _PAGE if staging else out, found)
     say(*(f"{score.trait}: {score.value:.2f}" for score in found.scores))
     say(f"Flags: {', '.join(flag.name for flag in found.flags) or 'none'}")
+    say(*(f"  {flag.reason}" for flag in found.flags))
     for sentence in found.weakest[:1]:
         say(f"Weakest link: between sentences {sentence.number - 1} and {sentence.number}")
     say(CAVEAT)
-    log.info(f"Wrote {out}")
+    log.info(f"Wrote {out / _PAGE if outputs else out}")
 
 
 def _the_essay(args: argparse.Namespace) -> "Essays":

@@ -4,7 +4,7 @@ import argparse
 from pathlib import Path
 
 from nea_disco.cli.options import Flags, add_original
-from nea_disco.io.files import check_out_folder
+from nea_disco.cli.outputs import out_folder
 from nea_disco.pretrained import encoder_to_use
 from nea_disco.progress import log
 
@@ -19,9 +19,10 @@ def run(args: argparse.Namespace) -> None:
     from nea_disco.inference import load_encoder
     from nea_disco.models.export import export
 
-    folder, path = Path(args.out), encoder_to_use(args.encoder)
-    check_out_folder(folder)
-    export(encoder := load_encoder(encoder_to_use(path, args.original)).model, folder)
+    folder = Path(args.out)
+    outputs = out_folder(args, [])
+    encoder = load_encoder(encoder_to_use(args.encoder, args.original)).model
+    export(encoder, outputs)
     if encoder.licence:
         log.info(f"The encoder's licence, which also binds what is trained from it: {encoder.licence}")
     log.info(f"Wrote {folder / 'encoder.h5'} and {folder / 'essay_tokenizer.py'}")

@@ -5,7 +5,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING
 
 from nea_disco.cli.options import Flags, say
-from nea_disco.cli.outputs import check_report_folder
+from nea_disco.cli.outputs import out_folder
 from nea_disco.cli.reading import ESSAYS_HELP, add_prompt, add_reading_arguments, layout_of
 from nea_disco.errors import InputError, OutputError
 from nea_disco.pretrained import scorer_to_use
@@ -21,21 +21,24 @@ def add_arguments(add: Flags) -> None:
     add_prompt(add)
     add("--model FILE|argument|language", "a scorer.h5 from train-scorer, or a shipped one", default="argument")
     add("--before ESSAYS", "earlier drafts with the same ids; each page then shows what changed")
-    add("--out DIR", "the folder for index.html, and for a page a student in students/", required=True)
+    add("--out DIR", "the folder for index.html, a page a student in students/, and any in held/", required=True)
     add_reading_arguments(add, joins=True)
 
 
 def run(args: argparse.Namespace) -> None:
     from nea_disco.feedback.overview import Class, Student
-    from nea_disco.feedback.pages import OVERVIEW, write_pages
+    from nea_disco.feedback.pages import HELD, OVERVIEW, pages
     from nea_disco.inference import load_adviser
     from nea_disco.io.essays import read_essays
+    from nea_disco.io.files import write_bytes
     from nea_disco.io.joins import id_key
+    from nea_disco.runtime.safeguarding import FOLLOW_PROCEDURE
 
-    check_report_folder(folder := Path(args.out))
+    folder = Path(args.out)
     for source in map(Path, filter(None, (args.essays, args.before))):
         if folder.resolve().is_relative_to(source.resolve()):
             raise OutputError(f"{folder}: the pages would be taken for essays of {source}. Give an --out outside it.")
+    outputs = out_folder(args, [OVERVIEW])
     essays = read_essays(args.essays, layout_of(args))
     drafts = read_essays(args.before, layout_of(args)) if args.before else None
     adviser = load_adviser(scorer_to_use(args.model))
@@ -46,15 +49,21 @@ def run(args: argparse.Namespace) -> None:
         earlier = {at: feedback for at, (feedback, _) in zip(places, found, strict=True)}
         if lone := sorted(set(map(id_key, drafts.ids)) - set(map(id_key, essays.ids))):
             log.warning(printable(f"{args.before}: these have no later draft, and so no page: {', '.join(lone)}."))
-    students = [
-        Student(name.strip() or f"Essay {at + 1}", *found, earlier.get(at), 1 + (at in earlier))
-        for at, (name, found) in enumerate(zip(essays.ids, adviser.advise(essays.documents, contexts), strict=True))
-    ]
+    students = []
+    for at, (feedback, signature) in enumerate(adviser.advise(essays.documents, contexts)):
+        student = Student(essays.ids[at].strip() or f"Essay {at + 1}", feedback, signature)
+        students.append(student.following(Student(student.name, earlier[at])) if at in earlier else student)
     prompts = {context.prompt for context in contexts}
     group = Class.of("Class overview", prompts.pop() if len(prompts) == 1 else "", students)
-    write_pages(folder, group)
-    flagged = [one for one in group.students if one.feedback.flags]
+    with outputs.writing() as staging:
+        for name, content in pages(group):
+            write_bytes(staging / name, content)
+    flagged = [one for one in group.students if one.needs_a_look]
     say(f"{len(students):,} essays, of which {len(flagged):,} need a look. Open {folder / OVERVIEW}")
+    if names := [student.name for student in flagged if student.disclosures]:
+        say(f"Safeguarding: these writers may be in danger: {', '.join(names)}. {FOLLOW_PROCEDURE}")
+    if held := sum(student.is_held for student in flagged):
+        say(f"Pages held for you to read first: {held:,}, in {folder / HELD}")
     for student in flagged:
         if "unreadable" in student.feedback.flags:
             log.warning(printable(f"{student.name}: {student.feedback.flags['unreadable']}"))

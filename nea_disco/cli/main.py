@@ -9,7 +9,6 @@ from collections.abc import Sequence
 from importlib import import_module
 
 from nea_disco.cli.options import Flags
-from nea_disco.cli.outputs import check_inputs_stay
 from nea_disco.cli.process import tune_process
 from nea_disco.cli.reading import join_column_names
 from nea_disco.errors import DiskFull, NeaDiscoError, RunInterrupted, on_command_line
@@ -54,7 +53,6 @@ def main(argv: Sequence[str] | None = None) -> int:
     log.propagate = False
     spelling = on_command_line.set(True)
     try:
-        check_inputs_stay(args)
         join_column_names(args)
         _COMMANDS[args.command].run(args)
         sys.stdout.flush()

@@ -1,23 +1,21 @@
-"""The flags for a table that is written, and the checks that no output takes the place of an input."""
+"""A command's --out. It is checked before any work is done, and never takes the place of an input."""
 
 import argparse
 import os
-import re
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from pathlib import Path
+from typing import TYPE_CHECKING
 
 from nea_disco.cli.options import Flags
 from nea_disco.errors import OutputError
-from nea_disco.io.files import check_out_folder, recorded_command
+
+if TYPE_CHECKING:
+    from nea_disco.io.outputs import Inputs, OutputFolder
+    from nea_disco.training.run import Run
 
 _INPUTS = (
     "essays table scores prompts spans effectiveness train tune dev test target folds ratings drafts systems before "
     "model encoder original embeddings emb vocab_path indicators exclude"
-)
-# What the commands write into a folder. A model is replaced only with --overwrite, which is there for that.
-_WRITTEN = re.compile(
-    r"(predictions|history|left-out)\.csv|(metrics|settings|model_arch)\.json|(report|explanation|index)\.html|log\.txt"
-    r"|(tables|preds|students)/[^/]+|fold_\d+/(train|dev|test)\.tsv"
 )
 
 
@@ -26,36 +24,65 @@ def add_table_output(add: Flags, holds: str) -> None:
     add("--bom", "start a CSV with a byte-order mark, without which Excel garbles accented letters")
 
 
-def check_inputs_stay(args: argparse.Namespace) -> None:
-    out = getattr(args, "out", None) or getattr(args, "out_dir", None)
-    if not out or not os.path.exists(out):
-        return
-    is_folder, written = os.path.isdir(out), [Path(out)]
-    if is_folder:
-        files = (path for pattern in ("*", "*/*") for path in Path(out).glob(pattern))
-        written = [path for path in files if _WRITTEN.fullmatch(path.relative_to(out).as_posix())]
-    for given in _inputs(args):
-        for path in written:
-            if path.is_file() and os.path.samestat(given, path.stat()):
-                raise OutputError(f"{path}: this is one of the input files, and would be lost. Give another --out.")
+def check_out_file(args: argparse.Namespace) -> None:
+    """For a command that writes one file, or else to standard output."""
+    from nea_disco.io.outputs import check_output_file
+
+    if args.out:
+        check_output_file(Path(args.out), inputs_of(args))
 
 
-def _inputs(args: argparse.Namespace) -> Iterator[os.stat_result]:
+def check_out_table(args: argparse.Namespace) -> None:
+    from nea_disco.io.writing import table_suffix
+
+    check_out_file(args)
+    table_suffix(args.out or "")
+
+
+def out_folder(args: argparse.Namespace, names: Sequence[str]) -> "OutputFolder":
+    """For a command that writes into a folder and trains nothing. `names` are those of its files that it knows now."""
+    from nea_disco.io.outputs import OutputFolder
+
+    outputs = OutputFolder(Path(args.out), args.command, inputs_of(args))
+    outputs.check(names)
+    return outputs
+
+
+def report_folder(args: argparse.Namespace) -> "OutputFolder":
+    """For a command that writes a report and trains nothing."""
+    from nea_disco.io.run_folder import METRICS, REPORT, recorded_command
+
+    if command := recorded_command(Path(args.out)):
+        raise OutputError(f"{args.out} holds a run of {command}, whose report would be lost. Give another --out.")
+    return out_folder(args, [REPORT, METRICS])
+
+
+def training_run(args: argparse.Namespace, replaces: str | None = None) -> "Run":
+    from nea_disco.training.run import Run
+
+    folder = args.out if "out" in args else args.out_dir
+    return Run(folder, resume=args.resume, overwrite=args.overwrite, replaces=replaces, inputs=inputs_of(args))
+
+
+def inputs_of(args: argparse.Namespace) -> "Inputs":
+    from nea_disco.io.outputs import identity
+
+    values = filter(None, map(vars(args).get, _INPUTS.split()))
+    # --folds may be a number.
+    paths = (str(path) for value in values for path in (value if isinstance(value, list) else [value]))
+    return {identity(status) for path in paths for status in _files_read(path)}
+
+
+def _files_read(given: str) -> Iterator[os.stat_result]:
     from nea_disco.io.folders import files_to_read, folder_files
 
-    for value in filter(None, map(vars(args).get, _INPUTS.split())):
-        # --folds may be a number.
-        for path in map(Path, map(str, value if isinstance(value, list) else [value])):
-            if str(path) == "-":
-                yield os.fstat(0)
-            paths = (
-                [path / name for name in files_to_read(folder_files(path))] if path.is_dir() else [path, *path.parents]
-            )
-            yield from (one.stat() for one in paths if one.is_file())
-
-
-def check_report_folder(folder: Path) -> None:
-    """For a command that writes a report and trains nothing."""
-    check_out_folder(folder)
-    if command := recorded_command(folder):
-        raise OutputError(f"{folder} holds a run of {command}, whose report would be lost. Give another --out.")
+    if given == "-":
+        yield os.fstat(0)
+        return
+    path = Path(given)
+    if os.path.isdir(path):
+        candidates = [path / name for name in files_to_read(folder_files(path))]
+    else:
+        # A file within a zip is named as if the zip were a folder.
+        candidates = [path, *path.parents]
+    yield from (one.stat() for one in candidates if os.path.isfile(one))

@@ -4,6 +4,7 @@ import argparse
 from dataclasses import replace
 
 from nea_disco.cli import options, reading
+from nea_disco.cli.outputs import training_run
 from nea_disco.config import KINDS, PRETRAIN_PRESETS, with_schedule
 from nea_disco.pretrained import named_encoder
 from nea_disco.progress import log
@@ -20,7 +21,7 @@ def add_arguments(add: options.Flags) -> None:
     add("--encoder FILE|shipped", "go on from this encoder.h5 (default: start a new one)")
     options.add_original(add)
     add("--indicators FILE", 'discourse indicators such as "however", one a line (default: the built-in list)')
-    reading.add_reading_arguments(add, joins=False, skip_help=reading.LEAVE_OUT_HELP)
+    reading.add_reading_arguments(add, joins=False, skip_help=reading.LEAVE_OUT_HELP, splits=True)
     options.add_training_arguments(add, PRETRAIN_PRESETS)
 
 
@@ -30,15 +31,14 @@ def run(args: argparse.Namespace) -> None:
     if args.indicators and not {"indicator", "clause"} & set(settings.shuffles):
         log.warning("--indicators has no use unless --shuffle includes indicator or clause.")
 
-    from nea_disco.report.page import REPORT
+    from nea_disco.io.run_folder import REPORT
     from nea_disco.report.runs import order_table
     from nea_disco.training.pretraining import PretrainFiles, pretrain
-    from nea_disco.training.run import Run
 
     encoder = named_encoder(args.encoder, args.original)
     paths = args.essays, args.target, args.exclude, encoder, args.embeddings, args.indicators
     files = PretrainFiles(*paths, reading.layout_of(args), args.skip_bad_rows)
-    with Run(args.out, args.resume, args.overwrite) as folder:
+    with training_run(args) as folder:
         report = pretrain(files, settings, folder, args.seed)
     if report:
         options.say(*order_table(report).captioned_lines())

@@ -5,10 +5,10 @@ from pathlib import Path
 from nea_disco.cli.options import say
 from nea_disco.evaluation.bootstrap import estimate_in
 from nea_disco.evaluation.findings import Figures
+from nea_disco.io.run_folder import REPORT
 from nea_disco.progress import log
 from nea_disco.report import summaries, trust
 from nea_disco.report.blocks import MEASURES, Cell, Table, with_interval
-from nea_disco.report.page import REPORT
 
 
 def print_figures(found: Figures, which: str, folder: Path, *models: str) -> None:
@@ -32,13 +32,14 @@ def print_evaluation(found: Figures, folder: Path) -> None:
         by_type = systems[found["system"]]["score_types"]
         keys = [key for key in MEASURES if key in by_type["raw"]]
         rows: list[list[Cell]] = [[MEASURES[key], *(estimate_in(by_type[kind], key) for kind in shown)] for key in keys]
-        say(f"{trait}: {found['essays']:,} essays, with 95% intervals", *Table("", "", ("", *shown), rows).lines(), "")
+        titles = [summaries.score_type_title(kind, by_type[kind]) for kind in shown]
+        say(f"{trait}: {found['essays']:,} essays, with 95% intervals", *Table("", "", ("", *titles), rows).lines(), "")
     _print_verdict(found, folder)
 
 
 def _print_verdict(found: Figures, folder: Path, *models: str) -> None:
     say(f"Verdict on the {found['score_type']} scores of {found['system']}: {found['verdict']}.")
-    say(*(f"  {reason}" for reason in summaries.reasons(found)))
+    say(*(f"  {reason}" for reason in [*summaries.reasons(found), *found["caveats"]]))
     for warning in trust.indistinct_traits(found):
         log.warning(warning)
     log.info(f"Wrote {' and '.join(str(folder / name) for name in (*models, REPORT))}")

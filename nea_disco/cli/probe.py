@@ -5,7 +5,7 @@ from pathlib import Path
 
 from nea_disco.cli import reading
 from nea_disco.cli.options import MODEL_HELP, Flags, add_original, add_seed, say, whole
-from nea_disco.cli.outputs import check_report_folder
+from nea_disco.cli.outputs import report_folder
 from nea_disco.errors import ConfigError
 from nea_disco.pretrained import encoder_to_use, scorer_to_use
 from nea_disco.progress import log
@@ -25,6 +25,7 @@ def add_arguments(add: Flags) -> None:
     add("--draft-column COL", "the column of the scores in --drafts", default="total")
     add("--most-essays N", "of more essays than this, use a random sample", type=whole(10), default=2000)
     add_seed(add)
+    reading.add_include_essays(add, "a few essays and their nearest neighbours")
     scores = "people's scores, to test whether the model's essay vectors predict them (default: a scorer's traits)"
     reading.add_rubric_arguments(add, meaning=scores)
     reading.add_reading_arguments(add, joins=True, skip_help=reading.LISTED_HELP)
@@ -32,21 +33,32 @@ def add_arguments(add: Flags) -> None:
 
 def run(args: argparse.Namespace) -> None:
     folder, rubric = Path(args.out), reading.rubric_of(args, args.score) if args.score else None
-    check_report_folder(folder)
+    outputs = report_folder(args)
     if args.effectiveness and not args.spans:
         raise ConfigError("--effectiveness goes with --spans. If one table has all the spans, give it as --spans.")
 
     from nea_disco.inference import load_encoder, load_scorer, untrained
+    from nea_disco.io.run_folder import REPORT
     from nea_disco.report import probes
-    from nea_disco.report.page import REPORT
     from nea_disco.training.probing import ProbeJob, probe
 
     path = scorer_to_use(args.model) if args.encoder is None else encoder_to_use(args.encoder)
     source = reading.layout_of(args, rubric.columns if rubric else ()), args.skip_bad_rows, rubric
     labels = args.spans, args.effectiveness, args.drafts, args.draft_column
-    job = ProbeJob(args.essays, path, args.most_essays, *source, args.ratings, args.rating_column, args.seed, *labels)
+    job = ProbeJob(
+        args.essays,
+        path,
+        args.most_essays,
+        *source,
+        args.ratings,
+        args.rating_column,
+        args.seed,
+        *labels,
+        includes_essays=args.include_essays,
+    )
     model = load_scorer(path) if args.encoder is None else load_encoder(encoder_to_use(path, args.original))
-    found = probe(job, model, untrained(model.model, args.seed), folder)
+    with outputs.writing() as staging:
+        found = probe(job, model, untrained(model.model, args.seed), staging)
     if found["left_out"]:
         log.warning(f"{found['left_out']:,} rows are left out, as the report lists.")
     for table in probes.main_tables(found):

@@ -50,12 +50,15 @@ def join_column_names(args: argparse.Namespace) -> None:
         setattr(args, flag, joined)
 
 
-def add_reading_arguments(add: Flags, joins: bool, skip_help: str | None = None) -> None:
+def add_reading_arguments(add: Flags, joins: bool, skip_help: str | None = None, splits: bool = False) -> None:
+    """A command that `splits` its essays also takes their writers."""
     add = add.group("reading")
     add("--text-column COL", f"the essays' column {BY_NAME}")
     add("--id-column COL|none", f"the ids' column, or none to number the essays {BY_NAME}")
     add("--rater-column COL", f"the raters' column, if an essay has a row for each rater {BY_NAME}")
     add("--sheet NAME", "the sheet to read, of a workbook with several")
+    if splits:
+        add_writer_column(add)
     if joins:
         add("--prompt-column COL|none", f"the column of the prompts, the tasks that the writers were set {BY_NAME}")
         add("--scores TABLE", "a separate table of scores or other columns, joined to the essays by id")
@@ -64,6 +67,14 @@ def add_reading_arguments(add: Flags, joins: bool, skip_help: str | None = None)
         add.parser.set_defaults(prompt_column=None, scores=None, prompts=None)
     if skip_help:
         add("--skip-bad-rows", skip_help)
+
+
+def add_writer_column(add: Flags) -> None:
+    add("--writer-column COL|none", f"the writers' column; one writer's essays are kept together {BY_NAME}")
+
+
+def add_include_essays(add: Flags, which: str) -> None:
+    add("--include-essays", f"put the text of {which} in the report, which otherwise holds no student's text")
 
 
 def add_prompt(add: Flags) -> None:
@@ -83,7 +94,15 @@ def layout_of(args: argparse.Namespace, wanted: Sequence[str] = ()) -> "Layout":
     from nea_disco.io.essays import Layout
 
     columns = args.text_column, args.id_column, args.prompt_column, args.rater_column
-    return Layout(*columns, args.sheet, args.scores, args.prompts, wanted, getattr(args, "prompt", None))
+    return Layout(
+        *columns,
+        sheet=args.sheet,
+        scores=args.scores,
+        prompts=args.prompts,
+        wanted=wanted,
+        prompt=getattr(args, "prompt", None),
+        writer_column=getattr(args, "writer_column", None),
+    )
 
 
 def add_rubric_arguments(add: Flags, trains: bool = False, meaning: str = TRAITS_HELP) -> None:
@@ -143,7 +162,14 @@ def add_report_arguments(add: Flags) -> None:
     add("--group COL,...", "columns of subgroups to check for bias", type=names, action="extend", default=[])
     add_cut(add, "the report shows what people gain by reading the essays near one")
     add_score_type(add, "that the report passes or fails")
+    add_include_essays(add, "the essays with the largest disagreements")
 
 
 def report_of(args: argparse.Namespace) -> ReportConfig:
-    return ReportConfig(args.score_type, tuple(args.group), getattr(args, "against", None), args.cut)
+    return ReportConfig(
+        score_type=args.score_type,
+        subgroups=tuple(args.group),
+        against=getattr(args, "against", None),
+        cuts=args.cut,
+        includes_essays=args.include_essays,
+    )

@@ -8,7 +8,7 @@ from itertools import chain
 from tempfile import SpooledTemporaryFile
 
 from nea_disco.cli.options import MODEL_HELP, Flags, add_engine_arguments, names
-from nea_disco.cli.outputs import add_table_output
+from nea_disco.cli.outputs import add_table_output, check_out_table
 from nea_disco.cli.reading import ESSAYS_HELP, add_cut, add_prompt, add_reading_arguments, add_score_type, layout_of
 from nea_disco.pretrained import scorer_to_use
 from nea_disco.progress import log, printable, progress
@@ -36,9 +36,11 @@ def run(args: argparse.Namespace) -> None:
     from nea_disco.io.writing import distinct_names, write_or_print
     from nea_disco.runtime.batch import among_peers
     from nea_disco.runtime.duplicates import duplicates
-    from nea_disco.runtime.flags import OFF_TOPIC, Drift
-    from nea_disco.runtime.score_table import ScoreTable
+    from nea_disco.runtime.flags import OFF_TOPIC, SAFEGUARDING, Drift
+    from nea_disco.runtime.safeguarding import FOLLOW_PROCEDURE
+    from nea_disco.runtime.score_table import TRAINED_ON_COLUMN, ScoreTable
 
+    check_out_table(args)
     problems = Problems(args.skip_bad_rows)
 
     def kept(essays: Essays) -> list[list[str]]:
@@ -49,35 +51,49 @@ def run(args: argparse.Namespace) -> None:
     kept(first := next(parts))
 
     scorer = load_scorer(scorer_to_use(args.model), args.precision, args.device)
-    table, drift, flagged = ScoreTable(scorer, args.details, args.cut), Drift(scorer.spec.profile), Counter[str]()
-    ids, signatures = list[str](), bytearray()
+    table = ScoreTable(scorer, args.details, args.cut)
+    drift = Drift(scorer.spec.profile)
+    flagged = Counter[str]()
+    ids: list[str] = []
+    signatures = bytearray()
+    # Kept columns are for setting the scores beside people's, which is unfair where the scorer learned from those.
+    trained_on: list[bool] = []
 
-    def rows() -> Iterator[list[object]]:
-        """They wait on disk, since the first essay's near-copy may be the last."""
-        with SpooledTemporaryFile(_MOST_IN_MEMORY) as waiting:
-            for essays in progress(chain([first], parts), "Scored", unit="part"):
-                predictions = scorer.predict(essays.documents, scorer.contexts(essays), args.score_type)
-                predictions = among_peers(predictions, scorer.model)
-                drift.add(prediction.measures for prediction in predictions)
-                ids.extend(essays.ids)
-                for prediction, *cells in zip(predictions, *kept(essays), strict=True):
-                    signatures.extend(prediction.signature)
-                    pickle.dump((table.scores(prediction), prediction.flags, table.doubts(prediction), cells), waiting)
-            copies = duplicates(signatures, ids)
+    # The rows wait on disk, since the first essay's near-copy may be the last.
+    with SpooledTemporaryFile(_MOST_IN_MEMORY) as waiting:
+        for essays in progress(chain([first], parts), "Scored", unit="part"):
+            predictions = scorer.predict(essays.documents, scorer.contexts(essays), args.score_type)
+            predictions = among_peers(predictions, scorer.model)
+            drift.add(prediction.measures for prediction in predictions)
+            ids.extend(essays.ids)
+            trained_on.extend(map(scorer.model.has_learned_from, essays.texts if args.keep else ()))
+            for prediction, *cells in zip(predictions, *kept(essays), strict=True):
+                signatures.extend(prediction.signature)
+                pickle.dump((table.scores(prediction), prediction.flags, table.doubts(prediction), cells), waiting)
+        copies = duplicates(signatures, ids)
+        last_columns = {TRAINED_ON_COLUMN: trained_on} if any(trained_on) else {}
+
+        def rows() -> Iterator[list[object]]:
             waiting.seek(0)
             for at, name in enumerate(ids):
                 scores, flags, doubts, cells = pickle.load(waiting)
                 flags += [copies[at]] if at in copies else []
                 flagged.update(flag.name for flag in flags)
-                yield [name, *scores, *table.verdict(flags, doubts), *cells]
-        for at in sorted(copies)[: _MOST_NAMED * (not args.details)]:
-            log.warning(printable(f'essay "{ids[at]}": {copies[at].reason}'))
+                last_cells = (column[at] for column in last_columns.values())
+                yield [name, *scores, *table.verdict(flags, doubts), *cells, *last_cells]
 
-    write_or_print(args.out, distinct_names(["essay_id", *table.header, *args.keep]), rows(), args.bom)
+        header = distinct_names(["essay_id", *table.header, *args.keep, *last_columns])
+        write_or_print(args.out, header, rows(), args.bom)
+    for at in [] if args.details else sorted(copies)[:_MOST_NAMED]:
+        log.warning(printable(f'essay "{ids[at]}": {copies[at].reason}'))
+    if last_columns:
+        log.info(f"The scorer learned from {sum(trained_on):,} of these essays. The column {header[-1]} marks them.")
     for row in problems.left_out:
         log.warning(f"{row.place}: {row.reason}")
     if flagged:
         log.warning(f"flagged essays: {', '.join(f'{count:,} {flag}' for flag, count in flagged.items())}.")
+    if flagged[SAFEGUARDING]:
+        log.warning(f"a writer may be in danger: read the essays flagged {SAFEGUARDING} today. {FOLLOW_PROCEDURE}")
     if 2 * flagged[OFF_TOPIC.name] > len(ids) > 1:
         log.warning("most of the essays are off-topic. Check the prompt, and give it in full rather than as a title.")
     drift.warn()

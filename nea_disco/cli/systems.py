@@ -63,7 +63,7 @@ def add_scorer_groups(add: options.Flags) -> None:
     """The rest of the flags of a command that trains scorers."""
     reading.add_rubric_arguments(add, trains=True)
     reading.add_report_arguments(add)
-    reading.add_reading_arguments(add, joins=True, skip_help=reading.LEAVE_OUT_HELP)
+    reading.add_reading_arguments(add, joins=True, skip_help=reading.LEAVE_OUT_HELP, splits=True)
     options.add_training_arguments(add)
 
 

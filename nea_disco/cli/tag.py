@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from itertools import chain
 
 from nea_disco.cli.options import Flags
-from nea_disco.cli.outputs import add_table_output
+from nea_disco.cli.outputs import add_table_output, check_out_table
 from nea_disco.cli.reading import ESSAYS_HELP, add_reading_arguments, layout_of
 from nea_disco.pretrained import tagger_to_use
 from nea_disco.progress import log, progress
@@ -29,6 +29,7 @@ def run(args: argparse.Namespace) -> None:
     from nea_disco.io.writing import write_or_print
     from nea_disco.runtime.span_table import COLUMNS, Row, found_rows, rated_rows
 
+    check_out_table(args)
     problems, bare = Problems(args.skip_bad_rows), list[str]()
     rest = (essays.readable(problems) for essays in essay_parts(args.essays, layout_of(args)))
     # A fault in the file's first part shows before any work is done.

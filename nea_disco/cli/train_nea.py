@@ -2,13 +2,13 @@
 
 import argparse
 import logging
-from collections.abc import Iterator
-from contextlib import contextmanager, suppress
+from contextlib import suppress
 from dataclasses import fields
 from logging.handlers import MemoryHandler
 from typing import TYPE_CHECKING, Any
 
 from nea_disco.cli.options import Flags, add_no_recurrent_dropout, number, whole
+from nea_disco.cli.outputs import training_run
 from nea_disco.cli.reading import LEAVE_OUT_HELP
 from nea_disco.compat.nea.config import NEA_RATES, NeaConfig
 from nea_disco.config import NeaNetwork
@@ -17,6 +17,8 @@ from nea_disco.progress import log
 
 if TYPE_CHECKING:
     from nea_disco.training.run import Run
+
+_LOG = "log.txt"
 
 
 def add_arguments(add: Flags) -> None:
@@ -67,34 +69,34 @@ def run(args: argparse.Namespace) -> None:
 
     from nea_disco.cli.printing import print_figures
     from nea_disco.compat.nea.training import NeaJob, train_nea
-    from nea_disco.training.run import Run
 
     job = NeaJob(*(given[field.name] for field in fields(NeaJob)))
-    with Run(args.out_dir, args.resume, args.overwrite, replaces="train-nea") as folder, _log_file(folder):
-        report = train_nea(job, settings, folder)
+    with training_run(args, replaces="train-nea") as folder:
+        report = train_nea(job, settings, _logged(folder))
     if report:
         print_figures(report, "test essays", folder.folder, "scorer.h5")
 
 
-@contextmanager
-def _log_file(run: "Run") -> Iterator[None]:
-    """Copy the notes to log.txt. They wait in memory until the run has taken its folder."""
+def _logged(run: "Run") -> "Run":
+    """Copy the notes to log.txt until the run ends. They wait in memory until the run has taken its folder."""
     waiting = MemoryHandler(capacity=1)
 
     def open_file(is_new: bool) -> None:
-        file = logging.FileHandler(run.folder / "log.txt", "w" if is_new else "a", "utf-8", errors="replace")
+        file = logging.FileHandler(run.staging / _LOG, "w" if is_new else "a", "utf-8", errors="replace")
         file.setFormatter(logging.Formatter("[%(levelname)s] (%(name)s) %(message)s"))
         # A full disk is reported once, by the next file that is written.
         file.handleError = lambda record: None  # type: ignore[method-assign]
         waiting.setTarget(file)
 
-    run.on_begin = open_file
-    log.addHandler(waiting)
-    try:
-        yield
-    finally:
+    def close_file() -> None:
         log.removeHandler(waiting)
         with suppress(OSError):
             waiting.flush()
             if waiting.target:
                 waiting.target.close()
+
+    run.on_begin = open_file
+    run.open_files.callback(close_file)
+    run.progress_files.append(_LOG)
+    log.addHandler(waiting)
+    return run

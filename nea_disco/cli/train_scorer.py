@@ -4,6 +4,7 @@ import argparse
 
 from nea_disco.cli import reading, systems
 from nea_disco.cli.options import Flags, whole
+from nea_disco.cli.outputs import training_run
 
 
 def add_arguments(add: Flags) -> None:
@@ -20,12 +21,11 @@ def run(args: argparse.Namespace) -> None:
     system, rubric = systems.system_of(args), reading.rubric_of(args, args.score)
 
     from nea_disco.cli.printing import print_figures
-    from nea_disco.training.run import Run
     from nea_disco.training.scoring import ScorerJob, train_scorer
 
     source = args.essays, rubric, reading.layout_of(args, rubric.columns), args.skip_bad_rows
     job = ScorerJob(*source, args.dev, args.test, args.folds, args.fold, reading.report_of(args))
-    with Run(args.out, args.resume, args.overwrite) as folder:
+    with training_run(args) as folder:
         found = train_scorer(job, system, folder, args.seed)
     if found:
         which = (

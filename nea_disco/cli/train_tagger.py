@@ -4,6 +4,7 @@ import argparse
 from dataclasses import replace
 
 from nea_disco.cli import options, reading
+from nea_disco.cli.outputs import training_run
 from nea_disco.config import TaggerConfig
 from nea_disco.pretrained import named_encoder
 from nea_disco.progress import log
@@ -22,7 +23,7 @@ def add_arguments(add: options.Flags) -> None:
     options.add_original(add)
     add("--embeddings FILE", f"for a new encoder, {options.EMBEDDINGS_HELP}")
     reading.add_rubric_arguments(add, meaning="scores of whole essays to learn from too; an essay may lack them")
-    reading.add_reading_arguments(add, joins=True, skip_help=reading.LEAVE_OUT_HELP)
+    reading.add_reading_arguments(add, joins=True, skip_help=reading.LEAVE_OUT_HELP, splits=True)
     training, usual = add.group("training"), TaggerConfig().schedule
     training("--out DIR", options.OUT_HELP, required=True)
     options.add_schedule_arguments(training, usual, str(usual.epochs), "(default: {})")
@@ -33,17 +34,17 @@ def run(args: argparse.Namespace) -> None:
     config, rubric = TaggerConfig(), reading.rubric_of(args, args.score) if args.score else None
     config = replace(config, schedule=replace(config.schedule, **options.schedule_flags(args)))
 
-    from nea_disco.report.page import REPORT
+    from nea_disco.io.run_folder import REPORT
     from nea_disco.report.spans import span_tables
-    from nea_disco.training.run import Run
     from nea_disco.training.tagging import TaggerJob, train_tagger
 
     encoder = named_encoder(args.encoder or ("none" if args.embeddings else "argument"), args.original)
     paths = args.essays, args.spans, args.effectiveness, args.dev, args.test, encoder, args.embeddings
     job = TaggerJob(*paths, rubric, reading.layout_of(args, rubric.columns if rubric else ()), args.skip_bad_rows)
-    with Run(args.out, args.resume, args.overwrite) as folder:
+    with training_run(args) as folder:
         found = train_tagger(job, config, folder, args.seed)
     if found:
         options.say(f"On {found['essays']:,} {found['measured_on']} essays, with 95% intervals.")
-        options.say(*(line for table in span_tables(found) for line in table.captioned_lines()))
+        tables = span_tables(found) if found["essays"] else []
+        options.say(*(line for table in tables for line in table.captioned_lines()))
         log.info(f"Wrote {folder.folder / 'tagger.h5'} and {folder.folder / REPORT}")

@@ -139,12 +139,24 @@ class Corpus:
         used, tokens = np.unique(self.tokens[kept], return_inverse=True)
         return Corpus([self.words[number] for number in used.tolist()], tokens.astype(np.int32), *offsets[::-1])
 
-    def counts(self, lowercase: bool, once_an_essay: bool = False) -> Counter[str]:
+    def part(self, start: int, stop: int) -> "Corpus":
+        """The essays from `start` to before `stop`. It keeps the whole word list, and so is quicker than `only`."""
+        offsets = []
+        for bounds in (self.essay_offsets, self.paragraph_offsets, self.sentence_offsets):
+            own = bounds[start : stop + 1]
+            offsets.append(own - own[0])
+            start, stop = own[0], own[-1]
+        return Corpus(self.words, self.tokens[start:stop], *offsets[::-1])
+
+    def counts(self, lowercase: bool, clusters: Ints | None = None) -> Counter[str]:
+        """How often each word stands. Given each essay's cluster, a word counts once for each cluster that has it."""
         counts: Counter[str] = Counter()
         numbers = np.zeros(len(self.words), np.int64)
-        if once_an_essay:
-            for start, end in pairwise(self.word_numbers().offsets):
-                numbers[self.tokens[start:end]] += 1
+        if clusters is not None:
+            essays = self.word_numbers()
+            order = np.argsort(clusters, kind="stable")
+            for members in np.split(order, np.flatnonzero(np.diff(clusters[order])) + 1):
+                numbers[np.concatenate([essays[essay] for essay in members])] += 1
         else:
             np.add.at(numbers, self.tokens, 1)
         for word, number in zip(self.words, numbers.tolist(), strict=True):

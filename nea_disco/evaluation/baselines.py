@@ -5,10 +5,12 @@ from collections.abc import Sequence
 import numpy as np
 from scipy import sparse
 from sklearn.feature_extraction.text import TfidfVectorizer
-from sklearn.linear_model import Ridge, RidgeCV
+from sklearn.linear_model import Ridge
 from sklearn.preprocessing import StandardScaler
+from sklearn.utils.extmath import safe_sparse_dot
 
 from nea_disco.data.corpus import Corpus, Ints
+from nea_disco.evaluation.clusters import left_out_errors
 from nea_disco.text.tokenizer import WORD_PATTERN
 
 BASELINES = ("mean", "length and shape", "TF-IDF ridge")
@@ -22,13 +24,21 @@ _GROUP_WEIGHT = 3.0
 
 
 def baseline_scores(
-    texts: Sequence[str], corpus: Corpus, scores: np.ndarray, groups: np.ndarray, train: Ints, dev: Ints, test: Ints
+    texts: Sequence[str],
+    corpus: Corpus,
+    scores: np.ndarray,
+    groups: np.ndarray,
+    train: Ints,
+    dev: Ints,
+    test: Ints,
+    clusters: Ints | None = None,
 ) -> dict[str, np.ndarray]:
     """Each baseline's scores for `test`. It learns from `train` and is tuned on `dev`, where they are not NaN.
 
     Where essays are in `groups` with scales of their own, each group has its own mean and intercept.
-    A training essay among `test` gets the score that ridge would give it had it been left out.
+    A training essay among `test` gets the score that ridge would give it had its cluster been left out.
     """
+    clusters = np.arange(len(texts)) if clusters is None else clusters
     shape = _shape(corpus)
     shape = StandardScaler().fit(shape[train]).transform(shape)
     fewest = 2 if len(train) > 50 else 1
@@ -46,7 +56,7 @@ def baseline_scores(
             best = min(fits, key=lambda fit: np.nansum((fit.predict(features[dev]) - trait[dev]) ** 2))
             predicted = best.predict(features)
             if np.isin(test, known).any():
-                predicted[known] = left_out_scores(features[known], trait[known], best.alpha)
+                predicted[known] = left_out_scores(features[known], trait[known], best.alpha, clusters[known])
             columns.append(np.clip(predicted[test], trait[known].min(), trait[known].max()))
         return np.column_stack(columns)
 
@@ -59,10 +69,14 @@ def baseline_scores(
     return dict(zip(BASELINES, found, strict=True))
 
 
-def left_out_scores(features: np.ndarray, scores: np.ndarray, penalty: float) -> np.ndarray:
-    """Each essay's score by ridge regression on all the others."""
-    fit = RidgeCV([penalty], scoring="neg_mean_squared_error", store_cv_results=True).fit(features, scores)
-    return np.asarray(fit.cv_results_[:, 0])
+def left_out_scores(features: np.ndarray, scores: np.ndarray, penalty: float, clusters: Ints) -> np.ndarray:
+    """Each essay's score by ridge regression on the essays of all the other clusters."""
+    inverse = np.linalg.inv(safe_sparse_dot(features, features.T, dense_output=True) + penalty * np.eye(len(scores)))
+    sums = inverse.sum(axis=1)
+    # This is I - H for a fit whose intercept has no penalty.
+    residual = penalty * (inverse - np.outer(sums, sums) / sums.sum())
+    errors = left_out_errors(residual @ scores[:, None], clusters, lambda at: residual[at[:, :, None], at[:, None]])
+    return np.asarray(scores - errors[:, 0])
 
 
 def _shape(corpus: Corpus) -> np.ndarray:

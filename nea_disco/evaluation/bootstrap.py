@@ -47,8 +47,19 @@ class Sample:
         counts = [np.bincount(rng.integers(size, size=size), minlength=size) for _ in range(DRAWS)]
         return cls(np.vstack([np.ones(size), *counts]), rng.permutation(essays) % size)
 
+    @classmethod
+    def of_clusters(cls, clusters: np.ndarray) -> "Sample":
+        """The essays of a cluster are drawn together."""
+        distinct, numbers = np.unique(clusters, return_inverse=True)
+        sample = cls.resampled(len(distinct))
+        return cls(sample.weights, sample.bundles[numbers])
+
     def only(self, kept: np.ndarray) -> "Sample":
-        return Sample(self.weights, self.bundles[kept])
+        """The same draws, for some of the essays. A few essays keep only their own bundles, and so are quick."""
+        used, numbers = np.unique(self.bundles[kept], return_inverse=True)
+        if 4 * len(used) > self.weights.shape[1] or not len(used):
+            return Sample(self.weights, self.bundles[kept])
+        return Sample(self.weights[:, used], numbers)
 
     def sums(self, *values: np.ndarray) -> list[Draws]:
         """Of each array, which has a value an essay."""

@@ -1,12 +1,14 @@
 """What a report is made from: held-out scores by one system or several, beside people's."""
 
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 
 import numpy as np
 
 from nea_disco.config import SCORE_TYPES
 from nea_disco.io.scales import Scale, inferred_scale
+
+TRAINED_ON = "the model, or one that it is built on, learned from this essay's labels"
 
 
 @dataclass(frozen=True)
@@ -20,7 +22,7 @@ class Predictions:
 
 @dataclass(frozen=True)
 class TraitScores:
-    """`scales` are by prompt. `ratings` has a row an essay and a column a rater. A missing score is NaN."""
+    """`scales` are by group. `ratings` has a row an essay and a column a rater. A missing score is NaN."""
 
     name: str
     scales: Mapping[str, Scale]
@@ -31,16 +33,18 @@ class TraitScores:
 
 @dataclass(frozen=True)
 class Evidence:
-    """`prompts` tell each essay's scale. The verdict is on the `lead` system's scores of `score_type`.
+    """`groups` tell each essay's scale. The verdict is on the `lead` system's scores of `score_type`.
 
     `subgroups` hold each essay's value of each --group column. The systems are tested `against` one of them.
     `families` are the values of --rank-within. People would score the `flagged` essays, and those near `cuts`.
+    `prompts` label each essay's prompt, if there are several. Essays in one of the `clusters` are not independent.
+    `texts` are given only if the report is to show them. So many essays were left out as `trained_on`.
     """
 
     ids: Sequence[str]
     texts: Sequence[str] | None
     words: np.ndarray | None
-    prompts: np.ndarray
+    groups: np.ndarray
     traits: Sequence[TraitScores]
     lead: str
     against: str | None = None
@@ -49,6 +53,23 @@ class Evidence:
     families: np.ndarray | None = None
     flagged: np.ndarray | None = None
     cuts: Mapping[str, Sequence[float]] = field(default_factory=dict)
+    prompts: np.ndarray | None = None
+    clusters: np.ndarray | None = None
+    trained_on: int = 0
+
+    def is_refitted(self, system: str, score_type: str) -> bool:
+        """Whether these scores were scaled to fit the very marks that they are measured against."""
+        return "scaled" in score_type and not all(trait.systems[system].is_held_out for trait in self.traits)
+
+    def as_given(self) -> "Evidence":
+        """With the verdict on scores that were not refitted, whichever type was asked for."""
+        if not self.is_refitted(self.lead, self.score_type):
+            return self
+        return replace(self, score_type="rounded" if "rounded" in self.score_type else "raw")
+
+    def independent(self, essays: np.ndarray) -> int:
+        """The number of clusters among the essays that this mask picks."""
+        return int(essays.sum()) if self.clusters is None else len(np.unique(self.clusters[essays]))
 
 
 @dataclass(frozen=True)

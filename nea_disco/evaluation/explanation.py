@@ -67,9 +67,12 @@ class Paragraph(NamedTuple):
 
 
 class Score(NamedTuple):
+    """The `value` is what is left after the `deduction` for relevance."""
+
     trait: str
     value: float
     scale: Scale
+    deduction: float
 
 
 @dataclass(frozen=True)
@@ -96,7 +99,7 @@ class Explanation:
 
     @cached_property
     def least_effect(self) -> float:
-        spans = (scale.high - scale.low for trait, _, scale in self.scores if trait == self.trait)
+        spans = (score.scale.high - score.scale.low for score in self.scores if score.trait == self.trait)
         return _LEAST_EFFECT * max(spans, default=1)
 
     @cached_property
@@ -141,7 +144,9 @@ def explanation(
     else:
         functions = paragraph_functions(elements, [paragraph.start for paragraph in document.paragraphs])
     scales = {name: by_group.get(context.group) for name, by_group in spec.scales.by_trait.items()}
-    scores = [Score(name, whole.scores[name], scale) for name, scale in scales.items() if scale]
+    scores = [
+        Score(name, whole.scores[name], scale, whole.deductions.get(name, 0)) for name, scale in scales.items() if scale
+    ]
     paragraphs = [
         Paragraph(label, [*islice(found, len(paragraph.sentences))], _parts(paragraph, elements))
         for label, paragraph in zip(functions, document.paragraphs, strict=True)

@@ -12,7 +12,7 @@ from nea_disco.evaluation.evidence import Evidence
 from nea_disco.evaluation.measures import Moments, agreement, pair_counts
 from nea_disco.evaluation.review import review_curve
 from nea_disco.evaluation.study import Measures, Study, averaged
-from nea_disco.evaluation.verdict import Check, checks, overall
+from nea_disco.evaluation.verdict import NOT_JUDGED, Check, checks, overall
 from nea_disco.io.scales import ONE_GROUP
 
 Figures = dict[str, Any]
@@ -36,18 +36,18 @@ def mean_figures(**values: np.ndarray) -> Figures:
 
 def studies_of(evidence: Evidence) -> list[Study]:
     """One for each trait that some essay has both scores for."""
-    sample = Sample.resampled(len(evidence.ids))
+    sample = Sample.of_clusters(np.arange(len(evidence.ids)) if evidence.clusters is None else evidence.clusters)
     return [study for trait in evidence.traits if (study := Study(evidence, trait, sample)).parts]
 
 
-def findings(studies: Sequence[Study]) -> Figures:
+def findings(evidence: Evidence, studies: Sequence[Study]) -> Figures:
     """At the top are the lead system's figures, averaged over the traits."""
-    evidence = studies[0].evidence
     lead, score_type, words = evidence.lead, evidence.score_type, evidence.words
     checked = [check for study in studies for check in checks(study, lead, score_type)]
     found = {
         **figures_of(averaged([study.mean(lead, score_type) for study in studies])),
         "essays": len(evidence.ids),
+        "trained_on": evidence.trained_on,
         "system": lead,
         "score_type": score_type,
         "verdict": overall(checked),
@@ -59,7 +59,9 @@ def findings(studies: Sequence[Study]) -> Figures:
         "review": [_row(study, found, share=share) for study in studies for share, found in review_curve(study)],
         "correlations": [row for pair in combinations(studies, 2) for row in _correlations(*pair)],
     }
-    return found if evidence.families is None else found | {"ranking": list(_ranking(evidence, evidence.families))}
+    if evidence.families is not None and studies:
+        found["ranking"] = list(_ranking(evidence, evidence.families))
+    return found
 
 
 def _row(study: Study, measures: Measures, **labels: object) -> Figures:
@@ -86,26 +88,37 @@ def curve_points(evidence: Evidence, scored_essays: int) -> Iterator[Figures]:
 def _check_figures(check: Check) -> Figures:
     value, low, high = check.found
     names = {"trait": check.trait, "check": check.threshold.name, "where": check.where, "essays": check.essays}
+    names |= {"independent": check.independent, "required": check.required}
     return {**names, "value": value, "low": low, "high": high, "needs": str(check.threshold), "verdict": check.verdict}
 
 
 def _system(study: Study, system: str) -> Figures:
     evidence = study.evidence
     by_type = {
-        name: {**figures_of(study.mean(system, name)), "verdict": overall(checks(study, system, name))}
+        name: _score_type(study, system, name)
         for name in SCORE_TYPES
         if system == evidence.lead or name in (*SCORE_TYPES[:2], evidence.score_type)
     }
     found = {**by_type[evidence.score_type], "score_types": by_type}
-    if set(study.parts) != {ONE_GROUP}:
-        each = study.measures(system, evidence.score_type)
-        found["prompts"] = {name: {"essays": len(study.parts[name].human), **figures_of(each[name])} for name in each}
+    prompts = {
+        name: {"essays": len(part.human), **figures_of(study.measures_of(part, system, evidence.score_type))}
+        for name, part in (study.parts | study.prompts).items()
+        if name != ONE_GROUP
+    }
+    if prompts:
+        found["prompts"] = prompts
     seeds = study.seed_values(system, evidence.score_type, "mse")
     if len(seeds) > 1:
         found |= {"mse_by_seed": seeds, "mse_seed_sd": float(np.std(seeds, ddof=1))}
     if evidence.against not in (None, system):
         found["against"] = _against(study, system, str(evidence.against))
     return found
+
+
+def _score_type(study: Study, system: str, score_type: str) -> Figures:
+    is_refitted = study.evidence.is_refitted(system, score_type)
+    verdict = NOT_JUDGED if is_refitted else overall(checks(study, system, score_type))
+    return {**figures_of(study.mean(system, score_type)), "verdict": verdict, "refitted": is_refitted}
 
 
 def _against(study: Study, system: str, other: str) -> Figures:

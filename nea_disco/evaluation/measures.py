@@ -78,6 +78,20 @@ def agreement(
     }
 
 
+def qwk_within(first: np.ndarray, second: np.ndarray, prompts: np.ndarray, sample: Sample) -> Draws:
+    """Continuous QWK, where chance agreement is that between two different essays on the same prompt.
+
+    So a scorer gets no credit for knowing which prompts are easy, and small prompts do not count against it.
+    """
+    _, numbers, sizes = np.unique(prompts, return_inverse=True, return_counts=True)
+    first_centred, second_centred = (one - (np.bincount(numbers, one) / sizes)[numbers] for one in (first, second))
+    size = sizes[numbers]
+    has_peers = size > 1
+    products = first_centred * second_centred * size / np.maximum(size - 1, 1)
+    covariance, squared_error = sample.sums(products, (first - second) ** 2 * has_peers)
+    return ratio(2 * covariance, 2 * covariance + squared_error)
+
+
 def prmse(ratings: np.ndarray, machine: np.ndarray, sample: Sample) -> Draws:
     """The share of the true scores' variance that the machine accounts for. `ratings` has a row an essay."""
     counts, means = np.sum(~np.isnan(ratings), axis=1), np.nanmean(ratings, axis=1)

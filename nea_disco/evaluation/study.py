@@ -8,8 +8,8 @@ import numpy as np
 
 from nea_disco.evaluation.bootstrap import Draws, Sample, over_seeds, ratio, wilcoxon_p
 from nea_disco.evaluation.evidence import Evidence, Raters, TraitScores
-from nea_disco.evaluation.measures import Moments, agreement, length_measures, prmse, subgroup_sums
-from nea_disco.io.scales import Scale, in_order
+from nea_disco.evaluation.measures import Moments, agreement, length_measures, prmse, qwk_within, subgroup_sums
+from nea_disco.io.scales import ONE_GROUP, Scale, in_order
 from nea_disco.runtime.rescaling import rounded
 
 Measures = dict[str, Draws]
@@ -18,13 +18,17 @@ _TRIM = 0.4998
 
 
 class Part(NamedTuple):
-    """The essays of one prompt that have both scores. `mask` picks them from all the essays."""
+    """The essays of one scale or prompt that have both scores. `mask` picks them from all the essays.
+
+    `prompts` number their prompts, if they have several.
+    """
 
     mask: np.ndarray
     human: np.ndarray
     scale: Scale
     sample: Sample
     raters: Raters | None
+    prompts: np.ndarray | None = None
 
     @property
     def span(self) -> float:
@@ -40,6 +44,8 @@ class Part(NamedTuple):
             "qwk_trim": moments.qwk,
             "smd_trim": ratio(moments.means[1] - moments.means[0], moments.deviations[0]),
         }
+        if self.prompts is not None:
+            found["qwk_within"] = qwk_within(self.human, trimmed, self.prompts, self.sample)
         if raters := self.raters:
             machine, once, twice = machine / raters.factor, raters.once, raters.twice
             found["prmse"] = prmse(raters.ratings[once], machine[once], self.sample.only(once))
@@ -47,6 +53,12 @@ class Part(NamedTuple):
             ours, theirs = (Moments.of(first, other, self.sample.only(twice)).qwk for other in (machine[twice], second))
             on_all = Moments.of(raters.ratings[once, 0], trimmed[once] / raters.factor, self.sample.only(once)).qwk
             found |= {"degradation": ours - theirs, "degradation_trim": on_all - theirs}
+            if self.prompts is not None:
+                ours, theirs = (
+                    qwk_within(first, other, self.prompts[twice], self.sample.only(twice))
+                    for other in (trimmed[twice] / raters.factor, second)
+                )
+                found["degradation_within"] = ours - theirs
         return found
 
 
@@ -68,26 +80,51 @@ def _over_seeds(seeds: Sequence[Measures]) -> Measures:
 
 
 class Study:
+    """`parts` has one for each scale. Where prompts share a scale, `prompts` has one for each of those."""
+
     def __init__(self, evidence: Evidence, trait: TraitScores, sample: Sample) -> None:
-        self.evidence, self.trait, self._sample = evidence, trait, sample
+        self.evidence = evidence
+        self.trait = trait
+        self._sample = sample
         self.parts: dict[str, Part] = {}
+        self.prompts: dict[str, Part] = {}
         known = ~np.isnan(trait.human) & ~np.isnan(trait.systems[evidence.lead].raw).any(axis=0)
-        for prompt, scale in trait.scales.items():
-            if (mask := known & (evidence.prompts == prompt)).any():
-                raters = Raters.of(trait.human[mask], trait.ratings[mask], scale)
-                self.parts[prompt] = Part(mask, trait.human[mask], scale, sample.only(mask), raters)
-        self._by_seed, self.subgroups = cache(self._each_seed), cache(self._subgroups)
+        for group, scale in trait.scales.items():
+            if (mask := known & (evidence.groups == group)).any():
+                self._add_group(group, mask, scale)
+        self._by_seed = cache(self._each_seed)
+        self.subgroups = cache(self._subgroups)
+
+    def _add_group(self, group: str, mask: np.ndarray, scale: Scale) -> None:
+        self.parts[group] = self._part(mask, scale)
+        prompts = self.evidence.prompts
+        if prompts is None or len(set(prompts[mask])) < 2:
+            return
+        _, numbers = np.unique(prompts[mask], return_inverse=True)
+        if np.bincount(numbers).max() > 1:
+            self.parts[group] = self.parts[group]._replace(prompts=numbers)
+        for prompt in in_order(prompts[mask]):
+            label = prompt if group == ONE_GROUP else f"{prompt} ({group})"
+            self.prompts[label] = self._part(mask & (prompts == prompt), scale)
+
+    def _part(self, mask: np.ndarray, scale: Scale) -> Part:
+        human = self.trait.human[mask]
+        raters = Raters.of(human, self.trait.ratings[mask], scale)
+        return Part(mask, human, scale, self._sample.only(mask), raters)
 
     def scores(self, system: str | None = None, score_type: str | None = None) -> np.ndarray:
         """A row a seed. By default, those that the verdict is on."""
         evidence = self.evidence
         predictions, score_type = self.trait.systems[system or evidence.lead], score_type or evidence.score_type
         scores = predictions.scaled if "scaled" in score_type else predictions.raw
-        return rounded(scores, evidence.prompts, self.trait.scales) if "rounded" in score_type else scores
+        return rounded(scores, evidence.groups, self.trait.scales) if "rounded" in score_type else scores
 
     def measures(self, system: str, score_type: str) -> dict[str, Measures]:
-        """By prompt."""
+        """Of each of the `parts`."""
         return {prompt: _over_seeds(seeds) for prompt, seeds in self._by_seed(system, score_type).items()}
+
+    def measures_of(self, part: Part, system: str, score_type: str) -> Measures:
+        return _over_seeds([part.agreement(seed) for seed in self.scores(system, score_type)])
 
     def mean(self, system: str, score_type: str) -> Measures:
         return averaged(list(self.measures(system, score_type).values()))

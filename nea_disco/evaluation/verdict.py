@@ -4,11 +4,15 @@ import math
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 
-from nea_disco.evaluation.bootstrap import Estimate, estimate
-from nea_disco.evaluation.study import Study
+import numpy as np
+
+from nea_disco.evaluation.bootstrap import Draws, Estimate, estimate
+from nea_disco.evaluation.study import Measures, Part, Study
 from nea_disco.io.scales import ONE_GROUP
 
 PASSES, FAILS, TOO_FEW, UNDEFINED = "passes", "fails", "too few essays to tell", "undefined"
+NOT_JUDGED = "not judged"
+WITHIN_PROMPTS = "within prompts"
 
 # Below this, a percentile interval is too narrow to be believed.
 FEWEST_ESSAYS = 30
@@ -32,18 +36,27 @@ SUBGROUP = Threshold("Subgroup difference", -0.10, 0.10)
 
 @dataclass(frozen=True)
 class Check:
+    """The `essays` are of so many `independent` clusters. One that is not `required` counts only if it is decided."""
+
     trait: str
     where: str
     threshold: Threshold
     essays: int
+    independent: int
     found: Estimate
+    required: bool = True
 
     @property
     def verdict(self) -> str:
-        (value, low, high), wanted = self.found, self.threshold
+        verdict = self._by_interval()
+        return verdict if self.required or verdict in (PASSES, FAILS) else NOT_JUDGED
+
+    def _by_interval(self) -> str:
+        value, low, high = self.found
+        wanted = self.threshold
         if value is None:
             return UNDEFINED
-        if low is None or high is None or self.essays < FEWEST_ESSAYS:
+        if low is None or high is None or self.independent < FEWEST_ESSAYS:
             return TOO_FEW
         if high < wanted.low or low > wanted.high:
             return FAILS
@@ -51,18 +64,44 @@ class Check:
 
 
 def checks(study: Study, system: str, score_type: str) -> Iterator[Check]:
-    """Each prompt with a scale of its own is checked apart: a mean would let one hide another's fault."""
-    trait = study.trait.name
-    for prompt, measures in study.measures(system, score_type).items():
-        where, part = "" if prompt == ONE_GROUP else f"prompt {prompt}", study.parts[prompt]
-        yield Check(trait, where, _QWK, len(part.human), estimate(measures["qwk_trim"]))
-        yield Check(trait, where, _SMD, len(part.human), estimate(measures["smd_trim"]))
-        if raters := part.raters:
-            yield Check(trait, where, _DEGRADATION, int(raters.twice.sum()), estimate(measures["degradation_trim"]))
-    for column, name, mask, difference in study.subgroups(system, score_type):
-        yield Check(trait, f"{column}: {name}", SUBGROUP, int(mask.sum()), estimate(difference))
+    """Each scale must pass by itself, since a mean would let one hide another's fault.
+
+    Prompts that share a scale must pass together, on their agreement within prompts. Each can also fail by itself.
+    """
+    evidence = study.evidence
+
+    def check(where: str, threshold: Threshold, essays: np.ndarray, draws: Draws, required: bool) -> Check:
+        return Check(
+            trait=study.trait.name,
+            where=where,
+            threshold=threshold,
+            essays=int(essays.sum()),
+            independent=evidence.independent(essays),
+            found=estimate(draws),
+            required=required,
+        )
+
+    def of_part(where: str, part: Part, measures: Measures, required: bool) -> Iterator[Check]:
+        is_within = part.prompts is not None
+        kind = "within" if is_within else "trim"
+        where_agreed = ", ".join(filter(None, (where, WITHIN_PROMPTS))) if is_within else where
+        yield check(where_agreed, _QWK, part.mask, measures[f"qwk_{kind}"], required)
+        yield check(where, _SMD, part.mask, measures["smd_trim"], required)
+        if part.raters:
+            rated_twice = part.mask.copy()
+            rated_twice[part.mask] = part.raters.twice
+            yield check(where_agreed, _DEGRADATION, rated_twice, measures[f"degradation_{kind}"], required)
+
+    for group, measures in study.measures(system, score_type).items():
+        yield from of_part("" if group == ONE_GROUP else f"prompt {group}", study.parts[group], measures, required=True)
+    for prompt, part in study.prompts.items():
+        if evidence.independent(part.mask) >= FEWEST_ESSAYS:
+            yield from of_part(f"prompt {prompt}", part, study.measures_of(part, system, score_type), required=False)
+    for column, name, essays, difference in study.subgroups(system, score_type):
+        is_large = evidence.independent(essays) >= FEWEST_ESSAYS
+        yield check(f"{column}: {name}", SUBGROUP, essays, difference, required=is_large)
 
 
 def overall(found: Iterable[Check]) -> str:
-    verdicts = {check.verdict for check in found}
+    verdicts = {check.verdict for check in found} - {NOT_JUDGED}
     return FAILS if FAILS in verdicts else PASSES if verdicts == {PASSES} else TOO_FEW

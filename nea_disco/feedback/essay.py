@@ -2,7 +2,7 @@
 
 import tomllib
 from collections.abc import Iterable, Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from itertools import pairwise
 from pathlib import Path
 from textwrap import shorten
@@ -12,13 +12,16 @@ import numpy as np
 
 from nea_disco.feedback import steps
 from nea_disco.io.scales import Scale
+from nea_disco.runtime.flags import OFF_TOPIC, SAFEGUARDING
 from nea_disco.runtime.predictor import Prediction
 from nea_disco.text.document import Document, Span
 
 WORDING: dict[str, Any] = tomllib.loads(Path(__file__).with_name("wording.toml").read_text("utf-8"))
 MOST_STEPS = 3
-# With these flags the text is no argument of the writer's own, so advice on its parts would be guesswork.
-_NO_ADVICE = {"short", "unknown-words", "not-english", "not-prose", "prompt-copy", "all-capitals"}
+# With these flags the text cannot be judged at all, so a score or a word of praise would be false.
+_NOT_JUDGED = {"short", "unknown-words", "not-english", "not-prose", "prompt-copy"}
+# The tagger cannot read capitals, and a child who tells of harm needs a person, not advice on their writing.
+_NO_ADVICE = {*_NOT_JUDGED, "all-capitals", SAFEGUARDING}
 _QUOTED_CHARACTERS, _PLACES, _MOST_POINTS = 160, 1, 15
 
 
@@ -105,6 +108,33 @@ class Feedback:
     words: int
     set_aside: list[str]
 
+    def allowed_by_flags(self) -> "Feedback":
+        """Without the scores and the advice that its flags rule out."""
+        feedback = self
+        if not _NOT_JUDGED.isdisjoint(self.flags):
+            feedback = replace(feedback, scores=[])
+        if not _NO_ADVICE.isdisjoint(self.flags):
+            paragraphs = [[replace(part, discourse_type="") for part in paragraph] for paragraph in self.paragraphs]
+            feedback = replace(feedback, paragraphs=paragraphs, strength=None, steps=[])
+        return feedback
+
+    @property
+    def has_known_wording(self) -> bool:
+        """Whether a page has words for all its flags, parts and steps. It lacks them only if it was damaged."""
+        return (
+            set(self.flags) <= {*WORDING["flags"], SAFEGUARDING}
+            and all(part.discourse_type in WORDING["parts"] for part in self.outline)
+            and all(step.kind in WORDING["steps"] for step in self.steps)
+        )
+
+    @property
+    def needs_release(self) -> bool:
+        """Whether a teacher must read the essay before its writer gets the page.
+
+        A text that cannot be judged has no grade to hold, whatever its topic.
+        """
+        return SAFEGUARDING in self.flags or (OFF_TOPIC.name in self.flags and _NOT_JUDGED.isdisjoint(self.flags))
+
     @property
     def text(self) -> str:
         return "\n\n".join("".join(part.text for part in paragraph) for paragraph in self.paragraphs)
@@ -119,21 +149,22 @@ class Feedback:
 def feedback_of(traits: Iterable[Trait], scored: Prediction, tagged: Prediction) -> Feedback:
     """`tagged` is by the shipped tagger, on which the steps' precision was measured."""
     document, flags = scored.document, {flag.name: flag.reason for flag in scored.flags}
-    can_advise = bool(document.text) and _NO_ADVICE.isdisjoint(flags)
-    paragraphs = (
-        [list(_parts(one, tagged if can_advise else None)) for one in document.paragraphs] if document.text else []
-    )
-    found = steps.findings(tagged) if can_advise else []
+    paragraphs = [list(_parts(one, tagged)) for one in document.paragraphs] if document.text else []
+    found = steps.findings(tagged) if document.text else []
     strength = None
-    if can_advise and (best := steps.strongest(tagged, found)):
+    if best := steps.strongest(tagged, found):
         name, praise = WORDING["parts"][best.discourse_type]
-        strength = Remark(
-            best.discourse_type, name, praise, _quote(document, best.start, best.end), best.start, best.end
-        )
-    remarks = [_step(document, finding) for finding in found[:MOST_STEPS]]
-    aside = list(dict.fromkeys(part for part, _ in document.set_aside))
-    scores = [_score(trait, scored) for trait in traits if not np.isnan(scored.scores[trait.trait])]
-    return Feedback(flags, scores, paragraphs, strength, remarks, int(scored.measures.get("words", 0)), aside)
+        quote = _quote(document, best.start, best.end)
+        strength = Remark(best.discourse_type, title=name, advice=praise, quote=quote, start=best.start, end=best.end)
+    return Feedback(
+        flags=flags,
+        scores=[_score(trait, scored) for trait in traits if not np.isnan(scored.scores[trait.trait])],
+        paragraphs=paragraphs,
+        strength=strength,
+        steps=[_step(document, finding) for finding in found[:MOST_STEPS]],
+        words=int(scored.measures.get("words", 0)),
+        set_aside=list(dict.fromkeys(part for part, _ in document.set_aside)),
+    ).allowed_by_flags()
 
 
 def _step(document: Document, finding: steps.Finding) -> Remark:
@@ -147,13 +178,13 @@ def _quote(document: Document, start: int, end: int) -> str:
     return shorten(text, _QUOTED_CHARACTERS, placeholder="…").removeprefix("…") or f"{text[:_QUOTED_CHARACTERS]}…"
 
 
-def _parts(paragraph: Span, tagged: Prediction | None) -> Iterator[Part]:
+def _parts(paragraph: Span, tagged: Prediction) -> Iterator[Part]:
     """Joined, they give the paragraph. Those of an element have the whole element's offsets."""
     document = paragraph.document
     cuts = {paragraph.clean_start, paragraph.clean_end}
     places = {
         one: document.clean_span(one.start, one.end)
-        for one in (tagged.elements if tagged else ())
+        for one in tagged.elements
         if one.start < paragraph.end and paragraph.start < one.end
     }
     cuts |= {place for span in places.values() for place in span if paragraph.clean_start < place < paragraph.clean_end}

@@ -4,6 +4,7 @@ from collections import Counter
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from functools import cached_property
+from typing import NamedTuple
 
 import numpy as np
 
@@ -11,13 +12,24 @@ from nea_disco.feedback.changes import Changes, changes_of
 from nea_disco.feedback.essay import WORDING, Feedback, Remark, Trait
 from nea_disco.io.writing import distinct_names
 from nea_disco.runtime.duplicates import NO_SIGNATURE, duplicates
+from nea_disco.runtime.flags import OFF_TOPIC, SAFEGUARDING
 
 _BANDS = 4
 
 
+class Disclosure(NamedTuple):
+    """The reason of the flag `safeguarding`, which quotes the sentence, and the draft that it is in."""
+
+    draft: int
+    reason: str
+
+
 @dataclass(frozen=True)
 class Student:
-    """The teacher's `overrides` are by trait, and the `hidden` remarks by their kind. `link` leads to their page."""
+    """The teacher's `overrides` are by trait, and the `hidden` remarks by their kind. `link` leads to their page.
+
+    The teacher may have `released` a page that was held. `earlier_disclosures` are those of their earlier drafts.
+    """
 
     name: str
     feedback: Feedback
@@ -28,6 +40,36 @@ class Student:
     comment: str = ""
     hidden: Sequence[str] = ()
     link: str = ""
+    released: bool = False
+    earlier_disclosures: Sequence["Disclosure"] = ()
+
+    def following(self, earlier: "Student") -> "Student":
+        """The same, as the draft that comes after this `earlier` one."""
+        return replace(self, before=earlier.feedback, draft=earlier.draft + 1, earlier_disclosures=earlier.disclosures)
+
+    @property
+    def disclosures(self) -> list["Disclosure"]:
+        """In all their drafts. A new draft that leaves the passage out does not mean that the danger has passed."""
+        reason = self.feedback.flags.get(SAFEGUARDING)
+        return [*self.earlier_disclosures, *([Disclosure(self.draft, reason)] if reason else [])]
+
+    @property
+    def open_flags(self) -> dict[str, str]:
+        """The flags that the student's page and the gradebook may mention."""
+        return {name: reason for name, reason in self.feedback.flags.items() if name != SAFEGUARDING}
+
+    @property
+    def needs_a_look(self) -> bool:
+        return bool(self.feedback.flags or self.disclosures)
+
+    @property
+    def is_held(self) -> bool:
+        """Whether their page is kept out of what the teacher hands back."""
+        return self.feedback.needs_release and not self.released
+
+    @property
+    def are_grades_held(self) -> bool:
+        return self.is_held and OFF_TOPIC.name in self.feedback.flags
 
     @property
     def remarks(self) -> list[Remark]:
@@ -50,7 +92,8 @@ class Student:
 
     @cached_property
     def changes(self) -> Changes | None:
-        if self.before is None:
+        """None if either draft has a disclosure, which the comparison would quote back to its writer."""
+        if self.before is None or any(SAFEGUARDING in draft.flags for draft in (self.before, self.feedback)):
             return None
         found = changes_of(self.before, self.feedback)
         return replace(found, steps_gone=[step for step in found.steps_gone if step.kind not in self.hidden])
@@ -74,11 +117,22 @@ class Class:
         scored = {score.trait: score for one in students for score in one.feedback.scores}
         return cls(title, prompt, found, traits or list(scored.values()))
 
+    def to_hand_back(self) -> "Class":
+        """Without the students whose pages are held, and without a word of any disclosure."""
+        students = [
+            replace(one, feedback=replace(one.feedback, flags=one.open_flags), earlier_disclosures=())
+            for one in self.students
+            if not one.is_held
+        ]
+        return replace(self, students=students)
+
     @property
     def by_urgency(self) -> list[Student]:
-        """The flagged essays first, and then from the lowest score up."""
+        """Any disclosure first, then the flagged essays, and then from the lowest score up."""
         first = self.traits[0].trait if self.traits else ""
-        return sorted(self.students, key=lambda one: (not one.feedback.flags, one.scores.get(first, -np.inf)))
+        return sorted(
+            self.students, key=lambda one: (not one.disclosures, not one.needs_a_look, one.scores.get(first, -np.inf))
+        )
 
     @property
     def needs(self) -> dict[str, list[Student]]:
@@ -117,9 +171,12 @@ class Class:
         )
 
     def _row(self, student: Student) -> list[object]:
-        machine, cells = {score.trait: score.score for score in student.feedback.scores}, list[object]()
+        """While an essay's grades are held, only the teacher's own scores stand in its row."""
+        is_held = student.are_grades_held
+        machine = {} if is_held else {score.trait: score.score for score in student.feedback.scores}
+        cells: list[object] = []
         for trait in self.traits:
-            scores = (side.get(trait.trait, np.nan) for side in (student.scores, machine))
+            scores = (side.get(trait.trait, np.nan) for side in (machine | dict(student.overrides), machine))
             cells += [trait.scale.level(score) if trait.scale.levels else score for score in scores]
-        said = ";".join(student.feedback.flags), "; ".join(step.title for step in student.steps), student.comment
-        return [student.name, student.draft, *cells, *said]
+        steps = "" if is_held else "; ".join(step.title for step in student.steps)
+        return [student.name, student.draft, *cells, ";".join(student.open_flags), steps, student.comment]

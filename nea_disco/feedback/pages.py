@@ -3,7 +3,7 @@
 import base64
 import hashlib
 import re
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import replace
 from functools import cache
 from pathlib import Path
@@ -13,17 +13,17 @@ import jinja2
 from markupsafe import Markup
 
 from nea_disco.feedback.essay import WORDING
-from nea_disco.feedback.overview import Class
-from nea_disco.io.files import write_bytes
+from nea_disco.feedback.overview import Class, Student
 from nea_disco.report.page import rendered, templates
 
-OVERVIEW, STUDENTS = "index.html", "students"
+OVERVIEW = "index.html"
+STUDENTS = "students"
+HELD = "held"
 _SCRIPT = Path(__file__).with_name("templates").joinpath("page.js").read_text("utf-8")
 POLICY = (
     "default-src 'none'; img-src data:; style-src 'unsafe-inline'; base-uri 'none'; form-action 'self'; "
     f"connect-src 'self'; script-src 'sha256-{base64.b64encode(hashlib.sha256(_SCRIPT.encode()).digest()).decode()}'"
 )
-_MARK = b'<meta name="generator" content="nea-disco feedback">'
 # Windows keeps these for its devices.
 _RESERVED = re.compile(r"con|prn|aux|nul|(com|lpt)\d", re.IGNORECASE)
 _LONGEST_NAME = 50
@@ -49,22 +49,34 @@ def file_names(names: Iterable[str]) -> Iterator[str]:
         yield stem
 
 
+def student_page(group: Class, student: Student) -> bytes:
+    return rendered(environment(), "student.html", student=student, group=group)
+
+
 def pages(group: Class) -> Iterator[tuple[str, bytes]]:
-    """Each file's path and content. The overview comes last."""
-    paths = [f"{STUDENTS}/{name}.html" for name in file_names(student.name for student in group.students)]
+    """Each file's path and content, for the teacher. Held pages have a folder of their own."""
+    paths = list(_paths(group))
     for path, student in zip(paths, group.students, strict=True):
-        yield path, rendered(environment(), "student.html", student=student, group=group)
+        yield path, student_page(group, student)
+    yield OVERVIEW, _overview(group, paths)
+
+
+def pages_to_hand_back(group: Class) -> Iterator[tuple[str, bytes]]:
+    """The same without the held pages. The overview travels with them, so it tells of no disclosure."""
+    free = group.to_hand_back()
+    paths = list(_paths(free))
+    students = (student for student in group.students if not student.is_held)
+    for path, student in zip(paths, students, strict=True):
+        yield path, student_page(group, student)
+    yield OVERVIEW, _overview(free, paths, is_whole=False)
+
+
+def _paths(group: Class) -> Iterator[str]:
+    names = file_names(student.name for student in group.students)
+    for name, student in zip(names, group.students, strict=True):
+        yield f"{HELD if student.is_held else STUDENTS}/{name}.html"
+
+
+def _overview(group: Class, paths: Sequence[str], is_whole: bool = True) -> bytes:
     linked = [replace(student, link=quote(path)) for path, student in zip(paths, group.students, strict=True)]
-    yield OVERVIEW, rendered(environment(), "overview.html", group=replace(group, students=linked))
-
-
-def write_pages(folder: Path, group: Class) -> None:
-    """An earlier run's pages for other students are removed, so that none is handed out by mistake."""
-    earlier = {path for path in (folder / STUDENTS).glob("*.html") if path.is_file() and _MARK in path.read_bytes()}
-    written = []
-    for name, content in pages(group):
-        write_bytes(folder / name, content)
-        written.append((folder / name).stat().st_ino)
-    for path in earlier:
-        if path.stat().st_ino not in written:
-            path.unlink()
+    return rendered(environment(), "overview.html", group=replace(group, students=linked), is_whole=is_whole)

@@ -1,10 +1,11 @@
 """CSV and TSV, whatever the separator, and with or without quoting."""
 
-import csv
 import re
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import suppress
+from importlib.util import find_spec, module_from_spec
 from itertools import count, islice
+from types import ModuleType
 
 from nea_disco.errors import InputError, NeaDiscoError
 from nea_disco.io import limits
@@ -16,6 +17,24 @@ _SEPARATORS = {",": "commas", ";": "semicolons", "\t": "tabs", "|": "bars"}
 _SAMPLE_LINES, _SAMPLE_CHARACTERS = 2000, 2_000_000
 _DECLARED = re.compile(r'"?sep=([,;\t|])"?\s*', re.IGNORECASE)
 _QUOTED = re.compile(r'"(?:[^"]|"")*+"')
+
+
+def _own_csv_module() -> ModuleType:
+    """A second instance of the parser behind `csv`.
+
+    An essay can be longer than `csv.field_size_limit`, which all threads and our host's code share. Each instance of
+    the module has a limit of its own.
+    """
+    spec = find_spec("_csv")
+    assert spec is not None
+    assert spec.loader is not None
+    module = module_from_spec(spec)
+    spec.loader.exec_module(module)
+    module.field_size_limit(limits.LINE_CHARACTERS)
+    return module
+
+
+_csv = _own_csv_module()
 
 
 def delimited_grid(source: Source, wanted: Sequence[str]) -> Grid:
@@ -64,19 +83,15 @@ def _merit(sample: list[str], separator: str, wanted: Sequence[str]) -> tuple[fl
 
 
 def _parsed(lines: Iterable[str], separator: str, name: str, strict: bool = True) -> Iterator[Row]:
-    reader = csv.reader(lines, delimiter=separator, strict=strict)
+    reader = _csv.reader(lines, delimiter=separator, strict=strict)
     for number in count(1):
-        # The limit belongs to the whole process, so it is ours only while a row is read.
-        limit = csv.field_size_limit(limits.LINE_CHARACTERS)
         try:
             row = next(reader, None)
-        except csv.Error as error:
+        except _csv.Error as error:
             raise InputError(
                 f"{name}, row {number}: this is not valid CSV ({error}). "
                 "Put each essay in double quotes, and double the quotes inside it."
             ) from None
-        finally:
-            csv.field_size_limit(limit)
         if row is None:
             return
         yield number, row

@@ -39,10 +39,12 @@ class Layout:
     prompts: PathLike | None = None
     wanted: Sequence[str] = ()
     prompt: str | None = None
+    writer_column: str | None = None
 
     @property
     def names(self) -> list[str]:
-        return [*filter(None, (self.text_column, self.id_column, self.prompt_column, self.rater_column)), *self.wanted]
+        given = self.text_column, self.id_column, self.prompt_column, self.rater_column, self.writer_column
+        return [*filter(None, given), *self.wanted]
 
     @cached_property
     def joined_scores(self) -> Joined | None:

@@ -1,19 +1,22 @@
-"""Writing files that appear whole or not at all."""
+"""Writing one file, so that it appears whole or not at all."""
 
 import errno
 import json
 import os
 import secrets
+import shutil
+import stat
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from pathlib import Path
-from typing import Any
+from tempfile import SpooledTemporaryFile, TemporaryFile
+from typing import IO, Any
 
 from nea_disco.config import PathLike
 from nea_disco.errors import DiskFull, InputError, NeaDiscoError, OutputError
 
-# Stands in a run's folder until the run has ended.
-UNFINISHED = "checkpoints/unfinished"
+_MOST_IN_MEMORY = 2**24
+_ANY_WRITER = stat.S_IWUSR | stat.S_IWGRP | stat.S_IWOTH
 
 
 def existing_file(path: PathLike, error: type[NeaDiscoError] = InputError) -> Path:
@@ -26,37 +29,11 @@ def existing_file(path: PathLike, error: type[NeaDiscoError] = InputError) -> Pa
     return path
 
 
-def check_out_folder(folder: Path) -> None:
-    if folder.exists() and not folder.is_dir():
-        raise OutputError(f"{folder}: this is a file. Give a folder as --out.")
-
-
-def partial_path(path: Path, writer: str) -> Path:
-    """Where a file is while it is written. Each writer has its own, which stays if that one is killed."""
-    return path.with_name(f".{path.stem[:50]}.{writer}.partial{path.suffix}")
-
-
 @contextmanager
-def whole_file(path: PathLike) -> Iterator[Path]:
-    """A temporary path to write to, which takes the place of `path` only if the block ends well."""
-    path = Path(path)
-    if path.is_dir():
-        raise OutputError(f"{path}: this is a folder. Give the path of a file to write.")
-    target = path.resolve()
-    partial = partial_path(target, secrets.token_hex(4))
+def as_unwritable(path: PathLike) -> Iterator[None]:
+    """Report the system's errors within the block as a failure to write this path."""
     try:
-        # A link stays a link, and a device or a pipe is written to: putting a file in their place would destroy them.
-        if path.exists() and not path.is_file():
-            yield path
-            return
-        target.parent.mkdir(parents=True, exist_ok=True)
-        try:
-            yield partial
-            with partial.open("rb+") as written:
-                os.fsync(written.fileno())
-            partial.replace(target)
-        finally:
-            partial.unlink(missing_ok=True)
+        yield
     except BrokenPipeError:
         raise
     except OSError as error:
@@ -64,16 +41,85 @@ def whole_file(path: PathLike) -> Iterator[Path]:
         raise kind(f"{path}: cannot be written: {error.strerror or error}.") from None
 
 
-def recorded_command(folder: Path) -> str | None:
-    """The command that trained into this folder, if one did."""
-    with suppress(OSError, ValueError, LookupError, TypeError):
-        return str(json.loads((folder / "settings.json").read_bytes())["command"])
-    return None
+def check_folder_writable(folder: Path) -> None:
+    """Raise an error unless files can be made in the folder, which need not exist yet. Nothing is left behind."""
+    with as_unwritable(folder):
+        nearest = _nearest_existing(folder)
+        if not nearest.is_dir():
+            raise OutputError(f"{nearest}: this is a file. Give a folder as --out.")
+        TemporaryFile(dir=nearest).close()
+
+
+def check_file_writable(path: Path) -> None:
+    """Raise an error unless the file can be made or replaced."""
+    with as_unwritable(path):
+        if path.is_dir():
+            raise OutputError(f"{path}: this is a folder. Give the path of a file to write.")
+        if _is_stream(path):
+            return
+        if path.exists() and not (path.stat().st_mode & _ANY_WRITER and os.access(path, os.W_OK)):
+            raise OutputError(f"{path}: this file is read-only, so it is not replaced. Give another --out.")
+        TemporaryFile(dir=_nearest_existing(Path(os.path.realpath(path)).parent)).close()
+
+
+def _nearest_existing(path: Path) -> Path:
+    return next(place for place in (path, *path.absolute().parents) if os.path.lexists(place))
+
+
+def _is_stream(path: Path) -> bool:
+    """Whether it is a device or a pipe, which a file put in its place would destroy."""
+    return path.exists() and not path.is_file()
+
+
+@contextmanager
+def whole_file(path: PathLike) -> Iterator[IO[bytes]]:
+    """A stream whose content becomes the file at `path`, only if the block ends well.
+
+    Until then the content is in a file that has no name, so a process that is killed leaves no essay behind.
+    """
+    path = Path(path)
+    check_file_writable(path)
+    target = Path(os.path.realpath(path))
+    scratch = None if _is_stream(path) else str(_nearest_existing(target.parent))
+    with as_unwritable(path), SpooledTemporaryFile(_MOST_IN_MEMORY, dir=scratch) as content:
+        yield content
+        content.seek(0)
+        if _is_stream(path):
+            with path.open("wb") as stream:
+                shutil.copyfileobj(content, stream)
+        else:
+            _replace(target, content)
+
+
+def _replace(target: Path, content: IO[bytes]) -> None:
+    target.parent.mkdir(parents=True, exist_ok=True)
+    partial = target.with_name(f".{target.stem[:50]}.{secrets.token_hex(4)}.partial{target.suffix}")
+    try:
+        with partial.open("xb") as stream:
+            keep_permissions(target, partial)
+            shutil.copyfileobj(content, stream)
+            stream.flush()
+            os.fsync(stream.fileno())
+        partial.replace(target)
+    finally:
+        partial.unlink(missing_ok=True)
+
+
+def keep_permissions(old: Path, new: Path) -> None:
+    """Give a new file the mode of the one that it replaces, and its group and owner where the system allows that."""
+    if not old.exists():
+        return
+    status = old.stat()
+    if os.name == "posix":
+        with suppress(PermissionError):
+            os.chown(new, -1, status.st_gid)
+            os.chown(new, status.st_uid, -1)
+    new.chmod(stat.S_IMODE(status.st_mode))
 
 
 def write_bytes(path: PathLike, content: bytes) -> None:
-    with whole_file(path) as partial:
-        partial.write_bytes(content)
+    with whole_file(path) as stream:
+        stream.write(content)
 
 
 def write_json(path: PathLike, value: Any) -> None:

@@ -9,6 +9,7 @@ from nea_disco.errors import InputError
 from nea_disco.io import names
 from nea_disco.io.folders import is_document
 from nea_disco.io.tables import Readable, Table, read_table
+from nea_disco.io.writing import unguarded
 
 
 @dataclass(frozen=True)
@@ -36,8 +37,8 @@ class Joined:
 
 
 def id_key(name: str) -> str:
-    """Ids match as typed, but for the spaces around them, their Unicode form, and a document's suffix."""
-    name = unicodedata.normalize("NFC", name.strip())
+    """Ids match as typed, but for spaces around them, their Unicode form, a document's suffix, and our CSV's guard."""
+    name = unicodedata.normalize("NFC", unguarded(name).strip())
     return name.rpartition(".")[0] if is_document(name) else name
 
 

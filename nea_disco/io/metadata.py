@@ -17,7 +17,19 @@ Rescaling = dict[str, dict[str, list[float]]]
 Ranges = dict[str, dict[str, list[list[float]]]]
 T = TypeVar("T")
 # These are stored only where they are set, so that what lacks them is stored as earlier releases stored it.
-_OPTIONAL = ("levels", "ranges", "padding", "allowances", "relevance", "cuts", "epsilon", "no_recurrent_dropout")
+_OPTIONAL = (
+    "levels",
+    "ranges",
+    "padding",
+    "allowances",
+    "relevance",
+    "cuts",
+    "epsilon",
+    "no_recurrent_dropout",
+    "min_essays",
+    "includes_essays",
+    "writer_column",
+)
 
 # Model files and settings.json keep their released names. These are by the name in the code; the rest are the same.
 _STORED = {

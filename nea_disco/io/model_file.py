@@ -22,6 +22,7 @@ from nea_disco.io.relevance_file import RelevanceModel
 from nea_disco.pretrained import ENCODER, RELEVANCE, EncoderPath, encoder_to_use
 from nea_disco.progress import log
 from nea_disco.text.cleaning import CLEANING_RULES
+from nea_disco.text.hashes import essay_hash
 from nea_disco.text.tokenizer import Tokenizer
 
 # Format 2 renames the encoder's layers, and brings taggers, levels and corrections. A scorer without those is format 1.
@@ -50,6 +51,7 @@ class ModelFile:
     has neither, but the `logit_scale` of the coherence head that it was pre-trained under.
 
     `licence` is that of the weights that it started from. `nea` describes an encoder of NEA's in place of our BiLSTM.
+    `training_essays` are the hashes of the essays whose labels it learned from. They have no say in its output.
     """
 
     tokenizer: Tokenizer
@@ -62,6 +64,12 @@ class ModelFile:
     tagging: TaggerSpec | None = None
     tagger: "ModelFile | None" = None
     relevance: RelevanceModel | None = None
+    training_essays: frozenset[str] = frozenset()
+
+    def has_learned_from(self, text: str) -> bool:
+        """Whether it, or the tagger that it carries, was trained on the labels of the essay with this clean text."""
+        key = essay_hash(text)
+        return any(key in model.training_essays for model in (self, self.tagger) if model)
 
     @property
     def kind(self) -> str:
@@ -127,6 +135,8 @@ class ModelFile:
             licence=self.licence,
             head=json.dumps(head),
         )
+        if self.training_essays:
+            group.attrs["training_essays"] = " ".join(sorted(self.training_essays))
         if self.nea:
             group.attrs["nea_network"] = json.dumps(to_json(self.nea))
             write_layers(group.create_group("nea_weights"), self.encoder)
@@ -217,6 +227,7 @@ def _read(
         encoder = {"embedding": vectors, "bilstm": _without_padding_flag(bilstm)}
     heads, kind = _layers(group["head_weights"], arrays), attrs["nea_disco_kind"]
     model = ModelFile(by_rules[attrs["token_pattern"]], encoder, heads, attrs["licence"], nea)
+    model = replace(model, training_essays=frozenset(attrs.get("training_essays", "").split()))
     if kind == "tagger":
         return _checked(replace(model, tagging=TaggerSpec.from_json(head)))
     if kind == "scorer":
@@ -262,11 +273,26 @@ def as_damage(source: PathLike | bytes) -> Iterator[None]:
 
 @contextmanager
 def _opened(source: PathLike | bytes, kind: str) -> Iterator[h5py.File]:
-    with as_damage(source):
-        if not (isinstance(source, bytes) or h5py.is_hdf5(existing_file(source, ModelFileError))):
+    with as_damage(source), _open(source, kind) as file:
+        yield file
+
+
+def _open(source: PathLike | bytes, kind: str) -> h5py.File:
+    if isinstance(source, bytes):
+        return h5py.File(io.BytesIO(source), "r")
+    try:
+        # The system says best why a file cannot be opened, and HDF5 would call that file foreign or damaged.
+        existing_file(source, ModelFileError).open("rb").close()
+        if not h5py.is_hdf5(source):
             raise _not_ours(source, kind)
-        with h5py.File(io.BytesIO(source) if isinstance(source, bytes) else os.fspath(source), "r") as file:
-            yield file
+        return h5py.File(os.fspath(source), "r")
+    except BlockingIOError:
+        raise ModelFileError(
+            f"{source}: another program has locked this file. Close it there, and try again."
+        ) from None
+    except PermissionError as error:
+        advice = "Check its permissions, and that no other program has locked it."
+        raise ModelFileError(f"{source}: cannot be read: {error.strerror}. {advice}") from None
 
 
 def _plain_arrays(group: h5py.Group) -> dict[str, np.ndarray]:

@@ -3,6 +3,7 @@
 import re
 import unicodedata
 from collections.abc import Sequence
+from itertools import chain
 
 Names = Sequence[Sequence[str]]
 
@@ -17,6 +18,20 @@ ID: Names = [
 PROMPT: Names = [["prompt_text"], ["prompt"], ["assignment", "question"], ["prompt_name"]]
 SOURCE = ["source_text", "source_texts", "passage"]
 PROMPT_ID: Names = [["essay_set", "prompt_id"]]
+# Any of these tells one prompt's essays from another's. Here and below, an earlier name wins over a later.
+ANY_PROMPT = [*PROMPT_ID[0], "prompt_name", "question_id", "task_id", "assignment_id", *chain(*PROMPT)]
+WRITER = [
+    *(f"{who}{suffix}" for who in ("writer", "student", "author") for suffix in ("_id", "_number", "", "_name")),
+    *(
+        f"{who}{suffix}"
+        for who in ("candidate", "learner", "pupil", "examinee", "participant")
+        for suffix in ("_id", "")
+    ),
+    "user_id",
+    "username",
+    "email",
+    "email_address",
+]
 RATER: Names = [["rater", "rater_id", "marker", "grader"]]
 
 

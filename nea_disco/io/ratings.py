@@ -82,20 +82,25 @@ class TraitCells:
     def plausible(self, rows: Iterable[int]) -> Scale | None:
         """The range of the ratings in these rows, without any slips."""
         ratings = []
-        for row, column in product(rows, self.columns):
+        for row, column in product(rows, self.columns + self._second):
             with suppress(BadRow):
                 ratings.append(self._rating(row, column, None))
         return plausible(known) if len(known := np.array(ratings)[~np.isnan(ratings)]) > 2 else None
+
+    def _check_usual(self, rows: list[int], usual: Scale) -> None:
+        for row, column in product(rows, self.columns + self._second):
+            rating = self._rating(row, column, None)
+            if rating < usual.low or rating > usual.high:
+                fault = f"the score {rating:g} is far from the others, which run from {usual.low:g} to {usual.high:g}"
+                raise BadRow(self._table.place(row, column), f"{fault}. If it is right, give --scale")
 
     def read(
         self, rows: list[int], scale: Scale | None, usual_count: int, usual: Scale | None = None
     ) -> tuple[float, list[float]]:
         """One essay's score and ratings. Where no `scale` is known, they must lie in the `usual` range."""
         ratings = [self._rating(row, column, None if self._sums else scale) for row in rows for column in self.columns]
-        for rating, (row, column) in zip(ratings, product(rows, self.columns), strict=True):
-            if usual and (rating < usual.low or rating > usual.high):
-                fault = f"the score {rating:g} is far from the others, which run from {usual.low:g} to {usual.high:g}"
-                raise BadRow(self._table.place(row, column), f"{fault}. If it is right, give --scale")
+        if usual:
+            self._check_usual(rows, usual)
         given = [rating for rating in ratings if not np.isnan(rating)]
         score = float(np.sum(given) if self._sums else np.mean(given)) if given else np.nan
         if self._sums and given:

@@ -1,5 +1,6 @@
 """Scored essays with their scales: one for each trait, or one for each trait and prompt."""
 
+import shlex
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field, replace
 
@@ -9,7 +10,9 @@ from nea_disco.errors import ConfigError, InputError
 from nea_disco.io.corpora import ASAP_SCALES, ASAP_SCORE, ASAP_SET
 from nea_disco.io.essays import Essays
 from nea_disco.io.joins import id_key
+from nea_disco.io.mixed_scales import mixed_scales
 from nea_disco.io.names import key
+from nea_disco.io.origins import BLANK, prompt_column
 from nea_disco.io.problems import Problems
 from nea_disco.io.ratings import Rated, Trait, rated
 from nea_disco.io.scales import ONE_GROUP, Scale, Scales, in_order, inferred_scale, widest_step
@@ -67,6 +70,11 @@ class Rubric:
             raise ConfigError("--scale names prompts. Give their column as --scale-by.")
         return None if self.scale_by == "none" else self.scale_by
 
+    @property
+    def leaves_scales_open(self) -> bool:
+        """Whether the user has said nothing of the scales, so that the prompts might have different ones."""
+        return not (self.scales or self.levels or self.scale_by or self.rank_within)
+
     def known_scale(self, trait: int, column: str | None, group: str) -> Scale | None:
         if self.levels:
             return Scale(1, len(self.levels), 1, tuple(self.levels))
@@ -97,6 +105,18 @@ def groups_of(essays: Essays, column: str | None) -> list[str]:
     return groups
 
 
+def check_one_scale(essays: Essays, rubric: Rubric, scores: np.ndarray, prompts: np.ndarray | None) -> None:
+    """Stop if the prompts plainly have different scales. A scorer would learn only to tell the prompts apart."""
+    if not rubric.leaves_scales_open or rubric.scale_column(essays):
+        return
+    if fault := mixed_scales(rubric.names, scores, prompts):
+        column = None if essays.layout.prompts else prompt_column(essays)
+        raise InputError(
+            f"{essays.table.path}: {fault}. Give each prompt its own with --scale-by {shlex.quote(column or 'COL')}, "
+            "or give the one scale that they share with --scale."
+        )
+
+
 def families_of(essays: Essays, column: str) -> list[str]:
     families = [cell.strip() for cell in essays.column(column, "Check --rank-within.")]
     if "" in families:
@@ -106,7 +126,7 @@ def families_of(essays: Essays, column: str) -> list[str]:
 
 
 def subgroups_of(cells: Sequence[str], column: str) -> np.ndarray:
-    labels = [cell.strip() or "(blank)" for cell in cells]
+    labels = [cell.strip() or BLANK for cell in cells]
     if len(set(labels)) > _MOST_SUBGROUPS:
         raise InputError(
             f'--group "{column}" has {len(set(labels)):,} different values. Give one with {_MOST_SUBGROUPS} at most.'

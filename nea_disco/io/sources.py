@@ -14,7 +14,7 @@ from dataclasses import dataclass
 from functools import cache, cached_property, partial
 from itertools import filterfalse
 from pathlib import Path, PurePosixPath
-from tempfile import NamedTemporaryFile, TemporaryFile
+from tempfile import TemporaryFile
 from typing import IO, Any
 
 import charset_normalizer
@@ -159,29 +159,57 @@ def source_of(path: PathLike) -> Source:
         for outer in given.parents:
             if outer.is_file() and zipfile.is_zipfile(outer):
                 return member(source_of(outer), given.relative_to(outer).as_posix())
-    stored = stored_path(path)
     name = "standard input" if str(path) == "-" else str(path)
-    return _gunzipped(Source(name, given.name, partial(stored.open, "rb"), stored.stat().st_size))
-
-
-def stored_path(path: PathLike) -> Path:
-    """Where a file can be read more than once. For standard input or a pipe, that is a temporary copy."""
     if str(path) == "-":
         if sys.stdin is None or sys.stdin.isatty():
             raise InputError('"-" stands for standard input, but nothing is piped into it.')
-        return Path(_copy_of(sys.stdin.buffer).name)
-    return Path(path) if existing_file(path).is_file() else Path(_copy_of(Path(path)).name)
+        opener, size = _copy_of(sys.stdin.buffer)
+    elif existing_file(path).is_file():
+        opener = partial(open, given, "rb")
+        size = given.stat().st_size
+    else:
+        opener, size = _copy_of(given)
+    return _gunzipped(Source(name, given.name, opener, size))
 
 
 @cache
-def _copy_of(pipe: IO[bytes] | Path) -> IO[bytes]:
-    copy = NamedTemporaryFile(prefix="nea-disco-")  # noqa: SIM115 - it lasts as long as the process
+def _copy_of(pipe: IO[bytes] | Path) -> tuple[Callable[[], AbstractContextManager[Any]], int]:
+    """A pipe can be read only once. This gives a way to open a copy of it, and the copy's size.
+
+    The copy has no name, so it goes with the process however that ends.
+    """
+    copy = TemporaryFile()  # noqa: SIM115 - it lasts as long as the process
     with pipe.open("rb") if isinstance(pipe, Path) else nullcontext(pipe) as stream:
         while block := stream.read(_BLOCK):
             copy.write(block)
             check_unpacked("the piped input", copy.tell(), copy.tell())
-    copy.flush()
-    return copy
+    return lambda: io.BufferedReader(_View(copy)), copy.tell()
+
+
+class _View(io.RawIOBase):
+    """One reader's own position in a file that others read too."""
+
+    def __init__(self, file: IO[bytes]) -> None:
+        self._file = file
+        self._position = 0
+
+    def readable(self) -> bool:
+        return True
+
+    def seekable(self) -> bool:
+        return True
+
+    def seek(self, offset: int, whence: int = io.SEEK_SET) -> int:
+        self._file.seek(self._position)
+        self._position = self._file.seek(offset, whence)
+        return self._position
+
+    def readinto(self, buffer: Any) -> int:
+        self._file.seek(self._position)
+        block = self._file.read(len(buffer))
+        buffer[: len(block)] = block
+        self._position += len(block)
+        return len(block)
 
 
 def _gunzipped(source: Source) -> Source:

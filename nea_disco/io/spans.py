@@ -15,6 +15,7 @@ from nea_disco.io.problems import STRICT, Problems
 from nea_disco.io.ratings import BadRow
 from nea_disco.io.scales import number
 from nea_disco.io.tables import Readable, Table, read_table
+from nea_disco.io.writing import unguarded
 from nea_disco.text.elements import DISCOURSE_TYPES, EFFECTIVENESS, Element, types_of
 
 # Each has our name, and then that of Kaggle's copy of PERSUADE.
@@ -153,7 +154,7 @@ class _Reader:
         if not text[start:end].strip():
             raise BadRow(f"the span from {start} to {end} holds no text")
         rating = (_rating(cells["effectiveness"]) or _soft_rating(cells)) if self.as_labels else ()
-        return essays[0], Element(self._type(cells["discourse_type"]), start, end, rating)
+        return essays[0], Element(self._type(unguarded(cells["discourse_type"])), start, end, rating)
 
     def _type(self, cell: str) -> str:
         """As it was first spelt, whatever its case and spacing."""

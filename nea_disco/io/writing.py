@@ -45,20 +45,27 @@ def print_table(stream: IO[str], header: Sequence[str], rows: Rows, separator: s
     csv.writer(stream, delimiter=separator).writerows(map(_inert, map(_plain, row)) for row in chain([header], rows))
 
 
-def write_table(path: PathLike, header: Sequence[str], rows: Rows, bom: bool = False) -> None:
-    """In the format that the name says, and else as CSV."""
+def table_suffix(path: PathLike) -> str:
+    """The name's suffix, unless it is that of a format that we do not write."""
     if _NOT_WRITTEN.fullmatch(suffix := Path(path).suffix.lower()):
         raise OutputError(f"{path}: a table is not written as {suffix}. End the name in {', '.join(TABLE_SUFFIXES)}.")
-    with whole_file(path) as partial:
+    return suffix
+
+
+def write_table(path: PathLike, header: Sequence[str], rows: Rows, bom: bool = False) -> None:
+    """In the format that the name says, and else as CSV."""
+    suffix = table_suffix(path)
+    with whole_file(path) as content:
         if suffix == ".xlsx":
-            partial.write_bytes(_workbook(str(path), chain([header], rows)))
+            content.write(_workbook(str(path), chain([header], rows)))
             return
-        with partial.open("w", encoding="utf-8", newline="") as stream:
-            if suffix in (".json", ".jsonl", ".ndjson"):
-                _print_json(stream, header, rows, as_list=suffix == ".json")
-            else:
-                stream.write("\ufeff" * bom)
-                print_table(stream, header, rows, "\t" if suffix == ".tsv" else ",")
+        stream = io.TextIOWrapper(content, encoding="utf-8", newline="")
+        if suffix in (".json", ".jsonl", ".ndjson"):
+            _print_json(stream, header, rows, as_list=suffix == ".json")
+        else:
+            stream.write("\ufeff" * bom)
+            print_table(stream, header, rows, "\t" if suffix == ".tsv" else ",")
+        stream.detach()
 
 
 def table_bytes(suffix: str, header: Sequence[str], rows: Rows) -> bytes:
@@ -104,6 +111,11 @@ def _inert(cell: object) -> object:
     return cell
 
 
+def unguarded(cell: str) -> str:
+    """A cell of one of our own CSV files, without the apostrophe that kept it from being a formula."""
+    return cell[1:] if cell.startswith("'") and _FORMULA.match(cell, 1) else cell
+
+
 def _workbook(name: str, rows: Rows) -> bytes:
     """It is made in memory, so that a full disk meets one plain write."""
     import xlsxwriter
@@ -139,9 +151,7 @@ def write_vectors(path: PathLike, size: int, rows: Iterable[tuple[str, np.ndarra
         header = ["essay_id", *(f"v{number}" for number in range(size))]
         write_table(path, header, ([name, *vector] for name, vector in counted()))
         return count
-    with whole_file(path) as partial, partial.open("wb") as stream:
-        if not stream.seekable():
-            raise OutputError(f"{path}: a .npy array cannot be written to a pipe. Give a file, or write .csv.")
+    with whole_file(path) as stream:
         # NumPy leaves room in the header for the number of rows to grow.
         layout = {"descr": "<f4", "fortran_order": False}
         write_array_header_1_0(stream, layout | {"shape": (0, size)})

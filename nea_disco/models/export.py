@@ -21,6 +21,7 @@ from typing import Any
 from nea_disco.errors import ModelFileError, OutputError
 from nea_disco.io.files import write_bytes
 from nea_disco.io.model_file import ModelFile, read_model
+from nea_disco.io.outputs import OutputFolder
 from nea_disco.text import cleaning, standalone, tokenizer
 
 
@@ -58,13 +59,17 @@ def model_bytes(model: ModelFile) -> bytes:
     return model.to_bytes(_keras_graph(words, width, units=model.vector_size // 2))
 
 
-def export(encoder: ModelFile, folder: Path) -> None:
+def export(encoder: ModelFile, outputs: OutputFolder) -> None:
     """Another model in the folder may be the only copy of a long run's result, or a tuned encoder's original."""
-    path, content = folder / "encoder.h5", model_bytes(encoder)
-    if path.is_file() and _as_exported(path) != content:
-        raise OutputError(f"{path}: another model is there, and would be lost. Remove it, or give another --out.")
-    write_bytes(path, content)
-    write_bytes(folder / "essay_tokenizer.py", _standalone_tokenizer().encode())
+    path = outputs.folder / "encoder.h5"
+    content = model_bytes(encoder)
+    if path.is_file():
+        if _as_exported(path) != content:
+            raise OutputError(f"{path}: another model is there, and would be lost. Remove it, or give another --out.")
+        content = path.read_bytes()
+    with outputs.writing() as staging:
+        write_bytes(staging / path.name, content)
+        write_bytes(staging / "essay_tokenizer.py", _standalone_tokenizer().encode())
 
 
 def _as_exported(path: Path) -> bytes | None:

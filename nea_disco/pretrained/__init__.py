@@ -9,6 +9,7 @@ from nea_disco.progress import log
 ENCODER, SCORER, ARGUMENT, RELEVANCE = (
     str(Path(__file__).with_name(f"{name}.h5")) for name in ("encoder", "scorer", "argument", "relevance")
 )
+SAFEGUARDING_SCREEN = str(Path(__file__).with_name("safeguarding.h5"))
 SCORERS = {"language": SCORER, "argument": ARGUMENT}
 # What users may write in place of an encoder's path.
 NAMES = {"shipped": ENCODER, "argument": ARGUMENT, "none": None}

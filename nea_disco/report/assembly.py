@@ -1,11 +1,12 @@
 """The report on a scorer, whichever command measured it."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
 
 from nea_disco.evaluation.evidence import Evidence
 from nea_disco.evaluation.findings import Figures, findings, studies_of
+from nea_disco.evaluation.study import Study
 from nea_disco.io.problems import Problems
 from nea_disco.report import error_analysis, runs, summaries, trust
 from nea_disco.report.blocks import Section
@@ -27,10 +28,40 @@ class ReportContext:
 
 def write_evaluation(folder: Path, evidence: Evidence, context: ReportContext) -> Figures:
     """Write `report.html` and its tables. Gives the figures for `metrics.json`."""
+    evidence = evidence.as_given()
     studies = studies_of(evidence)
-    found = {**findings(studies), "left_out": len(context.problems.left_out), **context.figures}
+    found = {**findings(evidence, studies), "left_out": len(context.problems.left_out), **context.figures}
+    found["caveats"] = [*_caveats(evidence), *context.caveats]
     sections = [
-        summaries.verdict_section(found, [*trust.indistinct_traits(found), *context.caveats]),
+        summaries.verdict_section(found, [*trust.indistinct_traits(found), *found["caveats"]]),
+        *_measured_sections(studies, found),
+        *runs.training_section(context.history),
+        *context.sections,
+        *error_analysis.disagreements_section(studies),
+        runs.left_out_section(context.problems),
+        *trust.provenance_section(found),
+    ]
+    write_report(folder, context.title, context.about, sections)
+    return found
+
+
+def _caveats(evidence: Evidence) -> Iterator[str]:
+    if evidence.trained_on:
+        yield (
+            f"{evidence.trained_on:,} essays are left out of every figure, because the scorer, or a model that it is "
+            "built on, learned from their labels."
+        )
+    if evidence.ids and evidence.is_refitted(evidence.lead, "scaled"):
+        yield (
+            "The scaled scores were fitted to these very essays, so they show only what rescaling could reach. "
+            "The verdict is on the scores as they were given."
+        )
+
+
+def _measured_sections(studies: Sequence[Study], found: Figures) -> list[Section]:
+    if not studies:
+        return []
+    return [
         summaries.measures_section(found),
         *summaries.systems_section(found),
         trust.review_section(found),
@@ -40,11 +71,4 @@ def write_evaluation(folder: Path, evidence: Evidence, context: ReportContext) -
         *error_analysis.scores_sections(studies),
         error_analysis.length_section(studies, found),
         error_analysis.subgroups_section(found),
-        *runs.training_section(context.history),
-        *context.sections,
-        error_analysis.disagreements_section(studies),
-        runs.left_out_section(context.problems),
-        *trust.provenance_section(found),
     ]
-    write_report(folder, context.title, context.about, sections)
-    return found

@@ -14,6 +14,7 @@ MEASURES = {
     "mse": "MSE",
     "qwk": "QWK",
     "qwk_continuous": "QWK, continuous",
+    "qwk_within": "QWK within prompts",
     "exact": "Exact",
     "adjacent": "Adjacent",
     "pearson": "Pearson",

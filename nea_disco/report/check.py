@@ -13,9 +13,10 @@ from nea_disco.errors import NeaDiscoError
 from nea_disco.io.essays import Essays
 from nea_disco.io.folds import all_ids, read_folds
 from nea_disco.io.joins import id_key
+from nea_disco.io.origins import prompts_of, writers_of
 from nea_disco.io.problems import Problems
 from nea_disco.io.ratings import repeated_ids
-from nea_disco.io.rubric import Rubric, groups_of, rated_files, scales_of
+from nea_disco.io.rubric import Rubric, check_one_scale, groups_of, rated_files, scales_of
 from nea_disco.io.scales import inferred_scale, number
 from nea_disco.progress import log
 from nea_disco.runtime.flags import FEWEST_WORDS
@@ -65,6 +66,8 @@ def _layout(essays: Essays) -> Iterator[Fact]:
     prompts = Counter(filter(None, essays.prompts()))
     example = f', such as "{_start(next(iter(prompts), ""))}"'
     yield "Prompts", f"{len(prompts):,} different ones, for {prompts.total():,} essays{example}" if prompts else "none"
+    if writers := Counter(filter(None, writers_of([essays]))):
+        yield "Writers", f"{len(writers):,} different ones, for {writers.total():,} essays"
 
 
 def _sizes(essays: Essays) -> Iterator[Fact]:
@@ -102,6 +105,7 @@ def _scores(essays: Essays, rubric: Rubric, problems: Problems) -> Iterator[Fact
     column = rubric.scale_column(essays)
     groups = np.array(groups_of(found.essays, column))
     scales = scales_of(found.scores, groups, rubric.declared(groups, column))
+    check_one_scale(essays, rubric, found.scores, prompts_of([found.essays]))
     for name, columns, scores, ratings in zip(rubric.names, found.columns, found.scores.T, found.ratings, strict=True):
         twice = np.sum(np.sum(~np.isnan(ratings), axis=1) > 1)
         raters = f"; {twice:,} have several ratings" if twice else ""

@@ -87,7 +87,9 @@ def subgroups_section(found: Figures) -> Section:
     return Section("Errors by group", [NOTES["subgroups"]], [table, *plots])
 
 
-def disagreements_section(studies: Sequence[Study]) -> Section:
+def disagreements_section(studies: Sequence[Study]) -> Iterator[Section]:
+    if not studies:
+        return
     rows: list[list[Cell]] = []
     for study in studies:
         evidence, trait = study.evidence, study.trait
@@ -99,10 +101,11 @@ def disagreements_section(studies: Sequence[Study]) -> Section:
             scores = float(trait.human[essay]), ", ".join(given) * (len(given) > 1), float(machine[essay])
             words = "" if evidence.words is None else int(evidence.words[essay])
             text = Essay(evidence.texts[essay]) if evidence.texts else ""
-            rows.append([trait.name, evidence.ids[essay], str(evidence.prompts[essay]), *scores, words, text])
+            prompt = (evidence.groups if evidence.prompts is None else evidence.prompts)[essay]
+            rows.append([trait.name, evidence.ids[essay], str(prompt), *scores, words, text])
     if not rows:
-        return Section("Largest disagreements", ["The machine gave every essay the score that people did."])
+        yield Section("Largest disagreements", ["The machine gave every essay the score that people did."])
+        return
     header = ("Trait", "Essay", "Prompt", "People", "Ratings", "Machine", "Words", "Text")
     table = Table("disagreements", "The essays to read first", header, rows).without_blank_columns()
-    notes = ["This page holds these essays whole. Share it as you would share them."] * bool(evidence.texts)
-    return Section("Largest disagreements", notes, [table])
+    yield Section("Largest disagreements", [NOTES["with_essays" if evidence.texts else "without_essays"]], [table])

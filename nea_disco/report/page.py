@@ -13,11 +13,12 @@ from nea_disco import __version__
 from nea_disco.config import PathLike
 from nea_disco.evaluation.explanation import Explanation
 from nea_disco.io.files import write_bytes
+from nea_disco.io.run_folder import REPORT
 from nea_disco.io.writing import print_table
 from nea_disco.report.blocks import Cell, Essay, Plot, Section, Table, Verdict, interval, shown
 from nea_disco.text.paragraph_functions import FUNCTION_NAMES
 
-REPORT, TABLES = "report.html", "report-tables"
+TABLES = "report-tables"
 
 _MOST_ROWS_SHOWN = 300
 # Controls, and the marks that would turn the text after them around.
@@ -33,9 +34,6 @@ def write_report(folder: Path, title: str, about: str, sections: Sequence[Sectio
     files = {f"{table.name}.csv": _csv(table) for table in tables}
     for name, text in files.items():
         write_bytes(folder / TABLES / name, text.encode())
-    for earlier in (folder / TABLES).glob("*.csv"):
-        if earlier.name not in files:
-            earlier.unlink()
     content = {"title": title, "about": about, "sections": sections, "files": files}
     _write_page(folder / REPORT, "page.html", most_rows=_MOST_ROWS_SHOWN, **content)
 

@@ -26,7 +26,13 @@ _NEIGHBOURS_SHOWN, _MOST_MAPS, _LEAST_GAIN = 5, 4, 0.0005
 
 
 def write_probe_report(
-    folder: Path, found: Figures, essays: Essays, others: np.ndarray, facts: Facts, problems: Problems
+    folder: Path,
+    found: Figures,
+    essays: Essays,
+    others: np.ndarray,
+    facts: Facts,
+    problems: Problems,
+    includes_essays: bool,
 ) -> None:
     """`others` are the essays' nearest neighbours, and `facts` what is known of each essay."""
     some = f" of the {found['essays_read']:,}" * (found["essays"] < found["essays_read"])
@@ -38,7 +44,7 @@ def write_probe_report(
         *_argument_sections(found),
         _order_section(found),
         _probes_section(found),
-        _neighbours_section(found, essays, others),
+        _neighbours_section(found, essays, others, includes_essays),
         _map_section(found, facts),
         _ratings_section(found),
         _planted_section(found),
@@ -127,7 +133,7 @@ def _probes_section(found: Figures) -> Section:
     return Section("What the vectors hold", [f"{note} Scores need --score, and prompts a column."], [table])
 
 
-def _neighbours_section(found: Figures, essays: Essays, others: np.ndarray) -> Section:
+def _neighbours_section(found: Figures, essays: Essays, others: np.ndarray, includes_essays: bool) -> Section:
     keys = "target", "measure", "neighbours", "chance"
     alike = Table.of("neighbours", "How alike neighbours are", found["neighbours"], *keys, chance="Any two essays")
     rows = [
@@ -136,7 +142,13 @@ def _neighbours_section(found: Figures, essays: Essays, others: np.ndarray) -> S
     ]
     header = ("Id", "Essay", "Its id", "Neighbour", "Cosine")
     examples = Table("examples", "The first essays, and their neighbours", header, rows)
-    return Section("Nearest neighbours", ["By the cosine between standardised vectors."], [alike, examples])
+    notes = [
+        "By the cosine between standardised vectors.",
+        NOTES["with_essays" if includes_essays else "without_essays"],
+    ]
+    if not includes_essays:
+        examples = examples.without("Essay", "Neighbour")
+    return Section("Nearest neighbours", notes, [alike, examples])
 
 
 def _map_section(found: Figures, facts: Facts) -> Section:

@@ -7,7 +7,7 @@ from textwrap import shorten
 from nea_disco.evaluation.baselines import MEAN
 from nea_disco.evaluation.bootstrap import Estimate, estimate_in
 from nea_disco.evaluation.findings import Figures
-from nea_disco.evaluation.verdict import FAILS, FEWEST_ESSAYS, PASSES, UNDEFINED
+from nea_disco.evaluation.verdict import FAILS, FEWEST_ESSAYS, NOT_JUDGED, PASSES, UNDEFINED, WITHIN_PROMPTS
 from nea_disco.report.blocks import MEASURES, NOTES, Cell, PValue, Section, Table, Verdict, with_interval
 from nea_disco.report.plots import lines
 
@@ -21,17 +21,30 @@ _LIKE = {
 
 def reasons(found: Figures) -> list[str]:
     """The verdict's grounds, a sentence each."""
+    judged = [check for check in found["checks"] if check["verdict"] != NOT_JUDGED]
+    if not judged:
+        return ["No essay is left to measure the scorer on."]
     if found["verdict"] == PASSES:
-        return [f"All {len(found['checks'])} checks are met, with the whole of their 95% intervals."]
-    failed = [check for check in found["checks"] if check["verdict"] == FAILS]
-    telling = failed or [check for check in found["checks"] if check["verdict"] != PASSES]
+        said = [f"All {len(judged)} checks are met, with the whole of their 95% intervals."]
+        if unjudged := list(dict.fromkeys(check["where"] for check in found["checks"] if check not in judged)):
+            said.append(f"These have too few essays for some check, which is not judged: {_listed(unjudged)}.")
+        return said
+    failed = [check for check in judged if check["verdict"] == FAILS]
+    telling = failed or [check for check in judged if check["verdict"] != PASSES]
     said = [_reason(check, several_traits=len(found["traits"]) > 1) for check in telling[:_MOST_REASONS]]
     return said + [f"The same holds for {len(telling) - len(said)} more of the checks."] * (len(telling) > len(said))
 
 
+def _listed(names: Sequence[str]) -> str:
+    more = len(names) - _MOST_REASONS
+    return "; ".join(names[:_MOST_REASONS]) + (f"; and {more} more" if more > 0 else "")
+
+
 def _reason(check: Figures, several_traits: bool) -> str:
     where = ", ".join(filter(None, (check["trait"] * several_traits, shorten(check["where"], 60, placeholder="..."))))
-    name = check["check"] + (f" for {where}" if where else "")
+    name = check["check"]
+    if where:
+        name += f" {where}" if where == WITHIN_PROMPTS else f" for {where}"
     if check["verdict"] == UNDEFINED:
         return f"{name} is undefined, as the scores do not vary."
     said = f"{name} is {with_interval(_found(check))}, and should be {check['needs']}"
@@ -39,6 +52,8 @@ def _reason(check: Figures, several_traits: bool) -> str:
         return f"{said}."
     if check["essays"] < FEWEST_ESSAYS:
         return f"{said}; it rests on {check['essays']} essays, and needs {FEWEST_ESSAYS}."
+    if check["independent"] < FEWEST_ESSAYS:
+        return f"{said}; it rests on {check['independent']} different writers, and needs {FEWEST_ESSAYS}."
     return f"{said}; on {check['essays']:,} essays it could lie on either side."
 
 
@@ -51,14 +66,19 @@ def verdict_section(found: Figures, caveats: Sequence[str]) -> Section:
     keys = "trait", "check", "where", "essays", "found", "needs", "verdict"
     caption = f"The usual thresholds, on the {found['score_type']} scores of {found['system']}"
     table = Table.of("verdict", caption, rows, *keys, where="For", needs="Should be").without_blank_columns()
-    return Section("Verdict", [*reasons(found), *caveats, NOTES["verdict"]], [table], found["verdict"])
+    return Section("Verdict", [*reasons(found), *caveats, NOTES["verdict"]], [table] if rows else [], found["verdict"])
+
+
+def score_type_title(score_type: str, figures: Figures) -> str:
+    return f"{score_type} (what rescaling could reach)" if figures["refitted"] else score_type
 
 
 def measures_section(found: Figures) -> Section:
     system, raters, by_type, by_prompt = found["system"], found["raters"], [], []
     for trait, systems in found["traits"].items():
         for name, figures in systems[system]["score_types"].items():
-            by_type.append(figures | {"trait": trait, "scores": name, "verdict": Verdict(figures["verdict"])})
+            title = score_type_title(name, figures)
+            by_type.append(figures | {"trait": trait, "scores": title, "verdict": Verdict(figures["verdict"])})
         for name, figures in systems[system].get("prompts", {}).items():
             by_prompt.append(figures | {"trait": trait, "prompt": name})
     prompt_keys = "trait", "prompt", "essays", *MEASURES
@@ -69,8 +89,10 @@ def measures_section(found: Figures) -> Section:
         Table.of("like-for-like", "Agreement with the first rater", raters, *prompt_keys[:3], *_LIKE, **_LIKE),
     ]
     notes = [NOTES["score_types"], NOTES["measures"]]
-    if by_prompt:
+    if any(check["required"] and check["where"].startswith("prompt ") for check in found["checks"]):
         notes.append(NOTES["prompts_apart"])
+    if any("qwk_within" in row for row in by_type):
+        notes.append(NOTES["within_prompts"])
     if raters:
         notes += [NOTES["prmse"], NOTES["like_for_like"]]
     if any(row["ratings_summed"] > 1 for row in raters):
@@ -88,8 +110,14 @@ def comparison(found: Figures) -> Table:
             if against := figures.get("against"):
                 other, p_values = against["system"], (against["bootstrap_p"], against["wilcoxon_p"])
                 tests = [estimate_in(against, "mse_difference"), *(p if p is None else PValue(p) for p in p_values)]
-            scaled = estimate_in(figures["score_types"]["scaled"], "qwk") if found["score_type"] == "raw" else ""
-            measures = estimate_in(figures, "mse"), figures.get("mse_seed_sd", ""), estimate_in(figures, "qwk"), scaled
+            scaled = figures["score_types"]["scaled"]
+            scaled_qwk = estimate_in(scaled, "qwk") if found["score_type"] == "raw" and not scaled["refitted"] else ""
+            measures = (
+                estimate_in(figures, "mse"),
+                figures.get("mse_seed_sd", ""),
+                estimate_in(figures, "qwk"),
+                scaled_qwk,
+            )
             rows.append([trait, name, *measures, *tests, Verdict(figures["verdict"])])
     names = ("Trait", "System", "MSE", "SD over seeds", "QWK", "QWK, scaled")
     header = (*names, f"MSE less {other}'s", "Bootstrap p", "Wilcoxon p", "Verdict")

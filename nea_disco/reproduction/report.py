@@ -8,6 +8,7 @@ from statistics import median_low
 from nea_disco.evaluation.bootstrap import Estimate, estimate_in
 from nea_disco.evaluation.findings import Figures
 from nea_disco.io.files import write_json
+from nea_disco.io.outputs import OutputFolder
 from nea_disco.report import page, plots
 from nea_disco.report.blocks import NOTES, Plot, PValue, Section, Table
 from nea_disco.reproduction import results
@@ -24,6 +25,11 @@ _ACCURACY = {
     "pairwise": "Pairwise",
     "shape_pairwise": "Shape-only pairwise",
 }
+
+
+def report_folder(folders: Folders) -> OutputFolder:
+    """The report is replaced each time that runs are added to the study, apart from the study's other files."""
+    return OutputFolder(folders.out, "reproduce-report")
 
 
 def write_report(folders: Folders, targets: Mapping[str, Target]) -> list[Table]:
@@ -47,8 +53,9 @@ def write_report(folders: Folders, targets: Mapping[str, Target]) -> list[Table]
         curves = [_loss_plot(stage, own) for stage, own in by_stage.items()]
         sections.append(Section("Pre-training", [NOTES["table_1_encoders"]], [table, *curves]))
     about = "Does pre-training on shuffled essays improve their scoring? This holds the runs that have finished."
-    page.write_report(folders.out, "Table 1 of Mim et al. (2019)", about, sections)
-    write_json(folders.out / "metrics.json", found)
+    with report_folder(folders).writing() as staging:
+        page.write_report(staging, "Table 1 of Mim et al. (2019)", about, sections)
+        write_json(staging / "metrics.json", found)
     return [block for section in sections for block in section.blocks if isinstance(block, Table) and not block.folded]
 
 

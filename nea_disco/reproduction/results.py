@@ -13,7 +13,7 @@ import pandas as pd
 from nea_disco.evaluation.baselines import BASELINES, STRONGEST
 from nea_disco.evaluation.bootstrap import Sample, estimate, over_seeds, wilcoxon_p
 from nea_disco.evaluation.findings import Figures
-from nea_disco.io.files import UNFINISHED
+from nea_disco.io.run_folder import UNFINISHED
 from nea_disco.reproduction.corpora import Target
 from nea_disco.reproduction.rows import NONE, ROWS, Folders
 

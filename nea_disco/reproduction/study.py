@@ -2,7 +2,6 @@
 
 import gc
 import json
-import shutil
 from collections.abc import Sequence
 from dataclasses import asdict, dataclass, replace
 from functools import cache
@@ -13,13 +12,16 @@ from nea_disco.config import DEFAULT_SEED, PRETRAIN_PRESETS, SCORER_PRESETS, Gri
 from nea_disco.errors import ConfigError, OutputError
 from nea_disco.io import files
 from nea_disco.io.essays import read_essays
+from nea_disco.io.outputs import OutputFolder
 from nea_disco.io.problems import STRICT, Problems
 from nea_disco.io.ratings import Trait
 from nea_disco.io.rubric import Rubric
+from nea_disco.io.run_folder import KEPT, METRICS, PREDICTIONS, REPORT, SETTINGS, recorded_command, runs_below
 from nea_disco.io.writing import write_table
 from nea_disco.pretrained import ENCODER
 from nea_disco.progress import log
 from nea_disco.reproduction.corpora import Corpora, ScoredEssay
+from nea_disco.reproduction.report import report_folder
 from nea_disco.reproduction.rows import NONE, ORGANIZATION, OURS, ROWS, TRAITS, Folders
 from nea_disco.training.fingerprints import fingerprint, system_record
 from nea_disco.training.folds import Fold, folds_of_files, random_folds, split_fold
@@ -53,23 +55,35 @@ class Study:
     def begin(self, resume: bool, overwrite: bool) -> None:
         """Take the folder, and write the scored essays into it."""
         out, record = self.folders.out, {"command": _COMMAND, **asdict(self.settings)}
-        files.check_out_folder(out)
-        if (command := files.recorded_command(out)) != _COMMAND and (command or (out / "metrics.json").exists()):
+        command = recorded_command(out)
+        if command not in (None, _COMMAND):
             raise OutputError(f"{out} holds the results of another command. Give another --out.")
+        essays = {self.folders.essays(trait).relative_to(out).as_posix(): trait for trait in self.corpora.targets}
+        outputs = OutputFolder(out, _COMMAND)
+        if command:
+            outputs.overwrite(dict.fromkeys([SETTINGS, *essays], KEPT))
+        outputs.check([SETTINGS, *essays])
+        report_folder(self.folders).check([REPORT, METRICS])
         if command and resume:
-            saved = json.loads((out / "settings.json").read_bytes())
+            saved = json.loads((out / SETTINGS).read_bytes())
             if changed := [f"--{name}" for name, value in record.items() if saved.get(name) != value]:
                 raise ConfigError(f"{out}: the study began with another {', '.join(changed)}. Give another --out.")
         elif command and overwrite:
-            for name in (*TRAITS, self.folders.first_stage("").name):
-                shutil.rmtree(out / name, ignore_errors=True)
+            self._remove_runs()
         elif command:
             raise OutputError(
                 f"{out} holds a study. Pass --resume to go on or add to it, or --overwrite to start anew."
             )
-        files.write_json(out / "settings.json", record)
-        for trait, target in self.corpora.targets.items():
-            write_table(self.folders.essays(trait), ScoredEssay._fields, target.essays)
+        with outputs.writing() as staging:
+            files.write_json(staging / SETTINGS, record)
+            for name, trait in essays.items():
+                write_table(staging / name, ScoredEssay._fields, self.corpora.targets[trait].essays)
+
+    def _remove_runs(self) -> None:
+        """Remove each run's own files. Anything else that is in their folders stays."""
+        for name in (*TRAITS, self.folders.first_stage("").name):
+            for folder in runs_below(self.folders.out / name):
+                Run(folder, overwrite=True).remove()
 
     def run(self, traits: Sequence[str], rows: Sequence[str], seeds: int, curve: Sequence[int]) -> None:
         """The table comes first, then the curve, and then the further seeds of both."""
@@ -137,7 +151,7 @@ class Study:
         inputs = {"essays": digest(self.folders.essays(trait)), "folds": digest(target.folds)}
         record: dict[str, object] = {"command": _COMMAND, **inputs, "size": size, "seed": seed}
         with Run(self.folders.scorers(trait, row, size, seed), resume=True) as run:
-            if run.is_done(record):
+            if run.is_done(record, [PREDICTIONS]):
                 return
             grid = self._grid(trait, row)
             record["systems"] = [system_record(one, digest) for one in grid.values()]
@@ -152,5 +166,5 @@ class Study:
             tested, names, scores = trials.tested(size, seed)
             columns = [("line", tested + 1), ("fold", names)]
             columns += [(name, raw[:, 0].round(_DECIMALS)) for name, (raw, _) in scores.items()]
-            run.write(lambda: write_predictions(run.folder / "predictions.csv", [columns]))
-            run.finish(not_made=[])
+            run.write(lambda: write_predictions(run.staging / PREDICTIONS, [columns]))
+            run.finish()

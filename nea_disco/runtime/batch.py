@@ -18,7 +18,8 @@ _LIKE_PEERS = -1.0
 def among_peers(predictions: Sequence[Prediction], model: ModelFile) -> list[Prediction]:
     """An essay is not off-topic if it is like most of those with its prompt, and they are not.
 
-    A title, or a prompt that only points to a reading, says far less of a topic than such essays do.
+    A title, or a prompt that only points to a reading, says far less of a topic than such essays do. But an essay
+    that lost points for its relevance has a flag with a reason of its own, and no batch lifts that one.
     """
     found, groups = list(predictions), defaultdict[str, list[int]](list)
     for at, prediction in enumerate(predictions):
@@ -26,8 +27,9 @@ def among_peers(predictions: Sequence[Prediction], model: ModelFile) -> list[Pre
             groups[prediction.prompt].append(at)
     for group in groups.values():
         doubted = [at for at in group if OFF_TOPIC in found[at].flags]
-        if doubted and len(group) - len(doubted) >= max(_FEWEST_PEERS, len(doubted)):
-            sides = ([found[at].bag for at in side] for side in (doubted, sorted(set(group) - set(doubted))))
+        on_topic = [at for at in group if all(flag.name != OFF_TOPIC.name for flag in found[at].flags)]
+        if doubted and len(on_topic) >= max(_FEWEST_PEERS, len(group) - len(on_topic)):
+            sides = ([found[at].bag for at in side] for side in (doubted, on_topic))
             essays, peers = ([bag for bag in side if bag is not None] for side in sides)
             for at, log_odds in zip(
                 doubted, log_odds_among(essays, peers, model.relevance or shipped_relevance()), strict=True

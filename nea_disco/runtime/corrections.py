@@ -9,6 +9,7 @@ from nea_disco.data.corpus import Corpus
 from nea_disco.data.relevance import Bag, bags_of, log_odds
 from nea_disco.io.metadata import PaddingHead
 from nea_disco.io.model_file import ModelFile, shipped_relevance
+from nea_disco.io.scales import Scales
 
 SHARPNESS = 3.0
 # In deviations of the raters' scores.
@@ -52,6 +53,15 @@ def allowances_of(prompts: Sequence[str], on_prompt: np.ndarray) -> dict[str, fl
         if (allowance := _HALF_LOST + 1 - np.nanquantile(on_prompt[keys == key], _FEW, method="higher")) > 0:
             found[key] = float(allowance)
     return found
+
+
+def least_flagged_deductions(scales: Scales, groups: np.ndarray) -> np.ndarray:
+    """A tenth of the scale's step, for each essay and trait. A scale with no steps is taken to have ten."""
+    least = np.full((len(groups), len(scales.traits)), np.inf)
+    for column, by_group in zip(least.T, scales.by_trait.values(), strict=True):
+        for group, scale in by_group.items():
+            column[groups == group] = (scale.step or (scale.high - scale.low) / 10) / 10
+    return least
 
 
 def lowered_if_off_topic(scores: np.ndarray, on_prompt: np.ndarray) -> np.ndarray:

@@ -16,6 +16,7 @@ from nea_disco.text.document import Document
 from nea_disco.text.set_aside import HIDDEN_TEXT
 from nea_disco.text.tokenizer import Tokenizer
 
+SAFEGUARDING = "safeguarding"
 FEWEST_WORDS = 25
 _MOST_UNKNOWN, _MOST_CAPITALS, _MOST_COPIED = 0.5, 0.4, 0.6
 # The log-odds of being on the prompt below which an essay is flagged.
@@ -48,6 +49,16 @@ PROMPT_COPY = Flag("prompt-copy", "Most of the essay is copied from the prompt o
 NOT_PROSE = Flag("not-prose", "The words do not run as sentences do. It may be a list, noise, code or jumbled text.")
 RARE_WORDS = Flag("unusual", "The essay has far more rare or misspelt words than those that the model learned from.")
 VERY_LONG = Flag("unusual", "The essay is far longer than those that the model learned from.")
+
+
+def flag_for_deductions(deductions: Mapping[str, float]) -> Flag:
+    """`off-topic`, for an essay whose traits lost so many points for their relevance."""
+    return Flag(OFF_TOPIC.name, f"The essay has little in common with the prompt. {described_deductions(deductions)}")
+
+
+def described_deductions(deductions: Mapping[str, float]) -> str:
+    taken = " and ".join(f"{points:.2f} off {trait}" for trait, points in deductions.items())
+    return f"The scorer took {taken or 'nothing off this type of score'} for relevance."
 
 
 def flag_for_no_text(document: Document) -> Flag:
@@ -97,8 +108,8 @@ def flags_of_form(document: Document) -> list[Flag]:
 
 
 def in_order(flags: Iterable[Flag]) -> list[Flag]:
-    """As they have always been written, which programs may rely on."""
-    return sorted(flags, key=lambda flag: (flag != SHORT, flag != UNKNOWN_WORDS))
+    """A disclosure comes first. The rest are as they have always been written, which programs may rely on."""
+    return sorted(flags, key=lambda flag: (flag.name != SAFEGUARDING, flag != SHORT, flag != UNKNOWN_WORDS))
 
 
 def _raised(checks: Mapping[Flag, np.ndarray]) -> list[list[Flag]]:

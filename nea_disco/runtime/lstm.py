@@ -1,6 +1,5 @@
 """An embedding and an LSTM on ONNX Runtime, by the graphs of lstm.onnxtxt and bilstm.onnxtxt."""
 
-import os
 from collections.abc import Sequence
 from functools import cache
 from pathlib import Path
@@ -8,12 +7,8 @@ from pathlib import Path
 import numpy as np
 
 from nea_disco.io.model_file import SHUT
+from nea_disco.runtime.sessions import Session, session_of
 from nea_disco.text.tokenizer import PAD
-
-# Its official builds otherwise report their use to Microsoft, and keep a device id in the user's home.
-os.environ.setdefault("ORT_DISABLE_TELEMETRY", "1")
-
-import onnxruntime
 
 _OPERATORS_UNITS, _FEW_ESSAYS = 128, 15
 # Keras's gates are input, forget, cell and output. ONNX has the output gate second.
@@ -21,15 +16,8 @@ _GATES = [0, 3, 1, 2]
 
 
 @cache
-def _session(name: str) -> onnxruntime.InferenceSession:
-    """A step is too small to share out, so each call keeps to its own thread."""
-    onnxruntime.disable_telemetry_events()
-    options = onnxruntime.SessionOptions()
-    options.intra_op_num_threads, options.log_severity_level, options.enable_cpu_mem_arena = 1, 4, False
-    # Batches differ in shape, so a plan of one's memory is of no use to the next.
-    options.enable_mem_pattern = False
-    graph = Path(__file__).with_name(f"{name}.onnx").read_bytes()
-    return onnxruntime.InferenceSession(graph, options, providers=["CPUExecutionProvider"])
+def _session(name: str) -> Session:
+    return session_of(Path(__file__).with_name(f"{name}.onnx").read_bytes())
 
 
 def lstm_states(tokens: np.ndarray, vectors: np.ndarray, weights: Sequence[np.ndarray]) -> list[np.ndarray]:

@@ -6,7 +6,7 @@ from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass, field
 from functools import partial
 from itertools import chain, compress, repeat
-from typing import NamedTuple, TypeVar
+from typing import Any, NamedTuple, TypeVar
 
 import numpy as np
 
@@ -23,7 +23,7 @@ from nea_disco.io.model_file import ModelFile
 from nea_disco.io.rubric import groups_of
 from nea_disco.io.scales import ONE_GROUP
 from nea_disco.progress import log, progress
-from nea_disco.runtime import corrections, flags, network, rescaling
+from nea_disco.runtime import corrections, flags, network, rescaling, safeguarding
 from nea_disco.runtime.duplicates import NO_SIGNATURE, signatures_of
 from nea_disco.runtime.flags import Flag
 from nea_disco.runtime.ranges import ranges_of
@@ -47,7 +47,7 @@ class Prediction:
     It has discourse `elements` if the model is a tagger, or carries one. `ranges` are NaN unless the scorer has them.
     The `signature` finds near-copies, and the `group` tells its scale. `type_chances` are each element's of being of
     each type, and `likeliest` the highest that any part of the text has. The `bag` of its words tells whether it is
-    like other essays on its `prompt`.
+    like other essays on its `prompt`. `deductions` are the points that each trait's score has lost for relevance.
     """
 
     document: Document
@@ -62,6 +62,7 @@ class Prediction:
     likeliest: dict[str, float] = field(default_factory=dict)
     prompt: str = ""
     bag: Bag | None = field(default=None, compare=False)
+    deductions: dict[str, float] = field(default_factory=dict)
 
     @property
     def flag_names(self) -> str:
@@ -78,6 +79,15 @@ class Context(NamedTuple):
     group: str = ONE_GROUP
     elements: tuple[Element, ...] | None = None
     source: str = ""
+
+
+class Scored(NamedTuple):
+    """A row an essay, and a column an output. An essay `is_lowered` if a deduction is large enough to be flagged."""
+
+    scores: np.ndarray
+    ranges: np.ndarray
+    deductions: np.ndarray
+    is_lowered: np.ndarray
 
 
 class Engine(NamedTuple):
@@ -158,48 +168,59 @@ class Predictor:
         corpus, spec = self.analyse(essays), self.model.spec
         tagged = tag(self.tagger, corpus, essays, [context.elements for context in contexts])
         on_prompt, bags = corrections.relevance_of(self.model, corpus, [context.prompt for context in contexts])
-        scores, ranges = self._scores(corpus, tagged, contexts, on_prompt, score_type)
-        measures, signatures = essay_measures(corpus, self.model.tokenizer), signatures_of(corpus)
+        scored = self._scores(corpus, tagged, contexts, on_prompt, score_type)
+        measures = essay_measures(corpus, self.model.tokenizer)
+        signatures = signatures_of(corpus)
+        given = [context.prompt + f"\n{context.source}" * bool(context.source) for context in contexts]
         raised = zip(
+            # NEA has rules of its own for tokens.
+            safeguarding.flags_of(analyse(essays) if self.model.nea else corpus, essays),
             flags.flags_of_text(corpus, essays),
             flags.flags_of_measures(measures, spec.profile if spec else {}),
-            flags.flags_of_prompts(
-                corpus,
-                [context.prompt + f"\n{context.source}" * bool(context.source) for context in contexts],
-                on_prompt,
-            ),
+            flags.flags_of_prompts(corpus, given, on_prompt),
             strict=True,
         )
         types = self.tagger.tagging.types if self.tagger and self.tagger.tagging else []
         for row, kinds in enumerate(raised):
-            named, ends = (dict(zip(self.outputs, values[row].tolist(), strict=True)) for values in (scores, ranges))
-            measured = {name: float(values[row]) for name, values in measures.items()}
-            known = measured, tagged.elements[row], ends, signatures[row], self._group(contexts[row])
+            own_flags = list(chain(*kinds))
+            deductions = {
+                name: points for name, points in self._by_output(scored.deductions[row]).items() if points > 0
+            }
+            if scored.is_lowered[row]:
+                own_flags = [flag for flag in own_flags if flag != flags.OFF_TOPIC]
+                own_flags.append(flags.flag_for_deductions(deductions))
             *chances, likeliest = (
                 dict(zip(types, one, strict=True)) for one in (tagged.type_chances[row].tolist() if types else [[]])
             )
             yield Prediction(
-                essays[row],
-                named,
-                flags.in_order(chain(*kinds)),
-                *known,
-                chances,
-                likeliest,
-                contexts[row].prompt,
-                bags[row],
+                document=essays[row],
+                scores=self._by_output(scored.scores[row]),
+                flags=flags.in_order(own_flags),
+                measures={name: float(values[row]) for name, values in measures.items()},
+                elements=tagged.elements[row],
+                ranges=self._by_output(scored.ranges[row]),
+                signature=signatures[row],
+                group=self._group(contexts[row]),
+                type_chances=chances,
+                likeliest=likeliest,
+                prompt=contexts[row].prompt,
+                bag=bags[row],
+                deductions=deductions,
             )
+
+    def _by_output(self, values: np.ndarray) -> dict[str, Any]:
+        return dict(zip(self.outputs, values.tolist(), strict=True))
 
     def _group(self, context: Context) -> str:
         return context.group if self.model.spec and self.model.spec.scales.column else ONE_GROUP
 
     def _scores(
         self, corpus: Corpus, tagged: Tagged, contexts: Sequence[Context], on_prompt: np.ndarray, score_type: str
-    ) -> tuple[np.ndarray, np.ndarray]:
-        """Also their ranges."""
+    ) -> Scored:
         scores = np.zeros((len(corpus), 0))
         if not self.model.tagging:
             scores = self.log_odds(self._vectors(corpus.ids(self.model.tokenizer)))
-        return scores, np.full((*scores.shape, 2), np.nan)
+        return Scored(scores, np.full((*scores.shape, 2), np.nan), np.zeros_like(scores), np.zeros(len(scores), bool))
 
     def _vectors(self, ids: Ragged) -> np.ndarray:
         return in_batches(self._engine.encode, {"tokens": ids}, self._engine.batch_size)[Feature.MEAN_OVER_TIME]
@@ -244,7 +265,7 @@ class ScorerPredictor(Predictor):
 
     def _scores(
         self, corpus: Corpus, tagged: Tagged, contexts: Sequence[Context], on_prompt: np.ndarray, score_type: str
-    ) -> tuple[np.ndarray, np.ndarray]:
+    ) -> Scored:
         spec, scales, groups = self.spec, self.spec.scales, np.array(list(map(self._group, contexts)))
         if unknown := sorted(set(groups.tolist()) - set(scales.groups)):
             fault = f'the scorer has no scale for {scales.column} "{unknown[0][:40]}"'
@@ -255,11 +276,22 @@ class ScorerPredictor(Predictor):
         if spec.padding:
             measures = padding_measures(corpus, self.model.tokenizer, inputs.get("overlap"))
             scores = scores - corrections.padding_penalty(spec.padding, measures)
-        raw = scales.from_unit(
-            corrections.lowered_if_off_topic(scores, on_prompt) if self.model.relevance else scores, groups
+        whole = raw = scales.from_unit(scores, groups)
+        if self.model.relevance:
+            raw = scales.from_unit(corrections.lowered_if_off_topic(scores, on_prompt), groups)
+
+        def typed(kind: str, values: np.ndarray) -> np.ndarray:
+            return rescaling.as_score_type(kind, values, groups, scales, spec.rescaling)
+
+        # Scaling magnifies a deduction, and an essay has the same flags whichever type of score is asked for.
+        lost = {kind: typed(kind, whole) - typed(kind, raw) for kind in ("raw", "scaled")}
+        is_lowered = np.maximum(*lost.values()) > corrections.least_flagged_deductions(scales, groups)
+        return Scored(
+            scores=typed(score_type, raw),
+            ranges=ranges_of(raw, groups, scales, spec.ranges),
+            deductions=lost["scaled" if "scaled" in score_type else "raw"],
+            is_lowered=is_lowered.any(axis=1),
         )
-        typed = rescaling.as_score_type(score_type, raw, groups, scales, spec.rescaling)
-        return typed, ranges_of(raw, groups, scales, spec.ranges)
 
 
 def score_rows(predictions: Sequence[Prediction]) -> np.ndarray:

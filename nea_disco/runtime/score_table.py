@@ -12,6 +12,8 @@ from nea_disco.runtime.predictor import Prediction, ScorerPredictor
 
 # The scores at which a decision changes, each with its trait. "" stands for every trait.
 Cuts = Sequence[tuple[str, float]]
+# `score --keep` marks the essays that the scorer learned from in this column, and `evaluate` leaves them out.
+TRAINED_ON_COLUMN = "trained_on"
 # Without a range, a score is near a cut within this share of its scale.
 _NEAR = 0.1
 

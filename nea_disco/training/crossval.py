@@ -9,7 +9,7 @@ from pathlib import Path
 import numpy as np
 
 from nea_disco.config import DEFAULT_SEED, Grid, PathLike, ReportConfig
-from nea_disco.errors import ConfigError
+from nea_disco.errors import ConfigError, InputError
 from nea_disco.evaluation.baselines import BASELINES
 from nea_disco.evaluation.evidence import Evidence
 from nea_disco.evaluation.findings import Figures, curve_points
@@ -23,6 +23,7 @@ from nea_disco.runtime.score_table import cuts_by_trait
 from nea_disco.training import adversarial, start
 from nea_disco.training.fingerprints import fingerprint, folds_record, job_record, layout_record, system_record
 from nea_disco.training.folds import Fold, folds_of_files, prompt_folds, random_folds, split_fold
+from nea_disco.training.leaks import Leaks, leaks_of, learned_by_taggers
 from nea_disco.training.outcome import (
     Columns,
     evidence_of,
@@ -32,7 +33,7 @@ from nea_disco.training.outcome import (
     write_predictions,
 )
 from nea_disco.training.run import Run
-from nea_disco.training.scored import ScoredEssays, note_scales, note_shared, scored_essays
+from nea_disco.training.scored import ScoredEssays, note_scales, scored_essays
 from nea_disco.training.trials import Round, Trials
 
 BY_PROMPT = "prompt"
@@ -62,7 +63,8 @@ def crossval(job: CrossvalJob, systems: Mapping[str, Grid], run: Run, seed: int 
     for system in points:
         start.check_one_start(system.encoder, system.embeddings)
     record = _record(job, systems, seed)
-    if run.is_done(record):
+    optional = {"scorer.h5": job.fit_all, _CURVE: job.curve}
+    if run.is_done(record, ["predictions.csv", *filter(optional.get, optional)]):
         return {}
     problems, files = Problems(job.skip_bad_rows), [read_essays(job.essays, job.layout)]
     data, (essays,), _ = scored_essays(files, job.rubric, problems, points, job.report.subgroups)
@@ -76,9 +78,13 @@ def crossval(job: CrossvalJob, systems: Mapping[str, Grid], run: Run, seed: int 
         adversarial.order_traits(system.recipe, job.rubric.names)
     cuts_by_trait(job.report.cuts, data.scales)
     note_scales(data, data.scales)
-    for fold in folds:
-        note_shared(data, fold.known, fold.test, f"fold {fold.name}")
     licence = start.note_licences(points)
+    leaks = leaks_of(data, [(fold.known, fold.test) for fold in folds], learned_by_taggers(points), problems)
+    if len(leaks.trained_on) == sum(len(fold.test) for fold in folds):
+        raise InputError(
+            f"{data.source}: the scorer, or the tagger that it is built on, learned from the labels of every test "
+            "essay, so none can test it. Give other essays, or train without that tagger."
+        )
 
     run.begin(record)
     run.note_left_out(problems)
@@ -89,11 +95,11 @@ def crossval(job: CrossvalJob, systems: Mapping[str, Grid], run: Run, seed: int 
     if job.fit_all:
         # A prompt that was left out is scored otherwise than it will be by a scorer that has seen it.
         trainer = trials.fitted_on_all(lead, seed, by_test_folds=job.folds != BY_PROMPT)
-        run.write(lambda: trainer.save(run.folder / "scorer.h5"))
+        run.write(lambda: trainer.save(run.staging / "scorer.h5"))
         model = trainer.model_file()
     more = {"provenance": provenance(run, licence, model)}
-    figures = run.write(lambda: _write_results(job, trials, folds, lead, problems, more))
-    run.finish(not_made=["scorer.h5"] * (not job.fit_all) + [_CURVE] * (not job.curve))
+    figures = run.write(lambda: _write_results(job, trials, folds, lead, problems=problems, leaks=leaks, figures=more))
+    run.finish()
     return figures or {}
 
 
@@ -121,13 +127,19 @@ def _folds(job: CrossvalJob, data: ScoredEssays, essays: Essays, problems: Probl
 
 
 def _write_results(
-    job: CrossvalJob, trials: Trials, folds: Sequence[Fold], lead: str, problems: Problems, figures: Figures
+    job: CrossvalJob,
+    trials: Trials,
+    folds: Sequence[Fold],
+    lead: str,
+    problems: Problems,
+    leaks: Leaks,
+    figures: Figures,
 ) -> Figures:
-    folder, (evidence, columns) = trials.run.folder, _results_at(None, trials, lead, job.report)
+    folder, (evidence, columns) = trials.run.staging, _results_at(None, trials, lead, job.report, leaks)
     write_predictions(folder / "predictions.csv", columns)
     known = round(np.mean([len(fold.known) for fold in folds]))
     if job.curve:
-        smaller = {size: _results_at(size, trials, lead, job.report) for size in job.curve}
+        smaller = {size: _results_at(size, trials, lead, job.report, leaks) for size in job.curve}
         write_predictions(folder / _CURVE, [part for _, parts in smaller.values() for part in parts])
         by_size = smaller | {known: (evidence, columns)}
         figures["curve"] = [point for size, (at_size, _) in by_size.items() for point in curve_points(at_size, size)]
@@ -139,22 +151,26 @@ def _write_results(
     caveats *= len(trials.systems) > 1 and not job.lead
     fewest = min(len(trial.dev) for trial in trials.done if trial.round.size is None)
     caveats += rescaling_caveats(next(iter(trials.systems[lead].values())).recipe.head, fewest)
+    caveats += leaks.caveats
     context = ReportContext(title, about, problems, caveats, trials.run.history, figures, [_fits_section(trials)])
     found = write_evaluation(folder, evidence, context)
     write_json(folder / "metrics.json", found)
     return found
 
 
-def _results_at(size: int | None, trials: Trials, lead: str, config: ReportConfig) -> tuple[Evidence, list[Columns]]:
+def _results_at(
+    size: int | None, trials: Trials, lead: str, config: ReportConfig, leaks: Leaks
+) -> tuple[Evidence, list[Columns]]:
     """The evidence for one number of scored essays, and each seed's predictions."""
     tested = [trials.tested(size, seed) for seed in trials.seeds]
     essays, folds, systems = tested[0]
-    evidence = evidence_of(trials.data, essays, [scores for _, _, scores in tested], lead, config)
+    evidence = evidence_of(trials.data, essays, [scores for _, _, scores in tested], lead, config, leaks.trained_on)
+    folds = folds[~np.isin(essays, leaks.trained_on)]
     parts, suffixes = [], {name: f"_{name}" for name in systems}
     for number, seed in enumerate(trials.seeds):
         ids, *rest = prediction_columns(evidence, suffixes, number, trials.data.declared.column)
-        sizes = [("scored_essays", np.full(len(essays), size))] if size else []
-        parts.append([ids, ("fold", folds), ("seed", np.full(len(essays), seed)), *sizes, *rest])
+        sizes = [("scored_essays", np.full(len(folds), size))] if size else []
+        parts.append([ids, ("fold", folds), ("seed", np.full(len(folds), seed)), *sizes, *rest])
     return evidence, parts
 
 

@@ -46,7 +46,7 @@ def system_record(system: System, digest: Callable[..., object] = fingerprint) -
 
 def layout_record(layout: Layout) -> dict[str, Any]:
     # No command that trains takes --prompt.
-    fields = {name: value for name, value in asdict(layout).items() if name != "prompt"}
+    fields = {name: value for name, value in asdict(layout, dict_factory=without_unset).items() if name != "prompt"}
     return fields | {"scores": fingerprint(layout.scores), "prompts": fingerprint(layout.prompts)}
 
 

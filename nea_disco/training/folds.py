@@ -1,15 +1,13 @@
 """Folds of scored essays: drawn at random, read from files, or one a prompt. No score has a say in them."""
 
-from collections.abc import Hashable, Iterable
 from dataclasses import dataclass, replace
 
 import numpy as np
-from scipy.sparse import coo_array
-from scipy.sparse.csgraph import connected_components
 
 from nea_disco.config import PathLike, ScorerConfig
 from nea_disco.data.corpus import NO_ESSAYS, Ints
 from nea_disco.errors import InputError
+from nea_disco.evaluation.clusters import first_clusters, first_places
 from nea_disco.io import joins, scales
 from nea_disco.io.essays import Essays
 from nea_disco.io.folds import all_ids, read_folds
@@ -34,24 +32,29 @@ class Fold:
 
 
 def random_folds(data: ScoredEssays, count: int, seed: int) -> list[Fold]:
-    """Each scale's group is dealt out evenly, and copies of one text stay together, as do families."""
-    copy_of = _firsts(data.texts)
+    """Each cluster goes whole to the fold that is smallest so far, and each scale's group is dealt out evenly."""
+    sizes = np.bincount(data.clusters)
+    clusters = np.random.default_rng(seed).permutation(np.unique(data.clusters))
+    if count > len(clusters):
+        found = f"{len(clusters):,} different essays cannot fill {count:,} folds"
+        raise InputError(f"{data.source}: {found}. {_kept_together(data)} Give fewer folds, or more essays.")
+    clusters = clusters[np.argsort(-sizes[clusters], kind="stable")]
+    clusters = clusters[np.argsort(data.groups[clusters], kind="stable")]
+    fold_sizes = np.zeros(count, np.int64)
+    fold_of = np.zeros(len(sizes), np.int64)
+    for cluster in clusters:
+        fold_of[cluster] = fold_sizes.argmin()
+        fold_sizes[fold_of[cluster]] += sizes[cluster]
+    return _each_left_out((fold_of[data.clusters] + 1).astype(str))
+
+
+def _kept_together(data: ScoredEssays) -> str:
+    said = "Near-copies count as one"
     if data.families is not None:
-        links = np.tile(np.arange(len(copy_of)), 2), np.r_[copy_of, _firsts(data.families)]
-        copy_of = _firsts(connected_components(coo_array((np.ones(len(links[0])), links), [len(copy_of)] * 2))[1])
-    firsts = np.random.default_rng(seed).permutation(np.unique(copy_of))
-    if count > len(firsts):
-        what = "different essays" if data.families is None else "values of --rank-within"
-        raise InputError(f"{data.source}: {len(firsts):,} {what} cannot fill {count:,} folds. Give fewer.")
-    dealt = np.zeros(len(copy_of), np.int64)
-    dealt[firsts[np.argsort(data.groups[firsts], kind="stable")]] = np.arange(len(firsts)) % count + 1
-    return _each_left_out(dealt[copy_of].astype(str))
-
-
-def _firsts(labels: Iterable[Hashable]) -> Ints:
-    """For each label, the place where it first stands."""
-    places: dict[Hashable, int] = {}
-    return np.array([places.setdefault(label, at) for at, label in enumerate(labels)], np.int64)
+        said += ", as do texts that share a value of --rank-within"
+    if data.writers and any(data.writers):
+        said += ", as do one writer's essays"
+    return f"{said}."
 
 
 def prompt_folds(data: ScoredEssays, essays: Essays) -> list[Fold]:
@@ -104,22 +107,20 @@ def split_fold(data: ScoredEssays, fold: Fold, config: ScorerConfig, seed: int, 
         where += f", with {size:,} scored essays"
     if not len(dev):
         count = int(np.clip(round(len(train) * config.dev_share), 1, config.most_dev_essays))
-        mixed = _mixed(data, train, np.random.default_rng(seed))
-        if data.families is not None:
-            count = int(np.isin(data.families[mixed], data.families[mixed[:count]]).sum())
-        dev, train = map(np.sort, np.split(mixed, [count]))
+        dev = np.sort(first_clusters(_mixed(data, train, np.random.default_rng(seed)), data.clusters, count))
+        if len(dev) == len(train) > 1:
+            fault = "the essays are all of one writer, or near-copies, so none can be held back for development"
+            raise InputError(f"{data.source}{where}: {fault}. {_kept_together(data)} Give more essays.")
+        train = np.setdiff1d(train, dev)
     return split_of(data, train, dev, fold.test, where)
 
 
 def _mixed(data: ScoredEssays, essays: Ints, rng: np.random.Generator) -> Ints:
-    """The essays in a random order, of which any beginning holds each scale's group in proportion.
-
-    Families stand together instead.
-    """
+    """In a random order, with each cluster together. Any beginning holds each scale's group in proportion."""
     essays = rng.permutation(essays)
-    if data.families is not None:
-        return essays[np.argsort(_firsts(data.families[essays]), kind="stable")]
-    places, groups = np.zeros(len(essays)), data.groups[essays]
+    places = np.zeros(len(essays))
+    groups = data.groups[essays]
     for group, count in zip(*np.unique(groups, return_counts=True), strict=True):
         places[groups == group] = (np.arange(count) + 0.5) / count
-    return essays[np.argsort(places, kind="stable")]
+    firsts = first_places(data.clusters[essays].tolist())
+    return essays[np.lexsort([firsts, places[firsts]])]

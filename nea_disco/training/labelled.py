@@ -9,12 +9,15 @@ import numpy as np
 from nea_disco.config import PathLike
 from nea_disco.data.corpus import Corpus, Ints, analyse
 from nea_disco.errors import InputError
+from nea_disco.evaluation.clusters import clusters_of
 from nea_disco.io.essays import Essays
+from nea_disco.io.origins import prompts_of, writers_of
 from nea_disco.io.problems import Problems
-from nea_disco.io.rubric import Rubric, groups_of, optional_scores, scales_of
+from nea_disco.io.rubric import Rubric, check_one_scale, groups_of, optional_scores, scales_of
 from nea_disco.io.spans import read_labels
 from nea_disco.text.document import Document
 from nea_disco.text.elements import ARGUMENT_STRENGTH, EFFECTIVENESS, Element, mean_effectiveness, types_of
+from nea_disco.text.hashes import essay_hash
 
 
 @dataclass(frozen=True)
@@ -28,6 +31,9 @@ class LabelledEssays:
     elements: list[list[Element]]
     rated: list[list[Element]]
     scores: dict[str, np.ndarray]
+    ids: Sequence[str] = ()
+    places: Sequence[str] = ()
+    writers: list[str] | None = None
 
     @cached_property
     def types(self) -> list[str]:
@@ -36,6 +42,14 @@ class LabelledEssays:
     @cached_property
     def corpus(self) -> Corpus:
         return analyse(self.documents)
+
+    @cached_property
+    def hashes(self) -> list[str]:
+        return [essay_hash(document.text) for document in self.documents]
+
+    @cached_property
+    def clusters(self) -> Ints:
+        return clusters_of(self.corpus, self.hashes, self.writers)
 
 
 def labelled_essays(
@@ -60,7 +74,9 @@ def labelled_essays(
     for essays, own in zip(files, numbers, strict=True):
         if not any(elements[essay] for essay in own):
             raise InputError(f"{spans}: no span is of an essay in {essays.table.path}.")
-    return LabelledEssays(documents, elements, rated, scores), numbers
+    return LabelledEssays(
+        documents, elements, rated, scores, ids=ids, places=places, writers=writers_of(files)
+    ), numbers
 
 
 def _places(files: Sequence[Essays]) -> list[str]:
@@ -70,6 +86,7 @@ def _places(files: Sequence[Essays]) -> list[str]:
 def _unit_scores(files: Sequence[Essays], rubric: Rubric, problems: Problems) -> dict[str, np.ndarray]:
     column, scores = rubric.scale_column(files[0]), optional_scores(files, rubric, problems)
     groups = np.array([group for essays in files for group in groups_of(essays, column)])
+    check_one_scale(files[0], rubric, scores, prompts_of(files))
     scales = scales_of(scores, groups, rubric.declared(groups, column))
     for trait, by_group in scales.by_trait.items():
         if any(scale.low == scale.high for scale in by_group.values()):

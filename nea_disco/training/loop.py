@@ -17,7 +17,7 @@ from nea_disco.models.compilation import FASTEST_PRECISION
 from nea_disco.models.recurrent import LSTMOptions, rules_out_cudnn, set_lstm_options
 from nea_disco.progress import log, progress
 from nea_disco.training.checkpoints import Checkpoint, Progress
-from nea_disco.training.run import LAST_GOOD, Run
+from nea_disco.training.run import Run
 from nea_disco.training.updates import Loss, Updater
 
 NOT_FINITE_ADVICE = "Check the word vectors and the starting encoder for huge values."
@@ -150,12 +150,11 @@ class _Fit:
     def _check_finite(self, loss: float, number: int) -> None:
         if math.isfinite(loss):
             return
-        save, path = self.task.save, self.run.folder / LAST_GOOD
+        save = self.task.save
         kept = "This stage had no good model yet. " if save else ""
         if save and self.has_good_weights and all(math.isfinite(row.get("dev_loss", 0)) for row in self.state.history):
             self.task.model.set_weights(self.best_weights)
-            self.run.write(lambda: save(path))
-            kept = f"The last good model is kept as {path}. "
+            kept = f"The last good model is kept as {self.run.keep_last_good(save)}. "
         place = f"{self.task.name}, epoch {number}"
         raise TrainingError(f"{place}: the loss became {loss}, so training stopped. {kept}{NOT_FINITE_ADVICE}")
 

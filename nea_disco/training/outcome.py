@@ -1,13 +1,13 @@
 """From a run's predictions to its evidence, its `predictions.csv` and its report."""
 
-from collections.abc import Mapping
+from collections.abc import Collection, Mapping
 from pathlib import Path
 
 import numpy as np
 
 from nea_disco import __version__
 from nea_disco.config import OUR_SYSTEM, HeadConfig, ReportConfig
-from nea_disco.data.corpus import Ints
+from nea_disco.data.corpus import NO_ESSAYS, Ints
 from nea_disco.data.features import word_counts
 from nea_disco.evaluation.baselines import STRONGEST, baseline_scores
 from nea_disco.evaluation.evidence import Evidence, Predictions, TraitScores
@@ -19,6 +19,7 @@ from nea_disco.progress import log
 from nea_disco.report.assembly import ReportContext, write_evaluation
 from nea_disco.runtime.rescaling import as_score_type, fitted_rescaling
 from nea_disco.runtime.score_table import cuts_by_trait
+from nea_disco.training.leaks import Leaks, leaks_of
 from nea_disco.training.run import Run
 from nea_disco.training.scored import ScoredEssays, Split
 from nea_disco.training.scorer_trainer import ScorerTrainer
@@ -34,7 +35,16 @@ def baselines_of(data: ScoredEssays, split: Split) -> Scores:
     """For the test essays. Each is rescaled on the essays that our own linear head would be."""
     held_out = np.r_[split.train, split.dev] if split.has_few_dev else split.dev
     targets, essays, found = split.scales.to_unit(data.scores, data.groups), np.r_[held_out, split.test], {}
-    predicted = baseline_scores(data.texts, data.corpus, targets, data.groups, split.train, split.dev, essays)
+    predicted = baseline_scores(
+        data.texts,
+        data.corpus,
+        targets,
+        data.groups,
+        train=split.train,
+        dev=split.dev,
+        test=essays,
+        clusters=data.clusters,
+    )
     for name, values in predicted.items():
         known, raw = np.split(split.scales.from_unit(values, data.groups[essays]), [len(held_out)])
         rescaling = fitted_rescaling(split.scales, data.groups[held_out], data.scores[held_out], known)
@@ -47,20 +57,45 @@ def rescaling_caveats(head: HeadConfig, dev_essays: int) -> list[str]:
     return [said] * (head.sigmoid and dev_essays < _STEADY_RESCALING)
 
 
-def evidence_of(data: ScoredEssays, essays: Ints, seeds: list[Scores], lead: str, config: ReportConfig) -> Evidence:
-    """Each seed has the scores of these `essays`."""
-    stacked = {name: np.stack([scores[name] for scores in seeds], axis=1) for name in seeds[0]}
+def evidence_of(
+    data: ScoredEssays,
+    essays: Ints,
+    seeds: list[Scores],
+    lead: str,
+    config: ReportConfig,
+    trained_on: Ints = NO_ESSAYS,
+    is_held_out: bool = True,
+) -> Evidence:
+    """Each seed has the scores of these `essays`. Those that a scorer was `trained_on` are left out.
+
+    Their scaled scores count as refitted unless the rescaling `is_held_out`.
+    """
+    is_fair = ~np.isin(essays, trained_on)
+    essays = essays[is_fair]
+    stacked = {name: np.stack([scores[name][:, is_fair] for scores in seeds], axis=1) for name in seeds[0]}
     traits = []
     for at, (trait, scales) in enumerate(data.scales.by_trait.items()):
-        systems = {name: Predictions(*scores[..., at]) for name, scores in stacked.items()}
+        systems = {
+            name: Predictions(raw[..., at], scaled[..., at], is_held_out) for name, (raw, scaled) in stacked.items()
+        }
         traits.append(TraitScores(trait, scales, data.scores[essays, at], data.ratings[at][essays], systems))
-    ids, texts = [data.ids[essay] for essay in essays], [data.texts[essay] for essay in essays]
-    words, groups = word_counts(data.corpus)[essays], data.groups[essays]
-    against = config.against or (STRONGEST if STRONGEST in stacked else None)
-    subgroups = {name: cells[essays] for name, cells in data.subgroups.items()}
-    families = None if data.families is None else data.families[essays]
-    review = data.flagged[essays], cuts_by_trait(config.cuts, data.scales)
-    return Evidence(ids, texts, words, groups, traits, lead, against, config.score_type, subgroups, families, *review)
+    return Evidence(
+        ids=[data.ids[essay] for essay in essays],
+        texts=[data.texts[essay] for essay in essays] if config.includes_essays else None,
+        words=word_counts(data.corpus)[essays],
+        groups=data.groups[essays],
+        traits=traits,
+        lead=lead,
+        against=config.against or (STRONGEST if STRONGEST in stacked else None),
+        score_type=config.score_type,
+        subgroups={name: cells[essays] for name, cells in data.subgroups.items()},
+        families=None if data.families is None else data.families[essays],
+        flagged=data.flagged[essays],
+        cuts=cuts_by_trait(config.cuts, data.scales),
+        prompts=None if data.prompt_labels is None else data.prompt_labels[essays],
+        clusters=data.clusters[essays],
+        trained_on=int(np.sum(~is_fair)),
+    )
 
 
 def prediction_columns(evidence: Evidence, systems: Mapping[str, str], seed: int, scale_column: str | None) -> Columns:
@@ -75,8 +110,14 @@ def prediction_columns(evidence: Evidence, systems: Mapping[str, str], seed: int
         columns.append((f"{trait.name}_human", trait.human))
         if trait.ratings.shape[1] > 1:
             columns += [(f"{trait.name}_rater{number}", cells) for number, cells in enumerate(trait.ratings.T, 1)]
-    others = ({scale_column: evidence.prompts} if scale_column else {}) | dict(evidence.subgroups)
-    return [*columns, *others.items(), ("words", np.asarray(evidence.words))]
+    others = ({scale_column: evidence.groups} if scale_column else {}) | dict(evidence.subgroups)
+    columns += [*others.items(), ("words", np.asarray(evidence.words))]
+    # With these, `evaluate` gives the same verdict on this table.
+    if evidence.prompts is not None and not scale_column:
+        columns.append(("prompt_name", evidence.prompts))
+    if evidence.clusters is not None and len(set(evidence.clusters)) < len(evidence.ids):
+        columns.append(("writer_id", np.unique(evidence.clusters, return_inverse=True)[1] + 1))
+    return columns
 
 
 def write_predictions(path: Path, parts: list[Columns]) -> None:
@@ -91,11 +132,23 @@ def provenance(run: Run, licence: str, model: ModelFile | None = None) -> dict[s
     return {"release": __version__, **run.settings, "licence": licence or "none from any starting model", **made}
 
 
+def leaks_in(data: ScoredEssays, split: Split, learned: Collection[str], problems: Problems) -> Leaks:
+    """Among the essays that the report is on: the test essays, or else the development ones."""
+    sides = (split.known, split.test) if len(split.test) else (split.train, split.dev)
+    return leaks_of(data, [sides], learned, problems)
+
+
 def write_outcome(
-    run: Run, trainer: ScorerTrainer, problems: Problems, config: ReportConfig, system: str = OUR_SYSTEM, **more: object
+    run: Run,
+    trainer: ScorerTrainer,
+    problems: Problems,
+    leaks: Leaks,
+    config: ReportConfig,
+    system: str = OUR_SYSTEM,
+    **more: object,
 ) -> Figures:
     """Save the scorer. Report on the test essays, with baselines, or else on the development ones."""
-    trainer.save(run.folder / "scorer.h5")
+    trainer.save(run.staging / "scorer.h5")
     data, split, is_tested = trainer.data, trainer.split, len(trainer.split.test) > 0
     essays, caveats = split.test if is_tested else split.dev, rescaling_caveats(trainer.spec.head, len(split.dev))
     scores = {system: trainer.test_scores(essays)}
@@ -104,14 +157,15 @@ def write_outcome(
         scores |= baselines_of(data, split)
     else:
         caveats += ["These essays chose the rescaling and any epoch, so the figures flatter. Use --test or crossval."]
-    evidence = evidence_of(data, essays, [scores], system, config)
-    measured = f"{len(essays):,} {'test' if is_tested else 'development'} essays"
+    caveats += leaks.caveats
+    evidence = evidence_of(data, essays, [scores], system, config, trained_on=leaks.trained_on, is_held_out=is_tested)
+    measured = f"{len(evidence.ids):,} {'test' if is_tested else 'development'} essays"
     about = f"Trained on {len(split.train):,} essays of {Path(data.source).name}, and measured on {measured}."
     more["provenance"] = provenance(run, trainer.encoder.licence, trainer.model_file())
     title = f"A scorer of {', '.join(split.scales.traits)}"
-    found = write_evaluation(run.folder, evidence, ReportContext(title, about, problems, caveats, run.history, more))
+    found = write_evaluation(run.staging, evidence, ReportContext(title, about, problems, caveats, run.history, more))
     if is_tested:
         columns = prediction_columns(evidence, {system: ""}, 0, split.scales.column)
-        write_predictions(run.folder / "predictions.csv", [columns])
-        files.write_json(run.folder / "metrics.json", found)
+        write_predictions(run.staging / "predictions.csv", [columns])
+        files.write_json(run.staging / "metrics.json", found)
     return found

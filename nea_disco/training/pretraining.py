@@ -17,10 +17,12 @@ from nea_disco.data.features import style_measures
 from nea_disco.data.negatives import NegativeSampler
 from nea_disco.data.pieces import PieceFinder, corruptible
 from nea_disco.errors import InputError
+from nea_disco.evaluation.clusters import clusters_of, first_clusters
 from nea_disco.evaluation.findings import Figures
 from nea_disco.io import metadata, model_file, sources
-from nea_disco.io.essays import Layout, essay_documents
+from nea_disco.io.essays import Layout, essay_documents, essay_parts
 from nea_disco.io.files import write_bytes, write_json
+from nea_disco.io.origins import writers_of
 from nea_disco.io.problems import Problems
 from nea_disco.models.coherence import build_coherence_model
 from nea_disco.models.encoder import TextEncoder, word_vectors_of
@@ -38,6 +40,7 @@ from nea_disco.training.run import Run
 from nea_disco.training.start import check_one_start, new_encoder, new_tokenizer, note_licence
 
 _HELD_OUT_SHARE, _MOST_HELD_OUT = 0.1, 500
+_FIRST_STAGE = "encoder-stage1.h5"
 
 Paths = Sequence[PathLike]
 
@@ -70,13 +73,13 @@ def pretrain(files: PretrainFiles, config: PretrainConfig, run: Run, seed: int =
     """
     check_one_start(files.encoder, files.embeddings)
     record = _record(files, config, seed)
-    if run.is_done(record):
+    if run.is_done(record, ["encoder.h5", _FIRST_STAGE] if files.target else ["encoder.h5"]):
         return {}
     trainer, problems = _Pretrainer(files, config, run, seed), Problems(files.skip_bad_rows)
-    corpus, stages = read_stages(files.corpora, files.target, files.exclude, files.layout, problems)
+    corpus, stages, writers = read_stages(files.corpora, files.target, files.exclude, files.layout, problems)
     tokenizer = trainer.choose_tokenizer(corpus)
     pieces = trainer.find_pieces(corpus, tokenizer, stages)
-    held_out = held_out_essays(stages, corruptible(pieces), seed)
+    held_out = held_out_essays(stages, corruptible(pieces), clusters_of(corpus, writers), seed)
     encoder, tasks = trainer.build(corpus, tokenizer, pieces)
     del corpus, pieces
     note_licence(encoder.licence)
@@ -84,7 +87,7 @@ def pretrain(files: PretrainFiles, config: PretrainConfig, run: Run, seed: int =
     run.note_left_out(problems)
     figures = trainer.train(encoder, tasks, stages, held_out)
     run.write(lambda: _write_results(run, stages, figures, problems))
-    run.finish(not_made=[] if files.target else ["encoder-stage1.h5"])
+    run.finish()
     return figures
 
 
@@ -137,13 +140,16 @@ class _Pretrainer:
         def save(path: Path) -> None:
             write_bytes(path, model_bytes(model_file_of(encoder, tasks.model, logit_scale=self.config.logit_scale)))
 
+        def keep(is_last: bool) -> None:
+            save(self.run.staging / ("encoder.h5" if is_last else _FIRST_STAGE))
+            self.run.show_progress(_FIRST_STAGE)
+
         figures = {}
         for number, stage in enumerate(stages, 1):
             split = np.setdiff1d(stage.essays, held_out), np.intersect1d(stage.essays, held_out)
             schedule = self.config.later_schedule if self.saved or number > 1 else self.config.schedule
             best = fit(tasks.task(stage.name, number, schedule, *split, save), schedule, self.run)
-            name = "encoder.h5" if number == len(stages) else "encoder-stage1.h5"
-            self.run.write(partial(save, self.run.folder / name))
+            self.run.write(partial(keep, is_last=number == len(stages)))
             if self.run.cluster.is_chief:
                 figures[stage.name] = tasks.report(best, encoder.tokenizer, *split)
         return figures
@@ -152,8 +158,8 @@ class _Pretrainer:
 def _write_results(run: Run, stages: Sequence[Stage], found: Figures, problems: Problems) -> None:
     about = f"From {' and then '.join(f'{len(stage.essays):,}' for stage in stages)} essays, with some held out."
     sections = [runs.order_section(found), *runs.training_section(run.history), runs.left_out_section(problems)]
-    page.write_report(run.folder, "A pre-trained encoder", about, sections)
-    write_json(run.folder / "metrics.json", found)
+    page.write_report(run.staging, "A pre-trained encoder", about, sections)
+    write_json(run.staging / "metrics.json", found)
 
 
 def _check_kinds(stage: Stage, pieces: dict[str, Ragged], finder: PieceFinder, corpus: Corpus) -> None:
@@ -180,19 +186,29 @@ def _check_kinds(stage: Stage, pieces: dict[str, Ragged], finder: PieceFinder, c
 
 def read_stages(
     corpora: Paths, target: PathLike | None, exclude: Paths, layout: Layout, problems: Problems
-) -> tuple[Corpus, list[Stage]]:
-    """The distinct essays of all the files, and the stages over them. Texts are compared once cleaned, and not kept."""
+) -> tuple[Corpus, list[Stage], list[str]]:
+    """The distinct essays of all the files, the stages over them, and each essay's writer if that is known.
+
+    Texts are compared once cleaned, and not kept.
+    """
     excluded = set(map(_digest, essay_documents(exclude, layout, Problems(skip=problems.skip))))
     numbers: dict[bytes, int] = {}
     stages: list[Stage] = []
+    writers: list[str] = []
+
+    def with_writers(paths: Paths) -> Iterator[tuple[Document, str]]:
+        for part in chain.from_iterable(essay_parts(path, layout) for path in paths):
+            essays = part.usable(problems)
+            yield from zip(essays.documents, writers_of([essays]), strict=True)
 
     def unseen(name: str, paths: Paths) -> Iterator[Document]:
         source, kept, left_out = ", ".join(map(str, paths)), [], 0
-        for document in essay_documents(paths, layout, problems):
+        for document, writer in with_writers(paths):
             if (digest := _digest(document)) in excluded:
                 left_out += 1
                 continue
             if digest not in numbers:
+                writers.append(writer)
                 yield document
             kept.append(numbers.setdefault(digest, len(numbers)))
         essays = np.unique(np.array(kept, np.int64))
@@ -204,17 +220,18 @@ def read_stages(
         stages.append(Stage(name, source, essays))
 
     corpus = analyse(chain(unseen("corpus", corpora), () if target is None else unseen("target", [target])))
-    return corpus, stages
+    return corpus, stages, writers
 
 
 def _digest(document: Document) -> bytes:
     return blake2b(document.text.encode(), digest_size=16).digest()
 
 
-def held_out_essays(stages: Sequence[Stage], corruptible: np.ndarray, seed: int) -> Ints:
+def held_out_essays(stages: Sequence[Stage], corruptible: np.ndarray, clusters: Ints, seed: int) -> Ints:
     """The essays that no stage trains on: for each, a tenth of those that can be shuffled, and at most 500.
 
-    They are chosen before any shuffle is made, so an essay and its negatives are always on one side.
+    They are chosen before any shuffle is made, so an essay and its negatives are always on one side. So is a
+    cluster, unless it is all that a stage has.
     """
     held_out = decided = NO_ESSAYS
     usable = [stage.essays[corruptible[:, stage.essays].any(axis=0)] for stage in stages]
@@ -222,6 +239,8 @@ def held_out_essays(stages: Sequence[Stage], corruptible: np.ndarray, seed: int)
     for essays in sorted(usable, key=len):
         wanted = int(np.clip(round(len(essays) * _HELD_OUT_SHARE), 1, _MOST_HELD_OUT))
         free = np.random.default_rng(seed).permutation(np.setdiff1d(essays, decided))
-        held_out = np.union1d(held_out, free[: wanted - np.isin(essays, held_out).sum()])
+        lacking = max(wanted - int(np.isin(essays, held_out).sum()), 0)
+        chosen = first_clusters(free, clusters, lacking)
+        held_out = np.union1d(held_out, chosen if len(chosen) < len(free) else free[:lacking])
         decided = np.union1d(decided, essays)
     return held_out

@@ -58,6 +58,7 @@ class ProbeJob:
     effectiveness: PathLike | None = None
     drafts: PathLike | None = None
     draft_column: str = "total"
+    includes_essays: bool = False
 
 
 def probe(job: ProbeJob, model: Predictor, untrained: Predictor, folder: Path) -> Figures:
@@ -114,7 +115,7 @@ def probe(job: ProbeJob, model: Predictor, untrained: Predictor, folder: Path) -
         "planted": robustness.planted_figures(model, essays.documents, contexts, job.seed),
         "map": list(contents.essay_figures(essays.ids, vectors[contents.TRAINED], others, cosines)),
     }
-    write_probe_report(folder, found, essays, others, facts, problems)
+    write_probe_report(folder, found, essays, others, facts, problems, includes_essays=job.includes_essays)
     files.write_json(folder / "metrics.json", found)
     return found
 

@@ -5,6 +5,7 @@ It averages over its penalties, since few essays cannot tell which one is best.
 
 import warnings
 from collections.abc import Callable, Sequence
+from functools import partial
 from typing import NamedTuple
 
 import numpy as np
@@ -18,9 +19,10 @@ from sklearn.utils.extmath import randomized_svd
 from threadpoolctl import threadpool_limits
 
 from nea_disco.config import HeadConfig
-from nea_disco.data.corpus import Ragged
+from nea_disco.data.corpus import Ints, Ragged
 from nea_disco.data.error_types import ErrorType
 from nea_disco.data.inputs import Arrays
+from nea_disco.evaluation.clusters import left_out_errors
 from nea_disco.io.metadata import Feature
 from nea_disco.io.model_file import Weights
 
@@ -54,7 +56,7 @@ DOUBT = 0.6
 
 
 class Fit(NamedTuple):
-    """A column a target. `left_out` is each row's value by a fit to all the others."""
+    """A column a target. `left_out` is each row's value by a fit to the rows of all the other clusters."""
 
     kernel: np.ndarray
     bias: np.ndarray
@@ -92,6 +94,7 @@ def ridge_solution(
     seed: int,
     bags: Ragged | None = None,
     weights: np.ndarray | None = None,
+    clusters: Ints | None = None,
 ) -> Solution:
     """For these features, joined in order. `bags` are given if the head has word buckets. A missing target is NaN.
 
@@ -110,7 +113,9 @@ def ridge_solution(
         lsa = fit_lsa(bags, head.word_buckets, int(rng.integers(2**31)))
         blocks.append(lsa.rows)
         choices = [np.r_[choices[0], np.full(lsa.rows.shape[1], gain * spread)] for gain in _LSA_GAINS]
-    fit = _fitted(np.hstack(blocks), targets, choices, np.ones(len(targets)) if weights is None else weights)
+    weights = np.ones(len(targets)) if weights is None else weights
+    clusters = np.arange(len(targets)) if clusters is None else clusters
+    fit = _fitted(np.hstack(blocks), targets, choices, weights=weights, clusters=clusters)
     linear, *others = np.split(fit.kernel, np.cumsum([block.shape[1] for block in blocks[:-1]], dtype=int))
     kernel = linear * gains[:, None]
     # A branch that is constant in training would get weights of exactly zero, and with them no gradient.
@@ -144,7 +149,9 @@ def _design(named: Arrays) -> tuple[np.ndarray, np.ndarray, np.ndarray, np.ndarr
     return (features - centre) * gains, centre, gains, is_branch
 
 
-def _fitted(design: np.ndarray, targets: np.ndarray, choices: Sequence[np.ndarray], weights: np.ndarray) -> Fit:
+def _fitted(
+    design: np.ndarray, targets: np.ndarray, choices: Sequence[np.ndarray], weights: np.ndarray, clusters: Ints
+) -> Fit:
     """Traits share most of their signal, and need less of a penalty on what they share than on how they differ. So
     where no score is missing, it is their principal components that are fitted.
     """
@@ -152,12 +159,14 @@ def _fitted(design: np.ndarray, targets: np.ndarray, choices: Sequence[np.ndarra
     if known.all():
         turn = np.linalg.eigh(np.atleast_2d(np.cov(targets.T)))[1]
         usual = np.r_[np.full(traits - 1, _USUAL_FOR_DIFFERENCES), _USUAL_PENALTY]
-        return Fit(*(part @ turn.T for part in averaged_ridge(design, targets @ turn, choices, usual, weights)))
+        return Fit(
+            *(part @ turn.T for part in averaged_ridge(design, targets @ turn, choices, usual, weights, clusters))
+        )
     fit = Fit(np.zeros((design.shape[1], traits)), np.zeros(traits), np.full(targets.shape, np.nan))
     for pattern in np.unique(known, axis=1).T:
         alike = (pattern == known.T).all(axis=1)
         cells, usual = np.ix_(pattern, alike), np.full(alike.sum(), _USUAL_PENALTY)
-        part = averaged_ridge(design[pattern], targets[cells], choices, usual, weights[pattern])
+        part = averaged_ridge(design[pattern], targets[cells], choices, usual, weights[pattern], clusters[pattern])
         fit.kernel[:, alike], fit.bias[alike], fit.left_out[cells] = part
     return fit
 
@@ -194,13 +203,15 @@ def averaged_ridge(
     gains: Sequence[np.ndarray],
     usual: np.ndarray,
     row_weights: np.ndarray | None = None,
+    clusters: Ints | None = None,
 ) -> Fit:
     """The mean of the fits with each penalty and each of the `gains`, which multiply the design's columns.
 
     A fit counts by the likelihood of its leave-one-out errors, and by how near its penalty is to the target's `usual`
-    one, which is given as a multiple of the design's summed variance.
+    one, which is given as a multiple of the design's summed variance. Rows of one cluster are left out together.
     """
     count, original = len(design), targets
+    clusters = np.arange(count) if clusters is None else clusters
     shares = np.ones(count) if row_weights is None else row_weights / row_weights.mean()
     centre, means, roots = shares @ design / count, shares @ targets / count, np.sqrt(shares)[:, None]
     design, targets = (design - centre) * roots, (targets - means) * roots
@@ -211,8 +222,12 @@ def averaged_ridge(
         turned = design[:, used] @ (gain[used, None] * axes)
         shrunk = 1 / (squares + PENALTIES[:, None])
         weights = shrunk[:, :, None] * (turned.T @ targets)
-        leverage = shares / count + shrunk @ np.square(turned).T
-        errors.append((targets - turned @ weights) / np.maximum(1 - leverage, 1e-9)[:, :, None])
+        # The hat matrix is the product of these columns with themselves, each shrunk by its factor.
+        columns = np.hstack([roots / count**0.5, turned])
+        factors = np.hstack([np.ones((len(PENALTIES), 1)), shrunk])
+        errors.append(
+            left_out_errors(targets - turned @ weights, clusters, partial(_residual_blocks, columns, factors))
+        )
         kernels.append(np.zeros((len(PENALTIES), len(centre), len(means))))
         kernels[-1][:, used] = gain[used, None] * (axes @ weights)
         priors.append(-0.5 * (np.log(PENALTIES[:, None] / (usual * max(squares.sum() / count, 1))) / DOUBT) ** 2)
@@ -220,6 +235,15 @@ def averaged_ridge(
     chances = softmax(prior - count / 2 * np.log(np.square(error).mean(axis=1) + 1e-12), axis=0)[:, None]
     kernel = np.sum(chances * kernel, axis=0)
     return Fit(kernel, means - centre @ kernel, original - np.sum(chances * error, axis=0) / roots)
+
+
+def _residual_blocks(columns: np.ndarray, factors: np.ndarray, members: Ints) -> np.ndarray:
+    """For each penalty and each row of `members`, those essays' block of I - H."""
+    own = columns[members]
+    size = members.shape[1]
+    # One product for each essay of a cluster serves all the clusters and penalties.
+    hat = np.array([(own * own[:, [at]]).reshape(-1, columns.shape[1]) @ factors.T for at in range(size)])
+    return np.asarray(np.eye(size) - hat.reshape(size, len(members), size, -1).transpose(3, 1, 0, 2))
 
 
 def _axes(design: np.ndarray) -> tuple[np.ndarray, np.ndarray]:

@@ -11,16 +11,19 @@ import numpy as np
 from nea_disco.config import System
 from nea_disco.data.corpus import Corpus, Ints, analyse, offsets_of
 from nea_disco.errors import InputError
+from nea_disco.evaluation.clusters import clusters_of
 from nea_disco.io.essays import Essays
 from nea_disco.io.model_file import ModelFile
+from nea_disco.io.origins import prompts_of, writers_of
 from nea_disco.io.problems import Problems
 from nea_disco.io.ratings import padded
-from nea_disco.io.rubric import Rubric, families_of, groups_of, rated_files, scales_of, subgroups_of
+from nea_disco.io.rubric import Rubric, check_one_scale, families_of, groups_of, rated_files, scales_of, subgroups_of
 from nea_disco.io.scales import ONE_GROUP, Scales
 from nea_disco.progress import log
 from nea_disco.runtime.flags import flags_of_text
 from nea_disco.runtime.tagging import Tagged, tag
 from nea_disco.text.document import Document
+from nea_disco.text.hashes import essay_hash
 from nea_disco.text.tokenizer import words
 
 _ENOUGH_TO_RESCALE = 200
@@ -34,6 +37,7 @@ class ScoredEssays:
     every score. `prompts` is None unless a system uses them. `subgroups` are columns for the report.
     `families`, if any, tell which essays are ranked against each other, and so stay on one side of a split.
     `words` finds a sentence's tokens. `weights`, if any, say how much each essay counts in training.
+    `prompt_labels` and `writers` say where each essay comes from, if that is known, and `places` where it stands.
     """
 
     source: str
@@ -48,10 +52,22 @@ class ScoredEssays:
     families: np.ndarray | None = None
     words: Callable[[str], list[str]] = words
     weights: np.ndarray | None = None
+    prompt_labels: np.ndarray | None = None
+    writers: Sequence[str] | None = None
+    places: Sequence[str] = ()
 
     @cached_property
     def corpus(self) -> Corpus:
         return analyse(self.documents, self.words)
+
+    @cached_property
+    def hashes(self) -> list[str]:
+        return list(map(essay_hash, self.texts))
+
+    @cached_property
+    def clusters(self) -> Ints:
+        """Copies and near-copies, one writer's essays, and families each stay on one side of a split."""
+        return clusters_of(self.corpus, self.hashes, self.writers, self.families)
 
     def tagged(self, tagger: ModelFile | None) -> Tagged:
         """Kept for the next split or system with the same tagger."""
@@ -88,6 +104,11 @@ class Split:
     scales: Scales
 
     @property
+    def known(self) -> Ints:
+        """The essays whose scores the scorer learns from."""
+        return np.r_[self.train, self.dev]  # type: ignore[no-any-return]
+
+    @property
     def has_few_dev(self) -> bool:
         """If so, ridge's leave-one-out scores of the training essays help to fit the rescaling."""
         return 0 < len(self.dev) < _ENOUGH_TO_RESCALE
@@ -116,7 +137,23 @@ def scored_essays(
     ratings = [padded([row for file in rated for row in file.ratings[trait]]) for trait in range(scores.shape[1])]
     prompts, cells = _prompts(kept, systems), {name: _subgroups(kept, name) for name in subgroups}
     families = np.array([name for essays in kept for name in families_of(essays, ranked)], object) if ranked else None
-    data = ScoredEssays(kept[0].table.path, ids, documents, prompts, groups, scores, ratings, declared, cells, families)
+    prompt_labels = prompts_of(kept)
+    check_one_scale(kept[0], rubric, scores, prompt_labels)
+    data = ScoredEssays(
+        source=kept[0].table.path,
+        ids=ids,
+        documents=documents,
+        prompts=prompts,
+        groups=groups,
+        scores=scores,
+        ratings=ratings,
+        declared=declared,
+        subgroups=cells,
+        families=families,
+        prompt_labels=prompt_labels,
+        writers=writers_of(kept),
+        places=[essays.place(essay) for essays in kept for essay in range(len(essays.ids))],
+    )
     return data, kept, np.split(np.arange(len(scores)), offsets_of([len(essays.ids) for essays in kept])[1:-1])
 
 
@@ -173,14 +210,6 @@ def note_scales(data: ScoredEssays, scales: Scales) -> None:
             log.info(f"{trait}: taking the scale to be {scales.described(trait)}. Give --scale if it is another.")
             if data.scales.by_trait[trait] != by_group:
                 log.warning(f'"{trait}" has test scores off that scale; measuring on {data.scales.described(trait)}.')
-
-
-def note_shared(data: ScoredEssays, train: Ints, others: Ints, source: object) -> None:
-    seen = {data.texts[essay] for essay in train}
-    if shared := sum(data.texts[essay] in seen for essay in others):
-        log.warning(f"{source}: {shared:,} essays are also training essays, so its figures will be too good.")
-    elif data.families is not None and (split := set(data.families[train]) & set(data.families[others])):
-        log.warning(f"{source}: {len(split):,} values of --rank-within are also among the training essays'.")
 
 
 def partners(scores: np.ndarray, families: np.ndarray, essays: Ints, rng: np.random.Generator) -> tuple[Ints, Ints]:

@@ -134,7 +134,15 @@ class ScorerTrainer:
         if not all(np.isfinite(columns).all() for columns in features.values()):
             raise TrainingError(f"scorer: the essays' vectors hold NaN before any training. {NOT_FINITE_ADVICE}")
         bags = word_bags(self.data.corpus.only(train), head.word_buckets) if head.word_buckets else None
-        layers, left_out = ridge_solution(features, self.targets[train], head, self.seed, bags, self.weights[train])
+        layers, left_out = ridge_solution(
+            features,
+            self.targets[train],
+            head,
+            seed=self.seed,
+            bags=bags,
+            weights=self.weights[train],
+            clusters=self.data.clusters[train],
+        )
         set_layer_weights(self.scorer, layers)
         return left_out
 
@@ -157,7 +165,8 @@ class ScorerTrainer:
         return rescaling.as_score_type("scaled", raw, self.data.groups[essays], self.spec.scales, self.spec.rescaling)
 
     def model_file(self) -> ModelFile:
-        return model_file_of(self.encoder, self.scorer, spec=self.spec, tagger=self.tagger, relevance=self.relevance)
+        model = model_file_of(self.encoder, self.scorer, spec=self.spec, tagger=self.tagger, relevance=self.relevance)
+        return replace(model, training_essays=frozenset(self.data.hashes[essay] for essay in self.split.known))
 
     def save(self, path: PathLike) -> None:
         write_bytes(path, self.model_file().to_bytes())

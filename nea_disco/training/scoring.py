@@ -14,8 +14,9 @@ from nea_disco.runtime.score_table import cuts_by_trait
 from nea_disco.training import outcome, scorer_trainer, start
 from nea_disco.training.fingerprints import folds_record, job_record, layout_record, system_record
 from nea_disco.training.folds import Fold, folds_of_files, split_fold
+from nea_disco.training.leaks import learned_by_taggers
 from nea_disco.training.run import Run
-from nea_disco.training.scored import ScoredEssays, Split, note_scales, note_shared, scored_essays
+from nea_disco.training.scored import ScoredEssays, Split, note_scales, scored_essays
 
 
 @dataclass(frozen=True)
@@ -38,19 +39,20 @@ def train_scorer(job: ScorerJob, system: System, run: Run, seed: int = DEFAULT_S
     start.check_one_start(system.encoder, system.embeddings)
     record = job_record("train-scorer", job, "essays", "dev", "test") | {"folds": folds_record(job.folds)}
     record |= {"layout": layout_record(job.layout), **system_record(system), "seed": seed}
-    if run.is_done(record):
+    if run.is_done(record, ["scorer.h5", "predictions.csv"] if job.test or job.folds else ["scorer.h5"]):
         return {}
     problems = Problems(job.skip_bad_rows)
     data, split = read_scored(job, system, problems, seed)
     cuts_by_trait(job.report.cuts, data.scales)
     trainer = start.build_trainer(system, data, split, seed, run)
     start.note_licences([system])
+    leaks = outcome.leaks_in(data, split, learned_by_taggers([system]), problems)
     log.info(f"{job.essays}: training on {len(split.train):,} essays, with {len(split.dev):,} for development.")
     run.begin(record)
     run.note_left_out(problems)
     trainer.train(scorer_trainer.scoring_task(trainer, "scorer", system.schedule.batch_size), system.schedule, run)
-    figures = run.write(lambda: outcome.write_outcome(run, trainer, problems, job.report))
-    run.finish(not_made=[] if len(split.test) else ["predictions.csv", "metrics.json"])
+    figures = run.write(lambda: outcome.write_outcome(run, trainer, problems, leaks, job.report))
+    run.finish()
     return figures or {}
 
 
@@ -69,8 +71,5 @@ def read_scored(job: ScorerJob, system: System, problems: Problems, seed: int) -
             raise InputError(f"{job.folds}: no scored essay is in fold {job.fold}. The folds that have some: {others}.")
         fold = Fold("", named.known, dev, named.test) if job.dev else Fold("", named.train, named.dev, named.test)
     split = split_fold(data, fold, system.recipe, seed)
-    for path, essays in ((job.dev, split.dev), (job.test or job.folds, split.test)):
-        if path:
-            note_shared(data, split.train, essays, path)
     note_scales(data, split.scales)
     return data, split

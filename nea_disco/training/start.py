@@ -10,7 +10,8 @@ from nea_disco.config import EncoderConfig, NeaNetwork, PathLike, System
 from nea_disco.data.corpus import Corpus
 from nea_disco.data.inputs import Arrays
 from nea_disco.data.word_vectors import completed, learn_vectors
-from nea_disco.errors import ConfigError, argument
+from nea_disco.errors import ConfigError, InputError, argument
+from nea_disco.evaluation.clusters import clusters_of
 from nea_disco.io import model_file, word_vectors
 from nea_disco.io.metadata import ScorerSpec
 from nea_disco.io.model_file import ModelFile
@@ -44,10 +45,17 @@ def new_tokenizer(
     prompts: Iterable[str] = (),
 ) -> Tokenizer:
     """The corpus's commonest words. A word of a prompt counts once for each essay written to it."""
-    counts, fewest = corpus.counts(config.lowercase), config.min_essay_share * len(corpus)
+    counts = corpus.counts(config.lowercase)
+    fewest = max(config.min_essays, config.min_essay_share * len(corpus))
     if fewest > 1:
-        holders = corpus.counts(config.lowercase, once_an_essay=True)
+        # The drafts of one essay count as one.
+        holders = corpus.counts(config.lowercase, clusters_of(corpus))
         counts = Counter({word: count for word, count in counts.items() if holders[word] >= fewest})
+        if not counts:
+            raise InputError(
+                f"No word stands in {fewest:.0f} different essays, so a new encoder would have no vocabulary. "
+                "Near-copies count as one essay. Give more essays, or start from the shipped encoder."
+            )
     for prompt, essays in Counter(prompts).items():
         counts.update({word.lower() if config.lowercase else word: essays for word in words(prompt)})
     vocabulary = commonest(counts, config.vocabulary_size, config.min_count, () if config.lowercase else both_cases)

@@ -44,6 +44,8 @@ class TaggerTrainer:
         self.spec = TaggerSpec(dict.fromkeys(data.types, _USUAL_THRESHOLD), any(data.rated), tuple(data.scores))
         self.tagger = build_tagger(encoder.network, self.spec, config)
         inputs = segment_inputs(data.corpus, encoder.tokenizer)
+        # The hashes of the essays whose labels it has learned from, here or in the tagger that it starts from.
+        self.training_essays: frozenset[str] = frozenset()
         self._batches = ScorerBatches({**inputs, **self._labels(inputs)}, by_length=True)
 
     def _labels(self, inputs: dict[str, Ragged]) -> dict[str, Ragged | np.ndarray]:
@@ -114,7 +116,8 @@ class TaggerTrainer:
         )
 
     def model_file(self) -> ModelFile:
-        return model_file_of(self.encoder, self.tagger, tagging=self.spec)
+        model = model_file_of(self.encoder, self.tagger, tagging=self.spec)
+        return replace(model, training_essays=self.training_essays)
 
     def save(self, path: PathLike) -> None:
         write_bytes(path, self.model_file().to_bytes())

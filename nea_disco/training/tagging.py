@@ -1,5 +1,6 @@
 """Training a tagger, from files to `tagger.h5`."""
 
+from collections.abc import Collection
 from dataclasses import dataclass, field, replace
 
 import numpy as np
@@ -8,6 +9,8 @@ from nea_disco.backend import building
 from nea_disco.config import DEFAULT_SEED, PathLike, TaggerConfig
 from nea_disco.data.corpus import NO_ESSAYS, Ints
 from nea_disco.errors import InputError
+from nea_disco.evaluation.clusters import first_clusters
+from nea_disco.evaluation.evidence import TRAINED_ON
 from nea_disco.evaluation.findings import Figures
 from nea_disco.evaluation.spans import effectiveness_figures, span_figures
 from nea_disco.io import files, metadata, model_file
@@ -48,20 +51,31 @@ def train_tagger(job: TaggerJob, config: TaggerConfig, run: Run, seed: int = DEF
     """Gives the report's figures. There are none on a worker that is not the chief, or if the run had finished."""
     start.check_one_start(job.encoder, job.embeddings)
     record = job_record("train-tagger", job, *_FILES) | {"layout": layout_record(job.layout)}
-    if run.is_done(record := record | {"recipe": metadata.to_json(config), "seed": seed}):
+    record |= {"recipe": metadata.to_json(config), "seed": seed}
+    if run.is_done(record, ["tagger.h5"]):
         return {}
     problems = Problems(job.skip_bad_rows)
     data, train, dev, test = _read(job, config, problems, seed)
     trainer = _trainer(job, config, data, train, run, seed)
     start.note_licence(trainer.encoder.licence)
     log.info(f"{job.essays}: training on {len(train):,} essays, with {len(dev):,} for development.")
+    which, measured, known = ("test", test, np.r_[train, dev]) if job.test else ("development", dev, train)
+    unseen = _unseen(data, measured, trainer.training_essays | {data.hashes[essay] for essay in known}, problems)
+    trainer.training_essays |= {data.hashes[essay] for essay in np.r_[train, dev]}
     run.begin(record)
     run.note_left_out(problems)
     trainer.train(train, dev, config.schedule, run)
-    which, measured = ("test", test) if job.test else ("development", dev)
-    figures = run.write(lambda: _write_results(run, trainer, which, measured.tolist(), problems))
-    run.finish(not_made=[])
+    figures = run.write(lambda: _write_results(run, trainer, which, unseen, problems))
+    run.finish()
     return figures or {}
+
+
+def _unseen(data: LabelledEssays, essays: Ints, learned: Collection[str], problems: Problems) -> list[int]:
+    """Those of these essays that can test the tagger. The others are added to the `problems`."""
+    for essay in essays:
+        if data.hashes[essay] in learned:
+            problems.unused(data.places[essay], data.ids[essay], TRAINED_ON)
+    return [essay for essay in essays.tolist() if data.hashes[essay] not in learned]
 
 
 def _read(
@@ -76,7 +90,10 @@ def _read(
         if len(with_spans := [essay for essay in train if data.elements[essay]]) < 2:
             raise InputError(f"{job.spans}: only one essay has spans. A tagger needs one more, for development.")
         count = int(np.clip(round(len(with_spans) * config.dev_share), 1, config.most_dev_essays))
-        dev = np.sort(np.random.default_rng(seed).permutation(with_spans)[:count])
+        dev = np.sort(first_clusters(np.random.default_rng(seed).permutation(with_spans), data.clusters, count))
+        if len(dev) == len(with_spans):
+            fault = "the essays with spans are all of one writer, or near-copies, so none can be held back"
+            raise InputError(f"{job.essays}: {fault}. Give more essays, or others as --dev.")
     return data, np.setdiff1d(train, dev), dev, test
 
 
@@ -99,20 +116,28 @@ def _trainer(
         trainer = TaggerTrainer(encoder, data, config, seed)
     if saved and (old := saved.tagging):
         new = ["types", "rating_span"] * (old.types != data.types) + ["scores"] * (old.traits != trainer.spec.traits)
+        trainer.training_essays = saved.training_essays
         set_layer_weights(trainer.tagger, {name: arrays for name, arrays in saved.heads.items() if name not in new})
     return trainer
 
 
 def _write_results(run: Run, trainer: TaggerTrainer, which: str, essays: list[int], problems: Problems) -> Figures:
     data = trainer.data
-    trainer.save(run.folder / "tagger.h5")
+    trainer.save(run.staging / "tagger.h5")
     texts = [data.documents[essay].raw for essay in essays]
     true, rated = ([elements[essay] for essay in essays] for elements in (data.elements, data.rated))
-    found = {"measured_on": which, **span_figures(texts, true, trainer.tagged(essays))}
-    found["effectiveness"] = effectiveness_figures(rated, trainer.tagged(essays, rated))
+    trained_on = sum(row.reason == TRAINED_ON for row in problems.left_out)
+    found: Figures = {"measured_on": which, "essays": 0, "trained_on": trained_on}
+    measures = []
+    if any(true):
+        found |= span_figures(texts, true, trainer.tagged(essays))
+        found["effectiveness"] = effectiveness_figures(rated, trainer.tagged(essays, rated))
+        measures.append(spans_section(found))
     about = f"Measured on {found['essays']:,} {which} essays."
+    if trained_on:
+        about += f" {trained_on:,} more are left out, because it or the tagger that it started from learned from them."
     kept = f"The tagger is the mean of the models from epoch {trainer.config.average_from} to the last."
-    sections = [spans_section(found), *runs.training_section(run.history, kept), runs.left_out_section(problems)]
-    page.write_report(run.folder, "A tagger", about, sections)
-    files.write_json(run.folder / "metrics.json", found)
+    sections = [*measures, *runs.training_section(run.history, kept), runs.left_out_section(problems)]
+    page.write_report(run.staging, "A tagger", about, sections)
+    files.write_json(run.staging / "metrics.json", found)
     return found

@@ -9,7 +9,7 @@ import numpy as np
 
 from nea_disco.config import PathLike
 from nea_disco.errors import InputError
-from nea_disco.io.files import UNFINISHED, recorded_command
+from nea_disco.io.run_folder import UNFINISHED, recorded_command, runs_below
 from nea_disco.io.scales import in_order
 from nea_disco.progress import log
 from nea_disco.report.blocks import Cell, Table
@@ -41,7 +41,7 @@ def _defined(value: np.floating) -> float | None:
 
 
 def _runs(folder: Path) -> list[Path]:
-    found = [file.parent.resolve() for file in sorted(folder.rglob("settings.json"))]
+    found = [run.resolve() for run in runs_below(folder)]
     if not (runs := [run for run in found if recorded_command(run) == "train-nea"]):
         raise InputError(f"{folder}: no run of train-nea is here. Give the folders that -o named.")
     return runs

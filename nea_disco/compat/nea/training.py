@@ -30,11 +30,20 @@ from nea_disco.models.inference import layer_weights
 from nea_disco.progress import log
 from nea_disco.training import outcome, scored
 from nea_disco.training.fingerprints import job_record
+from nea_disco.training.leaks import Leaks
 from nea_disco.training.run import Run
 from nea_disco.training.scorer_trainer import ScorerTrainer, scoring_task
 
 _HEAD = HeadConfig(sigmoid=True, distinct_words=False)
 _VECTOR_RANGE = 0.05
+_RESULTS = (
+    "scorer.h5",
+    "predictions.csv",
+    "best_model_weights.h5",
+    "model_arch.json",
+    "preds/dev_ref.txt",
+    "preds/test_ref.txt",
+)
 
 
 @dataclass(frozen=True)
@@ -54,7 +63,7 @@ def train_nea(job: NeaJob, config: NeaConfig, run: Run) -> Figures:
     """Gives the test figures of the epoch with the best development QWK, on the chief of a run that had work to do."""
     record = job_record("train-nea", job, "train", "tune", "test", "emb", "vocab_path")
     record["recipe"] = asdict(config, dict_factory=without_unset)
-    if run.is_done(record):
+    if run.is_done(record, _RESULTS):
         return {}
     problems = Problems(job.skip_bad_rows)
     files = [read_nea_essays(path, job.prompt) for path in (job.train, job.tune, job.test)]
@@ -67,8 +76,7 @@ def train_nea(job: NeaJob, config: NeaConfig, run: Run) -> Figures:
         train = train[lengths[train] <= config.maxlen]
     split = scored.split_of(data, train, dev, test, " under --maxlen" if config.maxlen else "")
     scored.note_scales(data, split.scales)
-    for essays, path in ((dev, job.tune), (test, job.test)):
-        scored.note_shared(data, train, essays, path)
+    leaks = outcome.leaks_in(data, split, (), problems)
 
     tokenizer = _tokenizer(job, config, data.corpus, train)
     with building(config.seed), run.cluster.strategy.scope():
@@ -87,8 +95,8 @@ def train_nea(job: NeaJob, config: NeaConfig, run: Run) -> Figures:
     nea_task = replace(task, validate=outputs.validate, may_keep_start=True, first_epoch=0)
     best = trainer.train(nea_task, config.schedule, run, initialize_head=not config.skip_init_bias)
     prompt = "0" if data.declared.column else groups_of(kept[0], corpora.ASAP_SET)[0]
-    figures = run.write(lambda: outputs.end(best, problems, prompt))
-    run.finish(not_made=[])
+    figures = run.write(lambda: outputs.end(best, problems, leaks, prompt))
+    run.finish()
     return figures or {}
 
 
@@ -119,12 +127,10 @@ class NeaOutputs:
 
     def __init__(self, run: Run, trainer: ScorerTrainer) -> None:
         self._run, self._trainer, self._data = run, trainer, trainer.data
-        self._parts, self._preds = {"dev": trainer.split.dev, "test": trainer.split.test}, run.folder / "preds"
+        self._parts = {"dev": trainer.split.dev, "test": trainer.split.test}
 
     def _begin(self) -> None:
         for part, essays in self._parts.items():
-            for earlier in self._preds.glob(f"{part}_pred_*.txt"):
-                earlier.unlink()
             self._write_lines(f"preds/{part}_ref.txt", [f"{score:g}" for score in self._data.scores[essays, 0]])
         self._write_lines("vocab.txt", self._trainer.encoder.tokenizer.vocabulary)
 
@@ -145,13 +151,13 @@ class NeaOutputs:
             figures[f"{part}_qwk"] = float(np.nan_to_num(found["QWK"]))
         return {"dev_loss": 1 - figures["dev_qwk"], **figures}
 
-    def end(self, best: dict[str, float], problems: Problems, prompt: str) -> Figures:
+    def end(self, best: dict[str, float], problems: Problems, leaks: Leaks, prompt: str) -> Figures:
         self._write_weights()
         log.info(f"Best @ Epoch {best['epoch']}:")
         for part in self._parts:
             log.info(f"  [{part.upper()}]".ljust(9) + f"QWK: {best[f'{part}_qwk']:.3f}")
         more = {"best_epoch": best["epoch"], "dev_qwk": best["dev_qwk"], "prompt": prompt}
-        return outcome.write_outcome(self._run, self._trainer, problems, ReportConfig(), "NEA", **more)
+        return outcome.write_outcome(self._run, self._trainer, problems, leaks, ReportConfig(), "NEA", **more)
 
     def _write_weights(self) -> None:
         """A group a layer, and what a reader of those needs to know."""
@@ -159,11 +165,12 @@ class NeaOutputs:
         layers = [*encoder.network.layers, *self._trainer.scorer.layers]
         with h5py.File(content, "w") as file:
             model_file.write_layers(file, weights := layer_weights(layers))
-        write_bytes(self._run.folder / "best_model_weights.h5", content.getvalue())
+        write_bytes(self._run.staging / "best_model_weights.h5", content.getvalue())
         classes = stored_names({layer.name: type(layer).__name__ for layer in layers})
         shapes = {name: [array.shape for array in arrays] for name, arrays in stored_names(weights).items()}
         listed = [{"name": name, "class": stored_name(classes[name]), "weights": shapes[name]} for name in shapes]
-        write_json(self._run.folder / "model_arch.json", {**to_json(encoder.nea), "layers": listed})
+        write_json(self._run.staging / "model_arch.json", {**to_json(encoder.nea), "layers": listed})
 
     def _write_lines(self, name: str, lines: Sequence[str]) -> None:
-        write_bytes(self._run.folder / name, "".join(f"{line}\n" for line in lines).encode(errors="replace"))
+        write_bytes(self._run.staging / name, "".join(f"{line}\n" for line in lines).encode(errors="replace"))
+        self._run.show_progress(name)

@@ -5,6 +5,7 @@ from collections import Counter
 from ctypes import c_uint
 from itertools import chain, pairwise, starmap
 from statistics import median_low
+from threading import Lock
 from typing import Any, NamedTuple
 
 import pypdfium2
@@ -21,6 +22,8 @@ from nea_disco.text.cleaning import PARAGRAPH_BREAK
 from nea_disco.text.layout import FINISHED, may_hide_a_break
 from nea_disco.text.set_aside import HIDDEN_TEXT, PAGE_HEADING
 
+# PDFium crashes if two threads are in it at once, even with different documents.
+_PDFIUM = Lock()
 # PDFium's sign for a hyphen at a line's end.
 _HYPHEN = "\x02"
 _WORD = re.compile(rf"[^\s{_HYPHEN}]+{_HYPHEN}?")
@@ -48,7 +51,8 @@ class _Line(NamedTuple):
 
 def pdf_text(source: Source) -> Extracted:
     pages, aside, scans, size = [], list[Piece](), [], 0
-    with pypdfium2.PdfDocument(source.content()) as document:
+    content = source.content()
+    with _PDFIUM, pypdfium2.PdfDocument(content) as document:
         for number, page in enumerate(document, 1):
             letters = page.get_textpage()
             if (size := size + letters.count_chars() + 1) > limits.ESSAY_CHARACTERS:

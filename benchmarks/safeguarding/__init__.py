@@ -1,0 +1,1 @@
+"""The safeguarding screen's model-written passages, its training, and its accuracy."""

@@ -1,0 +1,50 @@
+"""The flag `safeguarding`, for a writer who discloses harm or danger to themselves, abuse, or a threat to others.
+
+It takes two steps. A linear filter over the words picks the few sentences that might be such a disclosure. A small
+transformer then reads each of those with the words around it, which tells a disclosure from a topic, a story or a
+figure of speech. The transformer is far too slow to read every sentence.
+"""
+
+from collections.abc import Sequence
+from functools import cache
+
+from nea_disco.data.corpus import Corpus, analyse
+from nea_disco.io.safeguarding_file import shipped_filter
+from nea_disco.runtime.flags import SAFEGUARDING, Flag
+from nea_disco.runtime.safeguarding.candidates import Candidate, candidates_of
+from nea_disco.runtime.safeguarding.reader import log_odds
+from nea_disco.text.document import Document
+
+FOLLOW_PROCEDURE = "Follow your school's safeguarding procedure."
+# The log-odds of a disclosure above which an essay is flagged. It was chosen on development essays and passages.
+THRESHOLD = 0.0
+_MOST_QUOTED = 3
+
+
+def flags_of(corpus: Corpus, documents: Sequence[Document]) -> list[list[Flag]]:
+    """For each essay, the flag or nothing. What was set aside, such as a note to the teacher, is read too."""
+    quotes = _disclosures(corpus, documents)
+    for essay, document in enumerate(documents):
+        if aside := [Document(text) for _, text in document.set_aside]:
+            quotes[essay] += [quote for found in _disclosures(analyse(aside), aside) for quote in found]
+    return [[_flag(found)] if found else [] for found in quotes]
+
+
+def sureness(corpus: Corpus) -> list[dict[Candidate, float]]:
+    """For each essay, its candidates in order, each with the log-odds that it is a disclosure."""
+    # Drafts and the copies that `explain` makes share most of their sentences.
+    read = cache(log_odds)
+    return [{one: read(one.passage) for one in found} for found in candidates_of(corpus, shipped_filter())]
+
+
+def _disclosures(corpus: Corpus, documents: Sequence[Document]) -> list[list[str]]:
+    quotes = []
+    for document, candidates in zip(documents, sureness(corpus), strict=True):
+        surest = sorted(candidates, key=candidates.__getitem__, reverse=True)[:_MOST_QUOTED]
+        quotes.append([one.quote(document) for one in sorted(surest) if candidates[one] > THRESHOLD])
+    return quotes
+
+
+def _flag(quotes: Sequence[str]) -> Flag:
+    quoted = " ".join(f'"{quote}"' for quote in dict.fromkeys(quotes))
+    return Flag(SAFEGUARDING, f"The writer may be telling of harm or danger to themselves or to others: {quoted}")
