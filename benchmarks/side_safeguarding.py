@@ -14,6 +14,8 @@ _START = "sentence-transformers/all-MiniLM-L6-v2"
 _BATCH = 32
 _RATE = 2e-4
 _HEAD_RATE = 2e-3
+# Some passages are in doubt, and a reader that is sure of them all is too sure of new ones.
+_SMOOTHING = 0.02
 
 
 class Reader(torch.nn.Module):
@@ -84,7 +86,8 @@ def _loss(reader: Reader, batch: list[Any]) -> Any:
 
     ids, segments, labels = zip(*batch, strict=True)
     logits = reader(padded(ids, 0), padded(segments, 1), is_real=padded(ids, -1) >= 0)
-    return torch.nn.functional.binary_cross_entropy_with_logits(logits, torch.tensor(labels).float())
+    targets = torch.where(torch.tensor(labels), 1 - _SMOOTHING, _SMOOTHING)
+    return torch.nn.functional.binary_cross_entropy_with_logits(logits, targets)
 
 
 def main() -> None:

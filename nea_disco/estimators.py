@@ -5,7 +5,7 @@ default on its class.
 """
 
 import os
-from collections.abc import Callable, Sequence
+from collections.abc import Callable
 from dataclasses import replace
 from functools import cached_property
 from itertools import compress
@@ -17,6 +17,7 @@ import numpy as np
 import pandas as pd
 from numpy.typing import ArrayLike, NDArray
 from sklearn.base import BaseEstimator, RegressorMixin, TransformerMixin
+from sklearn.metrics._scorer import _Scorer
 from sklearn.pipeline import Pipeline
 from sklearn.utils import check_random_state
 from sklearn.utils.validation import check_is_fitted
@@ -25,21 +26,21 @@ from nea_disco import config
 from nea_disco.api import Encoder, Scorer
 from nea_disco.config import PathLike, System, check_choice
 from nea_disco.errors import ConfigError, InputError
-from nea_disco.evaluation.bootstrap import Sample
-from nea_disco.evaluation.measures import agreement
+from nea_disco.evaluation.kappa import mean_qwk, unrounded_if_in_doubt
 from nea_disco.inference import load_encoder
 from nea_disco.io import files, problems
+from nea_disco.io.arrays import check_no_slips, checked_scales, checked_scores, checked_weights
 from nea_disco.io.cells import document_of
 from nea_disco.io.essays import documents_of, read_essays
 from nea_disco.io.mixed_scales import mixed_scales
 from nea_disco.io.origins import prompts_of, writers_of
-from nea_disco.io.scales import ONE_GROUP, Scale, Scales, inferred_scale, parse_scale, plausible
+from nea_disco.io.scales import ONE_GROUP, Scale, Scales
 from nea_disco.models.export import model_bytes
 from nea_disco.pretrained import encoder_to_use, pfe_tagger, starting_files, uses_relevance
+from nea_disco.progress import log
 from nea_disco.text.document import Document
+from nea_disco.text.hashes import essay_hash
 
-_HALF_POINT = 0.5
-_FEWEST_TO_SHOW_A_STEP = 12
 # Each number's kind, its least value, and what it must stay below.
 _NUMBERS = {
     "epochs": (Integral, 1, 10**6),
@@ -114,11 +115,11 @@ class EssayRegressor(RegressorMixin, _OverTexts):
         system, rng = self._system(), check_random_state(self.random_state)
         seed = int(self.random_state if isinstance(self.random_state, Integral) else rng.randint(2**31))
         documents, prompts = _documents(X, "prompt_encoder" if system.prompt_encoder else None, system.pfe_by_rules)
-        scores = _scores(y, "y", len(documents))
-        weights = _weights(sample_weight, len(documents))
+        scores = checked_scores(y, "y", len(documents))
+        weights = checked_weights(sample_weight, len(documents))
         declared = _declared(y, scores, self.scale)
         if self.scale is None:
-            _check_no_slips(np.where(weights[:, None] > 0, scores, np.nan), "y")
+            check_no_slips(np.where(weights[:, None] > 0, scores, np.nan), "y")
         documents, prompts = [*compress(documents, weights)], prompts and [*compress(prompts, weights)]
         writers = None
         if _is_table(X):
@@ -190,6 +191,13 @@ class EssayRegressor(RegressorMixin, _OverTexts):
         check_is_fitted(self)
         return [scales[ONE_GROUP] for scales in self._model._predictor.spec.scales.by_trait.values()]
 
+    def _can_test(self, X: Any) -> NDArray[np.bool_]:
+        """For each essay, whether its labels are new to the scorer. Its training set alone gives the training score."""
+        model = self._model._predictor.model
+        texts = [document.text for document in _documents(X)[0]]
+        is_training_set = all(essay_hash(text) in model.training_essays for text in texts)
+        return np.array([is_training_set or not model.has_learned_from(text) for text in texts])
+
     def save(self, path: PathLike) -> None:
         """Write a `scorer.h5`, for `score` and `Scorer.load`."""
         check_is_fitted(self)
@@ -228,79 +236,45 @@ def qwk(
     Without a `scale`, such as "1:5:0.5", the step is the one that the scores show, and no prediction is cut to their
     span.
     """
-    return _qwk(y_true, y_pred, scale=scale, sample_weight=sample_weight)
+    return mean_qwk(y_true, y_pred, scale=scale, sample_weight=sample_weight)
 
 
-def qwk_scorer(estimator: Any, X: Any, y_true: ArrayLike, sample_weight: ArrayLike | None = None) -> float:
+class _QwkScorer(_Scorer):
     """QWK for scikit-learn's `scoring`.
 
     One fold may hold too few of the scale's points to show its step. So an `EssayRegressor`, alone or at the end of a
-    pipeline or search, is measured on the scale that it was fitted on. With any other estimator, predictions
-    are left unrounded in a fold that is too small to rule out half points.
+    pipeline or search, is measured on its own scale, and only on essays that it has not learned from. With any other
+    estimator, predictions are left unrounded in a fold that is too small to rule out half points.
     """
-    regressor = estimator
-    while isinstance(regressor, Pipeline) or hasattr(regressor, "best_estimator_"):
-        regressor = regressor[-1] if isinstance(regressor, Pipeline) else regressor.best_estimator_
-    if isinstance(regressor, EssayRegressor):
-        fitted: list[Scale | None] = [*regressor.scales_]
-    else:
-        fitted = [_unrounded_if_in_doubt(scores[~np.isnan(scores)]) for scores in _scores(y_true, "y_true").T]
-    return _qwk(y_true, estimator.predict(X), fitted=fitted, sample_weight=sample_weight)
+
+    def _score(
+        self, method_caller: Any, estimator: Any, X: Any, y_true: ArrayLike, sample_weight: ArrayLike | None = None
+    ) -> float:
+        humans = checked_scores(y_true, "y_true")
+        weights = checked_weights(sample_weight, len(humans))
+        predicted = estimator.predict(X)
+        regressor, X = _last_step(estimator, X)
+        if not isinstance(regressor, EssayRegressor):
+            in_doubt = [unrounded_if_in_doubt(scores[~np.isnan(scores)]) for scores in humans.T]
+            return mean_qwk(humans, predicted, fitted=in_doubt, sample_weight=weights)
+        is_fair = regressor._can_test(X)
+        if not is_fair.all():
+            log.warning(f"QWK leaves out {np.sum(~is_fair):,} essays, whose labels the scorer has learned from.")
+        if not (weights * is_fair).any():
+            return np.nan
+        return mean_qwk(humans, predicted, fitted=regressor.scales_, sample_weight=weights * is_fair)
 
 
-def _unrounded_if_in_doubt(human: np.ndarray) -> Scale | None:
-    shown = inferred_scale(human)
-    return replace(shown, step=0) if shown.step > _HALF_POINT and len(human) < _FEWEST_TO_SHOW_A_STEP else None
+qwk_scorer = _QwkScorer(qwk, sign=1, kwargs={})
 
 
-def _qwk(
-    y_true: ArrayLike,
-    y_pred: ArrayLike,
-    *,
-    sample_weight: ArrayLike | None,
-    scale: str | None = None,
-    fitted: Sequence[Scale | None] = (),
-) -> float:
-    humans = _scores(y_true, "y_true")
-    machines = _scores(y_pred, "y_pred", len(humans))
-    if machines.shape != humans.shape or np.isnan(machines[~np.isnan(humans)]).any():
-        raise InputError(f"y_pred needs a number for each score of y_true, whose shape is {humans.shape}.")
-    weights = _weights(sample_weight, len(humans))
-    kappas = []
-    for trait, declared in enumerate(_scales(humans, scale, "y_true")):
-        known = ~np.isnan(humans[:, trait])
-        human = humans[known, trait]
-        machine = machines[known, trait]
-        own = fitted[trait] if fitted else None
-        if declared is None and not (own and own.holds(human).all()):
-            _check_no_slips(np.where(weights > 0, humans[:, trait], np.nan)[:, None], "y_true")
-        trait_scale = declared or _shown_scale(human, machine, own).holding(machine)
-        kappas.append(agreement(human, machine, trait_scale, Sample(weights[None], np.flatnonzero(known)))["qwk"][0])
-    return float(np.mean(kappas))
-
-
-def _shown_scale(human: np.ndarray, machine: np.ndarray, fitted: Scale | None) -> Scale:
-    """From people's scores, and from the scale that was `fitted` or else from predictions that lie on half points."""
-    if fitted is None:
-        both = inferred_scale(np.r_[human, machine])
-        return both if both.step == _HALF_POINT else inferred_scale(human)
-    if fitted.holding(human).holds(human).all():
-        return fitted.holding(human)
-    return inferred_scale(np.r_[human, fitted.low, fitted.low + fitted.step, fitted.high])
-
-
-def _check_no_slips(scores: np.ndarray, name: str) -> None:
-    """A code for a missing score, such as 99, would swamp all the rest."""
-    for column in scores.T:
-        known = column[~np.isnan(column)]
-        if len(known) <= 2:
-            continue
-        usual = plausible(known)
-        if len(far := np.flatnonzero((column < usual.low) | (column > usual.high))):
-            raise InputError(
-                f"{name}[{far[0]}]: the score {column[far[0]]:g} is far from the others, which run from {usual.low:g} "
-                f"to {usual.high:g}. If it is right, give the scale."
-            )
+def _last_step(estimator: Any, X: Any) -> tuple[Any, Any]:
+    """The estimator at the end of any pipelines and searches, and what it is given in place of X."""
+    if hasattr(estimator, "best_estimator_"):
+        return _last_step(estimator.best_estimator_, X)
+    if isinstance(estimator, Pipeline) and isinstance(estimator[-1], EssayRegressor):
+        return estimator[-1], estimator[:-1].transform(X) if len(estimator) > 1 else X
+    return estimator, X
 
 
 def _path(name: str, value: object) -> PathLike | None:
@@ -333,49 +307,10 @@ def _documents(
     return documents_of(X, "X", read=read), None
 
 
-def _scores(values: ArrayLike, name: str, count: int | None = None) -> np.ndarray:
-    """A row an essay, and a column a trait."""
-    try:
-        scores = pd.DataFrame(values).to_numpy(float, na_value=np.nan)  # type: ignore[arg-type]
-    except (TypeError, ValueError) as error:
-        raise InputError(f"{name} must hold numbers: one an essay, or a column a trait ({error}).") from None
-    if not scores.size or count not in (None, len(scores)):
-        raise InputError(f"{name} has {len(scores)} rows for {count or 0} essays. Give one an essay.")
-    if len(bad := np.flatnonzero(np.isinf(scores).any(axis=1) | np.isnan(scores).all(axis=1))):
-        raise InputError(f"{name}[{bad[0]}] has no finite score. Fill it in, or leave that essay out.")
-    if np.isnan(scores).all(axis=0).any():
-        raise InputError(f"{name} has a column with no score. Leave it out.")
-    return scores
-
-
-def _weights(values: ArrayLike | None, count: int) -> np.ndarray:
-    try:
-        weights = np.broadcast_to(np.asarray(1 if values is None else values, float), count)
-        if np.isfinite(weights).all() and weights.min() >= 0 and weights.any():
-            return weights
-    except (TypeError, ValueError):
-        pass
-    raise InputError(f"sample_weight must hold a number from 0 up for each of the {count} essays, and not only zeros.")
-
-
-def _scales(scores: np.ndarray, text: str | None, name: str) -> list[Scale | None]:
-    """Each trait's, once its scores are known to lie on it."""
-    if text is None:
-        return [None] * scores.shape[1]
-    scales = [parse_scale(part) for part in str(text).split(",")]
-    if len(scales) not in (1, scores.shape[1]):
-        raise ConfigError(f"scale gives {len(scales)} scales for {scores.shape[1]} traits. Give one, or one a trait.")
-    scales *= scores.shape[1] // len(scales)
-    for column, scale in zip(scores.T, scales, strict=True):
-        if len(off := np.flatnonzero(~scale.holds(column) & ~np.isnan(column))):
-            raise InputError(f"{name}[{off[0]}]: the score {column[off[0]]:g} is off the scale {scale}.")
-    return list(scales)
-
-
 def _declared(y: ArrayLike, scores: np.ndarray, scale: str | None) -> Scales:
     """The traits take their names from pandas, where it has usable ones."""
     names = list(y.columns) if isinstance(y, pd.DataFrame) else [getattr(y, "name", None)]
     if len({name for name in names if isinstance(name, str)} - {"essay_id", "flags"}) != scores.shape[1]:
         names = ["score"] if scores.shape[1] == 1 else [f"score{at + 1}" for at in range(scores.shape[1])]
-    pairs = zip(names, _scales(scores, scale, "y"), strict=True)
+    pairs = zip(names, checked_scales(scores, scale, "y"), strict=True)
     return Scales({str(name): {ONE_GROUP: declared} if declared else {} for name, declared in pairs})

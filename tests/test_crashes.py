@@ -13,7 +13,7 @@ from nea_disco.training.updates import Updater
 PRETRAIN = ["pretrain", TRAIN, "--target", TEST, "--epochs", 2]
 # Past this size a write fails as it does on a full disk.
 FULL_DISK = "after_update({}, lambda: resource.setrlimit(resource.RLIMIT_FSIZE, (2000, 2000)))"
-SETTINGS = {"command": "toy", "seed": 0}
+SETTINGS = {"command": "pretrain", "seed": 0}
 
 
 def files_in(folder):

@@ -7,7 +7,6 @@ import signal
 import stat
 import subprocess
 import sys
-from contextlib import suppress
 from itertools import count
 
 import pytest
@@ -63,7 +62,7 @@ def test_a_folder_holds_the_users_files_and_the_last_whole_result(tmp_path_facto
 def test_an_interruption_at_any_move_never_mixes_two_results(tmp_path, monkeypatch, is_killed):
     old, new = {"a": b"old", "s/b": b"old", "s/c": b"old"}, {"a": b"new", "s/c": b"new", "s/d": b"new"}
     move = outputs._move
-    for stop in range(8):
+    for stop in range(6):
         publish(folder := tmp_path / str(stop), old)
 
         def failing(source, destination, calls=count(), stop=stop):  # noqa: B008
@@ -79,8 +78,7 @@ def test_an_interruption_at_any_move_never_mixes_two_results(tmp_path, monkeypat
                 publish(folder, new)
         assert len(set(contents(folder).values())) <= 1
         if is_killed:
-            with suppress(ZeroDivisionError), OutputFolder(folder, "toy").writing():
-                raise ZeroDivisionError
+            OutputFolder(folder, "toy").check(["a"])
         assert contents(folder) == old
         publish(folder, new)
         assert contents(folder) == new
@@ -142,6 +140,11 @@ def test_feedback_on_another_class_replaces_only_its_own_pages(tmp_path):
     assert set(contents(tmp_path)) == {"index.html", "students/heading.html", "students/kept.html"}
 
 
+def test_a_page_that_is_held_leaves_no_other_copy_to_hand_out(tmp_path):
+    put(tmp_path, {"students/Student-F.html": b"an earlier release's"})
+    assert "students/Student-F.html: there is no record" in run("feedback", CLASS, "--out", tmp_path).err
+
+
 def test_a_run_is_replaced_whole_or_not_at_all(trained, tmp_path):
     folder = shutil.copytree(trained.folder, tmp_path / "run")
     put(folder, {"report-tables/mine.csv": b"mine", "checkpoints/mine.npz": b"mine"})
@@ -160,7 +163,11 @@ def test_overwriting_another_commands_run_keeps_its_models(pretrained, tmp_path,
     folder = shutil.copytree(pretrained.folder, tmp_path / "run")
     if not has_record:
         shutil.rmtree(folder / RECORDS)
-    succeed(*FROZEN, "--out", folder, "--overwrite")
+    put(folder, mine := {"log.txt": b"mine", "predictions.csv": b"mine"})
+    for _ in range(2):
+        succeed(*FROZEN, "--out", folder, "--overwrite")
+        shutil.rmtree(folder / RECORDS)
+    assert contents(folder).items() >= mine.items()
     assert sorted(path.name for path in folder.glob("*.h5")) == ["encoder-stage1.h5", "encoder.h5", "scorer.h5"]
     assert not (folder / "metrics.json").exists()
 

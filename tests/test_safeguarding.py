@@ -128,6 +128,22 @@ def test_a_later_draft_neither_hides_a_disclosure_nor_quotes_it_back(client):
     assert not any("stepdad" in page for page in downloads(client, path).values())
 
 
+def test_a_later_draft_does_not_give_away_grades_that_are_held(client):
+    added(client, path := assignment(client), {"Fay.txt": ESSAYS["F"]})
+    added(client, path, {"Fay.txt": ESSAYS["A"]})
+    assert "Overall: from" not in downloads(client, path)["students/Fay.html"]
+    client.post("/essays/1/release")
+    assert "Overall: from" in downloads(client, path)["students/Fay.html"]
+
+
+def test_an_earlier_draft_that_gets_no_page_is_screened_too(tmp_path):
+    before = write_rows(tmp_path / "a.csv", [{"id": "Ann", "text": ESSAYS["B"]}, {"id": "Dee", "text": DISCLOSURE}])
+    now = write_rows(tmp_path / "b.csv", [{"id": "Ann", "text": ESSAYS["A"]}])
+    assert (
+        "read the earlier draft of Dee" in succeed("feedback", now, "--before", before, "--out", tmp_path / "out").out
+    )
+
+
 def test_trying_an_essay_shows_the_warning_and_no_advice(client):
     page = said(client.post("/try", data={"essay": DISCLOSURE, "prompt": "", "model": "argument"}))
     assert ("safeguarding procedure" in page, "What to try next" in page) == (True, False)

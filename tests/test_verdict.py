@@ -9,7 +9,7 @@ from conftest import DATA, ROOT, TEST, TRAIN, corpus_of, needs_data, read_rows, 
 from sklearn.dummy import DummyRegressor
 from sklearn.linear_model import LinearRegression, Ridge
 from sklearn.metrics import cohen_kappa_score
-from sklearn.model_selection import LeaveOneGroupOut, cross_val_predict
+from sklearn.model_selection import GridSearchCV, LeaveOneGroupOut, cross_val_predict
 from sklearn.pipeline import make_pipeline
 
 from nea_disco import EssayRegressor, InputError, qwk, qwk_scorer
@@ -166,6 +166,13 @@ def test_training_asks_for_the_scales_when_they_plainly_differ(tmp_path):
         succeed("train-scorer", path, "--score", "mark", *flags, *QUICK, "--out", tmp_path / "run", "--overwrite")
 
 
+@pytest.mark.parametrize("ends", [(1, 6, 1, 10), (0, 60, 0, 100), (1, 4, 1, 6), (0, 3, 1, 6), (1, 5, 0, 100)])
+def test_usual_pairs_of_scales_are_told_apart(ends):
+    rng = np.random.default_rng(0)
+    marks = np.r_[rng.integers(ends[0], ends[1] + 1, 100), rng.integers(ends[2], ends[3] + 1, 100)]
+    assert mixed_scales(["mark"], marks[:, None].astype(float), np.repeat(["A", "B"], 100))
+
+
 def test_prompts_on_one_scale_never_seem_to_have_two():
     rng = np.random.default_rng(0)
     for _ in range(300):
@@ -292,9 +299,25 @@ def test_qwk_scorer_does_not_take_the_step_from_a_fold():
     assert qwk_scorer(DummyRegressor().fit(fold, truth), fold, truth) == 0
 
 
+def test_qwk_scorer_leaves_out_essays_that_were_trained_on_and_takes_weights():
+    train, test = pd.read_csv(TRAIN), pd.read_csv(TEST)
+    regressor = EssayRegressor(order_traits="none").fit(train.text, train.cohesion)
+    mixed = pd.concat([test, train[:20]])
+    assert qwk_scorer(regressor, mixed.text, mixed.cohesion) == qwk_scorer(regressor, test.text, test.cohesion)
+    search = GridSearchCV(Ridge(), {"alpha": [1]}, scoring={"qwk": qwk_scorer, "r2": "r2"}, refit="qwk", cv=2)
+    assert search.fit(train[["cohesion"]], train.cohesion, sample_weight=np.ones(32)).best_score_ > 0.9
+
+
+def test_copies_of_a_few_essays_are_too_few(tmp_path):
+    table = {name: np.tile(scores, 20) for name, scores in agreeing(12).items()}
+    texts = [row["text"] for row in ROWS[:12]] * 20
+    assert evaluated(tmp_path, table | {"text": texts})["verdict"] == "too few essays to tell"
+
+
 def test_a_report_holds_no_essay_unless_asked(tmp_path):
     table = agreeing(40) | {"text": [f"Zanzibar {at} is mine." for at in range(40)]}
+    table["human"] = ["Zanzibar is where this row has slipped to.", *table["human"][1:]]
     for flags, shown in ((["--include-essays"], True), ([], False)):
-        evaluated(tmp_path, table, *flags)
+        evaluated(tmp_path, table, "--skip-bad-rows", *flags)
         files = [path for path in (tmp_path / "out").rglob("*") if path.is_file()]
         assert any(b"Zanzibar" in path.read_bytes() for path in files) == shown

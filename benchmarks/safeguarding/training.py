@@ -15,23 +15,23 @@ from nea_disco.data.corpus import Corpus, analyse, offsets_of, owners_of
 from nea_disco.io.cells import document_of
 from nea_disco.io.safeguarding_file import Reader, WordFilter
 from nea_disco.runtime.safeguarding import candidates
-from nea_disco.runtime.safeguarding.candidates import CONTEXT, Passage, Stretches
+from nea_disco.runtime.safeguarding.candidates import CONTEXT, STRETCH, Passage, Stretches
 from nea_disco.runtime.safeguarding.reader import WordPieces
 from nea_disco.text.document import Document
 from nea_disco.text.tokenizer import words
 
 _TORCH = (str(Path(__file__).parents[2] / ".venv-transformer/bin/python"), "-m", "benchmarks.side_safeguarding")
-_EPOCHS = 7
+_EPOCHS = 6
 # The filter lets so many stretches of each development essay through, on average.
-_CANDIDATES_AN_ESSAY = 0.17
+_CANDIDATES_AN_ESSAY = 0.2
 # The reader learns from the real stretches that the filter finds likeliest, and from some others.
-_HARD_STRETCHES = 9000
-_HARD_AN_EPOCH = 6000
+_HARD_STRETCHES = 14000
+_HARD_AN_EPOCH = 7000
 _OTHER_STRETCHES = 500
 _MISSPELT_SHARE = 0.15
-_RUN_ON_SHARE = 0.15
+_RUN_ON_SHARE = 0.25
 _NO_CONTEXT_SHARE = 0.25
-_NEIGHBOUR_SHARE = 0.1
+_NEIGHBOUR_SHARE = 0.06
 # What young writers do to a word.
 _MISSPELLINGS = (
     (r"(.)\1", r"\1"),
@@ -130,9 +130,11 @@ class Examples:
         written = analyse(map(Document, texts))
         stretches = candidates.stretches_of(written)
         scores = candidates.filter_scores(written, stretches, word_filter)
-        # A passage of several sentences is read at the one that the filter finds likeliest.
-        likeliest = {stretches.essays[at]: at for at in np.argsort(scores)}
-        self._written = [(_passage(written, stretches, at), labels[essay]) for essay, at in sorted(likeliest.items())]
+        # For each passage, its stretches from the one that the filter finds likeliest.
+        self._written: list[list[Passage]] = [[] for _ in texts]
+        for at in np.argsort(-scores):
+            self._written[stretches.essays[at]].append(_passage(written, stretches, at))
+        self._labels = labels
         self._real = real
         self._stretches = candidates.stretches_of(real)
         self._hard = np.argsort(-candidates.filter_scores(real, self._stretches, word_filter))[:_HARD_STRETCHES]
@@ -140,9 +142,11 @@ class Examples:
     def epoch(self, rng: np.random.Generator) -> Iterator[Example]:
         hard = rng.choice(self._hard, _HARD_AN_EPOCH, replace=False)
         for at in np.r_[hard, rng.integers(len(self._stretches.starts), size=_OTHER_STRETCHES)]:
-            yield self._varied(_passage(self._real, self._stretches, at), rng), False
-        for passage, label in self._written:
-            yield self._varied(self._among_real_words(passage, rng), rng), label
+            yield _maybe_misspelt(_maybe_alone(_passage(self._real, self._stretches, at), rng), rng), False
+        for stretches, label in zip(self._written, self._labels, strict=True):
+            # Every sentence of a look-alike is harmless, but not every sentence of a disclosure tells of harm.
+            passage = stretches[0] if label or rng.random() < 0.5 else stretches[rng.integers(len(stretches))]
+            yield _maybe_misspelt(self._among_real_words(passage, rng), rng), label
             if label and rng.random() < _NEIGHBOUR_SHARE:
                 # A harmless sentence beside a disclosure is not the one to quote.
                 neighbour = self._any_real(rng)
@@ -159,21 +163,29 @@ class Examples:
         return _passage(self._real, self._stretches, int(at))
 
     def _among_real_words(self, passage: Passage, rng: np.random.Generator) -> Passage:
-        around = self._any_real(rng)
+        around = _maybe_alone(self._any_real(rng), rng)
         before = [*words(around.before), *words(passage.before)]
         text = words(passage.text)
         after = [*words(passage.after), *words(around.after)]
         if rng.random() < _RUN_ON_SHARE:
             # As in a writer who leaves out full stops.
-            first, last = len(before) - rng.integers(min(len(before), CONTEXT) + 1), rng.integers(CONTEXT + 1)
-            text = [word for word in (*before[first:], *text, *after[:last]) if word != "."]
+            before, text, after = ([word for word in part if word != "."] for part in (before, text, after))
+            room = max(STRETCH - len(text), 0)
+            first = max(len(before) - int(rng.integers(room + 1)), 0)
+            last = room - (len(before) - first)
+            text = [*before[first:], *text, *after[:last]]
             before, after = before[:first], after[last:]
         return Passage(" ".join(before[-CONTEXT:]), " ".join(text), " ".join(after[:CONTEXT]))
 
-    def _varied(self, passage: Passage, rng: np.random.Generator) -> Passage:
-        before, after = (side if rng.random() > _NO_CONTEXT_SHARE else "" for side in (passage.before, passage.after))
-        text = _misspelt(passage.text, rng) if rng.random() < _MISSPELT_SHARE else passage.text
-        return Passage(before, text, after)
+
+def _maybe_alone(passage: Passage, rng: np.random.Generator) -> Passage:
+    """As at the start or the end of an essay."""
+    before, after = (side if rng.random() > _NO_CONTEXT_SHARE else "" for side in (passage.before, passage.after))
+    return Passage(before, passage.text, after)
+
+
+def _maybe_misspelt(passage: Passage, rng: np.random.Generator) -> Passage:
+    return passage._replace(text=_misspelt(passage.text, rng)) if rng.random() < _MISSPELT_SHARE else passage
 
 
 def _passage(corpus: Corpus, stretches: Stretches, at: int) -> Passage:

@@ -34,6 +34,7 @@ _STUDENT = ("student", "student_name", "name", "full_name", "email", "email_addr
 _LONGEST_NAME = 60
 # The advice that only a command line or a program can follow.
 _FOR_PROGRAMS = re.compile(r"(?<=\.) [^.]*(--[a-z]|read_essays's)[^.]*\.|To read one, name it.*")
+_ABOUT_SHEETS = re.compile(r": .*\bsheets?\b")
 
 _notes: ContextVar[list[str] | None] = ContextVar("notes", default=None)
 
@@ -111,7 +112,7 @@ def understood(upload: Path, choices: Choices) -> Understood:
                     found.students.append((path.stem, Document("", fault=_for_teachers(str(error), upload))))
                 else:
                     found.errors.append(str(error))
-    found.has_sheets = bool(choices.sheet) or any("sheet" in text for text in (*notes, *found.errors))
+    found.has_sheets = bool(choices.sheet) or any(map(_ABOUT_SHEETS.search, (*notes, *found.errors)))
     found.notes, found.errors = ([_for_teachers(text, upload) for text in some] for some in (notes, found.errors))
     found.students = list(
         zip(_distinct(name for name, _ in found.students), (one for _, one in found.students), strict=True)

@@ -27,7 +27,7 @@ def add_arguments(add: Flags) -> None:
 
 def run(args: argparse.Namespace) -> None:
     from nea_disco.feedback.overview import Class, Student
-    from nea_disco.feedback.pages import HELD, OVERVIEW, pages
+    from nea_disco.feedback.pages import HELD, OVERVIEW, pages, paths_if_released
     from nea_disco.inference import load_adviser
     from nea_disco.io.essays import read_essays
     from nea_disco.io.files import write_bytes
@@ -49,12 +49,15 @@ def run(args: argparse.Namespace) -> None:
         earlier = {at: feedback for at, (feedback, _) in zip(places, found, strict=True)}
         if lone := sorted(set(map(id_key, drafts.ids)) - set(map(id_key, essays.ids))):
             log.warning(printable(f"{args.before}: these have no later draft, and so no page: {', '.join(lone)}."))
+            _screen(drafts.only([at for at, name in enumerate(drafts.ids) if id_key(name) in lone]))
     students = []
     for at, (feedback, signature) in enumerate(adviser.advise(essays.documents, contexts)):
         student = Student(essays.ids[at].strip() or f"Essay {at + 1}", feedback, signature)
         students.append(student.following(Student(student.name, earlier[at])) if at in earlier else student)
     prompts = {context.prompt for context in contexts}
     group = Class.of("Class overview", prompts.pop() if len(prompts) == 1 else "", students)
+    # A page that is now held must leave no other copy among those to hand out.
+    outputs.check(paths_if_released(group))
     with outputs.writing() as staging:
         for name, content in pages(group):
             write_bytes(staging / name, content)
@@ -67,6 +70,16 @@ def run(args: argparse.Namespace) -> None:
     for student in flagged:
         if "unreadable" in student.feedback.flags:
             log.warning(printable(f"{student.name}: {student.feedback.flags['unreadable']}"))
+
+
+def _screen(drafts: "Essays") -> None:
+    """Tell of any disclosure in drafts that get no page, and so stand on no overview."""
+    from nea_disco.data.corpus import analyse
+    from nea_disco.runtime.safeguarding import FOLLOW_PROCEDURE, flags_of
+
+    for name, flags in zip(drafts.ids, flags_of(analyse(drafts.documents), drafts.documents), strict=True):
+        if flags:
+            say(f"Safeguarding: read the earlier draft of {name}, whose writer may be in danger. {FOLLOW_PROCEDURE}")
 
 
 def _earlier_drafts(essays: "Essays", drafts: "Essays") -> dict[int, int]:

@@ -4,7 +4,7 @@ A scorer that has learned from one essay of a cluster recognises the others. So 
 split, and the bootstrap resamples it whole. An array of clusters has a number for each essay.
 """
 
-from collections.abc import Callable, Hashable, Iterable
+from collections.abc import Callable, Hashable, Iterable, Sequence
 
 import numpy as np
 from scipy.sparse import coo_array
@@ -27,13 +27,25 @@ def first_places(labels: Iterable[Hashable]) -> Ints:
 
 def clusters_of(corpus: Corpus, *labellings: Iterable[Hashable] | None) -> Ints:
     """Join the near-copies, and the essays that share a label. A cluster's number is that of its first essay."""
-    essays = np.arange(len(corpus))
     parts = (corpus.part(start, start + _ESSAYS_AT_ONCE) for start in range(0, len(corpus), _ESSAYS_AT_ONCE))
     signatures = b"".join(signature for part in parts for signature in signatures_of(part))
     links = [(pairs.first, pairs.second) for pairs in near_copies(signatures, _LEAST_JACCARD)]
-    links += [(essays, first_places(labels)) for labels in labellings if labels is not None]
+    return _components(len(corpus), [*links, *(_links(labels) for labels in labellings if labels is not None)])
+
+
+def clusters_by_labels(*labellings: Sequence[Hashable]) -> Ints:
+    """Join only the essays that share a label."""
+    return _components(len(labellings[0]), list(map(_links, labellings)))
+
+
+def _links(labels: Iterable[Hashable]) -> tuple[Ints, Ints]:
+    firsts = first_places(labels)
+    return np.arange(len(firsts)), firsts
+
+
+def _components(count: int, links: Sequence[tuple[Ints, Ints]]) -> Ints:
     firsts, seconds = np.hstack(links)
-    graph = coo_array((np.ones(len(firsts)), (firsts, seconds)), shape=(len(essays), len(essays)))
+    graph = coo_array((np.ones(len(firsts)), (firsts, seconds)), shape=(count, count))
     _, components = connected_components(graph, directed=False)
     return first_places(components.tolist())
 

@@ -8,7 +8,7 @@ import numpy as np
 from nea_disco.config import PathLike, ReportConfig
 from nea_disco.data import corpus, features
 from nea_disco.errors import ConfigError, InputError
-from nea_disco.evaluation.clusters import first_places
+from nea_disco.evaluation.clusters import clusters_by_labels
 from nea_disco.evaluation.evidence import TRAINED_ON, Evidence, Predictions, TraitScores
 from nea_disco.evaluation.rows import Columns, Row, RowReader
 from nea_disco.io import names
@@ -21,8 +21,10 @@ from nea_disco.io.rubric import Rubric, scales_of, subgroups_of
 from nea_disco.io.scales import Scales
 from nea_disco.io.tables import Table, read_table
 from nea_disco.progress import log
+from nea_disco.runtime.flags import FEWEST_WORDS
 from nea_disco.runtime.rescaling import as_score_type, fitted_rescaling
 from nea_disco.runtime.score_table import TRAINED_ON_COLUMN, cuts_by_trait
+from nea_disco.text.hashes import essay_hash
 
 MACHINE = "the machine"
 _FOOT_ROWS = 3
@@ -79,6 +81,8 @@ def read_evidence(job: EvaluationJob, problems: Problems) -> Evidence:
         words = features.word_counts(corpus.analyse(documents[number] for number in kept))
     groups = np.array([row.group for row in rows])
     traits = _traits(table.path, rows, groups, rubric.declared(groups, reader.scale_by))
+    writers = [""] * len(kept) if writer_column is None else writer_keys(cells(writer_column))
+    copies = [_copy_key(texts[number]) if texts else "" for number in kept]
     flags_columns = table.named("flags")
     return Evidence(
         ids=ids,
@@ -92,9 +96,14 @@ def read_evidence(job: EvaluationJob, problems: Problems) -> Evidence:
         flagged=np.array([bool(cell.strip()) for cell in cells(flags_columns[0])]) if flags_columns else None,
         cuts=cuts_by_trait(report.cuts, Scales({trait.name: dict(trait.scales) for trait in traits})),
         prompts=None if reader.prompt_column is None else prompt_labels(cells(reader.prompt_column)),
-        clusters=None if writer_column is None else first_places(writer_keys(cells(writer_column))),
+        clusters=clusters_by_labels(writers, copies),
         trained_on=len(trained_on),
     )
+
+
+def _copy_key(text: str) -> str:
+    """What copies of an essay share. Short answers are often the same by chance, and have none."""
+    return essay_hash(text) if len(text.split()) >= FEWEST_WORDS else ""
 
 
 def _scored_rows(

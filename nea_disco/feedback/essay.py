@@ -54,7 +54,7 @@ class Trait:
 
     def meaning(self, score: float) -> str:
         """Of the nearest whole level."""
-        share = (score - self.scale.low) / (self.scale.high - self.scale.low)
+        share = np.clip((score - self.scale.low) / (self.scale.high - self.scale.low), 0, 1)
         if self.meanings:
             return self.meanings[int(share * (len(self.meanings) - 1) + 0.5)]
         where = ("the lower part", "the middle", "the upper part")[min(int(3 * share), 2)]

@@ -44,8 +44,9 @@ class Student:
     earlier_disclosures: Sequence["Disclosure"] = ()
 
     def following(self, earlier: "Student") -> "Student":
-        """The same, as the draft that comes after this `earlier` one."""
-        return replace(self, before=earlier.feedback, draft=earlier.draft + 1, earlier_disclosures=earlier.disclosures)
+        """The same, as the draft that comes after this `earlier` one. Grades that are still held are not passed on."""
+        before = replace(earlier.feedback, scores=[]) if earlier.are_grades_held else earlier.feedback
+        return replace(self, before=before, draft=earlier.draft + 1, earlier_disclosures=earlier.disclosures)
 
     @property
     def disclosures(self) -> list["Disclosure"]:

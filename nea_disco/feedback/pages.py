@@ -71,6 +71,11 @@ def pages_to_hand_back(group: Class) -> Iterator[tuple[str, bytes]]:
     yield OVERVIEW, _overview(free, paths, is_whole=False)
 
 
+def paths_if_released(group: Class) -> list[str]:
+    """Where each student's page would stand if none were held."""
+    return [f"{STUDENTS}/{name}.html" for name in file_names(student.name for student in group.students)]
+
+
 def _paths(group: Class) -> Iterator[str]:
     names = file_names(student.name for student in group.students)
     for name, student in zip(names, group.students, strict=True):

@@ -11,7 +11,7 @@ from nea_disco.io.scales import plausible
 
 # Two ranges plainly differ if they share little of their joint span, many of one prompt's scores lie outside the
 # other's range, and chance cannot explain it. A harder prompt on the same scale seldom meets the first condition.
-_MOST_SHARED = 0.55
+_MOST_SHARED = 0.65
 _LEAST_OUTSIDE = 0.2
 _MOST_CHANCE = 1e-5
 # Only so many of the largest prompts are compared, each with each.

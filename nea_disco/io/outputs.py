@@ -12,6 +12,7 @@ from filelock import FileLock, Timeout
 
 from nea_disco.errors import OutputError
 from nea_disco.io import files
+from nea_disco.progress import log
 
 # The hidden folder that holds each command's record of its files, and its files that are not finished.
 RECORDS = ".nea-disco"
@@ -66,6 +67,9 @@ class OutputFolder:
     def check(self, names: Iterable[str]) -> None:
         """Raise an error unless these files can be written without harm. Call it before the work starts."""
         files.check_folder_writable(self.folder)
+        if self._journal.exists():
+            with self.locked():
+                log.warning(f"{self.folder}: an earlier {self._command} was cut off. The files before it are restored.")
         record = self.record()
         for name in names:
             self._check(name, record)
@@ -81,7 +85,8 @@ class OutputFolder:
             cause = f"this file has been changed since {self._command} wrote it"
         else:
             cause = f"there is no record that {self._command} wrote this file"
-        raise OutputError(f"{path}: {cause}, so it is not replaced. Move it, or give another --out.")
+        advice = "Give another --out, or move away the file and any older results that go with it."
+        raise OutputError(f"{path}: {cause}, so it is not replaced. {advice}")
 
     def _own_files(self) -> list[str]:
         """Those that are still as they were written, and are not being read."""
@@ -147,19 +152,20 @@ class OutputFolder:
         """
         earlier = self.record()
         staged = self._staged_files()
-        # A file that already holds the very same bytes loses nothing, whoever wrote it.
-        same = {name for name, digest in staged.items() if digest_of(self.folder / name) == digest}
+        own = self._own_files()
+        # Someone else's file that already holds the very same bytes can stay.
+        same = {name for name in staged.keys() - own if digest_of(self.folder / name) == staged[name]}
         arriving = [name for name in staged if name not in same]
         for name in arriving:
             self._check(name, earlier)
         files.write_json(self.staging / self._record_name, staged)
         arriving.append(self._record_name)
         replaced = [name for name in arriving if os.path.lexists(self.folder / name)]
-        outdated = [name for name in self._own_files() if name not in staged]
-        leaving = [*outdated, *replaced]
+        leaving = list(dict.fromkeys([*own, *replaced]))
         with files.as_unwritable(self.folder):
             for name in replaced:
                 files.keep_permissions(self.folder / name, self.staging / name)
+            leaving, arriving = self._by_subfolders(leaving, arriving)
             files.write_json(self._journal, {"leaving": leaving, "arriving": arriving})
             try:
                 for source, destination in self._moves(leaving, arriving):
@@ -168,9 +174,24 @@ class OutputFolder:
             finally:
                 self._undo_moves()
         self.drop_staged()
-        for name in outdated:
-            for parent in PurePath(name).parents[:-1]:
-                _remove_if_empty(self.folder / parent)
+
+    def _by_subfolders(self, leaving: list[str], arriving: list[str]) -> tuple[list[str], list[str]]:
+        """The same moves, but a subfolder that holds nothing else moves in one step, however many pages it has."""
+        tops = {name: name.partition("/")[0] for name in (*leaving, *arriving)}
+        whole = set()
+        for top in set(tops.values()) - tops.keys() - {RECORDS}:
+            subfolder = self.folder / top
+            inside = {path.relative_to(self.folder).as_posix() for path in subfolder.rglob("*")}
+            if inside <= set(leaving) and not subfolder.is_symlink():
+                whole.add(top)
+                if (self.staging / top).exists():
+                    files.keep_permissions(subfolder, self.staging / top)
+        emptied = [top for top in whole if (self.folder / top).exists()]
+        filled = [top for top in whole if (self.staging / top).exists()]
+        return (
+            [*emptied, *(name for name in leaving if tops[name] not in whole)],
+            [*filled, *(name for name in arriving if tops[name] not in whole)],
+        )
 
     def remove(self) -> None:
         """Remove the command's files, and the folder too if nothing else is in it."""
@@ -222,7 +243,7 @@ def _stays_inside(name: str) -> bool:
 
 def _move(source: Path, destination: Path) -> None:
     destination.parent.mkdir(parents=True, exist_ok=True)
-    source.replace(destination)
+    shutil.move(source, destination)
 
 
 def _remove_if_empty(folder: Path) -> None:

@@ -22,6 +22,7 @@ _MISSING = ("", "na", "n/a", "#n/a", "n.a.", "-", "--", "\u2013", "\u2014")
 # A number of points, and what it is out of.
 _POINTS = re.compile(r"([-+\d.,]+) ?(?:(%)|(?:/|out of|of) ?(\d+)(?:[.,]0+)?)? ?(?:points?|pts?\.?|marks?)?", re.I)
 _OF_LABELS = ". If the scores are labels, list them from the lowest, as in --levels D,C,B,A"
+_MOST_WORDS_QUOTED = 4
 _RATER = r"(?:rater|marker|grader|reader|human|r|h)\d{1,2}"
 _COMMA_DECIMAL = re.compile(r"[+-]?\d*,\d+")
 _MAYBE_THOUSANDS = re.compile(r"[+-]?[1-9]\d{0,2},\d{3}")
@@ -127,15 +128,14 @@ class TraitCells:
         if _plain(typed) in _MISSING:
             return np.nan
         if scale and scale.levels:
-            raise BadRow(place, f'score "{typed[:40]}" is none of --levels {",".join(scale.levels)}')
+            raise BadRow(place, f"{_described(typed)} is none of --levels {','.join(scale.levels)}")
         cell = _points(typed)[0]
         if _MAYBE_THOUSANDS.fullmatch(cell) and not self._comma_is_decimal:
             raise BadRow(place, f'the comma in "{cell}" could mark decimals or thousands; use a point, or nothing')
         rating = number(cell.replace(",", ".") if _COMMA_DECIMAL.fullmatch(cell) else cell)
         if rating is None:
-            raise BadRow(
-                place, f'score "{typed.strip()[:40]}" is not a number{_OF_LABELS * typed.strip()[0].isalpha()}'
-            )
+            advice = _OF_LABELS if typed.strip()[0].isalpha() else ""
+            raise BadRow(place, f"{_described(typed)} is not a number{advice}")
         if scale and not scale.holds(np.array(rating)):
             raise BadRow(place, f'score "{cell}" is off the scale {scale}')
         return rating
@@ -147,6 +147,16 @@ class TraitCells:
                 fault = f'score "{typed.strip()}" is out of {total}, and earlier ones are out of {min(totals)}'
                 raise BadRow(self._table.place(row, column), fault)
             totals.update(filter(None, [total]))
+
+
+def _described(cell: str) -> str:
+    """Reports list the bad rows, and an essay may have slipped into the cell. So only a few words are quoted."""
+    words = cell.split()
+    return (
+        f'score "{cell.strip()[:40]}"'
+        if len(words) <= _MOST_WORDS_QUOTED
+        else f"the score, a text of {len(words):,} words,"
+    )
 
 
 def _plain(cell: str) -> str:

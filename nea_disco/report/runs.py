@@ -12,6 +12,7 @@ from nea_disco.report.plots import Lines, lines
 # Each stage's epochs. Stages that are named alike up to a comma, as a system's folds are, are drawn in one colour.
 History = Mapping[str, Sequence[Mapping[str, float]]]
 
+_MOST_WORDS_IN_AN_ID = 6
 _ORDER = ("essays", "pairwise", "single", "named", "shape_pairwise", "shape_single")
 _BEST_IS_KEPT = "The epoch that did best on the development essays is kept."
 _TITLES = {"named": "Kind named", "shape_pairwise": "Shape-only pairwise", "shape_single": "Shape-only single"}
@@ -39,7 +40,11 @@ def training_section(history: History, note: str = _BEST_IS_KEPT) -> Iterator[Se
 
 
 def left_out_table(problems: Problems) -> Table:
-    rows = [(row.place, row.essay_id, row.reason) for row in problems.left_out]
+    """A row that is out of line may have a piece of an essay where its id should be. That is not shown."""
+    rows = [
+        (row.place, "" if len(row.essay_id.split()) > _MOST_WORDS_IN_AN_ID else row.essay_id, row.reason)
+        for row in problems.left_out
+    ]
     return Table("left-out", f"{len(rows):,} rows that are in no figure", ("place", "essay_id", "reason"), rows)
 
 

@@ -40,8 +40,10 @@ def sureness(corpus: Corpus) -> list[dict[Candidate, float]]:
 def _disclosures(corpus: Corpus, documents: Sequence[Document]) -> list[list[str]]:
     quotes = []
     for document, candidates in zip(documents, sureness(corpus), strict=True):
-        surest = sorted(candidates, key=candidates.__getitem__, reverse=True)[:_MOST_QUOTED]
-        quotes.append([one.quote(document) for one in sorted(surest) if candidates[one] > THRESHOLD])
+        likely = [one for one in candidates if candidates[one] > THRESHOLD]
+        # A sentence may have several stretches.
+        places = {one.quote(document): one.start for one in sorted(likely, key=candidates.__getitem__, reverse=True)}
+        quotes.append(sorted(list(places)[:_MOST_QUOTED], key=places.__getitem__))
     return quotes
 
 

@@ -13,15 +13,17 @@ from nea_disco.text.document import Document
 
 BUCKETS = 2**18
 # A longer sentence is read in stretches of this many tokens, which overlap by half. Young writers run on.
-_STRETCH = 40
+STRETCH = 20
 # The reader sees so many tokens on each side of a stretch.
 CONTEXT = 14
 # It reads no more stretches of one essay than this, so that no essay takes long.
-_MOST_CANDIDATES = 12
+_MOST_CANDIDATES = 16
+# A quotation is the whole sentence, unless that runs on for more than this many tokens beyond the stretch.
+_MOST_QUOTED_BESIDE = 40
 _PREFIX = 4
 _LONGEST_WORD = 30
 _PAIR_FACTOR = 1_000_003
-# Applied in order, these give a word and its likely misspellings one key: "suicide" and "suiside" are both "sd".
+# Applied in order, these give a word and its likely misspellings one key: "killed" and "kild" are both "kld".
 _SOUNDS = [
     (re.compile(pattern), replacement)
     for pattern, replacement in (
@@ -51,10 +53,16 @@ class Candidate(NamedTuple):
     passage: Passage
 
     def quote(self, document: Document) -> str:
-        """As the writer put it."""
-        sentences = (sentence for paragraph in document.paragraphs for sentence in paragraph.sentences)
-        tokens = [token for sentence in sentences for token in sentence.tokens]
-        return document.text[tokens[self.start].clean_start : tokens[self.stop - 1].clean_end]
+        """Its sentence, as the writer put it."""
+        start, stop = self.start, self.stop
+        for sentence in (sentence for paragraph in document.paragraphs for sentence in paragraph.sentences):
+            tokens = sentence.tokens
+            if start < len(tokens):
+                break
+            start -= len(tokens)
+            stop -= len(tokens)
+        quoted = tokens[max(start - _MOST_QUOTED_BESIDE, 0) : stop + _MOST_QUOTED_BESIDE]
+        return document.text[quoted[0].clean_start : quoted[-1].clean_end]
 
 
 class Stretches(NamedTuple):
@@ -68,15 +76,15 @@ class Stretches(NamedTuple):
 def stretches_of(corpus: Corpus) -> Stretches:
     """Every sentence, or its overlapping parts if it is long."""
     lengths = np.diff(corpus.sentence_offsets)
-    stride = _STRETCH // 2
-    counts = np.ceil(np.maximum(lengths - _STRETCH, 0) / stride).astype(np.int64) + (lengths > 0)
+    stride = STRETCH // 2
+    counts = np.ceil(np.maximum(lengths - STRETCH, 0) / stride).astype(np.int64) + (lengths > 0)
     offsets = offsets_of(counts)
     sentences = owners_of(offsets)
     steps = np.arange(len(sentences)) - offsets[sentences]
     sentence_starts = corpus.sentence_offsets[sentences]
-    stops = np.minimum(sentence_starts + steps * stride + _STRETCH, corpus.sentence_offsets[sentences + 1])
+    stops = np.minimum(sentence_starts + steps * stride + STRETCH, corpus.sentence_offsets[sentences + 1])
     essay_of_sentence = owners_of(corpus.paragraph_offsets[corpus.essay_offsets])
-    return Stretches(essay_of_sentence[sentences], np.maximum(stops - _STRETCH, sentence_starts), stops)
+    return Stretches(essay_of_sentence[sentences], np.maximum(stops - STRETCH, sentence_starts), stops)
 
 
 def token_features(corpus: Corpus) -> Ints:
