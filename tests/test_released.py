@@ -1,12 +1,10 @@
 """Model files of every format still open, and give what they gave when they were saved."""
 
-import io
 import json
 import pickle
 import warnings
 from pathlib import Path
 
-import h5py
 import numpy as np
 import pandas as pd
 import pytest
@@ -15,7 +13,7 @@ from sklearn.base import clone
 from sklearn.exceptions import InconsistentVersionWarning
 
 from nea_disco import Encoder, Scorer, Tagger
-from nea_disco.io.model_file import FORMAT_VERSION, read_model
+from nea_disco.io.model_file import FORMAT_VERSION
 
 RELEASED = Path(__file__).with_name("released")
 
@@ -64,13 +62,29 @@ def test_pickled_estimators_give_what_they_gave():
     assert clone(kept["regressor"]).get_params()["scale"] == "1:5:0.5"
 
 
-@pytest.mark.parametrize("name", ["default", "paper", "mesgar"])
-def test_a_scorer_is_still_written_as_it_was(name):
-    def contents(file):
-        names = []
-        file.visit(names.append)
-        return names, dict(file.attrs) | {"head": json.loads(file.attrs["head"])}
+def test_a_scorer_keeps_its_levels_and_its_allowance_for_a_training_prompt():
+    expected = expected_in(RELEASED / "2")
+    scorer = Scorer.load(RELEASED / "2/levels-and-allowances.h5")
+    rows = scorer.score(expected["texts"], expected["allowed"]["prompt"])
+    np.testing.assert_allclose(rows["grade"], expected["allowed"]["scores"], atol=2e-4)
+    assert set(rows["grade_level"]) == {"Beginning", "Developing", "Secure"}
 
-    path = RELEASED / f"1/{name}.h5"
-    with h5py.File(path) as before, h5py.File(io.BytesIO(read_model(path, "scorer").to_bytes())) as after:
-        assert contents(after) == contents(before)
+
+def test_pickles_of_format_2_give_what_they_gave():
+    expected = expected_in(RELEASED / "2")
+    with warnings.catch_warnings(action="ignore", category=InconsistentVersionWarning):
+        kept = pickle.loads((RELEASED / "2/estimators.pickle").read_bytes())
+    np.testing.assert_allclose(kept["regressor"].predict(expected["texts"]), kept["scores"], atol=2e-4)
+    scores = kept["scorer"].score(expected["texts"], expected["prompt"])["grade"]
+    np.testing.assert_allclose(scores, expected["scores"]["levels-and-allowances"]["raw"]["grade"], atol=2e-4)
+
+
+@pytest.mark.parametrize(("folder", "name"), SCORERS, ids=lambda value: Path(value).name)
+def test_a_scorer_that_is_written_again_keeps_its_scores_and_its_fingerprint(folder, name):
+    expected = expected_in(folder)
+    scorer = Scorer.load(folder / f"{name}.h5")
+    copy = pickle.loads(pickle.dumps(scorer))
+    before = scorer.score(expected["texts"], expected["prompt"], details=True)
+    after = copy.score(expected["texts"], expected["prompt"], details=True)
+    pd.testing.assert_frame_equal(after, before, check_exact=True)
+    assert set(after["model"]) == {expected["fingerprints"][name]}
