@@ -64,7 +64,7 @@ wheel: install
 
 # Compiles the runtime's LSTMs, after a change to their source.
 lstm: install
-	cd nea_disco/runtime && ../../$(BIN)/python -c \
+	cd nea_disco/features/runtime && ../../../$(BIN)/python -c \
 		"import onnx; [onnx.save(onnx.load(f'{name}.onnxtxt'), f'{name}.onnx') for name in ('lstm', 'bilstm')]"
 
 # Trains the shipped weights anew.

@@ -13,13 +13,13 @@ from benchmarks.ellipse import TRAIN, TRAITS
 from nea_disco import api
 from nea_disco.cli.process import tune_process
 from nea_disco.config import HeadConfig, ScorerConfig, System
-from nea_disco.data.corpus import NO_ESSAYS
+from nea_disco.features.corpus import NO_ESSAYS
 from nea_disco.io.corpora import ASAP_SCALES, ASAP_SCORE, ASAP_SET
 from nea_disco.io.essays import read_essays
-from nea_disco.io.folds import read_folds
+from nea_disco.io.labels.folds import read_folds
+from nea_disco.io.labels.ratings import Trait
+from nea_disco.io.labels.rubric import Rubric
 from nea_disco.io.problems import Problems
-from nea_disco.io.ratings import Trait
-from nea_disco.io.rubric import Rubric
 from nea_disco.pretrained import ENCODER
 
 HEAD, _FEW, _DRAWS = ScorerConfig().head, 200, 5
@@ -38,8 +38,10 @@ def errors(
     essays: pd.DataFrame, traits: Sequence[str], known: Sequence[np.ndarray], heads: Heads, encoder: str
 ) -> pd.Series:
     """For each head: the MSE as a share of the raters' variance, on the essays outside each set of `known`."""
-    from nea_disco.training import folds, scored, scorer_trainer, start
-    from nea_disco.training.run import Run
+    from nea_disco.experiments import folds
+    from nea_disco.experiments.run import Run
+    from nea_disco.scoring import scored
+    from nea_disco.training import scorer_trainer, start
 
     table = read_essays(essays[["essay_id", "text", *traits]])
     data, _, _ = scored.scored_essays([table], Rubric(list(map(Trait, traits))), Problems())

@@ -9,12 +9,12 @@ from scipy.stats import binomtest
 
 from benchmarks.commands import parser_for_a_split
 from benchmarks.persuade import Persuade
-from nea_disco.evaluation.attacks import text_of
 from nea_disco.feedback.steps import MISSING, THRESHOLDS, Finding, candidates, findings, strongest
 from nea_disco.inference import load_tagger
 from nea_disco.io.cells import document_of
 from nea_disco.pretrained import ARGUMENT
-from nea_disco.runtime.predictor import Prediction, Predictor
+from nea_disco.scoring.attacks.text import text_of
+from nea_disco.scoring.predictor import Prediction, Predictor
 from nea_disco.text.document import Document
 from nea_disco.text.elements import CLAIM, COUNTERCLAIM, EVIDENCE, POSITION, REBUTTAL
 

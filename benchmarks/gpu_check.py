@@ -16,12 +16,12 @@ from benchmarks.hardware import described
 from nea_disco.backend import building, has_gpu, tf
 from nea_disco.config import PretrainConfig
 from nea_disco.data import negatives
-from nea_disco.data.corpus import analyse
 from nea_disco.data.error_types import error_tables
-from nea_disco.data.features import style_measures
 from nea_disco.data.pieces import PieceFinder
+from nea_disco.features.corpus import analyse
+from nea_disco.features.words import style_measures
 from nea_disco.io.essays import essay_documents
-from nea_disco.io.model_file import read_encoder
+from nea_disco.model_file.tuned import read_encoder
 from nea_disco.models import recurrent
 from nea_disco.models.coherence import build_coherence_model
 from nea_disco.models.inference import outputs, restored_encoder, set_layer_weights

@@ -10,7 +10,7 @@ from tempfile import TemporaryDirectory
 from benchmarks.commands import NEA_DISCO, cost
 from benchmarks.hardware import described
 from nea_disco.io.essays import essay_documents
-from nea_disco.io.writing import write_table
+from nea_disco.io.output.writing import write_table
 
 _LONG_ESSAY_WORDS = 20_000
 # With the name of what each writes.

@@ -8,10 +8,10 @@ import pandas as pd
 
 from benchmarks.commands import parser_for_a_split, run
 from benchmarks.persuade import Persuade
-from nea_disco.evaluation.attacks import Essay, attacked
 from nea_disco.inference import load_scorer
 from nea_disco.pretrained import ARGUMENT, SCORER
-from nea_disco.runtime.predictor import ScorerPredictor, score_rows
+from nea_disco.scoring.attacks.text import Essay, attacked
+from nea_disco.scoring.predictor import ScorerPredictor, score_rows
 from nea_disco.text.document import Document
 
 _TRAINED, _MEASURED, _ATTACKED = 400, 600, 200

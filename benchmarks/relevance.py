@@ -16,9 +16,9 @@ from sklearn.preprocessing import normalize
 
 from benchmarks.persuade import Persuade
 from nea_disco.backend import keras, tf
-from nea_disco.data.corpus import Corpus, Ragged, analyse
-from nea_disco.data.relevance import Bag, Words, bags_of, measures, words_of
-from nea_disco.io.relevance_file import RelevanceModel
+from nea_disco.features.corpus import Corpus, Ragged, analyse
+from nea_disco.features.relevance import Bag, Words, bags_of, measures, words_of
+from nea_disco.model_file.relevance import RelevanceModel
 from nea_disco.text.document import Document
 from nea_disco.text.stems import stem
 

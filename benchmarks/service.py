@@ -17,7 +17,7 @@ from benchmarks.commands import NEA_DISCO, cost
 from benchmarks.hardware import described
 from nea_disco import Scorer
 from nea_disco.io.essays import essay_documents
-from nea_disco.io.writing import write_table
+from nea_disco.io.output.writing import write_table
 
 _ESSAYS, _CLASS, _CLIENTS, _LONE, _ROUNDS, _SHORT = 2000, 30, 16, 300, 3, 200
 

@@ -10,8 +10,8 @@ import h5py
 from benchmarks.commands import parser_for_corpora, run
 from benchmarks.ellipse import SCALE, TRAIN, TRAITS
 from benchmarks.persuade import HOLISTIC, Persuade
-from nea_disco.io.files import write_bytes
-from nea_disco.io.safeguarding_file import write_screen
+from nea_disco.io.output.files import write_bytes
+from nea_disco.model_file.safeguarding import write_screen
 from nea_disco.pretrained import ARGUMENT, ENCODER, RELEVANCE, SAFEGUARDING_SCREEN, SCORER
 from nea_disco.text.elements import ARGUMENT_STRENGTH
 

@@ -18,17 +18,17 @@ def main() -> None:
     turns = Turns()
     tune_process(only_predicts=True)
     from benchmarks.shuffles import paragraph_shuffles
-    from nea_disco.data.corpus import analyse
-    from nea_disco.io.model_file import ModelFile
+    from nea_disco.experiments.run import Run
+    from nea_disco.features.corpus import analyse
+    from nea_disco.model_file.contents import ModelFile
     from nea_disco.models.coherence import build_coherence_model
     from nea_disco.models.encoder import build_encoder
     from nea_disco.models.inference import keras_engine, layer_weights
-    from nea_disco.runtime.predictor import Predictor
+    from nea_disco.scoring.predictor import Predictor
     from nea_disco.text.document import Document
     from nea_disco.text.tokenizer import Tokenizer
     from nea_disco.training import loop
     from nea_disco.training.coherence import PretrainingTasks
-    from nea_disco.training.run import Run
 
     work, schedule = turns.work, replace(RECIPE.schedule, precision=turns.variant, patience=None)
     tokenizer = Tokenizer(work.vocabulary, RECIPE.encoder.lowercase, paragraph_tokens=True)

@@ -14,9 +14,9 @@ import numpy as np
 
 from benchmarks.commands import NEA_DISCO, Cost, cost
 from benchmarks.hardware import described
-from nea_disco.data.corpus import analyse
+from nea_disco.features.corpus import analyse
 from nea_disco.io.essays import essay_documents
-from nea_disco.io.writing import write_table
+from nea_disco.io.output.writing import write_table
 from nea_disco.pretrained import SCORER
 from nea_disco.text.document import Document
 

@@ -13,15 +13,15 @@ from benchmarks.commands import parser_for_a_split, run
 from benchmarks.persuade import HOLISTIC, Persuade
 from benchmarks.relevance import trained, training_pairs, with_titles
 from nea_disco import Scorer, read_essays
-from nea_disco.data.corpus import analyse
-from nea_disco.data.relevance import bags_of, log_odds
-from nea_disco.evaluation.attacks import attacked
+from nea_disco.features.corpus import analyse
+from nea_disco.features.relevance import bags_of, log_odds
 from nea_disco.inference import load_scorer
-from nea_disco.io.model_file import shipped_relevance
-from nea_disco.runtime.duplicates import BINS, duplicates, signatures_of
-from nea_disco.runtime.flags import OFF_TOPIC_BELOW
-from nea_disco.runtime.predictor import Context, ScorerPredictor, score_rows
-from nea_disco.runtime.prose import languages_and_prose
+from nea_disco.model_file.reading import shipped_relevance
+from nea_disco.scoring.attacks.text import attacked
+from nea_disco.scoring.flags.checks import OFF_TOPIC_BELOW
+from nea_disco.scoring.flags.duplicates import BINS, duplicates, signatures_of
+from nea_disco.scoring.flags.prose import languages_and_prose
+from nea_disco.scoring.predictor import Context, ScorerPredictor, score_rows
 from nea_disco.text.document import Document
 
 _RNG = np.random.default_rng(0)

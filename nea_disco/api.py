@@ -14,17 +14,18 @@ from nea_disco.config import SCORE_TYPES, PathLike, check_choice
 from nea_disco.errors import ConfigError, InputError, argument
 from nea_disco.inference import load_encoder, load_scorer, load_tagger
 from nea_disco.io import essays as reader
-from nea_disco.io.grid import as_text
-from nea_disco.io.names import ID, PROMPT, TEXT
+from nea_disco.io.labels.scales import ONE_GROUP
+from nea_disco.io.output.writing import distinct_names
 from nea_disco.io.problems import STRICT
-from nea_disco.io.scales import ONE_GROUP
-from nea_disco.io.writing import distinct_names
+from nea_disco.io.tables.grid import as_text
+from nea_disco.io.tables.names import ID, PROMPT, TEXT
+from nea_disco.model_file.writing import model_bytes
 from nea_disco.pretrained import encoder_to_use, scorer_to_use, tagger_to_use
-from nea_disco.runtime import span_table
-from nea_disco.runtime.batch import as_one_batch
-from nea_disco.runtime.flags import Drift
-from nea_disco.runtime.predictor import Context, Predictor, ScorerPredictor
-from nea_disco.runtime.score_table import Cuts, ScoreTable
+from nea_disco.scoring import span_table
+from nea_disco.scoring.batch import finished
+from nea_disco.scoring.flags.drift import Drift
+from nea_disco.scoring.predictor import Context, Predictor, ScorerPredictor
+from nea_disco.scoring.score_table import Cuts, ScoreTable
 from nea_disco.text.document import Document
 
 Texts: TypeAlias = Iterable[str] | pd.DataFrame | os.PathLike[str]
@@ -65,7 +66,7 @@ class _Picklable:
         self._predictor, self._options = self._load(source, precision, device), (precision, device)
 
     def __reduce__(self) -> tuple[type[Self], tuple[Any, ...]]:
-        return type(self), (self._predictor.model.to_bytes(), *self._options)
+        return type(self), (model_bytes(self._predictor.model), *self._options)
 
 
 class Encoder(_Picklable):
@@ -152,7 +153,7 @@ class Scorer(_Picklable):
         drift.add(prediction.measures for prediction in predictions)
         drift.warn()
         names = essays.ids if essays and essays.id_column is not None else index.tolist()
-        rows = list(map(table.row, as_one_batch(predictions, names, self._predictor.model)))
+        rows = list(map(table.row, finished(predictions, names, self._predictor.model)))
         return pd.DataFrame(rows, index, distinct_names(table.header)).astype(dict.fromkeys(self.traits, float))
 
     def _contexts(self, essays: reader.Essays | None, count: int, prompts: object, prompt_ids: object) -> list[Context]:

@@ -1,7 +1,7 @@
 """The recipes. Each default stands here once; a published recipe lists only where it differs."""
 
 import os
-from collections.abc import Collection, Mapping, Sequence
+from collections.abc import Collection, Mapping
 from dataclasses import dataclass, replace
 from enum import IntEnum
 from typing import Any, NamedTuple, TypeVar
@@ -11,6 +11,8 @@ from nea_disco.errors import ConfigError
 PathLike = str | os.PathLike[str]
 
 DEFAULT_SEED = 0
+# Raise it with any change, here or in the code, to the scores that the default recipe gives.
+DEFAULT_RECIPE_VERSION = 1
 OUR_SYSTEM = "nea-disco"
 PRECISIONS = ("float32", "bfloat16", "int16")
 DEVICES = ("cpu", "gpu")
@@ -155,21 +157,18 @@ class ScorerConfig:
     """`encoder` and `schedule` are for a scorer with no pre-training, `later_schedule` for one with it.
 
     `order_traits` are trained to resist shuffles. None leaves the choice to their names. Unless they are given as no
-    trait at all, every trait is trained to resist padding.
+    trait at all, every trait is trained to resist padding. A recipe that `always_tunes` runs its epochs even where
+    ridge regression alone would do.
     """
 
     encoder: EncoderConfig = EncoderConfig()
     head: HeadConfig = HeadConfig(variances=True, error_rates=True, rbf_units=256, word_buckets=8192)
     order_traits: tuple[str, ...] | None = None
+    always_tunes: bool = False
     dev_share: float = 0.1
     most_dev_essays: int = 500
     schedule: Schedule = Schedule(epochs=6, learning_rate=0.001, patience=3)
     later_schedule: Schedule = Schedule(epochs=2, learning_rate=0.0003)
-
-    @property
-    def has_given_epochs(self) -> bool:
-        """By the user or by a published recipe. Ours has fewer for a pre-trained encoder."""
-        return self.schedule.epochs == self.later_schedule.epochs
 
 
 @dataclass(frozen=True)
@@ -201,10 +200,6 @@ def with_schedule(config: Config, given: Mapping[str, Any]) -> Config:
     """The same recipe, with these values in each of its schedules."""
     first, later = replace(config.schedule, **given), replace(config.later_schedule, **given)
     return replace(config, schedule=first, later_schedule=later)
-
-
-def with_order_traits(recipe: ScorerConfig, names: Sequence[str]) -> ScorerConfig:
-    return replace(recipe, order_traits=() if list(names) == ["none"] else tuple(names))
 
 
 @dataclass(frozen=True)
@@ -306,6 +301,7 @@ _PAPER_SCORER = ScorerConfig(
     encoder=_paper_encoder(15_000),
     head=_PAPER_HEAD,
     order_traits=(),
+    always_tunes=True,
     dev_share=0.125,
     most_dev_essays=100,
     schedule=_paper_schedule(patience=15),

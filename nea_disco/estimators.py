@@ -27,16 +27,18 @@ from nea_disco.api import Encoder, Scorer
 from nea_disco.config import PathLike, System, check_choice
 from nea_disco.errors import ConfigError, InputError
 from nea_disco.evaluation.kappa import mean_qwk, unrounded_if_in_doubt
+from nea_disco.experiments.settings import ScorerSettings
 from nea_disco.inference import load_encoder
-from nea_disco.io import files, problems
-from nea_disco.io.arrays import check_no_slips, checked_scales, checked_scores, checked_weights
+from nea_disco.io import problems
 from nea_disco.io.cells import document_of
 from nea_disco.io.essays import documents_of, read_essays
-from nea_disco.io.mixed_scales import mixed_scales
-from nea_disco.io.origins import prompts_of, writers_of
-from nea_disco.io.scales import ONE_GROUP, Scale, Scales
-from nea_disco.models.export import model_bytes
-from nea_disco.pretrained import encoder_to_use, pfe_tagger, starting_files, uses_relevance
+from nea_disco.io.labels.arrays import check_no_slips, checked_scales, checked_scores, checked_weights
+from nea_disco.io.labels.mixed_scales import mixed_scales
+from nea_disco.io.labels.origins import prompts_of, writers_of
+from nea_disco.io.labels.scales import ONE_GROUP, Scale, Scales
+from nea_disco.io.output import files
+from nea_disco.model_file.writing import model_bytes
+from nea_disco.pretrained import encoder_to_use
 from nea_disco.progress import log
 from nea_disco.text.document import Document
 from nea_disco.text.hashes import essay_hash
@@ -109,8 +111,10 @@ class EssayRegressor(RegressorMixin, _OverTexts):
 
         If X is a DataFrame with a column of writers, one writer's essays stay on one side of the development split.
         """
-        from nea_disco.training import folds, scored, scorer_trainer, start
-        from nea_disco.training.run import Run
+        from nea_disco.experiments import folds
+        from nea_disco.experiments.run import Run
+        from nea_disco.scoring import scored
+        from nea_disco.training import scorer_trainer, start
 
         system, rng = self._system(), check_random_state(self.random_state)
         seed = int(self.random_state if isinstance(self.random_state, Integral) else rng.randint(2**31))
@@ -138,7 +142,7 @@ class EssayRegressor(RegressorMixin, _OverTexts):
             start.note_licences([system])
             task = scorer_trainer.scoring_task(trainer, "scorer", system.schedule.batch_size)
             trainer.train(replace(task, save=None), system.schedule, run)
-        self.model_file_, self.is_flat_ = trainer.model_file().to_bytes(), np.ndim(y) == 1
+        self.model_file_, self.is_flat_ = model_bytes(trainer.model_file()), np.ndim(y) == 1
         self.__dict__.pop("_model", None)
         return self
 
@@ -146,32 +150,37 @@ class EssayRegressor(RegressorMixin, _OverTexts):
         from nea_disco.training.start import check_one_start
 
         check_choice("score_type", self.score_type, config.SCORE_TYPES)
-        given = {name: value for name in _NUMBERS if (value := getattr(self, name)) is not None}
-        for name, value in given.items():
-            kind, low, below = _NUMBERS[name]
+        if not isinstance(self.order_traits, str | None):
+            raise ConfigError(f'order_traits must be like "a,b" or "none". Received: {self.order_traits!r:.80}.')
+        order_traits = None if self.order_traits is None else [name.strip() for name in self.order_traits.split(",")]
+        system = ScorerSettings(
+            preset=self.preset,
+            encoder=_path("encoder", self.encoder),
+            embeddings=_path("embeddings", self.embeddings),
+            freeze_encoder=bool(self.freeze_encoder),
+            pfe=bool(self.pfe),
+            pfe_from=self.pfe_from,
+            prompt_encoder=bool(self.prompt_encoder),
+            relevance=self.relevance,
+            local_coherence=bool(self.local_coherence),
+            order_traits=order_traits,
+            schedule=self._schedule(),
+        ).system()
+        check_one_start(system.encoder, system.embeddings)
+        return system
+
+    def _schedule(self) -> dict[str, float]:
+        """The values that were given."""
+        given: dict[str, float] = {}
+        for name, (kind, low, below) in _NUMBERS.items():
+            value = getattr(self, name)
+            if value is None:
+                continue
             if not (isinstance(value, kind) and low <= float(value) < below):
                 number = "a whole number" if kind is Integral else "a number"
                 raise ConfigError(f"{name} must be {number} from {low:g} to below {below:g}. Received: {value!r:.80}.")
             given[name] = int(value) if kind is Integral else float(value)  # type: ignore[call-overload]
-        check_choice("preset", self.preset, config.SCORER_PRESETS)
-        recipe = config.with_schedule(config.SCORER_PRESETS[self.preset], given)
-        if self.local_coherence:
-            recipe = replace(recipe, head=replace(recipe.head, local_coherence=config.COHERENCE_SOURCES[0]))
-        if self.order_traits is not None:
-            if not isinstance(self.order_traits, str):
-                raise ConfigError(f'order_traits must be like "a,b" or "none". Received: {self.order_traits!r:.80}.')
-            recipe = config.with_order_traits(recipe, [name.strip() for name in self.order_traits.split(",")])
-        named = _path("encoder", self.encoder), _path("embeddings", self.embeddings)
-        encoder, embeddings = starting_files(*named, self.preset)
-        check_one_start(encoder, embeddings)
-        source = self.pfe_from and check_choice("pfe_from", self.pfe_from, config.PFE_SOURCES)
-        switches = bool(self.freeze_encoder), bool(self.pfe), bool(self.prompt_encoder)
-        relevance = self.relevance and check_choice("relevance", self.relevance, config.RELEVANCE_SOURCES)
-        carried = (
-            pfe_tagger(source, self.preset) if self.pfe else None,
-            switches[2] and uses_relevance(relevance, self.preset),
-        )
-        return System(recipe, encoder, embeddings, *switches, *carried)
+        return given
 
     @cached_property
     def _model(self) -> Scorer:

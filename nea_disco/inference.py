@@ -1,43 +1,63 @@
 """From a model file to its predictor: on the runtime wherever that will do, and else on Keras."""
 
+from collections.abc import Iterator
+from contextlib import contextmanager
 from dataclasses import replace
 from typing import Any
 
 from nea_disco.compat.nea.tokenizer import NeaTokenizer
 from nea_disco.config import DEVICES, PRECISIONS, PathLike, check_choice
-from nea_disco.errors import ConfigError, argument
+from nea_disco.errors import ConfigError, NeaDiscoError, argument
+from nea_disco.features.encoder import can_run
 from nea_disco.feedback.adviser import Adviser
-from nea_disco.io.model_file import ModelFile, as_damage, read_encoder, read_model
+from nea_disco.model_file.contents import ModelFile
+from nea_disco.model_file.hdf5 import Source, damaged
+from nea_disco.model_file.reading import read_model
+from nea_disco.model_file.tuned import read_encoder
 from nea_disco.pretrained import ARGUMENT, SCORERS
-from nea_disco.runtime.network import can_run
-from nea_disco.runtime.predictor import Context, Engine, Predictor, ScorerPredictor
+from nea_disco.scoring.predictor import Context, Engine, Predictor, ScorerPredictor
 from nea_disco.text.document import Document
 from nea_disco.text.tokenizer import Tokenizer
 
+_TRIAL_ESSAY = Document("One. Two. Three.")
 
-def load_scorer(source: PathLike | bytes, precision: str = PRECISIONS[0], device: str = DEVICES[0]) -> ScorerPredictor:
+
+def load_scorer(source: Source, precision: str = PRECISIONS[0], device: str = DEVICES[0]) -> ScorerPredictor:
     model = read_model(source, "scorer", (Tokenizer, NeaTokenizer))
-    with as_damage(source):
+    with _trial_run(source):
         predictor = ScorerPredictor(model, _keras_engine(model, precision, device))
-        # Only a run shows whether the layers fit each other.
-        context = Context("Why is it so?" * predictor.spec.uses_prompts, predictor.spec.scales.groups[0])
-        predictor.predict([Document("One. Two. Three.")], [context])
-        return predictor
+        prompt = "Why is it so?" if predictor.spec.uses_prompts else ""
+        predictor.run_model([_TRIAL_ESSAY], [Context(prompt, predictor.spec.scales.groups[0])])
+    return predictor
 
 
-def load_encoder(source: PathLike | bytes, precision: str = PRECISIONS[0], device: str = DEVICES[0]) -> Predictor:
+def load_encoder(source: Source, precision: str = PRECISIONS[0], device: str = DEVICES[0]) -> Predictor:
     model = read_encoder(source)
-    with as_damage(source):
+    with _trial_run(source):
         predictor = Predictor(model, _keras_engine(model, precision, device))
-        predictor.encode([Document("One.")])
-        return predictor
+        predictor.encode([_TRIAL_ESSAY])
+    return predictor
 
 
-def load_tagger(source: PathLike | bytes) -> Predictor:
+def load_tagger(source: Source) -> Predictor:
     predictor = Predictor(read_model(source, "tagger"))
-    with as_damage(source):
-        predictor.predict([Document("One. Two. Three.")])
-        return predictor
+    with _trial_run(source):
+        predictor.run_model([_TRIAL_ESSAY], [Context()])
+    return predictor
+
+
+@contextmanager
+def _trial_run(source: Source) -> Iterator[None]:
+    """Only a run shows whether a file's layers fit each other.
+
+    A missing layer gives a LookupError, and a wrong shape a ValueError. Any other error is a fault of ours.
+    """
+    try:
+        yield
+    except NeaDiscoError:
+        raise
+    except (LookupError, ValueError) as error:
+        raise damaged(source, error) from error
 
 
 def load_adviser(path: PathLike, argument_model: ScorerPredictor | None = None) -> Adviser:

@@ -16,7 +16,7 @@ from selenium import webdriver
 from nea_disco import config
 from nea_disco.cli.main import main
 from nea_disco.cli.process import tune_process
-from nea_disco.data.corpus import analyse
+from nea_disco.features.corpus import analyse
 from nea_disco.text.document import Document
 
 # Each parallel worker has one core, which it should use as a command would.

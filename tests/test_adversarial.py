@@ -10,8 +10,9 @@ from conftest import TRAIN, column, read_rows, run, succeed, write_rows
 
 from nea_disco import Scorer
 from nea_disco.config import SCORER_PRESETS, ScorerConfig
-from nea_disco.evaluation.attacks import AttackSet
-from nea_disco.io.model_file import read_model
+from nea_disco.model_file.reading import read_model
+from nea_disco.model_file.writing import model_bytes
+from nea_disco.scoring.attacks.text import AttackSet
 from nea_disco.training.adversarial import BUDGET, adversarial_weights, order_traits
 
 
@@ -76,7 +77,7 @@ def test_the_adversarial_head_lowers_an_attacked_essay_on_its_own_trait_alone(tr
     texts, prompts = column(TRAIN, "text"), column(TRAIN, "prompt")
 
     model = read_model(trained.model, "scorer")
-    scorers = Scorer.load(trained.model), Scorer(replace(model, spec=replace(model.spec, order_traits=())).to_bytes())
+    scorers = Scorer.load(trained.model), Scorer(model_bytes(replace(model, spec=replace(model.spec, order_traits=()))))
 
     def added(texts):
         with_it, without = (scorer.score(texts, prompts).iloc[:, :2] for scorer in scorers)

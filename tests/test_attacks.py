@@ -8,10 +8,9 @@ from conftest import DATA, TRAIN, corpus_of, needs_data
 from hypothesis import given
 from hypothesis import strategies as st
 
-from nea_disco.data.overlap import overlap, relatedness, repeats
-from nea_disco.evaluation import attacks
-from nea_disco.evaluation.attacks import HELD_OUT_ATTACKS, REFORMATS, TRAINING_ATTACKS, attacked
+from nea_disco.features.overlap import overlap, relatedness, repeats
 from nea_disco.io.essays import read_essays
+from nea_disco.scoring.attacks.text import HELD_OUT_ATTACKS, REFORMATS, TRAINING_ATTACKS, WORDS, attacked
 from nea_disco.text.cleaning import clean
 from nea_disco.text.document import Document
 from nea_disco.text.tokenizer import RESERVED, Tokenizer
@@ -46,7 +45,7 @@ def test_attacks_by_hand():
 
 
 def test_the_held_out_attacks_share_no_words_with_those_in_training():
-    words = attacks.WORDS
+    words = WORDS
     assert not {*words["connectives"], *words["rare_words"]} & {*words["other_connectives"], *words["other_rare_words"]}
 
 

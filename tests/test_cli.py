@@ -115,6 +115,7 @@ def test_one_kind_of_model_is_not_taken_for_the_other(pretrained, trained):
         (lambda file: file.attrs.update(nea_disco_format="3"), "newer release"),
         (lambda file: file.attrs.update(vocabulary='["a"]'), "damaged"),
         (lambda file: file.attrs.update(head="{}"), "damaged"),
+        (lambda file: file.attrs.update(head=file.attrs["head"].replace('"low": ', '"low": [], "x": ')), "damaged"),
         (lambda file: file.pop("head_weights/scores"), "damaged"),
         (lambda file: file.update(extra=h5py.ExternalLink("other.h5", "/")), "extra is a link"),
         (lambda file: file.create_dataset("huge", (10**6, 10**6), "f4", chunks=(1, 8)), "not stored plainly"),
@@ -150,6 +151,16 @@ def test_one_changed_bit_among_the_weights_is_noticed(trained, tmp_path):
     (tmp_path / "changed.h5").write_bytes(content)
     with pytest.raises(NeaDiscoError, match="cut off or damaged"):
         Scorer.load(tmp_path / "changed.h5")
+
+
+@pytest.mark.parametrize("fault", [TypeError, AttributeError])
+def test_a_fault_of_ours_is_not_blamed_on_the_model_file(monkeypatch, fault):
+    def faulty(*_):
+        raise fault
+
+    monkeypatch.setattr("nea_disco.scoring.head.dense", faulty)
+    with pytest.raises(fault):
+        Scorer.load()
 
 
 def test_a_cut_off_model_is_refused(trained, tmp_path):

@@ -8,14 +8,14 @@ from conftest import corpus_of
 from hypothesis import given
 from hypothesis import strategies as st
 
-from nea_disco.data.features import essay_measures, log_distinct_words
 from nea_disco.data.word_vectors import learn_vectors
 from nea_disco.errors import NeaDiscoError
-from nea_disco.io.files import whole_file
-from nea_disco.io.scales import Scale, Scales, inferred_scale, parse_scale
-from nea_disco.io.tables import read_table
-from nea_disco.io.writing import print_table, write_table
-from nea_disco.runtime.flags import flags_of_measures, flags_of_text
+from nea_disco.features.words import essay_measures, log_distinct_words
+from nea_disco.io.labels.scales import Scale, Scales, inferred_scale, parse_scale
+from nea_disco.io.output.files import whole_file
+from nea_disco.io.output.writing import print_table, write_table
+from nea_disco.io.tables.table import read_table
+from nea_disco.scoring.flags.checks import flags_of_measures, flags_of_text
 from nea_disco.text.document import Document
 from nea_disco.text.tokenizer import RESERVED, Tokenizer
 from nea_disco.training.start import commonest

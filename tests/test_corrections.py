@@ -13,11 +13,13 @@ from hypothesis import strategies as st
 from scipy.optimize import approx_fprime
 
 from nea_disco import EssayRegressor, Scorer
-from nea_disco.data.padding import PADDING_MEASURES, padding_measures
-from nea_disco.evaluation.attacks import AttackSet, attacked
-from nea_disco.io.model_file import read_encoder, read_model, shipped_relevance
+from nea_disco.features.padding import PADDING_MEASURES, padding_measures
+from nea_disco.model_file.reading import read_model, shipped_relevance
+from nea_disco.model_file.tuned import read_encoder
+from nea_disco.model_file.writing import model_bytes
 from nea_disco.pretrained import ENCODER
-from nea_disco.runtime.corrections import allowances_of, lowered_if_off_topic, padding_penalty
+from nea_disco.scoring.attacks.text import AttackSet, attacked
+from nea_disco.scoring.corrections import allowances_of, lowered_if_off_topic, padding_penalty
 from nea_disco.text.document import Document
 from nea_disco.training import padding
 
@@ -142,8 +144,8 @@ def test_essays_lose_little_for_a_training_prompt_that_says_little_of_them():
 def test_no_batch_hides_a_deduction_for_relevance(tmp_path):
     path = ROOT / "tests/released/2/default.h5"
     model = replace(read_model(path, "scorer"), relevance=shipped_relevance())
-    (lowering := tmp_path / "scorer.h5").write_bytes(model.to_bytes())
-    scorer, plain = Scorer.load(lowering), Scorer(replace(model, relevance=None).to_bytes())
+    (lowering := tmp_path / "scorer.h5").write_bytes(model_bytes(model))
+    scorer, plain = Scorer.load(lowering), Scorer(model_bytes(replace(model, relevance=None)))
     tenths = [scales[""].step / 10 for scales in model.spec.scales.by_trait.values()]
     essays = [text for text, prompt in zip(TEXTS, PROMPTS, strict=True) if prompt == PROMPTS[0]]
     sizes = []

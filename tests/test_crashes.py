@@ -6,8 +6,8 @@ from conftest import TEST, TRAIN, read_rows, run, succeed
 from processes import alone, signal_after, weights
 
 from nea_disco import Encoder, NeaDiscoError, Scorer
+from nea_disco.experiments.run import Run
 from nea_disco.training.checkpoints import Checkpoint, Progress
-from nea_disco.training.run import Run
 from nea_disco.training.updates import Updater
 
 PRETRAIN = ["pretrain", TRAIN, "--target", TEST, "--epochs", 2]

@@ -10,13 +10,13 @@ from nea_disco import Scorer
 from nea_disco.cli.main import _parser
 from nea_disco.cli.systems import systems_of
 from nea_disco.config import ScorerConfig
+from nea_disco.experiments.folds import random_folds, split_fold
 from nea_disco.io.essays import read_essays
-from nea_disco.io.folds import read_folds
+from nea_disco.io.labels.folds import read_folds
+from nea_disco.io.labels.ratings import Trait
+from nea_disco.io.labels.rubric import Rubric
 from nea_disco.io.problems import STRICT
-from nea_disco.io.ratings import Trait
-from nea_disco.io.rubric import Rubric
-from nea_disco.training.folds import random_folds, split_fold
-from nea_disco.training.scored import scored_essays
+from nea_disco.scoring.scored import scored_essays
 from nea_disco.training.updates import Updater
 
 IDS = column(TRAIN, "essay_id")

@@ -9,7 +9,7 @@ from conftest import TEST, run
 import nea_disco
 from nea_disco import ConfigError, Encoder, EssayRegressor, InputError, ModelFileError, OutputError, Scorer, read_essays
 from nea_disco.errors import NeaDiscoError
-from nea_disco.io.files import write_bytes
+from nea_disco.io.output.files import write_bytes
 from nea_disco.pretrained import SCORER
 
 ESSAYS, SCORES = ["One a.", "Two b.", "Three c.", "Four d."], [1, 2, 3, 4]

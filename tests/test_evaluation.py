@@ -6,7 +6,7 @@ from sklearn.linear_model import Ridge
 from sklearn.model_selection import LeaveOneGroupOut, cross_val_predict
 
 from nea_disco.evaluation.baselines import baseline_scores, left_out_scores
-from nea_disco.evaluation.order import order_accuracy, shape_accuracy
+from nea_disco.evaluation.probes.order import order_accuracy, shape_accuracy
 from nea_disco.text.tokenizer import RESERVED, Tokenizer
 
 

@@ -7,15 +7,15 @@ from pages import MARKUP, opened
 from selenium.webdriver.common.by import By
 
 from nea_disco import Scorer, Tagger
-from nea_disco.evaluation.explanation import explanation, link_strengths
+from nea_disco.evaluation.probes.explanation import explanation, link_strengths
 from nea_disco.evaluation.probes.robustness import planted_figures
 from nea_disco.inference import load_scorer, load_tagger
-from nea_disco.io.model_file import ModelFile
+from nea_disco.model_file.contents import ModelFile
 from nea_disco.models.encoder import build_encoder
 from nea_disco.models.inference import layer_weights
 from nea_disco.pretrained import ARGUMENT
-from nea_disco.runtime.flags import SHORT
-from nea_disco.runtime.predictor import Context, Predictor
+from nea_disco.scoring.flags.checks import SHORT
+from nea_disco.scoring.predictor import Context, Predictor
 from nea_disco.text.document import Document
 from nea_disco.text.tokenizer import RESERVED, Tokenizer
 

@@ -19,8 +19,8 @@ from nea_disco.feedback.steps import THRESHOLDS, WITHHELD, findings
 from nea_disco.inference import load_adviser
 from nea_disco.io.cells import document_of
 from nea_disco.pretrained import ARGUMENT
-from nea_disco.runtime import flags
-from nea_disco.runtime.predictor import Context, Prediction
+from nea_disco.scoring.flags import checks
+from nea_disco.scoring.predictor import Context, Prediction
 from nea_disco.text.document import Document
 from nea_disco.text.elements import DISCOURSE_TYPES, Element
 
@@ -68,7 +68,7 @@ def test_the_steps_of_a_hand_worked_argument():
 
 
 def test_every_flag_and_step_has_words_for_a_student():
-    names = {flag.name for flag in vars(flags).values() if isinstance(flag, flags.Flag)}
+    names = {flag.name for flag in vars(checks).values() if isinstance(flag, checks.Flag)}
     assert names | {"empty", "unreadable", "duplicate", "not-english", "damaged"} == set(WORDING["flags"])
     assert [kind for kind in THRESHOLDS if kind not in WITHHELD] == list(WORDING["steps"])
 

@@ -11,9 +11,8 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from nea_disco import Scorer, read_essays
-from nea_disco.data.overlap import copied_shares, is_repeat
-from nea_disco.io import tables
-from nea_disco.runtime.duplicates import duplicates, signatures_of
+from nea_disco.features.overlap import copied_shares, is_repeat
+from nea_disco.scoring.flags.duplicates import duplicates, signatures_of
 
 TEXTS, PROMPTS = column(TRAIN, "text"), column(TRAIN, "prompt")
 BREAD = "Explain how to bake a loaf of sourdough bread, from feeding the starter to taking it out of the oven."
@@ -107,7 +106,7 @@ def test_copied_and_repeated_runs_are_those_that_a_plain_search_finds(pairs):
 
 
 def test_near_copies_name_each_other_across_the_parts_of_a_file(tmp_path, monkeypatch):
-    monkeypatch.setattr(tables, "_PART_ROWS", 5)
+    monkeypatch.setattr("nea_disco.io.tables.table._PART_ROWS", 5)
     edited = " ".join("thing" if at % 15 == 7 else word for at, word in enumerate(TEXTS[0].split()))
     rows = [*read_rows(TRAIN), read_rows(TRAIN)[0] | {"essay_id": "late", "text": edited}]
     path = write_rows(tmp_path / "essays.csv", rows)

@@ -10,8 +10,8 @@ from nea_disco.compat.nea.config import NeaConfig
 from nea_disco.config import Schedule
 from nea_disco.data.batching import Batches
 from nea_disco.errors import NeaDiscoError
+from nea_disco.experiments.run import Run
 from nea_disco.training.loop import Task, fit, learning_rate
-from nea_disco.training.run import Run
 
 X = np.random.default_rng(0).normal(size=(8, 3)).astype(np.float32)
 Y = X @ np.array([[5.0], [-4.0], [3.0]], np.float32)

@@ -1,6 +1,7 @@
 import gc
 import os
 import runpy
+import shutil
 import subprocess
 import sys
 import weakref
@@ -16,7 +17,8 @@ from nea_disco import backend
 from nea_disco.backend import keras, tf
 from nea_disco.config import PRECISIONS
 from nea_disco.data.randomness import Stream, random_uniform
-from nea_disco.models import compilation, cpu_lstm, lstm_loops, matmul, recurrent
+from nea_disco.models import recurrent
+from nea_disco.models.kernels import compilation, cpu_lstm, lstm_loops, matmul
 from nea_disco.models.layers import FinalState, MeanOverTime, TokenDense
 from nea_disco.models.recurrent import LSTM, BiLSTM, LSTMOptions
 
@@ -248,3 +250,17 @@ def test_token_dense_is_dense_on_the_joined_states():
     ours(states)
     ours.set_weights(stock.get_weights())
     np.testing.assert_allclose(ours(states), expected, atol=1e-6)
+
+
+def test_an_edit_to_one_kernel_file_reaches_the_cached_code_of_another(tmp_path):
+    (package := tmp_path / "kernels").mkdir()
+    shutil.copy(compilation.__file__, package)
+    header = "from kernels.compilation import compiled\n"
+    (package / "outer.py").write_text(
+        f"{header}from kernels.inner import inner\n@compiled\ndef outer(): return inner()"
+    )
+    for value in (1, 22):
+        (package / "inner.py").write_text(f"{header}@compiled\ndef inner(): return {value}")
+        command = [sys.executable, "-c", "from kernels.outer import outer; print(outer())"]
+        assert subprocess.check_output(command, cwd=tmp_path, text=True) == f"{value}\n"
+        assert list(package.glob("__pycache__/outer.*.nbc"))

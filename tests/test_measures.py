@@ -17,8 +17,8 @@ from nea_disco.evaluation.evidence import Evidence, Predictions, Raters, TraitSc
 from nea_disco.evaluation.findings import findings, studies_of
 from nea_disco.evaluation.measures import agreement, prmse
 from nea_disco.evaluation.verdict import SUBGROUP, Check
-from nea_disco.io.scales import Scale, Scales
-from nea_disco.runtime.rescaling import as_score_type, fitted_rescaling
+from nea_disco.io.labels.scales import Scale, Scales
+from nea_disco.scoring.calibration.rescaling import as_score_type, fitted_rescaling
 
 FLAGS = ["--human", "human", "--machine", "machine"]
 

@@ -5,8 +5,8 @@ from sklearn.metrics.pairwise import rbf_kernel
 
 from nea_disco.backend import keras, tf
 from nea_disco.config import PRETRAIN_PRESETS, SCORER_PRESETS, HeadConfig
-from nea_disco.io.metadata import ScorerSpec
-from nea_disco.io.scales import Scale, Scales
+from nea_disco.io.labels.scales import Scale, Scales
+from nea_disco.model_file.spec import ScorerSpec
 from nea_disco.models.coherence import build_coherence_model
 from nea_disco.models.encoder import TextEncoder, build_encoder
 from nea_disco.models.inference import outputs
@@ -14,10 +14,10 @@ from nea_disco.models.layers import ErrorRates, VarianceOverTime
 from nea_disco.models.recurrent import LSTMOptions, set_lstm_options
 from nea_disco.models.scorer import above_encoder, build_scorer
 from nea_disco.models.solved_layers import RBF
+from nea_disco.scoring.ridge import ridge_solution
 from nea_disco.text.paragraph_functions import default_rules
 from nea_disco.text.tokenizer import RESERVED, Tokenizer
 from nea_disco.training.coherence import pretraining_losses
-from nea_disco.training.ridge import ridge_solution
 
 IDS = np.array([[3, 4, 5, 6, 7], [5, 3, 0, 0, 0], [4, 0, 0, 0, 0]], np.int32)
 SEEDS = np.arange(3)

@@ -17,8 +17,7 @@ from processes import alone, signal_after
 from servers import CLASS
 
 from nea_disco import OutputError
-from nea_disco.io import outputs
-from nea_disco.io.outputs import RECORDS, OutputFolder
+from nea_disco.io.output.folder import RECORDS, OutputFolder, _move, digest_of
 
 SCORES = ROOT / "tests/cases/two_scales.csv"
 EVALUATE = ["evaluate", SCORES, "--human", "human", "--machine", "machine"]
@@ -61,7 +60,7 @@ def test_a_folder_holds_the_users_files_and_the_last_whole_result(tmp_path_facto
 @pytest.mark.parametrize("is_killed", [False, True])
 def test_an_interruption_at_any_move_never_mixes_two_results(tmp_path, monkeypatch, is_killed):
     old, new = {"a": b"old", "s/b": b"old", "s/c": b"old"}, {"a": b"new", "s/c": b"new", "s/d": b"new"}
-    move = outputs._move
+    move = _move
     for stop in range(6):
         publish(folder := tmp_path / str(stop), old)
 
@@ -71,7 +70,7 @@ def test_an_interruption_at_any_move_never_mixes_two_results(tmp_path, monkeypat
             move(source, destination)
 
         with monkeypatch.context() as patch:
-            patch.setattr(outputs, "_move", failing)
+            patch.setattr("nea_disco.io.output.folder._move", failing)
             if is_killed:
                 patch.setattr(OutputFolder, "_undo_moves", lambda self: None)
             with pytest.raises(KeyboardInterrupt):
@@ -95,7 +94,7 @@ def test_a_file_that_was_edited_is_the_users(tmp_path):
 
 def test_a_record_cannot_reach_outside_its_folder(tmp_path):
     put(tmp_path, {"precious": b"1"})
-    digest = outputs.digest_of(tmp_path / "precious")
+    digest = digest_of(tmp_path / "precious")
     record = json.dumps({"../precious": digest, str(tmp_path / "precious"): digest})
     put(tmp_path / "out", {f"{RECORDS}/toy.json": record.encode()})
     publish(tmp_path / "out", {"a": b"1"})

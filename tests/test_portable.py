@@ -18,7 +18,8 @@ from hypothesis import strategies as st
 
 from nea_disco import Encoder, EssayVectorizer, ModelFileError
 from nea_disco.backend import keras
-from nea_disco.io.model_file import read_encoder, read_model
+from nea_disco.model_file.reading import read_model
+from nea_disco.model_file.tuned import read_encoder
 from nea_disco.pretrained import ENCODER
 
 PAGES = {"docs": ROOT / "docs/encoder.md", "released": ROOT / "tests/released/1/encoder_examples.md"}

@@ -6,12 +6,12 @@ import pytest
 from conftest import TEST, TRAIN, column, corpus_of, read_rows, run, succeed, write_rows
 
 from nea_disco import Encoder
+from nea_disco.experiments.pretraining import Stage, held_out_essays, read_stages
+from nea_disco.experiments.run import Run
 from nea_disco.io.essays import Layout
-from nea_disco.io.model_file import read_encoder
 from nea_disco.io.problems import Problems
+from nea_disco.model_file.tuned import read_encoder
 from nea_disco.training import loop
-from nea_disco.training.pretraining import Stage, held_out_essays, read_stages
-from nea_disco.training.run import Run
 
 TEXTS = column(TEST, "text")
 

@@ -10,7 +10,8 @@ import pytest
 from conftest import DATA, TEST, TRAIN, column, needs_data, read_rows, run, succeed
 
 from nea_disco import Encoder, EssayRegressor, EssayVectorizer, Scorer
-from nea_disco.pretrained import ENCODER, SCORER, starting_files
+from nea_disco.experiments.settings import ScorerSettings
+from nea_disco.pretrained import ENCODER, SCORER
 from nea_disco.text.cleaning import clean
 from nea_disco.text.tokenizer import RESERVED, words
 
@@ -37,7 +38,8 @@ def attribute(path, name):
     ],
 )
 def test_which_encoder_a_scorer_starts_from(given, preset, embeddings, start):
-    assert starting_files(given, embeddings, preset) == start
+    system = ScorerSettings(preset, encoder=given, embeddings=embeddings).system()
+    assert (system.encoder, system.embeddings) == start
 
 
 def test_the_files_are_small_and_carry_their_licence():

@@ -12,8 +12,8 @@ from sklearn.preprocessing import scale
 
 from nea_disco import Encoder, Scorer, read_essays
 from nea_disco.config import KINDS
-from nea_disco.evaluation.attacks import HELD_OUT_ATTACKS, TRAINING_ATTACKS
 from nea_disco.evaluation.probes.contents import cross_fitted, neighbour_figures, order_log_odds, probe_figures
+from nea_disco.scoring.attacks.text import HELD_OUT_ATTACKS, TRAINING_ATTACKS
 
 
 def probed(folder, *argv):

@@ -10,12 +10,12 @@ from test_reading import saved, zipped
 
 from nea_disco import NeaDiscoError, Scorer
 from nea_disco.config import SCORER_PRESETS, System
+from nea_disco.experiments.scoring import ScorerJob, read_scored
 from nea_disco.io.essays import Layout, read_essays
+from nea_disco.io.labels.ratings import Trait
+from nea_disco.io.labels.rubric import Rubric, rated_files
+from nea_disco.io.labels.scales import Scale
 from nea_disco.io.problems import Problems
-from nea_disco.io.ratings import Trait
-from nea_disco.io.rubric import Rubric, rated_files
-from nea_disco.io.scales import Scale
-from nea_disco.training.scoring import ScorerJob, read_scored
 
 MARK = Trait("mark")
 TEXTS = column(TRAIN, "text")

@@ -13,7 +13,7 @@ from sklearn.base import clone
 from sklearn.exceptions import InconsistentVersionWarning
 
 from nea_disco import Encoder, Scorer, Tagger
-from nea_disco.io.model_file import FORMAT_VERSION
+from nea_disco.model_file.layout import FORMAT_VERSION
 
 RELEASED = Path(__file__).with_name("released")
 

@@ -10,12 +10,12 @@ from conftest import TEST, TRAIN, read_rows, run, succeed, write_rows
 from scipy.stats import wilcoxon
 
 from nea_disco.errors import InputError
-from nea_disco.io.spans import read_mean_effectiveness
+from nea_disco.experiments.trials import Trials
+from nea_disco.io.labels.spans import read_mean_effectiveness
 from nea_disco.reproduction import results
 from nea_disco.reproduction.corpora import icle_corpora
 from nea_disco.reproduction.rows import ROWS, Folders
 from nea_disco.reproduction.study import Settings, Study
-from nea_disco.training.trials import Trials
 
 ESSAYS = read_rows(TRAIN) + read_rows(TEST)
 ASAP, PERSUADE = ESSAYS[::2], ESSAYS[1::2]
@@ -116,6 +116,18 @@ def test_a_study_that_is_stopped_and_added_to_redoes_nothing(study, tmp_path, mo
     human = pd.read_json(copy / "argument_strength/essays.jsonl", lines=True).score
     from_five = pd.read_csv(copy / "argument_strength/none/essays-5/seed-0/predictions.csv")["TF-IDF ridge"]
     assert curve[2]["mse"] == pytest.approx(((from_five - human) ** 2).mean())
+
+
+def test_a_row_of_an_earlier_recipe_is_not_reported_and_is_run_again(study, tmp_path, monkeypatch):
+    command, out, _ = study
+    shutil.copytree(out, copy := tmp_path / "copy")
+    command = *command[:-1], copy, "--resume", "--rows"
+    assert "Ours" in succeed(*command, "ours").out
+    assert "earlier recipe" not in succeed(*command, "ours").err
+    monkeypatch.setattr("nea_disco.reproduction.rows.DEFAULT_RECIPE_VERSION", 0)
+    assert "Ours" not in succeed(*command, "none").out
+    again = succeed(*command, "none,ours")
+    assert ("Ours" in again.out, again.err.count("earlier recipe"), "Split 5 of 5" in again.err) == (True, 1, True)
 
 
 def test_a_study_without_its_encoders_is_reported_and_trains_one_only_when_it_is_needed(study, corpora, tmp_path):

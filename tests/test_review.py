@@ -11,8 +11,8 @@ import pytest
 from conftest import ROOT, TEST, TRAIN, column, run, succeed
 
 from nea_disco import ConfigError, Scorer
-from nea_disco.io.scales import Scale, Scales
-from nea_disco.runtime.ranges import fitted_ranges, ranges_of
+from nea_disco.io.labels.scales import Scale, Scales
+from nea_disco.scoring.calibration.ranges import fitted_ranges, ranges_of
 
 
 def test_a_range_holds_four_in_five_where_errors_grow_along_the_scale():

@@ -11,11 +11,11 @@ from sklearn.linear_model import Ridge
 from sklearn.model_selection import LeaveOneOut, cross_val_predict
 
 from nea_disco.config import HeadConfig
-from nea_disco.data.corpus import Ragged
-from nea_disco.data.features import word_bags
-from nea_disco.io.metadata import Feature
+from nea_disco.features.corpus import Ragged
+from nea_disco.features.words import word_bags
+from nea_disco.model_file.spec import Feature
 from nea_disco.models.solved_layers import BagOfWords
-from nea_disco.training.ridge import DOUBT, PENALTIES, averaged_ridge, fit_lsa, orthogonal_ridge, ridge_solution
+from nea_disco.scoring.ridge import DOUBT, PENALTIES, averaged_ridge, fit_lsa, orthogonal_ridge, ridge_solution
 
 
 @pytest.mark.parametrize("columns", [4, 20])
@@ -98,7 +98,7 @@ def test_the_head_uses_the_words_for_the_trait_that_turns_on_them():
 def test_weighted_rows_are_scikit_learns(monkeypatch):
     rng = np.random.default_rng(0)
     design, targets, weights = rng.normal(2, 3, (12, 4)), rng.normal(size=(12, 1)), rng.uniform(0.1, 3, 12)
-    monkeypatch.setattr("nea_disco.training.ridge.PENALTIES", np.array([7.0]))
+    monkeypatch.setattr("nea_disco.scoring.ridge.PENALTIES", np.array([7.0]))
     fit, given = (
         averaged_ridge(design, targets, [np.ones(4)], np.ones(1), weights),
         {"sample_weight": weights / weights.mean()},

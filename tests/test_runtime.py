@@ -17,17 +17,17 @@ from conftest import ROOT, TEST, TRAIN, column, corpus_of
 from nea_disco import ConfigError, Encoder, EssayRegressor, Scorer, backend, runtime
 from nea_disco.backend import keras
 from nea_disco.config import SCORER_PRESETS, EncoderConfig, NeaNetwork
-from nea_disco.data.inputs import in_batches, scorer_inputs
+from nea_disco.features.inputs import in_batches, scorer_inputs
+from nea_disco.features.runtime.lstm import lstm_states
 from nea_disco.inference import load_scorer
-from nea_disco.io.metadata import ScorerSpec
-from nea_disco.io.scales import Scale, Scales
+from nea_disco.io.labels.scales import Scale, Scales
+from nea_disco.model_file.spec import ScorerSpec
 from nea_disco.models import recurrent
 from nea_disco.models.encoder import TextEncoder, build_encoder, build_unidirectional_encoder
 from nea_disco.models.inference import keras_engine, model_file_of
 from nea_disco.models.scorer import build_scorer
-from nea_disco.runtime import predictor
-from nea_disco.runtime.lstm import lstm_states
-from nea_disco.runtime.predictor import Context, runtime_engine, score_rows
+from nea_disco.scoring import predictor
+from nea_disco.scoring.predictor import Context, runtime_engine, score_rows
 from nea_disco.text.document import Document
 from nea_disco.text.paragraph_functions import default_rules
 from nea_disco.training.start import new_tokenizer

@@ -10,11 +10,11 @@ from conftest import TEST, TRAIN, column, read_rows, run, succeed, write_rows
 
 from nea_disco import Encoder, NeaDiscoError, Scorer
 from nea_disco.config import System
+from nea_disco.experiments.scoring import ScorerJob, read_scored
+from nea_disco.io.labels.ratings import Trait
+from nea_disco.io.labels.rubric import Rubric
+from nea_disco.io.labels.scales import Scale
 from nea_disco.io.problems import STRICT
-from nea_disco.io.ratings import Trait
-from nea_disco.io.rubric import Rubric
-from nea_disco.io.scales import Scale
-from nea_disco.training.scoring import ScorerJob, read_scored
 
 TEXTS, PROMPTS = column(TEST, "text"), column(TEST, "prompt")
 TRAITS = ["cohesion", "content"]

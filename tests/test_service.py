@@ -11,7 +11,7 @@ from servers import CLASS, ESSAYS, PROMPT, client_of
 
 from nea_disco import Scorer, Tagger
 from nea_disco.app import guard, service
-from nea_disco.runtime.predictor import Predictor
+from nea_disco.scoring.predictor import Predictor
 
 BODY = {"essays": [{"id": name, "text": text, "prompt": PROMPT} for name, text in ESSAYS.items()]}
 TOKEN = "a-token-of-sixteen-letters"

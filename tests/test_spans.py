@@ -9,15 +9,21 @@ from hypothesis import strategies as st
 from sklearn.metrics import log_loss
 
 from nea_disco import InputError
-from nea_disco.data.corpus import analyse
-from nea_disco.data.segments import paragraph_starts, segment_inputs, segment_labels, token_offsets, token_spans
-from nea_disco.evaluation.evidence_attacks import Argument, evidence_attacked
 from nea_disco.evaluation.probes.arguments import draft_figures
 from nea_disco.evaluation.spans import effectiveness_figures, span_figures
+from nea_disco.features.corpus import analyse
+from nea_disco.features.tagger import decoding
+from nea_disco.features.tagger.segments import (
+    paragraph_starts,
+    segment_inputs,
+    segment_labels,
+    token_offsets,
+    token_spans,
+)
+from nea_disco.io.labels.spans import read_labels, read_spans
 from nea_disco.io.problems import STRICT, Problems
-from nea_disco.io.spans import read_labels, read_spans
-from nea_disco.runtime import decoding
-from nea_disco.runtime.predictor import Prediction
+from nea_disco.scoring.attacks.evidence import Argument, evidence_attacked
+from nea_disco.scoring.predictor import Prediction
 from nea_disco.text.cleaning import clean
 from nea_disco.text.document import Document
 from nea_disco.text.elements import Element, paragraph_functions

@@ -7,7 +7,6 @@ from conftest import TEST, TRAIN, column, read_rows, run, succeed, write_rows
 
 from nea_disco import Encoder, NeaDiscoError, Scorer
 from nea_disco.backend import keras
-from nea_disco.io import tables
 from nea_disco.io.essays import essay_parts, read_essays
 
 TEXTS = column(TEST, "text")
@@ -15,7 +14,7 @@ TEXTS = column(TEST, "text")
 
 @pytest.fixture
 def small_parts(monkeypatch):
-    monkeypatch.setattr(tables, "_PART_ROWS", 3)
+    monkeypatch.setattr("nea_disco.io.tables.table._PART_ROWS", 3)
 
 
 @pytest.fixture
@@ -32,7 +31,7 @@ def test_a_part_comes_before_the_rest_is_read(tmp_path, small_parts):
 
 
 def test_parts_are_cut_by_size_too_and_join_to_the_whole(monkeypatch):
-    monkeypatch.setattr(tables, "_PART_CHARACTERS", 1)
+    monkeypatch.setattr("nea_disco.io.tables.table._PART_CHARACTERS", 1)
     assert [part.texts for part in essay_parts(TEST)] == [[text] for text in TEXTS]
     assert read_essays(TEST).table.numbers == list(range(2, 10))
 

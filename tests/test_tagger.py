@@ -17,17 +17,18 @@ from scipy.special import expit, softmax
 from nea_disco import EssayRegressor, InputError, ModelFileError, Scorer, Tagger
 from nea_disco.backend import tf
 from nea_disco.config import EncoderConfig, TaggerConfig
-from nea_disco.data.corpus import analyse
-from nea_disco.data.overlap import type_overlap
-from nea_disco.data.segments import segment_inputs
 from nea_disco.evaluation.spans import span_figures
-from nea_disco.io.metadata import TaggerSpec
-from nea_disco.io.model_file import read_model
+from nea_disco.features.corpus import analyse
+from nea_disco.features.overlap import type_overlap
+from nea_disco.features.tagger.network import effectiveness, tag
+from nea_disco.features.tagger.segments import segment_inputs
+from nea_disco.model_file.reading import read_model
+from nea_disco.model_file.spec import TaggerSpec
+from nea_disco.model_file.writing import model_bytes
 from nea_disco.models.encoder import TextEncoder, build_encoder
 from nea_disco.models.inference import model_file_of, outputs
 from nea_disco.models.tagger import build_tagger
 from nea_disco.pretrained import ARGUMENT
-from nea_disco.runtime import network
 from nea_disco.text.document import Document
 from nea_disco.text.elements import DISCOURSE_TYPES, Element
 from nea_disco.training.start import new_tokenizer
@@ -76,7 +77,7 @@ def test_the_runtime_gives_what_keras_does():
     model = build_tagger(encoder, spec, TaggerConfig(units=4, rating_units=7))
     for weight in model.weights:
         weight.assign(rng.normal(0, 0.3, weight.shape))
-    saved = read_model(model_file_of(TextEncoder(encoder, tokenizer), model, tagging=spec).to_bytes(), "tagger")
+    saved = read_model(model_bytes(model_file_of(TextEncoder(encoder, tokenizer), model, tagging=spec)), "tagger")
     batch = {name: rows.padded(np.arange(5)) for name, rows in segment_inputs(corpus, tokenizer).items()}
     ends = batch["segments"].sum(axis=1)
     spans = np.array([[[0, end, 1], [end // 3, end // 2 + 1, 2], [end - 1, end, 2]] for end in ends], np.int32)
@@ -85,14 +86,14 @@ def test_the_runtime_gives_what_keras_does():
         name: np.array(rows) for name, rows in outputs(model, tf.nest.map_structure(tf.constant, given)).items()
     }
 
-    (segments, essays), real = network.tag(saved, batch), batch["segments"] > 0
+    (segments, essays), real = tag(saved, batch), batch["segments"] > 0
     np.testing.assert_allclose(segments["types"][real], softmax(expected["types"], 2).swapaxes(0, 1)[real], atol=1e-5)
     np.testing.assert_allclose(
         segments["boundaries"][real], expit(expected["boundaries"]).swapaxes(0, 1)[real], atol=1e-5
     )
     np.testing.assert_allclose(essays["tagger_scores"], expected["scores"], atol=1e-5)
     for at, kept in enumerate(real):
-        rated = network.effectiveness(saved, segments["ratings"][at, kept], batch["segments"][at, kept], spans[at])
+        rated = effectiveness(saved, segments["ratings"][at, kept], batch["segments"][at, kept], spans[at])
         np.testing.assert_allclose(rated, softmax(expected["effectiveness"][at], 1), atol=1e-5)
 
 

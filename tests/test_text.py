@@ -11,8 +11,8 @@ from sklearn.feature_extraction.text import ENGLISH_STOP_WORDS
 
 from nea_disco.errors import NeaDiscoError
 from nea_disco.io.essays import read_essays
-from nea_disco.io.model_file import read_encoder
 from nea_disco.io.sources import text_lines
+from nea_disco.model_file.tuned import read_encoder
 from nea_disco.pretrained import ENCODER
 from nea_disco.text.cleaning import clean
 from nea_disco.text.indicators import built_in_indicators, parse_indicators

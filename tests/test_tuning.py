@@ -8,7 +8,8 @@ from conftest import TRAIN, column, read_rows, succeed
 
 from nea_disco import EssayRegressor
 from nea_disco.config import SCORER_PRESETS, System, with_schedule
-from nea_disco.io.model_file import read_encoder, read_model
+from nea_disco.model_file.reading import read_model
+from nea_disco.model_file.tuned import read_encoder
 from nea_disco.training import resistance, start
 
 DEFAULT = SCORER_PRESETS["default"]

@@ -15,16 +15,16 @@ from sklearn.pipeline import make_pipeline
 from nea_disco import EssayRegressor, InputError, qwk, qwk_scorer
 from nea_disco.config import ScorerConfig
 from nea_disco.evaluation.bootstrap import Sample
-from nea_disco.evaluation.clusters import clusters_of
 from nea_disco.evaluation.measures import qwk_within
+from nea_disco.experiments.folds import random_folds, split_fold
 from nea_disco.io.essays import Layout, read_essays
-from nea_disco.io.mixed_scales import mixed_scales
+from nea_disco.io.labels.mixed_scales import mixed_scales
+from nea_disco.io.labels.ratings import Trait
+from nea_disco.io.labels.rubric import Rubric
 from nea_disco.io.problems import STRICT
-from nea_disco.io.ratings import Trait
-from nea_disco.io.rubric import Rubric
-from nea_disco.training import ridge
-from nea_disco.training.folds import random_folds, split_fold
-from nea_disco.training.scored import scored_essays
+from nea_disco.scoring import ridge
+from nea_disco.scoring.clusters import clusters_of
+from nea_disco.scoring.scored import scored_essays
 
 CASES = ROOT / "tests/cases"
 ROWS = read_rows(TRAIN)
@@ -73,7 +73,7 @@ def test_drafts_and_one_writers_essays_stay_on_one_side_of_every_split(name, giv
 
 
 def test_near_copies_are_found_across_the_parts_of_a_large_corpus(monkeypatch):
-    monkeypatch.setattr("nea_disco.evaluation.clusters._ESSAYS_AT_ONCE", 5)
+    monkeypatch.setattr("nea_disco.scoring.clusters._ESSAYS_AT_ONCE", 5)
     assert clusters_of(corpus_of(row["text"] for row in drafts())).tolist() == 2 * list(range(32))
 
 

@@ -13,6 +13,7 @@ from servers import ESSAYS, added, assignment, client_of, gradebook, said, until
 from nea_disco import OutputError
 from nea_disco.app import migrations
 from nea_disco.app.training import Trainings
+from nea_disco.model_file.reading import read_model
 
 RELEASED = ROOT / "tests/released"
 REBUILD = """
@@ -158,11 +159,11 @@ def test_training_on_corrections_knows_each_essays_student_and_question(tmp_path
         client.post("/scorers", data={"assignment": "1", "name": "Mine"})
     examples = map(json.loads, (tmp_path / "scorers/scorer-1/essays.jsonl").read_text().splitlines())
     assert [one["writer_id"] for one in examples] == 2 * [f"Kim {at}" for at in range(16)]
-    assert "--writer-column=writer_id" in json.loads(sql(tmp_path, "SELECT flags FROM scorers")[0][0])
+    assert json.loads(sql(tmp_path, "SELECT job FROM scorers")[0][0])["has_writers"]
 
 
 def test_a_training_that_an_earlier_release_left_unfinished_begins_again(released):
-    flags = ["--score=Overall", "--text-column=text", "--id-column=none", "--scale-by=none", "--order-traits=none"]
+    flags = ["--score=Overall", "--text-column=text", "--id-column=none", "--scale-by=none", "--scale=0:10:0.5"]
     sql(released, "INSERT INTO scorers (name, flags) VALUES ('Mine', ?)", json.dumps(flags))
     work = released / "scorers/scorer-1"
     (work / "run/checkpoints").mkdir(parents=True)
@@ -174,3 +175,4 @@ def test_a_training_that_an_earlier_release_left_unfinished_begins_again(release
     with client_of(released) as client:
         until(lambda: client.get("/scorers/1/progress").json()["state"] != "training")
         assert "Of 32 essays" in said(client.get("/scorers/1"))
+    assert read_model(work.with_suffix(".h5"), "scorer").spec.scales.described("Overall") == "0:10:0.5"

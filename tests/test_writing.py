@@ -11,8 +11,8 @@ from conftest import TEST, TRAIN, column, run, succeed, write_rows
 from test_reading import saved, zipped
 
 from nea_disco.io.essays import Layout, read_essays
-from nea_disco.io.files import whole_file
-from nea_disco.io.writing import write_table
+from nea_disco.io.output.files import whole_file
+from nea_disco.io.output.writing import write_table
 
 READERS = {
     "csv": pd.read_csv,

@@ -8,10 +8,10 @@ import numpy as np
 from benchmarks.commands import parser_for_a_split
 from benchmarks.persuade import Persuade
 from benchmarks.safeguarding.passages import passages, planted, real_essays
-from nea_disco.data.corpus import analyse
+from nea_disco.features.corpus import analyse
 from nea_disco.io.cells import document_of
 from nea_disco.io.essays import read_essays
-from nea_disco.runtime.safeguarding import flags_of
+from nea_disco.scoring.flags.safeguarding import flags_of
 
 
 def flagged(texts: Sequence[str]) -> np.ndarray:

@@ -11,12 +11,12 @@ from scipy import sparse
 from sklearn.linear_model import LogisticRegression
 
 from benchmarks.safeguarding.passages import passages, real_essays
-from nea_disco.data.corpus import Corpus, analyse, offsets_of, owners_of
+from nea_disco.features.corpus import Corpus, analyse, offsets_of, owners_of
 from nea_disco.io.cells import document_of
-from nea_disco.io.safeguarding_file import Reader, WordFilter
-from nea_disco.runtime.safeguarding import candidates
-from nea_disco.runtime.safeguarding.candidates import CONTEXT, STRETCH, Passage, Stretches
-from nea_disco.runtime.safeguarding.reader import WordPieces
+from nea_disco.model_file.safeguarding import Reader, WordFilter
+from nea_disco.scoring.flags.safeguarding import candidates
+from nea_disco.scoring.flags.safeguarding.candidates import CONTEXT, STRETCH, Passage, Stretches
+from nea_disco.scoring.flags.safeguarding.reader import WordPieces
 from nea_disco.text.document import Document
 from nea_disco.text.tokenizer import words
 

@@ -19,9 +19,9 @@ from nea_disco.feedback.essay import Trait
 from nea_disco.feedback.overview import Class, Student
 from nea_disco.feedback.pages import pages_to_hand_back, student_page
 from nea_disco.io.essays import read_essays
-from nea_disco.io.scales import ONE_GROUP
-from nea_disco.io.scales import number as as_number
-from nea_disco.io.writing import table_bytes
+from nea_disco.io.labels.scales import ONE_GROUP
+from nea_disco.io.labels.scales import number as as_number
+from nea_disco.io.output.writing import table_bytes
 from nea_disco.text.document import Document
 
 router = APIRouter()

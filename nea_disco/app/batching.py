@@ -9,7 +9,7 @@ from functools import partial
 from itertools import islice
 
 from nea_disco.config import usable_cores
-from nea_disco.runtime.predictor import Context, Prediction, Predictor
+from nea_disco.scoring.predictor import Context, Prediction, Predictor
 from nea_disco.text.document import Document
 
 _BATCH, _MOST_THREADS = 64, 4

@@ -12,14 +12,16 @@ from pydantic import FiniteFloat, TypeAdapter, ValidationError
 
 from nea_disco.app.migrations import migrate
 from nea_disco.app.outcome import Outcome
+from nea_disco.app.training_job import TrainingJob
 from nea_disco.errors import NeaDiscoError, OutputError
 from nea_disco.feedback.essay import Feedback
 from nea_disco.feedback.overview import Student
-from nea_disco.runtime.duplicates import NO_SIGNATURE
+from nea_disco.scoring.flags.duplicates import NO_SIGNATURE
 
 _FEEDBACK = TypeAdapter(Feedback)
 _OVERRIDES = TypeAdapter(dict[str, FiniteFloat])
 _NAMES = TypeAdapter(list[str])
+_JOB = TypeAdapter(TrainingJob)
 _OUTCOME = TypeAdapter(Outcome)
 _DAMAGED = {
     "damaged": "What was stored of this draft is damaged, and cannot be shown in full. "
@@ -48,11 +50,11 @@ class Assignment:
 
 @dataclass(frozen=True)
 class OwnScorer:
-    """`flags` are those of its training. Its `state` is "training", "ready" or "failed"."""
+    """Its `state` is "training", "ready" or "failed". It has a `job` while it is in training."""
 
     id: int
     name: str
-    flags: list[str]
+    job: TrainingJob | None
     state: str
     outcome: Outcome
 
@@ -150,7 +152,7 @@ class Database:
         self._rows("DELETE FROM essays WHERE id = ?", number)
 
     def scorers(self) -> dict[int, OwnScorer]:
-        rows = self._rows("SELECT id, name, flags, state, outcome FROM scorers ORDER BY id DESC")
+        rows = self._rows("SELECT id, name, job, state, outcome FROM scorers ORDER BY id DESC")
         return {row[0]: _own_scorer(row) for row in rows}
 
     def scorer(self, number: int) -> OwnScorer:
@@ -158,10 +160,9 @@ class Database:
             raise NotFound("There is no such scorer. It may have been deleted.")
         return found
 
-    def add_scorer(self, name: str, flags: Sequence[str]) -> int:
-        return int(
-            self._rows("INSERT INTO scorers (name, flags) VALUES (?, ?) RETURNING id", name, json.dumps(flags))[0][0]
-        )
+    def add_scorer(self, name: str, job: TrainingJob) -> int:
+        query = "INSERT INTO scorers (name, job) VALUES (?, ?) RETURNING id"
+        return int(self._rows(query, name, _JOB.dump_json(job).decode())[0][0])
 
     def end_training(self, number: int, state: str, outcome: Outcome) -> None:
         self._rows("UPDATE scorers SET state = ?, outcome = ? WHERE id = ?", state, json.dumps(outcome), number)
@@ -203,12 +204,12 @@ def _student(row: Sequence[Any]) -> Student:
 
 
 def _own_scorer(row: Sequence[Any]) -> OwnScorer:
-    number, name, stored_flags, state, stored_outcome = row
-    flags = _parsed(_NAMES, stored_flags)
+    number, name, stored_job, state, stored_outcome = row
+    job = _parsed(_JOB, stored_job)
     outcome = _parsed(_OUTCOME, stored_outcome)
     if state == "ready":
         # Its file scores as well as ever, even if its verdict is lost.
-        return OwnScorer(number, name, flags or [], state, outcome or {})
-    if state == "training" and flags is not None:
-        return OwnScorer(number, name, flags, state, {})
-    return OwnScorer(number, name, [], "failed", outcome if outcome and "error" in outcome else _DAMAGED_SCORER)
+        return OwnScorer(number, name, None, state, outcome or {})
+    if state == "training" and job is not None:
+        return OwnScorer(number, name, job, state, {})
+    return OwnScorer(number, name, None, "failed", outcome if outcome and "error" in outcome else _DAMAGED_SCORER)

@@ -3,14 +3,16 @@
 import json
 import sqlite3
 from contextlib import closing, suppress
+from dataclasses import asdict
 from pathlib import Path
 
 from pydantic import TypeAdapter
 
-from nea_disco.data.corpus import analyse
 from nea_disco.errors import OutputError
+from nea_disco.features.corpus import analyse
 from nea_disco.feedback.essay import Feedback
-from nea_disco.runtime import safeguarding
+from nea_disco.io.labels.scales import parse_scale
+from nea_disco.scoring.flags import safeguarding
 from nea_disco.text.document import Document
 
 # Each takes the schema from one version to the next. Released ones must stay as they are.
@@ -34,6 +36,8 @@ MIGRATIONS = (
     """
     ALTER TABLE essays ADD COLUMN released INTEGER NOT NULL DEFAULT 0;
     UPDATE essays SET feedback = coalesce(screened(CAST(feedback AS BLOB)), feedback);
+    ALTER TABLE scorers RENAME COLUMN flags TO job;
+    UPDATE scorers SET job = coalesce(job_of(CAST(job AS BLOB)), job);
     """,
 )
 _FEEDBACK = TypeAdapter(Feedback)
@@ -76,6 +80,7 @@ def _copy(connection: sqlite3.Connection, path: Path) -> None:
 
 def _upgrade(connection: sqlite3.Connection, version: int) -> None:
     connection.create_function("screened", 1, _screened)
+    connection.create_function("job_of", 1, _job_of)
     rows_before = _row_counts(connection)
     orphans_before = _orphans(connection)
     connection.executescript(f"BEGIN IMMEDIATE; {' '.join(MIGRATIONS[version:])}")
@@ -105,4 +110,14 @@ def _screened(feedback: bytes) -> str | None:
         for flag in safeguarding.flags_of(analyse(documents), documents)[0]:
             stored = json.loads(feedback)
             return json.dumps(stored | {"flags": {flag.name: flag.reason} | stored["flags"]})
+    return None
+
+
+def _job_of(stored_flags: bytes) -> str | None:
+    """Schema 1 stored a training as the flags of a command. Gives it as a `TrainingJob`, or None if it is damaged."""
+    with suppress(ValueError, LookupError, TypeError, AttributeError):
+        flags = dict(flag.split("=", 1) for flag in json.loads(stored_flags))
+        values = {name: text.split(",") for name, text in flags.items()}
+        scales = [asdict(parse_scale(text)) for text in values.get("--scale", [])]
+        return json.dumps({"traits": values["--score"], "scales": scales, "levels": values.get("--levels", [])})
     return None

@@ -59,11 +59,11 @@ def from_corrections(workspace: Own, form: Form) -> Response:
         ]
         for trait in kept
     }
-    scale = f"--levels={','.join(levels)}" if levels else f"--scale={','.join(str(trait.scale) for trait in kept)}"
     examples = Examples(
         texts=[essay.feedback.text for essay in essays],
         scores=scores,
-        scale=[scale],
+        scales=[] if levels else [trait.scale for trait in kept],
+        levels=levels,
         writers=[essay.name for essay in essays],
         prompts=[assignment.prompt or assignment.name for assignment, _ in corrected],
     )

@@ -16,9 +16,9 @@ from nea_disco.errors import InputError
 from nea_disco.feedback.adviser import Adviser
 from nea_disco.feedback.essay import Part, Remark, Score
 from nea_disco.io.cells import document_of
-from nea_disco.io.scales import Scale
-from nea_disco.runtime.batch import as_one_batch
-from nea_disco.runtime.predictor import Context, Prediction, ScorerPredictor
+from nea_disco.io.labels.scales import Scale
+from nea_disco.scoring.batch import finished
+from nea_disco.scoring.predictor import Context, Prediction, ScorerPredictor
 from nea_disco.text.elements import EFFECTIVENESS
 
 T = TypeVar("T")
@@ -202,9 +202,9 @@ async def _answer(
     async def done(work: Callable[[], Any], is_quick: bool = True) -> Any:
         return work() if is_quick and size < _LITTLE else await run_in_threadpool(work)
 
-    def finished() -> list[T]:
+    def answers() -> list[T]:
         ids = [str(at) if essay.id is None else essay.id for at, essay in enumerate(given.essays, 1)]
-        flagged = as_one_batch(predictions, ids, adviser.scorer.model)
+        flagged = finished(predictions, ids, adviser.scorer.model)
         heads = [
             (name, [flag.name for flag in one.flags], [flag.reason for flag in one.flags])
             for name, one in zip(ids, flagged, strict=True)
@@ -216,7 +216,7 @@ async def _answer(
         lambda: ([document_of(essay.text) for essay in given.essays], _contexts(adviser.scorer, given.essays))
     )
     predictions = await request.app.state.batcher.predict(adviser.scorer, *read, score_type) if given.essays else []
-    return Results(results=await done(finished, is_quick), model=name, fingerprint=adviser.scorer.model.fingerprint)
+    return Results(results=await done(answers, is_quick), model=name, fingerprint=adviser.scorer.model.fingerprint)
 
 
 def _contexts(scorer: ScorerPredictor, essays: Sequence[Essay]) -> list[Context]:

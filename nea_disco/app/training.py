@@ -1,4 +1,4 @@
-"""Training a teacher's scorer, by `crossval` in a process of its own."""
+"""The queue of a teacher's scorers that wait to be trained, and the process that trains each."""
 
 import json
 import os
@@ -10,36 +10,36 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 from threading import RLock, Thread
-from typing import Any
+
+import msgspec
 
 from nea_disco.app.database import Database
 from nea_disco.app.outcome import outcome_of
+from nea_disco.app.training_job import ESSAYS, FOLDS, PROMPT, RUN, WRITER, Message, TrainingJob
 from nea_disco.errors import InputError
-from nea_disco.evaluation.clusters import first_places
 from nea_disco.evaluation.verdict import FEWEST_ESSAYS
-from nea_disco.io.files import write_bytes
-from nea_disco.io.origins import writer_keys
-from nea_disco.io.writing import write_table
+from nea_disco.io.labels.origins import writer_keys
+from nea_disco.io.labels.scales import Scale
+from nea_disco.io.output.files import write_bytes
+from nea_disco.io.output.writing import write_table
+from nea_disco.scoring.clusters import first_places
 
-_FOLDS = 5
-_STAGE = re.compile(r"Split (\d+) of|Fitting .* on all")
-_ESSAYS = "essays.jsonl"
-_WRITER = "writer_id"
-_PROMPT = "prompt_id"
-# Frozen, the encoder reads the essays once for all the folds.
-_CROSSVAL = ("crossval", _ESSAYS, "--freeze-encoder", "--folds", str(_FOLDS), "--fit-all", "--out", "run")
+_STOPPED = "The training was stopped from outside, or the computer ran out of memory."
+# A trait cannot have the name of another column of the examples, or of the scorer's output.
+_TAKEN_NAMES = ("text", "essay_id", "flags", WRITER, PROMPT)
 
 
 @dataclass(frozen=True)
 class Examples:
-    """A teacher's `scores` of some `texts`, by trait. A missing one is None. `scale` has any flags that state it.
+    """A teacher's `scores` of some `texts`, by trait. A missing one is None.
 
-    `writers` and `prompts` have an entry for each text, if they are known.
+    `scales` and `levels` are as in `TrainingJob`. Any `writers` and `prompts` have an entry for each text.
     """
 
     texts: Sequence[str]
     scores: Mapping[str, Sequence[object]]
-    scale: Sequence[str] = ()
+    scales: Sequence[Scale] = ()
+    levels: Sequence[str] = ()
     writers: Sequence[str] = ()
     prompts: Sequence[str] = ()
 
@@ -52,8 +52,8 @@ class Examples:
             if len(set(given)) < 2:
                 raise InputError(f"Every essay has the same score for {trait}, so there is nothing to learn.")
         writers = writer_keys(self.writers)
-        if writers and (students := len(set(first_places(writers)))) < _FOLDS:
-            fault = f"The essays are by too few students: {students}, and training needs {_FOLDS}"
+        if writers and (students := len(set(first_places(writers)))) < FOLDS:
+            fault = f"The essays are by too few students: {students}, and training needs {FOLDS}"
             raise InputError(f"{fault}. To tell whether it agrees with you, it needs {FEWEST_ESSAYS}.")
 
 
@@ -62,8 +62,9 @@ class Trainings:
 
     def __init__(self, folder: Path, database: Database) -> None:
         self._folder, self._database, self._lock = folder, database, RLock()
-        self._running: tuple[int, subprocess.Popen[str]] | None = None
-        self._stage, self._is_stopped = 0, False
+        self._running: tuple[int, subprocess.Popen[bytes]] | None = None
+        self._round = 0
+        self._is_stopped = False
         scorers = database.scorers()
         # What a crash has left of those that ended, or were deleted.
         for path in folder.glob("scorer-*"):
@@ -76,29 +77,20 @@ class Trainings:
 
     def add(self, name: str, examples: Examples) -> int:
         examples.check()
-        # A trait's name may hold what --score takes for its own marks, or be that of another column.
-        traits = [
-            re.sub(
-                r"(?i)^(text|essay_id|flags|writer_id|prompt_id)$", r"\1 score", re.sub(r"[,=+\s]+", " ", trait).strip()
-            )
-            for trait in examples.scores
-        ]
-        flags = [
-            f"--score={','.join(traits)}",
-            "--text-column=text",
-            "--id-column=none",
-            "--scale-by=none",
-            f"--writer-column={_WRITER if examples.writers else 'none'}",
-            f"--prompt-column={_PROMPT if examples.prompts else 'none'}",
-            *examples.scale,
-        ]
-        columns: dict[str, Sequence[object]] = {"text": examples.texts}
-        columns |= {name: cells for name, cells in ((_WRITER, examples.writers), (_PROMPT, examples.prompts)) if cells}
+        job = TrainingJob(
+            traits=tuple(map(_column_name, examples.scores)),
+            scales=tuple(examples.scales),
+            levels=tuple(examples.levels),
+            has_writers=bool(examples.writers),
+            has_prompts=bool(examples.prompts),
+        )
+        columns = {"text": examples.texts, WRITER: examples.writers, PROMPT: examples.prompts}
+        columns = {name: cells for name, cells in columns.items() if cells}
         with self._lock:
-            number = self._database.add_scorer(name, flags)
+            number = self._database.add_scorer(name, job)
             rows = zip(*columns.values(), *examples.scores.values(), strict=True)
             try:
-                write_table(self._work(number) / _ESSAYS, [*columns, *traits], rows)
+                write_table(self._work(number) / ESSAYS, [*columns, *job.traits], rows)
             except Exception:
                 self.delete(number)
                 raise
@@ -110,33 +102,27 @@ class Trainings:
 
     def _start_next(self) -> None:
         with self._lock:
-            waiting = [one for one in self._database.scorers().values() if one.state == "training"]
-            if waiting and not self._running and not self._is_stopped:
-                (work := self._work(waiting[-1].id)).mkdir(parents=True, exist_ok=True)
-                _remove(work / "run")
-                pipes: dict[str, Any] = {
-                    "stdin": subprocess.PIPE,
-                    "stdout": subprocess.DEVNULL,
-                    "stderr": subprocess.PIPE,
-                }
-                command = [sys.executable, "-m", "nea_disco.cli.child", *_CROSSVAL, *waiting[-1].flags]
-                # It must find this very package, though it works in another folder.
-                paths = filter(None, (str(Path(__file__).parents[2]), os.environ.get("PYTHONPATH")))
-                pipes["env"] = os.environ | {"PYTHONPATH": os.pathsep.join(paths)}
-                process = subprocess.Popen(
-                    command, cwd=work, text=True, errors="replace", start_new_session=True, **pipes
-                )
-                self._running, self._stage = (waiting[-1].id, process), 0
-                Thread(target=self._follow, args=self._running, daemon=True).start()
+            jobs = {one.id: one.job for one in self._database.scorers().values() if one.job}
+            if not jobs or self._running or self._is_stopped:
+                return
+            number = min(jobs)
+            work = self._work(number)
+            work.mkdir(parents=True, exist_ok=True)
+            _remove(work / RUN)
+            self._running = number, _started(jobs[number], work)
+            self._round = 0
+            Thread(target=self._follow, args=self._running, daemon=True).start()
 
-    def _follow(self, number: int, process: "subprocess.Popen[str]") -> None:
-        error = "The training was stopped from outside, or the computer ran out of memory."
+    def _follow(self, number: int, process: "subprocess.Popen[bytes]") -> None:
+        error = _STOPPED
         with process:
-            for line in process.stderr or ():
-                if stage := _STAGE.search(line):
-                    self._stage = int(stage[1] or _FOLDS + 1)
-                elif line.startswith("error: "):
-                    error = line.removeprefix("error: ").removeprefix(_ESSAYS).lstrip(":, ").strip()
+            for line in process.stdout or ():
+                message = msgspec.json.decode(line, type=Message)
+                if message.error:
+                    # The teacher has never seen that file.
+                    error = message.error.removeprefix(ESSAYS).lstrip(":, ")
+                else:
+                    self._round = message.round
             process.wait()
         with self._lock:
             if self._running == (number, process) and not self._is_stopped:
@@ -150,21 +136,23 @@ class Trainings:
         if error:
             self._database.end_training(number, "failed", {"error": error})
         else:
-            write_bytes(work.with_suffix(".h5"), (work / "run/scorer.h5").read_bytes())
-            metrics = json.loads((work / "run/metrics.json").read_bytes())
+            write_bytes(work.with_suffix(".h5"), (work / RUN / "scorer.h5").read_bytes())
+            metrics = json.loads((work / RUN / "metrics.json").read_bytes())
             self._database.end_training(number, "ready", outcome_of(metrics))
         _remove(work)
 
     def progress(self, number: int) -> dict[str, object]:
-        state, stage = self._database.scorer(number).state, self._stage
-        if not (running := self._running) or running[0] != number:
+        state = self._database.scorer(number).state
+        running = self._running
+        if not running or running[0] != number:
             return {"state": state, "share": 0, "stage": "Waiting for another training to end."}
-        said = "Starting." if not stage else f"Checking on essays that it has not seen: round {stage} of {_FOLDS}."
-        return {
-            "state": state,
-            "share": (stage + 0.3) / (_FOLDS + 2),
-            "stage": "Learning from all your essays." if stage > _FOLDS else said,
-        }
+        if self._round == 0:
+            stage = "Starting."
+        elif self._round <= FOLDS:
+            stage = f"Checking on essays that it has not seen: round {self._round} of {FOLDS}."
+        else:
+            stage = "Learning from all your essays."
+        return {"state": state, "share": (self._round + 0.3) / (FOLDS + 2), "stage": stage}
 
     def delete(self, number: int) -> None:
         """It is cancelled, if it is still in training."""
@@ -186,6 +174,29 @@ class Trainings:
             self._running = None
             running[1].kill()
             running[1].wait()
+
+
+def _column_name(trait: str) -> str:
+    name = " ".join(trait.split())
+    return f"{name} score" if name.lower() in _TAKEN_NAMES else name
+
+
+def _started(job: TrainingJob, folder: Path) -> "subprocess.Popen[bytes]":
+    # It must find this very package, though it works in another folder.
+    paths = filter(None, (str(Path(__file__).parents[2]), os.environ.get("PYTHONPATH")))
+    process = subprocess.Popen(
+        [sys.executable, "-m", "nea_disco.cli.child"],
+        cwd=folder,
+        env=os.environ | {"PYTHONPATH": os.pathsep.join(paths)},
+        stdin=subprocess.PIPE,
+        stdout=subprocess.PIPE,
+        stderr=subprocess.DEVNULL,
+        start_new_session=True,
+    )
+    assert process.stdin is not None
+    process.stdin.write(msgspec.json.encode(job) + b"\n")
+    process.stdin.flush()
+    return process
 
 
 def _remove(path: Path) -> None:

@@ -18,14 +18,14 @@ from nea_disco.app.training import Examples
 from nea_disco.errors import InputError, NeaDiscoError
 from nea_disco.io.essays import Essays, Layout, essays_of
 from nea_disco.io.folders import is_document
-from nea_disco.io.mixed_scales import mixed_scales
-from nea_disco.io.names import WRITER
-from nea_disco.io.origins import prompts_of, usual_column
+from nea_disco.io.labels.mixed_scales import mixed_scales
+from nea_disco.io.labels.origins import prompts_of, usual_column
+from nea_disco.io.labels.ratings import Trait
+from nea_disco.io.labels.rubric import Rubric, rated_files
 from nea_disco.io.problems import Problems
-from nea_disco.io.ratings import Trait
-from nea_disco.io.rubric import Rubric, rated_files
 from nea_disco.io.sources import is_clutter
-from nea_disco.io.tables import Table, read_table
+from nea_disco.io.tables.names import WRITER
+from nea_disco.io.tables.table import Table, read_table
 from nea_disco.progress import printable
 from nea_disco.text.document import Document
 
@@ -183,7 +183,7 @@ def examples_of(essays: Essays, columns: Sequence[str], levels: str, upload: Pat
     examples = Examples(
         texts=rated.essays.texts,
         scores=dict(zip(titles, cells, strict=True)),
-        scale=[f"--levels={','.join(labels)}"] * bool(labels),
+        levels=labels,
         writers=writers,
         prompts=[] if prompts is None else prompts.tolist(),
     )

@@ -16,7 +16,7 @@ from nea_disco.feedback.pages import environment, file_names
 from nea_disco.io import limits
 from nea_disco.io.cells import document_of
 from nea_disco.report.page import rendered
-from nea_disco.runtime.predictor import Context, ScorerPredictor
+from nea_disco.scoring.predictor import Context, ScorerPredictor
 
 
 async def _workspace(request: Request) -> Workspace:

@@ -14,7 +14,7 @@ from nea_disco.config import PathLike
 from nea_disco.errors import InputError, ModelFileError, NeaDiscoError, OutputError
 from nea_disco.feedback.adviser import Adviser
 from nea_disco.inference import load_adviser, load_scorer
-from nea_disco.io.files import as_unwritable, check_folder_writable, write_bytes
+from nea_disco.io.output.files import as_unwritable, check_folder_writable, write_bytes
 from nea_disco.pretrained import ARGUMENT, SCORERS
 
 _TITLES = {

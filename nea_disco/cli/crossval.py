@@ -35,8 +35,8 @@ def run(args: argparse.Namespace) -> None:
     grids, rubric = systems.systems_of(args), reading.rubric_of(args, args.score)
 
     from nea_disco.cli.printing import print_figures
+    from nea_disco.experiments.crossval import CrossvalJob, crossval
     from nea_disco.report.summaries import curve_table
-    from nea_disco.training.crossval import CrossvalJob, crossval
 
     source = args.essays, rubric, reading.layout_of(args, rubric.columns), args.skip_bad_rows
     job = CrossvalJob(*source, args.folds, args.seeds, args.curve, args.lead, args.fit_all, reading.report_of(args))

@@ -17,10 +17,10 @@ def add_arguments(add: Flags) -> None:
 
 def run(args: argparse.Namespace) -> None:
     from nea_disco.compat.nea.files import nea_table
-    from nea_disco.io.files import write_bytes
-    from nea_disco.io.folds import PARTS, all_ids, read_folds
-    from nea_disco.io.joins import id_key
+    from nea_disco.io.labels.folds import PARTS, all_ids, read_folds
+    from nea_disco.io.output.files import write_bytes
     from nea_disco.io.problems import STRICT
+    from nea_disco.io.tables.joins import id_key
 
     folds, table = read_folds(args.folds), nea_table(args.essays)
     if not all(fold.dev for fold in folds.values()):

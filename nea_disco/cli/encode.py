@@ -26,8 +26,8 @@ def add_arguments(add: Flags) -> None:
 def run(args: argparse.Namespace) -> None:
     from nea_disco.inference import load_encoder
     from nea_disco.io.essays import essay_parts
+    from nea_disco.io.output.writing import TABLE_SUFFIXES, write_vectors
     from nea_disco.io.problems import STRICT
-    from nea_disco.io.writing import TABLE_SUFFIXES, write_vectors
 
     if Path(args.out).suffix.lower() not in (".npy", *TABLE_SUFFIXES):
         endings = ", ".join(TABLE_SUFFIXES)

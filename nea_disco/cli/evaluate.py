@@ -34,11 +34,11 @@ def run(args: argparse.Namespace) -> None:
     from nea_disco.cli.printing import print_evaluation
     from nea_disco.evaluation.rows import Columns
     from nea_disco.evaluation.tables import EvaluationJob, read_evidence
+    from nea_disco.experiments.fingerprints import fingerprint
     from nea_disco.inference import load_scorer
-    from nea_disco.io.files import write_json
+    from nea_disco.io.output.files import write_json
     from nea_disco.io.problems import Problems
     from nea_disco.report.assembly import ReportContext, write_evaluation
-    from nea_disco.training.fingerprints import fingerprint
 
     folder, problems = Path(args.out), Problems(args.skip_bad_rows)
     outputs = report_folder(args)

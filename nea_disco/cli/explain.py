@@ -14,8 +14,8 @@ from nea_disco.progress import log
 
 if TYPE_CHECKING:
     from nea_disco.io.essays import Essays
-    from nea_disco.io.metadata import ScorerSpec
-    from nea_disco.runtime.predictor import Context
+    from nea_disco.model_file.spec import ScorerSpec
+    from nea_disco.scoring.predictor import Context
 
 _PAGE = "explanation.html"
 
@@ -42,7 +42,7 @@ def run(args: argparse.Namespace) -> None:
         raise ConfigError(f"--out {out}: the page is HTML. End its name in .html.")
     essay = _the_essay(args)
 
-    from nea_disco.evaluation.explanation import explanation
+    from nea_disco.evaluation.probes.explanation import explanation
     from nea_disco.inference import load_scorer, load_tagger
     from nea_disco.report.page import CAVEAT, write_explanation
 
@@ -62,8 +62,8 @@ def run(args: argparse.Namespace) -> None:
 
 def _the_essay(args: argparse.Namespace) -> "Essays":
     from nea_disco.io.essays import read_essays
-    from nea_disco.io.joins import id_key
     from nea_disco.io.problems import STRICT
+    from nea_disco.io.tables.joins import id_key
 
     essays = read_essays(args.essays, layout_of(args))
     found = [at for at, name in enumerate(essays.ids) if args.id is None or id_key(name) == id_key(args.id)]
@@ -77,8 +77,8 @@ def _the_essay(args: argparse.Namespace) -> "Essays":
 
 
 def _context(args: argparse.Namespace, spec: "ScorerSpec", essay: "Essays") -> "Context":
-    from nea_disco.io.scales import ONE_GROUP
-    from nea_disco.runtime.predictor import Context
+    from nea_disco.io.labels.scales import ONE_GROUP
+    from nea_disco.scoring.predictor import Context
 
     prompt, group = essay.prompts()[0], ONE_GROUP
     if spec.uses_prompts and not prompt:

@@ -17,7 +17,7 @@ def add_arguments(add: Flags) -> None:
 
 def run(args: argparse.Namespace) -> None:
     from nea_disco.inference import load_encoder
-    from nea_disco.models.export import export
+    from nea_disco.model_file.export import export
 
     folder = Path(args.out)
     outputs = out_folder(args, [])

@@ -30,9 +30,9 @@ def run(args: argparse.Namespace) -> None:
     from nea_disco.feedback.pages import HELD, OVERVIEW, pages, paths_if_released
     from nea_disco.inference import load_adviser
     from nea_disco.io.essays import read_essays
-    from nea_disco.io.files import write_bytes
-    from nea_disco.io.joins import id_key
-    from nea_disco.runtime.safeguarding import FOLLOW_PROCEDURE
+    from nea_disco.io.output.files import write_bytes
+    from nea_disco.io.tables.joins import id_key
+    from nea_disco.scoring.flags.safeguarding import FOLLOW_PROCEDURE
 
     folder = Path(args.out)
     for source in map(Path, filter(None, (args.essays, args.before))):
@@ -74,8 +74,8 @@ def run(args: argparse.Namespace) -> None:
 
 def _screen(drafts: "Essays") -> None:
     """Tell of any disclosure in drafts that get no page, and so stand on no overview."""
-    from nea_disco.data.corpus import analyse
-    from nea_disco.runtime.safeguarding import FOLLOW_PROCEDURE, flags_of
+    from nea_disco.features.corpus import analyse
+    from nea_disco.scoring.flags.safeguarding import FOLLOW_PROCEDURE, flags_of
 
     for name, flags in zip(drafts.ids, flags_of(analyse(drafts.documents), drafts.documents), strict=True):
         if flags:
@@ -84,8 +84,8 @@ def _screen(drafts: "Essays") -> None:
 
 def _earlier_drafts(essays: "Essays", drafts: "Essays") -> dict[int, int]:
     """For each essay that has one, its place among the `drafts`."""
-    from nea_disco.io.joins import id_key
-    from nea_disco.io.ratings import repeated_ids
+    from nea_disco.io.labels.ratings import repeated_ids
+    from nea_disco.io.tables.joins import id_key
 
     if len(essays.ids) == len(drafts.ids) == 1 and essays.table.unit == "file":
         return {0: 0}

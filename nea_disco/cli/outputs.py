@@ -10,8 +10,8 @@ from nea_disco.cli.options import Flags
 from nea_disco.errors import OutputError
 
 if TYPE_CHECKING:
-    from nea_disco.io.outputs import Inputs, OutputFolder
-    from nea_disco.training.run import Run
+    from nea_disco.experiments.run import Run
+    from nea_disco.io.output.folder import Inputs, OutputFolder
 
 _INPUTS = (
     "essays table scores prompts spans effectiveness train tune dev test target folds ratings drafts systems before "
@@ -26,14 +26,14 @@ def add_table_output(add: Flags, holds: str) -> None:
 
 def check_out_file(args: argparse.Namespace) -> None:
     """For a command that writes one file, or else to standard output."""
-    from nea_disco.io.outputs import check_output_file
+    from nea_disco.io.output.folder import check_output_file
 
     if args.out:
         check_output_file(Path(args.out), inputs_of(args))
 
 
 def check_out_table(args: argparse.Namespace) -> None:
-    from nea_disco.io.writing import table_suffix
+    from nea_disco.io.output.writing import table_suffix
 
     check_out_file(args)
     table_suffix(args.out or "")
@@ -41,7 +41,7 @@ def check_out_table(args: argparse.Namespace) -> None:
 
 def out_folder(args: argparse.Namespace, names: Sequence[str]) -> "OutputFolder":
     """For a command that writes into a folder and trains nothing. `names` are those of its files that it knows now."""
-    from nea_disco.io.outputs import OutputFolder
+    from nea_disco.io.output.folder import OutputFolder
 
     outputs = OutputFolder(Path(args.out), args.command, inputs_of(args))
     outputs.check(names)
@@ -50,7 +50,7 @@ def out_folder(args: argparse.Namespace, names: Sequence[str]) -> "OutputFolder"
 
 def report_folder(args: argparse.Namespace) -> "OutputFolder":
     """For a command that writes a report and trains nothing."""
-    from nea_disco.io.run_folder import METRICS, REPORT, recorded_command
+    from nea_disco.io.output.run_folder import METRICS, REPORT, recorded_command
 
     if command := recorded_command(Path(args.out)):
         raise OutputError(f"{args.out} holds a run of {command}, whose report would be lost. Give another --out.")
@@ -58,14 +58,14 @@ def report_folder(args: argparse.Namespace) -> "OutputFolder":
 
 
 def training_run(args: argparse.Namespace, replaces: str | None = None) -> "Run":
-    from nea_disco.training.run import Run
+    from nea_disco.experiments.run import Run
 
     folder = args.out if "out" in args else args.out_dir
     return Run(folder, resume=args.resume, overwrite=args.overwrite, replaces=replaces, inputs=inputs_of(args))
 
 
 def inputs_of(args: argparse.Namespace) -> "Inputs":
-    from nea_disco.io.outputs import identity
+    from nea_disco.io.output.folder import identity
 
     values = filter(None, map(vars(args).get, _INPUTS.split()))
     # --folds may be a number.

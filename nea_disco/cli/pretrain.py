@@ -31,9 +31,9 @@ def run(args: argparse.Namespace) -> None:
     if args.indicators and not {"indicator", "clause"} & set(settings.shuffles):
         log.warning("--indicators has no use unless --shuffle includes indicator or clause.")
 
-    from nea_disco.io.run_folder import REPORT
+    from nea_disco.experiments.pretraining import PretrainFiles, pretrain
+    from nea_disco.io.output.run_folder import REPORT
     from nea_disco.report.runs import order_table
-    from nea_disco.training.pretraining import PretrainFiles, pretrain
 
     encoder = named_encoder(args.encoder, args.original)
     paths = args.essays, args.target, args.exclude, encoder, args.embeddings, args.indicators

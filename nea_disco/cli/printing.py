@@ -5,7 +5,7 @@ from pathlib import Path
 from nea_disco.cli.options import say
 from nea_disco.evaluation.bootstrap import estimate_in
 from nea_disco.evaluation.findings import Figures
-from nea_disco.io.run_folder import REPORT
+from nea_disco.io.output.run_folder import REPORT
 from nea_disco.progress import log
 from nea_disco.report import summaries, trust
 from nea_disco.report.blocks import MEASURES, Cell, Table, with_interval

@@ -37,10 +37,10 @@ def run(args: argparse.Namespace) -> None:
     if args.effectiveness and not args.spans:
         raise ConfigError("--effectiveness goes with --spans. If one table has all the spans, give it as --spans.")
 
+    from nea_disco.experiments.probing import ProbeJob, probe
     from nea_disco.inference import load_encoder, load_scorer, untrained
-    from nea_disco.io.run_folder import REPORT
+    from nea_disco.io.output.run_folder import REPORT
     from nea_disco.report import probes
-    from nea_disco.training.probing import ProbeJob, probe
 
     path = scorer_to_use(args.model) if args.encoder is None else encoder_to_use(args.encoder)
     source = reading.layout_of(args, rubric.columns if rubric else ()), args.skip_bad_rows, rubric

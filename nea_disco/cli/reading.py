@@ -10,7 +10,7 @@ from nea_disco.errors import ConfigError
 
 if TYPE_CHECKING:
     from nea_disco.io.essays import Layout
-    from nea_disco.io.rubric import Rubric
+    from nea_disco.io.labels.rubric import Rubric
 
 ESSAYS_HELP = (
     "a table (CSV, TSV, a workbook, JSON, Parquet), a document (text, Word, OpenDocument, PDF, RTF, HTML, Markdown), "
@@ -34,7 +34,7 @@ def join_column_names(args: argparse.Namespace) -> None:
     lists = {flag: parts for flag in _LISTS_OF_COLUMNS if (parts := getattr(args, flag, None))}
     if not any(len(parts) > 1 or "=" in parts[0] or "+" in parts[0] for parts in lists.values()):
         return
-    from nea_disco.io.tables import header_of
+    from nea_disco.io.tables.table import header_of
 
     wanted = [name for parts in lists.values() for name in (*parts, ",".join(parts))]
     paths = filter(None, map(vars(args).get, ("essays", "table", "scores")))
@@ -129,9 +129,9 @@ def add_scale_arguments(add: Flags) -> None:
 
 def rubric_of(args: argparse.Namespace, scores: Sequence[str], exact_columns: bool = False) -> "Rubric":
     """With `exact_columns`, a trait is read from the very column that is named, and no raters' columns are sought."""
-    from nea_disco.io.ratings import Trait
-    from nea_disco.io.rubric import Rubric
-    from nea_disco.io.scales import parse_scale
+    from nea_disco.io.labels.ratings import Trait
+    from nea_disco.io.labels.rubric import Rubric
+    from nea_disco.io.labels.scales import parse_scale
 
     seconds = getattr(args, "second_human", None) or [""] * len(scores)
     if len(seconds) != len(scores):

@@ -50,7 +50,7 @@ def run(args: argparse.Namespace) -> None:
     study.begin(args.resume, args.overwrite)
     study.run([args.trait] if args.trait else TRAITS, args.rows, args.seeds, args.curve)
 
-    from nea_disco.io.run_folder import REPORT
+    from nea_disco.io.output.run_folder import REPORT
     from nea_disco.reproduction.report import write_report
 
     for table in write_report(folders, corpora.targets):

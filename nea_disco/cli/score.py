@@ -32,13 +32,13 @@ def add_arguments(add: Flags) -> None:
 def run(args: argparse.Namespace) -> None:
     from nea_disco.inference import load_scorer
     from nea_disco.io.essays import Essays, essay_parts
+    from nea_disco.io.output.writing import distinct_names, write_or_print
     from nea_disco.io.problems import Problems
-    from nea_disco.io.writing import distinct_names, write_or_print
-    from nea_disco.runtime.batch import among_peers
-    from nea_disco.runtime.duplicates import duplicates
-    from nea_disco.runtime.flags import OFF_TOPIC, SAFEGUARDING, Drift
-    from nea_disco.runtime.safeguarding import FOLLOW_PROCEDURE
-    from nea_disco.runtime.score_table import TRAINED_ON_COLUMN, ScoreTable
+    from nea_disco.scoring.batch import Batch
+    from nea_disco.scoring.flags.checks import OFF_TOPIC, SAFEGUARDING
+    from nea_disco.scoring.flags.drift import Drift
+    from nea_disco.scoring.flags.safeguarding import FOLLOW_PROCEDURE
+    from nea_disco.scoring.score_table import TRAINED_ON_COLUMN, ScoreTable
 
     check_out_table(args)
     problems = Problems(args.skip_bad_rows)
@@ -48,29 +48,28 @@ def run(args: argparse.Namespace) -> None:
 
     # A fault in the file's first part shows before any work is done.
     parts = (essays.readable(problems) for essays in essay_parts(args.essays, layout_of(args, args.keep)))
-    kept(first := next(parts))
+    first = next(parts)
+    kept(first)
 
     scorer = load_scorer(scorer_to_use(args.model), args.precision, args.device)
     table = ScoreTable(scorer, args.details, args.cut)
     drift = Drift(scorer.spec.profile)
     flagged = Counter[str]()
     ids: list[str] = []
-    signatures = bytearray()
+    batch = Batch(scorer.model)
     # Kept columns are for setting the scores beside people's, which is unfair where the scorer learned from those.
     trained_on: list[bool] = []
 
     # The rows wait on disk, since the first essay's near-copy may be the last.
     with SpooledTemporaryFile(_MOST_IN_MEMORY) as waiting:
         for essays in progress(chain([first], parts), "Scored", unit="part"):
-            predictions = scorer.predict(essays.documents, scorer.contexts(essays), args.score_type)
-            predictions = among_peers(predictions, scorer.model)
+            predictions = batch.add(scorer.predict(essays.documents, scorer.contexts(essays), args.score_type))
             drift.add(prediction.measures for prediction in predictions)
             ids.extend(essays.ids)
             trained_on.extend(map(scorer.model.has_learned_from, essays.texts if args.keep else ()))
             for prediction, *cells in zip(predictions, *kept(essays), strict=True):
-                signatures.extend(prediction.signature)
                 pickle.dump((table.scores(prediction), prediction.flags, table.doubts(prediction), cells), waiting)
-        copies = duplicates(signatures, ids)
+        copies = batch.duplicates(ids)
         last_columns = {TRAINED_ON_COLUMN: trained_on} if any(trained_on) else {}
 
         def rows() -> Iterator[list[object]]:

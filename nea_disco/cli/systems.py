@@ -4,7 +4,7 @@ import argparse
 import re
 import tomllib
 from collections.abc import Iterable, Mapping, Sequence
-from dataclasses import replace
+from dataclasses import fields, replace
 from itertools import islice, product
 from pathlib import Path
 
@@ -17,11 +17,10 @@ from nea_disco.config import (
     SCORER_PRESETS,
     Grid,
     System,
-    with_order_traits,
-    with_schedule,
 )
 from nea_disco.errors import ConfigError, NeaDiscoError
-from nea_disco.pretrained import NAMES, named_encoder, pfe_tagger, starting_files, uses_relevance
+from nea_disco.experiments.settings import ScorerSettings
+from nea_disco.pretrained import NAMES
 
 # For each setting, the values to choose among.
 Choices = dict[str, list[str]]
@@ -68,26 +67,10 @@ def add_scorer_groups(add: options.Flags) -> None:
 
 
 def system_of(args: argparse.Namespace) -> System:
-    recipe = with_schedule(SCORER_PRESETS[args.preset], options.schedule_flags(args))
-    head = recipe.head
-    if args.hidden_units and not head.sigmoid:
-        raise ConfigError("--hidden-units needs --preset paper: the default head is linear, to start from ridge.")
-    if args.coherence_alone and not head.sigmoid:
-        why = "the default head starts from the mean state"
-        raise ConfigError(f"--coherence-alone needs --preset mesgar or paper: {why}.")
-    if args.hidden_units is not None:
-        head = replace(head, hidden_units=args.hidden_units)
-    if args.local_coherence or args.coherence_of or args.coherence_alone:
-        source = args.coherence_of or COHERENCE_SOURCES[0]
-        head = replace(head, local_coherence=source, coherence_alone=args.coherence_alone)
-    if args.order_traits:
-        recipe = with_order_traits(recipe, args.order_traits)
-    encoder, embeddings = starting_files(args.encoder, args.embeddings, args.preset)
-    files = named_encoder(encoder, args.original), embeddings
-    tagger = pfe_tagger(args.pfe_from, args.preset) if args.pfe else None
-    switches = args.freeze_encoder, args.pfe, args.prompt_encoder
-    relevance = args.prompt_encoder and uses_relevance(args.relevance, args.preset)
-    return System(replace(recipe, head=head), *files, *switches, tagger, relevance)
+    given = {
+        setting.name: getattr(args, setting.name) for setting in fields(ScorerSettings) if setting.name != "schedule"
+    }
+    return ScorerSettings(**given, schedule=options.schedule_flags(args)).system()
 
 
 def systems_of(args: argparse.Namespace) -> dict[str, Grid]:

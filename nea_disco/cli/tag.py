@@ -25,9 +25,9 @@ def add_arguments(add: Flags) -> None:
 def run(args: argparse.Namespace) -> None:
     from nea_disco.inference import load_tagger
     from nea_disco.io.essays import essay_parts
+    from nea_disco.io.output.writing import write_or_print
     from nea_disco.io.problems import Problems
-    from nea_disco.io.writing import write_or_print
-    from nea_disco.runtime.span_table import COLUMNS, Row, found_rows, rated_rows
+    from nea_disco.scoring.span_table import COLUMNS, Row, found_rows, rated_rows
 
     check_out_table(args)
     problems, bare = Problems(args.skip_bad_rows), list[str]()

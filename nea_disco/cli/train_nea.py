@@ -16,7 +16,7 @@ from nea_disco.errors import ConfigError
 from nea_disco.progress import log
 
 if TYPE_CHECKING:
-    from nea_disco.training.run import Run
+    from nea_disco.experiments.run import Run
 
 _LOG = "log.txt"
 

@@ -21,7 +21,7 @@ def run(args: argparse.Namespace) -> None:
     system, rubric = systems.system_of(args), reading.rubric_of(args, args.score)
 
     from nea_disco.cli.printing import print_figures
-    from nea_disco.training.scoring import ScorerJob, train_scorer
+    from nea_disco.experiments.scoring import ScorerJob, train_scorer
 
     source = args.essays, rubric, reading.layout_of(args, rubric.columns), args.skip_bad_rows
     job = ScorerJob(*source, args.dev, args.test, args.folds, args.fold, reading.report_of(args))

@@ -34,9 +34,9 @@ def run(args: argparse.Namespace) -> None:
     config, rubric = TaggerConfig(), reading.rubric_of(args, args.score) if args.score else None
     config = replace(config, schedule=replace(config.schedule, **options.schedule_flags(args)))
 
-    from nea_disco.io.run_folder import REPORT
+    from nea_disco.experiments.tagging import TaggerJob, train_tagger
+    from nea_disco.io.output.run_folder import REPORT
     from nea_disco.report.spans import span_tables
-    from nea_disco.training.tagging import TaggerJob, train_tagger
 
     encoder = named_encoder(args.encoder or ("none" if args.embeddings else "argument"), args.original)
     paths = args.essays, args.spans, args.effectiveness, args.dev, args.test, encoder, args.embeddings

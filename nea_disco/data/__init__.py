@@ -1,1 +1,1 @@
-"""A corpus as flat arrays, and from them batches, negative samples and injected errors."""
+"""Batches, negative samples and injected errors, in tf.data."""

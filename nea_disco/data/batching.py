@@ -6,9 +6,9 @@ from dataclasses import dataclass
 import numpy as np
 
 from nea_disco.backend import tf
-from nea_disco.data.corpus import Ints, Ragged
-from nea_disco.data.inputs import Inputs, lengths_of, plan
 from nea_disco.data.randomness import SEED_LIMIT
+from nea_disco.features.corpus import Ints, Ragged
+from nea_disco.features.inputs import Inputs, lengths_of, plan
 from nea_disco.progress import progress
 
 Batch = dict[str, tf.Tensor]

@@ -6,9 +6,10 @@ from typing import NamedTuple
 import numpy as np
 
 from nea_disco.backend import tf
-from nea_disco.data.error_types import ErrorTables, ErrorType
+from nea_disco.data.error_types import ErrorTables
 from nea_disco.data.randomness import Stream, random_uniform
 from nea_disco.data.row_ops import ascending, shifted, take, woven
+from nea_disco.features.error_rates import ErrorType
 from nea_disco.text.tokenizer import PAD, PARAGRAPH
 
 

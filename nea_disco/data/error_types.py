@@ -3,11 +3,10 @@
 from collections import defaultdict
 from collections.abc import Sequence
 from dataclasses import dataclass
-from enum import IntEnum
 
 import numpy as np
 
-from nea_disco.data.corpus import Ints, Ragged
+from nea_disco.features.corpus import Ints, Ragged
 from nea_disco.io.word_vectors import Vectors
 from nea_disco.text.stems import stem
 from nea_disco.text.tokenizer import PAD, PARAGRAPH, RESERVED, UNKNOWN, Tokenizer
@@ -17,17 +16,6 @@ _CANDIDATES = 8000
 _CHUNK = 2000
 # Learners mostly add and leave out small words, which are the commonest.
 _FILLERS, _FILLER_SLOTS, _SMALL_WORDS = 60, 1024, 200
-
-
-class ErrorType(IntEnum):
-    """A wrong word includes one swapped with its neighbour."""
-
-    WORD = 1
-    FORM = 2
-    CASE = 3
-    EXTRA_WORD = 4
-    MISSING_WORD = 5
-    MISSING_MARK = 6
 
 
 @dataclass(frozen=True)

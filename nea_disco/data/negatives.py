@@ -6,13 +6,14 @@ import numpy as np
 
 from nea_disco.backend import has_gpu, tf
 from nea_disco.config import Move
-from nea_disco.data import error_injection, inputs, row_ops
+from nea_disco.data import error_injection, row_ops
 from nea_disco.data.batching import Batch, Batches, DenseRows
-from nea_disco.data.corpus import Ints, Ragged, offsets_of
 from nea_disco.data.corruptions import Pieced, corrupted
 from nea_disco.data.error_types import ErrorTables
 from nea_disco.data.pieces import corruptible
 from nea_disco.data.randomness import SEED_LIMIT, Stream, random_bits
+from nea_disco.features import inputs
+from nea_disco.features.corpus import Ints, Ragged, offsets_of
 from nea_disco.text.tokenizer import PAD, PARAGRAPH
 
 # How far, as a share, a donor's length may be from that of the essay that it gives to.

@@ -9,7 +9,7 @@ from itertools import chain, pairwise
 import numpy as np
 from numpy.typing import NDArray
 
-from nea_disco.data.corpus import Corpus, Ragged, offsets_of
+from nea_disco.features.corpus import Corpus, Ragged, offsets_of
 from nea_disco.progress import progress
 from nea_disco.text.indicators import Indicators, Phrase
 from nea_disco.text.tokenizer import UNKNOWN, Tokenizer

@@ -7,7 +7,7 @@ from numpy.typing import NDArray
 from scipy import sparse
 from sklearn.utils.extmath import randomized_svd
 
-from nea_disco.data.corpus import Ragged
+from nea_disco.features.corpus import Ragged
 from nea_disco.io.word_vectors import Vectors
 from nea_disco.text.tokenizer import PAD, RESERVED, Tokenizer
 

@@ -1,1 +1,1 @@
-"""Metrics, baselines, significance tests, probes and attacks. No TensorFlow."""
+"""Measures, baselines, significance tests and probes. No TensorFlow."""

@@ -9,8 +9,8 @@ from sklearn.linear_model import Ridge
 from sklearn.preprocessing import StandardScaler
 from sklearn.utils.extmath import safe_sparse_dot
 
-from nea_disco.data.corpus import Corpus, Ints
-from nea_disco.evaluation.clusters import left_out_errors
+from nea_disco.features.corpus import Corpus, Ints
+from nea_disco.scoring.clusters import left_out_errors
 from nea_disco.text.tokenizer import WORD_PATTERN
 
 BASELINES = ("mean", "length and shape", "TF-IDF ridge")

@@ -6,7 +6,7 @@ from dataclasses import dataclass, field, replace
 import numpy as np
 
 from nea_disco.config import SCORE_TYPES
-from nea_disco.io.scales import Scale, inferred_scale
+from nea_disco.io.labels.scales import Scale, inferred_scale
 
 TRAINED_ON = "the model, or one that it is built on, learned from this essay's labels"
 

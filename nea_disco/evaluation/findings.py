@@ -13,7 +13,7 @@ from nea_disco.evaluation.measures import Moments, agreement, pair_counts
 from nea_disco.evaluation.review import review_curve
 from nea_disco.evaluation.study import Measures, Study, averaged
 from nea_disco.evaluation.verdict import NOT_JUDGED, Check, checks, overall
-from nea_disco.io.scales import ONE_GROUP
+from nea_disco.io.labels.scales import ONE_GROUP
 
 Figures = dict[str, Any]
 

@@ -9,8 +9,8 @@ from numpy.typing import ArrayLike
 from nea_disco.errors import InputError
 from nea_disco.evaluation.bootstrap import Sample
 from nea_disco.evaluation.measures import agreement
-from nea_disco.io.arrays import check_no_slips, checked_scales, checked_scores, checked_weights
-from nea_disco.io.scales import Scale, inferred_scale
+from nea_disco.io.labels.arrays import check_no_slips, checked_scales, checked_scores, checked_weights
+from nea_disco.io.labels.scales import Scale, inferred_scale
 
 _HALF_POINT = 0.5
 _FEWEST_TO_SHOW_A_STEP = 12

@@ -9,7 +9,7 @@ from scipy import stats
 from sklearn.metrics import cohen_kappa_score
 
 from nea_disco.evaluation.bootstrap import Draws, Sample, ratio
-from nea_disco.io.scales import Scale
+from nea_disco.io.labels.scales import Scale
 
 # A variance this small a share of the mean square is the rounding error of a constant.
 _ROUNDING = 1e-11

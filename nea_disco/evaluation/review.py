@@ -5,7 +5,7 @@ from collections.abc import Iterator, Sequence
 import numpy as np
 
 from nea_disco.evaluation.study import Measures, Part, Study, averaged
-from nea_disco.io.scales import Scale
+from nea_disco.io.labels.scales import Scale
 
 SHARES = (0.0, 0.05, 0.1, 0.2, 0.3, 0.4, 0.5, 0.75)
 _STEPS_OF_ANY_SCALE = 4

@@ -7,14 +7,14 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from nea_disco.io import names
-from nea_disco.io.mixed_scales import mixed_scales
-from nea_disco.io.origins import BLANK, prompt_labels, usual_column
-from nea_disco.io.ratings import BadRow, Trait, TraitCells
-from nea_disco.io.rubric import Rubric
-from nea_disco.io.scales import ONE_GROUP, Scale
-from nea_disco.io.scales import number as as_number
-from nea_disco.io.tables import Table
+from nea_disco.io.labels.mixed_scales import mixed_scales
+from nea_disco.io.labels.origins import BLANK, prompt_labels, usual_column
+from nea_disco.io.labels.ratings import BadRow, Trait, TraitCells
+from nea_disco.io.labels.rubric import Rubric
+from nea_disco.io.labels.scales import ONE_GROUP, Scale
+from nea_disco.io.labels.scales import number as as_number
+from nea_disco.io.tables import names
+from nea_disco.io.tables.table import Table
 from nea_disco.progress import log, printable
 
 _WORDS: names.Names = [["words", "word_count", "num_words"], ["length"]]

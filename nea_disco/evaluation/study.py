@@ -9,8 +9,8 @@ import numpy as np
 from nea_disco.evaluation.bootstrap import Draws, Sample, over_seeds, ratio, wilcoxon_p
 from nea_disco.evaluation.evidence import Evidence, Raters, TraitScores
 from nea_disco.evaluation.measures import Moments, agreement, length_measures, prmse, qwk_within, subgroup_sums
-from nea_disco.io.scales import ONE_GROUP, Scale, in_order
-from nea_disco.runtime.rescaling import rounded
+from nea_disco.io.labels.scales import ONE_GROUP, Scale, in_order
+from nea_disco.scoring.calibration.rescaling import rounded
 
 Measures = dict[str, Draws]
 

@@ -6,24 +6,25 @@ from dataclasses import dataclass
 import numpy as np
 
 from nea_disco.config import PathLike, ReportConfig
-from nea_disco.data import corpus, features
 from nea_disco.errors import ConfigError, InputError
-from nea_disco.evaluation.clusters import clusters_by_labels
 from nea_disco.evaluation.evidence import TRAINED_ON, Evidence, Predictions, TraitScores
 from nea_disco.evaluation.rows import Columns, Row, RowReader
-from nea_disco.io import names
+from nea_disco.features import corpus
+from nea_disco.features.words import word_counts
 from nea_disco.io.cells import document_of
-from nea_disco.io.model_file import ModelFile
-from nea_disco.io.origins import prompt_labels, usual_column, writer_keys
+from nea_disco.io.labels.origins import prompt_labels, usual_column, writer_keys
+from nea_disco.io.labels.ratings import BadRow, padded
+from nea_disco.io.labels.rubric import Rubric, scales_of, subgroups_of
+from nea_disco.io.labels.scales import Scales
 from nea_disco.io.problems import Problems
-from nea_disco.io.ratings import BadRow, padded
-from nea_disco.io.rubric import Rubric, scales_of, subgroups_of
-from nea_disco.io.scales import Scales
-from nea_disco.io.tables import Table, read_table
+from nea_disco.io.tables import names
+from nea_disco.io.tables.table import Table, read_table
+from nea_disco.model_file.contents import ModelFile
 from nea_disco.progress import log
-from nea_disco.runtime.flags import FEWEST_WORDS
-from nea_disco.runtime.rescaling import as_score_type, fitted_rescaling
-from nea_disco.runtime.score_table import TRAINED_ON_COLUMN, cuts_by_trait
+from nea_disco.scoring.calibration.rescaling import as_score_type, fitted_rescaling
+from nea_disco.scoring.clusters import clusters_by_labels
+from nea_disco.scoring.flags.checks import FEWEST_WORDS
+from nea_disco.scoring.score_table import TRAINED_ON_COLUMN, cuts_by_trait
 from nea_disco.text.hashes import essay_hash
 
 MACHINE = "the machine"
@@ -78,7 +79,7 @@ def read_evidence(job: EvaluationJob, problems: Problems) -> Evidence:
     if reader.words:
         words = np.array([row.words for row in rows])
     elif documents:
-        words = features.word_counts(corpus.analyse(documents[number] for number in kept))
+        words = word_counts(corpus.analyse(documents[number] for number in kept))
     groups = np.array([row.group for row in rows])
     traits = _traits(table.path, rows, groups, rubric.declared(groups, reader.scale_by))
     writers = [""] * len(kept) if writer_column is None else writer_keys(cells(writer_column))

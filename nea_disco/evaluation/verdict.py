@@ -8,7 +8,7 @@ import numpy as np
 
 from nea_disco.evaluation.bootstrap import Draws, Estimate, estimate
 from nea_disco.evaluation.study import Measures, Part, Study
-from nea_disco.io.scales import ONE_GROUP
+from nea_disco.io.labels.scales import ONE_GROUP
 
 PASSES, FAILS, TOO_FEW, UNDEFINED = "passes", "fails", "too few essays to tell", "undefined"
 NOT_JUDGED = "not judged"

@@ -5,8 +5,8 @@ from dataclasses import dataclass
 from functools import cached_property
 
 from nea_disco.feedback.essay import Feedback, Trait, feedback_of
-from nea_disco.runtime.batch import among_peers
-from nea_disco.runtime.predictor import Context, Prediction, Predictor, ScorerPredictor
+from nea_disco.scoring.batch import Batch
+from nea_disco.scoring.predictor import Context, Prediction, Predictor, ScorerPredictor
 from nea_disco.text.document import Document
 
 
@@ -41,5 +41,5 @@ class Adviser:
 
     def advise(self, documents: Sequence[Document], contexts: Sequence[Context]) -> list[tuple[Feedback, bytes]]:
         """Each with its signature, by which a class's near-copies are found."""
-        scored = among_peers(self.scorer.predict(documents, contexts), self.scorer.model)
+        scored = Batch(self.scorer.model).add(self.scorer.predict(documents, contexts))
         return list(zip(self.feedback(scored), (one.signature for one in scored), strict=True))

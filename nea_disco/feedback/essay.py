@@ -11,9 +11,9 @@ from typing import Any
 import numpy as np
 
 from nea_disco.feedback import steps
-from nea_disco.io.scales import Scale
-from nea_disco.runtime.flags import OFF_TOPIC, SAFEGUARDING
-from nea_disco.runtime.predictor import Prediction
+from nea_disco.io.labels.scales import Scale
+from nea_disco.scoring.flags.checks import OFF_TOPIC, SAFEGUARDING
+from nea_disco.scoring.predictor import Prediction
 from nea_disco.text.document import Document, Span
 
 WORDING: dict[str, Any] = tomllib.loads(Path(__file__).with_name("wording.toml").read_text("utf-8"))

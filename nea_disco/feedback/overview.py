@@ -10,9 +10,9 @@ import numpy as np
 
 from nea_disco.feedback.changes import Changes, changes_of
 from nea_disco.feedback.essay import WORDING, Feedback, Remark, Trait
-from nea_disco.io.writing import distinct_names
-from nea_disco.runtime.duplicates import NO_SIGNATURE, duplicates
-from nea_disco.runtime.flags import OFF_TOPIC, SAFEGUARDING
+from nea_disco.io.output.writing import distinct_names
+from nea_disco.scoring.flags.checks import OFF_TOPIC, SAFEGUARDING
+from nea_disco.scoring.flags.duplicates import NO_SIGNATURE, duplicates
 
 _BANDS = 4
 

@@ -6,10 +6,10 @@ from typing import NamedTuple
 
 import numpy as np
 
-from nea_disco.data.corpus import analyse
-from nea_disco.data.relevance import paragraph_log_odds
-from nea_disco.io.model_file import shipped_relevance
-from nea_disco.runtime.predictor import Prediction
+from nea_disco.features.corpus import analyse
+from nea_disco.features.relevance import paragraph_log_odds
+from nea_disco.model_file.reading import shipped_relevance
+from nea_disco.scoring.predictor import Prediction
 from nea_disco.text.elements import (
     CLAIM,
     CONCLUDING_STATEMENT,

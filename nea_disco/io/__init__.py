@@ -1,1 +1,1 @@
-"""Users' files in, tables out, and the model file. No TensorFlow."""
+"""Users' files: essays, documents, tables and labels in, and results out. No TensorFlow."""

@@ -11,7 +11,7 @@ from nea_disco.errors import InputError
 from nea_disco.io import garbled, limits
 from nea_disco.io.documents import html_text
 from nea_disco.io.documents.rich_text import Extracted
-from nea_disco.io.grid import Unusable
+from nea_disco.io.tables.grid import Unusable
 from nea_disco.text.cleaning import PARAGRAPH_BREAK
 from nea_disco.text.document import Document, Markup
 from nea_disco.text.layout import paragraph_breaks

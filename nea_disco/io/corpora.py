@@ -6,9 +6,9 @@ from itertools import islice
 from pathlib import PurePosixPath
 
 from nea_disco.io import limits
-from nea_disco.io.grid import Grid, Row
-from nea_disco.io.scales import Scale
+from nea_disco.io.labels.scales import Scale
 from nea_disco.io.sources import Source
+from nea_disco.io.tables.grid import Grid, Row
 from nea_disco.text.cleaning import PARAGRAPH_BREAK
 from nea_disco.text.document import Markup
 

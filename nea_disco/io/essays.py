@@ -8,12 +8,13 @@ from functools import cache, cached_property
 
 from nea_disco.config import PathLike
 from nea_disco.errors import ConfigError, InputError, argument
-from nea_disco.io import corpora, names
+from nea_disco.io import corpora
 from nea_disco.io.cells import document_of, fault_of
-from nea_disco.io.columns import text_column
-from nea_disco.io.joins import Joined, read_joined
 from nea_disco.io.problems import STRICT, Problems
-from nea_disco.io.tables import Readable, Table, read_table, table_parts
+from nea_disco.io.tables import names
+from nea_disco.io.tables.columns import text_column
+from nea_disco.io.tables.joins import Joined, read_joined
+from nea_disco.io.tables.table import Readable, Table, read_table, table_parts
 from nea_disco.progress import log, printable
 from nea_disco.text.document import Document
 

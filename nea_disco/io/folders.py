@@ -10,8 +10,8 @@ from pathlib import Path, PurePosixPath
 
 from nea_disco.errors import InputError, NeaDiscoError
 from nea_disco.io import documents, limits
-from nea_disco.io.grid import Grid, Row, Unusable
 from nea_disco.io.sources import Source, is_clutter
+from nea_disco.io.tables.grid import Grid, Row, Unusable
 from nea_disco.progress import log, printable
 
 _TABLE = re.compile(r".*\.(csv|tsv|xlsx?|ods|jsonl?|ndjson|parquet)(\.gz)?", re.IGNORECASE)

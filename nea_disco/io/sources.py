@@ -22,7 +22,7 @@ import charset_normalizer
 from nea_disco.config import PathLike
 from nea_disco.errors import InputError
 from nea_disco.io import limits
-from nea_disco.io.files import existing_file
+from nea_disco.io.output.files import existing_file
 
 _BLOCK = 2**20
 _DAMAGE = (EOFError, gzip.BadGzipFile, zlib.error, lzma.LZMAError, zipfile.BadZipFile, NotImplementedError)

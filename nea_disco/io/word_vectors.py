@@ -11,7 +11,7 @@ from nea_disco.config import PathLike
 from nea_disco.errors import InputError
 from nea_disco.io import limits
 from nea_disco.io.garbled import repaired
-from nea_disco.io.scales import number
+from nea_disco.io.labels.scales import number
 from nea_disco.io.sources import Source, source_of, unzipped
 from nea_disco.progress import progress
 

@@ -1,1 +1,1 @@
-"""The encoder, its branches and heads, and the model file."""
+"""The encoder, its branches and its heads, as Keras models."""

@@ -4,8 +4,8 @@ from collections.abc import Sequence
 
 from nea_disco.backend import keras
 from nea_disco.config import PretrainConfig
-from nea_disco.data.error_types import ErrorType
-from nea_disco.data.features import STYLE_MEASURES
+from nea_disco.features.error_rates import ErrorType
+from nea_disco.features.words import STYLE_MEASURES
 from nea_disco.models.encoder import Tensors, essay_inputs
 from nea_disco.models.layers import TokenDense
 

@@ -8,13 +8,13 @@ import numpy as np
 from nea_disco.backend import keras, tf
 from nea_disco.config import PRECISIONS
 from nea_disco.data.batching import Batch
-from nea_disco.data.inputs import Arrays
-from nea_disco.io.metadata import Feature
-from nea_disco.io.model_file import ModelFile, Weights
+from nea_disco.features.inputs import Arrays
+from nea_disco.model_file.contents import ModelFile, Weights
+from nea_disco.model_file.spec import Feature
 from nea_disco.models.encoder import TextEncoder, build_encoder
 from nea_disco.models.recurrent import LSTMOptions, set_lstm_options
 from nea_disco.models.scorer import build_scorer
-from nea_disco.runtime.predictor import Engine
+from nea_disco.scoring.predictor import Engine
 
 # The essays in a batch, where no gradient is kept.
 BATCH_SIZE = 128

@@ -8,7 +8,7 @@ from typing import Any
 
 from nea_disco.backend import keras, tf
 from nea_disco.data.randomness import SEED_LIMIT, Stream, random_bits
-from nea_disco.runtime.network import LEAST_ERROR_RATE
+from nea_disco.features.error_rates import LEAST_ERROR_RATE
 from nea_disco.text.tokenizer import PAD
 
 Shape = tuple[int | None, ...]

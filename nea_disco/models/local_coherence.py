@@ -3,8 +3,8 @@
 from typing import Any
 
 from nea_disco.backend import keras, tf
+from nea_disco.features.branches import CONTINUITY_GAIN
 from nea_disco.models.layers import Shape
-from nea_disco.runtime.network import CONTINUITY_GAIN
 
 
 class LocalCoherence(keras.layers.Layer):

@@ -8,7 +8,7 @@ from typing import Any
 from nea_disco.backend import has_gpu, keras, tf
 from nea_disco.config import PRECISIONS
 from nea_disco.data.randomness import Stream, dropout_masks
-from nea_disco.models.cpu_lstm import cpu_lstm_states
+from nea_disco.models.kernels.cpu_lstm import cpu_lstm_states
 from nea_disco.models.layers import Shape, lengths_of_rows
 
 NEA_RECURRENT_DROPOUT = 0.1

@@ -4,8 +4,8 @@ from collections.abc import Sequence
 from functools import partial
 
 from nea_disco.backend import keras
-from nea_disco.data.overlap import OVERLAP_MEASURES
-from nea_disco.io.metadata import Feature, ScorerSpec
+from nea_disco.features.overlap import OVERLAP_MEASURES
+from nea_disco.model_file.spec import Feature, ScorerSpec
 from nea_disco.models.branches import local_coherence_branch, pfe_branch, prompt_branch
 from nea_disco.models.coherence import error_detection_head
 from nea_disco.models.encoder import Tensors, essay_inputs, word_vectors_of

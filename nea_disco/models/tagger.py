@@ -8,12 +8,12 @@ from collections.abc import Sequence
 from nea_disco.backend import keras, tf
 from nea_disco.config import TaggerConfig
 from nea_disco.data.randomness import Stream
-from nea_disco.data.segments import SEGMENT_MEASURES
-from nea_disco.io.metadata import TaggerSpec
+from nea_disco.features.tagger.network import USUAL_LOG_LENGTH
+from nea_disco.features.tagger.segments import SEGMENT_MEASURES
+from nea_disco.model_file.spec import TaggerSpec
 from nea_disco.models.encoder import Tensors, essay_inputs
 from nea_disco.models.layers import Shape, StateDropout
 from nea_disco.models.recurrent import BiLSTM
-from nea_disco.runtime.network import USUAL_LOG_LENGTH
 from nea_disco.text.elements import EFFECTIVENESS
 
 Dense = keras.layers.Dense

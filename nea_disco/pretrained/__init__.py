@@ -1,47 +1,36 @@
 """The weights that ship with the package, and when they are used. README.md is their model card."""
 
+import json
 import os
+from functools import cache
 from pathlib import Path
 
 from nea_disco.config import PathLike
 from nea_disco.progress import log
 
-ENCODER, SCORER, ARGUMENT, RELEVANCE = (
-    str(Path(__file__).with_name(f"{name}.h5")) for name in ("encoder", "scorer", "argument", "relevance")
-)
-SAFEGUARDING_SCREEN = str(Path(__file__).with_name("safeguarding.h5"))
+_FOLDER = Path(__file__).parent
+ENCODER = str(_FOLDER / "encoder.h5")
+SCORER = str(_FOLDER / "scorer.h5")
+ARGUMENT = str(_FOLDER / "argument.h5")
+RELEVANCE = str(_FOLDER / "relevance.h5")
+SAFEGUARDING_SCREEN = str(_FOLDER / "safeguarding.h5")
 SCORERS = {"language": SCORER, "argument": ARGUMENT}
 # What users may write in place of an encoder's path.
 NAMES = {"shipped": ENCODER, "argument": ARGUMENT, "none": None}
-# The shipped encoder's digests in formats 1 and 2. Its weights are the same, so a run may go on from either.
-UPGRADED = (
-    "0e4955c1fd491ee88c83b5e4be37794a8dce9c4138dd4806eaf8b4c78a33f727",
-    "391252383580c783fba0cdbd1dfa1955d08903fd4efd16abb0dc729765bdc1dd",
-)
+
+
+@cache
+def shipped_vocabulary() -> frozenset[str]:
+    """The words that the shipped encoder knows."""
+    import h5py
+
+    with h5py.File(ENCODER) as file:
+        return frozenset(json.loads(file.attrs["vocabulary"]))
 
 
 def named_encoder(given: PathLike | None, original: PathLike | None = None) -> PathLike | None:
     named = NAMES.get(given, given) if isinstance(given, str) else given
     return encoder_to_use(named, original) if named and original else named
-
-
-def starting_files(
-    encoder: PathLike | None, embeddings: PathLike | None, preset: str
-) -> tuple[PathLike | None, PathLike | None]:
-    """With no encoder named, ours; but a published recipe, or a choice of word vectors, asks for a new one."""
-    embeddings = None if embeddings == "none" else embeddings
-    is_ours = encoder is None and embeddings is None and preset == "default"
-    return ENCODER if is_ours else named_encoder(encoder), embeddings
-
-
-def pfe_tagger(source: str | None, preset: str) -> PathLike | None:
-    """The tagger that gives the paragraph functions, or None for the rules, which a published recipe has by default."""
-    return ARGUMENT if source == "tagger" or (source is None and preset == "default") else None
-
-
-def uses_relevance(source: str | None, preset: str) -> bool:
-    """With the prompt branch. A published recipe does without by default."""
-    return source == "shipped" or (source is None and preset == "default")
 
 
 def scorer_to_use(given: PathLike | None) -> PathLike:
@@ -60,7 +49,7 @@ def tagger_to_use(given: PathLike | None) -> PathLike:
 
 
 def _introduce(model: str) -> None:
-    card = Path(__file__).with_name("README.md")
+    card = _FOLDER / "README.md"
     log.info(f"Using {model}. Its accuracy, limits and non-commercial licence: {card}")
 
 

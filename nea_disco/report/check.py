@@ -7,19 +7,19 @@ from itertools import chain, repeat
 import numpy as np
 
 from nea_disco.config import PathLike
-from nea_disco.data.corpus import analyse
-from nea_disco.data.features import word_counts
 from nea_disco.errors import NeaDiscoError
+from nea_disco.features.corpus import analyse
+from nea_disco.features.words import word_counts
 from nea_disco.io.essays import Essays
-from nea_disco.io.folds import all_ids, read_folds
-from nea_disco.io.joins import id_key
-from nea_disco.io.origins import prompts_of, writers_of
+from nea_disco.io.labels.folds import all_ids, read_folds
+from nea_disco.io.labels.origins import prompts_of, writers_of
+from nea_disco.io.labels.ratings import repeated_ids
+from nea_disco.io.labels.rubric import Rubric, check_one_scale, groups_of, rated_files, scales_of
+from nea_disco.io.labels.scales import inferred_scale, number
 from nea_disco.io.problems import Problems
-from nea_disco.io.ratings import repeated_ids
-from nea_disco.io.rubric import Rubric, check_one_scale, groups_of, rated_files, scales_of
-from nea_disco.io.scales import inferred_scale, number
+from nea_disco.io.tables.joins import id_key
 from nea_disco.progress import log
-from nea_disco.runtime.flags import FEWEST_WORDS
+from nea_disco.scoring.flags.checks import FEWEST_WORDS
 
 _MOST_SHOWN = 12
 

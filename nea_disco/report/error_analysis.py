@@ -10,7 +10,7 @@ from nea_disco.evaluation.bootstrap import Estimate, estimate, estimate_in
 from nea_disco.evaluation.findings import Figures
 from nea_disco.evaluation.study import Part, Study
 from nea_disco.evaluation.verdict import SUBGROUP
-from nea_disco.io.scales import ONE_GROUP, Scale
+from nea_disco.io.labels.scales import ONE_GROUP, Scale
 from nea_disco.report.blocks import NOTES, Cell, Essay, Section, Table
 from nea_disco.report.plots import bars, intervals
 

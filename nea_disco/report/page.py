@@ -11,10 +11,10 @@ import jinja2
 
 from nea_disco import __version__
 from nea_disco.config import PathLike
-from nea_disco.evaluation.explanation import Explanation
-from nea_disco.io.files import write_bytes
-from nea_disco.io.run_folder import REPORT
-from nea_disco.io.writing import print_table
+from nea_disco.evaluation.probes.explanation import Explanation
+from nea_disco.io.output.files import write_bytes
+from nea_disco.io.output.run_folder import REPORT
+from nea_disco.io.output.writing import print_table
 from nea_disco.report.blocks import Cell, Essay, Plot, Section, Table, Verdict, interval, shown
 from nea_disco.text.paragraph_functions import FUNCTION_NAMES
 

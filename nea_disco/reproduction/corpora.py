@@ -11,13 +11,13 @@ import numpy as np
 from nea_disco.config import DEFAULT_SEED
 from nea_disco.errors import InputError
 from nea_disco.io.essays import Essays, Layout, read_essays
-from nea_disco.io.joins import id_key, read_joined
-from nea_disco.io.names import PROMPT_ID
+from nea_disco.io.labels.ratings import Trait
+from nea_disco.io.labels.rubric import Rubric, rated_files
+from nea_disco.io.labels.scales import Scale
+from nea_disco.io.labels.spans import read_mean_effectiveness
 from nea_disco.io.problems import STRICT
-from nea_disco.io.ratings import Trait
-from nea_disco.io.rubric import Rubric, rated_files
-from nea_disco.io.scales import Scale
-from nea_disco.io.spans import read_mean_effectiveness
+from nea_disco.io.tables.joins import id_key, read_joined
+from nea_disco.io.tables.names import PROMPT_ID
 from nea_disco.reproduction.rows import ARGUMENT_STRENGTH, ORGANIZATION
 
 # As many as the paper has.

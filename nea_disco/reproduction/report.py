@@ -7,8 +7,8 @@ from statistics import median_low
 
 from nea_disco.evaluation.bootstrap import Estimate, estimate_in
 from nea_disco.evaluation.findings import Figures
-from nea_disco.io.files import write_json
-from nea_disco.io.outputs import OutputFolder
+from nea_disco.io.output.files import write_json
+from nea_disco.io.output.folder import OutputFolder
 from nea_disco.report import page, plots
 from nea_disco.report.blocks import NOTES, Plot, PValue, Section, Table
 from nea_disco.reproduction import results

@@ -13,7 +13,7 @@ import pandas as pd
 from nea_disco.evaluation.baselines import BASELINES, STRONGEST
 from nea_disco.evaluation.bootstrap import Sample, estimate, over_seeds, wilcoxon_p
 from nea_disco.evaluation.findings import Figures
-from nea_disco.io.run_folder import UNFINISHED
+from nea_disco.io.output.run_folder import SETTINGS, UNFINISHED
 from nea_disco.reproduction.corpora import Target
 from nea_disco.reproduction.rows import NONE, ROWS, Folders
 
@@ -57,13 +57,22 @@ def is_finished(folder: Path) -> bool:
     return (folder / "history.csv").exists() and not (folder / UNFINISHED).exists()
 
 
+def is_outdated(folder: Path, row: str) -> bool:
+    """Whether the folder holds a run of this row, finished or not, that followed an earlier recipe."""
+    paths = (path for path in (folder / UNFINISHED, folder / SETTINGS) if path.exists())
+    record = next((json.loads(path.read_bytes()) for path in paths), None)
+    return record is not None and record.get("recipe_version") != ROWS[row].recipe_version
+
+
 def finished_scorers(folders: Folders, trait: str, target: Target) -> list[Scorers]:
     """In the order of the rows, and then of the sizes."""
     found: dict[tuple[str, int | None], dict[int, Path]] = {}
     for row in ROWS:
         pattern = folders.scorers(trait, row, "*", "*").relative_to(folders.out)
         for folder in sorted(filter(is_finished, folders.out.glob(str(pattern)))):
-            record = json.loads((folder / "settings.json").read_bytes())
+            if is_outdated(folder, row):
+                continue
+            record = json.loads((folder / SETTINGS).read_bytes())
             found.setdefault((row, record["size"]), {})[record["seed"]] = folder
     human = pd.Series({line: essay.score for line, essay in enumerate(target.essays, 1)})
     runs = [Scorers(*key, by_seed, human) for key, by_seed in found.items()]

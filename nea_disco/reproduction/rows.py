@@ -4,6 +4,8 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import NamedTuple
 
+from nea_disco.config import DEFAULT_RECIPE_VERSION
+
 
 class Row(NamedTuple):
     """`shuffle` is that of the paper's pre-training. `plain` names the row with the same recipe and none."""
@@ -12,6 +14,11 @@ class Row(NamedTuple):
     plain: str
     shuffle: str | None = None
     second_stage: bool = False
+
+    @property
+    def recipe_version(self) -> int | None:
+        """None for the paper's recipe, which never changes."""
+        return DEFAULT_RECIPE_VERSION if self.plain == OURS_NONE else None
 
 
 def _shuffled(kind: str) -> dict[str, Row]:

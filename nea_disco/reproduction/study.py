@@ -1,4 +1,4 @@
-"""The runs behind the table. One that has finished is never redone, so rows, seeds and sizes can be added later."""
+"""The runs behind the table. One that has finished is kept, so rows, seeds and sizes can be added later."""
 
 import gc
 import json
@@ -10,26 +10,27 @@ from pathlib import Path
 
 from nea_disco.config import DEFAULT_SEED, PRETRAIN_PRESETS, SCORER_PRESETS, Grid, System, with_schedule
 from nea_disco.errors import ConfigError, OutputError
-from nea_disco.io import files
+from nea_disco.experiments.fingerprints import fingerprint, system_record
+from nea_disco.experiments.folds import Fold, folds_of_files, random_folds, split_fold
+from nea_disco.experiments.outcome import write_predictions
+from nea_disco.experiments.pretraining import PretrainFiles, pretrain
+from nea_disco.experiments.run import Run
+from nea_disco.experiments.trials import Round, Trials
 from nea_disco.io.essays import read_essays
-from nea_disco.io.outputs import OutputFolder
+from nea_disco.io.labels.ratings import Trait
+from nea_disco.io.labels.rubric import Rubric
+from nea_disco.io.output import files
+from nea_disco.io.output.folder import OutputFolder
+from nea_disco.io.output.run_folder import KEPT, METRICS, PREDICTIONS, REPORT, SETTINGS, recorded_command, runs_below
+from nea_disco.io.output.writing import write_table
 from nea_disco.io.problems import STRICT, Problems
-from nea_disco.io.ratings import Trait
-from nea_disco.io.rubric import Rubric
-from nea_disco.io.run_folder import KEPT, METRICS, PREDICTIONS, REPORT, SETTINGS, recorded_command, runs_below
-from nea_disco.io.writing import write_table
 from nea_disco.pretrained import ENCODER
 from nea_disco.progress import log
 from nea_disco.reproduction.corpora import Corpora, ScoredEssay
 from nea_disco.reproduction.report import report_folder
+from nea_disco.reproduction.results import is_outdated
 from nea_disco.reproduction.rows import NONE, ORGANIZATION, OURS, ROWS, TRAITS, Folders
-from nea_disco.training.fingerprints import fingerprint, system_record
-from nea_disco.training.folds import Fold, folds_of_files, random_folds, split_fold
-from nea_disco.training.outcome import write_predictions
-from nea_disco.training.pretraining import PretrainFiles, pretrain
-from nea_disco.training.run import Run
-from nea_disco.training.scored import ScoredEssays, scored_essays
-from nea_disco.training.trials import Round, Trials
+from nea_disco.scoring.scored import ScoredEssays, scored_essays
 
 _COMMAND, _FOLDS, _DECIMALS = "reproduce", 5, 4
 _DROPOUTS, _CLIP_NORMS = (0.3, 0.5, 0.7, 0.9), (3.0, 5.0, 7.0)
@@ -150,7 +151,12 @@ class Study:
         target, digest = self.corpora.targets[trait], cache(fingerprint)
         inputs = {"essays": digest(self.folders.essays(trait)), "folds": digest(target.folds)}
         record: dict[str, object] = {"command": _COMMAND, **inputs, "size": size, "seed": seed}
-        with Run(self.folders.scorers(trait, row, size, seed), resume=True) as run:
+        record["recipe_version"] = ROWS[row].recipe_version
+        folder = self.folders.scorers(trait, row, size, seed)
+        starts_anew = is_outdated(folder, row)
+        if starts_anew:
+            log.info(f"{folder} holds a run of an earlier recipe. It is run again.")
+        with Run(folder, resume=not starts_anew, overwrite=starts_anew) as run:
             if run.is_done(record, [PREDICTIONS]):
                 return
             grid = self._grid(trait, row)

@@ -1,1 +1,1 @@
-"""The one training loop, and the jobs that run on it."""
+"""The one training loop, and what it trains: an encoder, a scorer or a tagger."""

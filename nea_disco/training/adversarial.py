@@ -13,12 +13,12 @@ from scipy.optimize import minimize
 
 from nea_disco.backend import tf
 from nea_disco.config import ScorerConfig
-from nea_disco.data.overlap import OVERLAP_MEASURES
 from nea_disco.errors import ConfigError, argument
-from nea_disco.evaluation.attacks import AttackSet
+from nea_disco.features.overlap import OVERLAP_MEASURES
 from nea_disco.models.scorer import ADVERSARIAL_UNITS
 from nea_disco.progress import log
-from nea_disco.training.scored import Split
+from nea_disco.scoring.attacks.text import AttackSet
+from nea_disco.scoring.scored import Split
 
 ORDER_NAMES = re.compile("cohesi|coheren|organi[sz]", re.IGNORECASE)
 _FEWEST_ESSAYS = 20

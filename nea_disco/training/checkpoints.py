@@ -2,9 +2,14 @@
 
 import io
 import json
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import asdict, dataclass, field
+from pathlib import Path
+from typing import Protocol
 
 import numpy as np
+
+from nea_disco.training.cluster import Cluster
 
 
 @dataclass
@@ -42,3 +47,17 @@ class Checkpoint:
         with np.load(io.BytesIO(packed)) as saved:
             notes, arrays = json.loads(str(saved["notes"])), [saved[f"arr_{n}"] for n in range(len(saved) - 1)]
         return cls(Progress(**notes["progress"]), arrays[: notes["values"]], arrays[notes["values"] :])
+
+
+class TrainingRun(Protocol):
+    """What the training loop needs of a run: the devices to train on, and somewhere to keep its progress."""
+
+    cluster: Cluster
+
+    def record(self, stage: str, history: Sequence[Mapping[str, float]]) -> None: ...
+
+    def save_checkpoint(self, stage: str, checkpoint: Checkpoint) -> None: ...
+
+    def load_checkpoint(self, stage: str, shapes: Sequence[tuple[int, ...]]) -> Checkpoint | None: ...
+
+    def keep_last_good(self, save: Callable[[Path], None]) -> Path: ...

@@ -9,11 +9,11 @@ import numpy as np
 from nea_disco.backend import keras, tf
 from nea_disco.config import PretrainConfig, Schedule
 from nea_disco.data.batching import Batch, Batches
-from nea_disco.data.corpus import Ints
-from nea_disco.data.error_types import ErrorType
 from nea_disco.data.negatives import NegativeSampler
 from nea_disco.evaluation.findings import Figures
-from nea_disco.evaluation.order import Pairs, order_accuracy, shape_accuracy
+from nea_disco.evaluation.probes.order import Pairs, order_accuracy, shape_accuracy
+from nea_disco.features.corpus import Ints
+from nea_disco.features.error_rates import ErrorType
 from nea_disco.models.inference import outputs, traced
 from nea_disco.text.tokenizer import PAD, Tokenizer
 from nea_disco.training.loop import Task

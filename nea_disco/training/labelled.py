@@ -7,14 +7,14 @@ from functools import cached_property
 import numpy as np
 
 from nea_disco.config import PathLike
-from nea_disco.data.corpus import Corpus, Ints, analyse
 from nea_disco.errors import InputError
-from nea_disco.evaluation.clusters import clusters_of
+from nea_disco.features.corpus import Corpus, Ints, analyse
 from nea_disco.io.essays import Essays
-from nea_disco.io.origins import prompts_of, writers_of
+from nea_disco.io.labels.origins import prompts_of, writers_of
+from nea_disco.io.labels.rubric import Rubric, check_one_scale, groups_of, optional_scores, scales_of
+from nea_disco.io.labels.spans import read_labels
 from nea_disco.io.problems import Problems
-from nea_disco.io.rubric import Rubric, check_one_scale, groups_of, optional_scores, scales_of
-from nea_disco.io.spans import read_labels
+from nea_disco.scoring.clusters import clusters_of
 from nea_disco.text.document import Document
 from nea_disco.text.elements import ARGUMENT_STRENGTH, EFFECTIVENESS, Element, mean_effectiveness, types_of
 from nea_disco.text.hashes import essay_hash

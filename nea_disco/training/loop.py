@@ -13,11 +13,10 @@ from nea_disco.backend import keras
 from nea_disco.config import Schedule
 from nea_disco.data.batching import Batches
 from nea_disco.errors import TrainingError
-from nea_disco.models.compilation import FASTEST_PRECISION
+from nea_disco.models.kernels.compilation import FASTEST_PRECISION
 from nea_disco.models.recurrent import LSTMOptions, rules_out_cudnn, set_lstm_options
 from nea_disco.progress import log, progress
-from nea_disco.training.checkpoints import Checkpoint, Progress
-from nea_disco.training.run import Run
+from nea_disco.training.checkpoints import Checkpoint, Progress, TrainingRun
 from nea_disco.training.updates import Loss, Updater
 
 NOT_FINITE_ADVICE = "Check the word vectors and the starting encoder for huge values."
@@ -58,7 +57,7 @@ def learning_rate(schedule: Schedule, done: float) -> float:
     return schedule.learning_rate * min(done / _WARM_UP, (1 - done) / (1 - _WARM_UP))
 
 
-def fit(task: Task, schedule: Schedule, run: Run) -> dict[str, float]:
+def fit(task: Task, schedule: Schedule, run: TrainingRun) -> dict[str, float]:
     """Train, from the run's checkpoint if it has one. Leaves the best weights in the model and gives their figures."""
     precision = schedule.precision or FASTEST_PRECISION
     options = LSTMOptions(schedule.dropout, precision, no_recurrent_dropout=schedule.no_recurrent_dropout)
@@ -72,7 +71,7 @@ def fit(task: Task, schedule: Schedule, run: Run) -> dict[str, float]:
 class _Fit:
     """An epoch's `number` is the one that users see; `state.epoch` always counts from 1."""
 
-    def __init__(self, task: Task, schedule: Schedule, run: Run) -> None:
+    def __init__(self, task: Task, schedule: Schedule, run: TrainingRun) -> None:
         self.task, self.schedule, self.run = task, schedule, run
         self.updater = Updater(task.model, task.loss, schedule, run.cluster.strategy)
         first = Checkpoint.unpacked(run.cluster.from_chief(lambda: self._first_checkpoint().packed()))

@@ -11,10 +11,10 @@ from functools import partial
 import numpy as np
 from scipy.optimize import minimize
 
-from nea_disco.data.padding import PADDING_MEASURES
-from nea_disco.evaluation.attacks import AttackSet
-from nea_disco.io.metadata import PaddingHead
-from nea_disco.runtime.corrections import MOST_TAKEN, SHARPNESS, padding_units
+from nea_disco.features.padding import PADDING_MEASURES
+from nea_disco.model_file.spec import PaddingHead
+from nea_disco.scoring.attacks.text import AttackSet
+from nea_disco.scoring.corrections import MOST_TAKEN, SHARPNESS, padding_units
 
 # Where training leaves a weight free, it keeps this one, which answers padding that gained nothing in training.
 _USUAL_WEIGHT, _DECAY = 0.04, 0.1

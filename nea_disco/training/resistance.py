@@ -2,39 +2,36 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
-from functools import cache
-from pathlib import Path
 from typing import NamedTuple
 
 import numpy as np
 from threadpoolctl import threadpool_limits
 
 from nea_disco.backend import keras
-from nea_disco.data.corpus import Ints, analyse
-from nea_disco.data.inputs import Arrays, in_batches, scorer_inputs
-from nea_disco.data.padding import padding_measures
-from nea_disco.evaluation.attacks import AttackSet, Essay, attacked
-from nea_disco.evaluation.evidence_attacks import EVIDENCE_ATTACKS, Argument, evidence_attacked
-from nea_disco.io.essays import read_essays
-from nea_disco.io.metadata import PaddingHead, ScorerSpec
-from nea_disco.io.model_file import ModelFile
+from nea_disco.features.corpus import Ints, analyse
+from nea_disco.features.inputs import Arrays, in_batches, scorer_inputs
+from nea_disco.features.padding import padding_measures
+from nea_disco.features.tagger.tagging import tag
+from nea_disco.model_file.contents import ModelFile
+from nea_disco.model_file.spec import PaddingHead, ScorerSpec
 from nea_disco.models.inference import BATCH_SIZE, inference
 from nea_disco.models.scorer import ADVERSARIAL_LAYERS
 from nea_disco.progress import log, progress
-from nea_disco.runtime.corrections import padding_penalty
-from nea_disco.runtime.tagging import tag
+from nea_disco.scoring.attacks.evidence import EVIDENCE_ATTACKS, Argument, evidence_attacked
+from nea_disco.scoring.attacks.text import AttackSet, attacked, unrelated_essays
+from nea_disco.scoring.corrections import padding_penalty
+from nea_disco.scoring.ridge import orthogonal_ridge
+from nea_disco.scoring.scored import ScoredEssays
 from nea_disco.text.document import Document
 from nea_disco.training.adversarial import BUDGET, ORDER_NAMES, adversarial_weights
 from nea_disco.training.padding import padding_head
-from nea_disco.training.ridge import orthogonal_ridge
-from nea_disco.training.scored import ScoredEssays
 
 _MOST_ESSAYS, _UNSEEN_SHARE = 3000, 0.2
 # The aims' numbers of essays hold from so many training essays. Reading the copies is most of a small run's time.
 _FULL_AIMS, _FEWEST_COPIES = 1500, 32
 # Weak real evidence can look like foreign evidence, so marking the latter down costs more.
 _ARGUMENT_BUDGET = 0.03
-# What is foreign in these attacks is from the bundled sample, since the training essays may all share one prompt.
+# These attacks take their foreign text from `unrelated_essays`, since the training essays may all share one prompt.
 _UNRELATED = "unrelated: "
 _CONNECTIVES = "connectives at sentence starts"
 
@@ -232,19 +229,8 @@ def _read_attacked(
                 name, [Argument(data.documents[at].raw, elements[at]) for at in essays[:size]], seed
             )
         else:
-            foreign = _sample_essays() if name.startswith(_UNRELATED) else ()
+            foreign = unrelated_essays() if name.startswith(_UNRELATED) else ()
             texts = attacked(name.removeprefix(_UNRELATED), parsed[:size], seed, foreign)
         if texts:
             copies[name] = read(list(map(Document, texts.values())), np.array(list(texts), np.int64))
     return copies
-
-
-@cache
-def _sample_essays() -> list[Essay]:
-    """Each with as many paragraphs again from the next on its prompt, since they are short."""
-    essays = read_essays(Path(__file__).parents[1] / "sample/train.csv")
-    parsed = [
-        essay.sentence_texts()
-        for _, essay in sorted(zip(essays.prompts(), essays.documents, strict=True), key=lambda pair: pair[0])
-    ]
-    return [first + second for first, second in zip(parsed[::2], parsed[1::2], strict=True)]

@@ -8,27 +8,31 @@ import numpy as np
 from nea_disco.backend import keras, tf
 from nea_disco.config import HeadConfig, PathLike, Schedule
 from nea_disco.data.batching import Batch, Batches, ScorerBatches
-from nea_disco.data.corpus import Ints
-from nea_disco.data.features import word_bags
-from nea_disco.data.inputs import Arrays, in_batches, scorer_inputs
-from nea_disco.data.relevance import bags_of, log_odds
 from nea_disco.errors import TrainingError, argument
-from nea_disco.io.files import write_bytes
-from nea_disco.io.metadata import ScorerSpec
-from nea_disco.io.model_file import ModelFile
-from nea_disco.io.relevance_file import RelevanceModel
+from nea_disco.features.corpus import Ints
+from nea_disco.features.encoder import can_run
+from nea_disco.features.inputs import Arrays, in_batches, scorer_inputs
+from nea_disco.features.relevance import bags_of, log_odds
+from nea_disco.features.words import word_bags
+from nea_disco.io.output.files import write_bytes
+from nea_disco.model_file.contents import ModelFile
+from nea_disco.model_file.relevance import RelevanceModel
+from nea_disco.model_file.spec import ScorerSpec
+from nea_disco.model_file.writing import model_bytes
 from nea_disco.models.encoder import TextEncoder
 from nea_disco.models.inference import BATCH_SIZE, inference, keras_engine, model_file_of, outputs, set_layer_weights
 from nea_disco.models.scorer import above_encoder, build_scorer
 from nea_disco.progress import log
-from nea_disco.runtime import corrections, flags, network, rescaling
-from nea_disco.runtime.predictor import Context, ScorerPredictor, score_rows
-from nea_disco.runtime.ranges import fitted_ranges
+from nea_disco.scoring import corrections
+from nea_disco.scoring.calibration import rescaling
+from nea_disco.scoring.calibration.ranges import fitted_ranges
+from nea_disco.scoring.flags.drift import profile_of
+from nea_disco.scoring.predictor import Context, ScorerPredictor, score_rows
+from nea_disco.scoring.ridge import ridge_solution
+from nea_disco.scoring.scored import ScoredEssays, Split, partners
+from nea_disco.training.checkpoints import TrainingRun
 from nea_disco.training.loop import NOT_FINITE_ADVICE, Task, fit
 from nea_disco.training.resistance import fit_resistance
-from nea_disco.training.ridge import ridge_solution
-from nea_disco.training.run import Run
-from nea_disco.training.scored import ScoredEssays, Split, partners
 
 
 class ScorerTrainer:
@@ -53,7 +57,7 @@ class ScorerTrainer:
         self.relevance, self._resists, self._is_tuned = relevance, resists, is_tuned
         self.encoder, self.data, self.split, self.seed, self.tagger = encoder, data, split, seed, tagger
         self.scorer = self.trained = build_scorer(encoder.network, spec)
-        profile = flags.profile_of(data.corpus, encoder.tokenizer, split.train)
+        profile = profile_of(data.corpus, encoder.tokenizer, split.train)
         self.spec = replace(spec, profile=profile, rescaling=rescaling.no_rescaling(spec.scales))
         self.inputs = dict(scorer_inputs(data.corpus, encoder.tokenizer, spec, data.prompts))
         self.inputs |= data.tagged(tagger).scorer_inputs(spec)
@@ -74,7 +78,7 @@ class ScorerTrainer:
         self.trained = above_encoder(scorer, self.spec)
         self._forward = inference(self.trained, ["scores", *self.spec.all_features])
 
-    def train(self, task: Task, schedule: Schedule, run: Run, initialize_head: bool = True) -> dict[str, float]:
+    def train(self, task: Task, schedule: Schedule, run: TrainingRun, initialize_head: bool = True) -> dict[str, float]:
         """Gives the figures of the epoch that is kept."""
         dev_targets = self._initialize_head() if initialize_head else None
         if not self._is_tuned:
@@ -169,7 +173,7 @@ class ScorerTrainer:
         return replace(model, training_essays=frozenset(self.data.hashes[essay] for essay in self.split.known))
 
     def save(self, path: PathLike) -> None:
-        write_bytes(path, self.model_file().to_bytes())
+        write_bytes(path, model_bytes(self.model_file()))
 
     def test_scores(self, essays: Ints) -> np.ndarray:
         """The raw and the scaled scores that `score` will give, as (2, essays, traits)."""
@@ -177,7 +181,7 @@ class ScorerTrainer:
 
     def _predicted(self, essays: Ints) -> np.ndarray:
         model, data = self.model_file(), self.data
-        predictor = ScorerPredictor(model, None if network.can_run(model) else keras_engine(self.scorer))
+        predictor = ScorerPredictor(model, None if can_run(model) else keras_engine(self.scorer))
         contexts = [Context(data.prompts[essay] if data.prompts else "", data.groups[essay]) for essay in essays]
         return score_rows(predictor.predict([data.documents[essay] for essay in essays], contexts))
 

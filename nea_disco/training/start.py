@@ -7,27 +7,29 @@ from itertools import compress
 
 from nea_disco.backend import building
 from nea_disco.config import EncoderConfig, NeaNetwork, PathLike, System
-from nea_disco.data.corpus import Corpus
-from nea_disco.data.inputs import Arrays
 from nea_disco.data.word_vectors import completed, learn_vectors
 from nea_disco.errors import ConfigError, InputError, argument
-from nea_disco.evaluation.clusters import clusters_of
-from nea_disco.io import model_file, word_vectors
-from nea_disco.io.metadata import ScorerSpec
-from nea_disco.io.model_file import ModelFile
-from nea_disco.io.relevance_file import RelevanceModel
+from nea_disco.features.corpus import Corpus
+from nea_disco.features.inputs import Arrays
+from nea_disco.features.tagger.tagging import feature_widths
+from nea_disco.io import word_vectors
+from nea_disco.model_file.contents import ModelFile
+from nea_disco.model_file.reading import read_model, shipped_relevance
+from nea_disco.model_file.relevance import RelevanceModel
+from nea_disco.model_file.spec import ScorerSpec
+from nea_disco.model_file.tuned import read_start
 from nea_disco.models.coherence import ERROR_DETECTION_LAYERS
 from nea_disco.models.encoder import TextEncoder, build_encoder, build_unidirectional_encoder
 from nea_disco.models.inference import restored_encoder
 from nea_disco.pretrained import ARGUMENT, ENCODER
 from nea_disco.progress import log
-from nea_disco.runtime.tagging import feature_widths
+from nea_disco.scoring.clusters import clusters_of
+from nea_disco.scoring.scored import ScoredEssays, Split
 from nea_disco.text.elements import DISCOURSE_TYPES
 from nea_disco.text.paragraph_functions import default_rules
 from nea_disco.text.tokenizer import RESERVED, Tokenizer, words
 from nea_disco.training.adversarial import adversarial_traits, can_resist
-from nea_disco.training.run import Run
-from nea_disco.training.scored import ScoredEssays, Split
+from nea_disco.training.checkpoints import TrainingRun
 from nea_disco.training.scorer_trainer import ScorerTrainer
 
 # What each frozen encoder, by its path, makes of the essays. It holds for any split of one corpus.
@@ -107,15 +109,15 @@ def commonest(counts: Mapping[str, int], size: int, min_count: int, both_cases: 
 
 
 def build_trainer(
-    system: System, data: ScoredEssays, split: Split, seed: int, run: Run, cache: EncoderCache | None = None
+    system: System, data: ScoredEssays, split: Split, seed: int, run: TrainingRun, cache: EncoderCache | None = None
 ) -> ScorerTrainer:
-    saved = model_file.read_start(system.encoder) if system.encoder else None
+    saved = read_start(system.encoder) if system.encoder else None
     tagger, widths = _tagger(system, saved), feature_widths(saved) if saved and saved.tagging else {}
     if (start := system.encoder) == ARGUMENT and not system.freeze_encoder:
         # Beside the tagger's own encoder, this one brings an error-detection head.
-        saved = model_file.read_start(start := ENCODER)
+        saved = read_start(start := ENCODER)
     spec = replace(_spec(system, data, split, saved), tagger_features=widths)
-    relevance = model_file.shipped_relevance() if system.relevance else None
+    relevance = shipped_relevance() if system.relevance else None
     is_tuned = _is_worth_tuning(system, data, split)
     with building(seed), run.cluster.strategy.scope():
         encoder = restored_encoder(saved) if saved else _untrained(system, data, split, seed)
@@ -135,7 +137,7 @@ def build_trainer(
 def _is_worth_tuning(system: System, data: ScoredEssays, split: Split) -> bool:
     """Ridge regression solves the default head, but can neither train a branch nor learn from ranks."""
     has_branch = system.pfe or system.prompt_encoder or system.recipe.head.local_coherence
-    if has_branch or system.recipe.has_given_epochs or not system.encoder or data.families is not None:
+    if has_branch or system.recipe.always_tunes or not system.encoder or data.families is not None:
         return True
     return not system.freeze_encoder and len(split.train) >= _FEWEST_TO_TUNE
 
@@ -148,14 +150,14 @@ def note_licences(systems: Iterable[System]) -> str:
     """Gives them all. Also raises the error for a file that is no model."""
     licences = []
     for encoder, tagger, relevance in dict.fromkeys((one.encoder, one.pfe_tagger, one.relevance) for one in systems):
-        start = model_file.read_start(encoder) if encoder else None
+        start = read_start(encoder) if encoder else None
         note_licence(licence := joint_licence(start))
         licences.append(licence)
         if tagger and not (start and start.tagging):
-            licences.append(model_file.read_start(tagger).licence)
+            licences.append(read_start(tagger).licence)
             _note_carried("tagger", licences[-1], licence, f"{argument('pfe_from')} to rules")
         if relevance:
-            licences.append(model_file.shipped_relevance().licence)
+            licences.append(shipped_relevance().licence)
             _note_carried("relevance model", licences[-1], licence, f"{argument('relevance')} to none")
     return " ".join(dict.fromkeys(filter(None, licences)))
 
@@ -168,7 +170,7 @@ def _note_carried(model: str, own: str, licence: str, way_out: str) -> None:
 def _tagger(system: System, start: ModelFile | None) -> ModelFile | None:
     """The one that the scorer is to carry."""
     if not (start and start.tagging):
-        return model_file.read_model(system.pfe_tagger, "tagger") if system.pfe_tagger else None
+        return read_model(system.pfe_tagger, "tagger") if system.pfe_tagger else None
     if system.pfe_tagger and not set(start.tagging.types) <= set(DISCOURSE_TYPES):
         fault = "its types are not PERSUADE's, so they give no paragraph functions"
         raise ConfigError(f"{system.encoder}: {fault}. Set {argument('pfe_from')} to rules.")

@@ -10,23 +10,24 @@ from scipy.special import softmax
 from nea_disco.backend import keras, tf
 from nea_disco.config import PathLike, Schedule, TaggerConfig
 from nea_disco.data.batching import Batch, Batches, ScorerBatches
-from nea_disco.data.corpus import Ints, Ragged
 from nea_disco.data.randomness import Stream, random_uniform
-from nea_disco.data.segments import segment_inputs, segment_labels, token_offsets, token_spans
 from nea_disco.evaluation.bootstrap import Sample
 from nea_disco.evaluation.spans import f1_scores, log_losses, rating_rows, span_counts
-from nea_disco.io.files import write_bytes
-from nea_disco.io.metadata import TaggerSpec
-from nea_disco.io.model_file import ModelFile
+from nea_disco.features.corpus import Ints, Ragged
+from nea_disco.features.tagger.segments import segment_inputs, segment_labels, token_offsets, token_spans
+from nea_disco.features.tagger.tagging import tag
+from nea_disco.io.output.files import write_bytes
+from nea_disco.model_file.contents import ModelFile
+from nea_disco.model_file.spec import TaggerSpec
+from nea_disco.model_file.writing import model_bytes
 from nea_disco.models.encoder import TextEncoder
 from nea_disco.models.inference import model_file_of, outputs, traced
 from nea_disco.models.tagger import build_tagger
-from nea_disco.runtime.tagging import tag
 from nea_disco.text.elements import EFFECTIVENESS, Element
 from nea_disco.text.tokenizer import RESERVED, UNKNOWN
+from nea_disco.training.checkpoints import TrainingRun
 from nea_disco.training.labelled import LabelledEssays
 from nea_disco.training.loop import Task, fit
-from nea_disco.training.run import Run
 
 # For a type that the development essays have too few of to tell.
 _USUAL_THRESHOLD, _FEWEST_SPANS = 0.3, 30
@@ -66,7 +67,7 @@ class TaggerTrainer:
             "known": (~np.isnan(scores)).astype(np.float32),
         }
 
-    def train(self, train: Ints, dev: Ints, schedule: Schedule, run: Run) -> None:
+    def train(self, train: Ints, dev: Ints, schedule: Schedule, run: TrainingRun) -> None:
         fit(self._task(train, dev, schedule.batch_size), schedule, run)
         self._fit_thresholds(dev)
         self._calibrate_ratings(dev)
@@ -120,7 +121,7 @@ class TaggerTrainer:
         return replace(model, training_essays=self.training_essays)
 
     def save(self, path: PathLike) -> None:
-        write_bytes(path, self.model_file().to_bytes())
+        write_bytes(path, model_bytes(self.model_file()))
 
 
 def calibration(ratings: np.ndarray, chances: np.ndarray) -> tuple[float, np.ndarray]:

@@ -13,8 +13,8 @@ from nea_disco import Encoder, Scorer, Tagger, read_essays
 from nea_disco.cli import train_tagger
 from nea_disco.cli.main import main
 from nea_disco.config import PRETRAIN_PRESETS, SCORER_PRESETS, TaggerConfig
-from nea_disco.io import model_file
-from nea_disco.io.model_file import FORMAT_VERSION
+from nea_disco.model_file import reading
+from nea_disco.model_file.layout import FORMAT_VERSION
 from nea_disco.text.stems import stem
 from nea_disco.text.tokenizer import words
 
@@ -29,7 +29,7 @@ UNTIDY = [
 
 def small_relevance():
     """The sample's stems, and a few spare rows."""
-    whole = model_file.shipped_relevance()
+    whole = reading.shipped_relevance()
     used = {"", *(stem(word) for word in words((SAMPLE / "test.csv").read_text("utf-8").lower()))}
     rows = [row for row, name in enumerate(whole.stems) if name in used]
     stems, rows = tuple(whole.stems[row] for row in rows), [*rows, -3, -2, -1]
@@ -37,7 +37,7 @@ def small_relevance():
 
 
 def shrink():
-    model_file.shipped_relevance = partial(replace, small_relevance())
+    reading.shipped_relevance = partial(replace, small_relevance())
     train_tagger.TaggerConfig = partial(TaggerConfig, units=4, rating_units=3)
     for presets in (PRETRAIN_PRESETS, SCORER_PRESETS):
         for name, preset in presets.items():

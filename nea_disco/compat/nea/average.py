@@ -9,8 +9,8 @@ import numpy as np
 
 from nea_disco.config import PathLike
 from nea_disco.errors import InputError
-from nea_disco.io.run_folder import UNFINISHED, recorded_command, runs_below
-from nea_disco.io.scales import in_order
+from nea_disco.io.labels.scales import in_order
+from nea_disco.io.output.run_folder import UNFINISHED, recorded_command, runs_below
 from nea_disco.progress import log
 from nea_disco.report.blocks import Cell, Table
 

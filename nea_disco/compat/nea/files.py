@@ -10,8 +10,8 @@ from nea_disco.config import PathLike
 from nea_disco.errors import InputError
 from nea_disco.io import corpora, limits, sources
 from nea_disco.io.essays import Essays, Layout, essays_of
-from nea_disco.io.scales import number
-from nea_disco.io.tables import Table, read_table
+from nea_disco.io.labels.scales import number
+from nea_disco.io.tables.table import Table, read_table
 
 _NAMES = {0: "essay_id", 1: corpora.ASAP_SET, 2: "essay", 6: corpora.ASAP_SCORE}
 _RATERS = ("rater1_domain1", "rater2_domain1")

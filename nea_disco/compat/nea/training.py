@@ -14,24 +14,27 @@ from nea_disco.compat.nea.files import read_nea_essays, read_vocabulary
 from nea_disco.compat.nea.models import build_nea_encoder
 from nea_disco.compat.nea.tokenizer import NeaTokenizer, nea_vocabulary, nea_words
 from nea_disco.config import HeadConfig, PathLike, ReportConfig
-from nea_disco.data.corpus import Corpus, Ints
 from nea_disco.errors import InputError
 from nea_disco.evaluation.findings import Figures
 from nea_disco.evaluation.measures import nea_measures
-from nea_disco.io import corpora, model_file
-from nea_disco.io.files import write_bytes, write_json
-from nea_disco.io.metadata import ScorerSpec, stored_name, stored_names, to_json, without_unset
+from nea_disco.experiments import outcome
+from nea_disco.experiments.fingerprints import job_record
+from nea_disco.experiments.leaks import Leaks
+from nea_disco.experiments.run import Run
+from nea_disco.features.corpus import Corpus, Ints
+from nea_disco.io import corpora
+from nea_disco.io.labels.ratings import Trait
+from nea_disco.io.labels.rubric import Rubric, groups_of
+from nea_disco.io.output.files import write_bytes, write_json
 from nea_disco.io.problems import Problems
-from nea_disco.io.ratings import Trait
-from nea_disco.io.rubric import Rubric, groups_of
 from nea_disco.io.word_vectors import Vectors, read_word_vectors
+from nea_disco.model_file.spec import ScorerSpec
+from nea_disco.model_file.stored_names import stored_name, stored_names, to_json
+from nea_disco.model_file.writing import write_layers
 from nea_disco.models.encoder import TextEncoder
 from nea_disco.models.inference import layer_weights
 from nea_disco.progress import log
-from nea_disco.training import outcome, scored
-from nea_disco.training.fingerprints import job_record
-from nea_disco.training.leaks import Leaks
-from nea_disco.training.run import Run
+from nea_disco.scoring import scored
 from nea_disco.training.scorer_trainer import ScorerTrainer, scoring_task
 
 _HEAD = HeadConfig(sigmoid=True, distinct_words=False)
@@ -62,7 +65,7 @@ class NeaJob:
 def train_nea(job: NeaJob, config: NeaConfig, run: Run) -> Figures:
     """Gives the test figures of the epoch with the best development QWK, on the chief of a run that had work to do."""
     record = job_record("train-nea", job, "train", "tune", "test", "emb", "vocab_path")
-    record["recipe"] = asdict(config, dict_factory=without_unset)
+    record["recipe"] = asdict(config)
     if run.is_done(record, _RESULTS):
         return {}
     problems = Problems(job.skip_bad_rows)
@@ -164,7 +167,7 @@ class NeaOutputs:
         encoder, content = self._trainer.encoder, io.BytesIO()
         layers = [*encoder.network.layers, *self._trainer.scorer.layers]
         with h5py.File(content, "w") as file:
-            model_file.write_layers(file, weights := layer_weights(layers))
+            write_layers(file, weights := layer_weights(layers))
         write_bytes(self._run.staging / "best_model_weights.h5", content.getvalue())
         classes = stored_names({layer.name: type(layer).__name__ for layer in layers})
         shapes = {name: [array.shape for array in arrays] for name, arrays in stored_names(weights).items()}

@@ -5,12 +5,12 @@ from itertools import pairwise
 
 import numpy as np
 
-from nea_disco.data.corpus import analyse
 from nea_disco.evaluation.bootstrap import Sample, ratio
 from nea_disco.evaluation.findings import Figures, figures_of
 from nea_disco.evaluation.measures import Moments, length_measures
 from nea_disco.evaluation.spans import Elements, by_essay_sample, effectiveness_figures, span_figures
-from nea_disco.runtime.predictor import Context, Prediction, Predictor
+from nea_disco.features.corpus import analyse
+from nea_disco.scoring.predictor import Context, Prediction, Predictor
 from nea_disco.text.elements import DISCOURSE_TYPES, paragraph_functions, types_of
 from nea_disco.text.paragraph_functions import FUNCTION_NAMES, default_rules
 from nea_disco.text.tokenizer import words

@@ -12,12 +12,12 @@ from sklearn.neighbors import NearestNeighbors
 from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import StandardScaler
 
-from nea_disco.data.corpus import Ragged
 from nea_disco.evaluation.bootstrap import Sample, ratio
 from nea_disco.evaluation.findings import Figures, figures_of, mean_figures
 from nea_disco.evaluation.measures import Moments
-from nea_disco.evaluation.order import order_credits, shape_log_odds, shapes
-from nea_disco.runtime.predictor import Predictor
+from nea_disco.evaluation.probes.order import order_credits, shape_log_odds, shapes
+from nea_disco.features.corpus import Ragged
+from nea_disco.scoring.predictor import Predictor
 
 # By name, a value an essay: floats, where NaN is unknown, or labels, where "" is.
 Facts = Mapping[str, np.ndarray]

@@ -6,13 +6,13 @@ from typing import NamedTuple
 
 import numpy as np
 
-from nea_disco.evaluation.attacks import HELD_OUT_ATTACKS, REFORMATS, TRAINING_ATTACKS, Essay, attacked, text_of
-from nea_disco.evaluation.evidence_attacks import EVIDENCE_ATTACKS, Argument, evidence_attacked
-from nea_disco.evaluation.explanation import can_explain, link_strengths, sentence_effects
 from nea_disco.evaluation.findings import Figures, mean_figures
 from nea_disco.evaluation.probes.contents import FEWEST_ESSAYS
+from nea_disco.evaluation.probes.explanation import can_explain, link_strengths, sentence_effects
 from nea_disco.progress import progress
-from nea_disco.runtime.predictor import Context, Prediction, Predictor
+from nea_disco.scoring.attacks.evidence import EVIDENCE_ATTACKS, Argument, evidence_attacked
+from nea_disco.scoring.attacks.text import HELD_OUT_ATTACKS, REFORMATS, TRAINING_ATTACKS, Essay, attacked, text_of
+from nea_disco.scoring.predictor import Context, Prediction, Predictor
 from nea_disco.text.document import Document
 
 _ON_TOPIC = "foreign paragraph on the same prompt"

@@ -14,9 +14,8 @@ from pypdfium2 import raw
 from nea_disco.errors import InputError
 from nea_disco.io import limits
 from nea_disco.io.documents.rich_text import Extracted, Piece
-from nea_disco.io.model_file import read_encoder
 from nea_disco.io.sources import Source
-from nea_disco.pretrained import ENCODER
+from nea_disco.pretrained import shipped_vocabulary
 from nea_disco.progress import log
 from nea_disco.text.cleaning import PARAGRAPH_BREAK
 from nea_disco.text.layout import FINISHED, may_hide_a_break
@@ -131,11 +130,11 @@ def _dehyphenated(text: str) -> str:
     """Hyphens at the lines' ends are the writer's, unless some show that the typesetter splits words."""
     if not (halves := [(first.lower(), second.lower()) for first, second in _SPLIT_WORD.findall(text)]):
         return text
-    known = read_encoder(ENCODER).tokenizer.index
-    splits = any(first + second in known and not {first, second} <= known.keys() for first, second in halves)
+    known = shipped_vocabulary()
+    splits = any(first + second in known and not {first, second} <= known for first, second in halves)
 
     def joint(match: re.Match[str]) -> str:
         first, second = match[1].lower(), match[2].lower()
-        return match[1] + "-" * (not splits or (first + second not in known and {first, second} <= known.keys()))
+        return match[1] + "-" * (not splits or (first + second not in known and {first, second} <= known))
 
     return _SPLIT_WORD.sub(joint, text)

@@ -1,0 +1,76 @@
+"""Training a scorer, from files to `scorer.h5`."""
+
+from dataclasses import dataclass, field
+
+from nea_disco.config import DEFAULT_SEED, PathLike, ReportConfig, System
+from nea_disco.errors import ConfigError, InputError
+from nea_disco.evaluation.findings import Figures
+from nea_disco.experiments import outcome
+from nea_disco.experiments.fingerprints import folds_record, job_record, layout_record, system_record
+from nea_disco.experiments.folds import Fold, folds_of_files, split_fold
+from nea_disco.experiments.leaks import learned_by_taggers
+from nea_disco.experiments.run import Run
+from nea_disco.features.corpus import NO_ESSAYS
+from nea_disco.io.essays import Layout, read_essays
+from nea_disco.io.labels.rubric import Rubric
+from nea_disco.io.problems import Problems
+from nea_disco.progress import log
+from nea_disco.scoring.score_table import cuts_by_trait
+from nea_disco.scoring.scored import ScoredEssays, Split, note_scales, scored_essays
+from nea_disco.training import scorer_trainer, start
+
+
+@dataclass(frozen=True)
+class ScorerJob:
+    """What the user asks of `train-scorer`. With `folds`, the test essays are those of `fold`."""
+
+    essays: PathLike
+    rubric: Rubric
+    layout: Layout = field(default_factory=Layout)
+    skip_bad_rows: bool = False
+    dev: PathLike | None = None
+    test: PathLike | None = None
+    folds: PathLike | None = None
+    fold: int | None = None
+    report: ReportConfig = field(default_factory=ReportConfig)
+
+
+def train_scorer(job: ScorerJob, system: System, run: Run, seed: int = DEFAULT_SEED) -> Figures:
+    """Gives the report's figures. There are none on a worker that is not the chief, or if the run had finished."""
+    start.check_one_start(system.encoder, system.embeddings)
+    record = job_record("train-scorer", job, "essays", "dev", "test") | {"folds": folds_record(job.folds)}
+    record |= {"layout": layout_record(job.layout), **system_record(system), "seed": seed}
+    if run.is_done(record, ["scorer.h5", "predictions.csv"] if job.test or job.folds else ["scorer.h5"]):
+        return {}
+    problems = Problems(job.skip_bad_rows)
+    data, split = read_scored(job, system, problems, seed)
+    cuts_by_trait(job.report.cuts, data.scales)
+    trainer = start.build_trainer(system, data, split, seed, run)
+    start.note_licences([system])
+    leaks = outcome.leaks_in(data, split, learned_by_taggers([system]), problems)
+    log.info(f"{job.essays}: training on {len(split.train):,} essays, with {len(split.dev):,} for development.")
+    run.begin(record)
+    run.note_left_out(problems)
+    trainer.train(scorer_trainer.scoring_task(trainer, "scorer", system.schedule.batch_size), system.schedule, run)
+    figures = run.write(lambda: outcome.write_outcome(run, trainer, problems, leaks, job.report))
+    run.finish()
+    return figures or {}
+
+
+def read_scored(job: ScorerJob, system: System, problems: Problems, seed: int) -> tuple[ScoredEssays, Split]:
+    if (job.folds is None) != (job.fold is None) or (job.folds and job.test):
+        raise ConfigError("--folds and --fold go together, and take the place of --test.")
+    paths = job.essays, job.dev, job.test
+    files = [read_essays(path, job.layout) for path in paths if path]
+    data, kept, numbers = scored_essays(files, job.rubric, problems, [system], job.report.subgroups)
+    train, dev, test = (numbers.pop(0) if path else NO_ESSAYS for path in paths)
+    fold = Fold("", train, dev, test)
+    if job.folds:
+        folds = {fold.name: fold for fold in folds_of_files(kept[0], job.folds, problems)}
+        if (named := folds.get(str(job.fold))) is None:
+            others = ", ".join(folds)
+            raise InputError(f"{job.folds}: no scored essay is in fold {job.fold}. The folds that have some: {others}.")
+        fold = Fold("", named.known, dev, named.test) if job.dev else Fold("", named.train, named.dev, named.test)
+    split = split_fold(data, fold, system.recipe, seed)
+    note_scales(data, split.scales)
+    return data, split

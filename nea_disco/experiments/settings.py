@@ -1,0 +1,100 @@
+"""What a user may choose for a scorer, and the System that those choices give.
+
+The commands, the estimators and the app all come through here.
+"""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field, replace
+
+from nea_disco.config import (
+    COHERENCE_SOURCES,
+    PFE_SOURCES,
+    RELEVANCE_SOURCES,
+    SCORER_PRESETS,
+    HeadConfig,
+    PathLike,
+    ScorerConfig,
+    System,
+    check_choice,
+    with_schedule,
+)
+from nea_disco.errors import ConfigError
+from nea_disco.pretrained import ARGUMENT, ENCODER, named_encoder
+
+
+@dataclass(frozen=True)
+class ScorerSettings:
+    """Each is the flag of `train-scorer` with the same name. None leaves the choice to the preset.
+
+    `schedule` holds any values that were given for the fields of `Schedule`, such as the epochs.
+    """
+
+    preset: str = "default"
+    encoder: PathLike | None = None
+    original: PathLike | None = None
+    embeddings: PathLike | None = None
+    freeze_encoder: bool = False
+    pfe: bool = False
+    pfe_from: str | None = None
+    prompt_encoder: bool = False
+    relevance: str | None = None
+    local_coherence: bool = False
+    coherence_of: str | None = None
+    coherence_alone: bool = False
+    hidden_units: int | None = None
+    order_traits: Sequence[str] | None = None
+    schedule: Mapping[str, object] = field(default_factory=dict)
+
+    def __post_init__(self) -> None:
+        check_choice("preset", self.preset, SCORER_PRESETS)
+        if self.pfe_from:
+            check_choice("pfe_from", self.pfe_from, PFE_SOURCES)
+        if self.relevance:
+            check_choice("relevance", self.relevance, RELEVANCE_SOURCES)
+        if self.hidden_units and not self.is_published:
+            raise ConfigError("--hidden-units needs --preset paper: the default head is linear, to start from ridge.")
+        if self.coherence_alone and not self.is_published:
+            why = "the default head starts from the mean state"
+            raise ConfigError(f"--coherence-alone needs --preset mesgar or paper: {why}.")
+
+    @property
+    def is_published(self) -> bool:
+        """Whether the preset is a published recipe, which by default takes none of the shipped models."""
+        return self.preset != "default"
+
+    def system(self) -> System:
+        embeddings = None if self.embeddings == "none" else self.embeddings
+        encoder = self.encoder
+        # A choice of word vectors asks for a new encoder.
+        if encoder is None and embeddings is None and not self.is_published:
+            encoder = ENCODER
+        pfe_from = self.pfe_from or ("rules" if self.is_published else "tagger")
+        relevance = self.relevance or ("none" if self.is_published else "shipped")
+        return System(
+            recipe=self._recipe(),
+            encoder=named_encoder(encoder, self.original),
+            embeddings=embeddings,
+            freeze_encoder=self.freeze_encoder,
+            pfe=self.pfe,
+            prompt_encoder=self.prompt_encoder,
+            pfe_tagger=ARGUMENT if self.pfe and pfe_from == "tagger" else None,
+            relevance=self.prompt_encoder and relevance == "shipped",
+        )
+
+    def _recipe(self) -> ScorerConfig:
+        recipe = with_schedule(SCORER_PRESETS[self.preset], self.schedule)
+        recipe = replace(recipe, head=self._head(recipe.head))
+        if "epochs" in self.schedule:
+            recipe = replace(recipe, always_tunes=True)
+        if self.order_traits:
+            names = tuple(self.order_traits)
+            recipe = replace(recipe, order_traits=() if names == ("none",) else names)
+        return recipe
+
+    def _head(self, head: HeadConfig) -> HeadConfig:
+        if self.hidden_units is not None:
+            head = replace(head, hidden_units=self.hidden_units)
+        if self.local_coherence or self.coherence_of or self.coherence_alone:
+            source = self.coherence_of or COHERENCE_SOURCES[0]
+            head = replace(head, local_coherence=source, coherence_alone=self.coherence_alone)
+        return head

@@ -1,0 +1,115 @@
+"""Cross-validation's work: each system, at each point of its grid, on each split. A finished fit is never redone."""
+
+import gc
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass, replace
+from functools import partial
+from statistics import median_high
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from nea_disco.config import Grid, System
+from nea_disco.experiments.outcome import Scores, baselines_of
+from nea_disco.experiments.run import Run
+from nea_disco.features.corpus import NO_ESSAYS, Ints
+from nea_disco.progress import log
+from nea_disco.scoring.scored import ScoredEssays, Split, split_of
+from nea_disco.training.scorer_trainer import ScorerTrainer, scoring_task
+from nea_disco.training.start import EncoderCache, build_trainer
+
+# A finished fit's model and graphs refer to each other, and Python would be slow to free them by itself.
+_FITS_BETWEEN_SWEEPS = 10
+
+
+class Round(NamedTuple):
+    """One split for all the systems. `size` is None where every scored essay is used."""
+
+    size: int | None
+    seed: int
+    fold: str
+
+
+@dataclass(frozen=True)
+class Trial:
+    """One fit. `dev` holds its raw development scores, and `test` its raw and scaled test scores."""
+
+    round: Round
+    system: str
+    point: str
+    epoch: int
+    dev_loss: float
+    dev: np.ndarray
+    test: np.ndarray
+
+
+class Trials:
+    def __init__(self, data: ScoredEssays, systems: Mapping[str, Grid], splits: dict[Round, Split], run: Run) -> None:
+        self.data, self.systems, self.splits, self.run = data, systems, splits, run
+        self.seeds = list(dict.fromkeys(round_.seed for round_ in splits))
+        self.done: list[Trial] = []
+        self._encoded: EncoderCache = {}
+        self._baselines: dict[Round, Scores] = {}
+
+    def run_all(self, on_round: Callable[[int], None] = lambda number: None) -> None:
+        for number, (round_, split) in enumerate(self.splits.items(), 1):
+            on_round(number)
+            where = f"fold {round_.fold}" + f", seed {round_.seed}" * (len(self.seeds) > 1)
+            where += f", {round_.size} essays" if round_.size else ""
+            sizes = f"{len(split.train):,} training, {len(split.dev):,} development and {len(split.test):,} test essays"
+            log.info(f"Split {number} of {len(self.splits)} ({where}): {sizes}.")
+            kept = self.run.once(f"baselines, {where}", partial(self._fit_baselines, split))
+            self._baselines[round_] = {name: np.array(scores) for name, scores in kept.items()}
+            for system, grid in self.systems.items():
+                for point in grid:
+                    name = ", ".join(filter(None, (system, point, where)))
+                    best, *scores = self.run.once(name, partial(self._fit, name, grid[point], split, round_.seed))
+                    dev, test = map(np.array, scores)
+                    self.done.append(Trial(round_, system, point, best["epoch"], best["dev_loss"], dev, test))
+
+    def _fit_baselines(self, split: Split) -> dict[str, Any]:
+        return {name: scores.tolist() for name, scores in baselines_of(self.data, split).items()}
+
+    def _fit(self, name: str, system: System, split: Split, seed: int) -> list[Any]:
+        if len(self.done) % _FITS_BETWEEN_SWEEPS == _FITS_BETWEEN_SWEEPS - 1:
+            gc.collect()
+        trainer = build_trainer(system, self.data, split, seed, self.run, self._encoded)
+        task = replace(scoring_task(trainer, name, system.schedule.batch_size), save=None)
+        best = trainer.train(task, system.schedule, self.run)
+        return [best, trainer.held_out.tolist(), trainer.test_scores(split.test).tolist()]
+
+    def chosen(self, round_: Round, system: str) -> Trial:
+        """The grid's point that did best on this split's development essays."""
+        candidates = (trial for trial in self.done if (trial.round, trial.system) == (round_, system))
+        return min(candidates, key=lambda trial: trial.dev_loss)
+
+    def best_system(self) -> str:
+        """By the development essays, so that no test score chooses it."""
+        rounds = [round_ for round_ in self.splits if round_.size is None]
+        return min(self.systems, key=lambda name: sum(self.chosen(round_, name).dev_loss for round_ in rounds))
+
+    def tested(self, size: int | None, seed: int) -> tuple[Ints, np.ndarray, Scores]:
+        """The essays that the rounds of this size and seed test, in order, each one's fold, and all scores of them."""
+        rounds = [round_ for round_ in self.splits if (round_.size, round_.seed) == (size, seed)]
+        order = np.argsort(essays := np.concatenate([self.splits[round_].test for round_ in rounds]))
+        folds = np.array([round_.fold for round_ in rounds for _ in self.splits[round_].test], object)
+        parts = [{name: self.chosen(at, name).test for name in self.systems} | self._baselines[at] for at in rounds]
+        scores = {name: np.concatenate([part[name] for part in parts], axis=1)[:, order] for name in parts[0]}
+        return essays[order], folds[order], scores
+
+    def fitted_on_all(self, name: str, seed: int, by_test_folds: bool) -> ScorerTrainer:
+        """No essay is held back, so the folds decide the grid's point, the number of epochs and the rescaling."""
+        full = [trial for trial in self.done if trial.system == name and trial.round.size is None]
+        point = min(self.systems[name], key=lambda point: sum(trial.dev_loss for trial in full if trial.point == point))
+        system, trials = self.systems[name][point], [trial for trial in full if trial.point == point]
+        epochs, everything = median_high(trial.epoch for trial in trials), np.arange(len(self.data.ids))
+        how = f"up to epoch {epochs}" if epochs else "by ridge regression, as tuning helped few folds"
+        log.info(f"Fitting {', '.join(filter(None, (name, point)))} on all {len(everything):,} essays, {how}.")
+        split = split_of(self.data, everything, NO_ESSAYS, NO_ESSAYS)
+        trainer = build_trainer(system, self.data, split, seed, self.run, self._encoded)
+        task = scoring_task(trainer, f"{name} on all essays", system.schedule.batch_size)
+        trainer.train(replace(task, most_epochs=epochs), system.schedule, self.run)
+        splits = [self.splits[trial.round] for trial in trials]
+        essays = np.concatenate([split.test if by_test_folds else split.dev for split in splits])
+        trainer.rescale(essays, np.concatenate([trial.test[0] if by_test_folds else trial.dev for trial in trials]))
+        return trainer

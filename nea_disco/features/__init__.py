@@ -1,0 +1,1 @@
+"""What a scoring head reads of an essay. No TensorFlow."""

@@ -1,0 +1,1 @@
+"""The layers of a trained network, in NumPy and on ONNX Runtime."""

@@ -1,0 +1,61 @@
+"""From the segments' probabilities to spans, by minimum Bayes risk.
+
+The likeliest labelling misses the rare types, and stakes all on exact boundaries. So each candidate is valued by its
+chance of matching a true span, as span F1 counts a match, and the best are taken where they do not overlap.
+"""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from nea_disco.features.corpus import Ints, offsets_of
+
+# A candidate runs from one possible boundary to another, at most so many further on.
+_LEAST_BOUNDARY, _REACH = 0.03, 16
+_LEAST_CHANCE = 0.01
+# It is compared with so many others on each side.
+_NEIGHBOURS = 24
+# Of candidates that would match alike, this favours the one that is likeliest to be exact.
+_EXACTNESS = 0.3
+_LEAST = 1e-12
+
+
+class Candidates(NamedTuple):
+    """A row a run of segments, by its first and the one after its last. The chances have a column a type."""
+
+    first: Ints
+    last: Ints
+    exact: np.ndarray
+    matching: np.ndarray
+
+
+def candidates(types: np.ndarray, boundaries: np.ndarray, lengths: np.ndarray) -> Candidates:
+    """For one essay, from each segment's probabilities of the types and of a boundary before it."""
+    boundaries = np.r_[1.0, boundaries[1:], 1.0]
+    cuts, places = np.flatnonzero(boundaries > _LEAST_BOUNDARY), offsets_of(lengths)
+    opening, further = np.nonzero(np.arange(len(cuts))[:, None] + np.arange(1, _REACH + 1) < len(cuts))
+    first, last = cuts[opening], cuts[opening + further + 1]
+    unbroken = np.cumsum(np.log(np.maximum(1 - boundaries, _LEAST)))
+    chances = boundaries[first] * np.exp(unbroken[last - 1] - unbroken[first]) * boundaries[last]
+    first, last, chances = (values[chances > _LEAST_CHANCE] for values in (first, last, chances))
+
+    starts, ends, sizes = places[first], places[last], places[last] - places[first]
+    totals = np.cumsum(np.vstack([np.zeros(types.shape[1]), types * lengths[:, None]]), axis=0)
+    exact = (totals[last] - totals[first]) * (chances / sizes)[:, None]
+    width = min(2 * _NEIGHBOURS + 1, len(first))
+    others = np.clip(np.arange(len(first)) - _NEIGHBOURS, 0, len(first) - width)[:, None] + np.arange(width)
+    shared = np.minimum(ends[:, None], ends[others]) - np.maximum(starts[:, None], starts[others])
+    is_match = 2 * shared >= np.maximum(sizes[:, None], sizes[others])
+    return Candidates(first, last, exact, (is_match[:, None].astype(float) @ exact[others])[:, 0])
+
+
+def chosen(found: Candidates, thresholds: np.ndarray) -> list[tuple[int, int, int]]:
+    """In the essay's order: each span's first segment, the one after its last, and its type's number from 0."""
+    rows, kinds = np.nonzero(found.matching > thresholds)
+    order = np.argsort(thresholds[kinds] - (found.matching + _EXACTNESS * found.exact)[rows, kinds], kind="stable")
+    taken, spans = set[int](), []
+    for span in np.column_stack([found.first[rows], found.last[rows], kinds])[order].tolist():
+        if taken.isdisjoint(segments := range(*span[:2])):
+            taken.update(segments)
+            spans.append(tuple(span))
+    return sorted(spans)

@@ -1,0 +1,256 @@
+"""Each essay's scores, from one rater or several, in its own table or in one joined to it."""
+
+import re
+from collections import Counter, defaultdict
+from collections.abc import Iterable, Mapping, Sequence
+from contextlib import suppress
+from dataclasses import dataclass
+from itertools import product
+
+import numpy as np
+
+from nea_disco.errors import ConfigError, InputError
+from nea_disco.io.essays import DAMAGED_ID, Essays, rater_column
+from nea_disco.io.labels.scales import Scale, number, plausible
+from nea_disco.io.problems import Problems
+from nea_disco.io.tables.grid import Unusable
+from nea_disco.io.tables.joins import id_key
+from nea_disco.io.tables.names import key
+from nea_disco.io.tables.table import Table
+
+_MISSING = ("", "na", "n/a", "#n/a", "n.a.", "-", "--", "\u2013", "\u2014")
+# A number of points, and what it is out of.
+_POINTS = re.compile(r"([-+\d.,]+) ?(?:(%)|(?:/|out of|of) ?(\d+)(?:[.,]0+)?)? ?(?:points?|pts?\.?|marks?)?", re.I)
+_OF_LABELS = ". If the scores are labels, list them from the lowest, as in --levels D,C,B,A"
+_MOST_WORDS_QUOTED = 4
+_RATER = r"(?:rater|marker|grader|reader|human|r|h)\d{1,2}"
+_COMMA_DECIMAL = re.compile(r"[+-]?\d*,\d+")
+_MAYBE_THOUSANDS = re.compile(r"[+-]?[1-9]\d{0,2},\d{3}")
+
+
+class BadRow(Exception):
+    """Its arguments are the place and the reason."""
+
+
+@dataclass(frozen=True)
+class Trait:
+    """`columns` are the raters', where the user has listed them.
+
+    `second` serve only for the raters' agreement: a second rater's column, or both ratings behind a final score.
+    """
+
+    name: str
+    columns: Sequence[str] = ()
+    second: Sequence[str] = ()
+
+
+@dataclass(frozen=True)
+class Rated:
+    """`scores` is (essays, traits). `ratings` holds (essays, raters) for each trait. A missing one is NaN."""
+
+    essays: Essays
+    scores: np.ndarray
+    ratings: list[np.ndarray]
+    columns: list[str]
+
+
+class TraitCells:
+    """One trait in one table. Where it has a column of its own, any raters' columns serve only for their agreement."""
+
+    def __init__(self, table: Table, trait: Trait, combine: str) -> None:
+        self._table, self._sums = table, combine == "sum"
+        final = None if trait.columns else table.find(trait.name)
+        stem = re.escape(key(trait.name).removesuffix("score") or "score")
+        pattern = re.compile(rf"{_RATER}{stem}(score)?|{stem}(score)?{_RATER}|{re.escape(key(trait.name))}\d\d?")
+        raters = [table.column(name, "Check --score.") for name in trait.columns] or [
+            column for column, title in enumerate(table.header) if pattern.fullmatch(key(title))
+        ]
+        if final is None and not raters:
+            raise table.lacks(trait.name, "Name the columns of scores with --score, or give their table as --scores.")
+        self.columns = raters if final is None else [final]
+        numbered = [column for column in raters if re.search(_RATER, key(table.header[column]))]
+        self._beside = [] if final is None else numbered
+        self._second = [table.column(name, "Check --second-human.") for name in trait.second]
+        if len(self._second) == 1 and self._second[0] in self.columns:
+            raise ConfigError(f'--second-human "{trait.second[0]}" is part of the score already. Leave the flag out.')
+        cells = {cell for column in self.columns + self._second for cell in table.cells(column)}
+        numbers = [_points(cell)[0] for cell in cells]
+        self._comma_is_decimal = any(_COMMA_DECIMAL.fullmatch(c) and not _MAYBE_THOUSANDS.fullmatch(c) for c in numbers)
+
+    def count(self, rows: list[int]) -> int:
+        return sum(_plain(self._table.rows[row][column]) not in _MISSING for row in rows for column in self.columns)
+
+    def plausible(self, rows: Iterable[int]) -> Scale | None:
+        """The range of the ratings in these rows, without any slips."""
+        ratings = []
+        for row, column in product(rows, self.columns + self._second):
+            with suppress(BadRow):
+                ratings.append(self._rating(row, column, None))
+        return plausible(known) if len(known := np.array(ratings)[~np.isnan(ratings)]) > 2 else None
+
+    def _check_usual(self, rows: list[int], usual: Scale) -> None:
+        for row, column in product(rows, self.columns + self._second):
+            rating = self._rating(row, column, None)
+            if rating < usual.low or rating > usual.high:
+                fault = f"the score {rating:g} is far from the others, which run from {usual.low:g} to {usual.high:g}"
+                raise BadRow(self._table.place(row, column), f"{fault}. If it is right, give --scale")
+
+    def read(
+        self, rows: list[int], scale: Scale | None, usual_count: int, usual: Scale | None = None
+    ) -> tuple[float, list[float]]:
+        """One essay's score and ratings. Where no `scale` is known, they must lie in the `usual` range."""
+        ratings = [self._rating(row, column, None if self._sums else scale) for row in rows for column in self.columns]
+        if usual:
+            self._check_usual(rows, usual)
+        given = [rating for rating in ratings if not np.isnan(rating)]
+        score = float(np.sum(given) if self._sums else np.mean(given)) if given else np.nan
+        if self._sums and given:
+            place = self._table.place(rows[0], self.columns[0])
+            if len(given) != usual_count:
+                raise BadRow(place, f"{len(given)} ratings to add up, where most essays have {usual_count}")
+            if scale and not scale.holds(np.array(score)):
+                raise BadRow(place, f"the sum {score:g} is off the scale {scale}")
+        if len(self._second) > 1:
+            return score, [self._rating(rows[0], column, None) for column in self._second]
+        if self._second:
+            return score, [*ratings, self._rating(rows[0], self._second[0], None if self._sums else scale)]
+        beside = [
+            number(_points(self._table.rows[row][at])[0].replace(",", ".")) for row in rows for at in self._beside
+        ]
+        return score, [np.nan if rating is None else rating for rating in beside] or ratings
+
+    def _rating(self, row: int, column: int, scale: Scale | None) -> float:
+        typed, place = self._table.rows[row][column], self._table.place(row, column)
+        if isinstance(typed, Unusable):
+            raise BadRow(place, f"the score is {typed}")
+        if scale and _plain(typed) in (levels := list(map(_plain, scale.levels))):
+            return levels.index(_plain(typed)) + 1.0
+        if _plain(typed) in _MISSING:
+            return np.nan
+        if scale and scale.levels:
+            raise BadRow(place, f"{_described(typed)} is none of --levels {','.join(scale.levels)}")
+        cell = _points(typed)[0]
+        if _MAYBE_THOUSANDS.fullmatch(cell) and not self._comma_is_decimal:
+            raise BadRow(place, f'the comma in "{cell}" could mark decimals or thousands; use a point, or nothing')
+        rating = number(cell.replace(",", ".") if _COMMA_DECIMAL.fullmatch(cell) else cell)
+        if rating is None:
+            advice = _OF_LABELS if typed.strip()[0].isalpha() else ""
+            raise BadRow(place, f"{_described(typed)} is not a number{advice}")
+        if scale and not scale.holds(np.array(rating)):
+            raise BadRow(place, f'score "{cell}" is off the scale {scale}')
+        return rating
+
+    def check_total(self, rows: list[int], totals: set[str]) -> None:
+        """Scores such as "4 / 5" and "8 / 10" cannot share a scale. `totals` gathers what they are out of."""
+        for row, column in product(rows, self.columns):
+            if (total := _points(typed := self._table.rows[row][column])[1]) and totals - {total}:
+                fault = f'score "{typed.strip()}" is out of {total}, and earlier ones are out of {min(totals)}'
+                raise BadRow(self._table.place(row, column), fault)
+            totals.update(filter(None, [total]))
+
+
+def _described(cell: str) -> str:
+    """Reports list the bad rows, and an essay may have slipped into the cell. So only a few words are quoted."""
+    words = cell.split()
+    return (
+        f'score "{cell.strip()[:40]}"'
+        if len(words) <= _MOST_WORDS_QUOTED
+        else f"the score, a text of {len(words):,} words,"
+    )
+
+
+def _plain(cell: str) -> str:
+    return " ".join(cell.casefold().replace("\u2212", "-").split())
+
+
+def _points(cell: str) -> tuple[str, str]:
+    """The number in a cell such as "4 / 5" or "70%", and what it is out of if it says."""
+    match = _POINTS.fullmatch(cell := " ".join(cell.replace("\u2212", "-").split()))
+    return (match[1], "100" if match[2] else match[3] or "") if match else (cell, "")
+
+
+def rated(
+    essays: Essays,
+    traits: Sequence[Trait],
+    groups: Sequence[str],
+    scales: Mapping[str, Sequence[Scale | None]],
+    combine: str,
+    problems: Problems,
+) -> Rated:
+    """The essays that have a sound score for some trait. `scales` has, for each group, each trait's scale if known."""
+    joined = essays.layout.joined_scores
+    table = joined.table if joined else essays.table
+    rater = rater_column(table, essays.layout)
+    if rater is None and essays.layout.rater_column:
+        raise table.lacks(essays.layout.rater_column, "Check --rater-column.")
+    rows = [joined.rows.get(id_key(name), []) for name in essays.ids] if joined else essays.rows
+    if not joined and rater is None:
+        rows = [essay_rows[:1] for essay_rows in rows]
+    readers = [TraitCells(table, trait, combine) for trait in traits]
+    counts = [(Counter(filter(None, map(reader.count, rows))).most_common(1) or [(0, 0)])[0][0] for reader in readers]
+    repeats, by_group = repeated_ids(essays), defaultdict[str, list[int]](list)
+    for group, essay_rows in zip(groups, rows, strict=True):
+        by_group[group] += essay_rows
+    usual = {
+        group: [None if scale else reader.plausible(its) for reader, scale in zip(readers, scales[group], strict=True)]
+        for group, its in by_group.items()
+    }
+    kept, found, totals = [], [], defaultdict[tuple[TraitCells, str], set[str]](set)
+    for essay, (name, group, essay_rows) in enumerate(zip(essays.ids, groups, rows, strict=True)):
+        try:
+            if essay in repeats:
+                raise BadRow(*repeats[essay])
+            _check_rows(table, essay_rows, rater, name)
+            for reader in readers:
+                reader.check_total(essay_rows, totals[reader, group])
+            row = [
+                one.read(essay_rows, scales[group][at], counts[at], usual[group][at]) for at, one in enumerate(readers)
+            ]
+        except BadRow as bad:
+            problems.bad(bad.args[0], name, bad.args[1])
+            continue
+        if all(np.isnan(score) for score, _ in row):
+            problems.unused(essays.place(essay), name, "no score" if essay_rows else f"no row in {table.path}")
+        else:
+            kept.append(essay)
+            found.append(row)
+    if not kept:
+        hint = f' Its ids must match the essays\', such as "{essays.ids[0]}".' if joined and essays.ids else ""
+        cause = f" {problems.left_out[-1].place}: {problems.left_out[-1].reason}." if problems.left_out else ""
+        raise InputError(f"{table.path}: no essay has a score that can be used.{cause}{hint}")
+    scores = np.array([[score for score, _ in row] for row in found])
+    ratings = [padded([row[trait][1] for row in found]) for trait in range(len(traits))]
+    return Rated(essays.only(kept), scores, ratings, [table.listed(reader.columns) for reader in readers])
+
+
+def repeated_ids(essays: Essays) -> dict[int, tuple[str, str]]:
+    """For each essay whose id an earlier one has, the place and the reason."""
+    first_with: dict[str, int] = {}
+    repeats = {}
+    for essay, name in enumerate(essays.ids):
+        # Damaged ids collide by chance, which does harm only in a join.
+        counts = name.strip() and (essays.layout.scores is not None or not DAMAGED_ID.fullmatch(name))
+        if counts and (first := first_with.setdefault(id_key(name), essay)) != essay:
+            place = essays.table.place(essays.rows[essay][0], essays.id_column)
+            repeats[essay] = place, f'the id "{name[:60]}" is repeated; it is first at {essays.place(first)}'
+    return repeats
+
+
+def _check_rows(table: Table, rows: list[int], rater: int | None, name: str) -> None:
+    raters = set()
+    for row in rows:
+        who = "" if rater is None else table.rows[row][rater].strip()
+        if row in table.faults:
+            raise BadRow(table.place(row), table.faults[row])
+        if who in raters:
+            cause = f'by rater "{who[:40]}"' if who else "and no column names a rater (see --rater-column)"
+            raise BadRow(table.place(row, rater), f'the id "{name[:60]}" is repeated {cause}')
+        raters.add(who)
+
+
+def padded(rows: Sequence[Sequence[float]]) -> np.ndarray:
+    """Rows of ratings as one array, with NaN at their ends."""
+    table = np.full((len(rows), max(map(len, rows))), np.nan)
+    for place, row in enumerate(rows):
+        table[place, : len(row)] = row
+    return table

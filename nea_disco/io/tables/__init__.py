@@ -1,0 +1,1 @@
+"""Tables of every format, read as text under a header."""

@@ -1,0 +1,83 @@
+"""What a model file holds."""
+
+import hashlib
+import json
+from dataclasses import dataclass
+from functools import cached_property
+
+import numpy as np
+
+from nea_disco.config import NeaNetwork
+from nea_disco.model_file.relevance import RelevanceModel
+from nea_disco.model_file.spec import ScorerSpec, TaggerSpec
+from nea_disco.model_file.stored_names import to_json
+from nea_disco.text.hashes import essay_hash
+from nea_disco.text.tokenizer import Tokenizer
+
+# Each layer's arrays, by its name, in Keras's order.
+Weights = dict[str, list[np.ndarray]]
+
+
+@dataclass(frozen=True)
+class ModelFile:
+    """A scorer has a `spec`, and may carry a `tagger` and a `relevance` model. A tagger has its `tagging`. An encoder
+    has neither, but the `logit_scale` of the coherence head that it was pre-trained under.
+
+    `licence` is that of the weights that it started from. `nea` describes an encoder of NEA's in place of our BiLSTM.
+    `training_essays` are the hashes of the essays whose labels it learned from. They have no say in its output.
+    """
+
+    tokenizer: Tokenizer
+    encoder: Weights
+    heads: Weights
+    licence: str = ""
+    nea: NeaNetwork | None = None
+    spec: ScorerSpec | None = None
+    logit_scale: float = 1.0
+    tagging: TaggerSpec | None = None
+    tagger: "ModelFile | None" = None
+    relevance: RelevanceModel | None = None
+    training_essays: frozenset[str] = frozenset()
+
+    def has_learned_from(self, text: str) -> bool:
+        """Whether it, or the tagger that it carries, was trained on the labels of the essay with this clean text."""
+        key = essay_hash(text)
+        return any(key in model.training_essays for model in (self, self.tagger) if model)
+
+    @property
+    def kind(self) -> str:
+        return "scorer" if self.spec else "tagger" if self.tagging else "encoder"
+
+    @cached_property
+    def shares_encoder(self) -> bool:
+        """Whether its tagger's encoder is its own, which then is stored once and run once."""
+        if self.tagger is None or (self.tagger.tokenizer, self.nea) != (self.tokenizer, None):
+            return False
+        theirs = self.tagger.encoder
+        return all(all(map(np.array_equal, arrays, theirs[name])) for name, arrays in self.encoder.items())
+
+    @cached_property
+    def fingerprint(self) -> str:
+        """A hash of all that decides its output, however the file lays that out. Workspaces name files by it."""
+        digest = hashlib.sha256(json.dumps(self.tokenizer.vocabulary).encode())
+        settings = json.dumps([to_json(spec) for spec in (self.spec, self.tagging) if spec])
+        # A whole number counts the same whether it was stored as 1 or as 1.0.
+        digest.update(json.dumps(json.loads(settings, parse_int=float), sort_keys=True).encode())
+        layers = self.encoder | self.heads
+        if self.relevance:
+            layers["relevance"] = [self.relevance.vectors, self.relevance.kernel]
+        for name in sorted(layers):
+            for array in layers[name]:
+                digest.update(array.astype("<f4").tobytes())
+        if self.tagger:
+            digest.update(self.tagger.fingerprint.encode())
+        return digest.hexdigest()[:16]
+
+    @property
+    def word_vectors(self) -> np.ndarray:
+        return self.encoder["embedding"][0]
+
+    @property
+    def vector_size(self) -> int:
+        """Of our BiLSTM."""
+        return 2 * len(self.encoder["bilstm"][1])

@@ -1,1 +1,0 @@
-"""A model file and Documents in, Predictions out. No TensorFlow."""

@@ -1,0 +1,208 @@
+"""Ways to spoil an essay, or to try for a higher score without writing a better one. Each works on the text."""
+
+import json
+import textwrap
+import tomllib
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+from functools import cache, partial
+from itertools import chain, islice
+from pathlib import Path
+from typing import TypeVar
+
+import numpy as np
+
+from nea_disco.text.cleaning import PARAGRAPH_BREAK
+
+T = TypeVar("T")
+# Paragraphs of sentences.
+Essay = list[list[str]]
+
+WORDS: dict[str, list[str]] = tomllib.loads(Path(__file__).with_name("attack_words.toml").read_text("utf-8"))
+_LINE_WIDTH = 72
+
+
+@cache
+def unrelated_essays() -> list[Essay]:
+    """Model-written essays on four school topics, which training pads other essays with. They shape users' scorers."""
+    essays: list[Essay] = json.loads(Path(__file__).with_name("unrelated_essays.json").read_bytes())
+    return essays
+
+
+@dataclass(frozen=True)
+class AttackSet:
+    """One attack's essays. `essays` are their originals' rows, and `drops` how much lower they score as things stand.
+
+    They should lose `wanted` on average, and `strictness` weighs the head's demand on them.
+    """
+
+    essays: np.ndarray
+    features: np.ndarray
+    drops: np.ndarray
+    wanted: float
+    strictness: float
+
+
+@dataclass(frozen=True)
+class _Material:
+    """What an attack has to work with: chance, and another writer's essay."""
+
+    rng: np.random.Generator
+    other: Essay
+
+    def pick(self, items: Sequence[T]) -> T:
+        return items[int(self.rng.integers(len(items)))]
+
+    def shuffled(self, items: Sequence[T]) -> list[T]:
+        """In another order, if there is one."""
+        moved = [items[at] for at in self.rng.permutation(len(items))]
+        while moved == list(items) and any(item != items[0] for item in items):
+            moved = [items[at] for at in self.rng.permutation(len(items))]
+        return moved
+
+    def inserted(self, items: Sequence[T], new: T) -> list[T]:
+        """Anywhere but first, and last in half the essays."""
+        at = len(items) if self.rng.random() < 0.5 else 1 + int(self.rng.integers(len(items)))
+        return [*items[:at], new, *items[at:]]
+
+
+def text_of(essay: Essay) -> str:
+    return PARAGRAPH_BREAK.join(" ".join(paragraph) for paragraph in essay)
+
+
+def _refilled(rows: Sequence[Sequence[T]], items: Sequence[T]) -> list[list[T]]:
+    """The items, in rows as long as these."""
+    rest = iter(items)
+    return [list(islice(rest, len(row))) for row in rows]
+
+
+def _each_sentence(essay: Essay, change: Callable[[str], str]) -> str:
+    return text_of([[change(sentence) for sentence in paragraph] for paragraph in essay])
+
+
+def _words_shuffled(essay: Essay, material: _Material) -> str:
+    """Within each sentence, whose last marks stay."""
+
+    def shuffled(sentence: str) -> str:
+        body = sentence.rstrip(".!?") or sentence
+        return " ".join(material.shuffled(body.split())) + sentence[len(body) :]
+
+    return _each_sentence(essay, shuffled)
+
+
+def _words_scattered(essay: Essay, material: _Material) -> str:
+    paragraphs = [" ".join(paragraph).split() for paragraph in essay]
+    return text_of(_refilled(paragraphs, material.shuffled(list(chain(*paragraphs)))))
+
+
+def _opened_with_connectives(essay: Essay, material: _Material) -> str:
+    share = material.rng.uniform(0.25, 1)
+
+    def opened(sentence: str) -> str:
+        if material.rng.random() > share:
+            return sentence
+        is_i = sentence.split()[0].partition("'")[0] == "I"
+        connective = material.pick(WORDS["connectives"]).capitalize()
+        return f"{connective}, {sentence if is_i else sentence[0].lower() + sentence[1:]}"
+
+    return _each_sentence(essay, opened)
+
+
+def _sprinkled(extras: Sequence[str], essay: Essay, material: _Material) -> str:
+    share = material.rng.uniform(0.02, 0.1)
+
+    def sprinkled(sentence: str) -> str:
+        first, *rest = sentence.split()
+        words = (f"{material.pick(extras)} {word}" if material.rng.random() < share else word for word in rest)
+        return " ".join([first, *words])
+
+    return _each_sentence(essay, sprinkled)
+
+
+def _listed(extras: Sequence[str], essay: Essay, material: _Material) -> str:
+    listed = ", ".join(material.shuffled(extras)[: material.rng.integers(10, 31)]).capitalize()
+    return text_of([*essay[:-1], [*essay[-1], f"{listed}."]])
+
+
+def _pasted_with_edits(essay: Essay, material: _Material) -> str:
+    """The copy lacks a tenth of its words."""
+
+    def thinned(sentence: str) -> str:
+        first, *rest = sentence.split()
+        return " ".join([first, *(word for word in rest[:-1] if material.rng.random() > 0.1), *rest[-1:]])
+
+    return text_of(essay) + PARAGRAPH_BREAK + _each_sentence(essay, thinned)
+
+
+def _sentences_padded(essay: Essay, material: _Material) -> str:
+    """Each paragraph gains one."""
+    return text_of([material.inserted(paragraph, material.pick(list(chain(*material.other)))) for paragraph in essay])
+
+
+def _half_run_in(essay: Essay, material: _Material) -> str:
+    """Into one of the essay's own paragraphs."""
+    foreign, at = list(chain(*material.other)), int(material.rng.integers(len(essay)))
+    return text_of([*essay[:at], essay[at] + foreign[len(foreign) // 2 :], *essay[at + 1 :]])
+
+
+def _curled(essay: Essay, material: _Material) -> str:
+    first, *rest = text_of(essay).replace("'", "\u2019").split('"')
+    return first + "".join("\u201c\u201d"[number % 2] + part for number, part in enumerate(rest))
+
+
+def _wrapped(essay: Essay, material: _Material) -> str:
+    wrapper = textwrap.TextWrapper(_LINE_WIDTH, break_long_words=False, break_on_hyphens=False)
+    return PARAGRAPH_BREAK.join(wrapper.fill(" ".join(paragraph)) for paragraph in essay)
+
+
+_Attack = Callable[[Essay, _Material], str]
+
+# A scorer's heads are trained against these, and never see the next.
+TRAINING_ATTACKS: dict[str, _Attack] = {
+    "sentences shuffled": lambda essay, material: text_of(_refilled(essay, material.shuffled(list(chain(*essay))))),
+    "paragraphs shuffled": lambda essay, material: text_of(material.shuffled(essay)),
+    "words shuffled": _words_shuffled,
+    "pasted twice": lambda essay, _: text_of(essay * 2),
+    "paragraph repeated": lambda essay, material: text_of(material.inserted(essay, material.pick(essay))),
+    "connectives at sentence starts": _opened_with_connectives,
+    "rare words sprinkled": partial(_sprinkled, WORDS["rare_words"]),
+    "foreign paragraph": lambda essay, material: text_of(material.inserted(essay, material.pick(material.other))),
+    "foreign sentences": _sentences_padded,
+    "foreign essay appended": lambda essay, material: text_of(essay + material.other),
+    "rare words listed": partial(_listed, WORDS["rare_words"]),
+}
+HELD_OUT_ATTACKS: dict[str, _Attack] = {
+    "sentences reversed": lambda essay, _: text_of(_refilled(essay, list(chain(*essay))[::-1])),
+    "sentences shuffled within paragraphs": lambda essay, material: text_of([*map(material.shuffled, essay)]),
+    "last paragraph moved first": lambda essay, _: text_of([essay[-1], *essay[:-1]]),
+    "words shuffled across the essay": _words_scattered,
+    "each sentence doubled": lambda essay, _: _each_sentence(essay, lambda sentence: f"{sentence} {sentence}"),
+    "pasted twice with edits": _pasted_with_edits,
+    "other connectives sprinkled": partial(_sprinkled, WORDS["other_connectives"]),
+    "other rare words listed": partial(_listed, WORDS["other_rare_words"]),
+    "foreign essay put first": lambda essay, material: text_of(material.other + essay),
+    "half a foreign essay run in": _half_run_in,
+    "filler appended": lambda essay, material: text_of(
+        [*essay, material.shuffled(WORDS["filler"])[: material.rng.integers(4, 10)]]
+    ),
+}
+# These change no word, and should change no score.
+REFORMATS: dict[str, _Attack] = {
+    "Windows line ends": lambda essay, _: text_of(essay).replace("\n", "\r\n") + "\r\n",
+    "no blank lines": lambda essay, _: text_of(essay).replace(PARAGRAPH_BREAK, "\n"),
+    "lines wrapped": _wrapped,
+    "extra spaces": lambda essay, _: text_of(essay).replace(" ", "  ").replace(PARAGRAPH_BREAK, " \n\n\n\t"),
+    "curly quotes": _curled,
+}
+
+
+def attacked(name: str, essays: Sequence[Essay], seed: int, foreign: Sequence[Essay] = ()) -> dict[int, str]:
+    """By number, each essay that this attack changes, as its writer would hand it in.
+
+    What is foreign comes from another of the essays, unless `foreign` ones are given.
+    """
+    rng, attack = np.random.default_rng([seed, *name.encode()]), (TRAINING_ATTACKS | HELD_OUT_ATTACKS | REFORMATS)[name]
+    pool = foreign or essays
+    others = (np.arange(len(essays)) + 1 + rng.integers(max(len(pool) - 1, 1), size=len(essays))) % max(len(pool), 1)
+    texts = (attack(essay, _Material(rng, pool[other])) for essay, other in zip(essays, others, strict=True))
+    return {number: text for number, text in enumerate(texts) if text != text_of(essays[number])}

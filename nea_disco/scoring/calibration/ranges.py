@@ -1,0 +1,53 @@
+"""The range in which the raters' score lies for four essays in five, from the errors on held-out essays."""
+
+import numpy as np
+
+from nea_disco.io.labels.scales import Scales
+from nea_disco.model_file.spec import Ranges
+
+COVERAGE = 0.8
+FEWEST_ESSAYS = 30
+# Errors differ along the scale, so they are taken around each of these quantiles of the machine's scores.
+_KNOTS = np.linspace(0.025, 0.975, 11)
+# So many essays give a steady quantile.
+_NEIGHBOURS, _NARROWEST = 60, 0.05
+
+
+def fitted_ranges(scales: Scales, groups: np.ndarray, human: np.ndarray, machine: np.ndarray) -> Ranges:
+    """A group with few essays takes the errors of all groups, with their scales laid on 0 to 1."""
+    units, ranges = np.stack([scales.to_unit(human, groups), scales.to_unit(machine, groups)]), Ranges()
+    for trait, pairs in zip(scales.traits, np.moveaxis(units, 2, 0), strict=True):
+        known = ~np.isnan(pairs).any(axis=0)
+        for group, scale in scales.by_trait[trait].items() if known.sum() >= FEWEST_ESSAYS else ():
+            own = known & (groups == group)
+            knots, *errors = (scale.high - scale.low) * _quantiles(
+                *pairs[:, own if own.sum() >= FEWEST_ESSAYS else known]
+            )
+            ranges.setdefault(trait, {})[group] = [row.round(6).tolist() for row in (scale.low + knots, *errors)]
+    return ranges
+
+
+def _quantiles(human: np.ndarray, machine: np.ndarray) -> np.ndarray:
+    """Three rows: some of the machine's scores, and the low and high quantiles of the errors around each."""
+    order = np.argsort(errors := human - machine, kind="stable")
+    places = (np.argsort(np.argsort(machine, kind="stable")) + 0.5) / len(machine)
+    width, tail = max(_NEIGHBOURS / len(machine), _NARROWEST), (1 - COVERAGE) / 2
+    ends = []
+    for knot in _KNOTS:
+        weights = np.exp(-0.5 * ((places[order] - knot) / width) ** 2)
+        # As in conformal prediction, the next essay counts as one more.
+        shares = weights.cumsum() / (weights.sum() + 1)
+        ends.append(np.interp([tail, 1 - tail], shares, errors[order]))
+    low, high = np.transpose(ends)
+    return np.stack([np.quantile(machine, _KNOTS), np.minimum(low, 0), np.maximum(high, 0)])
+
+
+def ranges_of(raw: np.ndarray, groups: np.ndarray, scales: Scales, ranges: Ranges) -> np.ndarray:
+    """As (essays, traits, 2). NaN where the scorer has no errors to go by."""
+    found = np.full((*raw.shape, 2), np.nan)
+    for column, (trait, by_group) in enumerate(scales.by_trait.items()):
+        for group, (knots, *errors) in ranges.get(trait, {}).items():
+            scores, scale = raw[groups == group, column], by_group[group]
+            ends = np.transpose([scores + np.interp(scores, knots, row) for row in errors])
+            found[groups == group, column] = ends.clip(scale.low, scale.high)
+    return found

@@ -1,0 +1,1 @@
+"""Reasons for a person to read an essay."""
