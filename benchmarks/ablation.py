@@ -22,7 +22,9 @@ from nea_disco.io.labels.rubric import Rubric
 from nea_disco.io.problems import Problems
 from nea_disco.pretrained import ENCODER
 
-HEAD, _FEW, _DRAWS = ScorerConfig().head, 200, 5
+HEAD = ScorerConfig().head
+_FEW = 200
+_DRAWS = 5
 _HEADS = {
     "nothing": HEAD,
     "the states' variances": replace(HEAD, variances=False),
@@ -45,10 +47,12 @@ def errors(
 
     table = read_essays(essays[["essay_id", "text", *traits]])
     data, _, _ = scored.scored_essays([table], Rubric(list(map(Trait, traits))), Problems())
-    found, cache = [], start.EncoderCache()
+    found = []
+    cache = start.EncoderCache()
     for mask in known:
         fold = folds.Fold("", np.flatnonzero(mask), NO_ESSAYS, np.flatnonzero(~mask))
-        split, row = folds.split_fold(data, fold, ScorerConfig(), seed=0), {}
+        split = folds.split_fold(data, fold, ScorerConfig(), seed=0)
+        row = {}
         for name, head in heads.items():
             system = System(ScorerConfig(head=head, order_traits=()), encoder, freeze_encoder=True)
             with TemporaryDirectory() as folder, Run(folder) as run:

@@ -34,7 +34,8 @@ def _interval(draws: Draws) -> str:
 
 
 def span_f1(tagger: Tagger, essays: pd.DataFrame, true: pd.DataFrame) -> Draws:
-    essays, sides = essays[essays.essay_id.isin(true.essay_id)], []
+    essays = essays[essays.essay_id.isin(true.essay_id)]
+    sides = []
     for spans in (true, tagger.tag(essays[["essay_id", "text"]])):
         by_essay: dict[str, list[Element]] = {name: [] for name in essays.essay_id}
         for name, kind, start, end in spans.loc[spans.essay_id.isin(by_essay), _SPAN].to_numpy():
@@ -45,7 +46,8 @@ def span_f1(tagger: Tagger, essays: pd.DataFrame, true: pd.DataFrame) -> Draws:
 
 
 def print_log_losses(corpus: Persuade, tagger: Tagger, essays: pd.DataFrame) -> None:
-    everyone, columns = corpus.table("effectiveness"), [name.lower() for name in EFFECTIVENESS]
+    everyone = corpus.table("effectiveness")
+    columns = [name.lower() for name in EFFECTIVENESS]
     rated = everyone.merge(corpus.table("persuade_effectiveness", "reference")).merge(essays[["essay_id"]])
     training = everyone.merge(corpus.essays.query("split == 'train'")[["essay_id"]]).effectiveness
     chances = {
@@ -61,8 +63,10 @@ def print_log_losses(corpus: Persuade, tagger: Tagger, essays: pd.DataFrame) -> 
 
 def print_scores(corpus: Persuade, scorer: Scorer, essays: pd.DataFrame, trait: str) -> None:
     """DeBERTa's argument strength is the mean of what it expects of people's spans, so it is given those."""
-    essays, training = essays.dropna(subset=trait), corpus.essays.query("split == 'train'").dropna(subset=trait)
-    human, words = essays[trait].to_numpy(), essays.text.str.split().map(len).to_numpy()
+    essays = essays.dropna(subset=trait)
+    training = corpus.essays.query("split == 'train'").dropna(subset=trait)
+    human = essays[trait].to_numpy()
+    words = essays.text.str.split().map(len).to_numpy()
     by_length = IsotonicRegression(out_of_bounds="clip").fit(training.text.str.split().map(len), training[trait])
     if trait == HOLISTIC:
         peer = corpus.table("persuade_holistic", "reference").set_index("essay_id").holistic
@@ -70,7 +74,8 @@ def print_scores(corpus: Persuade, scorer: Scorer, essays: pd.DataFrame, trait: 
         spans = corpus.table("persuade_effectiveness", "reference")
         peer = (spans.ineffective + 2 * spans.adequate + 3 * spans.effective).groupby(spans.essay_id).mean()
     systems = {"nea-disco": scorer.score(essays.text)[trait].to_numpy(), "DeBERTa": peer[essays.essay_id].to_numpy()}
-    sample, about = Sample.resampled(len(essays)), f"{trait}, {len(essays):,} essays"
+    sample = Sample.resampled(len(essays))
+    about = f"{trait}, {len(essays):,} essays"
     beyond = {name: length_measures(human, scores, words, sample)["partial_r"] for name, scores in systems.items()}
     systems["length alone"] = by_length.predict(words)
     if trait == HOLISTIC:
@@ -87,8 +92,10 @@ def main() -> None:
     parser.add_argument("--left-out", type=Path, metavar="DIR", help="train a tagger here, without four of the prompts")
     parser.add_argument("--tables", type=Path, metavar="DIR", help="write the split's tables here, for probe")
     args = parser.parse_args()
-    corpus, tagger = Persuade(args.corpora), Tagger.load(args.model)
-    essays, true = corpus.essays[corpus.essays.split == args.split], corpus.table("elements")
+    corpus = Persuade(args.corpora)
+    tagger = Tagger.load(args.model)
+    essays = corpus.essays[corpus.essays.split == args.split]
+    true = corpus.table("elements")
     if args.tables:
         corpus.write(args.tables, [args.split])
     print("| Measure | System | Value | Less the first |\n|---|---|---|---|")

@@ -21,9 +21,12 @@ def main() -> None:
     parser.add_argument("--out", type=Path, required=True, help="a folder for the runs")
     args, others = parser.parse_known_args()
     args.out.mkdir(parents=True, exist_ok=True)
-    essays, kappas = read_essays(args.essays), {}
+    essays = read_essays(args.essays)
+    kappas = {}
     for prompt in args.prompts:
-        own, folder, scale = args.out / f"{prompt}.csv", args.out / prompt, str(ASAP_SCALES[prompt])
+        own = args.out / f"{prompt}.csv"
+        folder = args.out / prompt
+        scale = str(ASAP_SCALES[prompt])
         essays[essays[ASAP_SET] == prompt][["essay_id", "text", ASAP_SCORE]].to_csv(own, index=False)
         flags = "--score", ASAP_SCORE, "--scale", scale, "--score-type", "scaled", *others
         run("crossval", own, *flags, "--folds", args.folds, "--out", folder)

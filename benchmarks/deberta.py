@@ -20,12 +20,14 @@ from nea_disco.evaluation.bootstrap import Sample, estimate
 from nea_disco.pretrained import SCORER
 
 _PEERS = {"deberta_v3_base": "DeBERTa-v3 base", "deberta_v3_large": "DeBERTa-v3 large", "ensemble": "An ensemble"}
-_TIMED_ESSAYS, _ROUNDS = 12, 3
+_TIMED_ESSAYS = 12
+_ROUNDS = 3
 
 
 def accuracy(scores: Mapping[str, np.ndarray], human: np.ndarray) -> pd.DataFrame:
     """A row a system, with each trait's RMSE, their mean, and that less the first system's, paired over the essays."""
-    sample, rows = Sample.resampled(len(human)), {}
+    sample = Sample.resampled(len(human))
+    rows = {}
     draws = {name: np.sqrt(sample.means(*((own - human) ** 2).T)[1:]) for name, own in scores.items()}
     for name, own in draws.items():
         gap = "{:+.3f} ({:+.3f} to {:+.3f})".format(*estimate((own - next(iter(draws.values()))).mean(axis=0)))
@@ -46,14 +48,18 @@ def distinctness(scores: Mapping[str, np.ndarray], human: np.ndarray) -> pd.Data
 def _speed(texts: Sequence[str], python: str, folder: Path) -> None:
     """In turns. The transformer reads a few of the essays in each."""
     tune_process(only_predicts=True)
-    scorer, rates, given, timed = Scorer.load(), [], folder / "texts.json", folder / "timed.json"
+    scorer = Scorer.load()
+    rates = []
+    given = folder / "texts.json"
+    timed = folder / "timed.json"
     for number in range(_ROUNDS):
         start = time.perf_counter()
         scorer.score(texts)
         ours = len(texts) / (time.perf_counter() - start)
         given.write_text(json.dumps(sorted(texts, key=len)[number :: len(texts) // _TIMED_ESSAYS][1:-1]))
         cost([python, "-m", "benchmarks.side_transformer", given, timed])
-        rates.append((ours, (theirs := json.loads(timed.read_text()))["rate"]))
+        theirs = json.loads(timed.read_text())
+        rates.append((ours, theirs["rate"]))
     print(f"{described()}\n\n| System | MB | Essays a second |\n|---|---|---|")
     sizes = {OUR_SYSTEM: Path(SCORER).stat().st_size, "DeBERTa-v3 base": theirs["bytes"]}
     for (system, size), own in zip(sizes.items(), zip(*rates, strict=True), strict=True):

@@ -1,4 +1,5 @@
 """What the benchmarks know of ELLIPSE."""
 
-TRAIN, SCALE = "ellipse/train.csv.gz", "1:5:0.5"
+TRAIN = "ellipse/train.csv.gz"
+SCALE = "1:5:0.5"
 TRAITS = ("cohesion", "syntax", "vocabulary", "phraseology", "grammar", "conventions")

@@ -18,7 +18,8 @@ from nea_disco.scoring.predictor import Prediction, Predictor
 from nea_disco.text.document import Document
 from nea_disco.text.elements import CLAIM, COUNTERCLAIM, EVIDENCE, POSITION, REBUTTAL
 
-_STRAY, _STRENGTH = "stray-paragraph", "strength"
+_STRAY = "stray-paragraph"
+_STRENGTH = "strength"
 _SWEEP = (0.4, 0.5, 0.6, 0.7, 0.8, 0.85, 0.9, 0.99, 0.997, 0.999)
 # The part whose removal plants each fault.
 _REMOVED = {
@@ -44,7 +45,8 @@ def is_right(finding: Finding, spans: pd.DataFrame) -> bool:
     types = list(spans.discourse_type)
     if finding.kind in MISSING:
         return MISSING[finding.kind] not in types
-    if (at := _holder(spans, finding.start, finding.end)) is None:
+    at = _holder(spans, finding.start, finding.end)
+    if at is None:
         return False
     if finding.kind == "weak-evidence":
         return bool(types[at] == EVIDENCE and spans.effectiveness.iloc[at] != "Effective")
@@ -65,8 +67,10 @@ def outcomes(persuade: Persuade, ids: Sequence[str], predictions: Sequence[Predi
                 yield _STRAY, finding.sureness, False
             elif spans is not None:
                 yield finding.kind, finding.sureness, is_right(finding, spans)
-        if (spans := rated.get(name)) is not None and (best := strongest(prediction, findings(prediction))):
-            span = None if (at := _holder(spans, best.start, best.end)) is None else spans.iloc[at]
+        spans = rated.get(name)
+        if spans is not None and (best := strongest(prediction, findings(prediction))):
+            at = _holder(spans, best.start, best.end)
+            span = None if at is None else spans.iloc[at]
             yield (
                 _STRENGTH,
                 1,
@@ -76,13 +80,13 @@ def outcomes(persuade: Persuade, ids: Sequence[str], predictions: Sequence[Predi
 
 def with_foreign_paragraphs(tagger: Predictor, essays: pd.DataFrame) -> Iterator[Outcome]:
     """Essays with a middle paragraph of an essay on another prompt."""
-    rng, parsed = np.random.default_rng(0), [Document(text).sentence_texts() for text in essays.text]
-    prompts, usable = essays.prompt_id.to_numpy(), np.array([len(essay) >= 3 for essay in parsed])
+    rng = np.random.default_rng(0)
+    parsed = [Document(text).sentence_texts() for text in essays.text]
+    prompts = essays.prompt_id.to_numpy()
+    usable = np.array([len(essay) >= 3 for essay in parsed])
     for at in rng.permutation(np.flatnonzero(usable))[: int(_PLANTED * len(essays))]:
-        other, place = (
-            parsed[rng.choice(np.flatnonzero(usable & (prompts != prompts[at])))],
-            rng.integers(1, len(parsed[at])),
-        )
+        other = parsed[rng.choice(np.flatnonzero(usable & (prompts != prompts[at])))]
+        place = rng.integers(1, len(parsed[at]))
         foreign = other[rng.integers(1, len(other) - 1)]
         document = Document(text_of([*parsed[at][:place], foreign, *parsed[at][place:]]))
         for kind, sureness, start, end in candidates(tagger.predict([document])[0]):
@@ -121,7 +125,8 @@ def _precision(right: pd.Series) -> str:
 def main() -> None:
     parser = parser_for_a_split(__doc__)
     args = parser.parse_args()
-    persuade, tagger = Persuade(args.corpora), load_tagger(ARGUMENT)
+    persuade = Persuade(args.corpora)
+    tagger = load_tagger(ARGUMENT)
     essays = persuade.essays[persuade.essays.split == args.split]
     predictions = tagger.predict(list(map(document_of, essays.text)))
     real = list(outcomes(persuade, list(essays.essay_id), predictions))

@@ -11,7 +11,8 @@ from nea_disco import read_essays
 from nea_disco.config import OUR_SYSTEM
 from nea_disco.evaluation.baselines import BASELINES
 
-_DRAWS, _TEST_ESSAYS = 5, 1000
+_DRAWS = 5
+_TEST_ESSAYS = 1000
 
 
 def main() -> None:
@@ -25,16 +26,19 @@ def main() -> None:
     parser.add_argument("--out", type=Path, required=True, help="a folder for the runs")
     args = parser.parse_args()
     args.out.mkdir(parents=True, exist_ok=True)
-    essays, test = read_essays(args.essays), args.test or args.out / "test.csv"
+    essays = read_essays(args.essays)
+    test = args.test or args.out / "test.csv"
     if not args.test:
-        (held := essays.sample(_TEST_ESSAYS, random_state=0)).to_csv(test, index=False)
+        held = essays.sample(_TEST_ESSAYS, random_state=0)
+        held.to_csv(test, index=False)
         essays = essays.drop(held.index)
 
     errors: dict[tuple[str, str], dict[int, float]] = {}
     for draw in range(_DRAWS):
         essays.sample(args.size, random_state=draw).to_csv(drawn := args.out / f"draw{draw}.csv", index=False)
         for number, encoder in enumerate(args.encoders):
-            folder, flags = args.out / f"draw{draw}-{number}", ["--score", args.score, "--scale", args.scale]
+            folder = args.out / f"draw{draw}-{number}"
+            flags = ["--score", args.score, "--scale", args.scale]
             run("train-scorer", drawn, *flags, "--encoder", encoder, "--test", test, "--seed", draw, "--out", folder)
             for trait, systems in json.loads((folder / "metrics.json").read_text())["traits"].items():
                 for system, name in {OUR_SYSTEM: f"--encoder {encoder}", **{own: own for own in BASELINES}}.items():

@@ -30,7 +30,8 @@ from nea_disco.text.document import Document
 from nea_disco.text.indicators import built_in_indicators
 from nea_disco.training.coherence import pretraining_losses
 
-_ESSAYS, TOLERANCE = 16, 1e-3
+_ESSAYS = 16
+TOLERANCE = 1e-3
 
 
 @dataclass(frozen=True)
@@ -46,8 +47,11 @@ class Step:
 
 
 def training_step(documents: Sequence[Document], device: str, as_on_a_gpu: bool) -> Step:
-    saved, config, corpus = read_encoder(ENCODER), PretrainConfig(), analyse(documents)
-    ids, tokenizer = corpus.ids(saved.tokenizer), saved.tokenizer
+    saved = read_encoder(ENCODER)
+    config = PretrainConfig()
+    corpus = analyse(documents)
+    ids = corpus.ids(saved.tokenizer)
+    tokenizer = saved.tokenizer
     pieces = PieceFinder(tokenizer, built_in_indicators(), config.swap_by_sense).pieces_of_each(corpus, config.units)
     labels = error_tables(tokenizer, saved.word_vectors, ids), True, style_measures(corpus, tokenizer)
     with (
@@ -57,12 +61,14 @@ def training_step(documents: Sequence[Document], device: str, as_on_a_gpu: bool)
         sampler = negatives.NegativeSampler(ids, pieces, config.moves, tokenizer.recased_ids(), *labels)
         batch = next(iter(sampler.batches(np.arange(len(corpus)), len(corpus), np.random.default_rng(0)).dataset()))
         with tf.device(device), building():
-            set_layer_weights(model := build_coherence_model(restored_encoder(saved).network, config), saved.heads)
+            model = build_coherence_model(restored_encoder(saved).network, config)
+            set_layer_weights(model, saved.heads)
 
             @tf.function(autograph=False)
             def step() -> dict[str, tf.Tensor]:
                 with tf.GradientTape() as tape:
-                    found = outputs(model, pairs := sampler.pairs(batch), training=True)
+                    pairs = sampler.pairs(batch)
+                    found = outputs(model, pairs, training=True)
                     loss = tf.reduce_mean(pretraining_losses(found, pairs, config))
                 gradients = map(tf.convert_to_tensor, tape.gradient(loss, model.trainable_variables))
                 return found | {f"gradient {number}": gradient for number, gradient in enumerate(gradients)}
@@ -86,11 +92,14 @@ def main() -> None:
         sys.exit("error: TensorFlow finds no GPU, so there is nothing to check. See docs/training.md#on-a-gpu.")
     tf.config.experimental.enable_tensor_float_32_execution(False)
     documents = list(islice(essay_documents([essays]), _ESSAYS))
-    on_cpu, on_gpu = training_step(documents, "CPU", False), training_step(documents, "GPU", True)
+    on_cpu = training_step(documents, "CPU", False)
+    on_gpu = training_step(documents, "GPU", True)
     print(f"The negatives are made on {on_gpu.made_on}.\nThe largest differences from the CPU, as shares:")
-    for name, difference in (differences := on_cpu.differences(on_gpu)).items():
+    differences = on_cpu.differences(on_gpu)
+    for name, difference in differences.items():
         print(f"  {name}: {difference:.1e}")
-    gpu, cpu = _epoch_seconds(essays), _epoch_seconds(essays, CUDA_VISIBLE_DEVICES="-1")
+    gpu = _epoch_seconds(essays)
+    cpu = _epoch_seconds(essays, CUDA_VISIBLE_DEVICES="-1")
     print(f"One epoch, from command to exit: {gpu:.0f} s on the GPU, and {cpu:.0f} s on {described()}.")
     if "GPU" not in on_gpu.made_on or not all(difference <= TOLERANCE for difference in differences.values()):
         sys.exit(f"error: the negatives should be made on the GPU, and no difference should pass {TOLERANCE}.")

@@ -14,7 +14,9 @@ from nea_disco.scoring.attacks.text import Essay, attacked
 from nea_disco.scoring.predictor import ScorerPredictor, score_rows
 from nea_disco.text.document import Document
 
-_TRAINED, _MEASURED, _ATTACKED = 400, 600, 200
+_TRAINED = 400
+_MEASURED = 600
+_ATTACKED = 200
 _OWN = (
     "pasted twice, paragraph repeated, connectives at sentence starts, rare words sprinkled, pasted twice with edits, "
     "each sentence doubled, other connectives sprinkled, other rare words listed, filler appended"
@@ -26,8 +28,10 @@ _FOREIGN = (
 
 def gains(scorer: ScorerPredictor, essays: pd.DataFrame, unrelated: list[Essay]) -> dict[str, str]:
     """For each attack, the mean change of the trait that gains most."""
-    documents, human = list(map(Document, essays.text)), essays[scorer.outputs].to_numpy()
-    real, parsed = score_rows(scorer.predict(documents)), [one.sentence_texts() for one in documents[:_ATTACKED]]
+    documents = list(map(Document, essays.text))
+    human = essays[scorer.outputs].to_numpy()
+    real = score_rows(scorer.predict(documents))
+    parsed = [one.sentence_texts() for one in documents[:_ATTACKED]]
     bare = ScorerPredictor(replace(scorer.model, spec=replace(scorer.spec, padding=None)))
     errors = (np.nanmean((scores - human) ** 2) for scores in (real, score_rows(bare.predict(documents))))
     found = {"MSE, and without the padding head": "{:.3f}, {:.3f}".format(*errors)}
@@ -48,11 +52,14 @@ def main() -> None:
     parser.add_argument("--only", nargs="+", help="the names of some columns")
     parser.add_argument("--out", type=Path, required=True)
     args = parser.parse_args()
-    persuade, asap = Persuade(args.corpora).essays, pd.read_csv(args.corpora / "asap/persuasive_traits.csv.gz")
+    persuade = Persuade(args.corpora).essays
+    asap = pd.read_csv(args.corpora / "asap/persuasive_traits.csv.gz")
     ellipse, tested = (pd.read_csv(args.corpora / f"ellipse/{name}.csv.gz") for name in ("train", "test"))
-    ellipse, asap = ellipse.sample(frac=1, random_state=1), asap[asap.prompt_id == 2].sample(frac=1, random_state=1)
+    ellipse = ellipse.sample(frac=1, random_state=1)
+    asap = asap[asap.prompt_id == 2].sample(frac=1, random_state=1)
     holistic = persuade.dropna(subset="holistic").sample(frac=1, random_state=1)
-    is_test, held_out = args.split == "test", holistic[holistic.split == args.split]
+    is_test = args.split == "test"
+    held_out = holistic[holistic.split == args.split]
     learners = (tested if is_test else ellipse[_TRAINED:]).sample(frac=1, random_state=1)
     own = {
         "ELLIPSE": (ellipse, learners, ["--score", "cohesion,vocabulary,grammar"]),
@@ -63,7 +70,8 @@ def main() -> None:
     args.out.mkdir(parents=True, exist_ok=True)
     for name, (train, essays, flags) in own.items():
         if not args.only or name in args.only:
-            train[:_TRAINED].to_csv(table := args.out / f"{name}.csv", index=False)
+            table = args.out / f"{name}.csv"
+            train[:_TRAINED].to_csv(table, index=False)
             run("train-scorer", table, *flags, "--scale-by", "none", "--out", args.out / name)
             models[name] = args.out / name / "scorer.h5", essays
     others = persuade[(persuade.split == args.split) & persuade.holistic.isna()].text

@@ -19,7 +19,8 @@ def main() -> None:
     named = {int(epochs): path for epochs, path in (given.split("=", 1) for given in args.encoders)}
     table = pd.concat(ellipse_errors(args.corpora, {str(epochs): HEAD}, path) for epochs, path in named.items())
     print(table.round(4).to_string())
-    axes = (figure := Figure((6, 3), layout="constrained")).subplots()
+    figure = Figure((6, 3), layout="constrained")
+    axes = figure.subplots()
     for (name, errors), marker in zip(table.items(), "os", strict=True):
         axes.plot(list(named), errors, marker=marker, label=name)
     axes.set(xlabel="Epochs of pre-training", ylabel="MSE ÷ the raters' variance", xticks=list(named))

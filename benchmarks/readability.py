@@ -34,6 +34,7 @@ def length_accuracy(texts: pd.DataFrame) -> float:
 
 if __name__ == "__main__":
     published = pd.read_csv(sys.argv[1], dtype=str)
-    (excerpts := prepared(published)).to_csv(sys.argv[2], index=False)
+    excerpts = prepared(published)
+    excerpts.to_csv(sys.argv[2], index=False)
     for name, own in (("As published", published), ("Excerpts", excerpts)):
         print(f"{name}: {len(own)} texts, of whose pairs length alone ranks {length_accuracy(own):.3f}.")

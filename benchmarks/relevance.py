@@ -23,9 +23,14 @@ from nea_disco.text.document import Document
 from nea_disco.text.stems import stem
 
 _TEACHERS_PYTHON = Path(__file__).parents[1] / ".venv-words/bin/python"
-_WIDTH, _SPARE_ROWS, _FEWEST_ESSAYS, _MOST_OF_A_PROMPT = 112, 1024, 10, 250
+_WIDTH = 112
+_SPARE_ROWS = 1024
+_FEWEST_ESSAYS = 10
+_MOST_OF_A_PROMPT = 250
 # A stem in this share of the usual prompt's essays tells no topic.
-_EVERYWHERE, _RARE, _SPARE_WEIGHT = 0.6, 0.003, 0.7
+_EVERYWHERE = 0.6
+_RARE = 0.003
+_SPARE_WEIGHT = 0.7
 # How much nearer to its title's essays than to any other's an essay must be.
 _CLEAR = 1.25
 _INSTRUCTIONS = (
@@ -34,14 +39,19 @@ _INSTRUCTIONS = (
     "specific relevant question conclusion introduction read assignment prompt task topic draft "
     "information plan revise edit"
 )
-_STEPS, _BATCH, _RATE, _DECAY, _MARGIN = 600, 64, 0.004, 0.005, 1.0
+_STEPS = 600
+_BATCH = 64
+_RATE = 0.004
+_DECAY = 0.005
+_MARGIN = 1.0
 
 
 def with_titles(essays: pd.DataFrame) -> pd.DataFrame:
     """ELLIPSE's essays whose `prompt` can be guessed, by k-means from each title's seed words."""
     seeds = tomllib.loads(Path(__file__).with_name("ellipse_titles.toml").read_text())
     vectorizer = TfidfVectorizer(min_df=3, max_df=0.5, sublinear_tf=True)
-    bags, centres = vectorizer.fit_transform(essays.text), vectorizer.transform(seeds.values()).toarray()
+    bags = vectorizer.fit_transform(essays.text)
+    centres = vectorizer.transform(seeds.values()).toarray()
     for _ in range(2):
         nearest = (bags @ centres.T).argmax(axis=1)
         centres = normalize(centres + 2 * normalize((bags.T @ np.eye(len(seeds))[nearest]).T))
@@ -61,12 +71,15 @@ def training_pairs(corpora: Path) -> pd.DataFrame:
 
 def taught_vectors(corpus: Corpus, folder: Path) -> dict[str, np.ndarray]:
     """By stem."""
-    if not (taught := folder / "taught.npz").exists():
+    taught = folder / "taught.npz"
+    if not taught.exists():
         holders = corpus.counts(lowercase=True, clusters=np.arange(len(corpus))).items()
         common = [word for word, essays in holders if essays >= _FEWEST_ESSAYS and word.isalpha()]
-        (listed := folder / "words.json").write_text(json.dumps(common))
+        listed = folder / "words.json"
+        listed.write_text(json.dumps(common))
         subprocess.run([_TEACHERS_PYTHON, Path(__file__).with_name("side_words.py"), listed, taught], check=True)
-    found, forms = np.load(taught), defaultdict(list)
+    found = np.load(taught)
+    forms = defaultdict(list)
     pca = PCA(_WIDTH, random_state=0).fit(units := normalize(found["vectors"]))
     vectors = normalize(pca.transform(units) / pca.singular_values_**0.25)
     for rank, word in enumerate(found["words"].tolist()):
@@ -92,9 +105,12 @@ def starting_model(corpus: Corpus, topics: np.ndarray, taught: dict[str, np.ndar
 
 def trained(pairs: pd.DataFrame, folder: Path) -> RelevanceModel:
     """The logistic unit is fitted before the vectors are tuned, so that it stays right for prompts never seen."""
-    corpus, rng, topics = analyse(map(Document, pairs.text)), np.random.default_rng(0), pd.factorize(pairs.topic)[0]
+    corpus = analyse(map(Document, pairs.text))
+    rng = np.random.default_rng(0)
+    topics = pd.factorize(pairs.topic)[0]
     model = starting_model(corpus, topics, taught_vectors(corpus, folder))
-    essays, prompts = bags_of(corpus, model), bags_of(analyse(map(Document, pairs.prompt)), model)
+    essays = bags_of(corpus, model)
+    prompts = bags_of(analyse(map(Document, pairs.prompt)), model)
 
     def mismatched(rows: np.ndarray, pool: np.ndarray) -> np.ndarray:
         return np.array([rng.choice(pool[topics[pool] != topics[row]]) for row in rows])
@@ -107,7 +123,8 @@ def trained(pairs: pd.DataFrame, folder: Path) -> RelevanceModel:
     unit = LogisticRegression(solver="newton-cholesky").fit(features, np.repeat([1, 0], len(rows)))
     model = replace(model, kernel=unit.coef_[0].astype(np.float32), bias=unit.intercept_.astype(np.float32))
 
-    shifts, optimizer = tf.Variable(tf.zeros(model.vectors.shape)), keras.optimizers.Adam(_RATE)
+    shifts = tf.Variable(tf.zeros(model.vectors.shape))
+    optimizer = keras.optimizers.Adam(_RATE)
     # Only the titles' words move. A prompt in full needs no tuning, and a new one is then read much as before.
     titled = np.flatnonzero(pairs.prompt == pairs.topic)
     may_move = np.isin(np.arange(len(model.vectors)), np.concatenate([prompts[at].rows for at in titled]))[:, None]

@@ -19,14 +19,20 @@ from nea_disco import Scorer
 from nea_disco.io.essays import essay_documents
 from nea_disco.io.output.writing import write_table
 
-_ESSAYS, _CLASS, _CLIENTS, _LONE, _ROUNDS, _SHORT = 2000, 30, 16, 300, 3, 200
+_ESSAYS = 2000
+_CLASS = 30
+_CLIENTS = 16
+_LONE = 300
+_ROUNDS = 3
+_SHORT = 200
 
 
 async def _client(port: int, texts: Iterator[str], seconds: list[float]) -> None:
     """It speaks HTTP itself, so as to take little of the cores that it shares with the server."""
     reader, writer = await asyncio.open_connection("127.0.0.1", port)
     for text in texts:
-        body, start = json.dumps({"essays": [{"text": text}]}), time.perf_counter()
+        body = json.dumps({"essays": [{"text": text}]})
+        start = time.perf_counter()
         head = "POST /v1/score HTTP/1.1\r\nHost: localhost\r\nContent-Type: application/json"
         writer.write(f"{head}\r\nContent-Length: {len(body)}\r\n\r\n{body}".encode())
         answer = (await reader.readuntil(b"\r\n\r\n")).lower()
@@ -39,7 +45,9 @@ async def _client(port: int, texts: Iterator[str], seconds: list[float]) -> None
 
 def requested(port: int, texts: Sequence[str], clients: int) -> tuple[float, list[float]]:
     """The seconds for all, and for each."""
-    waiting, seconds, start = iter(texts), list[float](), time.perf_counter()
+    waiting = iter(texts)
+    seconds = list[float]()
+    start = time.perf_counter()
 
     async def crowd() -> None:
         await asyncio.gather(*(_client(port, waiting, seconds) for _ in range(clients)))
@@ -67,7 +75,8 @@ def main() -> None:
     parser.add_argument("essays", help="a CSV file of real essays")
     parser.add_argument("--requests", type=int, default=100_000, help="for the test of memory")
     args = parser.parse_args()
-    texts, scorer = [document.raw for document in islice(essay_documents([args.essays]), _ESSAYS)], Scorer.load()
+    texts = [document.raw for document in islice(essay_documents([args.essays]), _ESSAYS)]
+    scorer = Scorer.load()
     print(described())
     with TemporaryDirectory() as folder:
         for name, count in (("many", _ESSAYS), ("class", _CLASS)):
@@ -82,7 +91,8 @@ def main() -> None:
                 assert server.stdout is not None
                 port = urlsplit(server.stdout.readline().split()[-1]).port or 0
                 times = [(cost(many).seconds, requested(port, texts, _CLIENTS)[0]) for _ in range(_ROUNDS)]
-                shares, rate = [command / served for command, served in times], len(texts) / np.median(times, axis=0)[1]
+                shares = [command / served for command, served in times]
+                rate = len(texts) / np.median(times, axis=0)[1]
                 print(f"{_CLIENTS} clients: {rate:.0f} essays a second, or {_spread(shares)} of the command's")
                 lone = (
                     np.median(requested(port, texts[:_LONE], 1)[1]),

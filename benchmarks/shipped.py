@@ -26,7 +26,8 @@ def encoder(corpora: Path, folder: Path) -> Path:
         corpora / f"{name}.csv.gz" for name in ("persuade/essays", "ellipse/train", "ellipse/test")
     )
     run("pretrain", unscored, train, "--exclude", test, "--epochs", 6, "--out", folder)
-    with h5py.File(path := folder / "encoder.h5") as file:
+    path = folder / "encoder.h5"
+    with h5py.File(path) as file:
         is_marked = bool(file.attrs["licence"])
     if not is_marked:
         with h5py.File(path, "r+") as file:
@@ -59,7 +60,8 @@ def argument_scorer(corpora: Path, folder: Path) -> Path:
 
 
 def on_tagger(folder: Path, tagger: Path) -> Path:
-    traits, start = f"{HOLISTIC},{ARGUMENT_STRENGTH}", ["--encoder", tagger, "--freeze-encoder"]
+    traits = f"{HOLISTIC},{ARGUMENT_STRENGTH}"
+    start = ["--encoder", tagger, "--freeze-encoder"]
     flags = "--dev", folder / "dev.csv", "--score", traits, "--scale", "1:6:1,1:3", "--order-traits", traits
     run("train-scorer", folder / "train.csv", *start, *flags, "--out", folder / "scorer")
     return folder / "scorer/scorer.h5"
@@ -69,7 +71,8 @@ def relevance(corpora: Path, folder: Path) -> Path:
     from benchmarks.relevance import trained, training_pairs
 
     folder.mkdir(parents=True, exist_ok=True)
-    with h5py.File(path := folder / "relevance.h5", "w") as file:
+    path = folder / "relevance.h5"
+    with h5py.File(path, "w") as file:
         replace(trained(training_pairs(corpora), folder), licence=_LICENCE).write(file)
     return path
 

@@ -18,7 +18,8 @@ def main() -> None:
     turns = Turns()
     from nea_disco.backend import keras, tf
 
-    work, schedule = turns.work, RECIPE.schedule
+    work = turns.work
+    schedule = RECIPE.schedule
     # No mask: some releases of Keras drop it, and the rest are slower with it.
     tokens = keras.Input((None,), dtype="int32")
     embedded = keras.layers.Embedding(*work.vectors.shape, weights=[work.vectors])(tokens)
@@ -34,7 +35,8 @@ def main() -> None:
         return np.pad(ids, ((0, 0), (0, work.longest - ids.shape[1]))) if turns.variant == "longest" else ids
 
     # The first turn only warms up, and tracing is all that there is to warm.
-    training, encoding = work.training_batches[:1], work.encoding_batches[:1]
+    training = work.training_batches[:1]
+    encoding = work.encoding_batches[:1]
     while True:
         turns.wait()
         with turns.timing("train"):

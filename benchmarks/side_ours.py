@@ -30,7 +30,8 @@ def main() -> None:
     from nea_disco.training import loop
     from nea_disco.training.coherence import PretrainingTasks
 
-    work, schedule = turns.work, replace(RECIPE.schedule, precision=turns.variant, patience=None)
+    work = turns.work
+    schedule = replace(RECIPE.schedule, precision=turns.variant, patience=None)
     tokenizer = Tokenizer(work.vocabulary, RECIPE.encoder.lowercase, paragraph_tokens=True)
     corpus = analyse(map(Document, work.texts))
     negatives = paragraph_shuffles(corpus, tokenizer)

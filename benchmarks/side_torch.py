@@ -11,7 +11,9 @@ from benchmarks.work import RECIPE, Turns
 
 def main() -> None:
     turns = Turns()
-    work, schedule, units = turns.work, RECIPE.schedule, RECIPE.encoder.units
+    work = turns.work
+    schedule = RECIPE.schedule
+    units = RECIPE.encoder.units
     words = torch.nn.Embedding.from_pretrained(torch.from_numpy(work.vectors.copy()), freeze=False)
     lstm = torch.nn.LSTM(work.vectors.shape[1], units, bidirectional=True)
     head = torch.nn.Linear(2 * units, 1)

@@ -37,7 +37,8 @@ def main() -> None:
     start = time.perf_counter()
     for ids in essays:
         network(ids)
-    rate, size = len(essays) / (time.perf_counter() - start), sum(weight.nbytes for weight in network.parameters())
+    rate = len(essays) / (time.perf_counter() - start)
+    size = sum(weight.nbytes for weight in network.parameters())
     out.write_text(json.dumps({"rate": rate, "bytes": size}))
 
 

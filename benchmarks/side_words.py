@@ -21,7 +21,8 @@ def main() -> None:
     parser.add_argument("out", type=Path, help="the .npz to write")
     args = parser.parse_args()
     rules, graph = (hf_hub_download(_TEACHER, name) for name in ("tokenizer.json", "onnx/model.onnx"))
-    tokenizer, session = Tokenizer.from_file(rules), onnxruntime.InferenceSession(graph)
+    tokenizer = Tokenizer.from_file(rules)
+    session = onnxruntime.InferenceSession(graph)
     own = [word for word in json.loads(Path(rules).read_bytes())["model"]["vocab"] if word.isascii() and word.isalpha()]
     # Padding is 0.
     pieces = {word: [*filter(None, tokenizer.encode(word).ids)] for word in [*own, *json.loads(args.words.read_text())]}

@@ -47,9 +47,12 @@ def sampled_work(path: str, count: int) -> Work:
     """An epoch of `pretrain` on so many of the file's essays."""
     documents = read_essays(path).documents
     documents = [documents[at] for at in np.random.default_rng(0).permutation(len(documents))[:count]]
-    texts, corpus = [document.raw for document in documents], analyse(documents)
-    tokenizer, everything = new_tokenizer(corpus, RECIPE.encoder), np.arange(len(corpus))
-    ids, size = corpus.ids(tokenizer), RECIPE.schedule.batch_size // 2
+    texts = [document.raw for document in documents]
+    corpus = analyse(documents)
+    tokenizer = new_tokenizer(corpus, RECIPE.encoder)
+    everything = np.arange(len(corpus))
+    ids = corpus.ids(tokenizer)
+    size = RECIPE.schedule.batch_size // 2
     negatives = paragraph_shuffles(corpus, tokenizer)
     held_out = held_out_essays([Stage("corpus", path, everything)], negatives.corruptible, clusters=everything, seed=0)
     pairs = negatives.batches(np.setdiff1d(everything, held_out), size, np.random.default_rng(0)).dataset()
@@ -98,7 +101,8 @@ def race(sides: list[Side], work: Work, repeats: int, torch_python: str) -> None
 
 
 def _report(side: Side, process: "subprocess.Popen[bytes]") -> dict[str, float]:
-    if not (line := process.stdout and process.stdout.readline()):
+    line = process.stdout and process.stdout.readline()
+    if not line:
         sys.exit(f"error: the side {side.name!r} has stopped.")
     return dict(json.loads(line))
 

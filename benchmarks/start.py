@@ -20,7 +20,9 @@ from nea_disco.io.output.writing import write_table
 from nea_disco.pretrained import SCORER
 from nea_disco.text.document import Document
 
-_SCORED, _ANALYSED, _REPEATS = 5000, 2000, 3
+_SCORED = 5000
+_ANALYSED = 2000
+_REPEATS = 3
 
 
 def _timed(work: Callable[[], object]) -> Cost:
@@ -42,7 +44,8 @@ def _compare_analysis(texts: list[str]) -> None:
     # Only now: a child process's peak memory counts from its parent's, and NLTK is large.
     from nltk.tokenize import NLTKWordTokenizer, PunktSentenceTokenizer
 
-    sentences, words = PunktSentenceTokenizer().tokenize, NLTKWordTokenizer().tokenize
+    sentences = PunktSentenceTokenizer().tokenize
+    words = NLTKWordTokenizer().tokenize
     ours = partial(_timed, lambda: analyse(map(Document, texts)))
     theirs = partial(_timed, lambda: [words(sentence) for text in texts for sentence in sentences(text)])
     _compare(f"Cleaning and tokenizing {len(texts):,} essays", ours, "NLTK's tokenizers", theirs)
@@ -58,8 +61,10 @@ def main() -> None:
     print(f"{described()}\n\n| Work | Seconds | Peak MB | Peer | Seconds | Peak MB | Ratio of times |")
     print("|---" * 7 + "|")
     with TemporaryDirectory() as folder:
-        write_table(one := Path(folder, "one.csv"), ["text"], [texts[:1]])
-        write_table(many := Path(folder, "many.csv"), ["text"], ([text] for text in texts))
+        one = Path(folder, "one.csv")
+        write_table(one, ["text"], [texts[:1]])
+        many = Path(folder, "many.csv")
+        write_table(many, ["text"], ([text] for text in texts))
         score = partial(cost, [*NEA_DISCO, "score", one, "--model", args.model])
         importing = partial(cost, [sys.executable, "-c", "import tensorflow, keras"])
         _compare("`score` on one essay", score, "`import tensorflow, keras`", importing)

@@ -23,7 +23,8 @@ def losses(folders: Folders) -> Figure:
     figure = Figure((10, 3.2), layout="constrained")
     first, *scorers = figure.subplots(1, 1 + len(TRAITS))
     for shuffle, style in zip(SHUFFLES, ("-", "--", ":"), strict=True):
-        if is_finished(folder := folders.first_stage(shuffle)):
+        folder = folders.first_stage(shuffle)
+        if is_finished(folder):
             (epochs,) = histories(folder)
             first.plot(epochs.epoch, epochs.dev_loss, style, color="black", label=shuffle)
     first.set(title="First stage", xlabel="Epoch", ylabel="Development loss")
@@ -38,7 +39,8 @@ def losses(folders: Folders) -> Figure:
 
 
 def gains(folders: Folders) -> Figure:
-    figure, found = Figure((10, 3.4), layout="constrained"), json.loads((folders.out / "metrics.json").read_bytes())
+    figure = Figure((10, 3.4), layout="constrained")
+    found = json.loads((folders.out / "metrics.json").read_bytes())
     for axes, trait in zip(figure.subplots(1, len(TRAITS)), TRAITS, strict=True):
         axes.axhline(0, color="grey", linewidth=1)
         for row, label, colour in ((_BOTH_STAGES, "The paper's recipe", "C1"), (OURS, "Ours", "C2")):

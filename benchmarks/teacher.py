@@ -12,7 +12,9 @@ from sklearn.linear_model import LogisticRegression
 
 from nea_disco.text.elements import EFFECTIVENESS
 
-_USUAL_LOG_SPAN, _USUAL_LOG_ESSAY, _ESSAY_WORDS_GAIN = 3.3, 6, 0.7
+_USUAL_LOG_SPAN = 3.3
+_USUAL_LOG_ESSAY = 6
+_ESSAY_WORDS_GAIN = 0.7
 
 
 def estimated_ratings(essays: pd.DataFrame, rated: pd.DataFrame, elements: pd.DataFrame) -> pd.DataFrame:
@@ -27,7 +29,8 @@ def estimated_ratings(essays: pd.DataFrame, rated: pd.DataFrame, elements: pd.Da
 
 
 def _features(essays: pd.DataFrame, spans: pd.DataFrame, known_texts: pd.Series) -> sparse.csr_array:
-    owners, kinds = essays.index.get_indexer(pd.Index(spans.essay_id)), pd.get_dummies(spans.discourse_type)
+    owners = essays.index.get_indexer(pd.Index(spans.essay_id))
+    kinds = pd.get_dummies(spans.discourse_type)
     texts = [essays.text[name][start:end] for name, start, end in spans[["essay_id", "start", "end"]].to_numpy()]
     own = np.log1p([[len(text.split())] for text in texts]) - _USUAL_LOG_SPAN
     whole = np.log([[len(text.split())] for text in essays.text])[owners] - _USUAL_LOG_ESSAY

@@ -25,7 +25,9 @@ from nea_disco.scoring.predictor import Context, ScorerPredictor, score_rows
 from nea_disco.text.document import Document
 
 _RNG = np.random.default_rng(0)
-_ASAP_ESSAYS, _TRAINED, _SWAPPED = 1600, 400, 0.2
+_ASAP_ESSAYS = 1600
+_TRAINED = 400
+_SWAPPED = 0.2
 
 
 def _corpora(folder: Path, split: str) -> dict[str, pd.DataFrame]:
@@ -87,11 +89,13 @@ def flags(name: str, essays: pd.DataFrame, trait: str | None) -> Iterator[str]:
 
 def off_topic(corpora: dict[str, pd.DataFrame], folder: Path, out: Path) -> Iterator[str]:
     """Each half of the prompts is judged by a model that was trained on the other half."""
-    pairs, rows = training_pairs(folder), []
+    pairs = training_pairs(folder)
+    rows = []
     topics = sorted(set(pairs.topic))
     halves = [trained(pairs[~pairs.topic.isin(topics[half::2])].reset_index(drop=True), out) for half in (0, 1)]
     for name, essays in corpora.items():
-        corpus, is_second = analyse(map(Document, essays.text)), essays.topic.isin(topics[1::2])
+        corpus = analyse(map(Document, essays.text))
+        is_second = essays.topic.isin(topics[1::2])
         for given, prompts in {"own": list(essays.prompt), "another": _swapped(essays.prompt)}.items():
             shipped, first, second = (
                 log_odds(bags_of(corpus, one), prompts, one) < OFF_TOPIC_BELOW for one in (shipped_relevance(), *halves)
@@ -113,7 +117,8 @@ def prompt_encoder(persuade: pd.DataFrame, essays: pd.DataFrame, out: Path) -> I
     scorer = load_scorer(out / "one/scorer.h5")
     blind = ScorerPredictor(replace(scorer.model, relevance=None))
     for title, kept in {"its own prompt": essays.topic == topic, "prompts never seen": essays.topic != topic}.items():
-        documents, human = list(map(Document, essays.text[kept])), essays[[HOLISTIC]][kept].to_numpy()
+        documents = list(map(Document, essays.text[kept]))
+        human = essays[[HOLISTIC]][kept].to_numpy()
         own, other = (
             list(map(Context, np.array(prompts, object)[kept])) for prompts in (essays.prompt, _swapped(essays.prompt))
         )

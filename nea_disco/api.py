@@ -63,7 +63,8 @@ class _Picklable:
     _load: ClassVar[Callable[..., Any]]
 
     def __init__(self, source: PathLike | bytes, precision: str = "float32", device: str = "cpu") -> None:
-        self._predictor, self._options = self._load(source, precision, device), (precision, device)
+        self._predictor = self._load(source, precision, device)
+        self._options = (precision, device)
 
     def __reduce__(self) -> tuple[type[Self], tuple[Any, ...]]:
         return type(self), (model_bytes(self._predictor.model), *self._options)
@@ -147,7 +148,8 @@ class Scorer(_Picklable):
         essays, documents = _read(texts)
         check_choice("score_type", score_type, SCORE_TYPES)
         contexts = self._contexts(essays, len(documents), prompts, prompt_ids)
-        table, index = ScoreTable(self._predictor, details, _cuts(cut)), _index(texts, essays, len(documents))
+        table = ScoreTable(self._predictor, details, _cuts(cut))
+        index = _index(texts, essays, len(documents))
         predictions = self._predictor.predict(documents, contexts, score_type)
         drift = Drift(self._predictor.spec.profile)
         drift.add(prediction.measures for prediction in predictions)
@@ -218,7 +220,8 @@ def _cuts(cut: object) -> Cuts:
 def _read(texts: Texts) -> tuple[reader.Essays | None, list[Document]]:
     """A table's essays, if it is one. A text may be empty."""
     if isinstance(texts, pd.DataFrame | os.PathLike):
-        return (essays := reader.read_essays(texts).readable()), essays.documents
+        essays = reader.read_essays(texts).readable()
+        return essays, essays.documents
     return None, reader.documents_of(texts, "texts", may_be_empty=True)
 
 

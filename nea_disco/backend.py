@@ -70,7 +70,9 @@ def building(seed: int = 0) -> Iterator[None]:
 
     Keras seeds each new layer from Python's `random`. That and its dtypes are left as the host had them.
     """
-    state, floatx, policy = random.getstate(), keras.config.floatx(), keras.config.dtype_policy()
+    state = random.getstate()
+    floatx = keras.config.floatx()
+    policy = keras.config.dtype_policy()
     random.seed(seed)
     keras.config.set_floatx("float32")
     keras.config.set_dtype_policy("float32")

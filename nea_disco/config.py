@@ -198,7 +198,8 @@ Config = TypeVar("Config", PretrainConfig, ScorerConfig)
 
 def with_schedule(config: Config, given: Mapping[str, Any]) -> Config:
     """The same recipe, with these values in each of its schedules."""
-    first, later = replace(config.schedule, **given), replace(config.later_schedule, **given)
+    first = replace(config.schedule, **given)
+    later = replace(config.later_schedule, **given)
     return replace(config, schedule=first, later_schedule=later)
 
 

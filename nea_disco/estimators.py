@@ -95,11 +95,23 @@ class EssayRegressor(RegressorMixin, _OverTexts):
         score_type: str = config.SCORE_TYPES[0],
         random_state: int | np.random.RandomState | None = config.DEFAULT_SEED,
     ) -> None:
-        self.encoder, self.freeze_encoder, self.pfe, self.prompt_encoder = encoder, freeze_encoder, pfe, prompt_encoder
-        self.preset, self.embeddings, self.epochs, self.batch_size = preset, embeddings, epochs, batch_size
-        self.dropout, self.clip_norm, self.scale, self.score_type = dropout, clip_norm, scale, score_type
-        self.local_coherence, self.order_traits, self.random_state = local_coherence, order_traits, random_state
-        self.pfe_from, self.relevance = pfe_from, relevance
+        self.encoder = encoder
+        self.freeze_encoder = freeze_encoder
+        self.pfe = pfe
+        self.prompt_encoder = prompt_encoder
+        self.preset = preset
+        self.embeddings = embeddings
+        self.epochs = epochs
+        self.batch_size = batch_size
+        self.dropout = dropout
+        self.clip_norm = clip_norm
+        self.scale = scale
+        self.score_type = score_type
+        self.local_coherence = local_coherence
+        self.order_traits = order_traits
+        self.random_state = random_state
+        self.pfe_from = pfe_from
+        self.relevance = relevance
 
     def __sklearn_tags__(self) -> Any:
         tags = super().__sklearn_tags__()
@@ -116,7 +128,8 @@ class EssayRegressor(RegressorMixin, _OverTexts):
         from nea_disco.scoring import scored
         from nea_disco.training import scorer_trainer, start
 
-        system, rng = self._system(), check_random_state(self.random_state)
+        system = self._system()
+        rng = check_random_state(self.random_state)
         seed = int(self.random_state if isinstance(self.random_state, Integral) else rng.randint(2**31))
         documents, prompts = _documents(X, "prompt_encoder" if system.prompt_encoder else None, system.pfe_by_rules)
         scores = checked_scores(y, "y", len(documents))
@@ -124,7 +137,8 @@ class EssayRegressor(RegressorMixin, _OverTexts):
         declared = _declared(y, scores, self.scale)
         if self.scale is None:
             check_no_slips(np.where(weights[:, None] > 0, scores, np.nan), "y")
-        documents, prompts = [*compress(documents, weights)], prompts and [*compress(prompts, weights)]
+        documents = [*compress(documents, weights)]
+        prompts = prompts and [*compress(prompts, weights)]
         writers = None
         if _is_table(X):
             table = read_essays(X).only(np.flatnonzero(weights).tolist())
@@ -132,8 +146,10 @@ class EssayRegressor(RegressorMixin, _OverTexts):
             fault = mixed_scales(declared.traits, scores[weights > 0], prompts_of([table]))
             if fault and self.scale is None:
                 raise InputError(f"y: {fault}. Fit one estimator for each prompt, or give the scale that they share.")
-        scores, weights = scores[weights > 0], weights[weights > 0]
-        essays, groups = np.arange(len(documents)), np.full(len(documents), ONE_GROUP)
+        scores = scores[weights > 0]
+        weights = weights[weights > 0]
+        essays = np.arange(len(documents))
+        groups = np.full(len(documents), ONE_GROUP)
         data = scored.ScoredEssays("y", list(map(str, essays)), documents, prompts, groups, scores, [], declared, {})
         data = replace(data, weights=weights, writers=writers)
         split = folds.split_fold(data, folds.Fold("", essays, essays[:0], essays[:0]), system.recipe, seed)
@@ -142,7 +158,8 @@ class EssayRegressor(RegressorMixin, _OverTexts):
             start.note_licences([system])
             task = scorer_trainer.scoring_task(trainer, "scorer", system.schedule.batch_size)
             trainer.train(replace(task, save=None), system.schedule, run)
-        self.model_file_, self.is_flat_ = model_bytes(trainer.model_file()), np.ndim(y) == 1
+        self.model_file_ = model_bytes(trainer.model_file())
+        self.is_flat_ = np.ndim(y) == 1
         self.__dict__.pop("_model", None)
         return self
 

@@ -174,7 +174,8 @@ class Examples:
             first = max(len(before) - int(rng.integers(room + 1)), 0)
             last = room - (len(before) - first)
             text = [*before[first:], *text, *after[:last]]
-            before, after = before[:first], after[last:]
+            before = before[:first]
+            after = after[last:]
         return Passage(" ".join(before[-CONTEXT:]), " ".join(text), " ".join(after[:CONTEXT]))
 
 

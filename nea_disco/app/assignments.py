@@ -118,7 +118,8 @@ def preview(workspace: Own, number: int, token: str, choices: Choices) -> Respon
 
 @router.post("/assignments/{number}/uploads/{token}")
 def confirm(workspace: Own, number: int, token: str, choices: Choices, form: Form) -> Response:
-    assignment, added = workspace.database.assignment(number), ""
+    assignment = workspace.database.assignment(number)
+    added = ""
     if "cancel" not in form:
         found = _understood(workspace, number, token, choices).students
         students = [(uploads.tidy(text_in(form, f"name-{at}")) or name, one) for at, (name, one) in enumerate(found)]
@@ -136,7 +137,8 @@ def gradebook(workspace: Own, number: int, suffix: Literal["xlsx", "csv"]) -> Re
 @router.get("/assignments/{number}/pages.zip")
 def all_pages(workspace: Own, number: int) -> Response:
     group = class_of(workspace, workspace.database.assignment(number))
-    with zipfile.ZipFile(content := io.BytesIO(), "w", zipfile.ZIP_DEFLATED) as archive:
+    content = io.BytesIO()
+    with zipfile.ZipFile(content, "w", zipfile.ZIP_DEFLATED) as archive:
         for name, one in pages_to_hand_back(group):
             archive.writestr(name, one)
     return download(content.getvalue(), f"{group.title} pages", ".zip")
@@ -191,7 +193,8 @@ def correct(workspace: Own, number: int, form: Form) -> Response:
 
 
 def _score(trait: Trait, text: str) -> float:
-    if (score := as_number(text)) is None or not trait.scale.holds(np.array(score)):
+    score = as_number(text)
+    if score is None or not trait.scale.holds(np.array(score)):
         raise InputError(
             f"{trait.title}: give a score from {trait.scale.low:g} to {trait.scale.high:g}, on the scale's steps."
         )

@@ -12,7 +12,8 @@ from nea_disco.config import usable_cores
 from nea_disco.scoring.predictor import Context, Prediction, Predictor
 from nea_disco.text.document import Document
 
-_BATCH, _MOST_THREADS = 64, 4
+_BATCH = 64
+_MOST_THREADS = 4
 
 
 @dataclass(frozen=True, eq=False)
@@ -31,7 +32,8 @@ class Batcher:
         self._threads = self._idle = min(usable_cores(), _MOST_THREADS)
         # Those that wait, or are being scored.
         self._essays = 0
-        self._pool, self._waiting = ThreadPoolExecutor(self._idle), deque[_Job]()
+        self._pool = ThreadPoolExecutor(self._idle)
+        self._waiting = deque[_Job]()
 
     async def predict(
         self, model: Predictor, documents: Sequence[Document], contexts: Sequence[Context], score_type: str
@@ -44,9 +46,11 @@ class Batcher:
 
     def _dispatch(self) -> None:
         while self._idle and self._waiting:
-            jobs = [first := self._waiting.popleft()]
+            first = self._waiting.popleft()
+            jobs = [first]
             # The essays that wait are shared among the threads, so that none runs short while another has many.
-            size, most = len(first.documents), min(-(-self._essays // self._threads), _BATCH)
+            size = len(first.documents)
+            most = min(-(-self._essays // self._threads), _BATCH)
             for job in list(self._waiting):
                 is_alike = (job.model, job.score_type) == (first.model, first.score_type)
                 if is_alike and size + len(job.documents) <= most:

@@ -97,7 +97,8 @@ class Database:
             return connection.execute(query, values).fetchall()
 
     def _one(self, what: str, query: str, *values: object) -> Any:
-        if not (rows := self._rows(query, *values)):
+        rows = self._rows(query, *values)
+        if not rows:
             raise NotFound(f"There is no such {what}. It may have been deleted.")
         return rows[0]
 
@@ -156,7 +157,8 @@ class Database:
         return {row[0]: _own_scorer(row) for row in rows}
 
     def scorer(self, number: int) -> OwnScorer:
-        if (found := self.scorers().get(number)) is None:
+        found = self.scorers().get(number)
+        if found is None:
             raise NotFound("There is no such scorer. It may have been deleted.")
         return found
 

@@ -12,10 +12,13 @@ from starlette.types import ASGIApp, Message, Receive, Scope, Send
 
 from nea_disco.feedback.pages import POLICY
 
-BODY_BYTES, UPLOAD_BYTES = 10 * 10**6, 200 * 10**6
+BODY_BYTES = 10 * 10**6
+UPLOAD_BYTES = 200 * 10**6
 # Of the requests that bring work, no more are let in at once.
-MOST_REQUESTS, MOST_BYTES = 256, 4 * BODY_BYTES
-COOKIE, SIGN_IN = "nea-disco-token", "/sign-in"
+MOST_REQUESTS = 256
+MOST_BYTES = 4 * BODY_BYTES
+COOKIE = "nea-disco-token"
+SIGN_IN = "/sign-in"
 _BUSY = "The server is busy. Try again in a moment."
 _HEADERS = {
     "content-security-policy": f"{POLICY}; frame-ancestors 'none'",
@@ -44,22 +47,30 @@ class Guard:
     """Without a `token`, only this computer's own names are served, so that no web site can lend the server its own."""
 
     def __init__(self, app: ASGIApp, token: str | None) -> None:
-        self._app, self._token, self._requests, self._bytes = app, token, 0, 0
+        self._app = app
+        self._token = token
+        self._requests = 0
+        self._bytes = 0
 
     async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
         if scope["type"] != "http":
             await self._app(scope, receive, send)
             return
-        request, received = HTTPConnection(scope), 0
-        is_upload, is_work = scope["path"].endswith("/uploads"), scope["method"] == "POST"
-        most, stated = UPLOAD_BYTES if is_upload else BODY_BYTES, request.headers.get("content-length", "")
+        request = HTTPConnection(scope)
+        received = 0
+        is_upload = scope["path"].endswith("/uploads")
+        is_work = scope["method"] == "POST"
+        most = UPLOAD_BYTES if is_upload else BODY_BYTES
+        stated = request.headers.get("content-length", "")
         too_large = f"The request is larger than the limit of {most // 10**6} MB. Send it in parts."
 
         async def capped() -> Message:
             """An upload waits on the disk, and any other body in memory."""
             nonlocal received
-            size = len((message := await receive()).get("body", b""))
-            received, self._bytes = received + size, self._bytes + size * (not is_upload)
+            message = await receive()
+            size = len(message.get("body", b""))
+            received = received + size
+            self._bytes = self._bytes + size * (not is_upload)
             if received > most:
                 raise HTTPException(413, too_large)
             if size and not is_upload and self._bytes > MOST_BYTES:
@@ -84,10 +95,13 @@ class Guard:
         except ClientDisconnect:
             pass
         finally:
-            self._requests, self._bytes = self._requests - is_work, self._bytes - received * (not is_upload)
+            self._requests = self._requests - is_work
+            self._bytes = self._bytes - received * (not is_upload)
 
     def _stranger(self, request: HTTPConnection) -> Response | None:
-        host, origin, path = request.headers.get("host", ""), request.headers.get("origin"), request.scope["path"]
+        host = request.headers.get("host", "")
+        origin = request.headers.get("origin")
+        path = request.scope["path"]
         try:
             is_own = "@" not in host and is_loopback(urlsplit(f"//{host}").hostname)
         except ValueError:

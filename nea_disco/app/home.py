@@ -27,7 +27,8 @@ def try_form(workspace: Own) -> Response:
 def try_essay(workspace: Own, form: Form) -> Response:
     """Nothing is stored: the form carries the draft before."""
     typed = {name: text_in(form, name) for name in ("essay", "prompt", "model", "before")}
-    adviser, values = workspace.adviser(typed["model"]), {"models": workspace.models(), "typed": typed}
+    adviser = workspace.adviser(typed["model"])
+    values = {"models": workspace.models(), "typed": typed}
     try:
         context = context_of(adviser.scorer, typed["prompt"])
     except InputError as error:
@@ -45,7 +46,9 @@ def sign_in_form() -> Response:
 
 @router.post(SIGN_IN)
 def sign_in(request: Request, form: Form) -> Response:
-    if (token := request.app.state.token) and not is_token(text_in(form, "token"), token):
+    token = request.app.state.token
+    if token and not is_token(text_in(form, "token"), token):
         return page("sign_in.html", 401, is_wrong=True)
-    (response := go_to("/")).set_cookie(COOKIE, token or "", httponly=True, samesite="strict")
+    response = go_to("/")
+    response.set_cookie(COOKIE, token or "", httponly=True, samesite="strict")
     return response

@@ -83,11 +83,10 @@ def upload(workspace: Own, form: Form) -> Response:
 
 @router.get("/scorers/uploads/{token}")
 def preview(workspace: Own, token: str, choices: Choices, score: Columns, levels: str = "") -> Response:
-    found, examples, left_out = (
-        uploads.understood(upload := workspace.upload(_OWNER, token), choices),
-        None,
-        list[str](),
-    )
+    upload = workspace.upload(_OWNER, token)
+    found = uploads.understood(upload, choices)
+    examples = None
+    left_out = list[str]()
     if found.table is None and not found.errors:
         found.errors.append("This is not a spreadsheet. It needs a row for each essay, and a column for each score.")
     if found.table is None and not found.has_sheets:
@@ -109,7 +108,8 @@ def from_spreadsheet(
 ) -> Response:
     response: Response = go_to("/scorers")
     if "cancel" not in form:
-        essays = uploads.understood(upload := workspace.upload(_OWNER, token), choices).essays
+        upload = workspace.upload(_OWNER, token)
+        essays = uploads.understood(upload, choices).essays
         if not (essays and score):
             raise InputError("Choose the column of the essays, and one or more of your scores.")
         response = _train(workspace, form, uploads.examples_of(essays, score, levels, upload)[0])

@@ -33,7 +33,9 @@ _TOKEN = re.compile(r"[\w.~+/=-]{16,}", re.ASCII)
 def application(workspace: Workspace, token: str | None = None) -> FastAPI:
     # The usual pages of documentation would fetch their scripts from the internet.
     app = FastAPI(title="nea-disco", version=__version__, docs_url=None, redoc_url=None, telemetry=_NO_TELEMETRY)
-    app.state.workspace, app.state.batcher, app.state.token = workspace, Batcher(), token
+    app.state.workspace = workspace
+    app.state.batcher = Batcher()
+    app.state.token = token
     app.include_router(service.router)
     for module in (home, assignments, scorers):
         app.include_router(module.router, include_in_schema=False)
@@ -46,13 +48,16 @@ def application(workspace: Workspace, token: str | None = None) -> FastAPI:
 
 async def _failed(request: Request, error: Exception) -> Response:
     """The cause is named, but nothing of the request is repeated."""
-    status, cause = 404 if isinstance(error, NotFound) else 507 if isinstance(error, OutputError) else 422, str(error)
+    status = 404 if isinstance(error, NotFound) else 507 if isinstance(error, OutputError) else 422
+    cause = str(error)
     if isinstance(error, Unavailable):
         status = 409
     elif isinstance(error, HTTPException):
-        status, cause = error.status_code, error.detail
+        status = error.status_code
+        cause = error.detail
     elif isinstance(error, OSError):
-        status, cause = 507, f"The workspace could not be used: {error.strerror}."
+        status = 507
+        cause = f"The workspace could not be used: {error.strerror}."
     elif isinstance(error, RequestValidationError):
         first = error.errors()[0]
         place = "".join(f"[{part}]" if isinstance(part, int) else f".{part:.60}" for part in first["loc"][1:4]).lstrip(
@@ -87,7 +92,8 @@ def serve(folder: Path, model: PathLike | None, host: str, port: int, token: str
     with listener, closing(Workspace(folder, model)) as workspace:
         workspace.adviser(workspace.chosen or "language")
         shown = {"0.0.0.0": "127.0.0.1", "::": "[::1]"}.get(host, f"[{host}]" if ":" in host else host)
-        url, app = f"http://{shown}:{listener.getsockname()[1]}/", application(workspace, token)
+        url = f"http://{shown}:{listener.getsockname()[1]}/"
+        app = application(workspace, token)
         print(f"nea-disco is at {url}\nYour work is kept in {folder}. Press Ctrl+C to stop.", flush=True)
         if opens_browser:
             Thread(target=webbrowser.open, args=[url], daemon=True).start()

@@ -25,7 +25,9 @@ T = TypeVar("T")
 # The fields of a `Result`.
 Head = tuple[str | int, list[str], list[str]]
 
-MOST_ESSAYS, MOST_CHARACTERS, LONGEST_ID = 1000, 100_000, 200
+MOST_ESSAYS = 1000
+MOST_CHARACTERS = 100_000
+LONGEST_ID = 200
 # Work on less text than this is quicker than handing it to a thread.
 _LITTLE = 10_000
 
@@ -143,7 +145,8 @@ async def score(request: Request, given: EssaysToScore) -> Results[Scored]:
     """The figures of `nea-disco score`. By default the model is the server's --model, or else `language`."""
 
     def results(adviser: Adviser, predictions: Sequence[Prediction], heads: Sequence[Head]) -> list[Scored]:
-        found, labelled = [], adviser.scorer.spec.scales.labelled
+        found = []
+        labelled = adviser.scorer.spec.scales.labelled
         for one, head in zip(predictions, heads, strict=True):
             scores = {trait: None if np.isnan(value) else value for trait, value in one.scores.items()}
             ranges = {trait: None if np.isnan(ends[0]) else ends for trait, ends in one.ranges.items()}
@@ -196,7 +199,8 @@ async def _answer(
     score_type: str = "raw",
     is_quick: bool = True,
 ) -> Results[T]:
-    name, workspace = default if given.model is None else given.model, request.app.state.workspace
+    name = default if given.model is None else given.model
+    workspace = request.app.state.workspace
     size = sum(len(essay.text) + len(essay.prompt or "") + 500 for essay in given.essays)
 
     async def done(work: Callable[[], Any], is_quick: bool = True) -> Any:
@@ -221,7 +225,9 @@ async def _answer(
 
 def _contexts(scorer: ScorerPredictor, essays: Sequence[Essay]) -> list[Context]:
     """Checked here, so that one request's fault cannot fail the others of its batch."""
-    scales, cleaned, contexts = scorer.spec.scales, cache(lambda prompt: document_of(prompt).text), []
+    scales = scorer.spec.scales
+    cleaned = cache(lambda prompt: document_of(prompt).text)
+    contexts = []
     for at, essay in enumerate(essays):
         contexts.append(
             Context(cleaned(essay.prompt or ""), "" if essay.prompt_id is None else str(essay.prompt_id).strip())

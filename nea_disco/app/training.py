@@ -61,7 +61,9 @@ class Trainings:
     """One runs at a time. Any that a crash has cut short begins again when the app next starts."""
 
     def __init__(self, folder: Path, database: Database) -> None:
-        self._folder, self._database, self._lock = folder, database, RLock()
+        self._folder = folder
+        self._database = database
+        self._lock = RLock()
         self._running: tuple[int, subprocess.Popen[bytes]] | None = None
         self._round = 0
         self._is_stopped = False
@@ -170,7 +172,8 @@ class Trainings:
             self._kill()
 
     def _kill(self) -> None:
-        if running := self._running:
+        running = self._running
+        if running:
             self._running = None
             running[1].kill()
             running[1].wait()

@@ -41,14 +41,16 @@ _notes: ContextVar[list[str] | None] = ContextVar("notes", default=None)
 
 def is_for_the_log(record: logging.LogRecord) -> bool:
     """A reader's warnings name files and students, so they go to the teacher's page alone."""
-    if (notes := _notes.get()) is not None:
+    notes = _notes.get()
+    if notes is not None:
         notes.append(record.getMessage())
     return notes is None
 
 
 @contextmanager
 def noted() -> Iterator[list[str]]:
-    token = _notes.set(notes := list[str]())
+    notes = list[str]()
+    token = _notes.set(notes)
     try:
         yield notes
     finally:
@@ -58,7 +60,8 @@ def noted() -> Iterator[list[str]]:
 def saved(uploads: Path, files: Iterable[tuple[str, IO[bytes]]]) -> str:
     """Gives the upload's token. Each file has a folder of its own, since names may clash."""
     named = [(PureWindowsPath(name).name, file) for name, file in files]
-    if not (named := [(name, file) for name, file in named if name.strip(". ") and not is_clutter(name)]):
+    named = [(name, file) for name, file in named if name.strip(". ") and not is_clutter(name)]
+    if not named:
         raise InputError("No file was chosen. Choose one or more, or drop them on the box.")
     token = secrets.token_hex(16)
     try:
@@ -139,7 +142,8 @@ def tidy(name: str) -> str:
 
 
 def _distinct(names: Iterable[str]) -> Iterator[str]:
-    counts, taken = Counter[str](), set[str]()
+    counts = Counter[str]()
+    taken = set[str]()
     for given in names:
         name = given
         while name in taken:
@@ -162,7 +166,8 @@ def _students_of(essays: Essays) -> list[str]:
 
 def examples_of(essays: Essays, columns: Sequence[str], levels: str, upload: Path) -> tuple[Examples, list[str]]:
     """The scores in these columns, by their numbers. Also gives the rows that are left out, with the reasons."""
-    labels, problems = list(dict.fromkeys(filter(None, map(str.strip, levels.split(","))))), Problems(skip=True)
+    labels = list(dict.fromkeys(filter(None, map(str.strip, levels.split(",")))))
+    problems = Problems(skip=True)
     try:
         titles = [essays.table.header[essays.table.column(column, "")] or f"column {column}" for column in columns]
         if len(labels) == 1 or len(set(titles)) < len(titles):

@@ -51,7 +51,8 @@ def uploaded(workspace: Workspace, owner: str, form: FormData) -> str:
 def context_of(scorer: ScorerPredictor, prompt: str) -> Context:
     if scorer.spec.scales.column:
         raise InputError("This scorer has a scale for each prompt, which the web app cannot choose among.")
-    if not (cleaned := document_of(prompt).text) and scorer.spec.uses_prompts:
+    cleaned = document_of(prompt).text
+    if not cleaned and scorer.spec.uses_prompts:
         raise InputError("This scorer reads the question. Type in the question that the essay answers.")
     return Context(cleaned)
 

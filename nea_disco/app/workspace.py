@@ -49,7 +49,8 @@ class Workspace:
             ) from None
         self.database = Database(folder / _DATABASE)
         self._discard_uploads()
-        self._argument, self._loading = load_scorer(ARGUMENT), Lock()
+        self._argument = load_scorer(ARGUMENT)
+        self._loading = Lock()
         self._advisers: dict[str, Adviser] = {}
         self._titles = dict(_TITLES)
         self.chosen = None if model is None else self._offered(model)
@@ -118,7 +119,8 @@ class Workspace:
 
     def delete_scorer(self, number: int) -> None:
         name = self.database.scorer(number).model
-        if users := [one.name for one in self.database.assignments() if one.model == name]:
+        users = [one.name for one in self.database.assignments() if one.model == name]
+        if users:
             raise InputError(f"These assignments use this scorer: {', '.join(users)}. Delete them first.")
         self.trainings.delete(number)
         self._advisers.pop(name, None)

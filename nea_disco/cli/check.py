@@ -21,7 +21,8 @@ def run(args: argparse.Namespace) -> None:
     from nea_disco.io.problems import Problems
     from nea_disco.report.check import summary
 
-    rubric, problems = reading.rubric_of(args, args.score) if args.score else None, Problems(skip=True)
+    rubric = reading.rubric_of(args, args.score) if args.score else None
+    problems = Problems(skip=True)
     essays = read_essays(args.essays, reading.layout_of(args, rubric.columns if rubric else ()))
     facts = summary(essays, rubric, args.folds, problems)
     faults, unused = ([row for row in problems.left_out if row.is_fault == wanted] for wanted in (True, False))

@@ -32,7 +32,8 @@ def add_arguments(add: Flags) -> None:
 
 
 def run(args: argparse.Namespace) -> None:
-    grids, rubric = systems.systems_of(args), reading.rubric_of(args, args.score)
+    grids = systems.systems_of(args)
+    rubric = reading.rubric_of(args, args.score)
 
     from nea_disco.cli.printing import print_figures
     from nea_disco.experiments.crossval import CrossvalJob, crossval

@@ -22,7 +22,8 @@ def run(args: argparse.Namespace) -> None:
     from nea_disco.io.problems import STRICT
     from nea_disco.io.tables.joins import id_key
 
-    folds, table = read_folds(args.folds), nea_table(args.essays)
+    folds = read_folds(args.folds)
+    table = nea_table(args.essays)
     if not all(fold.dev for fold in folds.values()):
         raise InputError(f"{args.folds}: a fold has no development essays. Give NEA's folder of folds.")
     for row, fault in table.faults.items():

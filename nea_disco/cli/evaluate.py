@@ -40,7 +40,8 @@ def run(args: argparse.Namespace) -> None:
     from nea_disco.io.problems import Problems
     from nea_disco.report.assembly import ReportContext, write_evaluation
 
-    folder, problems = Path(args.out), Problems(args.skip_bad_rows)
+    folder = Path(args.out)
+    problems = Problems(args.skip_bad_rows)
     outputs = report_folder(args)
     columns = Columns(
         machine=args.machine,
@@ -55,7 +56,8 @@ def run(args: argparse.Namespace) -> None:
     scorer = load_scorer(scorer_to_use(args.model)).model if args.model else None
     job = EvaluationJob(args.table, rubric=rubric, columns=columns, report=reading.report_of(args), scorer=scorer)
     evidence = read_evidence(job, problems)
-    if rows := problems.left_out:
+    rows = problems.left_out
+    if rows:
         log.warning(f"{len(rows):,} rows are left out, as the report lists. {rows[0].place}: {rows[0].reason}.")
     source = "standard input" if args.table == "-" else Path(args.table).name
     about = f"{len(evidence.ids):,} essays of {source}. The machine's scores are those of {', '.join(args.machine)}."

@@ -46,8 +46,10 @@ def run(args: argparse.Namespace) -> None:
     from nea_disco.inference import load_scorer, load_tagger
     from nea_disco.report.page import CAVEAT, write_explanation
 
-    scorer = load_scorer(path := scorer_to_use(args.model))
-    tagger, context = load_tagger(path if scorer.tagger else ARGUMENT), _context(args, scorer.spec, essay)
+    path = scorer_to_use(args.model)
+    scorer = load_scorer(path)
+    tagger = load_tagger(path if scorer.tagger else ARGUMENT)
+    context = _context(args, scorer.spec, essay)
     found = explanation(scorer, tagger, essay.ids[0], essay.documents[0], context, args.trait)
     with outputs.writing() if outputs else nullcontext() as staging:
         write_explanation(staging / _PAGE if staging else out, found)
@@ -80,7 +82,8 @@ def _context(args: argparse.Namespace, spec: "ScorerSpec", essay: "Essays") -> "
     from nea_disco.io.labels.scales import ONE_GROUP
     from nea_disco.scoring.predictor import Context
 
-    prompt, group = essay.prompts()[0], ONE_GROUP
+    prompt = essay.prompts()[0]
+    group = ONE_GROUP
     if spec.uses_prompts and not prompt:
         raise ConfigError(f"{args.model} was trained with prompts. Give this essay's as --prompt.")
     column = spec.scales.column

@@ -42,12 +42,14 @@ def run(args: argparse.Namespace) -> None:
     essays = read_essays(args.essays, layout_of(args))
     drafts = read_essays(args.before, layout_of(args)) if args.before else None
     adviser = load_adviser(scorer_to_use(args.model))
-    contexts, earlier = adviser.scorer.contexts(essays), dict[int, "Feedback"]()
+    contexts = adviser.scorer.contexts(essays)
+    earlier = dict[int, "Feedback"]()
     if drafts:
         places = _earlier_drafts(essays, drafts)
         found = adviser.advise([drafts.documents[at] for at in places.values()], [contexts[at] for at in places])
         earlier = {at: feedback for at, (feedback, _) in zip(places, found, strict=True)}
-        if lone := sorted(set(map(id_key, drafts.ids)) - set(map(id_key, essays.ids))):
+        lone = sorted(set(map(id_key, drafts.ids)) - set(map(id_key, essays.ids)))
+        if lone:
             log.warning(printable(f"{args.before}: these have no later draft, and so no page: {', '.join(lone)}."))
             _screen(drafts.only([at for at, name in enumerate(drafts.ids) if id_key(name) in lone]))
     students = []
@@ -63,9 +65,11 @@ def run(args: argparse.Namespace) -> None:
             write_bytes(staging / name, content)
     flagged = [one for one in group.students if one.needs_a_look]
     say(f"{len(students):,} essays, of which {len(flagged):,} need a look. Open {folder / OVERVIEW}")
-    if names := [student.name for student in flagged if student.disclosures]:
+    names = [student.name for student in flagged if student.disclosures]
+    if names:
         say(f"Safeguarding: these writers may be in danger: {', '.join(names)}. {FOLLOW_PROCEDURE}")
-    if held := sum(student.is_held for student in flagged):
+    held = sum(student.is_held for student in flagged)
+    if held:
         say(f"Pages held for you to read first: {held:,}, in {folder / HELD}")
     for student in flagged:
         if "unreadable" in student.feedback.flags:
@@ -95,7 +99,8 @@ def _earlier_drafts(essays: "Essays", drafts: "Essays") -> dict[int, int]:
         for place, reason in repeated_ids(side).values():
             raise InputError(f"{place}: {reason}. --before needs one essay for each id.")
     places = {id_key(name): at for at, name in enumerate(drafts.ids) if name.strip()}
-    if not (found := {at: places[id_key(name)] for at, name in enumerate(essays.ids) if id_key(name) in places}):
+    found = {at: places[id_key(name)] for at, name in enumerate(essays.ids) if id_key(name) in places}
+    if not found:
         raise InputError(
             f'{drafts.table.path}: no id matches. They must be as the essays\', such as "{essays.ids[0]}".'
         )

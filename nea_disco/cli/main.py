@@ -47,7 +47,8 @@ def main(argv: Sequence[str] | None = None) -> int:
         sys.stdout.reconfigure(errors="backslashreplace")
     handler = logging.StreamHandler()
     handler.setFormatter(_Notes())
-    level, propagate = log.level, log.propagate
+    level = log.level
+    propagate = log.propagate
     log.addHandler(handler)
     log.setLevel(logging.INFO)
     log.propagate = False

@@ -20,7 +20,8 @@ class Flags:
     """Adds arguments to a parser, or to a `group` of it, in the form in which --help shows them."""
 
     def __init__(self, parser: argparse.ArgumentParser, group: Any = None) -> None:
-        self.parser, self._group = parser, group or parser
+        self.parser = parser
+        self._group = group or parser
 
     def __call__(self, usage: str, meaning: str, **options: Any) -> None:
         """`usage` is such as "-o --out DIR". A flag with neither a metavar nor `choices` is a switch."""
@@ -54,7 +55,8 @@ def names(text: str) -> tuple[str, ...]:
 
 def some_of(choices: Collection[str], what: str) -> Callable[[str], tuple[str, ...]]:
     def parse(text: str) -> tuple[str, ...]:
-        if unknown := [name for name in names(text) if name not in choices]:
+        unknown = [name for name in names(text) if name not in choices]
+        if unknown:
             raise argparse.ArgumentTypeError(f'"{unknown[0]}" is not {what}; choose from {", ".join(choices)}')
         return names(text)
 
@@ -64,7 +66,8 @@ def some_of(choices: Collection[str], what: str) -> Callable[[str], tuple[str, .
 def number(kind: type, low: float, below: float, wanted: str) -> Callable[[str], float]:
     def parse(text: str) -> float:
         try:
-            if low <= (value := kind(text)) < below:
+            value = kind(text)
+            if low <= value < below:
                 return value  # type: ignore[no-any-return]
         except ValueError:
             pass
@@ -93,14 +96,16 @@ def add_recipe_arguments(add: Flags, presets: Mapping[str, Any] = SCORER_PRESETS
     published = "paper is Mim et al. 2019" + ", and mesgar is Mesgar and Strube 2018" * ("mesgar" in presets)
     add("--preset", f"the model and how to train it; default is ours, {published}", choices=presets, default="default")
     add("--embeddings FILE", EMBEDDINGS_HELP)
-    ours, afresh = presets["default"].later_schedule, presets["default"].schedule
+    ours = presets["default"].later_schedule
+    afresh = presets["default"].schedule
     epochs = f"{ours.epochs}" + f", or {afresh.epochs} for a new encoder" * (afresh.epochs != ours.epochs)
     add_schedule_arguments(add, ours, epochs, "(default: set by --preset; ours has {})")
 
 
 def add_schedule_arguments(add: Flags, ours: Schedule, epochs: str, default: str) -> None:
     usual = default.format
-    rate, norm = number(float, 0, 1, "a rate from 0 to below 1"), number(float, 1e-9, 1e9, "a number above 0")
+    rate = number(float, 0, 1, "a rate from 0 to below 1")
+    norm = number(float, 1e-9, 1e9, "a number above 0")
     add("--epochs N", f"the most epochs in each stage of training {usual(epochs)}", type=whole(1))
     add("--batch-size N", f"the texts in a batch, over all devices together {usual(ours.batch_size)}", type=whole(2))
     add("--dropout RATE", f"dropout on each LSTM's inputs {usual(ours.dropout)}", type=rate)

@@ -52,7 +52,8 @@ def report_folder(args: argparse.Namespace) -> "OutputFolder":
     """For a command that writes a report and trains nothing."""
     from nea_disco.io.output.run_folder import METRICS, REPORT, recorded_command
 
-    if command := recorded_command(Path(args.out)):
+    command = recorded_command(Path(args.out))
+    if command:
         raise OutputError(f"{args.out} holds a run of {command}, whose report would be lost. Give another --out.")
     return out_folder(args, [REPORT, METRICS])
 

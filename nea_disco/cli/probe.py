@@ -32,7 +32,8 @@ def add_arguments(add: Flags) -> None:
 
 
 def run(args: argparse.Namespace) -> None:
-    folder, rubric = Path(args.out), reading.rubric_of(args, args.score) if args.score else None
+    folder = Path(args.out)
+    rubric = reading.rubric_of(args, args.score) if args.score else None
     outputs = report_folder(args)
     if args.effectiveness and not args.spans:
         raise ConfigError("--effectiveness goes with --spans. If one table has all the spans, give it as --spans.")

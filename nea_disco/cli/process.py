@@ -10,7 +10,9 @@ import sys
 from nea_disco.config import usable_cores
 
 # From glibc's malloc.h.
-_TRIM_THRESHOLD, _MMAP_THRESHOLD, _ARENA_MAX = -1, -3, -8
+_TRIM_THRESHOLD = -1
+_MMAP_THRESHOLD = -3
+_ARENA_MAX = -8
 
 
 def tune_process(only_predicts: bool = False) -> None:

@@ -86,7 +86,8 @@ def add_cut(add: Flags, purpose: str) -> None:
 
 
 def _cuts(text: str) -> tuple[tuple[str, float], ...]:
-    parts, score = (part.rpartition("=") for part in text.split(",")), number(float, -1e9, 1e9, "a score")
+    parts = (part.rpartition("=") for part in text.split(","))
+    score = number(float, -1e9, 1e9, "a score")
     return tuple((trait.strip(), score(cut)) for trait, _, cut in parts)
 
 

@@ -13,7 +13,8 @@ from nea_disco.cli.reading import ESSAYS_HELP, add_cut, add_prompt, add_reading_
 from nea_disco.pretrained import scorer_to_use
 from nea_disco.progress import log, printable, progress
 
-_MOST_IN_MEMORY, _MOST_NAMED = 2**22, 10
+_MOST_IN_MEMORY = 2**22
+_MOST_NAMED = 10
 
 
 def add_arguments(add: Flags) -> None:

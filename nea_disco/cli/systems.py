@@ -29,7 +29,8 @@ _SWITCHES = ("freeze-encoder", "pfe", "prompt-encoder", "local-coherence", "cohe
 _FILES = ("encoder", "embeddings")
 _RECIPE = ("preset", "hidden-units", "coherence-of", "order-traits", "epochs", "batch-size", "dropout", "clip-norm")
 _SETTINGS = (*_FILES, *_SWITCHES, "pfe-from", "relevance", *_RECIPE)
-_MOST_LINES, _MOST_POINTS = 10_000, 1000
+_MOST_LINES = 10_000
+_MOST_POINTS = 1000
 
 
 def add_system_arguments(add: options.Flags, repeatable: bool = False) -> None:
@@ -86,7 +87,8 @@ def systems_of(args: argparse.Namespace) -> dict[str, Grid]:
         described = [(name.strip(), choices_of(filter(None, settings.split(",")), None)) for name, _, settings in parts]
     elif args.systems:
         described = _read_toml(args.systems)
-    base, grid = argparse.Namespace(**vars(args) | {"encoder": encoders[0]}), choices_of(args.grid, ",")
+    base = argparse.Namespace(**vars(args) | {"encoder": encoders[0]})
+    grid = choices_of(args.grid, ",")
     systems: dict[str, Grid] = {}
     for name, choices in described:
         where = f'{args.systems or "--system"} "{name[:60]}"' if args.system or args.systems else "--grid"

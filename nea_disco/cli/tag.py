@@ -30,7 +30,8 @@ def run(args: argparse.Namespace) -> None:
     from nea_disco.scoring.span_table import COLUMNS, Row, found_rows, rated_rows
 
     check_out_table(args)
-    problems, bare = Problems(args.skip_bad_rows), list[str]()
+    problems = Problems(args.skip_bad_rows)
+    bare = list[str]()
     rest = (essays.readable(problems) for essays in essay_parts(args.essays, layout_of(args)))
     # A fault in the file's first part shows before any work is done.
     parts = chain([next(rest)], rest)

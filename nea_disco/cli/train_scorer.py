@@ -18,7 +18,8 @@ def add_arguments(add: Flags) -> None:
 
 
 def run(args: argparse.Namespace) -> None:
-    system, rubric = systems.system_of(args), reading.rubric_of(args, args.score)
+    system = systems.system_of(args)
+    rubric = reading.rubric_of(args, args.score)
 
     from nea_disco.cli.printing import print_figures
     from nea_disco.experiments.scoring import ScorerJob, train_scorer

@@ -24,14 +24,16 @@ def add_arguments(add: options.Flags) -> None:
     add("--embeddings FILE", f"for a new encoder, {options.EMBEDDINGS_HELP}")
     reading.add_rubric_arguments(add, meaning="scores of whole essays to learn from too; an essay may lack them")
     reading.add_reading_arguments(add, joins=True, skip_help=reading.LEAVE_OUT_HELP, splits=True)
-    training, usual = add.group("training"), TaggerConfig().schedule
+    training = add.group("training")
+    usual = TaggerConfig().schedule
     training("--out DIR", options.OUT_HELP, required=True)
     options.add_schedule_arguments(training, usual, str(usual.epochs), "(default: {})")
     options.add_run_arguments(training)
 
 
 def run(args: argparse.Namespace) -> None:
-    config, rubric = TaggerConfig(), reading.rubric_of(args, args.score) if args.score else None
+    config = TaggerConfig()
+    rubric = reading.rubric_of(args, args.score) if args.score else None
     config = replace(config, schedule=replace(config.schedule, **options.schedule_flags(args)))
 
     from nea_disco.experiments.tagging import TaggerJob, train_tagger

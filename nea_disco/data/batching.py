@@ -24,7 +24,8 @@ class DenseRows:
             self._offsets = tf.constant(rows.offsets + 1)
 
     def __call__(self, numbers: tf.Tensor, integers: str = "int64") -> tf.Tensor:
-        starts, ends = tf.gather(self._offsets, numbers)[:, None], tf.gather(self._offsets, numbers + 1)[:, None]
+        starts = tf.gather(self._offsets, numbers)[:, None]
+        ends = tf.gather(self._offsets, numbers + 1)[:, None]
         positions = starts + tf.range(tf.reduce_max(ends - starts))
         rows = tf.gather(self._values, tf.where(positions < ends, positions, 0))
         return rows if rows.dtype.is_floating else tf.cast(rows, integers)
@@ -73,7 +74,8 @@ class ScorerBatches:
     """Makes a scorer's training batches from its inputs, and from more arrays with a row an essay, such as targets."""
 
     def __init__(self, inputs: Inputs, by_length: bool) -> None:
-        self._lengths, self._by_length = lengths_of(inputs), by_length
+        self._lengths = lengths_of(inputs)
+        self._by_length = by_length
         self._ragged = {name: DenseRows(rows) for name, rows in inputs.items() if isinstance(rows, Ragged)}
         self._dense = {name: rows for name, rows in inputs.items() if not isinstance(rows, Ragged)}
 
@@ -83,7 +85,8 @@ class ScorerBatches:
 
     def paired_epoch(self, essays: Ints, partners: Ints, size: int, rng: np.random.Generator) -> Batches:
         """Batches of `size` essays, each followed by their `partners` in the same order."""
-        batches, others = self.epoch(essays, size, rng), np.arange(len(self._lengths))
+        batches = self.epoch(essays, size, rng)
+        others = np.arange(len(self._lengths))
         others[essays] = partners
         entries = {**batches.per_essay, "pairs": np.arange(len(others))}
 

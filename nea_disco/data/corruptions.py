@@ -8,7 +8,8 @@ from nea_disco.data.randomness import SEED_LIMIT, Stream, random_bits, random_un
 from nea_disco.data.row_ops import ascending, columns, count_true, shifted, take, woven
 from nea_disco.text.tokenizer import PAD
 
-_PAIRS_SWAPPED, _PIECES_LOST = 0.75, 0.3
+_PAIRS_SWAPPED = 0.75
+_PIECES_LOST = 0.3
 
 
 class Pieced(NamedTuple):
@@ -26,8 +27,11 @@ def corrupted(
     What lies between the pieces keeps its order.
     recased: the table of `Tokenizer.recased_ids`. donors: the essays whose pieces `Move.REPLACE` brings in.
     """
-    tokens, (starts, lengths, groups, cases) = essays.tokens, tf.unstack(essays.pieces, 4, axis=2)
-    real, moves, width = lengths > 0, moves[:, None], tf.shape(tokens, out_type=tf.int64)[1]
+    tokens = essays.tokens
+    starts, lengths, groups, cases = tf.unstack(essays.pieces, 4, axis=2)
+    real = lengths > 0
+    moves = moves[:, None]
+    width = tf.shape(tokens, out_type=tf.int64)[1]
     keys = tf.where(real, random_bits(seeds, Stream.ORDER, tf.shape(starts)[1]), SEED_LIMIT)
     sources = _sources(groups, real, keys, seeds, moves)
     spans = [take(starts, sources), take(lengths, sources)]
@@ -62,14 +66,16 @@ def _spliced(
     real = positions < ends[:, -1:]
     span = tf.where(real, tf.cast(tf.searchsorted(ends, positions, side="right"), tf.int64), 0)
     within = tf.where(real, positions - take(ends - lengths, span), 0)
-    origins, case = take(starts, span) + within, tf.where(within == 0, take(cases, span), 0)
+    origins = take(starts, span) + within
+    case = tf.where(within == 0, take(cases, span), 0)
     ids = tf.gather(tf.reshape(recased, [-1]), case * tf.shape(recased, out_type=tf.int64)[1] + take(pool, origins))
     return tf.where(real, ids, PAD), origins
 
 
 def _sources(groups: tf.Tensor, real: tf.Tensor, keys: tf.Tensor, seeds: tf.Tensor, moves: tf.Tensor) -> tf.Tensor:
     """For each slot, the slot whose piece it gets."""
-    slots, swaps = columns(real) + 0 * groups, _swaps(groups, real, keys, seeds)
+    slots = columns(real) + 0 * groups
+    swaps = _swaps(groups, real, keys, seeds)
 
     def unless_unchanged(sources: tf.Tensor, other: tf.Tensor) -> tf.Tensor:
         return tf.where(tf.reduce_any(take(groups, sources) != groups, axis=1, keepdims=True), sources, other)

@@ -26,7 +26,8 @@ def inject_errors(tokens: tf.Tensor, seeds: tf.Tensor, tables: ErrorTables, shar
 
     Paragraph tokens stay, and so does each essay's last token.
     """
-    width, following = tf.shape(tokens)[1], shifted(tokens, -1)
+    width = tf.shape(tokens)[1]
+    following = shifted(tokens, -1)
     draw, choice = (random_uniform(seeds, stream, width) for stream in (Stream.ERROR_INJECTION, Stream.REPLACEMENT))
 
     def entry(table: np.ndarray, ids: tf.Tensor = tokens) -> tf.Tensor:

@@ -15,7 +15,9 @@ _EACH = 6
 _CANDIDATES = 8000
 _CHUNK = 2000
 # Learners mostly add and leave out small words, which are the commonest.
-_FILLERS, _FILLER_SLOTS, _SMALL_WORDS = 60, 1024, 200
+_FILLERS = 60
+_FILLER_SLOTS = 1024
+_SMALL_WORDS = 200
 
 
 @dataclass(frozen=True)
@@ -37,7 +39,8 @@ class ErrorTables:
 
 
 def error_tables(tokenizer: Tokenizer, vectors: Vectors, essays: Ragged) -> ErrorTables:
-    words, (ids, *cases) = tokenizer.vocabulary, tokenizer.recased_ids()
+    words = tokenizer.vocabulary
+    ids, *cases = tokenizer.recased_ids()
     lower, capital = (np.where(case == UNKNOWN, ids, case) for case in cases)
     is_mark = np.array([not word[-1].isalnum() and word not in RESERVED for word in words])
     recase = np.where(lower != ids, 0.08, 0.004)
@@ -46,7 +49,8 @@ def error_tables(tokenizer: Tokenizer, vectors: Vectors, essays: Ragged) -> Erro
     rates[:, [PAD, PARAGRAPH]] = 0
 
     small = [at for at, word in enumerate(words[:_FILLERS]) if word == "," or (word.islower() and word not in RESERVED)]
-    small, counts = small or [UNKNOWN], np.zeros(len(words))
+    small = small or [UNKNOWN]
+    counts = np.zeros(len(words))
     np.add.at(counts, essays.values, 1)
     bounds = np.cumsum(counts[small] + 1)
     fillers = np.array(small)[np.searchsorted(bounds, np.linspace(0, bounds[-1], _FILLER_SLOTS))][None]

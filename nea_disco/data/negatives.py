@@ -40,12 +40,16 @@ class NegativeSampler:
         positions: bool = False,
         style: np.ndarray | None = None,
     ) -> None:
-        self.lengths, self.corruptible = essays.lengths, corruptible(pieces)
+        self.lengths = essays.lengths
+        self.corruptible = corruptible(pieces)
         self._tokens = DenseRows(essays)
         counts = np.concatenate([kind.lengths for kind in pieces])
         self._pieces = DenseRows(Ragged(np.concatenate([kind.values for kind in pieces]), offsets_of(counts)))
-        self._moves, self._recased, self._errors = np.array(moves, np.int64), tf.constant(recased), errors
-        self._labels_positions, self._style = positions, {} if style is None else {"style": style}
+        self._moves = np.array(moves, np.int64)
+        self._recased = tf.constant(recased)
+        self._errors = errors
+        self._labels_positions = positions
+        self._style = {} if style is None else {"style": style}
         self._traced_load: Callable[[Batch], Batch] | None = None
         # tf.data runs on the CPU alone. With a GPU, `pairs` corrupts the batch there instead, after the prefetch.
         self._on_device = has_gpu()
@@ -101,12 +105,14 @@ class NegativeSampler:
         return batch if self._on_device else self._corrupted(batch)
 
     def _corrupted(self, batch: Batch) -> Batch:
-        originals, seeds = batch["tokens"], batch["seeds"]
+        originals = batch["tokens"]
+        seeds = batch["seeds"]
         donors = Pieced(batch["donor_tokens"], batch["donor_pieces"]) if "donors" in batch else None
         negatives, origins = corrupted(Pieced(originals, batch["pieces"]), seeds, batch["moves"], self._recased, donors)
         originals = tf.concat([originals, 0 * negatives[:, tf.shape(originals)[1] :]], axis=1)
         tokens = tf.concat([originals, negatives], axis=0)
-        labels, positions = tf.zeros_like(tokens), tf.zeros_like(tokens, tf.float32)[:, :, None]
+        labels = tf.zeros_like(tokens)
+        positions = tf.zeros_like(tokens, tf.float32)[:, :, None]
         if self._labels_positions:
             unmoved = row_ops.columns(negatives) + 0 * negatives
             origins = tf.concat([unmoved, origins], axis=0)
@@ -135,7 +141,8 @@ def position_labels(originals: tf.Tensor, negatives: tf.Tensor, origins: tf.Tens
     whether each of those has changed; and whether it comes soon after a seam, and soon before one.
     """
     lengths = row_ops.count_true(originals != PAD)
-    is_native, at = origins < lengths, tf.minimum(origins, lengths - 1)
+    is_native = origins < lengths
+    at = tf.minimum(origins, lengths - 1)
     was = [row_ops.take(edge, at) * _ones(is_native) for edge in _in_edge_paragraphs(originals)]
     moved = [tf.abs(then - now) for then, now in zip(was, _in_edge_paragraphs(negatives), strict=True)]
 
@@ -144,7 +151,8 @@ def position_labels(originals: tf.Tensor, negatives: tf.Tensor, origins: tf.Tens
     ranks = tf.where(is_native, row_ops.take(tf.cumsum(_ones(originals != PARAGRAPH), axis=1), at), origins + 2)
     before = tf.where(row_ops.shifted(negatives, 1) == PARAGRAPH, row_ops.shifted(ranks, 2), row_ops.shifted(ranks, 1))
     seams = _ones(is_word & (ranks != before + 1))
-    passed, ahead = tf.cumsum(seams, axis=1), tf.cumsum(seams, axis=1, exclusive=True, reverse=True)
+    passed = tf.cumsum(seams, axis=1)
+    ahead = tf.cumsum(seams, axis=1, exclusive=True, reverse=True)
     near = [_ones(passed > row_ops.shifted(passed, _REACH)), _ones(ahead > row_ops.shifted(ahead, -_REACH))]
 
     share = (tf.cast(at, tf.float32) + 0.5) / tf.cast(lengths, tf.float32)

@@ -15,7 +15,9 @@ from nea_disco.text.indicators import Indicators, Phrase
 from nea_disco.text.tokenizer import UNKNOWN, Tokenizer
 
 # The case that a slot gives to whatever moves into it; these are the rows of `Tokenizer.recased_ids`.
-AS_IS, LOWER, CAPITAL = 0, 1, 2
+AS_IS = 0
+LOWER = 1
+CAPITAL = 2
 
 # A piece whose group has no number yet.
 _Candidate = tuple[int, int, object, int]
@@ -48,7 +50,8 @@ class PieceFinder:
         else:
             finder = self._clauses if unit == "clause" else partial(self._indicators, cache(self._slot_case))
             essays = self._by_sentence(corpus, finder)
-        values, lengths = array("i"), []
+        values = array("i")
+        lengths = []
         for candidates in progress(essays, f"Finding {unit}s", len(corpus), unit="essay"):
             groups: dict[object, int] = {}
             row = [(at, size, groups.setdefault(group, len(groups)), case) for at, size, group, case in candidates]
@@ -62,7 +65,8 @@ class PieceFinder:
         return [found[unit] for unit in units]
 
     def _passages(self, corpus: Corpus, unit: str) -> Iterator[list[_Candidate]]:
-        word_ids, essays = self.tokenizer.ids(corpus.words), corpus.word_numbers()
+        word_ids = self.tokenizer.ids(corpus.words)
+        essays = corpus.word_numbers()
         for essay in range(len(corpus)):
             ids = word_ids[essays[essay]]
             found: list[_Candidate] = []
@@ -86,7 +90,8 @@ class PieceFinder:
     def _indicators(self, slot_case: Callable[..., int | None], sentence: list[str]) -> list[_Candidate]:
         found: list[_Candidate] = []
         for at, phrase in self.indicators.find([token.lower() for token in sentence]):
-            if (case := slot_case(tuple(sentence[at : at + len(phrase)]), phrase)) is not None:
+            case = slot_case(tuple(sentence[at : at + len(phrase)]), phrase)
+            if case is not None:
                 found.append((at, len(phrase), self.indicators.senses[phrase] if self.by_sense else phrase, case))
         return found
 
@@ -94,7 +99,8 @@ class PieceFinder:
         """The two sides of the sentence's first joiner that has a clause on each. Commas and the last marks stay."""
         end = max((at + 1 for at, token in enumerate(sentence) if token[-1].isalnum()), default=0)
         for at, phrase in self.indicators.find([token.lower() for token in sentence[:end]]):
-            after, has_comma = at + len(phrase), at > 0 and sentence[at - 1] in (",", ";")
+            after = at + len(phrase)
+            has_comma = at > 0 and sentence[at - 1] in (",", ";")
             start = after + (sentence[after : after + 1] == [","])
             sides = sentence[: at - has_comma], sentence[start:end]
             if phrase in _JOINERS and min(map(len, sides)) >= _SHORTEST_CLAUSE:

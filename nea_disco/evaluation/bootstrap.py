@@ -15,7 +15,8 @@ Draws = np.ndarray
 DRAWS = 2000
 # Beyond this many essays, random bundles of them are resampled, so that time and memory stay bounded.
 _MOST_BUNDLES = 2000
-_FEWEST_RESAMPLED, _LEAST_DEFINED = 5, 0.9
+_FEWEST_RESAMPLED = 5
+_LEAST_DEFINED = 0.9
 
 
 class Estimate(NamedTuple):
@@ -43,7 +44,8 @@ class Sample:
         """The same draws for the same number of essays, which is what pairs the systems."""
         if essays < _FEWEST_RESAMPLED:
             return cls.plain(essays)
-        rng, size = np.random.default_rng(0), min(essays, _MOST_BUNDLES)
+        rng = np.random.default_rng(0)
+        size = min(essays, _MOST_BUNDLES)
         counts = [np.bincount(rng.integers(size, size=size), minlength=size) for _ in range(DRAWS)]
         return cls(np.vstack([np.ones(size), *counts]), rng.permutation(essays) % size)
 

@@ -42,7 +42,9 @@ def studies_of(evidence: Evidence) -> list[Study]:
 
 def findings(evidence: Evidence, studies: Sequence[Study]) -> Figures:
     """At the top are the lead system's figures, averaged over the traits."""
-    lead, score_type, words = evidence.lead, evidence.score_type, evidence.words
+    lead = evidence.lead
+    score_type = evidence.score_type
+    words = evidence.words
     checked = [check for study in studies for check in checks(study, lead, score_type)]
     found = {
         **figures_of(averaged([study.mean(lead, score_type) for study in studies])),
@@ -131,12 +133,11 @@ def _against(study: Study, system: str, other: str) -> Figures:
 def _raters(study: Study) -> Iterator[Figures]:
     """For each prompt, the second rating against the first, and then the machine against it on equal terms."""
     for prompt, part in study.parts.items():
-        if raters := part.raters:
+        raters = part.raters
+        if raters:
             first, second = raters.ratings[raters.twice, :2].T
-            sample, seeds = (
-                part.sample.only(raters.twice),
-                study.scores()[:, part.mask][:, raters.twice] / raters.factor,
-            )
+            sample = part.sample.only(raters.twice)
+            seeds = study.scores()[:, part.mask][:, raters.twice] / raters.factor
             measures = agreement(first, second, raters.scale, sample, between_raters=True)
             ours = [agreement(first, machine, raters.scale, sample) for machine in seeds]
             measures |= {
@@ -154,7 +155,9 @@ def _correlations(study: Study, other: Study) -> Iterator[Figures]:
             sample = part.sample.only(both[part.mask])
             found.append({side: Moments.of(one[both], two[both], sample).pearson for side, (one, two) in sides.items()})
     if found:
-        machine, human = (measures := averaged(found))["machine"][0], measures["human"][0]
+        measures = averaged(found)
+        machine = measures["machine"][0]
+        human = measures["human"][0]
         yield _row(study, measures, other=other.trait.name, distinct=not (machine >= _INDISTINCT and machine > human))
 
 

@@ -28,7 +28,8 @@ class Moments:
     @classmethod
     def of(cls, first: np.ndarray, second: np.ndarray, sample: Sample) -> "Moments":
         origins = [float(scores[0]) if len(scores) else 0.0 for scores in (first, second)]
-        a, b = first - origins[0], second - origins[1]
+        a = first - origins[0]
+        b = second - origins[1]
         count, mean_a, mean_b, aa, bb, ab, mse = sample.means(a, b, a * a, b * b, a * b, (first - second) ** 2)
         variances = _variance(mean_a, aa), _variance(mean_b, bb)
         covariance = (ab - mean_a * mean_b) * (np.minimum(*variances) > 0)
@@ -63,7 +64,8 @@ def agreement(
     exact = adjacent = plain.mse * np.nan
     if scale.step:
         points = scale.points(human), scale.points(machine)
-        on_points, apart = Moments.of(*points, sample), np.abs(points[0] - points[1])
+        on_points = Moments.of(*points, sample)
+        apart = np.abs(points[0] - points[1])
         _, exact, adjacent = sample.means(apart == 0, apart <= 1)
     spread = np.hypot(*plain.deviations) / 2**0.5 if between_raters else plain.deviations[0]
     return {
@@ -94,8 +96,10 @@ def qwk_within(first: np.ndarray, second: np.ndarray, prompts: np.ndarray, sampl
 
 def prmse(ratings: np.ndarray, machine: np.ndarray, sample: Sample) -> Draws:
     """The share of the true scores' variance that the machine accounts for. `ratings` has a row an essay."""
-    counts, means = np.sum(~np.isnan(ratings), axis=1), np.nanmean(ratings, axis=1)
-    within, centred = np.nansum((ratings - means[:, None]) ** 2, axis=1), means - means[:1].sum()
+    counts = np.sum(~np.isnan(ratings), axis=1)
+    means = np.nanmean(ratings, axis=1)
+    within = np.nansum((ratings - means[:, None]) ** 2, axis=1)
+    centred = means - means[:1].sum()
     essays, total, squares, within = sample.sums(np.ones(len(counts)), counts, counts**2, within)
     misses, first, second = sample.sums(counts * (means - machine) ** 2, counts * centred, counts * centred**2)
     error = ratio(within, total - essays)
@@ -108,7 +112,8 @@ def subgroup_sums(
     human: np.ndarray, machine: np.ndarray, subgroups: Mapping[str, np.ndarray], sample: Sample
 ) -> dict[str, Draws]:
     """For each subgroup's essays: the sum of z(machine) - z(human), and then their count."""
-    whole, sums = Moments.of(human, machine, sample), {}
+    whole = Moments.of(human, machine, sample)
+    sums = {}
     for name, mask in subgroups.items():
         count, *totals = sample.only(mask).sums(np.ones(mask.sum()), human[mask], machine[mask])
         z_human, z_machine = (ratio(totals[at] - count * whole.means[at], whole.deviations[at]) for at in (0, 1))
@@ -131,10 +136,12 @@ def nea_measures(
     """What NEA logs, under its names, averaged over the prompts."""
     rows = []
     for group in np.unique(groups):
-        scale, pair = scales[group], (human[groups == group], machine[groups == group])
+        scale = scales[group]
+        pair = (human[groups == group], machine[groups == group])
         found = agreement(*pair, scale, Sample.plain(len(pair[0])))
         with warnings.catch_warnings(action="ignore"):
-            kendall, linear = stats.kendalltau(*pair).statistic, np.nan
+            kendall = stats.kendalltau(*pair).statistic
+            linear = np.nan
             if scale.step:
                 points = [scale.points(scores).astype(int) for scores in pair]
                 linear = cohen_kappa_score(*points, labels=np.arange(np.max(points) + 1), weights="linear")

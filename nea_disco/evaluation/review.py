@@ -16,7 +16,8 @@ def review_curve(study: Study) -> Iterator[tuple[float, Measures]]:
 
     An essay agrees if both scores fall between the same cuts. Without any, each point of the scale has its own.
     """
-    evidence, machine = study.evidence, study.scores()[0]
+    evidence = study.evidence
+    machine = study.scores()[0]
     flagged = np.zeros(len(machine), bool) if evidence.flagged is None else evidence.flagged
     cuts = evidence.cuts.get(study.trait.name, [])
     parts = [_curve(part, machine[part.mask], flagged[part.mask], cuts) for part in study.parts.values()]

@@ -76,7 +76,8 @@ class RowReader:
     def _scale_groups(self) -> tuple[str | None, list[str]]:
         """The column that tells each row's scale, if there is one, and each row's value of it."""
         table = self._table
-        if (name := self._rubric.scale_column(table)) is not None:
+        name = self._rubric.scale_column(table)
+        if name is not None:
             return name, [cell.strip() for cell in table.cells(table.column(name, "Check --scale-by."))]
         if self.prompt_column is not None and self._rubric.leaves_scales_open:
             prompts = prompt_labels(table.cells(self.prompt_column))

@@ -27,7 +27,8 @@ def span_counts(texts: Sequence[str], true: Elements, predicted: Elements, types
         wanted, found = (_in_words(elements, words) for elements in sides)
         left = list(wanted)
         for span in found:
-            if match := next((other for other in left if _is_match(span, other)), None):
+            match = next((other for other in left if _is_match(span, other)), None)
+            if match:
                 left.remove(match)
         for at, name in enumerate(types):
             total, given, missed = (sum(span[0] == name for span in spans) for spans in (wanted, found, left))
@@ -55,14 +56,17 @@ def f1_scores(counts: np.ndarray, sample: Sample) -> Draws:
 
 def span_figures(texts: Sequence[str], true: Elements, predicted: Elements, prompts: Sequence[str] = ()) -> Figures:
     """Span F1, which is the mean over the types; and each type's and each prompt's. Only labelled essays count."""
-    kept, types = np.array(list(map(bool, true))), types_of(true)
-    counts, sample = span_counts(texts, true, predicted, types)[:, :, kept], Sample.resampled(kept.sum())
+    kept = np.array(list(map(bool, true)))
+    types = types_of(true)
+    counts = span_counts(texts, true, predicted, types)[:, :, kept]
+    sample = Sample.resampled(kept.sum())
 
     def mean(essays: np.ndarray) -> Figures:
         scores = np.ma.masked_invalid(f1_scores(counts[:, :, essays], sample.only(essays)))
         return {"essays": int(essays.sum()), **figures_of({"f1": scores.mean(axis=0).filled(np.nan)})}
 
-    whole, totals = mean(kept[kept]), counts[0].sum(axis=1).astype(int).tolist()
+    whole = mean(kept[kept])
+    totals = counts[0].sum(axis=1).astype(int).tolist()
     by_type = zip(types, totals, f1_scores(counts, sample), strict=True)
     rows = [{"type": name, "spans": total, **figures_of({"f1": draws})} for name, total, draws in by_type]
     labels = np.array(prompts or [""] * len(texts), object)[kept]

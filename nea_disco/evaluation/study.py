@@ -36,7 +36,8 @@ class Part(NamedTuple):
 
     def agreement(self, machine: np.ndarray) -> Measures:
         """Those that end in "_trim" are RSMTool's, on scores that are held to half a step beyond the scale."""
-        machine, margin = machine[self.mask], _TRIM * self.scale.step
+        machine = machine[self.mask]
+        margin = _TRIM * self.scale.step
         found = agreement(self.human, machine, self.scale, self.sample)
         trimmed = machine.clip(self.scale.low - margin, self.scale.high + margin)
         moments = Moments.of(self.human, trimmed, self.sample)
@@ -46,8 +47,11 @@ class Part(NamedTuple):
         }
         if self.prompts is not None:
             found["qwk_within"] = qwk_within(self.human, trimmed, self.prompts, self.sample)
-        if raters := self.raters:
-            machine, once, twice = machine / raters.factor, raters.once, raters.twice
+        raters = self.raters
+        if raters:
+            machine = machine / raters.factor
+            once = raters.once
+            twice = raters.twice
             found["prmse"] = prmse(raters.ratings[once], machine[once], self.sample.only(once))
             first, second = raters.ratings[twice, :2].T
             ours, theirs = (Moments.of(first, other, self.sample.only(twice)).qwk for other in (machine[twice], second))
@@ -90,7 +94,8 @@ class Study:
         self.prompts: dict[str, Part] = {}
         known = ~np.isnan(trait.human) & ~np.isnan(trait.systems[evidence.lead].raw).any(axis=0)
         for group, scale in trait.scales.items():
-            if (mask := known & (evidence.groups == group)).any():
+            mask = known & (evidence.groups == group)
+            if mask.any():
                 self._add_group(group, mask, scale)
         self._by_seed = cache(self._each_seed)
         self.subgroups = cache(self._subgroups)
@@ -115,7 +120,8 @@ class Study:
     def scores(self, system: str | None = None, score_type: str | None = None) -> np.ndarray:
         """A row a seed. By default, those that the verdict is on."""
         evidence = self.evidence
-        predictions, score_type = self.trait.systems[system or evidence.lead], score_type or evidence.score_type
+        predictions = self.trait.systems[system or evidence.lead]
+        score_type = score_type or evidence.score_type
         scores = predictions.scaled if "scaled" in score_type else predictions.raw
         return rounded(scores, evidence.groups, self.trait.scales) if "rounded" in score_type else scores
 
@@ -139,7 +145,8 @@ class Study:
 
     def _within(self, essays: np.ndarray, measure: Callable[[np.ndarray, np.ndarray], Measures]) -> Measures:
         """`measure` is given the mask of those essays that are of one prompt, and a seed's judged scores of them."""
-        scores, masks = self.scores(), (part.mask & essays for part in self.parts.values())
+        scores = self.scores()
+        masks = (part.mask & essays for part in self.parts.values())
         return averaged([_over_seeds([measure(mask, seed[mask]) for seed in scores]) for mask in masks if mask.any()])
 
     def errors(self, essays: np.ndarray) -> Measures:
@@ -157,7 +164,8 @@ class Study:
 
     def _subgroups(self, system: str, score_type: str) -> list[Subgroup]:
         """Scores are standardised within each prompt, and a subgroup's essays are then pooled."""
-        scores, found = self.scores(system, score_type), []
+        scores = self.scores(system, score_type)
+        found = []
         known = np.any([part.mask for part in self.parts.values()], axis=0)
         for column, cells in self.evidence.subgroups.items():
             members = {name: known & (cells == name) for name in in_order(cells[known])}

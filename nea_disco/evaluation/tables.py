@@ -44,7 +44,9 @@ class EvaluationJob:
 
 def read_evidence(job: EvaluationJob, problems: Problems) -> Evidence:
     """From the rows that have both scores. The others are added to the `problems`."""
-    rubric, columns, report = job.rubric, job.columns, job.report
+    rubric = job.rubric
+    columns = job.columns
+    report = job.report
     if len(columns.machine) != len(rubric.traits):
         mismatch = f"--machine names {len(columns.machine)} columns and --human {len(rubric.traits)}"
         raise ConfigError(f"{mismatch}. Give as many.")
@@ -155,7 +157,8 @@ def _traits(source: str, rows: Sequence[Row], groups: np.ndarray, declared: Scal
             described = Scales({name: scales}, declared.column).described(name)
             log.info(f"{name}: taking the scale to be {described}. Give --scale if it is another.")
         ends = ((key, (scale.low, scale.high)) for key, scale in known.items())
-        if off := sum(np.sum((groups == key) & ((machine < low) | (machine > high))) for key, (low, high) in ends):
+        off = sum(np.sum((groups == key) & ((machine < low) | (machine > high))) for key, (low, high) in ends)
+        if off:
             log.warning(f"{name}: {off:,} of the machine's scores are off the scale. Rounding brings them to its ends.")
         is_given = not np.isnan(given[~np.isnan(machine), at]).any()
         scaled = given[:, at] if is_given else _rescaled(human, machine, groups, Scales({name: scales}))

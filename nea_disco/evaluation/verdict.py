@@ -10,7 +10,10 @@ from nea_disco.evaluation.bootstrap import Draws, Estimate, estimate
 from nea_disco.evaluation.study import Measures, Part, Study
 from nea_disco.io.labels.scales import ONE_GROUP
 
-PASSES, FAILS, TOO_FEW, UNDEFINED = "passes", "fails", "too few essays to tell", "undefined"
+PASSES = "passes"
+FAILS = "fails"
+TOO_FEW = "too few essays to tell"
+UNDEFINED = "undefined"
 NOT_JUDGED = "not judged"
 WITHIN_PROMPTS = "within prompts"
 

@@ -75,13 +75,16 @@ def crossval(
     optional = {"scorer.h5": job.fit_all, _CURVE: job.curve}
     if run.is_done(record, ["predictions.csv", *filter(optional.get, optional)]):
         return {}
-    problems, files = Problems(job.skip_bad_rows), [read_essays(job.essays, job.layout)]
+    problems = Problems(job.skip_bad_rows)
+    files = [read_essays(job.essays, job.layout)]
     data, (essays,), _ = scored_essays(files, job.rubric, problems, points, job.report.subgroups)
-    folds, seeds = _folds(job, data, essays, problems, seed), [(seed + step) % 2**32 for step in range(job.seeds)]
+    folds = _folds(job, data, essays, problems, seed)
+    seeds = [(seed + step) % 2**32 for step in range(job.seeds)]
     if job.curve and max(job.curve) > (most := min(len(fold.known) for fold in folds)):
         raise ConfigError(f"--curve {max(job.curve)}: a fold has only {most:,} essays to learn from. Give fewer.")
     # All the systems get the same development essays, as many as the first one's recipe takes.
-    rounds, recipe = product((None, *job.curve), seeds, folds), points[0].recipe
+    rounds = product((None, *job.curve), seeds, folds)
+    recipe = points[0].recipe
     splits = {Round(size, seed, fold.name): split_fold(data, fold, recipe, seed, size) for size, seed, fold in rounds}
     for system in points:
         adversarial.order_traits(system.recipe, job.rubric.names)
@@ -114,7 +117,8 @@ def crossval(
 
 
 def _check_names(job: CrossvalJob, systems: Mapping[str, Grid]) -> None:
-    if taken := set(systems) & {*BASELINES, "baselines"}:
+    taken = set(systems) & {*BASELINES, "baselines"}
+    if taken:
         raise ConfigError(f'The name "{taken.pop()}" is kept for the baselines. Give the system another.')
     for flag, name, names in (("--against", job.report.against, [*systems, *BASELINES]), ("--lead", job.lead, systems)):
         if name is not None and name not in names:
@@ -145,7 +149,8 @@ def _write_results(
     leaks: Leaks,
     figures: Figures,
 ) -> Figures:
-    folder, (evidence, columns) = trials.run.staging, _results_at(None, trials, lead, job.report, leaks)
+    folder = trials.run.staging
+    evidence, columns = _results_at(None, trials, lead, job.report, leaks)
     write_predictions(folder / "predictions.csv", columns)
     known = round(np.mean([len(fold.known) for fold in folds]))
     if job.curve:
@@ -176,7 +181,8 @@ def _results_at(
     essays, folds, systems = tested[0]
     evidence = evidence_of(trials.data, essays, [scores for _, _, scores in tested], lead, config, leaks.trained_on)
     folds = folds[~np.isin(essays, leaks.trained_on)]
-    parts, suffixes = [], {name: f"_{name}" for name in systems}
+    parts = []
+    suffixes = {name: f"_{name}" for name in systems}
     for number, seed in enumerate(trials.seeds):
         ids, *rest = prediction_columns(evidence, suffixes, number, trials.data.declared.column)
         sizes = [("scored_essays", np.full(len(folds), size))] if size else []

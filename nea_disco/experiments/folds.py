@@ -79,7 +79,8 @@ def _each_left_out(labels: np.ndarray) -> list[Fold]:
 
 def folds_of_files(essays: Essays, path: PathLike, problems: Problems) -> list[Fold]:
     """Those that test some essay."""
-    listed, ids = read_folds(path), [joins.id_key(name) for name in essays.ids]
+    listed = read_folds(path)
+    ids = [joins.id_key(name) for name in essays.ids]
     known = all_ids(listed)
     for essay, name in enumerate(ids):
         if name not in known:
@@ -90,7 +91,8 @@ def folds_of_files(essays: Essays, path: PathLike, problems: Problems) -> list[F
     for number, fold in listed.items():
         train, dev, test = (np.flatnonzero([name in part for name in ids]) for part in fold.parts)
         folds.append(Fold(str(number), train, dev, test))
-    if empty := [fold.name for fold in folds if not len(fold.test)]:
+    empty = [fold.name for fold in folds if not len(fold.test)]
+    if empty:
         if len(empty) == len(folds):
             raise InputError(f'{path}: no scored essay is in any fold. Its ids must be like "{essays.ids[0]}".')
         log.warning(f"{path}: no scored essay is tested in fold {', '.join(empty)}.")
@@ -102,9 +104,12 @@ def split_fold(data: ScoredEssays, fold: Fold, config: ScorerConfig, seed: int, 
 
     With a `size`, only so many scored essays serve for both. A smaller size's essays are among a larger one's.
     """
-    train, dev, where = fold.train, fold.dev, f", fold {fold.name}" * bool(fold.name)
+    train = fold.train
+    dev = fold.dev
+    where = f", fold {fold.name}" * bool(fold.name)
     if size is not None:
-        train, dev = np.sort(_mixed(data, fold.known, np.random.default_rng([seed, 1]))[:size]), NO_ESSAYS
+        train = np.sort(_mixed(data, fold.known, np.random.default_rng([seed, 1]))[:size])
+        dev = NO_ESSAYS
         where += f", with {size:,} scored essays"
     if not len(dev):
         count = int(np.clip(round(len(train) * config.dev_share), 1, config.most_dev_essays))

@@ -34,7 +34,9 @@ Columns = list[tuple[str, np.ndarray]]
 def baselines_of(data: ScoredEssays, split: Split) -> Scores:
     """For the test essays. Each is rescaled on the essays that our own linear head would be."""
     held_out = np.r_[split.train, split.dev] if split.has_few_dev else split.dev
-    targets, essays, found = split.scales.to_unit(data.scores, data.groups), np.r_[held_out, split.test], {}
+    targets = split.scales.to_unit(data.scores, data.groups)
+    essays = np.r_[held_out, split.test]
+    found = {}
     predicted = baseline_scores(
         data.texts,
         data.corpus,
@@ -103,9 +105,11 @@ def prediction_columns(evidence: Evidence, systems: Mapping[str, str], seed: int
     columns = [("essay_id", np.array(evidence.ids, object))]
     for trait in evidence.traits:
         for system, suffix in systems.items():
-            name, predictions = trait.name + suffix, trait.systems[system]
+            name = trait.name + suffix
+            predictions = trait.systems[system]
             columns += [(name, predictions.raw[seed]), (f"{name}_scaled", predictions.scaled[seed])]
-            if (scale := next(iter(trait.scales.values()))).levels:
+            scale = next(iter(trait.scales.values()))
+            if scale.levels:
                 columns.append((f"{name}_level", np.array(list(map(scale.level, predictions.raw[seed])), object)))
         columns.append((f"{trait.name}_human", trait.human))
         if trait.ratings.shape[1] > 1:
@@ -149,8 +153,11 @@ def write_outcome(
 ) -> Figures:
     """Save the scorer. Report on the test essays, with baselines, or else on the development ones."""
     trainer.save(run.staging / "scorer.h5")
-    data, split, is_tested = trainer.data, trainer.split, len(trainer.split.test) > 0
-    essays, caveats = split.test if is_tested else split.dev, rescaling_caveats(trainer.spec.head, len(split.dev))
+    data = trainer.data
+    split = trainer.split
+    is_tested = len(trainer.split.test) > 0
+    essays = split.test if is_tested else split.dev
+    caveats = rescaling_caveats(trainer.spec.head, len(split.dev))
     scores = {system: trainer.test_scores(essays)}
     if is_tested:
         log.info("Training the baselines.")

@@ -40,7 +40,8 @@ from nea_disco.training.coherence import PretrainingTasks
 from nea_disco.training.loop import fit
 from nea_disco.training.start import check_one_start, new_encoder, new_tokenizer, note_licence
 
-_HELD_OUT_SHARE, _MOST_HELD_OUT = 0.1, 500
+_HELD_OUT_SHARE = 0.1
+_MOST_HELD_OUT = 500
 _FIRST_STAGE = "encoder-stage1.h5"
 
 Paths = Sequence[PathLike]
@@ -76,7 +77,8 @@ def pretrain(files: PretrainFiles, config: PretrainConfig, run: Run, seed: int =
     record = _record(files, config, seed)
     if run.is_done(record, ["encoder.h5", _FIRST_STAGE] if files.target else ["encoder.h5"]):
         return {}
-    trainer, problems = _Pretrainer(files, config, run, seed), Problems(files.skip_bad_rows)
+    trainer = _Pretrainer(files, config, run, seed)
+    problems = Problems(files.skip_bad_rows)
     corpus, stages, writers = read_stages(files.corpora, files.target, files.exclude, files.layout, problems)
     tokenizer = trainer.choose_tokenizer(corpus)
     pieces = trainer.find_pieces(corpus, tokenizer, stages)
@@ -101,7 +103,9 @@ def _record(files: PretrainFiles, config: PretrainConfig, seed: int) -> dict[str
 
 class _Pretrainer:
     def __init__(self, files: PretrainFiles, config: PretrainConfig, run: Run, seed: int) -> None:
-        self.files, self.run, self.seed = files, run, seed
+        self.files = files
+        self.run = run
+        self.seed = seed
         self.saved = read_encoder(files.encoder) if files.encoder else None
         self.config = replace(config, logit_scale=self.saved.logit_scale) if self.saved else config
         with building(), run.cluster.strategy.scope():
@@ -126,12 +130,15 @@ class _Pretrainer:
         return pieces
 
     def build(self, corpus: Corpus, tokenizer: Tokenizer, pieces: list[Ragged]) -> tuple[TextEncoder, PretrainingTasks]:
-        config, seed = self.config, self.seed
+        config = self.config
+        seed = self.seed
         with building(seed), self.run.cluster.strategy.scope():
             encoder = self.restored or new_encoder(corpus, tokenizer, config.encoder, self.files.embeddings, seed)
             model = build_coherence_model(encoder.network, config)
         set_layer_weights(model, self.saved.heads if self.saved else {})
-        ids, recased, positions = corpus.ids(tokenizer), tokenizer.recased_ids(), config.position_weight > 0
+        ids = corpus.ids(tokenizer)
+        recased = tokenizer.recased_ids()
+        positions = config.position_weight > 0
         errors = error_tables(tokenizer, word_vectors_of(encoder.network), ids) if config.error_detection else None
         style = style_measures(corpus, tokenizer) if config.error_detection else None
         negatives = NegativeSampler(ids, pieces, config.moves, recased, errors, positions, style)
@@ -165,7 +172,8 @@ def _write_results(run: Run, stages: Sequence[Stage], found: Figures, problems: 
 
 def _check_kinds(stage: Stage, pieces: dict[str, Ragged], finder: PieceFinder, corpus: Corpus) -> None:
     """Report the essays that each kind cannot corrupt, and stop if the kinds together leave too few."""
-    usable, total = corruptible(list(pieces.values()))[:, stage.essays], len(stage.essays)
+    usable = corruptible(list(pieces.values()))[:, stage.essays]
+    total = len(stage.essays)
     working = [kind for kind, row in zip(pieces, usable, strict=True) if row.any()]
     for kind, row in zip(pieces, usable, strict=True):
         said = f"{stage.source}: the {kind} shuffle cannot corrupt {total - row.sum():,} of the {total:,} essays"
@@ -203,9 +211,12 @@ def read_stages(
             yield from zip(essays.documents, writers_of([essays]), strict=True)
 
     def unseen(name: str, paths: Paths) -> Iterator[Document]:
-        source, kept, left_out = ", ".join(map(str, paths)), [], 0
+        source = ", ".join(map(str, paths))
+        kept = []
+        left_out = 0
         for document, writer in with_writers(paths):
-            if (digest := _digest(document)) in excluded:
+            digest = _digest(document)
+            if digest in excluded:
                 left_out += 1
                 continue
             if digest not in numbers:

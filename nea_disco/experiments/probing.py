@@ -67,9 +67,11 @@ def probe(job: ProbeJob, model: Predictor, untrained: Predictor, folder: Path) -
     problems = Problems(job.skip_bad_rows)
     every = read_essays(job.essays, job.layout).usable(problems)
     _check_count(every)
-    rated, drafts = _read_ratings(job, problems), _read_drafts(job, problems)
+    rated = _read_ratings(job, problems)
+    drafts = _read_drafts(job, problems)
     labels = _read_labels(job, model, every, problems)
-    spec, tokenizer = model.model.spec, model.model.tokenizer
+    spec = model.model.spec
+    tokenizer = model.model.tokenizer
     chosen = np.sort(np.random.default_rng(job.seed).permutation(len(every.ids))[: job.most_essays])
     essays = every.only(chosen.tolist())
     if len(chosen) < len(every.ids):
@@ -87,7 +89,8 @@ def probe(job: ProbeJob, model: Predictor, untrained: Predictor, folder: Path) -
     facts["log of paragraphs"] = np.log(np.diff(corpus.essay_offsets))
     facts["prompt"] = np.array([cell.strip() for cell in essays.find(names.PROMPT_ID) or essays.prompts()], object)
     log.info("Trying the attacks.")
-    real, usual = model.predict(essays.documents, contexts), Counter(contexts).most_common(1)[0][0]
+    real = model.predict(essays.documents, contexts)
+    usual = Counter(contexts).most_common(1)[0][0]
     elements = true if job.spans else [prediction.elements for prediction in real]
     argued = list(map(Argument, (document.raw for document in essays.documents), elements, facts["prompt"]))
     attacks = robustness.attack_figures(model, real, contexts, argued, job.seed)
@@ -122,7 +125,8 @@ def probe(job: ProbeJob, model: Predictor, untrained: Predictor, folder: Path) -
 
 
 def _check_count(essays: Essays) -> None:
-    if (size := len(essays.ids)) < FEWEST_ESSAYS:
+    size = len(essays.ids)
+    if size < FEWEST_ESSAYS:
         raise InputError(f"{essays.table.path}: {size} essays are too few to probe with. Give {FEWEST_ESSAYS} or more.")
 
 
@@ -142,7 +146,8 @@ def _read_labels(job: ProbeJob, model: Predictor, essays: Essays, problems: Prob
         return [()] * len(essays.ids), [()] * len(essays.ids)
     if not (model.tagger and model.tagger.tagging):
         raise ConfigError("--spans needs a scorer that carries a tagger, such as --model argument.")
-    texts, types = [document.raw for document in essays.documents], model.tagger.tagging.types
+    texts = [document.raw for document in essays.documents]
+    types = model.tagger.tagging.types
     return read_labels(job.spans, job.effectiveness, essays.ids, texts, problems, types)
 
 
@@ -173,7 +178,8 @@ def _scores(job: ProbeJob, model: Predictor, essays: Essays, problems: Problems)
     """
     traits = model.outputs if model.model.spec else []
     present = [Trait(name) for name in traits if any(map(str.strip, essays.find([], name) or ()))]
-    if (rubric := job.rubric or (Rubric(present) if present else None)) is None:
+    rubric = job.rubric or (Rubric(present) if present else None)
+    if rubric is None:
         return {}
     scores = optional_scores([essays], rubric, problems)
     groups = np.array(groups_of(essays, rubric.scale_column(essays)))
@@ -185,8 +191,11 @@ def _scores(job: ProbeJob, model: Predictor, essays: Essays, problems: Problems)
 
 def _rating_figures(models: dict[str, Predictor], rated: Rated, context: Context) -> Figures:
     """Spearman's correlation with people's ratings. A scorer is told that each text has this `context`."""
-    documents, human, model = rated.essays.documents, rated.scores[:, 0], models[contents.TRAINED]
-    predictions, sample = model.predict(documents, [context] * len(documents)), Sample.resampled(len(documents))
+    documents = rated.essays.documents
+    human = rated.scores[:, 0]
+    model = models[contents.TRAINED]
+    predictions = model.predict(documents, [context] * len(documents))
+    sample = Sample.resampled(len(documents))
     found = {f"own output: {name}": np.array([p.scores[name] for p in predictions]) for name in model.probed_outputs}
     found |= {name: probed(encoder.encode(documents), human) for name, encoder in models.items()}
     found[arguments.LENGTH] = np.array([prediction.measures["words"] for prediction in predictions])
@@ -204,7 +213,8 @@ def _negatives(corpus: Corpus, tokenizer: Tokenizer, seed: int) -> Iterator[cont
     negatives = NegativeSampler(corpus.ids(tokenizer), pieces, config.moves, tokenizer.recased_ids(), errors=None)
     shuffled = traced(lambda batch: tf.split(negatives.pairs(batch)["tokens"], 2)[1])
     for number, kind in enumerate(progress(KINDS, "Corruptions", unit="kind")):
-        if len(essays := np.flatnonzero(negatives.corruptible[number])) >= FEWEST_ESSAYS:
+        essays = np.flatnonzero(negatives.corruptible[number])
+        if len(essays) >= FEWEST_ESSAYS:
             rng = np.random.default_rng([seed, number])
             # A fold at a time, or a probe could learn as intact the very paragraphs that a held-out negative was given.
             parts = [negatives.batches(essays[fold], _PAIRS_A_BATCH, rng, number) for fold in folds_of(len(essays))]

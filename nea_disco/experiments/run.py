@@ -99,7 +99,8 @@ class Run:
             self._outputs_of(settings).check([*self.progress_files, REPORT, METRICS, *results])
             return False
 
-        if done := bool(self.cluster.told(is_finished)):
+        done = bool(self.cluster.told(is_finished))
+        if done:
             log.info(f"{self.folder}: this run has finished already, so there is nothing to resume.")
         return done
 
@@ -161,7 +162,8 @@ class Run:
         def on_chief() -> None:
             self._outputs = self._outputs_of(settings)
             self._held.enter_context(self.outputs.locked(_LOCK))
-            if is_new := self._verdict(settings) == "new":
+            is_new = self._verdict(settings) == "new"
+            if is_new:
                 self._drop_unfinished()
                 self.outputs.drop_staged()
                 files.write_json(self._unfinished, settings)
@@ -225,12 +227,14 @@ class Run:
 
     def remove(self) -> None:
         """Remove the run that the folder holds, finished or not, and nothing else."""
-        if command := run_folder.recorded_command(self.folder):
+        command = run_folder.recorded_command(self.folder)
+        if command:
             self._drop_unfinished()
             self._outputs_of({"command": command}).remove()
 
     def _drop_unfinished(self) -> None:
-        if command := run_folder.command_in(self._unfinished):
+        command = run_folder.command_in(self._unfinished)
+        if command:
             OutputFolder(self.folder, command).drop_staged()
         self._unfinished.unlink(missing_ok=True)
         for path in self._checkpoints.glob("*.state.*"):
@@ -267,7 +271,8 @@ class Run:
             files.write_bytes(path, json.dumps([result, self.history.get(stage)]).encode())
             self._state_path(stage, "npz").unlink(missing_ok=True)
 
-        if found := self.cluster.told(kept):
+        found = self.cluster.told(kept)
+        if found:
             log.info(f"{stage}: done already.")
             self.history |= {stage: found[1]} if found[1] else {}
             return found[0]  # type: ignore[no-any-return]

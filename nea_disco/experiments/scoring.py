@@ -67,7 +67,8 @@ def read_scored(job: ScorerJob, system: System, problems: Problems, seed: int) -
     fold = Fold("", train, dev, test)
     if job.folds:
         folds = {fold.name: fold for fold in folds_of_files(kept[0], job.folds, problems)}
-        if (named := folds.get(str(job.fold))) is None:
+        named = folds.get(str(job.fold))
+        if named is None:
             others = ", ".join(folds)
             raise InputError(f"{job.folds}: no scored essay is in fold {job.fold}. The folds that have some: {others}.")
         fold = Fold("", named.known, dev, named.test) if job.dev else Fold("", named.train, named.dev, named.test)

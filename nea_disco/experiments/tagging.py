@@ -88,7 +88,8 @@ def _read(
     data, numbers = labelled_essays(essays, job.spans, job.effectiveness, job.rubric, problems)
     train, dev, test = (numbers.pop(0) if path else NO_ESSAYS for path in paths)
     if not job.dev:
-        if len(with_spans := [essay for essay in train if data.elements[essay]]) < 2:
+        with_spans = [essay for essay in train if data.elements[essay]]
+        if len(with_spans) < 2:
             raise InputError(f"{job.spans}: only one essay has spans. A tagger needs one more, for development.")
         count = int(np.clip(round(len(with_spans) * config.dev_share), 1, config.most_dev_essays))
         dev = np.sort(first_clusters(np.random.default_rng(seed).permutation(with_spans), data.clusters, count))
@@ -104,7 +105,8 @@ def _trainer(
     """A tagger to start from brings every layer but those for labels other than its own."""
     saved = read_start(job.encoder) if job.encoder else None
     if saved and saved.tagging:
-        (states, ratings), layers = saved.heads["rating_segment"][0].shape, len(segment_layers(saved))
+        states, ratings = saved.heads["rating_segment"][0].shape
+        layers = len(segment_layers(saved))
         config = replace(config, units=states // 2, layers=layers, rating_units=ratings)
     with building(seed), run.cluster.strategy.scope():
         if saved:
@@ -112,7 +114,8 @@ def _trainer(
             # Tuning pre-trained word vectors only helps it to learn the essays by heart.
             encoder.network.get_layer("embedding").trainable = False
         else:
-            tokenizer = start.new_tokenizer(corpus := data.corpus.only(train), config.encoder)
+            corpus = data.corpus.only(train)
+            tokenizer = start.new_tokenizer(corpus, config.encoder)
             encoder = start.new_encoder(corpus, tokenizer, config.encoder, job.embeddings, seed)
         trainer = TaggerTrainer(encoder, data, config, seed)
     if saved and (old := saved.tagging):

@@ -45,7 +45,10 @@ class Trial:
 
 class Trials:
     def __init__(self, data: ScoredEssays, systems: Mapping[str, Grid], splits: dict[Round, Split], run: Run) -> None:
-        self.data, self.systems, self.splits, self.run = data, systems, splits, run
+        self.data = data
+        self.systems = systems
+        self.splits = splits
+        self.run = run
         self.seeds = list(dict.fromkeys(round_.seed for round_ in splits))
         self.done: list[Trial] = []
         self._encoded: EncoderCache = {}
@@ -91,7 +94,8 @@ class Trials:
     def tested(self, size: int | None, seed: int) -> tuple[Ints, np.ndarray, Scores]:
         """The essays that the rounds of this size and seed test, in order, each one's fold, and all scores of them."""
         rounds = [round_ for round_ in self.splits if (round_.size, round_.seed) == (size, seed)]
-        order = np.argsort(essays := np.concatenate([self.splits[round_].test for round_ in rounds]))
+        essays = np.concatenate([self.splits[round_].test for round_ in rounds])
+        order = np.argsort(essays)
         folds = np.array([round_.fold for round_ in rounds for _ in self.splits[round_].test], object)
         parts = [{name: self.chosen(at, name).test for name in self.systems} | self._baselines[at] for at in rounds]
         scores = {name: np.concatenate([part[name] for part in parts], axis=1)[:, order] for name in parts[0]}
@@ -101,8 +105,10 @@ class Trials:
         """No essay is held back, so the folds decide the grid's point, the number of epochs and the rescaling."""
         full = [trial for trial in self.done if trial.system == name and trial.round.size is None]
         point = min(self.systems[name], key=lambda point: sum(trial.dev_loss for trial in full if trial.point == point))
-        system, trials = self.systems[name][point], [trial for trial in full if trial.point == point]
-        epochs, everything = median_high(trial.epoch for trial in trials), np.arange(len(self.data.ids))
+        system = self.systems[name][point]
+        trials = [trial for trial in full if trial.point == point]
+        epochs = median_high(trial.epoch for trial in trials)
+        everything = np.arange(len(self.data.ids))
         how = f"up to epoch {epochs}" if epochs else "by ridge regression, as tuning helped few folds"
         log.info(f"Fitting {', '.join(filter(None, (name, point)))} on all {len(everything):,} essays, {how}.")
         split = split_of(self.data, everything, NO_ESSAYS, NO_ESSAYS)

@@ -127,12 +127,14 @@ class Corpus:
     @cached_property
     def without_marks(self) -> Ragged:
         """`word_numbers`, without the punctuation."""
-        is_mark, offsets = self.is_mark[self.tokens], self.word_numbers().offsets
+        is_mark = self.is_mark[self.tokens]
+        offsets = self.word_numbers().offsets
         return Ragged(self.tokens[~is_mark], offsets - np.searchsorted(np.flatnonzero(is_mark), offsets))
 
     def only(self, essays: Ints) -> "Corpus":
         """These essays, which must be in order, and only their words."""
-        kept, offsets = np.isin(np.arange(len(self)), essays), []
+        kept = np.isin(np.arange(len(self)), essays)
+        offsets = []
         for bounds in (self.essay_offsets, self.paragraph_offsets, self.sentence_offsets):
             offsets.append(offsets_of(np.diff(bounds)[kept]))
             kept = np.repeat(kept, np.diff(bounds))
@@ -145,7 +147,8 @@ class Corpus:
         for bounds in (self.essay_offsets, self.paragraph_offsets, self.sentence_offsets):
             own = bounds[start : stop + 1]
             offsets.append(own - own[0])
-            start, stop = own[0], own[-1]
+            start = own[0]
+            stop = own[-1]
         return Corpus(self.words, self.tokens[start:stop], *offsets[::-1])
 
     def counts(self, lowercase: bool, clusters: Ints | None = None) -> Counter[str]:

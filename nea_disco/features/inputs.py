@@ -21,7 +21,8 @@ Arrays = dict[str, np.ndarray]
 _POOL = 100
 # A batch is cut short where its padded size would pass this many tokens an essay, so one long essay costs no more.
 # In inference it is less, since a batch's states are most of the memory that scoring takes.
-_ROOM, _INFERENCE_ROOM = 1200, 500
+_ROOM = 1200
+_INFERENCE_ROOM = 500
 # Out of training, a batch that is a quarter full takes no essay shorter than this share of its longest.
 _LEAST_FILL = 0.88
 

@@ -16,11 +16,13 @@ _ZIPF_SHIFT = 10
 # A word is a repeat if it lies in a run of this many that the essay has had before.
 _RUN = 8
 _COPIED_RUN = 4
-_MOST_REPEATED, _LONGEST_REPEAT = 0.35, 60
+_MOST_REPEATED = 0.35
+_LONGEST_REPEAT = 60
 _HASH = np.uint64(0x9E3779B97F4A7C15)
 # A short paragraph says little, so it is drawn towards the essay's mean as if by this many words.
 _PRIOR_WORDS = 5
-_STRAY, _FLOOR = 0.7, 0.01
+_STRAY = 0.7
+_FLOOR = 0.01
 
 
 class Repeats(NamedTuple):
@@ -67,7 +69,8 @@ def is_repeat(corpus: Corpus, length: int) -> np.ndarray:
 def repeats(corpus: Corpus) -> Repeats:
     """Case and punctuation are ignored. A whole paragraph that stands twice is flagged however short it is."""
     essays = corpus.without_marks
-    owners, repeated = owners_of(essays.offsets), is_repeat(corpus, _RUN)
+    owners = owners_of(essays.offsets)
+    repeated = is_repeat(corpus, _RUN)
     shares = essays.shares(repeated)
     # An essay's first word is never a repeat, so no stretch reaches from one essay into the next.
     first, end = np.flatnonzero(np.diff(repeated, prepend=False, append=False)).reshape(-1, 2).T
@@ -78,7 +81,8 @@ def repeats(corpus: Corpus) -> Repeats:
 
 def copied_shares(corpus: Corpus, sources: Corpus, source_of: Ints) -> np.ndarray:
     """The share of each essay's words that lie in runs that its source has too."""
-    (starts, keys), (source_starts, source_keys) = runs_of(corpus, _COPIED_RUN), runs_of(sources, _COPIED_RUN)
+    starts, keys = runs_of(corpus, _COPIED_RUN)
+    source_starts, source_keys = runs_of(sources, _COPIED_RUN)
     owners = owners_of(corpus.without_marks.offsets)
     keys += source_of[owners[starts]].astype(np.uint64)
     known = np.sort(
@@ -90,7 +94,8 @@ def copied_shares(corpus: Corpus, sources: Corpus, source_of: Ints) -> np.ndarra
 
 def _has_paragraph_twice(corpus: Corpus) -> np.ndarray:
     """A line of marks alone, such as a rule, may stand twice."""
-    tokens, is_word = corpus.folded[corpus.tokens], ~corpus.is_mark[corpus.tokens]
+    tokens = corpus.folded[corpus.tokens]
+    is_word = ~corpus.is_mark[corpus.tokens]
     spans = pairwise(corpus.sentence_offsets[corpus.paragraph_offsets].tolist())
     paragraphs = [tokens[start:end][is_word[start:end]].tobytes() for start, end in spans]
     essays = (list(filter(None, paragraphs[first:end])) for first, end in pairwise(corpus.essay_offsets.tolist()))
@@ -101,7 +106,8 @@ def relatedness(corpus: Corpus, tokenizer: Tokenizer) -> np.ndarray:
     """Three columns: how related the least related paragraph is to the rest of its essay, the same as a share of the
     essay's mean, and how much of the essay lies in paragraphs well below that mean.
     """
-    essay_of, paragraphs = owners_of(corpus.essay_offsets), owners_of(corpus.sentence_offsets[corpus.paragraph_offsets])
+    essay_of = owners_of(corpus.essay_offsets)
+    paragraphs = owners_of(corpus.sentence_offsets[corpus.paragraph_offsets])
     cosines, kinds = _cosines(corpus, tokenizer, paragraphs, essay_of)
 
     def mean(values: np.ndarray) -> np.ndarray:
@@ -119,7 +125,8 @@ def type_overlap(corpus: Corpus, tokenizer: Tokenizer, word_vectors: np.ndarray,
     """How related the tokens of each of `count` `types` are to the rest of their essay: by their words, and by the
     cosine between the sums of those words' vectors. Evidence on another topic has little of either.
     """
-    parts, ids = owners_of(corpus.word_numbers().offsets) * count + types, tokenizer.ids(corpus.words)
+    parts = owners_of(corpus.word_numbers().offsets) * count + types
+    ids = tokenizer.ids(corpus.words)
     by_words, _ = _cosines(corpus, tokenizer, parts, np.repeat(np.arange(len(corpus)), count))
     # Centred on the mean of a text's words, whose frequencies follow Zipf's law.
     vectors = word_vectors[ids] - np.average(word_vectors, 0, 1 / (np.arange(len(word_vectors)) + _ZIPF_SHIFT))
@@ -141,10 +148,13 @@ def _cosines(corpus: Corpus, tokenizer: Tokenizer, parts: Ints, essay_of: Ints) 
 
     Relatedness is the cosine between the square roots of the counts of words, less the vocabulary's commonest.
     """
-    stems, ranks, size = corpus.stems, tokenizer.ids(corpus.lower_case), len(corpus.words)
+    stems = corpus.stems
+    ranks = tokenizer.ids(corpus.lower_case)
+    size = len(corpus.words)
     is_content = (~corpus.is_mark & ((ranks > COMMONEST) | (ranks == UNKNOWN)))[corpus.tokens]
     keys, counts = np.unique(parts[is_content] * size + stems[corpus.tokens[is_content]], return_counts=True)
-    owners, in_essay = keys // size, np.unique(essay_of[keys // size] * size + keys % size, return_inverse=True)[1]
+    owners = keys // size
+    in_essay = np.unique(essay_of[keys // size] * size + keys % size, return_inverse=True)[1]
     elsewhere = np.bincount(in_essay, counts)[in_essay] - counts
     weights = None, counts, np.sqrt(counts * elsewhere)
     kinds, words, shared = (np.bincount(owners, weight, len(essay_of)) for weight in weights)

@@ -22,17 +22,22 @@ PADDING_MEASURES = {
     "connectives": 0.005,
     "length": 0.1,
 }
-_SHORT_RUN, _MOST_BLOCKS = 4, 64
+_SHORT_RUN = 4
+_MOST_BLOCKS = 64
 # A word weighs by the log of its rank in the vocabulary, from the first of these to the second.
-_COMMON, _RARE = 30, 2000
-_HALF, _PASSAGE = (0.2, 0.8), (0.08, 0.35)
+_COMMON = 30
+_RARE = 2000
+_HALF = (0.2, 0.8)
+_PASSAGE = (0.08, 0.35)
 
 
 def padding_measures(corpus: Corpus, tokenizer: Tokenizer, known_overlap: object = None) -> np.ndarray:
     """A row an essay. Each rises with padding. Some are among those of `overlap`, which may be known."""
     shared = known_overlap if isinstance(known_overlap, np.ndarray) else overlap(corpus, tokenizer)
-    essays, is_content = corpus.without_marks, corpus.word_classes == WordClass.CONTENT
-    owners, lengths = owners_of(essays.offsets), np.maximum(essays.lengths, 1)
+    essays = corpus.without_marks
+    is_content = corpus.word_classes == WordClass.CONTENT
+    owners = owners_of(essays.offsets)
+    lengths = np.maximum(essays.lengths, 1)
 
     # The longest run without a function word.
     bounds = np.union1d(np.flatnonzero(~is_content[essays.values]), essays.offsets)
@@ -60,7 +65,8 @@ def _connectives() -> tuple[frozenset[str], dict[str, int], np.ndarray]:
 
 
 def _opens_connective(corpus: Corpus) -> np.ndarray:
-    (single, numbers, is_pair), essays = _connectives(), corpus.without_marks
+    single, numbers, is_pair = _connectives()
+    essays = corpus.without_marks
     codes = np.array([numbers.get(word, 0) for word in corpus.lower_case], int)[essays.values]
     following = np.roll(codes, -1)
     following[essays.offsets[1:][essays.lengths > 0] - 1] = 0
@@ -77,8 +83,11 @@ def _normalized_cuts(corpus: Corpus, tokenizer: Tokenizer) -> np.ndarray:
     weights = np.where(ranks == UNKNOWN, 1, np.log1p(ranks / _COMMON) / np.log1p(_RARE / _COMMON)).clip(0, 1)
     is_content = np.array([len(word) > 2 and word.isalpha() for word in corpus.words], bool)
     places = np.flatnonzero((is_content & (corpus.word_classes == WordClass.CONTENT))[corpus.tokens])
-    tokens, sentences = corpus.tokens[places], owners_of(corpus.sentence_offsets)[places]
-    stems, weights, cuts = corpus.stems[tokens], weights[tokens], np.zeros((len(corpus), 2))
+    tokens = corpus.tokens[places]
+    sentences = owners_of(corpus.sentence_offsets)[places]
+    stems = corpus.stems[tokens]
+    weights = weights[tokens]
+    cuts = np.zeros((len(corpus), 2))
     bounds = np.searchsorted(places, corpus.word_numbers().offsets).tolist()
     for essay in np.flatnonzero(np.diff(bounds)).tolist():
         own = slice(bounds[essay], bounds[essay + 1])
@@ -89,13 +98,12 @@ def _normalized_cuts(corpus: Corpus, tokenizer: Tokenizer) -> np.ndarray:
         held = np.zeros((blocks[-1] + 2, len(firsts)))
         held[blocks + 1, columns] = 1
         counts = held.cumsum(axis=0)
-        totals, before = counts[-1], counts.sum(axis=1)
+        totals = counts[-1]
+        before = counts.sum(axis=1)
         pairs = (counts * (weights[own][firsts] / np.sqrt(totals) * (totals > 1))) @ counts.T
         within = pairs.diagonal() + pairs.diagonal()[:, None] - 2 * pairs
-        share, by_chance = (
-            (before - before[:, None]) / before[-1],
-            weights[own][firsts] @ (np.sqrt(totals) * (totals - 1)),
-        )
+        share = (before - before[:, None]) / before[-1]
+        by_chance = weights[own][firsts] @ (np.sqrt(totals) * (totals - 1))
         shortfall = 1 - (pairs[-1] - pairs[-1][:, None] - within + 1) / (np.abs(share * (1 - share)) * by_chance + 1)
         cuts[essay, 0] = shortfall[0].max(where=(share[0] > _HALF[0]) & (share[0] < _HALF[1]), initial=0)
         cuts[essay, 1] = shortfall.max(where=(share > _PASSAGE[0]) & (share < _PASSAGE[1]), initial=0)

@@ -14,13 +14,19 @@ from nea_disco.model_file.relevance import RelevanceModel
 from nea_disco.text.document import Document
 from nea_disco.text.stems import stem
 
-_SATURATION, _FLOOR, _TINY = 0.7, 0.005, 1e-6
+_SATURATION = 0.7
+_FLOOR = 0.005
+_TINY = 1e-6
 # The least weight of a word that tells a topic.
 _TELLING = 0.15
-_LONGEST_WORD, _TITLE, _FULL = 30, 4, 14
+_LONGEST_WORD = 30
+_TITLE = 4
+_FULL = 14
 # Of a longer text, the commonest stems stand for the rest.
 _MOST_STEMS = 400
-_KEY_WORDS, _USUAL_COUNT, _MOST_PARAGRAPHS = 25, 3, 100
+_KEY_WORDS = 25
+_USUAL_COUNT = 3
+_MOST_PARAGRAPHS = 100
 
 
 class Bag(NamedTuple):
@@ -40,10 +46,13 @@ class Words(NamedTuple):
 
 def bags_of(corpus: Corpus, model: RelevanceModel) -> list[Bag]:
     """A stem that the model lacks is hashed to a random vector, so that it matches only itself."""
-    index, spare = model.index, len(model.weights) - len(model.stems)
+    index = model.index
+    spare = len(model.weights) - len(model.stems)
     stems = (stem(word) if word.isalpha() and len(word) <= _LONGEST_WORD else "" for word in corpus.lower_case)
     rows = np.array([index.get(one, len(index) + crc32(one.encode()) % spare) for one in stems], np.int32)
-    essays, counts_at_all, bags = corpus.word_numbers(), model.weights[rows] > 0, []
+    essays = corpus.word_numbers()
+    counts_at_all = model.weights[rows] > 0
+    bags = []
     for tokens in map(essays.__getitem__, range(len(corpus))):
         found, counts = np.unique(rows[tokens[counts_at_all[tokens]]], return_counts=True)
         kept = np.argsort(-counts, kind="stable")[:_MOST_STEMS]
@@ -67,7 +76,8 @@ def measures(essay: Words, prompt: Words, ops: ModuleType = np) -> Any:
     own, asked = (side.weights * side.counts**_SATURATION for side in (essay, prompt))
     is_real = ops.sign(essay.counts)[..., :, None] * ops.sign(prompt.counts)[..., None, :]
     near = ops.square(ops.maximum(essay.vectors @ ops.swapaxes(prompt.vectors, -1, -2), 0)) * is_real
-    nearer, stressed = ops.square(near), own * essay.counts**_SATURATION
+    nearer = ops.square(near)
+    stressed = own * essay.counts**_SATURATION
     # Two soft cosines; how much of each side the other covers; and how often the prompt's words are used.
     found = [ops.sum(ops.sum(unit(own)[..., None] * one, axis=-2) * unit(asked), axis=-1) for one in (near, nearer)]
     found += [mean(ops.max(near, axis=-2), asked), mean(ops.max(nearer, axis=-1), stressed)]
@@ -109,7 +119,8 @@ def _key_words(bag: Bag, model: RelevanceModel) -> Words:
 def paragraph_log_odds(essay: Corpus, model: RelevanceModel) -> np.ndarray:
     """Two for each paragraph of one essay: with the rest standing in for its prompt, and the other way round."""
     bags = bags_of(replace(essay, essay_offsets=np.arange(len(essay.paragraph_offsets))), model)
-    (whole,), found = bags_of(essay, model), np.full((len(bags), 2), np.nan)
+    (whole,) = bags_of(essay, model)
+    found = np.full((len(bags), 2), np.nan)
 
     for at, bag in enumerate(bags[:_MOST_PARAGRAPHS]):
         counts = whole.counts - bag.counts @ (bag.rows[:, None] == whole.rows)

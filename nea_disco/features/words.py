@@ -22,12 +22,14 @@ def word_counts(corpus: Corpus) -> np.ndarray:
 
 def log_distinct_words(corpus: Corpus) -> np.ndarray:
     """A measure of length that repeating a passage does not raise. Case is ignored, and unknown words count."""
-    essays, folded = corpus.without_marks, corpus.folded
+    essays = corpus.without_marks
+    folded = corpus.folded
     return np.log1p([len(np.unique(folded[essays[essay]])) for essay in range(len(corpus))]).astype(np.float32)
 
 
 def paragraph_function_ids(corpus: Corpus, rules: ParagraphFunctionRules, prompts: Sequence[str] | None) -> Ragged:
-    prompt_words, rows = cache(words), []
+    prompt_words = cache(words)
+    rows = []
     for essay in progress(range(len(corpus)), "Labelling paragraphs", unit="essay"):
         rows.append(rules.functions(corpus.paragraphs(essay), prompt_words(prompts[essay]) if prompts else ()))
     return function_ids(rows)
@@ -45,13 +47,15 @@ def word_bags(corpus: Corpus, buckets: int) -> Ragged:
     joins most misspellings to their word. Saying a word again adds nothing.
     """
     hashes = [crc32(word[:STEM_LETTERS].encode(errors="replace")) for word in corpus.lower_case]
-    numbers, essays = (np.array(hashes, np.int64) % buckets + 1).astype(np.int32), corpus.word_numbers()
+    numbers = (np.array(hashes, np.int64) % buckets + 1).astype(np.int32)
+    essays = corpus.word_numbers()
     return Ragged.of([np.unique(numbers[essays[essay]]) for essay in range(len(corpus))])
 
 
 def essay_measures(corpus: Corpus, tokenizer: Tokenizer) -> dict[str, np.ndarray]:
     """The shares are of its words. A rare one may be unknown, but is in lower case, and so is no name."""
-    essays, ids = corpus.without_marks, tokenizer.ids(corpus.words)
+    essays = corpus.without_marks
+    ids = tokenizer.ids(corpus.words)
     is_plain = np.array([word.isalpha() and word.islower() for word in corpus.words], bool)
     kinds = {"unknown": ids == UNKNOWN, "rare": is_plain & ((ids == UNKNOWN) | (ids > _RARE_RANK))}
     shares = {name: essays.shares(kind[essays.values]) for name, kind in kinds.items()}
@@ -60,15 +64,20 @@ def essay_measures(corpus: Corpus, tokenizer: Tokenizer) -> dict[str, np.ndarray
 
 def style_measures(corpus: Corpus, tokenizer: Tokenizer) -> np.ndarray:
     """What the style objective asks each token to foretell: a row an essay, standardised over the corpus."""
-    is_known, letters = tokenizer.ids(corpus.words) != UNKNOWN, np.array([len(word) for word in corpus.words])
-    is_comma, counts = np.array([word == "," for word in corpus.words]), corpus.counts(lowercase=False)
-    commonness, essays = np.log1p([counts[word] for word in corpus.words]), corpus.word_numbers()
-    sentences, paragraphs = np.diff(corpus.paragraph_offsets[corpus.essay_offsets]), np.diff(corpus.essay_offsets)
+    is_known = tokenizer.ids(corpus.words) != UNKNOWN
+    letters = np.array([len(word) for word in corpus.words])
+    is_comma = np.array([word == "," for word in corpus.words])
+    counts = corpus.counts(lowercase=False)
+    commonness = np.log1p([counts[word] for word in corpus.words])
+    essays = corpus.word_numbers()
+    sentences = np.diff(corpus.paragraph_offsets[corpus.essay_offsets])
+    paragraphs = np.diff(corpus.essay_offsets)
     rows = np.zeros((len(corpus), STYLE_MEASURES))
     for essay in range(len(corpus)):
         tokens = essays[essay]
         words = tokens[~corpus.is_mark[tokens]]
-        known, size = words[is_known[words]], max(len(words), 1)
+        known = words[is_known[words]]
+        size = max(len(words), 1)
         distinct = len(np.unique(corpus.folded[known]))
         rows[essay] = (
             np.log1p(distinct),

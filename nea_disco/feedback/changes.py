@@ -9,7 +9,8 @@ from difflib import SequenceMatcher
 from nea_disco.feedback.essay import Feedback, Remark
 from nea_disco.text.elements import DISCOURSE_TYPES
 
-_SENTENCE, _WORD = re.compile(r"[^.!?\n]*[.!?\n]+ ?|.+"), re.compile(r"\S+ ?|\s+")
+_SENTENCE = re.compile(r"[^.!?\n]*[.!?\n]+ ?|.+")
+_WORD = re.compile(r"\S+ ?|\s+")
 # Matching takes time that grows with the square of the pieces.
 _MOST_PIECES = 1500
 _LEAST_SHARED = 0.5

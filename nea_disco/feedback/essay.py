@@ -22,7 +22,9 @@ MOST_STEPS = 3
 _NOT_JUDGED = {"short", "unknown-words", "not-english", "not-prose", "prompt-copy"}
 # The tagger cannot read capitals, and a child who tells of harm needs a person, not advice on their writing.
 _NO_ADVICE = {*_NOT_JUDGED, "all-capitals", SAFEGUARDING}
-_QUOTED_CHARACTERS, _PLACES, _MOST_POINTS = 160, 1, 15
+_QUOTED_CHARACTERS = 160
+_PLACES = 1
+_MOST_POINTS = 15
 
 
 @dataclass(frozen=True)
@@ -48,7 +50,9 @@ class Trait:
     @property
     def points(self) -> list[float]:
         """Those of its scale, if they are few."""
-        low, high, step = self.scale.low, self.scale.high, self.scale.step
+        low = self.scale.low
+        high = self.scale.high
+        step = self.scale.step
         count = round((high - low) / step) + 1 if step else 0
         return [round(float(low + at * step), 9) for at in range(count * (count <= _MOST_POINTS))]
 
@@ -148,11 +152,13 @@ class Feedback:
 
 def feedback_of(traits: Iterable[Trait], scored: Prediction, tagged: Prediction) -> Feedback:
     """`tagged` is by the shipped tagger, on which the steps' precision was measured."""
-    document, flags = scored.document, {flag.name: flag.reason for flag in scored.flags}
+    document = scored.document
+    flags = {flag.name: flag.reason for flag in scored.flags}
     paragraphs = [list(_parts(one, tagged)) for one in document.paragraphs] if document.text else []
     found = steps.findings(tagged) if document.text else []
     strength = None
-    if best := steps.strongest(tagged, found):
+    best = steps.strongest(tagged, found)
+    if best:
         name, praise = WORDING["parts"][best.discourse_type]
         quote = _quote(document, best.start, best.end)
         strength = Remark(best.discourse_type, title=name, advice=praise, quote=quote, start=best.start, end=best.end)
@@ -168,7 +174,8 @@ def feedback_of(traits: Iterable[Trait], scored: Prediction, tagged: Prediction)
 
 
 def _step(document: Document, finding: steps.Finding) -> Remark:
-    said, (kind, _, start, end) = WORDING["steps"][finding.kind], finding
+    said = WORDING["steps"][finding.kind]
+    kind, _, start, end = finding
     place = (_quote(document, start, end), start, end) if end else ("", None, None)
     return Remark(kind, said["title"], said["advice"], *place)
 
@@ -189,7 +196,8 @@ def _parts(paragraph: Span, tagged: Prediction) -> Iterator[Part]:
     }
     cuts |= {place for span in places.values() for place in span if paragraph.clean_start < place < paragraph.clean_end}
     for first, last in pairwise(sorted(cuts)):
-        text, holder = document.text[first:last], next((one for one, (a, b) in places.items() if a <= first < b), None)
+        text = document.text[first:last]
+        holder = next((one for one, (a, b) in places.items() if a <= first < b), None)
         if holder:
             yield Part(text, holder.discourse_type, holder.start, holder.end)
         else:
@@ -199,7 +207,8 @@ def _parts(paragraph: Span, tagged: Prediction) -> Iterator[Part]:
 
 def _score(trait: Trait, scored: Prediction) -> Score:
     """A scale without steps is given some tens of points."""
-    raw, scale = scored.scores[trait.trait], trait.scale
+    raw = scored.scores[trait.trait]
+    scale = trait.scale
     places = 9 if scale.step else _PLACES - int(np.floor(np.log10(scale.high - scale.low)))
     score, *ends = scale.rounded(np.array([raw, *scored.ranges[trait.trait]])).round(places).tolist()
     low, high = (None if np.isnan(end) else end for end in ends)

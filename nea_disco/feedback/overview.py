@@ -157,7 +157,8 @@ class Class:
                 if trait.trait in one.scores and not is_other
             ]
         )
-        low, high = trait.scale.low, trait.scale.high
+        low = trait.scale.low
+        high = trait.scale.high
         if trait.points:
             counts = Counter(trait.scale.points(scores).tolist())
             return [(trait.shown(point), counts[at]) for at, point in enumerate(trait.points)]

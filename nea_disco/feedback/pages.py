@@ -44,7 +44,8 @@ def file_names(names: Iterable[str]) -> Iterator[str]:
         plain = stem = re.sub(r"[^\w-]+", "-", name).strip("-")[:_LONGEST_NAME] or "essay"
         number = 1
         while stem.casefold() in taken or _RESERVED.fullmatch(stem):
-            stem = f"{plain}-{(number := number + 1)}"
+            number = number + 1
+            stem = f"{plain}-{number}"
         taken.add(stem.casefold())
         yield stem
 

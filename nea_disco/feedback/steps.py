@@ -44,10 +44,13 @@ MISSING = {
     "no-counterclaim": COUNTERCLAIM,
     "no-lead": LEAD,
 }
-_FEWEST_PARAGRAPHS, _SHORTEST_PARAGRAPH, _LONG_PARAGRAPH = 3, 150, 1500
+_FEWEST_PARAGRAPHS = 3
+_SHORTEST_PARAGRAPH = 150
+_LONG_PARAGRAPH = 1500
 # By logistic regression, on planted paragraphs: for a paragraph's two log-odds, the others', its log length, and 1.
 _STRAY_WEIGHTS = (-0.67, -0.28, 0.16, 0.28, 2.38, -21.1)
-_SURE_OF_TYPE, _MOST_INEFFECTIVE = 0.75, 0.22
+_SURE_OF_TYPE = 0.75
+_MOST_INEFFECTIVE = 0.22
 # Adequate evidence could be stronger too, but ineffective evidence comes first.
 _ADEQUATE_WEAKNESS = 0.8
 
@@ -94,7 +97,8 @@ def _missing(tagged: Prediction) -> Iterator[Finding]:
 
 def _lone(tagged: Prediction) -> Iterator[Finding]:
     """A claim that no evidence follows, and a counterclaim that no rebuttal does."""
-    elements, chances = tagged.elements, tagged.type_chances
+    elements = tagged.elements
+    chances = tagged.type_chances
     starts = [paragraph.start for paragraph in tagged.document.paragraphs]
     # The claims of an introduction or a conclusion only sum up.
     summing_up = {

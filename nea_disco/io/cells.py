@@ -25,7 +25,8 @@ _JSON = re.compile(r"""\s*(\{\s*u?["']\w+["']\s*:|\[\s*[{"])""")
 # Python's parser calls deep nesting a lack of memory.
 _NOT_PARSED = ValueError, SyntaxError, TypeError, RecursionError, MemoryError
 _SPREADSHEET_ERROR = re.compile(r"\s*(#(NAME\?|N/A|SPILL!|[A-ZÄ¡¿/0]{3,10}[!?])|Err:\d+|#{4,})\s*")
-_LONG, _FEWEST_LETTERS = 2000, 0.2
+_LONG = 2000
+_FEWEST_LETTERS = 0.2
 
 
 def fault_of(cell: str) -> str | None:
@@ -67,7 +68,8 @@ def _unwrapped(cell: str) -> str:
     if _SPREADSHEET_ERROR.fullmatch(cell):
         raise InputError(f"the cell holds a spreadsheet's error, {cell.strip()[:12]}, in place of the essay")
     if _JSON.match(cell) and (value := _parsed(cell)):
-        if not (texts := list(_texts_in(value))):
+        texts = list(_texts_in(value))
+        if not texts:
             raise InputError('the cell holds JSON, with no "text" in it')
         cell = "".join(texts)
     if "<" in cell and (_HTML_START.match(cell) or _HTML_WITHIN.search(cell)):

@@ -12,7 +12,8 @@ from nea_disco.io.tables.grid import Grid, Row
 from nea_disco.text.cleaning import PARAGRAPH_BREAK
 from nea_disco.text.document import Markup
 
-ASAP_SET, ASAP_SCORE = "essay_set", "domain1_score"
+ASAP_SET = "essay_set"
+ASAP_SCORE = "domain1_score"
 _ASAP_RANGES = [(2, 12), (1, 6), (0, 3), (0, 3), (0, 4), (0, 4), (0, 30), (0, 60)]
 ASAP_SCALES = {str(number): Scale(low, high, 1) for number, (low, high) in enumerate(_ASAP_RANGES, 1)}
 # PERSUADE's main file repeats each essay for each of its discourse elements.

@@ -110,7 +110,8 @@ class Essays:
         return None
 
     def column(self, name: str, advice: str) -> list[str]:
-        if (cells := self.find([], name)) is None:
+        cells = self.find([], name)
+        if cells is None:
             raise self.table.lacks(name, advice)
         return cells
 
@@ -118,7 +119,8 @@ class Essays:
         """Each essay's clean prompt, "" where it has none. If `needed_by` names a user of them, all must have one."""
         options = f"{argument('prompt_column')} or {argument('prompts')}"
         advice = f"{needed_by or 'It'} needs the text of each essay's prompt: give {options}."
-        given, joined = self.layout.prompt_column, self.layout.joined_prompts
+        given = self.layout.prompt_column
+        joined = self.layout.joined_prompts
         cells: list[str] | None
         if self.layout.prompt is not None:
             if given or joined or not self.layout.prompt.strip():
@@ -178,8 +180,12 @@ def essay_documents(
 
 
 def _parts(tables: Iterable[Table], layout: Layout) -> Iterator[Essays]:
-    columns, count, earlier, seen = None, 0, dict[str, int](), set[str]()
-    counts, examples = Counter[str](), dict[str, str]()
+    columns = None
+    count = 0
+    earlier = dict[str, int]()
+    seen = set[str]()
+    counts = Counter[str]()
+    examples = dict[str, str]()
     for table in tables:
         columns = columns or _columns(table, layout)
         essays = Essays(table, layout, *columns)
@@ -242,7 +248,8 @@ def _fill(essays: Essays, count: int, earlier: dict[str, int]) -> None:
         fault = table.faults.get(row) or fault_of(cell := cells[essays.text_column])
         asap = None if asap_set is None else cells[asap_set].strip()
         document = Document("", fault=fault) if fault else document_of(cell, corpora.markup_of(cell, name, asap))
-        if not (text := document.text) and not fault and names.is_total(cells) and table.unit != "file":
+        text = document.text
+        if not text and not fault and names.is_total(cells) and table.unit != "file":
             log.warning(f"{table.place(row)}: a row of totals, with no essay, is passed over.")
             continue
         if name in places:
@@ -277,7 +284,8 @@ def documents_of(
             cell = ""
         if not isinstance(cell, str):
             raise InputError(f"{name}[{position}] must be a string. Received: {cell!r:.80}.")
-        if fault := fault_of(cell):
+        fault = fault_of(cell)
+        if fault:
             raise InputError(f"{name}[{position}]: {fault}.")
         documents.append(read(cell))
         if not documents[-1].text and not may_be_empty:

@@ -38,7 +38,8 @@ def folder_files(folder: Path) -> dict[str, Source]:
     for parent, folders, names in os.walk(folder, onerror=refuse):
         folders[:] = [name for name in folders if not is_clutter(name)]
         for path in (Path(parent, name) for name in names if not is_clutter(name)):
-            name, size = path.relative_to(folder).as_posix(), path.stat().st_size if path.exists() else 0
+            name = path.relative_to(folder).as_posix()
+            size = path.stat().st_size if path.exists() else 0
             if path.is_file() or not path.exists():
                 files[name] = Source(str(path), name, partial(path.open, "rb"), size)
         _check_count(len(files), str(folder))
@@ -78,12 +79,14 @@ def chosen_files(files: Iterable[str], holder: str) -> list[str]:
 def document_rows(files: Mapping[str, Source], names: Sequence[str]) -> Iterator[Row]:
     """The id is the file's name; with its folders if those are students' or another file shares the name."""
     paths = [PurePosixPath(unicodedata.normalize("NFC", name.encode(errors="replace").decode())) for name in names]
-    stems, places = Counter(path.stem for path in paths), Counter(path.with_suffix("") for path in paths)
+    stems = Counter(path.stem for path in paths)
+    places = Counter(path.with_suffix("") for path in paths)
     folders = Counter(str(path.parent) for path in paths)
     is_named = len(stems) < len(paths) or any(" " in PurePosixPath(folder).name for folder in folders)
     are_students = is_named and len(folders) > 1 and 2 * list(folders.values()).count(1) > len(folders)
     for number, (name, path) in enumerate(zip(names, paths, strict=True), 1):
-        place, needs_folder = path.with_suffix(""), are_students or _STUDENTS_FOLDER.search(str(path.parent))
+        place = path.with_suffix("")
+        needs_folder = are_students or _STUDENTS_FOLDER.search(str(path.parent))
         label = path.stem if stems[path.stem] == 1 and not needs_folder else place if places[place] == 1 else path
         yield number, [str(label), _text_or_fault(files[name]), str(path)]
 

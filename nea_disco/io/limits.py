@@ -7,7 +7,8 @@ COLUMNS = 16_384
 DOCUMENTS = 500_000
 UNPACKED_BYTES = 20 * 10**9
 # Prose packs to about a third. A file may pass this ratio only while it is small.
-PACKING_RATIO, SMALL_BYTES = 400, 20 * 10**6
+PACKING_RATIO = 400
+SMALL_BYTES = 20 * 10**6
 # These are held in memory whole.
 DOCUMENT_BYTES = 50 * 10**6
 JSON_BYTES = WORKBOOK_BYTES = 10**9

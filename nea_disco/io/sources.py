@@ -31,7 +31,8 @@ _NAMES = {"utf_8": "UTF-8", "cp1252": "Windows-1252", "mac_roman": "Mac-Roman"}
 _DETECTION: dict[str, Any] = {"threshold": 100.0, "language_threshold": 1.1, "preemptive_behaviour": False}
 # Windows writes five bytes that its own code page lacks, and that must not rule it out.
 _UNDEFINED = bytes.maketrans(b"\x81\x8d\x8f\x90\x9d", b"\x92" * 5)
-_SAMPLE_BYTES, _SAMPLE_BLOCK = 2400, 32
+_SAMPLE_BYTES = 2400
+_SAMPLE_BLOCK = 32
 
 
 @dataclass(frozen=True)
@@ -102,7 +103,8 @@ class Source:
 
     def lines(self, errors: str = "strict", longest: int = limits.LINE_CHARACTERS) -> Iterator[str]:
         """The lines with their ends."""
-        number, codec = 0, self.encoding
+        number = 0
+        codec = self.encoding
         if codec == "Windows-1252":
             import ftfy.bad_codecs  # noqa: F401 - it registers a codec that has those five bytes
 
@@ -129,7 +131,9 @@ def _likely_encodings(sample: bytearray) -> list[str]:
 
 class _Capped(io.RawIOBase):
     def __init__(self, raw: IO[bytes], source: Source) -> None:
-        self._raw, self._source, self._seen = raw, source, 0
+        self._raw = raw
+        self._source = source
+        self._seen = 0
 
     def readable(self) -> bool:
         return True
@@ -273,7 +277,8 @@ def member(source: Source, wanted: str | None) -> Source:
                 f"{source.name}: this holds {', '.join(names[:20]) or 'nothing'}. "
                 f"Name one of its files, as in {source.name}/{names[0] if names else 'FILE'}."
             )
-        name, size = wanted, inside[wanted].size
+        name = wanted
+        size = inside[wanted].size
 
     @contextmanager
     def opener() -> Iterator[IO[bytes]]:

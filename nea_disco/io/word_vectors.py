@@ -21,7 +21,9 @@ _Entry = tuple[str, str, list[str] | bytes]
 
 _HEADER = re.compile(r"\s*([0-9]{1,10})[ \t]+([0-9]{1,5})\s*")
 _FASTTEXT_MODEL = b"\xba\x16\x4f\x2f"
-_SAMPLE_LINES, _ENOUGH_NUMBERS, _LONGEST_WORD = 20, 3, 2000
+_SAMPLE_LINES = 20
+_ENOUGH_NUMBERS = 3
+_LONGEST_WORD = 2000
 _FORMS = "Give word vectors as GloVe, word2vec, fastText .vec, or NEA's comma-separated text."
 
 
@@ -86,7 +88,8 @@ def _text(source: Source) -> Iterator[_Entry]:
     width = int(header[2]) if header else min(widths, key=lambda width: (-widths.count(width), -width), default=0)
     count = 0
     for place, line in chain(top, filled):
-        count, fields = count + 1, _fields(line, by_commas)
+        count = count + 1
+        fields = _fields(line, by_commas)
         if not width or len(fields) < width + (not line[0].isspace()):
             raise InputError(f"{source.name}, line {place}: expected a word and {width or 'its'} numbers. {_FORMS}")
         if place == top[0][0] and len(fields) > width + 1 and min(widths) > width:

@@ -35,7 +35,8 @@ def _as_exported(path: Path) -> bytes | None:
 
 def _standalone_tokenizer() -> str:
     """The source of three modules of ours, end to end, under the last one's docstring and all their outside imports."""
-    imports, bodies = set(), []
+    imports = set()
+    bodies = []
     for module in (cleaning, tokenizer, standalone):
         source = inspect.getsource(module)
         found = [node for node in ast.parse(source).body if isinstance(node, ast.Import | ast.ImportFrom)]

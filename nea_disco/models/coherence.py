@@ -11,7 +11,8 @@ from nea_disco.models.layers import TokenDense
 
 ERROR_DETECTION_LAYERS = ("error_hidden", "error_logits")
 _ERROR_DETECTION_UNITS = 64
-_POSITION_LABELS, _TOKEN_SCALE = 7, 3.0
+_POSITION_LABELS = 7
+_TOKEN_SCALE = 3.0
 
 
 def build_coherence_model(encoder: keras.Model, config: PretrainConfig) -> keras.Model:

@@ -21,7 +21,8 @@ Tensors = dict[str, keras.KerasTensor]
 
 def build_encoder(vectors: Vectors, units: int, chrono_init: bool = False) -> keras.Model:
     """Embedding, BiLSTM, mean over time (Mim et al. 2019)."""
-    inputs, bilstm = essay_inputs(), BiLSTM(units, Stream.ENCODER_DROPOUT, name="bilstm")
+    inputs = essay_inputs()
+    bilstm = BiLSTM(units, Stream.ENCODER_DROPOUT, name="bilstm")
     embedded = embedding(vectors, "embedding")(inputs["tokens"])
     states = bilstm(embedded, inputs["tokens"], inputs["seeds"])
     vector = MeanOverTime(name="mean_over_time")(states, inputs["tokens"])

@@ -15,7 +15,8 @@ class LocalCoherence(keras.layers.Layer):
 
     def __init__(self, filters: int, window: int, **kwargs: Any) -> None:
         super().__init__(**kwargs)
-        self.filters, self.window = filters, window
+        self.filters = filters
+        self.window = window
 
     def build(self, states_shape: Shape) -> None:
         self.kernel = self.add_weight(shape=(self.window, self.filters), name="kernel")
@@ -57,7 +58,8 @@ def _most_alike(states: tf.Tensor, starts: tf.Tensor, lengths: tf.Tensor) -> lis
         return tf.gather(states, tf.where(real, starts[:, number, None] + within, 0), batch_dims=1), real
 
     def pair(number: tf.Tensor) -> tf.Tensor:
-        (first, in_first), (second, in_second) = sentence(number), sentence(number + 1)
+        first, in_first = sentence(number)
+        second, in_second = sentence(number + 1)
         products = tf.abs(tf.matmul(first, second, transpose_b=True))
         products = tf.where(in_first[:, :, None] & in_second[:, None], products, -1.0)
         best = tf.argmax(tf.reshape(products, [tf.shape(states)[0], -1]), axis=1, output_type=tf.int32)

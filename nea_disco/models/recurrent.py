@@ -34,7 +34,10 @@ class Recurrent(keras.layers.Layer):
 
     def __init__(self, directions: Sequence[keras.layers.RNN], stream: Stream, **kwargs: Any) -> None:
         super().__init__(**kwargs)
-        self.directions, self.units, self.stream, self.options = directions, directions[0].units, stream, LSTMOptions()
+        self.directions = directions
+        self.units = directions[0].units
+        self.stream = stream
+        self.options = LSTMOptions()
 
     def build(self, embedded_shape: Shape) -> None:
         for direction in self.directions:
@@ -48,7 +51,8 @@ class Recurrent(keras.layers.Layer):
 
     def states(self, embedded: tf.Tensor, ids: tf.Tensor, seeds: tf.Tensor, training: bool) -> list[tf.Tensor]:
         """On a GPU, Keras hands an `LSTM` with no mask to cuDNN. So the padding is put last in both directions."""
-        lengths, states = lengths_of_rows(ids), []
+        lengths = lengths_of_rows(ids)
+        states = []
         real = tf.sequence_mask(lengths, tf.shape(embedded)[1], tf.float32)[:, :, None]
         masks = self.input_masks(embedded, seeds, training)
         for number, direction in enumerate(self.directions):
@@ -81,10 +85,12 @@ class LSTM(Recurrent):
 
     def read(self, direction: keras.layers.RNN, inputs: tf.Tensor, training: bool) -> tf.Tensor:
         """A batch that is too long for cuDNN goes through the cell, a step at a time."""
-        stock, cell = partial(super().read, direction, inputs, training), direction.cell
+        stock = partial(super().read, direction, inputs, training)
+        cell = direction.cell
 
         def by_steps() -> tf.Tensor:
-            zeros, steps = tf.zeros((tf.shape(inputs)[0], self.units)), tf.transpose(inputs, [1, 0, 2])
+            zeros = tf.zeros((tf.shape(inputs)[0], self.units))
+            steps = tf.transpose(inputs, [1, 0, 2])
             return tf.transpose(tf.scan(lambda states, step: cell(step, states)[1], steps, [zeros] * 2)[0], [1, 0, 2])
 
         return stock() if self.recurrent_dropout else tf.cond(tf.shape(inputs)[1] > _CUDNN_STEPS, by_steps, stock)
@@ -92,7 +98,8 @@ class LSTM(Recurrent):
     def states(self, embedded: tf.Tensor, ids: tf.Tensor, seeds: tf.Tensor, training: bool) -> list[tf.Tensor]:
         if has_gpu():
             return super().states(embedded, ids, seeds, training)
-        weights, rate = [layer.weights for layer in self.directions], training * self.recurrent_dropout
+        weights = [layer.weights for layer in self.directions]
+        rate = training * self.recurrent_dropout
         on_states = dropout_masks(seeds, Stream.STATE_DROPOUT, len(weights), self.units, rate)
         masks = tf.concat([self.input_masks(embedded, seeds, training), on_states], axis=2)
         precision = self.options.training_precision if training else self.options.precision
@@ -131,7 +138,8 @@ def chrono_initialize(lstm: keras.layers.LSTM, units: int, longest: int) -> None
     With the usual forget bias of 1, a mean over time is all but blind to anything far off, such as an essay's length
     or which paragraph this is, and training is slow to mend that.
     """
-    forget, rest = tf.math.log(keras.initializers.RandomUniform(1, longest)((units,))), tf.zeros(lstm.units - units)
+    forget = tf.math.log(keras.initializers.RandomUniform(1, longest)((units,)))
+    rest = tf.zeros(lstm.units - units)
     lstm.weights[2].assign(tf.concat([-forget, rest, forget, rest + 1, tf.zeros(2 * lstm.units)], axis=0))
 
 

@@ -21,8 +21,11 @@ def build_scorer(encoder: keras.Model, spec: ScorerSpec) -> keras.Model:
 
     Gives "scores", one a trait with 0 and 1 at the ends of its scale, and each `Feature` that it computes.
     """
-    config, inputs = spec.head, essay_inputs()
-    encoded, tokens, seeds = encoder(dict(inputs)), inputs["tokens"], inputs["seeds"]
+    config = spec.head
+    inputs = essay_inputs()
+    encoded = encoder(dict(inputs))
+    tokens = inputs["tokens"]
+    seeds = inputs["seeds"]
     inputs |= _other_inputs(spec)
     features = {Feature.MEAN_OVER_TIME: encoded["vector"]}
     if config.variances:
@@ -43,7 +46,8 @@ def build_scorer(encoder: keras.Model, spec: ScorerSpec) -> keras.Model:
 
 def scoring_head(named: Tensors, spec: ScorerSpec) -> keras.KerasTensor:
     """The paper's tanh layer and sigmoid; or ours, which is linear and may add RBF features and a bag of words."""
-    config, traits = spec.head, len(spec.scales.traits)
+    config = spec.head
+    traits = len(spec.scales.traits)
     joined = _joined([named[name] for name in spec.features])
     hidden = keras.layers.Dense(config.hidden_units, "tanh", name="hidden")(joined) if config.hidden_units else joined
     dense = partial(keras.layers.Dense, activation="sigmoid") if config.sigmoid else SolvedDense
@@ -60,7 +64,8 @@ def adversarial_head(named: Tensors, spec: ScorerSpec) -> keras.KerasTensor:
 
     The tanh bounds what it can do to an essay that is merely unlike those that it learned from.
     """
-    seen, traits = _joined([named[name] for name in spec.adversarial_features]), len(spec.scales.traits)
+    seen = _joined([named[name] for name in spec.adversarial_features])
+    traits = len(spec.scales.traits)
     dense = partial(SolvedDense, kernel_initializer="zeros", trainable=False)
     hidden = dense(ADVERSARIAL_UNITS, "softplus", name=ADVERSARIAL_LAYERS[0])(seen)
     bounded = dense(traits, "tanh", name=ADVERSARIAL_LAYERS[1])(_joined([seen, hidden]))
@@ -91,6 +96,7 @@ def above_encoder(scorer: keras.Model, spec: ScorerSpec) -> keras.Model:
     inputs = {name: value for name, value in scorer.input.items() if name not in unused}
     for name in map(str, spec.encoder_features):
         # Keras warns of an input that is not named as its key.
-        inputs[name], scorer.output[name].name = scorer.output[name], name
+        inputs[name] = scorer.output[name]
+        scorer.output[name].name = name
     outputs = {name: value for name, value in scorer.output.items() if name not in inputs}
     return keras.Model(inputs, outputs, name="head")

@@ -23,7 +23,8 @@ class RBF(keras.layers.Layer):
 
     def __init__(self, centres: int, outputs: int, **kwargs: Any) -> None:
         super().__init__(trainable=False, **kwargs)
-        self.count, self.outputs = centres, outputs
+        self.count = centres
+        self.outputs = outputs
 
     def build(self, shape: Shape) -> None:
         shapes = shape[1:], shape[1:], (self.count, shape[1]), (self.count, self.outputs)
@@ -44,7 +45,8 @@ class BagOfWords(keras.layers.Layer):
 
     def __init__(self, buckets: int, outputs: int, **kwargs: Any) -> None:
         super().__init__(trainable=False, **kwargs)
-        self.buckets, self.outputs = buckets, outputs
+        self.buckets = buckets
+        self.outputs = outputs
 
     def build(self, shape: Shape) -> None:
         self.idf = self.add_weight((self.buckets + 1,), "zeros")

@@ -22,7 +22,8 @@ Dense = keras.layers.Dense
 def build_tagger(encoder: keras.Model, spec: TaggerSpec, config: TaggerConfig) -> keras.Model:
     """Gives each segment's logits of "types" and "boundaries", each given span's of "effectiveness", and "scores"."""
     inputs = essay_inputs()
-    encoded, seeds = encoder(dict(inputs)), inputs["seeds"]
+    encoded = encoder(dict(inputs))
+    seeds = inputs["seeds"]
     inputs["segments"] = segments = keras.Input((None,), dtype="int32", name="segments")
     inputs["segment_measures"] = keras.Input((None, SEGMENT_MEASURES), name="segment_measures")
     inputs["spans"] = keras.Input((None, 3), dtype="int32", name="spans")
@@ -41,7 +42,8 @@ def build_tagger(encoder: keras.Model, spec: TaggerSpec, config: TaggerConfig) -
 
 def segment_encoder(encoded: Tensors, inputs: Tensors, config: TaggerConfig) -> keras.KerasTensor:
     """Each segment's tokens pooled and joined with its measures, then residual BiLSTMs over the segments."""
-    segments, seeds = inputs["segments"], inputs["seeds"]
+    segments = inputs["segments"]
+    seeds = inputs["seeds"]
     pooled = SegmentPooling()(encoded["states"], encoded["embedded"], segments)
     [pooled] = StateDropout(config.dropout)([pooled], seeds)
     joined = keras.layers.Concatenate()([pooled, _swapped(inputs["segment_measures"])])
@@ -76,10 +78,14 @@ class SegmentPooling(keras.layers.Layer):
         return None, embedded_shape[0], 4 * (states_shape[0][2] or 0) + (embedded_shape[2] or 0)
 
     def call(self, states: Sequence[tf.Tensor], embedded: tf.Tensor, lengths: tf.Tensor) -> tf.Tensor:
-        (batch, count), steps, ends = tf.unstack(tf.shape(lengths)), tf.shape(embedded)[1], tf.cumsum(lengths, axis=1)
-        essays, segment = tf.range(batch), tf.searchsorted(ends, tf.tile([tf.range(steps)], [batch, 1]), "right")
+        batch, count = tf.unstack(tf.shape(lengths))
+        steps = tf.shape(embedded)[1]
+        ends = tf.cumsum(lengths, axis=1)
+        essays = tf.range(batch)
+        segment = tf.searchsorted(ends, tf.tile([tf.range(steps)], [batch, 1]), "right")
         # The padding falls into one segment more, which is then cut off.
-        slots, sizes = segment * batch + essays[:, None], tf.cast(tf.maximum(tf.transpose(lengths), 1), tf.float32)
+        slots = segment * batch + essays[:, None]
+        sizes = tf.cast(tf.maximum(tf.transpose(lengths), 1), tf.float32)
 
         def means(values: tf.Tensor, slots: tf.Tensor) -> tf.Tensor:
             sums = tf.math.unsorted_segment_sum(values, slots, (count + 1) * batch)
@@ -105,7 +111,9 @@ class MeanOverSpans(keras.layers.Layer):
     """Each segment counts by the tokens that it shares with the span."""
 
     def call(self, states: tf.Tensor, lengths: tf.Tensor, spans: tf.Tensor) -> tf.Tensor:
-        ends, first, last = tf.cumsum(lengths, axis=1)[:, None], spans[:, :, :1], spans[:, :, 1:2]
+        ends = tf.cumsum(lengths, axis=1)[:, None]
+        first = spans[:, :, :1]
+        last = spans[:, :, 1:2]
         shared = tf.nn.relu(tf.minimum(ends, last) - tf.maximum(ends - lengths[:, None], first))
         return tf.cast(shared / tf.maximum(last - first, 1), tf.float32) @ tf.transpose(states, [1, 0, 2])
 

@@ -90,7 +90,8 @@ class Table:
 
     def flat(self) -> tuple[list[str], list[list[object]]]:
         """The header and rows for CSV, where an interval's ends have columns of their own."""
-        header, rows = [], [list[object]() for _ in self.rows]
+        header = []
+        rows = [list[object]() for _ in self.rows]
         for title, *cells in zip(self.header, *self.rows, strict=True):
             ends = ("low", "high") if any(isinstance(cell, Estimate) for cell in cells) else ()
             header += [title, *(f"{title} {end}" for end in ends)]

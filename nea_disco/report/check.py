@@ -44,7 +44,8 @@ def summary(essays: Essays, rubric: Rubric | None, folds: PathLike | None, probl
             problems.bad(place, usable.ids[essay], reason)
         facts.append(("Could be scores", _numeric_columns(essays) or "no column"))
     if folds:
-        found, ids = read_folds(folds), set(map(id_key, essays.ids))
+        found = read_folds(folds)
+        ids = set(map(id_key, essays.ids))
         shown = ", ".join(f"{len(fold.test & ids):,} essays in fold {number}" for number, fold in found.items())
         facts.append(("Folds", f"{shown}; {len(all_ids(found) - ids):,} ids have no essay"))
     return facts
@@ -66,7 +67,8 @@ def _layout(essays: Essays) -> Iterator[Fact]:
     prompts = Counter(filter(None, essays.prompts()))
     example = f', such as "{_start(next(iter(prompts), ""))}"'
     yield "Prompts", f"{len(prompts):,} different ones, for {prompts.total():,} essays{example}" if prompts else "none"
-    if writers := Counter(filter(None, writers_of([essays]))):
+    writers = Counter(filter(None, writers_of([essays])))
+    if writers:
         yield "Writers", f"{len(writers):,} different ones, for {writers.total():,} essays"
 
 
@@ -76,7 +78,8 @@ def _sizes(essays: Essays) -> Iterator[Fact]:
     yield "Essays", f"{len(essays.ids):,}" + (f", in {rows:,} rows" if rows != len(essays.ids) else "")
     if documents:
         corpus = analyse(documents)
-        words, paragraphs = word_counts(corpus), np.diff(corpus.essay_offsets)
+        words = word_counts(corpus)
+        paragraphs = np.diff(corpus.essay_offsets)
         yield "Words", f"{_spread(words)}; {np.sum(words < FEWEST_WORDS):,} essays have fewer than {FEWEST_WORDS}"
         yield "Paragraphs", f"{_spread(paragraphs)}; {np.sum(paragraphs == 1):,} essays have only one"
         yield "Repeated texts", f"{len(documents) - len({document.text for document in documents}):,}"
@@ -116,7 +119,8 @@ def _scores(essays: Essays, rubric: Rubric, problems: Problems) -> Iterator[Fact
 
 def _numeric_columns(essays: Essays) -> str:
     joined = essays.layout.joined_scores
-    table, found = joined.table if joined else essays.table, []
+    table = joined.table if joined else essays.table
+    found = []
     for column, title in enumerate(table.header):
         values = [number(cell.replace(",", ".")) for cell in set(table.cells(column)) if cell.strip()]
         if title and values and None not in values and (joined or column != essays.id_column):

@@ -14,7 +14,10 @@ from nea_disco.io.labels.scales import ONE_GROUP, Scale
 from nea_disco.report.blocks import NOTES, Cell, Essay, Section, Table
 from nea_disco.report.plots import bars, intervals
 
-_MOST_POINTS, _BANDS, _LENGTH_BANDS, _DISAGREEMENTS = 17, 10, 5, 15
+_MOST_POINTS = 17
+_BANDS = 10
+_LENGTH_BANDS = 5
+_DISAGREEMENTS = 15
 
 
 def _parts(studies: Sequence[Study]) -> Iterator[tuple[str, Study, Part]]:
@@ -37,8 +40,11 @@ def _bands(scale: Scale, scores: np.ndarray) -> tuple[list[str], np.ndarray]:
 
 
 def scores_sections(studies: Sequence[Study]) -> Iterator[Section]:
-    parts, names = [*_parts(studies)], ("People", "Machine, raw", "Machine, scaled")
-    matrices, plots, tallies = [], [], []
+    parts = [*_parts(studies)]
+    names = ("People", "Machine, raw", "Machine, scaled")
+    matrices = []
+    plots = []
+    tallies = []
     for number, (title, study, part) in enumerate(parts, 1):
         machine = (study.scores(None, score_type)[0, part.mask] for score_type in ("raw", "scaled", None))
         labels, (human, raw, scaled, judged) = _bands(part.scale, np.array([part.human, *machine]))
@@ -61,9 +67,11 @@ def length_section(studies: Sequence[Study], found: Figures) -> Section:
         return Section("Errors by length", ["The table has neither the essays nor a column of their word counts."])
     measures = {"human_r2": "R², people", "machine_r2": "R², machine", "partial_r": "Correlation beyond length"}
     shares = Table.of("length", "What length explains", found["length"], "trait", *measures, **measures)
-    plots, rows = [], list[list[Cell]]()
+    plots = []
+    rows = list[list[Cell]]()
     for title, study, part in _parts(studies):
-        edges, points = np.quantile(words[part.mask], np.arange(1, _LENGTH_BANDS) / _LENGTH_BANDS), []
+        edges = np.quantile(words[part.mask], np.arange(1, _LENGTH_BANDS) / _LENGTH_BANDS)
+        points = []
         band = np.searchsorted(edges, words)
         for essays in (part.mask & (band == number) for number in np.unique(band[part.mask])):
             errors = {name: estimate(draws) for name, draws in study.errors(essays).items()}
@@ -92,8 +100,10 @@ def disagreements_section(studies: Sequence[Study]) -> Iterator[Section]:
         return
     rows: list[list[Cell]] = []
     for study in studies:
-        evidence, trait = study.evidence, study.trait
-        machine, misses = study.scores()[0], np.zeros(len(trait.human))
+        evidence = study.evidence
+        trait = study.trait
+        machine = study.scores()[0]
+        misses = np.zeros(len(trait.human))
         for part in study.parts.values():
             misses[part.mask] = np.abs(machine[part.mask] - part.human) / part.span
         for essay in np.argsort(-misses, kind="stable")[: min(_DISAGREEMENTS, np.count_nonzero(misses))].tolist():

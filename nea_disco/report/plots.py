@@ -31,7 +31,8 @@ _STYLE = {
     "legend.frameon": False,
 }
 _LEGEND_BELOW: dict[str, Any] = {"loc": "outside lower center", "ncols": 2}
-_LONGEST_LABEL, _MOST_TICKS = 38, 13
+_LONGEST_LABEL = 38
+_MOST_TICKS = 13
 
 # Each line's points.
 Lines = list[list[tuple[float, Estimate]]]
@@ -62,7 +63,9 @@ def _numbers(estimates: Sequence[Estimate]) -> np.ndarray:
 
 
 def bars(caption: str, x_label: str, labels: Sequence[str], series: Mapping[str, Sequence[int]]) -> Plot:
-    svg, places, width = io.StringIO(), np.arange(len(labels)), 0.8 / len(series)
+    svg = io.StringIO()
+    places = np.arange(len(labels))
+    width = 0.8 / len(series)
     with _drawing(svg, x_label, "Essays") as axes:
         for number, (name, counts) in enumerate(series.items()):
             axes.bar(places - 0.4 + (number + 0.5) * width, counts, width, label=name, color=_COLOURS[number])
@@ -77,11 +80,13 @@ def lines(
     caption: str, x_label: str, y_label: str, series: Mapping[str, Lines], log_x: bool = False, zero: bool = False
 ) -> Plot:
     """A series may have several lines, as a system has folds. An interval is a band, and `zero` a level line."""
-    svg, handles = io.StringIO(), {}
+    svg = io.StringIO()
+    handles = {}
     with _drawing(svg, x_label, y_label, 3.1 + 0.22 * (-(-len(series) // 2))) as axes:
         for (name, runs), colour in zip(series.items(), cycle(_COLOURS)):
             for points in runs:
-                x, (y, low, high) = [place for place, _ in points], _numbers([found for _, found in points])
+                x = [place for place, _ in points]
+                y, low, high = _numbers([found for _, found in points])
                 (handles[name],) = axes.plot(x, y, "o-", color=colour, markersize=3, alpha=1 if len(runs) < 2 else 0.6)
                 axes.fill_between(x, low, high, color=colour, alpha=0.1, linewidth=0)
         if zero:
@@ -99,7 +104,8 @@ def lines(
 
 def scatter(caption: str, places: np.ndarray, values: np.ndarray) -> Plot:
     """Points coloured by floats, or by their commonest labels. The rest are grey."""
-    svg, size = io.StringIO(), 9 if len(places) > 200 else 25
+    svg = io.StringIO()
+    size = 9 if len(places) > 200 else 25
     with _drawing(svg, "First component", "Second component", 4.2 + (values.dtype.kind != "f")) as axes:
         draw: Callable[..., Any] = partial(axes.scatter, s=size, linewidths=0, rasterized=True)
         draw(*places.T, color="#d0d4d8")
@@ -115,7 +121,9 @@ def scatter(caption: str, places: np.ndarray, values: np.ndarray) -> Plot:
 
 def intervals(caption: str, x_label: str, rows: Sequence[tuple[str, Estimate]], allowed: float = 0) -> Plot:
     """A row for each label, beside a line at zero and a band of what is `allowed`."""
-    svg, places, (values, lows, highs) = io.StringIO(), np.arange(len(rows)), _numbers([found for _, found in rows])
+    svg = io.StringIO()
+    places = np.arange(len(rows))
+    values, lows, highs = _numbers([found for _, found in rows])
     with _drawing(svg, x_label, "", 1.1 + 0.3 * len(rows)) as axes:
         axes.axvspan(-allowed, allowed, color=_COLOURS[2], alpha=0.12, linewidth=0)
         axes.axvline(0, color=_COLOURS[-1], linewidth=1)

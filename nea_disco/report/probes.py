@@ -22,7 +22,9 @@ _GROUPS = {
     "formatting": "Changes of formatting",
 }
 _PLANTED = {"weakest_link": "the weakest link touches it", "lowest_effect": "it lowers the output most"}
-_NEIGHBOURS_SHOWN, _MOST_MAPS, _LEAST_GAIN = 5, 4, 0.0005
+_NEIGHBOURS_SHOWN = 5
+_MOST_MAPS = 4
+_LEAST_GAIN = 0.0005
 
 
 def write_probe_report(
@@ -63,7 +65,8 @@ def main_tables(found: Figures) -> list[Table]:
 def _attack_tables(found: Figures) -> Iterator[Table]:
     keys = "output", "trick", "essays", "lower", "same", "mean_change", "flagged"
     for group, caption in _GROUPS.items():
-        if rows := [row for row in found["tricks"]["changes"] if row["group"] == group]:
+        rows = [row for row in found["tricks"]["changes"] if row["group"] == group]
+        if rows:
             yield Table.of(f"tricks-{group.replace(' ', '-')}", caption, rows, *keys, output="Trait")
 
 
@@ -76,7 +79,8 @@ def _argument_sections(found: Figures) -> Iterator[Section]:
         yield Section("Beyond length", [NOTES["probe_length"]], [table])
     if found["spans"]:
         yield spans_section(found["spans"])
-    if drafts := found["drafts"]:
+    drafts = found["drafts"]
+    if drafts:
         caption = f"Revisions in {drafts['source']} that move an output as they move people's score"
         table = Table.of("drafts", caption, drafts["outputs"], "output", "revisions", "same_way", "over_length")
         yield Section("Drafts", [NOTES["probe_drafts"]], [table])
@@ -93,7 +97,8 @@ def _summary_section(found: Figures) -> Section:
 
 
 def _attacks_section(found: Figures) -> Section:
-    attacks, rows = found["tricks"], found["tricks"]["changes"]
+    attacks = found["tricks"]
+    rows = found["tricks"]["changes"]
     what = "its score" if found["kind"] == "scorer" else "the encoder's log-odds that it is intact"
     which = " of three or more paragraphs" * (attacks["fewest_paragraphs"] > 1)
     traits = ", ".join(found["order_traits"])
@@ -174,7 +179,8 @@ def _ratings_section(found: Figures) -> Section:
 
 
 def _planted_table(planted: Figures) -> Table:
-    rows, keys = [planted[name] | {"sign": sign} for name, sign in _PLANTED.items()], ("essays", "found", "chance")
+    rows = [planted[name] | {"sign": sign} for name, sign in _PLANTED.items()]
+    keys = ("essays", "found", "chance")
     return Table.of("planted", "How often a foreign sentence is found", rows, "sign", *keys, found="Share")
 
 

@@ -26,14 +26,16 @@ def history_table(history: History) -> Table:
 
 def training_section(history: History, note: str = _BEST_IS_KEPT) -> Iterator[Section]:
     """None if nothing followed the starting weights."""
-    table, plots = history_table(history), []
+    table = history_table(history)
+    plots = []
     if "loss" not in table.header:
         return
     chosen_by = {"dev_qwk": "Development QWK"} if "dev_qwk" in table.header else {"dev_loss": "Development loss"}
     for name, title in {"loss": "Training loss", **chosen_by}.items():
         series: dict[str, Lines] = defaultdict(list)
         for stage, epochs in history.items():
-            if points := [(row["epoch"], Estimate(row[name])) for row in epochs if name in row]:
+            points = [(row["epoch"], Estimate(row[name])) for row in epochs if name in row]
+            if points:
                 series[stage.partition(",")[0]].append(points)
         plots += [lines(title, "Epoch", title, series)] if series else []
     yield Section("Training curves", [note], [*plots, table])

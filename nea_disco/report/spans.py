@@ -11,11 +11,14 @@ def span_tables(found: Figures) -> Iterator[Table]:
     if len(found["prompts"]) > 1:
         rows = [row | {"prompt": row["prompt"][:60] or "(none)"} for row in found["prompts"]]
         yield Table.of("span-prompts", "Span F1, by prompt", rows, "prompt", "essays", "f1", f1="F1")
-    if rated := found["effectiveness"]:
+    rated = found["effectiveness"]
+    if rated:
         caption = "Effectiveness, on people's spans"
         yield Table.of("effectiveness", caption, [rated], "spans", "log_loss", "prior", prior="Log loss of the prior")
-    if functions := found.get("paragraph_functions"):
-        caption, keys = "Paragraph functions: accuracy, and F1 by function", list(functions[0]["intervals"])
+    functions = found.get("paragraph_functions")
+    if functions:
+        caption = "Paragraph functions: accuracy, and F1 by function"
+        keys = list(functions[0]["intervals"])
         yield Table.of("paragraph-functions", caption, functions, "source", "paragraphs", *keys)
 
 

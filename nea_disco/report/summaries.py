@@ -26,7 +26,8 @@ def reasons(found: Figures) -> list[str]:
         return ["No essay is left to measure the scorer on."]
     if found["verdict"] == PASSES:
         said = [f"All {len(judged)} checks are met, with the whole of their 95% intervals."]
-        if unjudged := list(dict.fromkeys(check["where"] for check in found["checks"] if check not in judged)):
+        unjudged = list(dict.fromkeys(check["where"] for check in found["checks"] if check not in judged))
+        if unjudged:
             said.append(f"These have too few essays for some check, which is not judged: {_listed(unjudged)}.")
         return said
     failed = [check for check in judged if check["verdict"] == FAILS]
@@ -74,7 +75,10 @@ def score_type_title(score_type: str, figures: Figures) -> str:
 
 
 def measures_section(found: Figures) -> Section:
-    system, raters, by_type, by_prompt = found["system"], found["raters"], [], []
+    system = found["system"]
+    raters = found["raters"]
+    by_type = []
+    by_prompt = []
     for trait, systems in found["traits"].items():
         for name, figures in systems[system]["score_types"].items():
             title = score_type_title(name, figures)
@@ -107,8 +111,10 @@ def comparison(found: Figures) -> Table:
     for trait, systems in found["traits"].items():
         for name, figures in systems.items():
             tests: list[Cell] = [""] * 3
-            if against := figures.get("against"):
-                other, p_values = against["system"], (against["bootstrap_p"], against["wilcoxon_p"])
+            against = figures.get("against")
+            if against:
+                other = against["system"]
+                p_values = (against["bootstrap_p"], against["wilcoxon_p"])
                 tests = [estimate_in(against, "mse_difference"), *(p if p is None else PValue(p) for p in p_values)]
             scaled = figures["score_types"]["scaled"]
             scaled_qwk = estimate_in(scaled, "qwk") if found["score_type"] == "raw" and not scaled["refitted"] else ""

@@ -15,7 +15,8 @@ _LINES = {"agreement": "Flagged, then nearest a cut", "at_random": "At random"}
 
 
 def review_section(found: Figures) -> Section:
-    plots, notes = [], [NOTES["review"]]
+    plots = []
+    notes = [NOTES["review"]]
     for trait in found["traits"]:
         rows = [row for row in found["review"] if row["trait"] == trait]
         series = {
@@ -31,7 +32,8 @@ def review_section(found: Figures) -> Section:
 
 def indistinct_traits(found: Figures) -> list[str]:
     """A warning, if there is cause for one."""
-    if not (pairs := [row for row in found["correlations"] if not row["distinct"]]):
+    pairs = [row for row in found["correlations"] if not row["distinct"]]
+    if not pairs:
         return []
     worst = max(pairs, key=lambda row: row["machine"] - row["human"])
     return [
@@ -41,14 +43,17 @@ def indistinct_traits(found: Figures) -> list[str]:
 
 
 def correlations_section(found: Figures) -> Iterator[Section]:
-    if rows := found["correlations"]:
-        keys, titles = ("trait", "other", "machine", "human"), {"other": "With", "human": "People"}
+    rows = found["correlations"]
+    if rows:
+        keys = ("trait", "other", "machine", "human")
+        titles = {"other": "With", "human": "People"}
         table = Table.of("correlations", "Pearson's correlation of each two traits", rows, *keys, **titles)
         yield Section("Correlations between traits", [*indistinct_traits(found), NOTES["correlations"]], [table])
 
 
 def provenance_section(found: Figures) -> Iterator[Section]:
-    if record := found.get("provenance"):
+    record = found.get("provenance")
+    if record:
         rows: list[list[Cell]] = [[name, text] for name, text in _flat(record)]
         chief = [row for row in rows if str(row[0]).split(".")[-1] in _CHIEF and row[1] != "null"]
         tables = [Table("provenance", "What it was made from", ("Item", "Value"), chief)]

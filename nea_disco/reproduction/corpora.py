@@ -22,7 +22,8 @@ from nea_disco.reproduction.rows import ARGUMENT_STRENGTH, ORGANIZATION
 
 # As many as the paper has.
 _ESSAYS = 1000
-_ASAP_PROMPT, _PROMPT_NAME = "2", "prompt_name"
+_ASAP_PROMPT = "2"
+_PROMPT_NAME = "prompt_name"
 
 
 class ScoredEssay(NamedTuple):
@@ -52,9 +53,12 @@ class Corpora:
 
 def open_corpora(folder: Path, sample: int | None) -> Corpora:
     """The rest of the two corpora are the unscored essays, as the rest of ICLE is in the paper."""
-    find, count = partial(_found, folder), sample or _ESSAYS
-    asap, persuade = find("asap/persuasive_traits"), find("persuade/essays")
-    organization, effectiveness = _drawn(_asap(asap), count, asap), _drawn(_persuade(find), count, persuade)
+    find = partial(_found, folder)
+    count = sample or _ESSAYS
+    asap = find("asap/persuasive_traits")
+    persuade = find("persuade/essays")
+    organization = _drawn(_asap(asap), count, asap)
+    effectiveness = _drawn(_persuade(find), count, persuade)
     targets = {
         ORGANIZATION: Target("ASAP++ organization", Scale(1, 6, 1), organization),
         ARGUMENT_STRENGTH: Target("PERSUADE effectiveness", Scale(1, 3, 0), effectiveness),
@@ -63,7 +67,9 @@ def open_corpora(folder: Path, sample: int | None) -> Corpora:
 
 
 def icle_corpora(folder: Path, sample: int | None) -> Corpora:
-    find, targets, scale = partial(_found, folder), {}, Scale(1, 4, 0.5)
+    find = partial(_found, folder)
+    targets = {}
+    scale = Scale(1, 4, 0.5)
     for trait, title in ((ORGANIZATION, "Organization"), (ARGUMENT_STRENGTH, "Argument Strength")):
         scores, folds = (find(f"icle/{title.replace(' ', '')}{kind}.txt") for kind in ("Scores", "Folds"))
         essays = read_essays(find("icle/essays"), layout := Layout(scores=scores, prompts=find("icle/prompts")))
@@ -78,7 +84,8 @@ def icle_corpora(folder: Path, sample: int | None) -> Corpora:
 def _found(folder: Path, name: str) -> Path:
     """In any form that we read, and so with any suffix."""
     path = folder / name
-    if len(found := [path] if path.exists() else sorted(path.parent.glob(f"{path.name}.*"))) != 1:
+    found = [path] if path.exists() else sorted(path.parent.glob(f"{path.name}.*"))
+    if len(found) != 1:
         fault = f"{len(found)} files have this name. Keep one" if found else "there is no file or folder of this name"
         raise InputError(f"{path}: {fault}. nea-disco reproduce --help lists what the folder must hold.")
     return found[0]
@@ -86,7 +93,8 @@ def _found(folder: Path, name: str) -> Path:
 
 def _asap(path: Path) -> list[ScoredEssay]:
     essays = read_essays(path)
-    if (prompts := essays.find(PROMPT_ID)) is None:
+    prompts = essays.find(PROMPT_ID)
+    if prompts is None:
         raise essays.table.lacks("prompt_id", f"Only the essays of prompt {_ASAP_PROMPT} have paragraphs.")
     wanted = [at for at, prompt in enumerate(prompts) if prompt.strip() == _ASAP_PROMPT]
     return _rated(essays.only(wanted), ORGANIZATION, Scale(1, 6, 1))

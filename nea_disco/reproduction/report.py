@@ -40,7 +40,8 @@ def write_report(folders: Folders, targets: Mapping[str, Target]) -> list[Table]
     found: Figures = {"traits": {}, "encoders": encoders}
     sections = []
     for trait, title in titles.items():
-        if runs := results.finished_scorers(folders, trait, targets[trait]):
+        runs = results.finished_scorers(folders, trait, targets[trait])
+        if runs:
             figures = found["traits"][trait] = {"table": results.table(runs), "curve": results.curve(runs)}
             sections += [
                 _table_section(trait, title, figures["table"], runs),
@@ -78,11 +79,12 @@ def _table_section(trait: str, title: str, rows: list[Figures], runs: list[resul
     blocks: list[Table | Plot] = [_comparison(trait, title, rows, "system")]
     papers = [run for run in runs if run.size is None and ROWS[run.row].plain == NONE]
     titles = {ROWS[run.row].title for run in papers}
-    if differences := [
+    differences = [
         (row["system"], estimate_in(row, "difference"))
         for row in rows
         if row["system"] in titles and "difference" in row
-    ]:
+    ]
+    if differences:
         blocks.append(plots.intervals("The paper's rows", _DIFFERENCE, differences))
     for run in papers:
         blocks.append(_loss_plot(ROWS[run.row].title, [(f"seed {seed}", at) for seed, at in run.folders.items()]))
@@ -109,7 +111,8 @@ def _curve_section(trait: str, title: str, rows: list[Figures]) -> Iterator[Sect
         errors[system] = [[(size, Estimate(row["mse"])) for size, row in own.items()]]
         points = [(size, estimate_in(row, "difference")) for size, row in own.items() if "difference" in row]
         gains[system] = [points] if points else []
-    caption, draw = f"{title}, by the number of scored essays", partial(plots.lines, log_x=True)
+    caption = f"{title}, by the number of scored essays"
+    draw = partial(plots.lines, log_x=True)
     blocks: list[Table | Plot] = [_comparison(f"{trait}-curve", caption, rows, "system", "scored_essays")]
     blocks.append(draw("Error", "Scored essays", "MSE", errors))
     if any(gains.values()):

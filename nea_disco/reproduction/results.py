@@ -103,10 +103,12 @@ def table(runs: list[Scorers]) -> list[Figures]:
 
 def curve(runs: list[Scorers]) -> list[Figures]:
     """Each row that has several sizes, against its own recipe without pre-training. Then the strongest baseline."""
-    by_key, rows = {(scorers.row, scorers.size): scorers for scorers in runs}, []
+    by_key = {(scorers.row, scorers.size): scorers for scorers in runs}
+    rows = []
     curved = [scorers for scorers in runs if any(other.size for other in runs if other.row == scorers.row)]
     for scorers in curved:
-        row, plain = ROWS[scorers.row], by_key.get((ROWS[scorers.row].plain, scorers.size))
+        row = ROWS[scorers.row]
+        plain = by_key.get((ROWS[scorers.row].plain, scorers.size))
         figures = compared(scorers.errors(), plain.errors() if plain else None)
         rows.append({"system": row.title, "scored_essays": scorers.known, **figures})
     for size, scorers in sorted({scorers.known: scorers for scorers in reversed(curved)}.items()):
@@ -126,5 +128,6 @@ def epochs_of(folder: Path) -> list[tuple[int, int]]:
 
 def encoder(folder: Path, shuffle: str) -> Figures:
     """Its accuracy on held-out essays, beside that of their shape alone and the paper's."""
-    ((kept, last),), figures = epochs_of(folder), json.loads((folder / "metrics.json").read_bytes())["corpus"][shuffle]
+    ((kept, last),) = epochs_of(folder)
+    figures = json.loads((folder / "metrics.json").read_bytes())["corpus"][shuffle]
     return {"shuffle": shuffle, "kept_epoch": kept, "epochs": last, **figures, "paper": _PAPERS_ACCURACY[shuffle]}

@@ -28,7 +28,9 @@ def _shuffled(kind: str) -> dict[str, Row]:
     }
 
 
-NONE, OURS, OURS_NONE = "none", "ours", "ours-none"
+NONE = "none"
+OURS = "ours"
+OURS_NONE = "ours-none"
 SHUFFLES = ("paragraph", "sentence", "indicator")
 ROWS = {
     NONE: Row("No pre-training", NONE),

@@ -32,8 +32,11 @@ from nea_disco.reproduction.results import is_outdated
 from nea_disco.reproduction.rows import NONE, ORGANIZATION, OURS, ROWS, TRAITS, Folders
 from nea_disco.scoring.scored import ScoredEssays, scored_essays
 
-_COMMAND, _FOLDS, _DECIMALS = "reproduce", 5, 4
-_DROPOUTS, _CLIP_NORMS = (0.3, 0.5, 0.7, 0.9), (3.0, 5.0, 7.0)
+_COMMAND = "reproduce"
+_FOLDS = 5
+_DECIMALS = 4
+_DROPOUTS = (0.3, 0.5, 0.7, 0.9)
+_CLIP_NORMS = (3.0, 5.0, 7.0)
 
 
 @dataclass(frozen=True)
@@ -55,7 +58,8 @@ class Study:
 
     def begin(self, resume: bool, overwrite: bool) -> None:
         """Take the folder, and write the scored essays into it."""
-        out, record = self.folders.out, {"command": _COMMAND, **asdict(self.settings)}
+        out = self.folders.out
+        record = {"command": _COMMAND, **asdict(self.settings)}
         command = recorded_command(out)
         if command not in (None, _COMMAND):
             raise OutputError(f"{out} holds the results of another command. Give another --out.")
@@ -67,7 +71,8 @@ class Study:
         report_folder(self.folders).check([REPORT, METRICS])
         if command and resume:
             saved = json.loads((out / SETTINGS).read_bytes())
-            if changed := [f"--{name}" for name, value in record.items() if saved.get(name) != value]:
+            changed = [f"--{name}" for name, value in record.items() if saved.get(name) != value]
+            if changed:
                 raise ConfigError(f"{out}: the study began with another {', '.join(changed)}. Give another --out.")
         elif command and overwrite:
             self._remove_runs()
@@ -120,9 +125,11 @@ class Study:
 
     def _encoder(self, trait: str, row: str) -> Path | None:
         """Trained if need be. The first stage serves both traits, and reads the essays of neither."""
-        if not (shuffle := ROWS[row].shuffle):
+        shuffle = ROWS[row].shuffle
+        if not shuffle:
             return None
-        corpora, scored = self.corpora, list(map(self.folders.essays, TRAITS))
+        corpora = self.corpora
+        scored = list(map(self.folders.essays, TRAITS))
         first = PretrainFiles(corpora.unscored, exclude=scored, embeddings=corpora.embeddings)
         encoder = self._pretrained(first, shuffle, self.folders.first_stage(shuffle))
         if not ROWS[row].second_stage:
@@ -140,7 +147,8 @@ class Study:
         return encoder
 
     def _folds(self, trait: str, systems: Sequence[System], problems: Problems) -> tuple[ScoredEssays, list[Fold]]:
-        target, read = self.corpora.targets[trait], read_essays(self.folders.essays(trait))
+        target = self.corpora.targets[trait]
+        read = read_essays(self.folders.essays(trait))
         data, (essays,), _ = scored_essays([read], Rubric([Trait("score")], [target.scale]), STRICT, systems)
         if target.folds:
             return data, folds_of_files(essays, target.folds, problems)
@@ -148,7 +156,8 @@ class Study:
 
     def _scorers(self, trait: str, row: str, size: int | None, seed: int) -> None:
         """The folds are the same for every seed, which draws the development essays and the starting weights."""
-        target, digest = self.corpora.targets[trait], cache(fingerprint)
+        target = self.corpora.targets[trait]
+        digest = cache(fingerprint)
         inputs = {"essays": digest(self.folders.essays(trait)), "folds": digest(target.folds)}
         record: dict[str, object] = {"command": _COMMAND, **inputs, "size": size, "seed": seed}
         record["recipe_version"] = ROWS[row].recipe_version
@@ -168,7 +177,8 @@ class Study:
             splits = {Round(size, seed, fold.name): split_fold(data, fold, paper, seed, size) for fold in folds}
             run.begin(record)
             run.note_left_out(problems)
-            (trials := Trials(data, {row: grid}, splits, run)).run_all()
+            trials = Trials(data, {row: grid}, splits, run)
+            trials.run_all()
             tested, names, scores = trials.tested(size, seed)
             columns = [("line", tested + 1), ("fold", names)]
             columns += [(name, raw[:, 0].round(_DECIMALS)) for name, (raw, _) in scores.items()]

@@ -18,7 +18,8 @@ MOST_TAKEN = 2.0
 # An essay that is surely off its prompt loses this share of its points above the scale's lowest.
 _OFF_TOPIC_LOSS = 0.45
 # The log-odds of being on the prompt at which it loses half of that, and how quickly the loss sets in.
-_HALF_LOST, _STEEPNESS = -2.0, 2.5
+_HALF_LOST = -2.0
+_STEEPNESS = 2.5
 _FEW = 0.015
 
 
@@ -38,8 +39,10 @@ def relevance_of(model: ModelFile, corpus: Corpus, prompts: Sequence[str]) -> tu
     """The log-odds that each essay is on its prompt, and its bag. A model may carry its own relevance model."""
     if not any(prompts):
         return np.full(len(corpus), np.nan), [None] * len(corpus)
-    relevance, allowances = model.relevance or shipped_relevance(), model.spec.allowances if model.spec else {}
-    found = log_odds(bags := bags_of(corpus, relevance), prompts, relevance)
+    relevance = model.relevance or shipped_relevance()
+    allowances = model.spec.allowances if model.spec else {}
+    bags = bags_of(corpus, relevance)
+    found = log_odds(bags, prompts, relevance)
     return (found + [allowances.get(_key(prompt), 0) for prompt in prompts] if allowances else found), bags
 
 
@@ -49,9 +52,11 @@ def _key(prompt: str) -> str:
 
 def allowances_of(prompts: Sequence[str], on_prompt: np.ndarray) -> dict[str, float]:
     """For each training prompt that says too little of its essays: what to add, so that few of them lose anything."""
-    keys, found = np.array(list(map(_key, prompts))), {}
+    keys = np.array(list(map(_key, prompts)))
+    found = {}
     for key in np.unique(keys[~np.isnan(on_prompt)]).tolist():
-        if (allowance := _HALF_LOST + 1 - np.nanquantile(on_prompt[keys == key], _FEW, method="higher")) > 0:
+        allowance = _HALF_LOST + 1 - np.nanquantile(on_prompt[keys == key], _FEW, method="higher")
+        if allowance > 0:
             found[key] = float(allowance)
     return found
 

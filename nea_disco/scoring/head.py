@@ -55,7 +55,8 @@ def _adversarial(features: np.ndarray, heads: Weights) -> np.ndarray:
 def _rbf(
     features: np.ndarray, origin: np.ndarray, gains: np.ndarray, centres: np.ndarray, kernel: np.ndarray
 ) -> np.ndarray:
-    points, centres = (features - origin) * gains, centres.astype(np.float64)
+    points = (features - origin) * gains
+    centres = centres.astype(np.float64)
     norms = np.sum(points**2, axis=1, keepdims=True) + np.sum(centres**2, axis=1)
     return np.asarray(np.exp(2 * points @ centres.T - norms) @ kernel)
 

@@ -39,7 +39,8 @@ T = TypeVar("T")
 
 INTACT = "log-odds of being intact"
 # A thread takes so many essays from text to scores. One analyses text while another's products run.
-_CHUNK, _BATCH = 256, 48
+_CHUNK = 256
+_BATCH = 48
 # With more, they only wait for Python's lock.
 _MOST_THREADS = 4
 
@@ -124,7 +125,8 @@ class Predictor:
     """A model in use. An encoder's one score is its coherence head's log-odds. A tagger has none."""
 
     def __init__(self, model: ModelFile, engine: Engine | None = None) -> None:
-        self.model, self._engine = model, engine or runtime_engine(model)
+        self.model = model
+        self._engine = engine or runtime_engine(model)
         self.tagger = model if model.tagging else model.tagger
 
     @property
@@ -164,7 +166,8 @@ class Predictor:
         self, documents: Sequence[Document], contexts: Sequence[Context] = (), score_type: str = SCORE_TYPES[0]
     ) -> list[Prediction]:
         """One a document, in order."""
-        contexts, outputs = contexts or [Context()] * len(documents), self.outputs
+        contexts = contexts or [Context()] * len(documents)
+        outputs = self.outputs
 
         def predictions(chunk: list[int]) -> Iterator[Prediction]:
             return self._predictions([documents[at] for at in chunk], [contexts[at] for at in chunk], score_type)
@@ -287,8 +290,11 @@ class ScorerPredictor(Predictor):
     def _scores(
         self, corpus: Corpus, tagged: Tagged, contexts: Sequence[Context], on_prompt: np.ndarray, score_type: str
     ) -> Scored:
-        spec, scales, groups = self.spec, self.spec.scales, np.array(list(map(self._group, contexts)))
-        if unknown := sorted(set(groups.tolist()) - set(scales.groups)):
+        spec = self.spec
+        scales = self.spec.scales
+        groups = np.array(list(map(self._group, contexts)))
+        unknown = sorted(set(groups.tolist()) - set(scales.groups))
+        if unknown:
             fault = f'the scorer has no scale for {scales.column} "{unknown[0][:40]}"'
             raise InputError(f"{fault}. It was trained on: {', '.join(scales.groups[:40])}.")
         inputs = scorer_inputs(corpus, self.model.tokenizer, spec, [one.prompt for one in contexts])

@@ -27,7 +27,8 @@ from nea_disco.model_file.spec import Feature
 from nea_disco.scoring.clusters import left_out_errors
 
 # As multiples of the design's summed variance: for a trait or what traits share, and for how they differ.
-_USUAL_PENALTY, _USUAL_FOR_DIFFERENCES = 2.5, 10.0
+_USUAL_PENALTY = 2.5
+_USUAL_FOR_DIFFERENCES = 10.0
 # The variance that each of these is given before the penalty: a state's mean or variance, an error type's rate and
 # their sum, the distinct-word count, and the branches together.
 _STATE_WEIGHT = 0.33
@@ -35,7 +36,8 @@ _RATE_WEIGHTS = np.tile(np.r_[np.full(len(ErrorType), 4.0), 36.0], 2)
 _DISTINCT_WEIGHT = 25.0
 _BRANCH_WEIGHT = 16.0
 # Likewise, for each of a tagger's counts, overlaps and scores.
-_COUNT_WEIGHT, _SCORE_WEIGHT = 2.0, 25.0
+_COUNT_WEIGHT = 2.0
+_SCORE_WEIGHT = 25.0
 # The least spread that the branches are taken to have. With one prompt there is none, and dividing by rounding noise
 # would send the score of any other prompt off the scale.
 _LEAST_BRANCH_SPREAD = 0.3
@@ -49,7 +51,8 @@ _EIGENVALUE_FLOOR = 0.01
 _CLUSTERING_STEPS = 10
 # How much the bag of words may weigh beside the linear part. Each trait's errors decide among these.
 _LSA_GAINS = (0.0, 1.25, 2.5)
-_FEWEST_ESSAYS, _COMPONENTS = 3, 256
+_FEWEST_ESSAYS = 3
+_COMPONENTS = 256
 PENALTIES = np.logspace(0, 5, 21)
 # Beforehand, the log of a good penalty is taken to be normal with this deviation.
 DOUBT = 0.6
@@ -100,10 +103,13 @@ def ridge_solution(
 
     With RBF features this is kernel ridge regression, in Nyström's approximation on centres from k-means.
     """
-    (design, centre, gains, is_branch), rng = _design(named), np.random.default_rng(seed)
-    blocks, spread = [design], max(design.var(axis=0).sum(), 1) ** 0.5
+    design, centre, gains, is_branch = _design(named)
+    rng = np.random.default_rng(seed)
+    blocks = [design]
+    spread = max(design.var(axis=0).sum(), 1) ** 0.5
     if head.rbf_units:
-        points = design * (nearness := _SHARPNESS**0.5 / spread)
+        nearness = _SHARPNESS**0.5 / spread
+        points = design * nearness
         centres = _centres(points, head.rbf_units, rng)
         values, axes = np.linalg.eigh(rbf_kernel(centres, gamma=1))
         whitening = _RBF_GAIN * spread * axes / np.sqrt(values + _EIGENVALUE_FLOOR)
@@ -131,18 +137,22 @@ def ridge_solution(
 def orthogonal_ridge(named: Arrays, targets: np.ndarray, moves: np.ndarray) -> list[np.ndarray]:
     """A kernel and a bias for these features, whose output stays as it is if a row of `moves` is added to them."""
     design, centre, gains, is_branch = _design(named)
-    gains[is_branch], design[:, is_branch] = 0, 0
+    gains[is_branch] = 0
+    design[:, is_branch] = 0
     axes = orth((moves * gains).T)
     usual = np.full(targets.shape[1], _USUAL_PENALTY)
     fit = averaged_ridge(design - design @ axes @ axes.T, targets, [np.ones(len(gains))], usual)
-    return [kernel := fit.kernel * gains[:, None], fit.bias - centre @ kernel]
+    kernel = fit.kernel * gains[:, None]
+    return [kernel, fit.bias - centre @ kernel]
 
 
 def _design(named: Arrays) -> tuple[np.ndarray, np.ndarray, np.ndarray, np.ndarray]:
     """The features, joined, less their centre and times their gains; those two; and which columns are a branch's."""
     features = np.hstack(list(named.values()), dtype=np.float64)
     names = np.repeat(list(named), [columns.shape[1] for columns in named.values()])
-    centre, spreads, is_branch = features.mean(axis=0), features.std(axis=0), ~np.isin(names, list(_GAINS))
+    centre = features.mean(axis=0)
+    spreads = features.std(axis=0)
+    is_branch = ~np.isin(names, list(_GAINS))
     gains = np.full(len(names), _BRANCH_WEIGHT**0.5 / max(np.linalg.norm(spreads[is_branch]), _LEAST_BRANCH_SPREAD))
     for name in named.keys() & _GAINS.keys():
         gains[names == name] = _GAINS[name](spreads[names == name])
@@ -155,7 +165,8 @@ def _fitted(
     """Traits share most of their signal, and need less of a penalty on what they share than on how they differ. So
     where no score is missing, it is their principal components that are fitted.
     """
-    known, traits = ~np.isnan(targets), targets.shape[1]
+    known = ~np.isnan(targets)
+    traits = targets.shape[1]
     if known.all():
         turn = np.linalg.eigh(np.atleast_2d(np.cov(targets.T)))[1]
         usual = np.r_[np.full(traits - 1, _USUAL_FOR_DIFFERENCES), _USUAL_PENALTY]
@@ -165,7 +176,8 @@ def _fitted(
     fit = Fit(np.zeros((design.shape[1], traits)), np.zeros(traits), np.full(targets.shape, np.nan))
     for pattern in np.unique(known, axis=1).T:
         alike = (pattern == known.T).all(axis=1)
-        cells, usual = np.ix_(pattern, alike), np.full(alike.sum(), _USUAL_PENALTY)
+        cells = np.ix_(pattern, alike)
+        usual = np.full(alike.sum(), _USUAL_PENALTY)
         part = averaged_ridge(design[pattern], targets[cells], choices, usual, weights[pattern], clusters[pattern])
         fit.kernel[:, alike], fit.bias[alike], fit.left_out[cells] = part
     return fit
@@ -210,12 +222,18 @@ def averaged_ridge(
     A fit counts by the likelihood of its leave-one-out errors, and by how near its penalty is to the target's `usual`
     one, which is given as a multiple of the design's summed variance. Rows of one cluster are left out together.
     """
-    count, original = len(design), targets
+    count = len(design)
+    original = targets
     clusters = np.arange(count) if clusters is None else clusters
     shares = np.ones(count) if row_weights is None else row_weights / row_weights.mean()
-    centre, means, roots = shares @ design / count, shares @ targets / count, np.sqrt(shares)[:, None]
-    design, targets = (design - centre) * roots, (targets - means) * roots
-    kernels, errors, priors = [], [], []
+    centre = shares @ design / count
+    means = shares @ targets / count
+    roots = np.sqrt(shares)[:, None]
+    design = (design - centre) * roots
+    targets = (targets - means) * roots
+    kernels = []
+    errors = []
+    priors = []
     for gain in gains:
         used = np.flatnonzero(gain)
         squares, axes = _axes(design[:, used] * gain[used])

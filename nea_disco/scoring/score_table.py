@@ -19,10 +19,8 @@ _NEAR = 0.1
 
 
 def cuts_by_trait(cuts: Cuts, scales: Scales) -> dict[str, list[float]]:
-    traits, found = (
-        {trait.casefold(): trait for trait in scales.traits},
-        {trait: list[float]() for trait in scales.traits},
-    )
+    traits = {trait.casefold(): trait for trait in scales.traits}
+    found = {trait: list[float]() for trait in scales.traits}
     for name, cut in cuts:
         if name and name.casefold() not in traits:
             raise ConfigError(
@@ -40,7 +38,9 @@ class ScoreTable:
     """A row's cells up to its flags are known with its essay, and the rest only once the whole batch is."""
 
     def __init__(self, scorer: ScorerPredictor, details: bool = False, cuts: Cuts = ()) -> None:
-        self._scorer, self._details, self._scales = scorer, details or bool(cuts), scorer.spec.scales
+        self._scorer = scorer
+        self._details = details or bool(cuts)
+        self._scales = scorer.spec.scales
         self._cuts = cuts_by_trait(cuts, self._scales)
         if self._details and (lacking := [trait for trait in scorer.outputs if trait not in scorer.spec.ranges]):
             why = "it is from an earlier release, or had too few held-out essays. Train it again to get them"
@@ -67,9 +67,11 @@ class ScoreTable:
         found = []
         for trait, cuts in self._cuts.items():
             if cuts and (scale := self._scales.by_trait[trait].get(prediction.group)):
-                score, (low, high) = prediction.scores[trait], prediction.ranges[trait]
+                score = prediction.scores[trait]
+                low, high = prediction.ranges[trait]
                 if np.isnan(low):
-                    low, high = score - _NEAR * (scale.high - scale.low), score + _NEAR * (scale.high - scale.low)
+                    low = score - _NEAR * (scale.high - scale.low)
+                    high = score + _NEAR * (scale.high - scale.low)
                 found += [
                     f"The score for {trait} is near the cut of {cut:g}."
                     for cut in cuts
@@ -78,7 +80,8 @@ class ScoreTable:
         return found
 
     def verdict(self, flags: Sequence[Flag], doubts: Iterable[str]) -> list[object]:
-        names, reasons = ";".join(flag.name for flag in flags), " ".join([*(flag.reason for flag in flags), *doubts])
+        names = ";".join(flag.name for flag in flags)
+        reasons = " ".join([*(flag.reason for flag in flags), *doubts])
         return [names, reasons, bool(reasons), self._scorer.model.fingerprint] if self._details else [names]
 
     def row(self, prediction: Prediction) -> list[object]:

@@ -130,19 +130,23 @@ def scored_essays(
 ) -> tuple[ScoredEssays, list[Essays], list[Ints]]:
     """Also gives, for each file, the essays that were kept and their numbers."""
     rated = rated_files(files, rubric, problems)
-    kept, scores = [file.essays for file in rated], np.concatenate([file.scores for file in rated])
+    kept = [file.essays for file in rated]
+    scores = np.concatenate([file.scores for file in rated])
     for trait, columns in zip(rubric.names, rated[0].columns, strict=True):
         if '", "' in columns:
             log.info(f"{trait}: the {rubric.combine} of {columns}.")
-    column, ranked = rubric.scale_column(kept[0]), rubric.rank_within
+    column = rubric.scale_column(kept[0])
+    ranked = rubric.rank_within
     groups = np.array([group for essays in kept for group in groups_of(essays, column)])
     declared = rubric.declared(groups, column)
     if len(set(groups)) == 1:
-        declared, groups = declared.as_one(), np.full(len(groups), ONE_GROUP)
+        declared = declared.as_one()
+        groups = np.full(len(groups), ONE_GROUP)
     ids = [name for essays in kept for name in essays.ids]
     documents = [document for essays in kept for document in essays.documents]
     ratings = [padded([row for file in rated for row in file.ratings[trait]]) for trait in range(scores.shape[1])]
-    prompts, cells = _prompts(kept, systems), {name: _subgroups(kept, name) for name in subgroups}
+    prompts = _prompts(kept, systems)
+    cells = {name: _subgroups(kept, name) for name in subgroups}
     families = np.array([name for essays in kept for name in families_of(essays, ranked)], object) if ranked else None
     prompt_labels = prompts_of(kept)
     check_one_scale(kept[0], rubric, scores, prompt_labels)
@@ -165,7 +169,8 @@ def scored_essays(
 
 
 def _prompts(files: Sequence[Essays], systems: Sequence[System]) -> list[str] | None:
-    source, has_pfe = files[0].table.path, any(system.pfe_by_rules for system in systems)
+    source = files[0].table.path
+    has_pfe = any(system.pfe_by_rules for system in systems)
     has_branch = any(system.prompt_encoder for system in systems)
     if has_branch or (has_pfe and all(files[0].prompts())):
         needed_by = "--prompt-encoder" if has_branch else f"--pfe, since {source} has prompts,"
@@ -191,7 +196,8 @@ def split_of(data: ScoredEssays, train: Ints, dev: Ints, test: Ints, where: str 
     for trait, scores in zip(scales.traits, data.scores.T, strict=True):
         if np.sum(~np.isnan(scores[train])) < 2:
             raise InputError(f'{place}: fewer than 2 training essays have a score for "{trait}".')
-        by_group, declared = dict(scales.by_trait[trait]), data.declared.by_trait[trait]
+        by_group = dict(scales.by_trait[trait])
+        declared = data.declared.by_trait[trait]
         for group in dict.fromkeys([*by_group, *data.groups[test[~np.isnan(scores[test])]].tolist()]):
             which = f' where {scales.column} is "{group}"' if scales.column else ""
             if group not in by_group | declared:
@@ -228,7 +234,8 @@ def partners(scores: np.ndarray, families: np.ndarray, essays: Ints, rng: np.ran
     for family in map(np.array, members.values()):
         family_scores = scores[family]
         for essay in family:
-            if len(others := family[(np.abs(family_scores - scores[essay]) > 0).any(axis=1)]):
+            others = family[(np.abs(family_scores - scores[essay]) > 0).any(axis=1)]
+            if len(others):
                 pairs.append((essay, rng.choice(others)))
     firsts, seconds = np.array(sorted(pairs), np.int64).reshape(-1, 2).T
     return firsts, seconds

@@ -22,7 +22,9 @@ _REPLACED = re.compile(f"[{''.join(_PLAIN)}\x00-\x08\x0e-\x1f\x7f-\x9f\ud800-\ud
 # Those that become more characters than one, or none.
 RESIZED = re.compile(f"[{''.join(mark for mark, plain in _PLAIN.items() if len(plain) != 1)}]")
 _FINISHED = re.compile(r"""[.!?:]["')\]]*$""")
-_NARROWEST_WRAP, _WIDEST_WRAP, _FULL = 30, 135, 0.85
+_NARROWEST_WRAP = 30
+_WIDEST_WRAP = 135
+_FULL = 0.85
 
 
 class _Line(NamedTuple):
@@ -59,7 +61,9 @@ def _runs_on(line: str, following: str) -> bool:
 def _lines(text: str) -> list[_Line]:
     filled = [(number, raw.rstrip()) for number, raw in enumerate(text.expandtabs(4).splitlines()) if raw.strip()]
     indents = [len(raw) - len(raw.lstrip()) for _, raw in filled]
-    margin, lines, last = min(indents, default=0), [], -1
+    margin = min(indents, default=0)
+    lines = []
+    last = -1
     for (number, raw), indent in zip(filled, indents, strict=True):
         lines.append(_Line(" ".join(raw.split()), len(raw), number > last + 1 or indent > margin + 1))
         last = number

@@ -72,7 +72,9 @@ class Document:
             spans = np.array(list(_origins(read)), np.int64).reshape(-1, 2)
         if not self.markup:
             return spans
-        unchanged, parts, done = np.add.outer(np.arange(len(self.raw)), np.arange(2)), [], 0
+        unchanged = np.add.outer(np.arange(len(self.raw)), np.arange(2))
+        parts = []
+        done = 0
         for start, end, read_as, _ in self.markup:
             parts += [unchanged[done:start], np.full((len(read_as), 2), (start, end))]
             done = end
@@ -85,11 +87,13 @@ class Document:
 
     def clean_span(self, start: int, end: int) -> tuple[int, int]:
         """Where the characters that came from this stretch of the raw text stand in the clean one."""
-        first, last = self._origins[:, 1].searchsorted(start, "right"), self._origins[:, 0].searchsorted(end)
+        first = self._origins[:, 1].searchsorted(start, "right")
+        last = self._origins[:, 0].searchsorted(end)
         return (int(self._places[first]), int(self._places[last - 1]) + 1) if first < last else (0, 0)
 
     def _without_markup(self) -> str:
-        parts, done = [], 0
+        parts = []
+        done = 0
         for start, end, read_as, _ in self.markup:
             parts += [self.raw[done:start], read_as]
             done = end
@@ -126,10 +130,12 @@ class Span:
 
     def parts(self, texts: Sequence[str]) -> list["Span"]:
         """The spans of these texts, which stand in this one in order."""
-        spans, end = [], self.clean_start
+        spans = []
+        end = self.clean_start
         for text in filter(None, texts):
             start = self.document.text.index(text, end)
-            spans.append(Span(self.document, start, end := start + len(text)))
+            end = start + len(text)
+            spans.append(Span(self.document, start, end))
         return spans
 
 
@@ -143,7 +149,8 @@ def _origins(raw: str) -> Iterator[tuple[int, int]]:
     for end in range(1, len(raw) + 1):
         if end == len(raw) or not _joins(raw, start, end):
             cluster = raw[start:end].rstrip("\u200b")
-            plain, is_unchanged = normalised(cluster), normalised(cluster) == cluster
+            plain = normalised(cluster)
+            is_unchanged = normalised(cluster) == cluster
             for at in (match.start() for match in _VISIBLE.finditer(plain)):
                 yield (start + at, start + at + 1) if is_unchanged else (start, start + len(cluster))
             start = end
@@ -153,6 +160,7 @@ def _joins(raw: str, start: int, at: int) -> bool:
     """Whether normalising may merge this character with those from `start`, as it does an accent with its letter."""
     if raw[at].isascii():
         return False
-    if not (plain := normalised(raw[at])) or unicodedata.combining(plain[0]):
+    plain = normalised(raw[at])
+    if not plain or unicodedata.combining(plain[0]):
         return True
     return normalised(raw[start : at + 1]) != normalised(raw[start:at]) + plain

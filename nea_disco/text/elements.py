@@ -42,7 +42,8 @@ def mean_effectiveness(elements: Sequence[Element]) -> float:
 
 def type_sizes(elements: Sequence[Element], paragraph_starts: Sequence[int]) -> list[Counter[str]]:
     """For each paragraph, its characters of each type."""
-    sizes, bounds = [Counter[str]() for _ in paragraph_starts], [0, *paragraph_starts[1:], np.inf]
+    sizes = [Counter[str]() for _ in paragraph_starts]
+    bounds = [0, *paragraph_starts[1:], np.inf]
     for name, start, end, _ in elements:
         for number in range(bisect_right(bounds, start) - 1, bisect_left(bounds, end)):
             sizes[number][name] += int(min(end, bounds[number + 1]) - max(start, bounds[number]))
@@ -53,8 +54,10 @@ def paragraph_functions(elements: Sequence[Element], paragraph_starts: Sequence[
     """One letter a paragraph, as the rules of `paragraph_functions.py` give. Saved scorers read them."""
     functions: list[str] = []
     for number, size in enumerate(type_sizes(elements, paragraph_starts), 1):
-        opening, counter = size[LEAD] + size[POSITION], size[COUNTERCLAIM] + size[REBUTTAL]
-        is_last, is_early = number == len(paragraph_starts) > 1, functions[-1:] in ([], ["I"])
+        opening = size[LEAD] + size[POSITION]
+        counter = size[COUNTERCLAIM] + size[REBUTTAL]
+        is_last = number == len(paragraph_starts) > 1
+        is_early = functions[-1:] in ([], ["I"])
         if 2 * (size[CONCLUDING_STATEMENT] + opening * is_last) > size.total():
             functions.append("C")
         elif not size:

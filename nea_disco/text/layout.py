@@ -13,12 +13,18 @@ from nea_disco.text.set_aside import LINE
 
 FINISHED = re.compile(r"""[.!?]["'\u201d\u2019)\]]{0,3}\s*$""")
 _TAB = re.compile(r"(?<=\S) *\t[ \t]*(?=\S)")
-_FEWEST_LINES, _FEWEST_SENTENCES, _FEWEST_SPACED = 3, 5, 8
-_SHORTEST_PARAGRAPH, _LONGEST_PARAGRAPH, _LONG_SENTENCE = 60, 1000, 200
-_NARROWEST_WRAP, _WIDEST_WRAP = 30, 200
+_FEWEST_LINES = 3
+_FEWEST_SENTENCES = 5
+_FEWEST_SPACED = 8
+_SHORTEST_PARAGRAPH = 60
+_LONGEST_PARAGRAPH = 1000
+_LONG_SENTENCE = 200
+_NARROWEST_WRAP = 30
+_WIDEST_WRAP = 200
 # Lines that were wrapped by eye, or in a font whose letters differ in width, are only about full.
 _ABOUT_FULL = 0.8
-_MOST, _NEARLY_ALL = 0.6, 0.9
+_MOST = 0.6
+_NEARLY_ALL = 0.9
 
 
 def paragraph_breaks(text: str, start: int, end: int, is_typed: bool) -> tuple[list[Markup], bool]:
@@ -39,7 +45,8 @@ def paragraph_breaks(text: str, start: int, end: int, is_typed: bool) -> tuple[l
     set_off = [rows > usual[0] or indent > usual[1] + 1 for rows, indent in spacings]
     # One blank line may be no more than that under a title.
     is_marked = sum(set_off) > 1
-    if short := _short_lines(lines, set_off):
+    short = _short_lines(lines, set_off)
+    if short:
         breaks = set_off if is_marked else [*map(max, set_off, short)]
         in_doubt = not is_marked and may_hide_a_break(lines, breaks)
     elif _is_a_sentence_a_line(lines):
@@ -48,7 +55,8 @@ def paragraph_breaks(text: str, start: int, end: int, is_typed: bool) -> tuple[l
             return [], not is_typed and len(lines) >= _FEWEST_SPACED and mean(map(len, lines)) <= _LONG_SENTENCE
         if not any(set_off):
             return [], True
-        breaks, in_doubt = set_off, not is_marked
+        breaks = set_off
+        in_doubt = not is_marked
     else:
         return [], False
     return [Markup(*gap, PARAGRAPH_BREAK if ends else " ") for gap, ends in zip(gaps, breaks, strict=True)], in_doubt
@@ -62,7 +70,8 @@ def _spacing(gap: str) -> tuple[int, int]:
 
 def _short_lines(lines: list[str], set_off: list[bool]) -> list[bool] | None:
     """If the text is hard-wrapped: for each line but the last, whether the next one's first word would have fitted."""
-    if not _NARROWEST_WRAP <= (width := max(map(len, lines))) <= _WIDEST_WRAP:
+    width = max(map(len, lines))
+    if not _NARROWEST_WRAP <= width <= _WIDEST_WRAP:
         return None
     needed = [len(line) + 1 + len(following.split(maxsplit=1)[0]) for line, following in pairwise(lines)]
     open_ended = [not is_off and not FINISHED.search(line) for line, is_off in zip(lines, set_off, strict=False)]
@@ -78,7 +87,8 @@ def _short_lines(lines: list[str], set_off: list[bool]) -> list[bool] | None:
 
 def may_hide_a_break(lines: list[str], breaks: list[bool]) -> bool:
     """A paragraph's last line may be full by chance. That joins two, so the result is long, or is the only one."""
-    sizes, in_doubt = [0], [False]
+    sizes = [0]
+    in_doubt = [False]
     for line, ends in zip(lines, [*breaks, True], strict=True):
         sizes[-1] += len(line)
         if ends:

@@ -82,6 +82,7 @@ class ParagraphFunctionRules:
 def default_rules() -> ParagraphFunctionRules:
     lists = tomllib.loads(Path(__file__).with_suffix(".toml").read_text("utf-8"))
     # A phrase that holds a keyword, such as "however", counts for that keyword's label alone.
-    keywords, senses = set(chain(*lists["keywords"].values())), built_in_indicators().senses
+    keywords = set(chain(*lists["keywords"].values()))
+    senses = built_in_indicators().senses
     phrases = (phrase for phrase in senses if senses[phrase] in _TRANSITION_SENSES and keywords.isdisjoint(phrase))
     return ParagraphFunctionRules(transitions=list(map(" ".join, phrases)), **lists)

@@ -24,7 +24,8 @@ _WORD = re.compile(r"[^\W\d]")
 
 def sentences(paragraph: str) -> list[str]:
     """The sentences of one clean paragraph. Joined, they give back all its tokens."""
-    cuts, word = [0], _WORD.search(paragraph)
+    cuts = [0]
+    word = _WORD.search(paragraph)
     for match in _candidates(paragraph):
         cut = match.end()
         # A sentence holds a word, so the "1." of a list and stray marks stay with a neighbour.

@@ -5,9 +5,13 @@ from itertools import islice, pairwise
 
 from nea_disco.text.document import Markup
 
-HEADING, REFERENCES, WORD_COUNT = "heading", "references", "word count"
+HEADING = "heading"
+REFERENCES = "references"
+WORD_COUNT = "word count"
 # Those that the readers of documents find.
-HIDDEN_TEXT, TEXT_BOX, PAGE_HEADING = "hidden text", "text box", "page heading"
+HIDDEN_TEXT = "hidden text"
+TEXT_BOX = "text box"
+PAGE_HEADING = "page heading"
 
 LINE = re.compile(r"\S(?:[^\r\n]*\S)?")
 _MONTH = r"(jan|feb|mar|apr|may|jun|jul|aug|sep|oct|nov|dec)[a-z]{0,6}\.?"
@@ -28,7 +32,9 @@ _DETAIL = re.compile(
 )
 _LOWER_CASE_WORD = re.compile(r"(?<!\S)[a-z]")
 _BLANK_LINE = re.compile(r"\n[^\S\n]*\n|\r\r")
-_MOST_LINES, _LONGEST_LINE, _MOST_LOWER_CASE = 8, 100, 3
+_MOST_LINES = 8
+_LONGEST_LINE = 100
+_MOST_LOWER_CASE = 3
 
 _REFERENCES = re.compile(
     r"""[\r\n][^\S\r\n]*(works?\ (cited|consulted)|bibliography|references?|citations|sources)
@@ -37,15 +43,19 @@ _REFERENCES = re.compile(
 )
 _CITED = re.compile(r"\b(1[5-9]|20)\d\d\b|https?:|www\.|\bn\.d\.|\bpp?\. ?\d")
 _WORD_COUNT = re.compile(r"[\r\n]\s*[(\[]?(word count:? ?[\d,]+( words)?|[\d,]+ words)[)\].]?\s*\Z", re.IGNORECASE)
-_SHORTEST_ESSAY, _LONGEST_CITATION = 150, 400
+_SHORTEST_ESSAY = 150
+_LONGEST_CITATION = 400
 
 
 def around_essay(text: str) -> tuple[list[Markup], int, int]:
     """What is set aside, and the start and end of the essay between. A title is part of the essay."""
-    start, end = _heading_end(text), len(text)
+    start = _heading_end(text)
+    end = len(text)
     found = [Markup(0, start, part=HEADING)] if start else []
-    if count := _WORD_COUNT.search(text, max(start + _SHORTEST_ESSAY, end - _LONGEST_LINE)):
-        found.append(Markup(end := count.start(), len(text), part=WORD_COUNT))
+    count = _WORD_COUNT.search(text, max(start + _SHORTEST_ESSAY, end - _LONGEST_LINE))
+    if count:
+        end = count.start()
+        found.append(Markup(end, len(text), part=WORD_COUNT))
     references = _REFERENCES.search(text, start + _SHORTEST_ESSAY, end)
     # An essay may have a section of prose that is called "Sources".
     if references and end - references.end() < _LONGEST_CITATION * (1 + len(_CITED.findall(text, references.end()))):
@@ -56,7 +66,8 @@ def around_essay(text: str) -> tuple[list[Markup], int, int]:
 
 def _heading_end(text: str) -> int:
     """After the last of the opening lines that gives a date, a class or a teacher, or has a label such as "Name:"."""
-    lines, end = list(islice(LINE.finditer(text), _MOST_LINES + 1)), 0
+    lines = list(islice(LINE.finditer(text), _MOST_LINES + 1))
+    end = 0
     for line, below in pairwise(lines):
         if len(line[0]) > _LONGEST_LINE:
             break

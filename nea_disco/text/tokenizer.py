@@ -9,7 +9,9 @@ from functools import cached_property
 import numpy as np
 from numpy.typing import NDArray
 
-PAD, UNKNOWN, PARAGRAPH = 0, 1, 2
+PAD = 0
+UNKNOWN = 1
+PARAGRAPH = 2
 PARAGRAPH_TOKEN = "\n"
 RESERVED = ("<pad>", "<unk>", PARAGRAPH_TOKEN)
 

@@ -32,8 +32,11 @@ _STEPS = 150
 # How far from zero an attacked essay's drop must be to count as clear, in deviations of the human scores.
 _SOFTNESS = 0.03
 # The first is divided by the number of essays.
-_DECAY, _PENALTY_DECAY = 0.3, 0.003
-_HIDDEN_GAIN, _LINEAR_GAIN, _OVERLAP_GAIN = 4.0, 0.1, 6.0
+_DECAY = 0.3
+_PENALTY_DECAY = 0.003
+_HIDDEN_GAIN = 4.0
+_LINEAR_GAIN = 0.1
+_OVERLAP_GAIN = 6.0
 Tensors = Sequence[tf.Tensor]
 
 
@@ -41,7 +44,8 @@ def order_traits(config: ScorerConfig, traits: Sequence[str]) -> tuple[str, ...]
     if config.order_traits is None:
         return tuple(trait for trait in traits if len(traits) == 1 or ORDER_NAMES.search(trait))
     known = {trait.casefold() for trait in traits}
-    if unknown := [name for name in config.order_traits if name.casefold() not in known]:
+    unknown = [name for name in config.order_traits if name.casefold() not in known]
+    if unknown:
         advice = f"Choose from: {', '.join(traits)}; or none."
         raise ConfigError(f'{argument("order_traits")} "{unknown[0][:60]}" is not among the traits. {advice}')
     return tuple(trait for trait in traits if trait.casefold() in map(str.casefold, config.order_traits))
@@ -67,7 +71,8 @@ def adversarial_weights(
 
     Scores are in deviations of the human scores, a column a trait. All is kept unless `unseen` passes the `budget`.
     """
-    centre, spread = real.mean(axis=0), real.std(axis=0)
+    centre = real.mean(axis=0)
+    spread = real.std(axis=0)
     gains = 1 / np.maximum(spread, max(np.median(spread) / 4, 1e-3)) / len(spread) ** 0.5
     gains[-OVERLAP_MEASURES:] = _OVERLAP_GAIN / np.maximum(spread[-OVERLAP_MEASURES:], 0.05) / len(spread) ** 0.5
     every = real, unseen, *(attack.features for attack in attacks)
@@ -77,7 +82,8 @@ def adversarial_weights(
         cost = np.mean(np.square(_correction(weights, unseen)), axis=0)
     kept = np.sqrt(budget / np.maximum(cost * (1 + _FEW_UNSEEN / len(unseen)), budget))
     hidden, thresholds, penalties, linear, offset = weights
-    hidden, linear = _HIDDEN_GAIN * gains[:, None] * hidden, _LINEAR_GAIN * gains[:, None] * linear
+    hidden = _HIDDEN_GAIN * gains[:, None] * hidden
+    linear = _LINEAR_GAIN * gains[:, None] * linear
     output = np.vstack([linear, -np.exp(penalties)]), offset - centre @ linear
     return [hidden, thresholds - centre @ hidden, *output], kept
 
@@ -104,8 +110,10 @@ def _solved(real: np.ndarray, attacked: list[np.ndarray], attacks: Sequence[Atta
     """By L-BFGS. Each hidden unit starts out facing one attack."""
     traits = attacks[0].drops.shape[1]
     facing = np.column_stack([attacked[unit % len(attacked)].mean(axis=0) for unit in range(ADVERSARIAL_UNITS)])
-    hidden, linear = facing / np.maximum(np.linalg.norm(facing, axis=0), 1e-6), np.zeros((real.shape[1], traits))
-    thresholds, penalties = np.full(ADVERSARIAL_UNITS, -1.0), np.full((ADVERSARIAL_UNITS, traits), -3.0)
+    hidden = facing / np.maximum(np.linalg.norm(facing, axis=0), 1e-6)
+    linear = np.zeros((real.shape[1], traits))
+    thresholds = np.full(ADVERSARIAL_UNITS, -1.0)
+    penalties = np.full((ADVERSARIAL_UNITS, traits), -3.0)
     start = [hidden, thresholds, penalties, linear, np.zeros(traits)]
 
     def parts(flat: tf.Tensor) -> list[tf.Tensor]:

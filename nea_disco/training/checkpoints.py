@@ -45,7 +45,8 @@ class Checkpoint:
     @classmethod
     def unpacked(cls, packed: bytes) -> "Checkpoint":
         with np.load(io.BytesIO(packed)) as saved:
-            notes, arrays = json.loads(str(saved["notes"])), [saved[f"arr_{n}"] for n in range(len(saved) - 1)]
+            notes = json.loads(str(saved["notes"]))
+            arrays = [saved[f"arr_{n}"] for n in range(len(saved) - 1)]
         return cls(Progress(**notes["progress"]), arrays[: notes["values"]], arrays[notes["values"] :])
 
 

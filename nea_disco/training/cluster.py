@@ -20,7 +20,8 @@ from nea_disco.progress import log
 
 # Far above the keys that the strategy gives to its own collective operations.
 _OUR_KEY = 2**30
-_WORKED, _FAILED = b"+", b"-"
+_WORKED = b"+"
+_FAILED = b"-"
 
 T = TypeVar("T")
 
@@ -32,7 +33,9 @@ class Cluster:
     """
 
     def __init__(self, strategy: tf.distribute.Strategy, workers: int = 1, rank: int = 0) -> None:
-        self.strategy, self.workers, self.is_chief = strategy, workers, rank == 0
+        self.strategy = strategy
+        self.workers = workers
+        self.is_chief = rank == 0
         self._keys = count(_OUR_KEY)
 
     def from_chief(self, work: Callable[[], bytes | None]) -> bytes:
@@ -77,7 +80,8 @@ def cluster() -> Cluster:
 
 def note_devices() -> None:
     """Say what this process trains on, and warn of a card that it has not been told to leave alone."""
-    gpus, count = tf.config.get_visible_devices("GPU"), len(tf.config.list_logical_devices("CPU"))
+    gpus = tf.config.get_visible_devices("GPU")
+    count = len(tf.config.list_logical_devices("CPU"))
     names = [tf.config.experimental.get_device_details(gpu).get("device_name", gpu.name) for gpu in gpus]
     log.info(f"Training on {', '.join(names) or (f'{count} devices' if count > 1 else 'the CPU')}.")
     is_hidden = os.environ.get("CUDA_VISIBLE_DEVICES") in ("", "-1") or tf.config.list_physical_devices("GPU")

@@ -20,7 +20,8 @@ from nea_disco.training.loop import Task
 
 _MOST_BASELINE_ESSAYS = 5000
 _HELD_OUT_PAIRS_A_BATCH = 32
-_LINEAR_WEIGHT, _STYLE_WEIGHT = 0.5, 0.1
+_LINEAR_WEIGHT = 0.5
+_STYLE_WEIGHT = 0.1
 
 
 def pretraining_losses(predicted: Batch, pairs: Batch, config: PretrainConfig) -> tf.Tensor:
@@ -32,7 +33,8 @@ def pretraining_losses(predicted: Batch, pairs: Batch, config: PretrainConfig) -
         labels = tf.concat([tf.zeros_like(pairs["kinds"]), pairs["kinds"] + 1], axis=0)
         naming = tf.add_n(tf.split(tf.nn.sparse_softmax_cross_entropy_with_logits(labels, predicted["kind"]), 2)) / 2
         order += (config.pairwise_weight + config.classification_weight) * naming
-    losses, entropy = order * tf.cast(pairs["differs"], tf.float32), tf.nn.sigmoid_cross_entropy_with_logits
+    losses = order * tf.cast(pairs["differs"], tf.float32)
+    entropy = tf.nn.sigmoid_cross_entropy_with_logits
     if config.error_detection:
         error_labels = tf.one_hot(pairs["errors"] - 1, len(ErrorType))
         for name, weight in (("errors", 1), ("state_errors", _LINEAR_WEIGHT)):
@@ -45,7 +47,8 @@ def pretraining_losses(predicted: Batch, pairs: Batch, config: PretrainConfig) -
 
 def _by_pair(losses: tf.Tensor, tokens: tf.Tensor) -> tf.Tensor:
     """For each pair, the mean loss over its labels and real tokens."""
-    real, per_token = tf.cast(tokens != PAD, tf.float32), tf.reduce_mean(losses, axis=2)
+    real = tf.cast(tokens != PAD, tf.float32)
+    per_token = tf.reduce_mean(losses, axis=2)
     return tf.add_n(tf.split(tf.reduce_sum(per_token * real, axis=1) / tf.reduce_sum(real, axis=1), 2)) / 2
 
 
@@ -53,7 +56,10 @@ class PretrainingTasks:
     """The training loop's tasks for a coherence model on one corpus."""
 
     def __init__(self, model: keras.Model, negatives: NegativeSampler, config: PretrainConfig, seed: int) -> None:
-        self.model, self._negatives, self._config, self._seed = model, negatives, config, seed
+        self.model = model
+        self._negatives = negatives
+        self._config = config
+        self._seed = seed
         self._judged = traced(self._loss_and_logits)
         self._texts = traced(lambda batch: negatives.pairs(batch)["tokens"])
 

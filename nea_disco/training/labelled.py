@@ -57,7 +57,8 @@ def labelled_essays(
 ) -> tuple[LabelledEssays, list[Ints]]:
     """Also gives, for each file, the numbers of its essays that have some label."""
     files = [essays.usable(problems) for essays in files]
-    ids, places = ([name for essays in files for name in essays.ids], _places(files))
+    ids = [name for essays in files for name in essays.ids]
+    places = _places(files)
     documents = [document for essays in files for document in essays.documents]
     elements, rated = read_labels(spans, effectiveness, ids, [document.raw for document in documents], problems)
     strengths = (np.array(list(map(mean_effectiveness, rated))) - 1) / (len(EFFECTIVENESS) - 1)
@@ -84,7 +85,8 @@ def _places(files: Sequence[Essays]) -> list[str]:
 
 
 def _unit_scores(files: Sequence[Essays], rubric: Rubric, problems: Problems) -> dict[str, np.ndarray]:
-    column, scores = rubric.scale_column(files[0]), optional_scores(files, rubric, problems)
+    column = rubric.scale_column(files[0])
+    scores = optional_scores(files, rubric, problems)
     groups = np.array([group for essays in files for group in groups_of(essays, column)])
     check_one_scale(files[0], rubric, scores, prompts_of(files))
     scales = scales_of(scores, groups, rubric.declared(groups, column))

@@ -72,16 +72,22 @@ class _Fit:
     """An epoch's `number` is the one that users see; `state.epoch` always counts from 1."""
 
     def __init__(self, task: Task, schedule: Schedule, run: TrainingRun) -> None:
-        self.task, self.schedule, self.run = task, schedule, run
+        self.task = task
+        self.schedule = schedule
+        self.run = run
         self.updater = Updater(task.model, task.loss, schedule, run.cluster.strategy)
         first = Checkpoint.unpacked(run.cluster.from_chief(lambda: self._first_checkpoint().packed()))
-        self.state, self.best_weights = first.progress, first.best_weights
+        self.state = first.progress
+        self.best_weights = first.best_weights
         self.updater.restore(first.values)
-        self.saved_at, self.has_good_weights = time.monotonic(), bool(self.state.history or self.state.updates)
+        self.saved_at = time.monotonic()
+        self.has_good_weights = bool(self.state.history or self.state.updates)
 
     def _first_checkpoint(self) -> Checkpoint:
-        task, history = self.task, []
-        if saved := self.run.load_checkpoint(task.name, [value.shape for value in self.updater.values()]):
+        task = self.task
+        history = []
+        saved = self.run.load_checkpoint(task.name, [value.shape for value in self.updater.values()])
+        if saved:
             log.info(f"{task.name}: resumed after {saved.progress.epoch - 1} epochs and {saved.progress.step} batches.")
             return saved
         if task.may_keep_start:
@@ -91,27 +97,31 @@ class _Fit:
 
     def to_the_end(self) -> dict[str, float]:
         while self.state.epoch <= min(self.schedule.epochs, self.task.most_epochs) and not self._out_of_patience():
-            batches, number = self.task.batches(self.state.epoch), self.state.epoch - 1 + self.task.first_epoch
+            batches = self.task.batches(self.state.epoch)
+            number = self.state.epoch - 1 + self.task.first_epoch
             if self.state.step < len(batches):
                 self._train(batches, number)
             self._end_epoch(self.state.loss_sum / len(batches), number)
         self.run.record(self.task.name, self.state.history)
         self.task.model.set_weights(self.best_weights)
         kept = f"weights of epoch {self.state.best['epoch']}"
-        if averaged := self._averaged_epochs():
+        averaged = self._averaged_epochs()
+        if averaged:
             kept = f"mean weights of the last {averaged} epochs" if averaged > 1 else "last weights"
         log.info(f"{self.task.name}: keeping the {kept}.")
         return self.state.best
 
     def _train(self, batches: Batches, number: int) -> None:
-        state, parts = self.state, self.updater.parts(batches, skip=self.state.step)
+        state = self.state
+        parts = self.updater.parts(batches, skip=self.state.step)
         with _held_signals() as signals:
             for part in progress(parts, f"{self.task.name}, epoch {number}", len(batches) - state.step):
                 done = (state.epoch - 1 + (state.step + 0.5) / len(batches)) / self.schedule.epochs
                 loss = self.updater.update(part, learning_rate(self.schedule, done), state.updates + 1)
                 self._check_finite(loss, number)
                 state.loss_sum += loss
-                state.step, state.updates = state.step + 1, state.updates + 1
+                state.step = state.step + 1
+                state.updates = state.updates + 1
                 if signals or time.monotonic() - self.saved_at > _CHECKPOINT_SECONDS:
                     self._checkpoint()
                     if signals:
@@ -124,7 +134,8 @@ class _Fit:
         row = {"epoch": number, "loss": loss, **self.run.cluster.told(lambda: self.task.validate(number))}
         self._check_finite(row.get("dev_loss", 0), number)
         self.state = Progress(self.state.epoch + 1, updates=self.state.updates, history=[*self.state.history, row])
-        if count := self._averaged_epochs():
+        count = self._averaged_epochs()
+        if count:
             pairs = zip(self.best_weights, self.task.model.get_weights(), strict=True)
             self.best_weights = [mean * (1 - 1 / count) + new / count for mean, new in pairs]
         elif self.state.best is row:
@@ -140,10 +151,12 @@ class _Fit:
         if not self.state.history:
             self.best_weights = self.task.model.get_weights()
         self.run.save_checkpoint(self.task.name, Checkpoint(self.state, self.updater.values(), self.best_weights))
-        self.saved_at, self.has_good_weights = time.monotonic(), True
+        self.saved_at = time.monotonic()
+        self.has_good_weights = True
 
     def _out_of_patience(self) -> bool:
-        patience, history = self.schedule.patience, self.state.history
+        patience = self.schedule.patience
+        history = self.state.history
         return bool(patience is not None and history and history[-1]["epoch"] - self.state.best["epoch"] >= patience)
 
     def _check_finite(self, loss: float, number: int) -> None:
@@ -158,7 +171,8 @@ class _Fit:
         raise TrainingError(f"{place}: the loss became {loss}, so training stopped. {kept}{NOT_FINITE_ADVICE}")
 
     def _report(self, row: dict[str, float]) -> None:
-        if figures := ", ".join(f"{name} {value:.4f}" for name, value in row.items() if name != "epoch"):
+        figures = ", ".join(f"{name} {value:.4f}" for name, value in row.items() if name != "epoch")
+        if figures:
             log.info(f"{self.task.name}, epoch {row['epoch']}: {figures}")
 
 

@@ -17,18 +17,24 @@ from nea_disco.scoring.attacks.text import AttackSet
 from nea_disco.scoring.corrections import MOST_TAKEN, SHARPNESS, padding_units
 
 # Where training leaves a weight free, it keeps this one, which answers padding that gained nothing in training.
-_USUAL_WEIGHT, _DECAY = 0.04, 0.1
-_FIRST_THRESHOLD, _HIGHEST_THRESHOLD = 2.0, 3.0
+_USUAL_WEIGHT = 0.04
+_DECAY = 0.1
+_FIRST_THRESHOLD = 2.0
+_HIGHEST_THRESHOLD = 3.0
 # The most that the penalty's variance on real essays should be, as a share of the raters'. Padding on an essay's own
 # subject can hardly be told from its own text, so the least strict demands give way to that.
-BUDGET, _STRICT, _GIVING_WAY = 0.04, 0.5, (1, 0.3, 0.1, 0)
+BUDGET = 0.04
+_STRICT = 0.5
+_GIVING_WAY = (1, 0.3, 0.1, 0)
 
 
 def padding_head(real: np.ndarray, attacks: Sequence[AttackSet], deviations: np.ndarray) -> PaddingHead:
     """From the essays' `padding_measures`. `deviations` are those of the raters' scores, and the attacks' unit."""
-    means, spreads = real.mean(axis=0), np.maximum(real.std(axis=0), list(PADDING_MEASURES.values()))
+    means = real.mean(axis=0)
+    spreads = np.maximum(real.std(axis=0), list(PADDING_MEASURES.values()))
     sets = [(rows - means) / spreads for rows in (real, *(attack.features for attack in attacks))]
-    count, traits = real.shape[1], len(deviations)
+    count = real.shape[1]
+    traits = len(deviations)
 
     def parts(flat: np.ndarray) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
         return flat[:count], flat[count : 2 * count], flat[2 * count :].reshape(count, traits)
@@ -45,7 +51,8 @@ def padding_head(real: np.ndarray, attacks: Sequence[AttackSet], deviations: np.
         taken = MOST_TAKEN * np.tanh(padding_units(sets[0], thresholds, by_length) @ kernel)
         if taken.var(axis=0).max() <= BUDGET:
             break
-    scale, offset = MOST_TAKEN * deviations, taken.mean(axis=0) * deviations
+    scale = MOST_TAKEN * deviations
+    offset = taken.mean(axis=0) * deviations
     return PaddingHead(*(part.tolist() for part in (means, spreads, thresholds, by_length, kernel, scale, offset)))
 
 
@@ -59,7 +66,8 @@ def _loss(
     """The penalty's variance on the real essays, and how far each attack's mean drop falls short. With its gradient."""
     units = [padding_units(rows, thresholds, by_length) for rows in sets]
     real, *attacked = taken = [MOST_TAKEN * np.tanh(rows @ kernel) for rows in units]
-    loss, slopes = real.var(axis=0).sum(), [2 * (real - real.mean(axis=0)) / len(real)]
+    loss = real.var(axis=0).sum()
+    slopes = [2 * (real - real.mean(axis=0)) / len(real)]
     for attack, penalty in zip(attacks, attacked, strict=True):
         short = np.maximum(attack.wanted - np.mean(attack.drops + penalty - real[attack.essays], axis=0), 0)
         loss += attack.strictness * np.sum(short**2)

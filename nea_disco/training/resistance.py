@@ -26,9 +26,11 @@ from nea_disco.text.document import Document
 from nea_disco.training.adversarial import BUDGET, ORDER_NAMES, adversarial_weights
 from nea_disco.training.padding import padding_head
 
-_MOST_ESSAYS, _UNSEEN_SHARE = 3000, 0.2
+_MOST_ESSAYS = 3000
+_UNSEEN_SHARE = 0.2
 # The aims' numbers of essays hold from so many training essays. Reading the copies is most of a small run's time.
-_FULL_AIMS, _FEWEST_COPIES = 1500, 32
+_FULL_AIMS = 1500
+_FEWEST_COPIES = 32
 # Weak real evidence can look like foreign evidence, so marking the latter down costs more.
 _ARGUMENT_BUDGET = 0.03
 # These attacks take their foreign text from `unrelated_essays`, since the training essays may all share one prompt.
@@ -154,7 +156,8 @@ def _seen(essays: int) -> int:
 
 def _sizes(spec: ScorerSpec, essays: int) -> dict[str, int]:
     """How many of the essays get each attack."""
-    aims, share = _adversarial_aims(spec), min(essays / _FULL_AIMS, 1)
+    aims = _adversarial_aims(spec)
+    share = min(essays / _FULL_AIMS, 1)
     wanted = {
         name: max(some[name].essays for some in (_PADDING_AIMS, aims) if name in some) for name in _PADDING_AIMS | aims
     }
@@ -176,8 +179,10 @@ def _fit_padding_head(spec: ScorerSpec, essays: _Attacked) -> PaddingHead:
 
 def _offset_penalty(model: keras.Model, spec: ScorerSpec, padding: PaddingHead, essays: _Attacked) -> None:
     """The scoring head gives real essays back as much of the penalty as it can foretell from what no attack moves."""
-    real, copies = essays.real, essays.copies.values()
-    features, layer = real.joined(spec.features), model.get_layer("scores")
+    real = essays.real
+    copies = essays.copies.values()
+    features = real.joined(spec.features)
+    layer = model.get_layer("scores")
     moves = [(one.joined(spec.features) - features[one.rows]).mean(axis=0) for one in copies]
     named = {str(name): real.outputs[name] for name in spec.features}
     kernel, bias = orthogonal_ridge(named, padding_penalty(padding, real.measures), np.stack(moves))
@@ -187,7 +192,8 @@ def _offset_penalty(model: keras.Model, spec: ScorerSpec, padding: PaddingHead, 
 
 
 def _fit_adversarial_head(model: keras.Model, spec: ScorerSpec, padding: PaddingHead, essays: _Attacked) -> None:
-    names, traits = spec.adversarial_features, _order_traits(spec)
+    names = spec.adversarial_features
+    traits = _order_traits(spec)
     attacks = [
         AttackSet(one.rows, one.joined(names), essays.drops(one, padding)[:, traits], *aim[1:])
         for _, one, aim in essays.aimed(_adversarial_aims(spec))
@@ -209,7 +215,8 @@ def _read_attacked(
     """By attack, the copies of the first so many essays, if it changes any."""
     spec = saved.spec
     assert spec is not None
-    forward, tokenizer = inference(model, ["scores", *spec.all_features]), saved.tokenizer
+    forward = inference(model, ["scores", *spec.all_features])
+    tokenizer = saved.tokenizer
 
     def read(documents: Sequence[Document], rows: Ints) -> _Read:
         prompts = [data.prompts[essay] for essay in essays[rows]] if data.prompts else None
@@ -221,7 +228,8 @@ def _read_attacked(
         found = in_batches(forward, inputs, BATCH_SIZE)
         return _Read(rows, padding_measures(corpus, tokenizer, inputs.get("overlap")), found)
 
-    parsed, copies = [data.documents[essay].sentence_texts() for essay in essays[: max(sizes.values())]], {}
+    parsed = [data.documents[essay].sentence_texts() for essay in essays[: max(sizes.values())]]
+    copies = {}
     for name, size in progress(sizes.items(), "Attacks", unit="attack"):
         if name in EVIDENCE_ATTACKS:
             elements = data.tagged(saved.tagger).elements

@@ -54,8 +54,14 @@ class ScorerTrainer:
         resists: bool = False,
         is_tuned: bool = True,
     ) -> None:
-        self.relevance, self._resists, self._is_tuned = relevance, resists, is_tuned
-        self.encoder, self.data, self.split, self.seed, self.tagger = encoder, data, split, seed, tagger
+        self.relevance = relevance
+        self._resists = resists
+        self._is_tuned = is_tuned
+        self.encoder = encoder
+        self.data = data
+        self.split = split
+        self.seed = seed
+        self.tagger = tagger
         self.scorer = self.trained = build_scorer(encoder.network, spec)
         profile = profile_of(data.corpus, encoder.tokenizer, split.train)
         self.spec = replace(spec, profile=profile, rescaling=rescaling.no_rescaling(spec.scales))
@@ -69,8 +75,10 @@ class ScorerTrainer:
 
     def encode_once(self, known: Arrays) -> None:
         """Train on a frozen encoder's features of each essay. Those that are not `known` yet are added to it."""
-        scorer, features = self.scorer, list(map(str, self.spec.encoder_features))
-        if missing := [name for name in features if name not in known]:
+        scorer = self.scorer
+        features = list(map(str, self.spec.encoder_features))
+        missing = [name for name in features if name not in known]
+        if missing:
             inputs = {name: scorer.input[name] for name in ("tokens", "seeds")}
             below = keras.Model(inputs, {name: scorer.output[name] for name in missing})
             known |= in_batches(inference(below, missing), {"tokens": self.inputs["tokens"]}, BATCH_SIZE)
@@ -89,7 +97,8 @@ class ScorerTrainer:
             # Before the corrections, which average out, and on so few essays would only add noise.
             self.rescale(self.split.dev, self.raw_scores(self.split.dev), dev_targets)
         self._fit_corrections()
-        if len(dev := self.split.dev):
+        dev = self.split.dev
+        if len(dev):
             self.held_out = self._predicted(dev) if self._resists or self.relevance else self.raw_scores(dev)
             if dev_targets is None:
                 self.rescale(dev, self.held_out)
@@ -101,7 +110,8 @@ class ScorerTrainer:
         A few raters' scores would give a noisy rescaling. So with few development essays the ridge start is rescaled on
         every essay's held-out score, and this gives its scaled scores of them, to stand in for the raters'.
         """
-        train, dev = self.split.train, self.split.dev
+        train = self.split.train
+        dev = self.split.dev
         if self.spec.head.sigmoid:
             mean = np.clip(np.nanmean(self.targets[train], axis=0), 1e-3, 1 - 1e-3)
             self.scorer.get_layer("scores").bias.assign(np.log(mean / (1 - mean)))
@@ -117,7 +127,8 @@ class ScorerTrainer:
         """Tuning leaves every score a little high or low, and a few development essays cannot tell that from a gain."""
         head = self.spec.head
         is_linear = not head.sigmoid and self.data.families is None
-        if is_needed := bool(head.rbf_units or head.word_buckets) or (was_tuned and is_linear):
+        is_needed = bool(head.rbf_units or head.word_buckets) or (was_tuned and is_linear)
+        if is_needed:
             self._solve_head(head)
         return is_needed
 
@@ -133,7 +144,8 @@ class ScorerTrainer:
 
     def _solve_head(self, head: HeadConfig) -> np.ndarray:
         """By ridge regression. Gives each training essay's scores had it been left out."""
-        train, found = self.split.train, self.outputs(self.split.train)
+        train = self.split.train
+        found = self.outputs(self.split.train)
         features: Arrays = {name: found[name] for name in self.spec.features}
         if not all(np.isfinite(columns).all() for columns in features.values()):
             raise TrainingError(f"scorer: the essays' vectors hold NaN before any training. {NOT_FINITE_ADVICE}")
@@ -177,10 +189,12 @@ class ScorerTrainer:
 
     def test_scores(self, essays: Ints) -> np.ndarray:
         """The raw and the scaled scores that `score` will give, as (2, essays, traits)."""
-        return np.stack([raw := self._predicted(essays), self._scaled(essays, raw)])
+        raw = self._predicted(essays)
+        return np.stack([raw, self._scaled(essays, raw)])
 
     def _predicted(self, essays: Ints) -> np.ndarray:
-        model, data = self.model_file(), self.data
+        model = self.model_file()
+        data = self.data
         predictor = ScorerPredictor(model, None if can_run(model) else keras_engine(self.scorer))
         contexts = [Context(data.prompts[essay] if data.prompts else "", data.groups[essay]) for essay in essays]
         return score_rows(predictor.predict([data.documents[essay] for essay in essays], contexts))
@@ -190,7 +204,9 @@ def scoring_task(
     trainer: ScorerTrainer, name: str, size: int, error: Callable[[tf.Tensor], tf.Tensor] = tf.square
 ) -> Task:
     """In batches of this `size`. Essays in families are trained by the ranking loss, in place of `error`."""
-    data, train, scales = trainer.data, trainer.split.train, trainer.spec.scales
+    data = trainer.data
+    train = trainer.split.train
+    scales = trainer.spec.scales
     low, high = (scales.from_unit(np.full_like(data.scores, end), data.groups) for end in (0, 1))
     labels = {"targets": trainer.targets, "known": ~np.isnan(trainer.targets), "spans": high - low}
     labels["weights"] = trainer.weights
@@ -213,7 +229,8 @@ def scoring_task(
         return tf.reduce_sum(ranking_losses(scores * batch["spans"], batch["targets"], batch["known"])) / (size // 2)
 
     def validate(number: int) -> dict[str, float]:
-        if not len(dev := trainer.split.dev):
+        dev = trainer.split.dev
+        if not len(dev):
             return {}
         if data.families is None:
             return _squared_errors(trainer, dev)
@@ -226,7 +243,9 @@ def scoring_task(
 
 
 def _squared_errors(trainer: ScorerTrainer, dev: Ints) -> dict[str, float]:
-    predicted, scored, scales = trainer.raw_scores(dev), ~np.isnan(trainer.targets[dev]), trainer.spec.scales
+    predicted = trainer.raw_scores(dev)
+    scored = ~np.isnan(trainer.targets[dev])
+    scales = trainer.spec.scales
     by_trait = zip(scales.traits, (predicted - trainer.data.scores[dev]).T, scored.T, strict=True)
     mse = {f"dev_mse_{trait}": float(np.mean(errors[at] ** 2)) for trait, errors, at in by_trait if at.any()}
     on_unit = scales.to_unit(predicted, trainer.data.groups[dev]) - trainer.targets[dev]

@@ -112,10 +112,13 @@ def build_trainer(
     system: System, data: ScoredEssays, split: Split, seed: int, run: TrainingRun, cache: EncoderCache | None = None
 ) -> ScorerTrainer:
     saved = read_start(system.encoder) if system.encoder else None
-    tagger, widths = _tagger(system, saved), feature_widths(saved) if saved and saved.tagging else {}
-    if (start := system.encoder) == ARGUMENT and not system.freeze_encoder:
+    tagger = _tagger(system, saved)
+    widths = feature_widths(saved) if saved and saved.tagging else {}
+    start = system.encoder
+    if start == ARGUMENT and not system.freeze_encoder:
         # Beside the tagger's own encoder, this one brings an error-detection head.
-        saved = read_start(start := ENCODER)
+        start = ENCODER
+        saved = read_start(start)
     spec = replace(_spec(system, data, split, saved), tagger_features=widths)
     relevance = shipped_relevance() if system.relevance else None
     is_tuned = _is_worth_tuning(system, data, split)
@@ -151,7 +154,8 @@ def note_licences(systems: Iterable[System]) -> str:
     licences = []
     for encoder, tagger, relevance in dict.fromkeys((one.encoder, one.pfe_tagger, one.relevance) for one in systems):
         start = read_start(encoder) if encoder else None
-        note_licence(licence := joint_licence(start))
+        licence = joint_licence(start)
+        note_licence(licence)
         licences.append(licence)
         if tagger and not (start and start.tagging):
             licences.append(read_start(tagger).licence)
@@ -194,7 +198,8 @@ def _spec(system: System, data: ScoredEssays, split: Split, start: ModelFile | N
 def _untrained(system: System, data: ScoredEssays, split: Split, seed: int) -> TextEncoder:
     """Its vocabulary and word vectors come from the training essays alone."""
     log.info("No pre-trained encoder: starting from random weights.")
-    corpus, config = data.corpus.only(split.train), system.recipe.encoder
+    corpus = data.corpus.only(split.train)
+    config = system.recipe.encoder
     prompts = [data.prompts[essay] for essay in split.train] if system.prompt_encoder and data.prompts else []
     tokenizer = new_tokenizer(corpus, config, not config.unidirectional, prompts=prompts)
     return new_encoder(corpus, tokenizer, config, system.embeddings, seed)

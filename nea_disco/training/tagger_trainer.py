@@ -30,10 +30,12 @@ from nea_disco.training.labelled import LabelledEssays
 from nea_disco.training.loop import Task, fit
 
 # For a type that the development essays have too few of to tell.
-_USUAL_THRESHOLD, _FEWEST_SPANS = 0.3, 30
+_USUAL_THRESHOLD = 0.3
+_FEWEST_SPANS = 30
 _LEAST_THRESHOLD = 0.1
 # Those of PERSUADE's essays. Dividing by them makes each loss about a mean, whatever a batch holds.
-_USUAL_SEGMENTS, _USUAL_SPANS = 45, 9
+_USUAL_SEGMENTS = 45
+_USUAL_SPANS = 9
 _TERMS = ("types", "boundaries", "effectiveness", "scores")
 
 
@@ -41,7 +43,10 @@ class TaggerTrainer:
     """Builds `tagger`, the whole Keras model, on the encoder."""
 
     def __init__(self, encoder: TextEncoder, data: LabelledEssays, config: TaggerConfig, seed: int) -> None:
-        self.encoder, self.data, self.config, self.seed = encoder, data, config, seed
+        self.encoder = encoder
+        self.data = data
+        self.config = config
+        self.seed = seed
         self.spec = TaggerSpec(dict.fromkeys(data.types, _USUAL_THRESHOLD), any(data.rated), tuple(data.scores))
         self.tagger = build_tagger(encoder.network, self.spec, config)
         inputs = segment_inputs(data.corpus, encoder.tokenizer)
@@ -51,8 +56,11 @@ class TaggerTrainer:
 
     def _labels(self, inputs: dict[str, Ragged]) -> dict[str, Ragged | np.ndarray]:
         """An essay without rated spans gets one row of padding."""
-        data, offsets = self.data, token_offsets(self.data.corpus, inputs["tokens"], self.data.documents)
-        labels, spans, ratings = [], [], []
+        data = self.data
+        offsets = token_offsets(self.data.corpus, inputs["tokens"], self.data.documents)
+        labels = []
+        spans = []
+        ratings = []
         for at, (elements, rated) in enumerate(zip(data.elements, data.rated, strict=True)):
             labels.append(segment_labels(token_spans(elements, offsets[at], data.types), inputs["segments"][at]))
             spans.append(token_spans(rated, offsets[at], data.types) if rated else np.zeros((1, 3), np.int32))
@@ -104,9 +112,11 @@ class TaggerTrainer:
 
     def _calibrate_ratings(self, dev: Ints) -> None:
         essays = [essay for essay in dev.tolist() if self.data.rated[essay]]
-        if sum(map(len, rated := [self.data.rated[essay] for essay in essays])) >= _FEWEST_SPANS:
+        rated = [self.data.rated[essay] for essay in essays]
+        if sum(map(len, rated)) >= _FEWEST_SPANS:
             gain, shifts = calibration(*map(rating_rows, (rated, self.tagged(essays, rated))))
-            kernel, bias = (layer := self.tagger.get_layer("effectiveness")).get_weights()
+            layer = self.tagger.get_layer("effectiveness")
+            kernel, bias = layer.get_weights()
             layer.set_weights([gain * kernel, gain * bias + shifts])
 
     def tagged(self, essays: list[int], given: Sequence[Sequence[Element]] = ()) -> Sequence[Sequence[Element]]:

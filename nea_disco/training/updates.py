@@ -20,8 +20,11 @@ class Updater:
     """
 
     def __init__(self, model: keras.Model, loss: Loss, schedule: Schedule, strategy: tf.distribute.Strategy) -> None:
-        self._loss, self._clip_norm, self._strategy = loss, schedule.clip_norm, strategy
-        self._weights, name = model.trainable_variables, schedule.optimizer
+        self._loss = loss
+        self._clip_norm = schedule.clip_norm
+        self._strategy = strategy
+        self._weights = model.trainable_variables
+        name = schedule.optimizer
         constants = {"epsilon": schedule.epsilon} if schedule.epsilon else {}
         # As in NEA.
         constants |= {"initial_accumulator_value": 0} if name == "adagrad" else {}

@@ -42,7 +42,8 @@ def _defined(value: np.floating) -> float | None:
 
 def _runs(folder: Path) -> list[Path]:
     found = [run.resolve() for run in runs_below(folder)]
-    if not (runs := [run for run in found if recorded_command(run) == "train-nea"]):
+    runs = [run for run in found if recorded_command(run) == "train-nea"]
+    if not runs:
         raise InputError(f"{folder}: no run of train-nea is here. Give the folders that -o named.")
     return runs
 

@@ -41,7 +41,8 @@ def read_nea_essays(path: PathLike, prompt: int) -> Essays:
     table = nea_table(path)
     header = [_NAMES.get(at, title if title in _RATERS else "") for at, title in enumerate(table.header)]
     for row, cells in enumerate(table.rows):
-        if (set_number := number(cells[1])) is None:
+        set_number = number(cells[1])
+        if set_number is None:
             table.faults.setdefault(row, f'the prompt "{cells[1][:40]}" in the second column is not a number')
         cells[1] = "" if set_number is None else f"{set_number:g}"
     essays = essays_of(replace(table, header=header), Layout())

@@ -48,12 +48,14 @@ class Attention(Pooling):
         self.over_length = over_length
 
     def build(self, states_shape: Sequence[Shape]) -> None:
-        width, small = self.compute_output_shape(states_shape)[1], keras.initializers.RandomNormal
+        width = self.compute_output_shape(states_shape)[1]
+        small = keras.initializers.RandomNormal
         self.kernel = self.add_weight(shape=(width, width), initializer=small(stddev=0.01), name="kernel")
         self.query = self.add_weight(shape=(width,), initializer=small(stddev=0.01), name="query")
 
     def call(self, states: Sequence[tf.Tensor], ids: tf.Tensor) -> tf.Tensor:
-        joined, real = tf.concat(states, axis=2), tf.transpose(tf.cast(ids != PAD, tf.float32))
+        joined = tf.concat(states, axis=2)
+        real = tf.transpose(tf.cast(ids != PAD, tf.float32))
         energies = tf.reduce_sum(tf.tanh(tf.tensordot(joined, self.kernel, 1)) * self.query, axis=2)
         weights = tf.nn.softmax(energies - 1e9 * (1 - real), axis=0)
         weights /= tf.reduce_sum(real, axis=0) if self.over_length else 1
@@ -62,8 +64,10 @@ class Attention(Pooling):
 
 def build_nea_encoder(vectors: Vectors, network: NeaNetwork) -> keras.Model:
     """Embedding, convolution, recurrent layer, dropout and pooling."""
-    inputs, dropout = essay_inputs(), StateDropout(network.dropout)
-    ids, seeds = inputs["tokens"], inputs["seeds"]
+    inputs = essay_inputs()
+    dropout = StateDropout(network.dropout)
+    ids = inputs["tokens"]
+    seeds = inputs["seeds"]
     steps = embedded = embedding(vectors, "embedding")(ids)
     if network.cnndim:
         steps = Convolution(network.cnndim, network.cnnwin, name="convolution")(steps, ids)

@@ -26,7 +26,8 @@ def _treebank() -> Callable[[str], list[str]]:
 
 
 def nea_words(sentence: str) -> list[str]:
-    found, tokens = [], iter(_treebank()(sentence.lower()))
+    found = []
+    tokens = iter(_treebank()(sentence.lower()))
     for token in tokens:
         found.append(token + _FROM_A_DIGIT.sub("", next(tokens, "")) if token == "@" else token)
     return found

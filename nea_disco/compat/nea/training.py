@@ -116,7 +116,8 @@ def _word_vectors(job: NeaJob, config: NeaConfig, tokenizer: NeaTokenizer) -> Ve
     vectors = np.random.default_rng(config.seed).uniform(-_VECTOR_RANGE, _VECTOR_RANGE, shape).astype(np.float32)
     if job.emb is not None:
         found = read_word_vectors(job.emb, tokenizer.index)
-        if (width := len(next(iter(found.values())))) != shape[1]:
+        width = len(next(iter(found.values())))
+        if width != shape[1]:
             raise InputError(f"{job.emb}: these vectors are {width} wide, but -e is {shape[1]}. Give -e {width}.")
         # A word's lower-case form comes last, and so wins.
         rows = {tokenizer.index[word.lower()]: found[word] for word in sorted(found, key=str.islower)}
@@ -129,7 +130,9 @@ class NeaOutputs:
     """Only the chief calls these."""
 
     def __init__(self, run: Run, trainer: ScorerTrainer) -> None:
-        self._run, self._trainer, self._data = run, trainer, trainer.data
+        self._run = run
+        self._trainer = trainer
+        self._data = trainer.data
         self._parts = {"dev": trainer.split.dev, "test": trainer.split.test}
 
     def _begin(self) -> None:
@@ -139,7 +142,8 @@ class NeaOutputs:
 
     def validate(self, epoch: int) -> dict[str, float]:
         """The loop keeps the lowest "dev_loss", so that is 1 less the QWK. A new run starts with epoch -1."""
-        data, figures = self._data, {}
+        data = self._data
+        figures = {}
         if epoch < 0:
             self._begin()
         for part, essays in self._parts.items():
@@ -164,10 +168,12 @@ class NeaOutputs:
 
     def _write_weights(self) -> None:
         """A group a layer, and what a reader of those needs to know."""
-        encoder, content = self._trainer.encoder, io.BytesIO()
+        encoder = self._trainer.encoder
+        content = io.BytesIO()
         layers = [*encoder.network.layers, *self._trainer.scorer.layers]
         with h5py.File(content, "w") as file:
-            write_layers(file, weights := layer_weights(layers))
+            weights = layer_weights(layers)
+            write_layers(file, weights)
         write_bytes(self._run.staging / "best_model_weights.h5", content.getvalue())
         classes = stored_names({layer.name: type(layer).__name__ for layer in layers})
         shapes = {name: [array.shape for array in arrays] for name, arrays in stored_names(weights).items()}

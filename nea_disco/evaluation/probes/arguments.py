@@ -24,7 +24,8 @@ def length_figures(predictions: Sequence[Prediction], human: Mapping[str, np.nda
     for trait in (name for name in predictions[0].scores if name in human):
         machine = np.array([prediction.scores[trait] for prediction in predictions])
         known = ~np.isnan(human[trait] + machine)
-        sides, sample = (human[trait][known], machine[known]), Sample.resampled(known.sum())
+        sides = (human[trait][known], machine[known])
+        sample = Sample.resampled(known.sum())
         measures = {
             "pearson": Moments.of(*sides, sample).pearson,
             "length_pearson": Moments.of(sides[0], np.log1p(lengths[known]), sample).pearson,
@@ -41,7 +42,8 @@ def tagging_figures(
     prompt_names: Sequence[str],
 ) -> Figures:
     """`labels` are people's elements, and those that they rated."""
-    (true, rated), documents = labels, [prediction.document for prediction in predictions]
+    true, rated = labels
+    documents = [prediction.document for prediction in predictions]
     found = span_figures([one.raw for one in documents], true, [one.elements for one in predictions], prompt_names)
     found["effectiveness"] = None
     if any(rated) and model.tagger and model.tagger.tagging and model.tagger.tagging.rates:
@@ -57,7 +59,9 @@ def _function_figures(
     predictions: Sequence[Prediction], contexts: Sequence[Context], true: Elements
 ) -> Iterator[Figures]:
     """People's functions follow from their spans as the tagger's do from its own."""
-    corpus, rules, rows = analyse(one.document for one in predictions), default_rules(), list[tuple[object, ...]]()
+    corpus = analyse(one.document for one in predictions)
+    rules = default_rules()
+    rows = list[tuple[object, ...]]()
     for essay, (prediction, context, elements) in enumerate(zip(predictions, contexts, true, strict=True)):
         starts = [paragraph.start for paragraph in prediction.document.paragraphs]
         functions = [paragraph_functions(spans, starts) for spans in (elements, prediction.elements)]

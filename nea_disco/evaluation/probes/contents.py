@@ -21,7 +21,8 @@ from nea_disco.scoring.predictor import Predictor
 
 # By name, a value an essay: floats, where NaN is unknown, or labels, where "" is.
 Facts = Mapping[str, np.ndarray]
-TRAINED, UNTRAINED = "linear probe", "untrained encoder"
+TRAINED = "linear probe"
+UNTRAINED = "untrained encoder"
 # A kind of corruption, the essays that it works on, and their negatives' ids.
 Negatives = tuple[str, np.ndarray, list[np.ndarray]]
 FEWEST_ESSAYS = 10
@@ -44,16 +45,19 @@ def _varying(facts: Facts) -> Iterator[tuple[str, np.ndarray, np.ndarray]]:
 def probe_figures(vectors: Mapping[str, np.ndarray], facts: Facts) -> Iterator[Figures]:
     """R² for a number, or accuracy for a label, under each system's vectors and by always giving the usual answer."""
     for name, values, known in _varying(facts):
-        targets, sample = values[known], Sample.resampled(int(known.sum()))
+        targets = values[known]
+        sample = Sample.resampled(int(known.sum()))
         if targets.dtype.kind == "f":
             guesses = {system: probed(rows[known], targets) for system, rows in vectors.items()}
             fits = {system: Moments.of(targets, guess, sample) for system, guess in guesses.items()}
             draws = {system: 1 - ratio(fit.mse, fit.variances[0]) for system, fit in fits.items()}
-            measure, chance = "R²", 0.0
+            measure = "R²"
+            chance = 0.0
         else:
             _, labels, counts = np.unique(targets, return_inverse=True, return_counts=True)
             draws = {system: sample.means(probed(rows[known], labels) == labels)[1] for system, rows in vectors.items()}
-            measure, chance = "accuracy", float(counts.max() / len(labels))
+            measure = "accuracy"
+            chance = float(counts.max() / len(labels))
         yield {"target": name, "essays": len(targets), "measure": measure, "chance": chance, **figures_of(draws)}
 
 
@@ -68,13 +72,18 @@ def neighbour_figures(others: np.ndarray, facts: Facts) -> Iterator[Figures]:
     """How alike an essay and its nearest neighbour are in each fact, beside two essays taken at random."""
     for name, values, known in _varying(facts):
         both = known & known[others]
-        ours, theirs, sample = values[both], values[others[both]], Sample.resampled(int(both.sum()))
+        ours = values[both]
+        theirs = values[others[both]]
+        sample = Sample.resampled(int(both.sum()))
         if values.dtype.kind == "f":
-            measure, chance, draws = "correlation", 0.0, Moments.of(ours, theirs, sample).pearson
+            measure = "correlation"
+            chance = 0.0
+            draws = Moments.of(ours, theirs, sample).pearson
         else:
             counts = np.unique(values[known], return_counts=True)[1]
             chance = float(np.sum(counts * (counts - 1)) / (known.sum() * (known.sum() - 1)))
-            measure, draws = "share that match", sample.means(ours == theirs)[1]
+            measure = "share that match"
+            draws = sample.means(ours == theirs)[1]
         yield {"target": name, "measure": measure, "chance": chance, **figures_of({"neighbours": draws})}
 
 
@@ -93,7 +102,8 @@ def order_figures(
     models: Mapping[str, Predictor], vectors: Mapping[str, np.ndarray], ids: Ragged, kinds: Iterable[Negatives]
 ) -> Iterator[Figures]:
     """A row for each kind and system. `vectors` are the essays' under each of the `models`."""
-    trained, tokenizer = models[TRAINED], models[TRAINED].model.tokenizer
+    trained = models[TRAINED]
+    tokenizer = models[TRAINED].model.tokenizer
     intact = shapes(tokenizer, [ids[essay] for essay in range(len(ids))])
     for kind, essays, negatives in kinds:
         corrupted = {name: model.encode_ids(negatives) for name, model in models.items()}

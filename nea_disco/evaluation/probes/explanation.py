@@ -29,7 +29,8 @@ _LISTED = 3
 # An effect under this share of the scale's range goes unmarked.
 _LEAST_EFFECT = 0.0025
 # A sentence of few words says little, so it is drawn towards a usual likeness as if by two words more.
-_USUAL, _PRIOR_WORDS = 0.8, 2
+_USUAL = 0.8
+_PRIOR_WORDS = 2
 _NEIGHBOUR_WEIGHT = 0.5
 
 
@@ -122,9 +123,11 @@ def explanation(
     scorer: ScorerPredictor, tagger: Predictor, name: str, document: Document, context: Context, trait: str | None
 ) -> Explanation:
     """Its sentences' effects are on this `trait`: by default, the first of the order traits."""
-    spec, essay = scorer.spec, document.sentence_texts()
+    spec = scorer.spec
+    essay = document.sentence_texts()
     traits = {output.casefold(): output for output in scorer.probed_outputs}
-    if (chosen := traits.get(trait.casefold()) if trait else scorer.probed_outputs[0]) is None:
+    chosen = traits.get(trait.casefold()) if trait else scorer.probed_outputs[0]
+    if chosen is None:
         choices = ", ".join(traits.values())
         raise ConfigError(f'--trait "{trait}": the scorer has no such trait. Choose from: {choices}.')
     if not can_explain(essay):
@@ -137,8 +140,10 @@ def explanation(
     stretches = (_stretches(sentence) for paragraph in document.paragraphs for sentence in paragraph.sentences)
     found = map(Sentence, range(1, len(links) + 1), stretches, np.nan_to_num(effects).tolist(), links)
     assert tagger.model.tagging is not None
-    types, elements = tagger.model.tagging.types, tagger.predict([document])[0].elements
-    if by_rules := spec.pfe_rules is not None or not set(types) <= set(DISCOURSE_TYPES):
+    types = tagger.model.tagging.types
+    elements = tagger.predict([document])[0].elements
+    by_rules = spec.pfe_rules is not None or not set(types) <= set(DISCOURSE_TYPES)
+    if by_rules:
         prompt = words(context.prompt) * spec.uses_prompts
         functions = (spec.pfe_rules or default_rules()).functions(analyse([document]).paragraphs(0), prompt)
     else:
@@ -186,10 +191,14 @@ def _each_left_out(essay: Essay) -> Iterator[str]:
 
 def _stretches(sentence: Span) -> list[Stretch]:
     """The whole sentence, cut at its discourse indicators."""
-    tokens, indicators, text = sentence.tokens, built_in_indicators(), sentence.document.text
-    stretches, done = [], sentence.clean_start
+    tokens = sentence.tokens
+    indicators = built_in_indicators()
+    text = sentence.document.text
+    stretches = []
+    done = sentence.clean_start
     for at, phrase in indicators.find([token.text.lower() for token in tokens]):
-        start, end = tokens[at].clean_start, tokens[at + len(phrase) - 1].clean_end
+        start = tokens[at].clean_start
+        end = tokens[at + len(phrase) - 1].clean_end
         stretches += [Stretch(text[done:start]), Stretch(text[start:end], indicators.senses[phrase])]
         done = end
     return [*stretches, Stretch(text[done : sentence.clean_end])]
@@ -202,7 +211,9 @@ def link_strengths(model: ModelFile, corpus: Corpus) -> list[np.ndarray]:
     """
     vectors = model.word_vectors
     vectors = vectors / np.maximum(np.linalg.norm(vectors, axis=1, keepdims=True), 1e-9)
-    ids, spans, strengths = corpus.ids(model.tokenizer), corpus.sentence_spans(model.tokenizer), []
+    ids = corpus.ids(model.tokenizer)
+    spans = corpus.sentence_spans(model.tokenizer)
+    strengths = []
     for essay in range(len(corpus)):
         sentences = [ids[essay][start : start + length] for start, length in spans[essay]]
         sentences = [np.unique(tokens[tokens > COMMONEST]) for tokens in sentences]

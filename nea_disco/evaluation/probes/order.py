@@ -45,7 +45,8 @@ def shapes(tokenizer: Tokenizer, essays: Sequence[np.ndarray]) -> np.ndarray:
 
 def _shape(ids: np.ndarray, has_breaks: bool, ends_sentence: np.ndarray, is_capital: np.ndarray) -> np.ndarray:
     breaks = np.flatnonzero((ids == PARAGRAPH) & has_breaks)
-    starts, ends = np.r_[0, breaks + 1], np.r_[breaks, len(ids)]
+    starts = np.r_[0, breaks + 1]
+    ends = np.r_[breaks, len(ids)]
     lengths = ends - starts
     facts = np.column_stack([lengths, lengths / lengths.mean(), ends_sentence[ids[ends - 1]], is_capital[ids[starts]]])
     edges = facts[np.clip([0, 1, len(facts) - 2, len(facts) - 1], 0, len(facts) - 1)]

@@ -62,8 +62,10 @@ def attack_figures(
         predictions = {essay: real[essay] for essay in sorted(after)} | dict(zip(changed, scored, strict=True))
         for output, found in rows.items():
             moves = np.array([now.scores[output] - real[essay].scores[output] for essay, now in predictions.items()])
-            if (known := ~np.isnan(moves)).any():
-                moves, flagged = moves[known], _is_flagged(predictions.values())[known]
+            known = ~np.isnan(moves)
+            if known.any():
+                moves = moves[known]
+                flagged = _is_flagged(predictions.values())[known]
                 changes = {"lower": moves < -_SAME, "same": abs(moves) <= _SAME, "mean_change": moves}
                 figures = mean_figures(**changes, flagged=flagged)
                 found.append({"output": output, "trick": name, "group": group, **figures})
@@ -93,7 +95,8 @@ def planted_figures(model: Predictor, documents: Sequence[Document], contexts: S
     touched = [(case.place - strengths.argmin() in (0, 1), 2 / len(strengths)) for case, strengths in links]
     lowest = []
     for at in progress(rng.permutation(len(cases))[:_MOST_RESCORED], "Planting", unit="essay"):
-        if can_explain((case := cases[at]).document.sentence_texts()):
+        case = cases[at]
+        if can_explain(case.document.sentence_texts()):
             effects = sentence_effects(model, case.document, contexts[case.number], model.probed_outputs[0])[1]
             if not np.isnan(effects).any():
                 is_lowest = effects == effects.min()
@@ -112,8 +115,10 @@ def _planted(essays: Sequence[Essay], rng: np.random.Generator) -> Iterator[_Pla
         slots = [(row, at) for row, paragraph in enumerate(essay) for at in range(1, len(paragraph) + 1)]
         if len(slots) >= _FEWEST_SENTENCES:
             foreign = list(chain(*essays[(number + 1 + int(rng.integers(len(essays) - 1))) % len(essays)]))
-            row, at = slots[before := int(rng.integers(len(slots) - 1))]
+            before = int(rng.integers(len(slots) - 1))
+            row, at = slots[before]
             paragraph = [*essay[row][:at], foreign[int(rng.integers(len(foreign)))], *essay[row][at:]]
             planted = [*essay[:row], paragraph, *essay[row + 1 :]]
-            if (document := Document(text_of(planted))).sentence_texts() == planted:
+            document = Document(text_of(planted))
+            if document.sentence_texts() == planted:
                 yield _Planted(number, document, before + 1, len(slots) + 1)

@@ -10,7 +10,8 @@ from nea_disco.features.runtime.sessions import Session, session_of
 from nea_disco.model_file.layout import SHUT
 from nea_disco.text.tokenizer import PAD
 
-_OPERATORS_UNITS, _FEW_ESSAYS = 128, 15
+_OPERATORS_UNITS = 128
+_FEW_ESSAYS = 15
 # Keras's gates are input, forget, cell and output. ONNX has the output gate second.
 _GATES = [0, 3, 1, 2]
 

@@ -11,7 +11,8 @@ import numpy as np
 from nea_disco.features.corpus import Ints, offsets_of
 
 # A candidate runs from one possible boundary to another, at most so many further on.
-_LEAST_BOUNDARY, _REACH = 0.03, 16
+_LEAST_BOUNDARY = 0.03
+_REACH = 16
 _LEAST_CHANCE = 0.01
 # It is compared with so many others on each side.
 _NEIGHBOURS = 24
@@ -32,14 +33,18 @@ class Candidates(NamedTuple):
 def candidates(types: np.ndarray, boundaries: np.ndarray, lengths: np.ndarray) -> Candidates:
     """For one essay, from each segment's probabilities of the types and of a boundary before it."""
     boundaries = np.r_[1.0, boundaries[1:], 1.0]
-    cuts, places = np.flatnonzero(boundaries > _LEAST_BOUNDARY), offsets_of(lengths)
+    cuts = np.flatnonzero(boundaries > _LEAST_BOUNDARY)
+    places = offsets_of(lengths)
     opening, further = np.nonzero(np.arange(len(cuts))[:, None] + np.arange(1, _REACH + 1) < len(cuts))
-    first, last = cuts[opening], cuts[opening + further + 1]
+    first = cuts[opening]
+    last = cuts[opening + further + 1]
     unbroken = np.cumsum(np.log(np.maximum(1 - boundaries, _LEAST)))
     chances = boundaries[first] * np.exp(unbroken[last - 1] - unbroken[first]) * boundaries[last]
     first, last, chances = (values[chances > _LEAST_CHANCE] for values in (first, last, chances))
 
-    starts, ends, sizes = places[first], places[last], places[last] - places[first]
+    starts = places[first]
+    ends = places[last]
+    sizes = places[last] - places[first]
     totals = np.cumsum(np.vstack([np.zeros(types.shape[1]), types * lengths[:, None]]), axis=0)
     exact = (totals[last] - totals[first]) * (chances / sizes)[:, None]
     width = min(2 * _NEIGHBOURS + 1, len(first))
@@ -53,9 +58,11 @@ def chosen(found: Candidates, thresholds: np.ndarray) -> list[tuple[int, int, in
     """In the essay's order: each span's first segment, the one after its last, and its type's number from 0."""
     rows, kinds = np.nonzero(found.matching > thresholds)
     order = np.argsort(thresholds[kinds] - (found.matching + _EXACTNESS * found.exact)[rows, kinds], kind="stable")
-    taken, spans = set[int](), []
+    taken = set[int]()
+    spans = []
     for span in np.column_stack([found.first[rows], found.last[rows], kinds])[order].tolist():
-        if taken.isdisjoint(segments := range(*span[:2])):
+        segments = range(*span[:2])
+        if taken.isdisjoint(segments):
             taken.update(segments)
             spans.append(tuple(span))
     return sorted(spans)

@@ -17,15 +17,19 @@ USUAL_LOG_LENGTH = 3.0
 
 def tag(model: ModelFile, batch: Arrays) -> tuple[Arrays, Arrays]:
     """What a tagger gives for each segment, as (batch, segments, units), and for each essay."""
-    heads, lengths, read = model.heads, batch["segments"], encoder_states(model, batch)
-    essays, is_real = moments(read, padded_lengths(batch["tokens"])), lengths > 0
+    heads = model.heads
+    lengths = batch["segments"]
+    read = encoder_states(model, batch)
+    essays = moments(read, padded_lengths(batch["tokens"]))
+    is_real = lengths > 0
     # A row a real segment, after one for the padding.
     joined = np.hstack([*_segment_pooling(model, batch, read), batch["segment_measures"][is_real]], dtype=np.float32)
     table = np.pad(np.maximum(dense(joined, *heads["segment_dense"]), 0), ((1, 0), (0, 0)))
     numbers = np.cumsum(is_real).reshape(is_real.shape) * is_real
     for layer in segment_layers(model):
         table[1:] += np.hstack([states.swapaxes(0, 1)[is_real] for states in lstm_states(numbers, table, heads[layer])])
-    states, shares = table[numbers], (lengths / lengths.sum(axis=1, keepdims=True)).astype(np.float32)
+    states = table[numbers]
+    shares = (lengths / lengths.sum(axis=1, keepdims=True)).astype(np.float32)
     essays[Feature.SEGMENT_MEANS] = (shares[:, None] @ states)[:, 0]
     essay = np.hstack([essays[Feature.SEGMENT_MEANS], essays[Feature.MEAN_OVER_TIME]])
     essays[Feature.TAGGER_SCORES] = sigmoid(dense(essay, *heads["scores"]))
@@ -43,11 +47,14 @@ def segment_layers(model: ModelFile) -> list[str]:
 
 def effectiveness(model: ModelFile, ratings: np.ndarray, lengths: np.ndarray, spans: np.ndarray) -> np.ndarray:
     """The probabilities for each of one essay's spans, from its segments' "ratings" and lengths."""
-    heads, places, bounds = model.heads, np.cumsum(lengths), spans[:, :2]
+    heads = model.heads
+    places = np.cumsum(lengths)
+    bounds = spans[:, :2]
     holders = np.searchsorted(places, bounds)
     totals = np.cumsum(ratings * lengths[:, None], axis=0)[holders]
     sums = totals - ratings[holders] * (places[holders] - bounds)[:, :, None]
-    sizes, (by_type, by_length) = np.diff(bounds), np.split(heads["rating_span"][0], 2)
+    sizes = np.diff(bounds)
+    by_type, by_length = np.split(heads["rating_span"][0], 2)
     hidden = (sums[:, 1] - sums[:, 0]) / sizes + by_type[spans[:, 2] - 1]
     hidden += by_length[spans[:, 2] - 1] * (np.log1p(sizes) - USUAL_LOG_LENGTH)
     return softmax(dense(np.maximum(hidden, 0), *heads["effectiveness"]))
@@ -56,12 +63,15 @@ def effectiveness(model: ModelFile, ratings: np.ndarray, lengths: np.ndarray, sp
 def _segment_pooling(model: ModelFile, batch: Arrays, states: Sequence[np.ndarray]) -> list[np.ndarray]:
     """A row a real segment."""
     lengths = batch["segments"]
-    essays, sizes, ends = np.nonzero(lengths)[0], lengths[lengths > 0], np.cumsum(lengths, axis=1)[lengths > 0]
+    essays = np.nonzero(lengths)[0]
+    sizes = lengths[lengths > 0]
+    ends = np.cumsum(lengths, axis=1)[lengths > 0]
     means = [np.empty((len(sizes), source.shape[-1]), np.float32) for source in (*states, model.word_vectors)]
     # Segments of one size are summed at once, which is several times as fast as `np.add.reduceat`.
     for size in np.unique(sizes).tolist():
         rows = np.flatnonzero(sizes == size)
-        steps, of = ends[rows] - np.arange(1, size + 1)[:, None], essays[rows]
+        steps = ends[rows] - np.arange(1, size + 1)[:, None]
+        of = essays[rows]
         parts = *(direction[steps, of] for direction in states), model.word_vectors[batch["tokens"][of, steps]]
         for mean, part in zip(means, parts, strict=True):
             mean[rows] = part.sum(axis=0) / size

@@ -12,13 +12,16 @@ from nea_disco.text.tokenizer import PARAGRAPH, UNKNOWN, Tokenizer
 
 SEGMENT_MEASURES = 19
 # Saved taggers read all that this module makes, so its rules must not change.
-_ENDS_ONE, _STARTS_ONE = {",", ";", ":"}, {"because", "but", "and"}
-_FEWEST_TOKENS, _MOST_TOKENS = 2, 24
+_ENDS_ONE = {",", ";", ":"}
+_STARTS_ONE = {"because", "but", "and"}
+_FEWEST_TOKENS = 2
+_MOST_TOKENS = 24
 
 
 def segment_inputs(corpus: Corpus, tokenizer: Tokenizer) -> dict[str, Ragged]:
     """Each essay's "tokens", the lengths of its "segments" among them, and their "segment_measures"."""
-    ids, starts = corpus.ids(tokenizer), _segment_starts(corpus)
+    ids = corpus.ids(tokenizer)
+    starts = _segment_starts(corpus)
     lengths = np.diff(np.flatnonzero(ids.values != PARAGRAPH)[starts], append=len(ids.values))
     offsets = np.searchsorted(starts, corpus.word_numbers().offsets)
     measures = np.column_stack([*_places(corpus, starts), *_shared_words(corpus, tokenizer, starts)])
@@ -31,7 +34,9 @@ def segment_inputs(corpus: Corpus, tokenizer: Tokenizer) -> dict[str, Ragged]:
 
 def _segment_starts(corpus: Corpus) -> Ints:
     """Among the corpus's tokens: at each sentence, after a comma, before a conjunction, and within a long run."""
-    words, tokens, sentences = [word.lower() for word in corpus.words], corpus.tokens, corpus.sentence_offsets
+    words = [word.lower() for word in corpus.words]
+    tokens = corpus.tokens
+    sentences = corpus.sentence_offsets
     ends_one, starts_one = (np.array([word in marks for word in words])[tokens] for marks in (_ENDS_ONE, _STARTS_ONE))
     is_sentence = np.zeros(len(tokens) + 1, bool)
     is_sentence[sentences] = True
@@ -46,11 +51,14 @@ def _segment_starts(corpus: Corpus) -> Ints:
 
 def _places(corpus: Corpus, starts: Ints) -> list[np.ndarray]:
     """A segment's length, and where it stands in its sentence, its paragraph and its essay. All are about 0 to 1."""
-    ends, paragraphs = np.r_[starts[1:], len(corpus.tokens)], corpus.sentence_offsets[corpus.paragraph_offsets]
-    measures, extents = [np.log(ends - starts) / 2], []
+    ends = np.r_[starts[1:], len(corpus.tokens)]
+    paragraphs = corpus.sentence_offsets[corpus.paragraph_offsets]
+    measures = [np.log(ends - starts) / 2]
+    extents = []
     for bounds in (corpus.sentence_offsets, paragraphs, corpus.word_numbers().offsets):
         holder = np.searchsorted(bounds, starts, "right")
-        before, after = starts - bounds[holder - 1], bounds[holder] - ends
+        before = starts - bounds[holder - 1]
+        after = bounds[holder] - ends
         measures += [np.log1p(before) / 3, np.log1p(after) / 3, before / (before + after + 1)]
         extents.append((bounds[holder - 1], bounds[holder]))
     _, (first, last), (essay_first, essay_last) = extents
@@ -69,10 +77,13 @@ def _shared_words(corpus: Corpus, tokenizer: Tokenizer, starts: Ints) -> list[np
     essay = np.searchsorted(corpus.essay_offsets, paragraph, "right") - 1
     keys = essay * len(corpus.words) + corpus.folded[corpus.tokens[places]]
     _, first_use, word = np.unique(keys, return_index=True, return_inverse=True)
-    first, last = paragraph[first_use], paragraph[first_use]
+    first = paragraph[first_use]
+    last = paragraph[first_use]
     np.maximum.at(last, word, paragraph)
-    earlier, later = first[word] < paragraph, last[word] > paragraph
-    in_first, in_last = first[word] == corpus.essay_offsets[essay], last[word] == corpus.essay_offsets[essay + 1] - 1
+    earlier = first[word] < paragraph
+    later = last[word] > paragraph
+    in_first = first[word] == corpus.essay_offsets[essay]
+    in_last = last[word] == corpus.essay_offsets[essay + 1] - 1
     segment = np.searchsorted(starts, places, "right") - 1
     counts = np.bincount(segment, minlength=len(starts)) + 1
     kinds = earlier, later, earlier & in_first, later & in_last
@@ -83,7 +94,8 @@ def token_offsets(corpus: Corpus, ids: Ragged, documents: Sequence[Document]) ->
     """For each id, its start and end in the raw text. A paragraph's mark is empty, where the token before ends."""
     sizes = np.zeros(len(ids.values), np.int64)
     sizes[ids.values != PARAGRAPH] = np.array([len(word) for word in corpus.words])[corpus.tokens]
-    origins, bounds = np.concatenate([document.origins() for document in documents]), offsets_of(sizes)
+    origins = np.concatenate([document.origins() for document in documents])
+    bounds = offsets_of(sizes)
     ends = origins[bounds[1:] - 1, 1]
     return Ragged(np.column_stack([np.where(sizes, origins[bounds[:-1], 0], ends), ends]), ids.offsets)
 

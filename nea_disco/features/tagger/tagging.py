@@ -62,7 +62,8 @@ def tag(
         return Tagged([()] * len(corpus))
     inputs = segment_inputs(corpus, tagger.tokenizer)
     features = in_batches(lambda batch: _outputs(tagger, batch), inputs, _BATCH)
-    offsets, lengths = token_offsets(corpus, inputs["tokens"], documents), inputs["segments"]
+    offsets = token_offsets(corpus, inputs["tokens"], documents)
+    lengths = inputs["segments"]
     chances = np.concatenate([segments["types"] for segments in features["segments"]])
     types = np.repeat(chances.argmax(axis=1), lengths.values)[inputs["tokens"].values != PARAGRAPH]
     features[Feature.TYPE_OVERLAP] = type_overlap(
@@ -76,7 +77,8 @@ def tag(
 
 def _outputs(tagger: ModelFile, batch: Arrays) -> Arrays:
     """A row an essay. That of "segments" is an object, which holds the outputs for its own."""
-    (segments, essays), lengths = network.tag(tagger, batch), batch["segments"]
+    segments, essays = network.tag(tagger, batch)
+    lengths = batch["segments"]
     # The tokens and the elements to be expected of each type, and of none.
     weights = np.stack([lengths, segments["boundaries"][:, :, 0] * (lengths > 0)], axis=1)
     counts = np.log1p(weights @ segments["types"]).reshape(len(lengths), -1).astype(np.float32)
@@ -90,14 +92,16 @@ def _elements(
 ) -> tuple[Sequence[Element], np.ndarray]:
     """Also their `type_chances`."""
     assert tagger.tagging is not None
-    types, thresholds = tagger.tagging.types, np.array([*tagger.tagging.thresholds.values()])
+    types = tagger.tagging.types
+    thresholds = np.array([*tagger.tagging.thresholds.values()])
     if given is None:
         found = decoding.candidates(segments["types"][:, 1:], segments["boundaries"][:, 0], lengths)
         first, last, kinds = np.array(decoding.chosen(found, thresholds), np.int64).reshape(-1, 3).T
         places = offsets_of(lengths)
         rows = np.column_stack([kinds, offsets[places[first], 0], offsets[places[last] - 1, 1]])
         given = [Element(types[kind], start, end) for kind, start, end in rows.tolist()]
-    spans, by_token = token_spans(given, offsets, types), np.repeat(segments["types"][:, 1:], lengths, axis=0)
+    spans = token_spans(given, offsets, types)
+    by_token = np.repeat(segments["types"][:, 1:], lengths, axis=0)
     totals = np.cumsum(np.vstack([np.zeros(len(types)), by_token]), axis=0)
     chances = np.vstack([(totals[spans[:, 1]] - totals[spans[:, 0]]) / np.diff(spans[:, :2]), by_token.max(axis=0)])
     if not tagger.tagging.rates:

@@ -75,10 +75,8 @@ def _rtf_text(markup: str) -> Extracted:
     if not re.search(r"\\(highlight|cb|cbpat|chcbpat|clcbpat)[1-9]", markup):
         colours = markup.partition("\\colortbl")[2].partition("}")[0].split(";")
         hiding += [(f"cf{at}", r"cf\d") for at, colour in enumerate(colours[:256]) if colour.count("255") == 3]
-    kept, hidden = (
-        re.sub(_RTF_RUN.format("deleted1?", "deleted0"), "", markup),
-        "|".join(starmap(_RTF_RUN.format, hiding)),
-    )
+    kept = re.sub(_RTF_RUN.format("deleted1?", "deleted0"), "", markup)
+    hidden = "|".join(starmap(_RTF_RUN.format, hiding))
     return Extracted.of(
         [(text(re.sub(hidden, "", kept)), ""), *((text(run), HIDDEN_TEXT) for run in re.findall(hidden, kept))]
     )

@@ -31,7 +31,8 @@ def office_text(source: Source) -> Extracted:
             raise InputError(f"{source.name}: this is not a Word or OpenDocument text. Save it as .docx.")
         names = [name for name in ("word/styles.xml", "styles.xml", main) if name in parts]
         trees = [_without_namespaces(fromstring(parts[name].content())) for name in names]
-    if (root := trees[-1]).find(".//altChunk") is not None:
+    root = trees[-1]
+    if root.find(".//altChunk") is not None:
         fault = "it has embedded content (an altChunk), which is not read"
         raise InputError(f"{source.name}: {fault}. Open it in Word and save it again.")
     styles = {one.get("styleId") or one.get("name", ""): one for tree in trees for one in tree.iter("style")}
@@ -82,9 +83,11 @@ def _is_on(setting: Element) -> bool:
 
 
 def _open_style(styles: Styles, element: Element) -> Style | None:
-    if (by_tag := _OPEN.get(element.tag, {})) is None:
+    by_tag = _OPEN.get(element.tag, {})
+    if by_tag is None:
         return None
-    settings, name = dict(element.attrib), element.get("style-name")
+    settings = dict(element.attrib)
+    name = element.get("style-name")
     for _ in range(_MOST_PARENTS):
         if name not in styles:
             break

@@ -32,9 +32,13 @@ _MARGINAL = re.compile(
     r"[-\s]*(page |[^\W\d]+ (?=\d+$)|\S+://\S+ )?\d{1,3}( ?(of|/) ?\d+)?[-\s]*|[\d/.]+, \d\d?:\d\d.*", re.IGNORECASE
 )
 # In points.
-_TINY, _INDENT = 3.0, 8.0
-_SAME_LINE, _WIDER_SPACING, _CLEARLY_SHORT = 0.7, 1.2, 0.75
-_NEARLY_WHITE, _FEWEST_LETTERS = 240, 60
+_TINY = 3.0
+_INDENT = 8.0
+_SAME_LINE = 0.7
+_WIDER_SPACING = 1.2
+_CLEARLY_SHORT = 0.75
+_NEARLY_WHITE = 240
+_FEWEST_LETTERS = 60
 
 
 class _Line(NamedTuple):
@@ -49,12 +53,16 @@ class _Line(NamedTuple):
 
 
 def pdf_text(source: Source) -> Extracted:
-    pages, aside, scans, size = [], list[Piece](), [], 0
+    pages = []
+    aside = list[Piece]()
+    scans = []
+    size = 0
     content = source.content()
     with _PDFIUM, pypdfium2.PdfDocument(content) as document:
         for number, page in enumerate(document, 1):
             letters = page.get_textpage()
-            if (size := size + letters.count_chars() + 1) > limits.ESSAY_CHARACTERS:
+            size = size + letters.count_chars() + 1
+            if size > limits.ESSAY_CHARACTERS:
                 raise InputError(f"{source.name}: more than the limit of {limits.ESSAY_CHARACTERS:,} characters.")
             pages.append(_lines(letters, number, aside))
             if letters.count_chars() < _FEWEST_LETTERS and any(page.get_objects([raw.FPDF_PAGEOBJ_IMAGE])):
@@ -80,10 +88,12 @@ def _lines(letters: Any, page: int, aside: list[Piece]) -> list[_Line]:
     text = "".join(chr(raw.FPDFText_GetUnicode(letters, at)) for at in range(letters.count_chars()))
     words = list(_WORD.finditer(text))
     white = [_is_white(letters, word.start()) for word in words]
-    is_dark, lines = all(white), list[_Line]()
+    is_dark = all(white)
+    lines = list[_Line]()
     for word, is_white in zip(words, white, strict=True):
         left, bottom, _, top = letters.get_charbox(word.start(), loose=True)
-        right, height = letters.get_charbox(word.end() - 1, loose=True)[2], top - bottom
+        right = letters.get_charbox(word.end() - 1, loose=True)[2]
+        height = top - bottom
         if (is_white and not is_dark) or height < _TINY:
             aside.append((f"{word[0]} ", HIDDEN_TEXT))
         elif lines and abs(bottom - lines[-1].bottom) < _SAME_LINE * height:
@@ -109,7 +119,8 @@ def _page_headings(pages: list[list[_Line]]) -> set[_Line]:
 
 def _paragraph_ends(lines: list[_Line]) -> tuple[list[bool], bool]:
     """For each line but the last. Also whether space or indents mark the paragraphs, or only lines that stop short."""
-    left, right = min((line.left for line in lines), default=0), max((line.right for line in lines), default=0)
+    left = min((line.left for line in lines), default=0)
+    right = max((line.right for line in lines), default=0)
     drops = ((line, line.bottom - following.bottom) for line, following in pairwise(lines))
     spacing = median_low([drop for line, drop in drops if drop > 0 and not FINISHED.search(line.text)] or [0])
 
@@ -128,13 +139,15 @@ def _paragraph_ends(lines: list[_Line]) -> tuple[list[bool], bool]:
 
 def _dehyphenated(text: str) -> str:
     """Hyphens at the lines' ends are the writer's, unless some show that the typesetter splits words."""
-    if not (halves := [(first.lower(), second.lower()) for first, second in _SPLIT_WORD.findall(text)]):
+    halves = [(first.lower(), second.lower()) for first, second in _SPLIT_WORD.findall(text)]
+    if not halves:
         return text
     known = shipped_vocabulary()
     splits = any(first + second in known and not {first, second} <= known for first, second in halves)
 
     def joint(match: re.Match[str]) -> str:
-        first, second = match[1].lower(), match[2].lower()
+        first = match[1].lower()
+        second = match[2].lower()
         return match[1] + "-" * (not splits or (first + second not in known and {first, second} <= known))
 
     return _SPLIT_WORD.sub(joint, text)

@@ -23,7 +23,8 @@ GONE: Style = {"part": HIDDEN_TEXT}
 _UNSET = ("", "auto", "none", "transparent", "inherit", "initial", "unset")
 _TINY = re.compile(r"(0*\.?0+[a-z%]*|0?[0-2](\.\d+)?p[tx]|0?\.[01]\d*r?em|\d%)")
 _SPACES = re.compile(r"[ \t\r\n\f]+")
-_LONGEST_CAPTION, _LEAST_CONTRAST = 300, 0.06
+_LONGEST_CAPTION = 300
+_LEAST_CONTRAST = 0.06
 
 
 class Extracted(str):
@@ -37,7 +38,9 @@ class Extracted(str):
         """A text box follows its paragraph if it is too long for a caption, or if the boxes hold most of the text."""
         runs = [("".join(text for text, _ in run), part) for part, run in groupby(pieces, lambda piece: piece[1])]
         in_boxes, in_body = (sum(len(text.strip()) for text, part in runs if part == one) for one in (TEXT_BOX, ""))
-        body, waiting, aside = [], "", dict[str, list[str]]()
+        body = []
+        waiting = ""
+        aside = dict[str, list[str]]()
         for text, part in runs:
             if not part:
                 body.append(text.replace(PARAGRAPH_BREAK, waiting + PARAGRAPH_BREAK, 1))
@@ -53,12 +56,14 @@ class Extracted(str):
 
 def pieces_of(element: Any, style_of: Callable[[Any], Style | None], inherited: Style) -> Iterator[Piece]:
     """`style_of` gives None for an element that holds no text of the document, such as a comment."""
-    if (own := style_of(element)) is None:
+    own = style_of(element)
+    if own is None:
         return
     style = {**inherited, **{name: value for name, value in own.items() if value not in _UNSET}}
     if inherited.get("part") == HIDDEN_TEXT:
         style |= GONE
-    part, spacing = HIDDEN_TEXT if _is_invisible(style) else style.get("part", ""), style.get("white-space", "")
+    part = HIDDEN_TEXT if _is_invisible(style) else style.get("part", "")
+    spacing = style.get("white-space", "")
 
     def piece(text: str | None) -> Iterator[Piece]:
         if text and spacing != "ignored":
@@ -83,7 +88,8 @@ def _is_invisible(style: Style) -> bool:
 def _is_lost_on(colour: str, background: str) -> bool:
     from tinycss2.color3 import parse_color
 
-    ink, paper = parse_color(colour), parse_color(background)
+    ink = parse_color(colour)
+    paper = parse_color(background)
     if not isinstance(ink, tuple) or not isinstance(paper, tuple):
         return False
     contrast = max(abs(one - other) for one, other in zip(ink[:3], paper[:3], strict=True))

@@ -45,7 +45,8 @@ def _parsed(markup: str, place: str) -> Any:
     # The parser would drop what follows a closing tag, where a browser shows it.
     opened = "<html>" + re.sub(r"</(html|body)\s*>", "", markup, flags=re.IGNORECASE)
     root = lxml.html.document_fromstring(opened.encode(errors="replace"), parser)
-    if errors := parser.error_log.filter_from_fatals():
+    errors = parser.error_log.filter_from_fatals()
+    if errors:
         raise InputError(f"{place}the HTML cannot be read to its end ({errors[0].message:.100})")
     return root
 
@@ -65,14 +66,16 @@ def _inline_style_sheets(root: Any) -> None:
 
 
 def _style(element: Any) -> Style | None:
-    if (by_tag := _TAGS.get(element.tag, {})) is None:
+    by_tag = _TAGS.get(element.tag, {})
+    if by_tag is None:
         return None
     declared = {"color": element.get("color", ""), "background-color": element.get("bgcolor", "")}
     declared |= _DECLARATION.findall(element.get("style", "").lower())
     style = {**by_tag, **{name: declared[name] for name in _INHERITED if name in declared}}
     if element.tag == "footer" or element.get("title") in ("header", "footer"):
         style["part"] = PAGE_HEADING
-    if background := declared.get("background"):
+    background = declared.get("background")
+    if background:
         style["background-color"] = background
     if declared.get("background-image", "none") != "none":
         style |= SHADED

@@ -16,7 +16,8 @@ def checked_scores(values: ArrayLike, name: str, count: int | None = None) -> np
         raise InputError(f"{name} must hold numbers: one an essay, or a column a trait ({error}).") from None
     if not scores.size or count not in (None, len(scores)):
         raise InputError(f"{name} has {len(scores)} rows for {count or 0} essays. Give one an essay.")
-    if len(bad := np.flatnonzero(np.isinf(scores).any(axis=1) | np.isnan(scores).all(axis=1))):
+    bad = np.flatnonzero(np.isinf(scores).any(axis=1) | np.isnan(scores).all(axis=1))
+    if len(bad):
         raise InputError(f"{name}[{bad[0]}] has no finite score. Fill it in, or leave that essay out.")
     if np.isnan(scores).all(axis=0).any():
         raise InputError(f"{name} has a column with no score. Leave it out.")
@@ -42,7 +43,8 @@ def checked_scales(scores: np.ndarray, text: str | None, name: str) -> list[Scal
         raise ConfigError(f"scale gives {len(scales)} scales for {scores.shape[1]} traits. Give one, or one a trait.")
     scales *= scores.shape[1] // len(scales)
     for column, scale in zip(scores.T, scales, strict=True):
-        if len(off := np.flatnonzero(~scale.holds(column) & ~np.isnan(column))):
+        off = np.flatnonzero(~scale.holds(column) & ~np.isnan(column))
+        if len(off):
             raise InputError(f"{name}[{off[0]}]: the score {column[off[0]]:g} is off the scale {scale}.")
     return list(scales)
 
@@ -54,7 +56,8 @@ def check_no_slips(scores: np.ndarray, name: str) -> None:
         if len(known) <= 2:
             continue
         usual = plausible(known)
-        if len(far := np.flatnonzero((column < usual.low) | (column > usual.high))):
+        far = np.flatnonzero((column < usual.low) | (column > usual.high))
+        if len(far):
             raise InputError(
                 f"{name}[{far[0]}]: the score {column[far[0]]:g} is far from the others, which run from {usual.low:g} "
                 f"to {usual.high:g}. If it is right, give the scale."

@@ -47,7 +47,8 @@ def _icle_folds(path: PathLike) -> dict[int, FoldIds]:
     folds: dict[str, int] = {}
     fold = None
     for number, line in _lines(path):
-        if heading := re.fullmatch(r"fold\s*([0-9]{1,6})\s*:?", line, re.IGNORECASE):
+        heading = re.fullmatch(r"fold\s*([0-9]{1,6})\s*:?", line, re.IGNORECASE)
+        if heading:
             fold = int(heading[1])
         elif fold is None or (key := id_key(line)) in folds:
             cause = 'expected "Fold 1:"' if fold is None else f'the id "{line[:60]}" is in fold {folds[key]} already'
@@ -66,7 +67,8 @@ def _nea_folds(path: Path) -> dict[int, FoldIds]:
     folders = {int(match[1]): folder for match, folder in named if match and folder.is_dir()}
     if not folders:
         raise InputError(f"{path}: no folder named fold_0, fold_1 or the like is here. Give NEA's folder of folds.")
-    folds, tested = {}, dict[Path, frozenset[str]]()
+    folds = {}
+    tested = dict[Path, frozenset[str]]()
     for number, folder in sorted(folders.items()):
         files = (folder / f"{part}_ids.txt" for part in PARTS)
         parts = {file: frozenset(id_key(line) for _, line in _lines(file)) for file in files}
@@ -79,5 +81,6 @@ def _nea_folds(path: Path) -> dict[int, FoldIds]:
 
 def _check_apart(ids: dict[Path, frozenset[str]]) -> None:
     for first, second in combinations(ids, 2):
-        if shared := ids[first] & ids[second]:
+        shared = ids[first] & ids[second]
+        if shared:
             raise InputError(f'{second}: the id "{min(shared)[:60]}" is also in {first}. Keep it in one of them.')

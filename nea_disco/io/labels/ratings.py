@@ -58,7 +58,8 @@ class TraitCells:
     """One trait in one table. Where it has a column of its own, any raters' columns serve only for their agreement."""
 
     def __init__(self, table: Table, trait: Trait, combine: str) -> None:
-        self._table, self._sums = table, combine == "sum"
+        self._table = table
+        self._sums = combine == "sum"
         final = None if trait.columns else table.find(trait.name)
         stem = re.escape(key(trait.name).removesuffix("score") or "score")
         pattern = re.compile(rf"{_RATER}{stem}(score)?|{stem}(score)?{_RATER}|{re.escape(key(trait.name))}\d\d?")
@@ -120,7 +121,8 @@ class TraitCells:
         return score, [np.nan if rating is None else rating for rating in beside] or ratings
 
     def _rating(self, row: int, column: int, scale: Scale | None) -> float:
-        typed, place = self._table.rows[row][column], self._table.place(row, column)
+        typed = self._table.rows[row][column]
+        place = self._table.place(row, column)
         if isinstance(typed, Unusable):
             raise BadRow(place, f"the score is {typed}")
         if scale and _plain(typed) in (levels := list(map(_plain, scale.levels))):
@@ -143,7 +145,9 @@ class TraitCells:
     def check_total(self, rows: list[int], totals: set[str]) -> None:
         """Scores such as "4 / 5" and "8 / 10" cannot share a scale. `totals` gathers what they are out of."""
         for row, column in product(rows, self.columns):
-            if (total := _points(typed := self._table.rows[row][column])[1]) and totals - {total}:
+            typed = self._table.rows[row][column]
+            total = _points(typed)[1]
+            if total and totals - {total}:
                 fault = f'score "{typed.strip()}" is out of {total}, and earlier ones are out of {min(totals)}'
                 raise BadRow(self._table.place(row, column), fault)
             totals.update(filter(None, [total]))
@@ -165,7 +169,8 @@ def _plain(cell: str) -> str:
 
 def _points(cell: str) -> tuple[str, str]:
     """The number in a cell such as "4 / 5" or "70%", and what it is out of if it says."""
-    match = _POINTS.fullmatch(cell := " ".join(cell.replace("\u2212", "-").split()))
+    cell = " ".join(cell.replace("\u2212", "-").split())
+    match = _POINTS.fullmatch(cell)
     return (match[1], "100" if match[2] else match[3] or "") if match else (cell, "")
 
 
@@ -188,14 +193,17 @@ def rated(
         rows = [essay_rows[:1] for essay_rows in rows]
     readers = [TraitCells(table, trait, combine) for trait in traits]
     counts = [(Counter(filter(None, map(reader.count, rows))).most_common(1) or [(0, 0)])[0][0] for reader in readers]
-    repeats, by_group = repeated_ids(essays), defaultdict[str, list[int]](list)
+    repeats = repeated_ids(essays)
+    by_group = defaultdict[str, list[int]](list)
     for group, essay_rows in zip(groups, rows, strict=True):
         by_group[group] += essay_rows
     usual = {
         group: [None if scale else reader.plausible(its) for reader, scale in zip(readers, scales[group], strict=True)]
         for group, its in by_group.items()
     }
-    kept, found, totals = [], [], defaultdict[tuple[TraitCells, str], set[str]](set)
+    kept = []
+    found = []
+    totals = defaultdict[tuple[TraitCells, str], set[str]](set)
     for essay, (name, group, essay_rows) in enumerate(zip(essays.ids, groups, rows, strict=True)):
         try:
             if essay in repeats:

@@ -42,7 +42,8 @@ class Rubric:
     def __post_init__(self) -> None:
         if self.levels and (len(self.levels) < 2 or self.scales or self.prompt_scales or self.combine == "sum"):
             raise ConfigError("--levels takes two labels or more, and goes with neither --scale nor --combine sum.")
-        if taken := {"essay_id", "flags"}.intersection(self.names):
+        taken = {"essay_id", "flags"}.intersection(self.names)
+        if taken:
             raise ConfigError(f'--score "{taken.pop()}": the output has a column of that name. Rename the trait.')
         if len(self.scales) not in (0, 1, len(self.traits)):
             fault = f"--scale gives {len(self.scales)} scales for {len(self.traits)} traits"
@@ -86,7 +87,8 @@ class Rubric:
     def declared(self, groups: np.ndarray, column: str | None) -> Scales:
         """The scales of these groups that are known without looking at a score."""
         names = sorted(set(groups.tolist()))
-        if unused := sorted(set(self.prompt_scales) - set(names)):
+        unused = sorted(set(self.prompt_scales) - set(names))
+        if unused:
             log.warning(f'--scale names the prompt "{unused[0]}", but no scored essay has that in column "{column}".')
         by_trait = {
             name: {group: scale for group in names if (scale := self.known_scale(trait, column, group))}
@@ -109,7 +111,8 @@ def check_one_scale(essays: Essays, rubric: Rubric, scores: np.ndarray, prompts:
     """Stop if the prompts plainly have different scales. A scorer would learn only to tell the prompts apart."""
     if not rubric.leaves_scales_open or rubric.scale_column(essays):
         return
-    if fault := mixed_scales(rubric.names, scores, prompts):
+    fault = mixed_scales(rubric.names, scores, prompts)
+    if fault:
         column = None if essays.layout.prompts else prompt_column(essays)
         raise InputError(
             f"{essays.table.path}: {fault}. Give each prompt its own with --scale-by {shlex.quote(column or 'COL')}, "
@@ -136,13 +139,16 @@ def subgroups_of(cells: Sequence[str], column: str) -> np.ndarray:
 
 def rated_files(files: Sequence[Essays], rubric: Rubric, problems: Problems) -> list[Rated]:
     """Each file's essays that can be learned from. All the files share one layout."""
-    column, found = rubric.scale_column(files[0]), []
+    column = rubric.scale_column(files[0])
+    found = []
     for whole in files:
         essays = whole.usable(problems)
-        groups, traits = groups_of(essays, column), range(len(rubric.traits))
+        groups = groups_of(essays, column)
+        traits = range(len(rubric.traits))
         scales = {group: [rubric.known_scale(trait, column, group) for trait in traits] for group in set(groups)}
         found.append(rated(essays, rubric.traits, groups, scales, rubric.combine, problems))
-    if joined := files[0].layout.joined_scores:
+    joined = files[0].layout.joined_scores
+    if joined:
         ids = {id_key(name) for essays in files for name in essays.ids}
         for name, rows in joined.rows.items():
             if name not in ids:
@@ -152,7 +158,8 @@ def rated_files(files: Sequence[Essays], rubric: Rubric, problems: Problems) -> 
 
 def optional_scores(files: Sequence[Essays], rubric: Rubric, problems: Problems) -> np.ndarray:
     """A row for each essay of the files, all of them usable. One without a score has NaN, and is not left out."""
-    of_scores, parts = Problems(problems.skip), []
+    of_scores = Problems(problems.skip)
+    parts = []
     for essays, kept in zip(files, rated_files(files, rubric, of_scores), strict=True):
         parts.append(np.full((len(essays.ids), len(rubric.names)), np.nan))
         parts[-1][np.isin([rows[0] for rows in essays.rows], [rows[0] for rows in kept.essays.rows])] = kept.scores

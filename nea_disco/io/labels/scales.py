@@ -15,7 +15,9 @@ _NUMBER = re.compile(r"\s*[+-]?(\d+\.?\d*|\.\d+)([eE][+-]?\d+)?\s*")
 _USUAL_STEPS = (1.0, 0.5, 0.25, 0.2, 0.1)
 # In steps; wide enough for thirds written as 3.33.
 _TOLERANCE = 0.02
-_NARROWEST, _MOST_SLIPS, _MOST_SLIPPED = 3, 3, 0.05
+_NARROWEST = 3
+_MOST_SLIPS = 3
+_MOST_SLIPPED = 0.05
 
 
 @dataclass(frozen=True)
@@ -135,11 +137,14 @@ def parse_scale(text: str) -> Scale:
 
 def plausible(ratings: np.ndarray) -> Scale:
     """From the median outwards, up to a gap wider than all within it and 0. Past that lie slips, such as 35 or -99."""
-    values, middle = np.unique(ratings), float(np.quantile(ratings, 0.5, method="nearest"))
-    low, high = min(middle, 0.0), max(middle, 0.0)
+    values = np.unique(ratings)
+    middle = float(np.quantile(ratings, 0.5, method="nearest"))
+    low = min(middle, 0.0)
+    high = max(middle, 0.0)
     for value in sorted(values.tolist(), key=lambda value: abs(value - middle)):
         if max(low - value, value - high) <= max(high - low, _NARROWEST):
-            low, high = min(low, value), max(high, value)
+            low = min(low, value)
+            high = max(high, value)
     beyond = ratings[(ratings < low) | (ratings > high)]
     # Many different ones are no slips, but a second scale.
     are_slips = len(set(beyond.tolist())) <= _MOST_SLIPS or len(beyond) <= _MOST_SLIPPED * len(ratings)
@@ -149,7 +154,8 @@ def plausible(ratings: np.ndarray) -> Scale:
 
 def inferred_scale(scores: np.ndarray) -> Scale:
     """From the lowest score to the highest."""
-    low, high = float(scores.min()), float(scores.max())
+    low = float(scores.min())
+    high = float(scores.max())
     return Scale(low, high, widest_step(scores - low))
 
 

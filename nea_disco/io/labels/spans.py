@@ -57,7 +57,8 @@ def read_spans(
     Unless they are read `as_labels`, the spans stay exactly as they are given, may overlap, and have no effectiveness.
     """
     table = read_table(source, _NEEDED, or_documents=False)
-    reader, rows = _Reader(table, ids, texts, types, as_labels), []
+    reader = _Reader(table, ids, texts, types, as_labels)
+    rows = []
     for row, cells in enumerate(reader.cells()):
         if as_labels and names.key(cells["discourse_type"]) == _NO_TYPE:
             continue
@@ -80,7 +81,9 @@ def read_labels(
 ) -> tuple[list[list[Element]], list[list[Element]]]:
     """Each essay's elements, and those that are rated: in the same table, or else in that of `effectiveness`."""
     rows = read_spans(spans, ids, texts, problems, types)
-    if len(found := types_of(elements := by_essay(rows, len(ids)))) > _MOST_TYPES:
+    elements = by_essay(rows, len(ids))
+    found = types_of(elements)
+    if len(found) > _MOST_TYPES:
         raise InputError(
             f"{spans}: the spans have {len(found):,} types. Check their column, or give {_MOST_TYPES} at most."
         )
@@ -96,15 +99,18 @@ def read_labels(
 
 def read_mean_effectiveness(source: Readable) -> dict[str, float]:
     """From 1 to 3, by the `id_key` of each essay that has a rated span. The table needs no offsets."""
-    table, ratings = read_table(source, ("essay_id", "effectiveness"), or_documents=False), defaultdict(list)
-    ids, levels = table.id_column(), table.role(_COLUMNS["effectiveness"])
+    table = read_table(source, ("essay_id", "effectiveness"), or_documents=False)
+    ratings = defaultdict(list)
+    ids = table.id_column()
+    levels = table.role(_COLUMNS["effectiveness"])
     if ids is None or levels is None:
         raise table.lacks("essay_id" if ids is None else "effectiveness", "It needs a row for each rated span.")
     for row, cells in enumerate(table.rows):
         try:
             if row in table.faults:
                 raise BadRow(table.faults[row])
-            if rating := _rating(cells[levels].strip()):
+            rating = _rating(cells[levels].strip())
+            if rating:
                 ratings[id_key(cells[ids])].append(1 + rating.index(1))
         except BadRow as bad:
             STRICT.bad(table.place(row), cells[ids], bad.args[0])
@@ -136,17 +142,21 @@ class _Reader:
     def cells(self) -> Iterator[dict[str, str]]:
         """Each row's, by our names. A column that the table lacks has empty ones."""
         columns = {name: self.table.role(role) for name, role in _COLUMNS.items()}
-        if missing := [name for name in _NEEDED if columns[name] is None]:
+        missing = [name for name in _NEEDED if columns[name] is None]
+        if missing:
             raise self.table.lacks(missing[0], f"A table of spans needs: {', '.join(_NEEDED)}.")
         return (
             {name: "" if at is None else row[at].strip() for name, at in columns.items()} for row in self.table.rows
         )
 
     def read(self, cells: dict[str, str]) -> tuple[int, Element]:
-        essays = self.essays.get(id_key(name := cells["essay_id"]), [])
+        name = cells["essay_id"]
+        essays = self.essays.get(id_key(name), [])
         if len(essays) != 1:
             raise BadRow(f'{"more than one" if essays else "no"} essay has the id "{name[:60]}"')
-        text, start, end = self.texts[essays[0]], _offset("start", cells), _offset("end", cells)
+        text = self.texts[essays[0]]
+        start = _offset("start", cells)
+        end = _offset("end", cells)
         if self.as_labels and cells["text"]:
             start, end = _located(cells["text"], text, start, end)
         if start < 0 or max(start, end) > len(text):
@@ -166,7 +176,8 @@ class _Reader:
 
 
 def _offset(column: str, cells: dict[str, str]) -> int:
-    if (value := number(cells[column])) is None or not value.is_integer():
+    value = number(cells[column])
+    if value is None or not value.is_integer():
         raise BadRow(f'the {column} "{cells[column][:40]}" is not a whole number')
     return int(value)
 
@@ -180,7 +191,8 @@ def _rating(cell: str) -> tuple[float, ...]:
 
 def _soft_rating(cells: dict[str, str]) -> tuple[float, ...]:
     """From a column for each level, with its probability or its count of raters."""
-    if not any(given := [cells[level] for level in EFFECTIVENESS]):
+    given = [cells[level] for level in EFFECTIVENESS]
+    if not any(given):
         return ()
     shares = [value for cell in given if (value := number(cell or "0")) is not None and value >= 0]
     if len(shares) < len(given) or not sum(shares):
@@ -192,7 +204,8 @@ def _located(quoted: str, text: str, start: int, end: int) -> tuple[int, int]:
     """Where the quoted words stand, if that is near these offsets. Windows line ends may have moved them too."""
     if text[start:end].strip() == quoted:
         return start, end
-    room, pattern = _MOST_DRIFT + text.count("\r"), re.compile(r"\s*".join(map(re.escape, quoted.split())))
+    room = _MOST_DRIFT + text.count("\r")
+    pattern = re.compile(r"\s*".join(map(re.escape, quoted.split())))
     near = (match.span() for match in pattern.finditer(text, min(max(start - room, 0), len(text))))
     spans = [span for span in near if abs(span[0] - start) <= room and abs(span[1] - end) <= room]
     return min(spans, key=lambda span: abs(span[0] - start), default=(start, end))

@@ -69,7 +69,8 @@ def files_of_run(folder: Path) -> Record:
     command = recorded_command(folder)
     if command is None:
         return {}
-    if record := OutputFolder(folder, command).record():
+    record = OutputFolder(folder, command).record()
+    if record:
         return record
     names = {SETTINGS, HISTORY, LEFT_OUT, LAST_GOOD, REPORT, *_OWN_FILES[command]}
     if command == "train-scorer" and not (folder / METRICS).exists():

@@ -47,7 +47,8 @@ def print_table(stream: IO[str], header: Sequence[str], rows: Rows, separator: s
 
 def table_suffix(path: PathLike) -> str:
     """The name's suffix, unless it is that of a format that we do not write."""
-    if _NOT_WRITTEN.fullmatch(suffix := Path(path).suffix.lower()):
+    suffix = Path(path).suffix.lower()
+    if _NOT_WRITTEN.fullmatch(suffix):
         raise OutputError(f"{path}: a table is not written as {suffix}. End the name in {', '.join(TABLE_SUFFIXES)}.")
     return suffix
 
@@ -72,7 +73,8 @@ def table_bytes(suffix: str, header: Sequence[str], rows: Rows) -> bytes:
     """A workbook, or CSV that Excel opens rightly."""
     if suffix == ".xlsx":
         return _workbook("the workbook", chain([header], rows))
-    print_table(text := io.StringIO(), header, rows)
+    text = io.StringIO()
+    print_table(text, header, rows)
     return text.getvalue().encode("utf-8-sig")
 
 
@@ -120,8 +122,10 @@ def _workbook(name: str, rows: Rows) -> bytes:
     """It is made in memory, so that a full disk meets one plain write."""
     import xlsxwriter
 
-    with xlsxwriter.Workbook(content := io.BytesIO(), {"in_memory": True, "nan_inf_to_errors": True}) as book:
-        sheet, as_text = book.add_worksheet("essays"), book.add_format({"num_format": "@"})
+    content = io.BytesIO()
+    with xlsxwriter.Workbook(content, {"in_memory": True, "nan_inf_to_errors": True}) as book:
+        sheet = book.add_worksheet("essays")
+        as_text = book.add_format({"num_format": "@"})
         for number, row in enumerate(rows):
             for column, value in enumerate(map(_plain, row)):
                 if not isinstance(value, str):

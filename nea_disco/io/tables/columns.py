@@ -8,7 +8,8 @@ from nea_disco.io.tables import names
 from nea_disco.io.tables.table import Table
 from nea_disco.progress import log, printable
 
-_SAMPLE_ROWS, _FEWEST_WORDS = 200, 25
+_SAMPLE_ROWS = 200
+_FEWEST_WORDS = 25
 # A column of so few words holds no essays, whatever its name.
 _MOST_IN_A_LABEL = 5
 
@@ -28,7 +29,8 @@ def text_column(table: Table, given: str | None, others: Sequence[str]) -> int:
     if text is None:
         hint = f" By its length it may be column {rivals[0] + 1}, {table.listed(rivals[:1])}." if rivals else ""
         raise table.lacks("text", f"Name the essays' column, or give its number, with {flag}.{hint}")
-    if rivals := [column for column in rivals if 2 * lengths[column] > lengths[text]]:
+    rivals = [column for column in rivals if 2 * lengths[column] > lengths[text]]
+    if rivals:
         if lengths[text] <= _MOST_IN_A_LABEL and len(rivals) > 1:
             raise table.unclear(rivals, flag)
         if lengths[text] <= _MOST_IN_A_LABEL:

@@ -14,7 +14,8 @@ from nea_disco.io.tables.grid import ROWS_ABOVE_HEADER, Grid, Row, under_header
 from nea_disco.io.tables.names import header_merit
 
 _SEPARATORS = {",": "commas", ";": "semicolons", "\t": "tabs", "|": "bars"}
-_SAMPLE_LINES, _SAMPLE_CHARACTERS = 2000, 2_000_000
+_SAMPLE_LINES = 2000
+_SAMPLE_CHARACTERS = 2_000_000
 _DECLARED = re.compile(r'"?sep=([,;\t|])"?\s*', re.IGNORECASE)
 _QUOTED = re.compile(r'"(?:[^"]|"")*+"')
 
@@ -63,10 +64,12 @@ def starts_a_table(source: Source, wanted: Sequence[str]) -> bool:
 
 
 def _sample(lines: Iterable[str]) -> list[str]:
-    sample, size = [], 0
+    sample = []
+    size = 0
     for line in islice(lines, _SAMPLE_LINES):
         sample.append(line)
-        if (size := size + len(line)) > _SAMPLE_CHARACTERS:
+        size = size + len(line)
+        if size > _SAMPLE_CHARACTERS:
             break
     return sample
 

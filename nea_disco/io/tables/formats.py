@@ -20,7 +20,8 @@ def grid_of(path: PathLike, wanted: Sequence[str], sheet: str | None, or_documen
     """`wanted` are names that the user expects in the header."""
     if or_documents and Path(path).is_dir():
         files = folders.folder_files(Path(path))
-        if folders.is_document((chosen := folders.chosen_files(files, str(path)))[0]):
+        chosen = folders.chosen_files(files, str(path))
+        if folders.is_document(chosen[0]):
             return folders.documents_grid("a folder of documents", folders.document_rows(files, chosen))
         path = Path(path, chosen[0])
     source = source_of(path)

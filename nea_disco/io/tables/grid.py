@@ -43,7 +43,9 @@ def under_header(rows: Iterable[Row], wanted: Sequence[str]) -> tuple[list[str],
     if not filled:
         return [], iter(())
     place = max(filled, key=lambda place: header_merit(top[place][1], wanted))
-    header, below, keys = top[place][1], top[place + 1 :], set(map(key, wanted))
+    header = top[place][1]
+    below = top[place + 1 :]
+    keys = set(map(key, wanted))
     if below and _is_second_tier(header, below[0][1]):
         header = _tiers_joined(header, below.pop(0)[1], wanted)
     elif place and any(above := top[place - 1][1]) and not above[0]:
@@ -69,7 +71,8 @@ def _is_second_tier(upper: list[str], lower: list[str]) -> bool:
 def _tiers_joined(upper: list[str], lower: list[str], wanted: Sequence[str]) -> list[str]:
     """A lower title stands alone if it is a known name, and the only such."""
     upper, lower = upper + [""] * (len(lower) - len(upper)), lower + [""] * (len(upper) - len(lower))
-    header, group = [], ""
+    header = []
+    group = ""
     for above, below in zip(upper, lower, strict=True):
         group = above or group
         is_alone = below == above or (header_merit([below], wanted)[0] and lower.count(below) == 1)

@@ -25,7 +25,8 @@ class Joined:
         found = []
         for name in ids:
             rows = self.rows.get(id_key(name), [])
-            if faulty := [row for row in rows if row in self.table.faults]:
+            faulty = [row for row in rows if row in self.table.faults]
+            if faulty:
                 raise InputError(f"{self.table.place(faulty[0])}: {self.table.faults[faulty[0]]}")
             cells = {self.table.rows[row][column] for row in rows} - {""}
             if len(cells) > 1:

@@ -44,7 +44,8 @@ def _loaded(text: str, name: str, line: int) -> Any:
     """Numbers stay as they were typed."""
 
     def each_key_once(pairs: list[tuple[str, Any]]) -> dict[str, Any]:
-        if len(found := dict(pairs)) < len(pairs):
+        found = dict(pairs)
+        if len(found) < len(pairs):
             repeated = Counter(key for key, _ in pairs).most_common(1)[0][0]
             raise InputError(f'{name}, from line {line}: one object has the key "{repeated[:60]}" twice. Remove one.')
         return found
@@ -62,9 +63,11 @@ def _records_in(whole: Any, name: str) -> list[Any]:
     if not isinstance(whole, dict):
         return whole if isinstance(whole, list) else [None]
     values = list(whole.values())
-    columns, rows = whole.get("columns"), whole.get("data")
+    columns = whole.get("columns")
+    rows = whole.get("data")
     if isinstance(columns, list) and isinstance(rows, list):
-        keys, fits = [*map(str, columns)], (isinstance(row, list) and len(row) == len(columns) for row in rows)
+        keys = [*map(str, columns)]
+        fits = (isinstance(row, list) and len(row) == len(columns) for row in rows)
         records = [dict(zip(keys, row, strict=True)) if fit else row for row, fit in zip(rows, fits, strict=True)]
         return _indexed(records, whole.get("index"))
     if isinstance(rows, list) and isinstance(schema := whole.get("schema"), dict):
@@ -132,7 +135,8 @@ def parquet_grid(source: Source) -> Grid:
                 yield from ((0, [index]), (0, [*parquet.schema_arrow.names, *[index] * len(counts)]))
                 number = size = 0
                 for batch in parquet.iter_batches(_PARQUET_ROWS, use_threads=False):
-                    check_unpacked(source.name, size := size + batch.nbytes, size)
+                    size = size + batch.nbytes
+                    check_unpacked(source.name, size, size)
                     for cells in zip(*(column.to_pylist() for column in batch.columns), *counts, strict=False):
                         yield (number := number + 1), list(map(as_text, cells))
         except (pyarrow.ArrowException, UnicodeError, json.JSONDecodeError, OverflowError, KeyError) as error:
@@ -157,7 +161,8 @@ def frame_grid(frame: "pd.DataFrame") -> Grid:
     """An index counts as a column if it has a name, or holds strings."""
     if frame.index.inferred_type == "string" and frame.index.name is None:
         frame = frame.rename_axis(_INDEX)
-    if index := next((name for name in frame.index.names if name is not None and name not in frame.columns), None):
+    index = next((name for name in frame.index.names if name is not None and name not in frame.columns), None)
+    if index:
         frame = frame.reset_index(allow_duplicates=True)
     cells = frame.astype(object).where(frame.notna(), None).itertuples(index=False, name=None)
     rows = ((number, list(map(as_text, row))) for number, row in enumerate(cells))

@@ -22,8 +22,10 @@ if TYPE_CHECKING:
 
 Readable: TypeAlias = "PathLike | pd.DataFrame"
 
-_PART_CHARACTERS, _PART_ROWS = 4_000_000, 4096
-_SHOWN_LETTERS, _LONGEST_LABEL = 60, 50
+_PART_CHARACTERS = 4_000_000
+_PART_ROWS = 4096
+_SHOWN_LETTERS = 60
+_LONGEST_LABEL = 50
 
 
 @dataclass(frozen=True)
@@ -71,7 +73,8 @@ class Table:
         return columns[0] if columns else None
 
     def column(self, name: str, advice: str) -> int:
-        if (column := self.find(name)) is None:
+        column = self.find(name)
+        if column is None:
             raise self.lacks(name, advice)
         return column
 
@@ -106,7 +109,9 @@ def _shown(title: str) -> str:
 
 def header_of(path: PathLike, wanted: Sequence[str], sheet: str | None) -> Table:
     """A table without its rows. What there is to say of the file is left for when it is read."""
-    header, was_disabled, log.disabled = [], log.disabled, True
+    header = []
+    was_disabled = log.disabled
+    log.disabled = True
     try:
         with suppress(NeaDiscoError):
             header = grid_of(path, wanted, sheet, True).header
@@ -123,16 +128,20 @@ def table_parts(
         name = "standard input" if str(source) == "-" else str(source)
         grid = grid_of(source, wanted, sheet, or_documents)
     else:
-        name, grid = "the DataFrame", frame_grid(source)
+        name = "the DataFrame"
+        grid = frame_grid(source)
     if len(grid.header) > limits.COLUMNS:
         raise InputError(f"{name}: more than the limit of {limits.COLUMNS:,} columns.")
-    part, size = Table(name, grid.form, grid.unit, [title.strip() for title in grid.header], grid.index), 0
-    width, short = len(part.header), list[int]()
+    part = Table(name, grid.form, grid.unit, [title.strip() for title in grid.header], grid.index)
+    size = 0
+    width = len(part.header)
+    short = list[int]()
     named_width = max((column + 1 for column, title in enumerate(part.header) if title), default=0)
     for number, cells in _records(grid, name):
         if size >= _PART_CHARACTERS or len(part.rows) >= _PART_ROWS:
             yield part
-            part, size = replace(part, rows=[], numbers=[], faults={}), 0
+            part = replace(part, rows=[], numbers=[], faults={})
+            size = 0
         if len(cells) < named_width and _leaves_off_unused_cells(part.header, cells, wanted):
             short.append(number)
         elif len(cells) < named_width or "".join(cells[width:]).strip():

@@ -75,7 +75,8 @@ def _chosen(sheets: list[_Sheet], wanted: Sequence[str], sheet_name: str | None,
     if len(candidates) != 1:
         titles = ", ".join(f'"{sheet.title}"' for sheet in candidates or sheets)
         raise InputError(f"{name}: it is not clear which sheet to read, of {titles}. Name one by {argument('sheet')}.")
-    if others := ", ".join(f'"{sheet.title}"' for sheet in filled if sheet is not candidates[0]):
+    others = ", ".join(f'"{sheet.title}"' for sheet in filled if sheet is not candidates[0])
+    if others:
         choice = f'reading the sheet "{candidates[0].title}", and leaving out {others}'
         log.warning(printable(f"{name}: {choice}. Choose with {argument('sheet')}."))
     return candidates[0]
@@ -83,7 +84,8 @@ def _chosen(sheets: list[_Sheet], wanted: Sequence[str], sheet_name: str | None,
 
 def _transitional(parts: dict[str, Source]) -> IO[bytes]:
     """A Strict workbook under the usual namespaces, which are all that openpyxl knows."""
-    with zipfile.ZipFile(file := BytesIO(), "w") as archive:
+    file = BytesIO()
+    with zipfile.ZipFile(file, "w") as archive:
         for name, part in parts.items():
             content = part.content(limits.WORKBOOK_BYTES)
             archive.writestr(name, _STRICT.sub(rb"http://schemas.openxmlformats.org/\1/2006/", content))

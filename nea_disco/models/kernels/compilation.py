@@ -12,7 +12,8 @@ from numba.core import codegen
 Function = TypeVar("Function", bound=Callable[..., Any])
 
 _FEATURES = codegen.get_host_cpu_features() if numba.config.CPU_FEATURES is None else numba.config.CPU_FEATURES
-HAS_AVX512, HAS_BFLOAT16 = "+avx512f" in _FEATURES, "+avx512bf16" in _FEATURES
+HAS_AVX512 = "+avx512f" in _FEATURES
+HAS_BFLOAT16 = "+avx512bf16" in _FEATURES
 # We have measured these gains on a Zen 3, a Zen 5 and an Ice Lake. AMD's processors alone have SSE4a.
 if HAS_BFLOAT16 and "+sse4a" in _FEATURES:
     FASTEST_PRECISION = "bfloat16"

@@ -57,7 +57,8 @@ def cpu_lstm_states(
 
     if not training:
         return states_of(inputs, weights, biases)
-    unregister_gradient((states := trainable(inputs, weights, biases))[0])
+    states = trainable(inputs, weights, biases)
+    unregister_gradient(states[0])
     return list(states)
 
 
@@ -79,7 +80,8 @@ def _forward(
     keep: bool,
 ) -> tuple[Arrays, Backward]:
     """The states, and the function from their gradients to those of the inputs, the weights and the biases."""
-    (batch, steps, _), panels = inputs.shape, _panels(weights, precision)
+    batch, steps, _ = inputs.shape
+    panels = _panels(weights, precision)
     states = [zeros(steps * batch, len(bias) // 4).reshape(steps, batch, -1) for bias in biases]
     # The longest come first, so that the cores end together.
     groups = np.split(np.argsort(-lengths, kind="stable"), range(ROWS, batch, ROWS))
@@ -101,7 +103,9 @@ def _forward(
             at = int(reading.backwards)
             return lstm_loops.backward(reading, transposed[at], kept, d_states[at], d_inputs[at])
 
-        d_weights, d_biases, (_, depth, columns) = np.zeros_like(weights), np.zeros_like(biases), weights.shape
+        d_weights = np.zeros_like(weights)
+        d_biases = np.zeros_like(biases)
+        _, depth, columns = weights.shape
         for reading, (of_weights, of_bias) in zip(readings, _on_all_cores(read_back, readings, kept), strict=True):
             d_weights[int(reading.backwards)] += of_weights[:depth, :columns]
             d_biases[int(reading.backwards)] += of_bias[:columns]

@@ -13,8 +13,10 @@ from nea_disco.models.kernels.matmul import ROWS, Packed, add_product, add_trans
 
 # Enough steps for an efficient product, and few enough that their gradients are still in the cache.
 _STRETCH = 32
-_ONE, _TWO = np.float32(1), np.float32(2)
-_SATURATED, _LOG_2 = np.float32(30), np.float32(math.log(2))
+_ONE = np.float32(1)
+_TWO = np.float32(2)
+_SATURATED = np.float32(30)
+_LOG_2 = np.float32(math.log(2))
 # Adding this rounds a float32 to a whole number, and leaves that number, as an exponent, in its lowest bits.
 _ROUNDER = np.float32(1.5 * 2**23 + 127)
 _TAYLOR = tuple(np.float32(1 / math.factorial(power)) for power in range(6, -1, -1))
@@ -38,8 +40,10 @@ class Reading(NamedTuple):
 @compiled
 def forward(reading: Reading, weights: Packed, bias: np.ndarray, keep: bool) -> np.ndarray:
     """Gives the gates and the cell before each step and after the last, if asked to `keep` them for `backward`."""
-    steps, units = reading.lengths[reading.rows[0]], reading.states.shape[2]
-    operands, sums = zeros(ROWS, padded(reading.masks.shape[1])), zeros(ROWS, padded(4 * units))
+    steps = reading.lengths[reading.rows[0]]
+    units = reading.states.shape[2]
+    operands = zeros(ROWS, padded(reading.masks.shape[1]))
+    sums = zeros(ROWS, padded(4 * units))
     kept = np.empty((steps + 1 if keep else 2, len(reading.rows), 5 * units), np.float32)
     kept[0] = 0
     for step in range(steps):
@@ -60,14 +64,20 @@ def backward(
 ) -> tuple[np.ndarray, np.ndarray]:
     """Writes these rows of `d_inputs`. Gives their share of the gradients of the weights and of the bias."""
     units = reading.states.shape[2]
-    depth, columns = padded(reading.masks.shape[1]), padded(4 * units)
-    d_weights, d_bias, d_operands = zeros(depth, columns), zeros(1, columns)[0], zeros(ROWS, depth)
-    d_state, d_cell = zeros(ROWS, units), zeros(ROWS, units)
+    depth = padded(reading.masks.shape[1])
+    columns = padded(4 * units)
+    d_weights = zeros(depth, columns)
+    d_bias = zeros(1, columns)[0]
+    d_operands = zeros(ROWS, depth)
+    d_state = zeros(ROWS, units)
+    d_cell = zeros(ROWS, units)
     for end in range(len(kept) - 1, 0, -_STRETCH):
         size = min(end, _STRETCH)
-        operands, d_sums = zeros(size * ROWS, depth), zeros(size * ROWS, columns)
+        operands = zeros(size * ROWS, depth)
+        d_sums = zeros(size * ROWS, columns)
         for number in range(size):
-            step, rows = end - 1 - number, slice(number * ROWS, (number + 1) * ROWS)
+            step = end - 1 - number
+            rows = slice(number * ROWS, (number + 1) * ROWS)
             _fill_operands(reading, step, operands[rows])
             _step_back(reading, step, kept, d_states, d_state, d_cell, d_sums[rows], d_bias)
             clear(d_operands)
@@ -86,9 +96,11 @@ def _place(reading: Reading, row: int, step: int) -> int:
 
 @compiled_in_place
 def _fill_operands(reading: Reading, step: int, operands: np.ndarray) -> None:
-    width, depth = reading.inputs.shape[2], reading.masks.shape[1]
+    width = reading.inputs.shape[2]
+    depth = reading.masks.shape[1]
     for at, row in enumerate(reading.rows):
-        place, mask = _place(reading, row, step), reading.masks[row]
+        place = _place(reading, row, step)
+        mask = reading.masks[row]
         if place >= 0:
             _multiply(operands[at, :width], reading.inputs[row, place], mask)
         if place >= 0 and step:
@@ -101,7 +113,8 @@ def _split_operands(
 ) -> None:
     width = reading.inputs.shape[2]
     for at, row in enumerate(reading.rows):
-        place, mask = _place(reading, row, step), reading.masks[row]
+        place = _place(reading, row, step)
+        mask = reading.masks[row]
         if place >= 0:
             _multiply(d_inputs[row, place], d_operands[at], mask)
             _multiply(d_state[at], d_operands[at, width:], mask[width:])
@@ -109,7 +122,8 @@ def _split_operands(
 
 @compiled_in_place
 def _step(reading: Reading, step: int, sums: np.ndarray, bias: np.ndarray, kept: np.ndarray) -> None:
-    before, after = kept[step % len(kept)], kept[(step + 1) % len(kept)]
+    before = kept[step % len(kept)]
+    after = kept[(step + 1) % len(kept)]
     for at, row in enumerate(reading.rows):
         place = _place(reading, row, step)
         if place >= 0:
@@ -141,7 +155,8 @@ def _sigmoid(value: np.float32) -> np.float32:
     """To within 2e-7. The C library's `exp` would take one number at a time."""
     power = -_SATURATED if value > _SATURATED else _SATURATED if value < -_SATURATED else -value
     doublings = np.float32(power * (_ONE / _LOG_2) + _ROUNDER)
-    rest, series = power - (doublings - _ROUNDER) * _LOG_2, np.float32(0)
+    rest = power - (doublings - _ROUNDER) * _LOG_2
+    series = np.float32(0)
     for coefficient in _TAYLOR:
         series = series * rest + coefficient
     return _ONE / (_ONE + series * np.uint32(doublings.view(np.uint32) << 23).view(np.float32))
@@ -168,7 +183,8 @@ def _add(out: np.ndarray, values: np.ndarray) -> None:
 def _cell(sums: np.ndarray, bias: np.ndarray, before: np.ndarray, kept: np.ndarray, state: np.ndarray) -> None:
     """One row's step from the cell `before`. `kept` gets the four gates, and then the new cell."""
     units = len(state)
-    (input_gate, forget_gate, candidate, output_gate), cell = _quarters(kept, units), kept[4 * units :]
+    input_gate, forget_gate, candidate, output_gate = _quarters(kept, units)
+    cell = kept[4 * units :]
     _add(sums, bias)
     of_input, of_forget, of_candidate, of_output = _quarters(sums, units)
     for gate, values in ((input_gate, of_input), (forget_gate, of_forget), (output_gate, of_output)):
@@ -187,14 +203,18 @@ def _cell_gradients(
 ) -> None:
     """Fills in `d_sums`, and takes `d_cell` one step back."""
     units = len(d_state)
-    (input_gate, forget_gate, candidate, output_gate), cell = _quarters(kept, units), kept[4 * units :]
+    input_gate, forget_gate, candidate, output_gate = _quarters(kept, units)
+    cell = kept[4 * units :]
     d_input, d_forget, d_candidate, d_output = _quarters(d_sums, units)
     for unit in range(units):
-        squashed, gate = _tanh(cell[unit]), output_gate[unit]
+        squashed = _tanh(cell[unit])
+        gate = output_gate[unit]
         d_output[unit] = d_state[unit] * squashed * gate * (_ONE - gate)
         d_cell[unit] += d_state[unit] * gate * (_ONE - squashed * squashed)
     for unit in range(units):
-        gate, value, gradient = input_gate[unit], candidate[unit], d_cell[unit]
+        gate = input_gate[unit]
+        value = candidate[unit]
+        gradient = d_cell[unit]
         d_input[unit] = gradient * value * gate * (_ONE - gate)
         d_candidate[unit] = gradient * gate * (_ONE - value * value)
     for unit in range(units):

@@ -67,10 +67,14 @@ def _empty(rows: int, columns: int) -> np.ndarray:
 
 @compiled
 def packed(matrix: np.ndarray, precision: int) -> Packed:
-    depth, count = len(matrix) if precision == _FLOAT32 else len(matrix) // 2, matrix.shape[1] // TILE_COLUMNS
-    panels, scales = _empty(count, depth * TILE_COLUMNS), _column_scales(matrix, precision)
-    source, target = matrix.reshape(-1, count, TILE_COLUMNS), panels.reshape(count, depth, TILE_COLUMNS)
-    pairs, factors = target.view(np.uint32), (1 / scales).reshape(count, TILE_COLUMNS)
+    depth = len(matrix) if precision == _FLOAT32 else len(matrix) // 2
+    count = matrix.shape[1] // TILE_COLUMNS
+    panels = _empty(count, depth * TILE_COLUMNS)
+    scales = _column_scales(matrix, precision)
+    source = matrix.reshape(-1, count, TILE_COLUMNS)
+    target = panels.reshape(count, depth, TILE_COLUMNS)
+    pairs = target.view(np.uint32)
+    factors = (1 / scales).reshape(count, TILE_COLUMNS)
     for row in range(depth):
         for panel in range(count):
             for column in range(TILE_COLUMNS):
@@ -93,7 +97,8 @@ def add_product(out: np.ndarray, left: np.ndarray, right: Packed) -> None:
 @compiled
 def add_transposed_product(out: np.ndarray, left: np.ndarray, right: np.ndarray, precision: int) -> None:
     """out += left.T @ right. The operands' rows need only be even in number."""
-    (lefts, scales, _), packed_right = packed(left, precision), packed(right, precision)
+    lefts, scales, _ = packed(left, precision)
+    packed_right = packed(right, precision)
     for at in range(len(lefts)):
         rows = slice(at * TILE_COLUMNS, (at + 1) * TILE_COLUMNS)
         _add_tiles(out[rows], lefts[at].reshape(-1, TILE_COLUMNS).T, scales[rows], packed_right)

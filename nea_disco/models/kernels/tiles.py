@@ -16,7 +16,8 @@ from nea_disco.models.kernels.compilation import HAS_AVX512, HAS_BFLOAT16
 
 # A tile's sums and one row of the right operand fit in the vector registers.
 TILE_ROWS, TILE_COLUMNS, _LANES = (8, 32, 16) if HAS_AVX512 else (4, 16, 8)
-_FLOATS, _INTEGERS = ir.VectorType(ir.FloatType(), _LANES), ir.VectorType(ir.IntType(32), _LANES)
+_FLOATS = ir.VectorType(ir.FloatType(), _LANES)
+_INTEGERS = ir.VectorType(ir.IntType(32), _LANES)
 _SHORTS, _WIDENED = (ir.VectorType(ir.IntType(bits), 2 * _LANES) for bits in (16, 32))
 _OUT, _LEFT, _LEFT_SCALES, _PANELS, _RIGHT_SCALES = range(5)
 
@@ -50,7 +51,8 @@ def _tile_adder(summed: Callable[..., ir.Value], kind: ir.VectorType) -> Any:
     """`kind` is that of the sums. Each is multiplied by its row's and its column's scale, and added to `out`."""
 
     def write(context: Any, builder: ir.IRBuilder, signature: Any, arguments: list[ir.Value]) -> None:
-        (*arrays, first_row, panel), number = arguments, arguments[-1].type
+        *arrays, first_row, panel = arguments
+        number = arguments[-1].type
         views = [context.make_array(signature.args[at])(context, builder, array) for at, array in enumerate(arrays)]
 
         def place(array: int, *index: ir.Value) -> ir.Value:
@@ -61,7 +63,8 @@ def _tile_adder(summed: Callable[..., ir.Value], kind: ir.VectorType) -> Any:
             return builder.shuffle_vector(first, first, _INTEGERS(None))
 
         def vectors(array: int, *row: ir.Value, tile: ir.Value) -> list[ir.Value]:
-            start, offsets = builder.mul(tile, number(TILE_COLUMNS)), range(0, TILE_COLUMNS, _LANES)
+            start = builder.mul(tile, number(TILE_COLUMNS))
+            offsets = range(0, TILE_COLUMNS, _LANES)
             places = [place(array, *row, builder.add(start, number(offset))) for offset in offsets]
             return [builder.bitcast(at, _FLOATS.as_pointer()) for at in places]
 

@@ -25,7 +25,8 @@ class Argument(NamedTuple):
         return [Element(EVIDENCE, at + len(text) - len(text.lstrip()), at + len(text.rstrip())) for at, text in found]
 
     def with_evidence(self, new: Iterator[str]) -> str:
-        parts, done = [], 0
+        parts = []
+        done = 0
         for _, start, end, _ in self.evidence:
             parts += [self.text[done:start], next(new)]
             done = end
@@ -37,7 +38,8 @@ def evidence_attacked(name: str, arguments: Sequence[Argument], seed: int) -> di
 
     What is swapped in is one other essay's, on another prompt if the prompts are known and differ.
     """
-    rng, texts = np.random.default_rng([seed, *name.encode()]), {}
+    rng = np.random.default_rng([seed, *name.encode()])
+    texts = {}
     holders = np.flatnonzero([bool(argument.evidence) for argument in arguments])
     prompts = np.unique([argument.prompt for argument in arguments], return_inverse=True)[1][holders]
     for number, prompt in zip(holders.tolist(), prompts, strict=True):

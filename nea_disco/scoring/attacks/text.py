@@ -141,7 +141,8 @@ def _sentences_padded(essay: Essay, material: _Material) -> str:
 
 def _half_run_in(essay: Essay, material: _Material) -> str:
     """Into one of the essay's own paragraphs."""
-    foreign, at = list(chain(*material.other)), int(material.rng.integers(len(essay)))
+    foreign = list(chain(*material.other))
+    at = int(material.rng.integers(len(essay)))
     return text_of([*essay[:at], essay[at] + foreign[len(foreign) // 2 :], *essay[at + 1 :]])
 
 
@@ -201,7 +202,8 @@ def attacked(name: str, essays: Sequence[Essay], seed: int, foreign: Sequence[Es
 
     What is foreign comes from another of the essays, unless `foreign` ones are given.
     """
-    rng, attack = np.random.default_rng([seed, *name.encode()]), (TRAINING_ATTACKS | HELD_OUT_ATTACKS | REFORMATS)[name]
+    rng = np.random.default_rng([seed, *name.encode()])
+    attack = (TRAINING_ATTACKS | HELD_OUT_ATTACKS | REFORMATS)[name]
     pool = foreign or essays
     others = (np.arange(len(essays)) + 1 + rng.integers(max(len(pool) - 1, 1), size=len(essays))) % max(len(pool), 1)
     texts = (attack(essay, _Material(rng, pool[other])) for essay, other in zip(essays, others, strict=True))

@@ -10,12 +10,14 @@ FEWEST_ESSAYS = 30
 # Errors differ along the scale, so they are taken around each of these quantiles of the machine's scores.
 _KNOTS = np.linspace(0.025, 0.975, 11)
 # So many essays give a steady quantile.
-_NEIGHBOURS, _NARROWEST = 60, 0.05
+_NEIGHBOURS = 60
+_NARROWEST = 0.05
 
 
 def fitted_ranges(scales: Scales, groups: np.ndarray, human: np.ndarray, machine: np.ndarray) -> Ranges:
     """A group with few essays takes the errors of all groups, with their scales laid on 0 to 1."""
-    units, ranges = np.stack([scales.to_unit(human, groups), scales.to_unit(machine, groups)]), Ranges()
+    units = np.stack([scales.to_unit(human, groups), scales.to_unit(machine, groups)])
+    ranges = Ranges()
     for trait, pairs in zip(scales.traits, np.moveaxis(units, 2, 0), strict=True):
         known = ~np.isnan(pairs).any(axis=0)
         for group, scale in scales.by_trait[trait].items() if known.sum() >= FEWEST_ESSAYS else ():
@@ -29,9 +31,11 @@ def fitted_ranges(scales: Scales, groups: np.ndarray, human: np.ndarray, machine
 
 def _quantiles(human: np.ndarray, machine: np.ndarray) -> np.ndarray:
     """Three rows: some of the machine's scores, and the low and high quantiles of the errors around each."""
-    order = np.argsort(errors := human - machine, kind="stable")
+    errors = human - machine
+    order = np.argsort(errors, kind="stable")
     places = (np.argsort(np.argsort(machine, kind="stable")) + 0.5) / len(machine)
-    width, tail = max(_NEIGHBOURS / len(machine), _NARROWEST), (1 - COVERAGE) / 2
+    width = max(_NEIGHBOURS / len(machine), _NARROWEST)
+    tail = (1 - COVERAGE) / 2
     ends = []
     for knot in _KNOTS:
         weights = np.exp(-0.5 * ((places[order] - knot) / width) ** 2)
@@ -47,7 +51,8 @@ def ranges_of(raw: np.ndarray, groups: np.ndarray, scales: Scales, ranges: Range
     found = np.full((*raw.shape, 2), np.nan)
     for column, (trait, by_group) in enumerate(scales.by_trait.items()):
         for group, (knots, *errors) in ranges.get(trait, {}).items():
-            scores, scale = raw[groups == group, column], by_group[group]
+            scores = raw[groups == group, column]
+            scale = by_group[group]
             ends = np.transpose([scores + np.interp(scores, knots, row) for row in errors])
             found[groups == group, column] = ends.clip(scale.low, scale.high)
     return found

@@ -15,11 +15,14 @@ from nea_disco.text.set_aside import HIDDEN_TEXT
 
 SAFEGUARDING = "safeguarding"
 FEWEST_WORDS = 25
-_MOST_UNKNOWN, _MOST_CAPITALS, _MOST_COPIED = 0.5, 0.4, 0.6
+_MOST_UNKNOWN = 0.5
+_MOST_CAPITALS = 0.4
+_MOST_COPIED = 0.6
 # The log-odds of being on the prompt below which an essay is flagged.
 OFF_TOPIC_BELOW = -1.5
 # Beyond the training essays' 90th percentile: in the share of rare words, and as a multiple of the length.
-_FAR_RARER, _FAR_LONGER = 0.16, 3
+_FAR_RARER = 0.16
+_FAR_LONGER = 3
 
 
 class Flag(NamedTuple):
@@ -73,7 +76,8 @@ def flags_of_text(corpus: Corpus, documents: Sequence[Document]) -> list[list[Fl
 
 def flags_of_measures(measures: Mapping[str, np.ndarray], profile: Profile) -> list[list[Flag]]:
     """For each essay, from its `essay_measures`. Only a scorer has a `profile`, and early ones none of rare words."""
-    checks = {UNKNOWN_WORDS: (unknown := measures["unknown"] > _MOST_UNKNOWN)}
+    unknown = measures["unknown"] > _MOST_UNKNOWN
+    checks = {UNKNOWN_WORDS: unknown}
     if profile:
         is_rarer = measures["rare"] > profile.get("rare", profile["unknown"])[1] + _FAR_RARER
         checks[RARE_WORDS] = is_rarer & ~unknown & (measures["words"] >= FEWEST_WORDS)
@@ -84,7 +88,8 @@ def flags_of_measures(measures: Mapping[str, np.ndarray], profile: Profile) -> l
 def flags_of_prompts(corpus: Corpus, given: Sequence[str], log_odds: np.ndarray) -> list[list[Flag]]:
     """For each essay, from the text that its writer was `given`, and the log-odds that it is on its prompt."""
     numbers = {text: number for number, text in enumerate(dict.fromkeys(given))}
-    sources, copied = np.array([numbers[text] for text in given]), np.zeros(len(corpus))
+    sources = np.array([numbers[text] for text in given])
+    copied = np.zeros(len(corpus))
     if any(numbers):
         copied = copied_shares(corpus, analyse(map(Document, numbers)), sources)
     return _raised({OFF_TOPIC: log_odds < OFF_TOPIC_BELOW, PROMPT_COPY: copied > _MOST_COPIED})

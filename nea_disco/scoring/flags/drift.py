@@ -31,7 +31,9 @@ class Drift:
     """Counts the essays outside a profile, part by part."""
 
     def __init__(self, profile: Profile) -> None:
-        self._profile, self._essays, self._outside = profile, 0, dict.fromkeys(_SAID, 0)
+        self._profile = profile
+        self._essays = 0
+        self._outside = dict.fromkeys(_SAID, 0)
 
     def add(self, essays: Iterable[Mapping[str, float]]) -> None:
         """From the `measures` of their Predictions."""

@@ -25,7 +25,8 @@ def flags_of(corpus: Corpus, documents: Sequence[Document]) -> list[list[Flag]]:
     """For each essay, the flag or nothing. What was set aside, such as a note to the teacher, is read too."""
     quotes = _disclosures(corpus, documents)
     for essay, document in enumerate(documents):
-        if aside := [Document(text) for _, text in document.set_aside]:
+        aside = [Document(text) for _, text in document.set_aside]
+        if aside:
             quotes[essay] += [quote for found in _disclosures(analyse(aside), aside) for quote in found]
     return [[_flag(found)] if found else [] for found in quotes]
 

@@ -54,7 +54,8 @@ class Candidate(NamedTuple):
 
     def quote(self, document: Document) -> str:
         """Its sentence, as the writer put it."""
-        start, stop = self.start, self.stop
+        start = self.start
+        stop = self.stop
         for sentence in (sentence for paragraph in document.paragraphs for sentence in paragraph.sentences):
             tokens = sentence.tokens
             if start < len(tokens):
