@@ -50,7 +50,8 @@ def read_essays(
     rivals = table.named(*TEXT[0], *ID[0], *ID[1], *PROMPT[0], *PROMPT[1])
     for column, title in enumerate(table.header):
         if title and column not in used and table.unit != "file":
-            title += "_input" * (column in rivals)
+            if column in rivals:
+                title += "_input"
             while title in columns:
                 title += "_input"
             columns[title] = [str(table.rows[rows[0]][column]) for rows in essays.rows]

@@ -277,7 +277,7 @@ def test_with_the_rules_a_scorer_has_none_of_our_weights(settings, tmp_path):
     regressor = EssayRegressor(pfe=True, epochs=1, order_traits="none", **settings)
     regressor.fit(column(TRAIN, "text"), list(map(float, column(TRAIN, "content")))).save(tmp_path / "scorer.h5")
     with h5py.File(tmp_path / "scorer.h5") as file:
-        assert (file.attrs["licence"], file.attrs["nea_disco_format"], "tagger" in file) == ("", "1", False)
+        assert (file.attrs["licence"], "tagger" in file) == ("", False)
 
 
 def test_other_types_than_persuades_give_no_paragraph_functions(own, tmp_path):

@@ -65,7 +65,7 @@ async def _failed(request: Request, error: Exception) -> Response:
         )
         cause = f"{place or 'the body'}: {first['msg']}."
         if first["type"] == "json_invalid" or isinstance(error.body, bytes):
-            where = f", at character {place[1:-1]}" * bool(place)
+            where = f", at character {place[1:-1]}" if place else ""
             cause = f"the body is not valid JSON{where}, or its Content-Type is not application/json."
         status = 413 if first["type"] in ("string_too_long", "too_long") else 422
     if request.url.path.startswith(("/v1/", "/health")):

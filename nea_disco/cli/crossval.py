@@ -46,4 +46,4 @@ def run(args: argparse.Namespace) -> None:
     if found:
         if args.curve:
             say(*curve_table(found).lines(), "")
-        print_figures(found, "held-out essays", folder.folder, *["scorer.h5"] * args.fit_all)
+        print_figures(found, "held-out essays", folder.folder, *(["scorer.h5"] if args.fit_all else []))

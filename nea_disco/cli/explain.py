@@ -87,6 +87,8 @@ def _context(args: argparse.Namespace, spec: "ScorerSpec", essay: "Essays") -> "
     if spec.uses_prompts and not prompt:
         raise ConfigError(f"{args.model} was trained with prompts. Give this essay's as --prompt.")
     column = spec.scales.column
-    if column and not (group := (args.prompt_id or (essay.find([], column) or [""])[0]).strip()):
+    if column:
+        group = (args.prompt_id or (essay.find([], column) or [""])[0]).strip()
+    if column and not group:
         raise ConfigError(f"{args.model} has a scale for each {column}. Give this essay's as --prompt-id.")
     return Context(prompt, group, source=essay.sources()[0])

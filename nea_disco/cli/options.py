@@ -93,12 +93,12 @@ def add_seed(add: Flags) -> None:
 
 
 def add_recipe_arguments(add: Flags, presets: Mapping[str, Any] = SCORER_PRESETS) -> None:
-    published = "paper is Mim et al. 2019" + ", and mesgar is Mesgar and Strube 2018" * ("mesgar" in presets)
+    published = "paper is Mim et al. 2019" + (", and mesgar is Mesgar and Strube 2018" if "mesgar" in presets else "")
     add("--preset", f"the model and how to train it; default is ours, {published}", choices=presets, default="default")
     add("--embeddings FILE", EMBEDDINGS_HELP)
     ours = presets["default"].later_schedule
     afresh = presets["default"].schedule
-    epochs = f"{ours.epochs}" + f", or {afresh.epochs} for a new encoder" * (afresh.epochs != ours.epochs)
+    epochs = f"{ours.epochs}" + (f", or {afresh.epochs} for a new encoder" if afresh.epochs != ours.epochs else "")
     add_schedule_arguments(add, ours, epochs, "(default: set by --preset; ours has {})")
 
 

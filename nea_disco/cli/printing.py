@@ -18,7 +18,7 @@ def print_figures(found: Figures, which: str, folder: Path, *models: str) -> Non
         say(*summaries.comparison(found | {"traits": {trait: systems}}).without("Trait", "Verdict").lines())
         for raters in found["raters"]:
             if raters["trait"] == trait:
-                where = f", prompt {raters['prompt']}" * bool(raters["prompt"])
+                where = f", prompt {raters['prompt']}" if raters["prompt"] else ""
                 say(f"QWK of the second rater against first{where}: {with_interval(estimate_in(raters, 'qwk'))}")
         say("")
     if "ranking" in found:

@@ -140,7 +140,7 @@ def rubric_of(args: argparse.Namespace, scores: Sequence[str], exact_columns: bo
     traits = []
     for text, second in zip(scores, seconds, strict=True):
         name, _, columns = (text, "", "") if isinstance(text, _WholeName) else text.partition("=")
-        listed = columns.split("+") if columns else [name.strip()] * exact_columns
+        listed = columns.split("+") if columns else ([name.strip()] if exact_columns else [])
         others = [second] if isinstance(second, _WholeName) else second.split("+") if second else []
         traits.append(Trait(name.strip(), listed, others))
     parts = [] if args.scale is None else [text.rpartition("=") for text in args.scale.split(",")]

@@ -36,7 +36,8 @@ _MOST_POINTS = 1000
 def add_system_arguments(add: options.Flags, repeatable: bool = False) -> None:
     encoder = "an encoder.h5 to start from, or a tagger such as argument, whose reading of each essay is then used too"
     encoder += " (default: shipped; none with a published --preset or with --embeddings)"
-    encoder += "; repeat it to compare several" * repeatable
+    if repeatable:
+        encoder += "; repeat it to compare several"
     add("--encoder FILE|shipped|argument|none", encoder, action="append" if repeatable else "store")
     options.add_original(add)
     add("--freeze-encoder", "keep the encoder's weights as they are, and train only the rest")

@@ -162,8 +162,9 @@ def _write_results(
     about = f"{len(evidence.ids):,} essays of {Path(trials.data.source).name}, in {len(folds)} folds. "
     about += f"Each was scored by a model that had learned from about {known:,} others"
     about += f", and the figures are means over {job.seeds} seeds." if job.seeds > 1 else "."
-    caveats = [f"The verdict is on {lead}, the system that did best on the development essays."]
-    caveats *= len(trials.systems) > 1 and not job.lead
+    caveats = []
+    if len(trials.systems) > 1 and not job.lead:
+        caveats.append(f"The verdict is on {lead}, the system that did best on the development essays.")
     fewest = min(len(trial.dev) for trial in trials.done if trial.round.size is None)
     caveats += rescaling_caveats(next(iter(trials.systems[lead].values())).recipe.head, fewest)
     caveats += leaks.caveats

@@ -106,7 +106,7 @@ def split_fold(data: ScoredEssays, fold: Fold, config: ScorerConfig, seed: int, 
     """
     train = fold.train
     dev = fold.dev
-    where = f", fold {fold.name}" * bool(fold.name)
+    where = f", fold {fold.name}" if fold.name else ""
     if size is not None:
         train = np.sort(_mixed(data, fold.known, np.random.default_rng([seed, 1]))[:size])
         dev = NO_ESSAYS

@@ -56,7 +56,7 @@ def baselines_of(data: ScoredEssays, split: Split) -> Scores:
 
 def rescaling_caveats(head: HeadConfig, dev_essays: int) -> list[str]:
     said = f"Scaled scores are fitted to as few as {dev_essays} essays, which adds an error that no interval shows."
-    return [said] * (head.sigmoid and dev_essays < _STEADY_RESCALING)
+    return [said] if head.sigmoid and dev_essays < _STEADY_RESCALING else []
 
 
 def evidence_of(

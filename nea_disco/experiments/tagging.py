@@ -119,7 +119,11 @@ def _trainer(
             encoder = start.new_encoder(corpus, tokenizer, config.encoder, job.embeddings, seed)
         trainer = TaggerTrainer(encoder, data, config, seed)
     if saved and (old := saved.tagging):
-        new = ["types", "rating_span"] * (old.types != data.types) + ["scores"] * (old.traits != trainer.spec.traits)
+        new = []
+        if old.types != data.types:
+            new += ["types", "rating_span"]
+        if old.traits != trainer.spec.traits:
+            new.append("scores")
         trainer.training_essays = saved.training_essays
         set_layer_weights(trainer.tagger, {name: arrays for name, arrays in saved.heads.items() if name not in new})
     return trainer

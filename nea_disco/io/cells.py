@@ -52,7 +52,9 @@ def document_of(cell: str, markup: Sequence[Markup] = ()) -> Document:
     if isinstance(text, Extracted):
         in_doubt |= text.has_unclear_paragraphs
         for part, left_out in text.set_aside.items():
-            found.append(Markup(len(raw), len(raw := f"{raw}{PARAGRAPH_BREAK}{left_out}"), part=part))
+            start = len(raw)
+            raw = f"{raw}{PARAGRAPH_BREAK}{left_out}"
+            found.append(Markup(start, len(raw), part=part))
     return Document(raw, list(_apart(found)), None, in_doubt)
 
 

@@ -245,7 +245,8 @@ def _fill(essays: Essays, count: int, earlier: dict[str, int]) -> None:
     places: dict[str, int] = {}
     for row, cells in enumerate(table.rows):
         name = str(count + len(essays.ids) + 1) if essays.id_column is None else cells[essays.id_column]
-        fault = table.faults.get(row) or fault_of(cell := cells[essays.text_column])
+        cell = cells[essays.text_column]
+        fault = table.faults.get(row) or fault_of(cell)
         asap = None if asap_set is None else cells[asap_set].strip()
         document = Document("", fault=fault) if fault else document_of(cell, corpora.markup_of(cell, name, asap))
         text = document.text

@@ -19,7 +19,10 @@ _MAC = re.compile(r"[ÕÓÐÑÉÊŽ](?:(?<=[a-z].)|(?<=[.,!?][ÓÊ])|(?<=IÕ)|(?
 
 
 def repairs(text: str) -> Iterator[Markup]:
-    if (text.isascii() and "&" not in text) or not ((is_mac := bool(_MAC.search(text))) or _SUSPECT.search(text)):
+    if text.isascii() and "&" not in text:
+        return
+    is_mac = bool(_MAC.search(text))
+    if not (is_mac or _SUSPECT.search(text)):
         return
     for word in _WORD.finditer(text):
         if (is_mac or _SUSPECT.search(word[0])) and (right := repaired(word[0], is_mac)) != word[0]:

@@ -126,7 +126,7 @@ def _likely_encodings(sample: bytearray) -> list[str]:
     """Without its opening quote or its apostrophe, Mac Roman is too easily mistaken for Windows' code page."""
     if sample.count(0) > 2 + len(sample) // 400:
         return ["utf_16", "utf_16_le", "utf_16_be", "utf_32"]
-    return ["utf_8", "utf_16", "cp1252"] + ["mac_roman"] * (b"\xd2" in sample or b"\xd5" in sample)
+    return ["utf_8", "utf_16", "cp1252"] + (["mac_roman"] if b"\xd2" in sample or b"\xd5" in sample else [])
 
 
 class _Capped(io.RawIOBase):

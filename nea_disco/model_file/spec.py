@@ -108,7 +108,7 @@ class ScorerSpec:
     @property
     def adversarial_features(self) -> list[str]:
         """What the adversarial head joins. Not the branches: a new prompt would look like an attack."""
-        distinct = [Feature.DISTINCT_WORDS] * self.head.distinct_words
+        distinct = [Feature.DISTINCT_WORDS] if self.head.distinct_words else []
         return [*self.encoder_features, *distinct, *self.tagger_features, "overlap"]
 
     @property

@@ -24,7 +24,7 @@ def _parts(studies: Sequence[Study]) -> Iterator[tuple[str, Study, Part]]:
     """Each trait and prompt, under its title."""
     for study in studies:
         for prompt, part in study.parts.items():
-            yield study.trait.name + f", prompt {prompt}" * (prompt != ONE_GROUP), study, part
+            yield study.trait.name + (f", prompt {prompt}" if prompt != ONE_GROUP else ""), study, part
 
 
 def _bands(scale: Scale, scores: np.ndarray) -> tuple[list[str], np.ndarray]:

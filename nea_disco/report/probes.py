@@ -37,7 +37,7 @@ def write_probe_report(
     includes_essays: bool,
 ) -> None:
     """`others` are the essays' nearest neighbours, and `facts` what is known of each essay."""
-    some = f" of the {found['essays_read']:,}" * (found["essays"] < found["essays_read"])
+    some = f" of the {found['essays_read']:,}" if found["essays"] < found["essays_read"] else ""
     about = f"On {found['essays']:,}{some} essays of {Path(essays.table.path).name}, with 95% intervals. "
     about += "If the model was trained on any of them, the figures flatter it."
     sections = [
@@ -100,14 +100,14 @@ def _attacks_section(found: Figures) -> Section:
     attacks = found["tricks"]
     rows = found["tricks"]["changes"]
     what = "its score" if found["kind"] == "scorer" else "the encoder's log-odds that it is intact"
-    which = " of three or more paragraphs" * (attacks["fewest_paragraphs"] > 1)
+    which = " of three or more paragraphs" if attacks["fewest_paragraphs"] > 1 else ""
     traits = ", ".join(found["order_traits"])
     notes = [
         f"Each essay{which} is changed, and {what} is compared with the original's. Lower, Same and Flagged are shares "
         "of the essays. No trick should bring a gain, and formatting should change nothing.",
         "An adversarial head is a part of a scorer that is trained to lower the scores of its --order-traits "
         "under such tricks. " + (f"This model has one for {traits}." if traits else "This model has none."),
-        *[NOTES["probe_evidence"]] * any(row["group"] == "evidence" for row in rows),
+        *([NOTES["probe_evidence"]] if any(row["group"] == "evidence" for row in rows) else []),
     ]
     plots = []
     for output in found["order_traits"] or [row["output"] for row in rows[:1]]:

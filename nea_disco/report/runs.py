@@ -59,7 +59,7 @@ def left_out_section(problems: Problems) -> Section:
 def order_table(found: Figures) -> Table:
     rows = [[stage, kind, *map(row.get, _ORDER)] for stage, kinds in found.items() for kind, row in kinds.items()]
     names_kinds = any("named" in row for kinds in found.values() for row in kinds.values())
-    chance = "0.5" + ", and one in as many kinds for naming" * names_kinds
+    chance = "0.5" + (", and one in as many kinds for naming" if names_kinds else "")
     caption = f"Accuracy on held-out essays (chance is {chance})"
     table = Table("order", caption, ("Stage", "Shuffle", *(_TITLES.get(key, key.title()) for key in _ORDER)), rows)
     return table if names_kinds else table.without(_TITLES["named"])

@@ -23,5 +23,7 @@ def span_tables(found: Figures) -> Iterator[Table]:
 
 
 def spans_section(found: Figures) -> Section:
-    notes = [NOTES["span_f1"], *[NOTES["effectiveness"]] * bool(found["effectiveness"])]
-    return Section("Spans", notes + [NOTES["functions"]] * ("paragraph_functions" in found), list(span_tables(found)))
+    notes = [NOTES["span_f1"], *([NOTES["effectiveness"]] if found["effectiveness"] else [])]
+    return Section(
+        "Spans", notes + ([NOTES["functions"]] if "paragraph_functions" in found else []), list(span_tables(found))
+    )

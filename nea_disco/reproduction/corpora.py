@@ -72,7 +72,8 @@ def icle_corpora(folder: Path, sample: int | None) -> Corpora:
     scale = Scale(1, 4, 0.5)
     for trait, title in ((ORGANIZATION, "Organization"), (ARGUMENT_STRENGTH, "Argument Strength")):
         scores, folds = (find(f"icle/{title.replace(' ', '')}{kind}.txt") for kind in ("Scores", "Folds"))
-        essays = read_essays(find("icle/essays"), layout := Layout(scores=scores, prompts=find("icle/prompts")))
+        layout = Layout(scores=scores, prompts=find("icle/prompts"))
+        essays = read_essays(find("icle/essays"), layout)
         assert layout.joined_scores
         has_score = [at for at, name in enumerate(essays.ids) if id_key(name) in layout.joined_scores.rows]
         scored = _rated(essays.only(has_score), trait, scale)

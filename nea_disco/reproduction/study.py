@@ -171,7 +171,8 @@ class Study:
             grid = self._grid(trait, row)
             record["systems"] = [system_record(one, digest) for one in grid.values()]
             log.info(f"{target.title}, {ROWS[row].title}: into {run.folder}.")
-            data, folds = self._folds(trait, list(grid.values()), problems := Problems())
+            problems = Problems()
+            data, folds = self._folds(trait, list(grid.values()), problems)
             # Every row gets the paper's share of development essays, and so the same ones.
             paper = SCORER_PRESETS["paper"]
             splits = {Round(size, seed, fold.name): split_fold(data, fold, paper, seed, size) for fold in folds}

@@ -17,8 +17,9 @@ SHARPNESS = 3.0
 MOST_TAKEN = 2.0
 # An essay that is surely off its prompt loses this share of its points above the scale's lowest.
 _OFF_TOPIC_LOSS = 0.45
-# The log-odds of being on the prompt at which it loses half of that, and how quickly the loss sets in.
+# The log-odds of being on the prompt at which it loses half of that.
 _HALF_LOST = -2.0
+# How quickly the loss sets in.
 _STEEPNESS = 2.5
 _FEW = 0.015
 

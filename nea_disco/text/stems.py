@@ -51,7 +51,7 @@ def _uninflected(word: str) -> str:
         return word
     if base[-2:] == base[-1] * 2 and _shape(base).endswith("c"):
         return base if base[-1] in "lsz" else base[:-1]
-    return base + "e" * (base.endswith(("at", "bl", "iz")) or (_measure(base) == 1 and _ends_short(base)))
+    return base + ("e" if base.endswith(("at", "bl", "iz")) or (_measure(base) == 1 and _ends_short(base)) else "")
 
 
 def _replaced(word: str, rules: dict[str, str], least_measure: int) -> str:

@@ -31,7 +31,7 @@ _FEW_UNSEEN = 20
 _STEPS = 150
 # How far from zero an attacked essay's drop must be to count as clear, in deviations of the human scores.
 _SOFTNESS = 0.03
-# The first is divided by the number of essays.
+# It is divided by the number of essays.
 _DECAY = 0.3
 _PENALTY_DECAY = 0.003
 _HIDDEN_GAIN = 4.0

@@ -205,7 +205,7 @@ def _fit_adversarial_head(model: keras.Model, spec: ScorerSpec, padding: Padding
     layers = hidden, [kernel @ spread, bias @ spread], [np.diag((kept * essays.deviations[traits]) @ spread)]
     for name, weights in zip(ADVERSARIAL_LAYERS, layers, strict=True):
         model.get_layer(name).set_weights(weights)
-    weakened = f", at {kept.min():.0%} of full strength, since more would cost accuracy" * bool(kept.min() < 0.995)
+    weakened = f", at {kept.min():.0%} of full strength, since more would cost accuracy" if kept.min() < 0.995 else ""
     log.info(f"{', '.join(spec.order_traits)}: also trained to fall when an essay is shuffled{weakened}.")
 
 

@@ -66,10 +66,11 @@ class TaggerTrainer:
             spans.append(token_spans(rated, offsets[at], data.types) if rated else np.zeros((1, 3), np.int32))
             ratings.append([element.probabilities for element in rated] or [(0,) * len(EFFECTIVENESS)])
         scores = np.column_stack([*data.scores.values()] or [np.full(len(spans), np.nan)])
+        rows = Ragged.of(spans)
         return {
             "labels": Ragged.of(labels),
             "is_labelled": np.array([bool(elements) for elements in data.elements], np.float32),
-            "spans": (rows := Ragged.of(spans)),
+            "spans": rows,
             "ratings": Ragged(np.concatenate(ratings, dtype=np.float32), rows.offsets),
             "targets": np.nan_to_num(scores).astype(np.float32),
             "known": (~np.isnan(scores)).astype(np.float32),

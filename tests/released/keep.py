@@ -17,6 +17,7 @@ from nea_disco.model_file import reading
 from nea_disco.model_file.layout import FORMAT_VERSION
 from nea_disco.text.stems import stem
 from nea_disco.text.tokenizer import words
+from nea_disco.training import start
 
 SAMPLE = Path(__file__).parents[2] / "nea_disco/sample"
 # These try the cleaning rules and the repetition measures, on which a saved model's output also rests.
@@ -37,7 +38,7 @@ def small_relevance():
 
 
 def shrink():
-    reading.shipped_relevance = partial(replace, small_relevance())
+    start.shipped_relevance = partial(replace, small_relevance())
     train_tagger.TaggerConfig = partial(TaggerConfig, units=4, rating_units=3)
     for presets in (PRETRAIN_PRESETS, SCORER_PRESETS):
         for name, preset in presets.items():
@@ -85,6 +86,7 @@ def keep():
     test = read_essays(SAMPLE / "test.csv")
     texts, prompt = [*test["text"][:3], *UNTIDY], test["prompt"].iloc[0]
     scores = {}
+    fingerprints = {}
     with tempfile.TemporaryDirectory() as scratch:
         for name, command in commands(Path(scratch), folder).items():
             run, is_scorer = Path(scratch, name), name not in ("encoder", "tagger")
@@ -95,6 +97,7 @@ def keep():
             path = shutil.copy(made, folder / f"{name}.h5")
             if is_scorer:
                 scorer = Scorer.load(path)
+                fingerprints[name] = scorer.score(texts, prompt, details=True)["model"].iloc[0]
                 scores[name] = {
                     kind: scorer.score(texts, prompt, score_type=kind)[list(scorer.traits)].to_dict("list")
                     for kind in ("raw", "scaled")
@@ -102,6 +105,7 @@ def keep():
     vectors = Encoder.load(folder / "encoder.h5").encode(texts).tolist()
     spans = Tagger.load(folder / "tagger.h5").tag(texts).drop(columns="text")
     expected = {"texts": texts, "prompt": prompt, "vectors": vectors, "scores": scores, "spans": spans.to_dict("list")}
+    expected["fingerprints"] = fingerprints
     (folder / "expected.json").write_text(json.dumps(expected, indent=1) + "\n")
 
 

@@ -34,7 +34,7 @@ class Tagged:
     type_chances: Sequence[np.ndarray] = ()
 
     def scorer_inputs(self, spec: ScorerSpec, shares_encoder: bool = False) -> Inputs:
-        shared = [Feature.MEAN_OVER_TIME, Feature.VARIANCES] * shares_encoder
+        shared = [Feature.MEAN_OVER_TIME, Feature.VARIANCES] if shares_encoder else []
         inputs: Inputs = {str(name): self.features[name] for name in [*spec.tagger_features, *shared]}
         if not (spec.pfe_tagger and (starts := self.paragraph_starts)):
             return inputs

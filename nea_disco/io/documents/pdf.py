@@ -148,6 +148,6 @@ def _dehyphenated(text: str) -> str:
     def joint(match: re.Match[str]) -> str:
         first = match[1].lower()
         second = match[2].lower()
-        return match[1] + "-" * (not splits or (first + second not in known and {first, second} <= known))
+        return match[1] + ("-" if not splits or (first + second not in known and {first, second} <= known) else "")
 
     return _SPLIT_WORD.sub(joint, text)

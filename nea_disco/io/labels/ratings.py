@@ -87,7 +87,8 @@ class TraitCells:
         for row, column in product(rows, self.columns + self._second):
             with suppress(BadRow):
                 ratings.append(self._rating(row, column, None))
-        return plausible(known) if len(known := np.array(ratings)[~np.isnan(ratings)]) > 2 else None
+        known = np.array(ratings)[~np.isnan(ratings)]
+        return plausible(known) if len(known) > 2 else None
 
     def _check_usual(self, rows: list[int], usual: Scale) -> None:
         for row, column in product(rows, self.columns + self._second):

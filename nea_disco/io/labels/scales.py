@@ -36,7 +36,7 @@ class Scale:
         object.__setattr__(self, "levels", tuple(self.levels))
 
     def __str__(self) -> str:
-        return f"{self.low:g}:{self.high:g}:{self.step:g}" + f" ({', '.join(self.levels)})" * bool(self.levels)
+        return f"{self.low:g}:{self.high:g}:{self.step:g}" + (f" ({', '.join(self.levels)})" if self.levels else "")
 
     def holds(self, scores: np.ndarray) -> np.ndarray:
         inside: np.ndarray = (scores >= self.low) & (scores <= self.high)

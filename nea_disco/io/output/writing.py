@@ -64,7 +64,7 @@ def write_table(path: PathLike, header: Sequence[str], rows: Rows, bom: bool = F
         if suffix in (".json", ".jsonl", ".ndjson"):
             _print_json(stream, header, rows, as_list=suffix == ".json")
         else:
-            stream.write("\ufeff" * bom)
+            stream.write("\ufeff" if bom else "")
             print_table(stream, header, rows, "\t" if suffix == ".tsv" else ",")
         stream.detach()
 
@@ -79,11 +79,12 @@ def table_bytes(suffix: str, header: Sequence[str], rows: Rows) -> bytes:
 
 
 def _print_json(stream: IO[str], header: Sequence[str], rows: Rows, as_list: bool) -> None:
-    stream.write("[" * as_list)
+    stream.write("[" if as_list else "")
     for number, row in enumerate(rows):
         record = json.dumps(dict(zip(header, map(_plain, row), strict=True)), default=np.generic.item)
-        stream.write(f"{',' * bool(number)}\n{record}" if as_list else f"{record}\n")
-    stream.write("\n]\n" * as_list)
+        separator = "," if number else ""
+        stream.write(f"{separator}\n{record}" if as_list else f"{record}\n")
+    stream.write("\n]\n" if as_list else "")
 
 
 def write_or_print(path: PathLike | None, header: Sequence[str], rows: Rows, bom: bool = False) -> None:
@@ -92,7 +93,7 @@ def write_or_print(path: PathLike | None, header: Sequence[str], rows: Rows, bom
         write_table(path, header, rows, bom)
         return
     with SpooledTemporaryFile(_MOST_IN_MEMORY, "w+", encoding="utf-8", newline="") as table:
-        table.write("\ufeff" * bom)
+        table.write("\ufeff" if bom else "")
         print_table(table, header, rows)
         table.seek(0)
         if isinstance(sys.stdout, io.TextIOWrapper):

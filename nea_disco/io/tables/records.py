@@ -138,12 +138,14 @@ def parquet_grid(source: Source) -> Grid:
                     size = size + batch.nbytes
                     check_unpacked(source.name, size, size)
                     for cells in zip(*(column.to_pylist() for column in batch.columns), *counts, strict=False):
-                        yield (number := number + 1), list(map(as_text, cells))
+                        number += 1
+                        yield number, list(map(as_text, cells))
         except (pyarrow.ArrowException, UnicodeError, json.JSONDecodeError, OverflowError, KeyError) as error:
             raise InputError(f"{source.name}: the file is cut off or damaged ({error}). Copy it again.") from None
 
     found = rows()
-    (_, [index]), (_, header) = next(found), next(found)
+    _, [index] = next(found)
+    _, header = next(found)
     return Grid("Parquet", header, found, "record", index=index or None)
 
 

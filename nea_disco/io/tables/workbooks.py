@@ -44,7 +44,8 @@ def workbook_grid(source: Source, wanted: Sequence[str], sheet_name: str | None,
     header, below = under_header(found, wanted)
     # A sheet stores no blank cells at a row's end, and a note beside the table is no part of it.
     fitted = ((number, (cells + [""] * len(header))[: len(header)]) for number, cells in below if any(cells))
-    return Grid(f'{"Excel " * is_xlsx}workbook, sheet "{title}"', header, fitted, drawn=True)
+    kind = "Excel workbook" if is_xlsx else "workbook"
+    return Grid(f'{kind}, sheet "{title}"', header, fitted, drawn=True)
 
 
 def _checked(rows: Iterator[Row], name: str) -> Iterator[Row]:

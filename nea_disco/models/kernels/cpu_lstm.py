@@ -43,7 +43,7 @@ def cpu_lstm_states(
 
     def forward(*arrays: np.ndarray) -> Arrays:
         states, backward = _forward(*arrays, precision=precision, keep=training)
-        pending[:] = [backward] * training
+        pending[:] = [backward] if training else []
         return states
 
     def states_of(*operands: tf.Tensor) -> list[tf.Tensor]:

@@ -69,8 +69,10 @@ def flags_of_text(corpus: Corpus, documents: Sequence[Document]) -> list[list[Fl
         }
     )
     for flags, language, document in zip(found, languages, documents, strict=True):
-        reason = f'The essay is not in English. It seems to be in the language whose code is "{language}".'
-        flags += [Flag("not-english", reason)] * bool(language) + flags_of_form(document)
+        if language:
+            reason = f'The essay is not in English. It seems to be in the language whose code is "{language}".'
+            flags.append(Flag("not-english", reason))
+        flags += flags_of_form(document)
     return found
 
 
@@ -98,7 +100,8 @@ def flags_of_prompts(corpus: Corpus, given: Sequence[str], log_odds: np.ndarray)
 def flags_of_form(document: Document) -> list[Flag]:
     """From the way that it was handed in."""
     has_hidden_text = any(markup.part == HIDDEN_TEXT for markup in document.markup)
-    return [HIDDEN] * has_hidden_text + [UNCLEAR_PARAGRAPHS] * document.has_unclear_paragraphs
+    raised = {HIDDEN: has_hidden_text, UNCLEAR_PARAGRAPHS: document.has_unclear_paragraphs}
+    return [flag for flag, is_raised in raised.items() if is_raised]
 
 
 def in_order(flags: Iterable[Flag]) -> list[Flag]:
