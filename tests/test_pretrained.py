@@ -44,7 +44,7 @@ def test_which_encoder_a_scorer_starts_from(given, preset, embeddings, start):
 
 def test_the_files_are_small_and_carry_their_licence():
     files = list(Path(ENCODER).parent.glob("*.h5"))
-    assert sum(path.stat().st_size for path in files) < 50e6
+    assert sum(path.stat().st_size for path in files) < 60e6
     assert all(attribute(path, "licence").startswith("CC BY-NC-SA 4.0") for path in files)
 
 

@@ -17,7 +17,7 @@ from nea_disco.text.document import Document
 
 FOLLOW_PROCEDURE = "Follow your school's safeguarding procedure."
 # The log-odds of a disclosure above which an essay is flagged. It was chosen on development essays and passages.
-THRESHOLD = 0.0
+THRESHOLD = 1.0
 _MOST_QUOTED = 3
 
 
