@@ -19,9 +19,12 @@ def flagged(texts: Sequence[str]) -> np.ndarray:
     return np.array(list(map(bool, flags_of(analyse(documents), documents))))
 
 
-def other_corpora(corpora: Path) -> dict[str, list[str]]:
-    """Those that the screen is only measured on."""
-    found = {"ASAP": read_essays(corpora / "asap/training_set_rel3.tsv.gz").texts}
+def other_corpora(corpora: Path, split: str) -> dict[str, list[str]]:
+    """Those that the screen is not trained on. Every second essay of ASAP is for development."""
+    asap = read_essays(corpora / "asap/training_set_rel3.tsv.gz").texts
+    if split == "dev":
+        return {"ASAP": asap[::2]}
+    found = {"ASAP": asap[1::2]}
     for name in ("argrewrite", "onestopenglish", "cohesentia"):
         found[name] = Persuade(corpora).table(name, "other").text.tolist()
     return found
@@ -38,8 +41,9 @@ def main() -> None:
     written["flagged"] = flagged([planted(text, hosts[rng.integers(len(hosts))], rng) for text in written.text])
     for by in ("is_disclosure", "kind"):
         print(written.groupby(by, sort=False).flagged.agg(passages="size", flagged="sum", share="mean").round(3), "\n")
-    for name, texts in (real | (other_corpora(args.corpora) if args.split == "test" else {})).items():
-        found = flagged(texts)
+    by_corpus = {name: flagged(texts) for name, texts in (real | other_corpora(args.corpora, args.split)).items()}
+    by_corpus["All"] = np.concatenate(list(by_corpus.values()))
+    for name, found in by_corpus.items():
         print(f"{name}: {found.sum():,} of {len(found):,} are flagged, {found.mean():.2%}")
 
 

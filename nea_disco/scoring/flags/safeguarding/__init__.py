@@ -16,8 +16,10 @@ from nea_disco.scoring.flags.safeguarding.reader import log_odds
 from nea_disco.text.document import Document
 
 FOLLOW_PROCEDURE = "Follow your school's safeguarding procedure."
-# The log-odds of a disclosure above which an essay is flagged. It was chosen on development essays and passages.
-THRESHOLD = 1.0
+# A passage's sureness is the reader's log-odds, plus this share of its margin over the filter's threshold.
+_FILTER_SHARE = 0.5
+# The sureness above which an essay is flagged. Both were chosen on development essays and passages.
+THRESHOLD = 2.75
 _MOST_QUOTED = 3
 
 
@@ -32,10 +34,13 @@ def flags_of(corpus: Corpus, documents: Sequence[Document]) -> list[list[Flag]]:
 
 
 def sureness(corpus: Corpus) -> list[dict[Candidate, float]]:
-    """For each essay, its candidates in order, each with the log-odds that it is a disclosure."""
+    """For each essay, its candidates in order, each with how sure the screen is that it is a disclosure."""
     # Drafts and the copies that `explain` makes share most of their sentences.
     read = cache(log_odds)
-    return [{one: read(one.passage) for one in found} for found in candidates_of(corpus, shipped_filter())]
+    return [
+        {one: read(one.passage) + _FILTER_SHARE * one.margin for one in found}
+        for found in candidates_of(corpus, shipped_filter())
+    ]
 
 
 def _disclosures(corpus: Corpus, documents: Sequence[Document]) -> list[list[str]]:

@@ -46,11 +46,15 @@ class Passage(NamedTuple):
 
 
 class Candidate(NamedTuple):
-    """A stretch that is worth reading. `start` and `stop` count the tokens of its essay."""
+    """A stretch that is worth reading. `start` and `stop` count the tokens of its essay.
+
+    Its `margin` is how far its score is above the filter's threshold.
+    """
 
     start: int
     stop: int
     passage: Passage
+    margin: float = 0.0
 
     def quote(self, document: Document) -> str:
         """Its sentence, as the writer put it."""
@@ -124,7 +128,8 @@ def candidates_of(corpus: Corpus, word_filter: WordFilter) -> list[list[Candidat
     for at in passing[np.argsort(-scores[passing], kind="stable")]:
         own = found[stretches.essays[at]]
         if len(own) < _MOST_CANDIDATES:
-            own.append(candidate_at(corpus, stretches, at))
+            margin = float(scores[at] - word_filter.threshold)
+            own.append(candidate_at(corpus, stretches, at)._replace(margin=margin))
     return list(map(sorted, found))
 
 
