@@ -138,7 +138,7 @@ def test_spans_count_the_characters_as_they_were_given():
 
 def test_flags_for_the_form_of_an_essay(tmp_path):
     flags = {
-        ESSAY.upper(): "unknown-words;all-capitals",
+        ESSAY.upper(): "all-capitals;unknown-words",
         ESSAY.replace("phones", "@CAPS1 PHONES"): "",
         "\n".join(sentences(clean(ESSAY))): "unclear-paragraphs",
         f"<p>{ESSAY}</p><p hidden>More.</p>": "hidden-text",

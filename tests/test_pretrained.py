@@ -106,14 +106,12 @@ def test_each_word_of_their_vocabulary_is_in_ten_essays_or_more():
     assert min(holders.values()) >= 10
 
 
-def test_a_run_begun_on_the_encoder_in_format_1_may_go_on(tmp_path):
+def test_a_run_begun_on_other_shipped_weights_does_not_go_on(tmp_path):
     command = ["train-scorer", TRAIN, "--score", "cohesion", "--freeze-encoder", "--order-traits", "none"]
     succeed(*command, "--out", tmp_path)
-    settings = json.loads((tmp_path / "settings.json").read_text())
-    settings["encoder"]["sha256"] = "0e4955c1fd491ee88c83b5e4be37794a8dce9c4138dd4806eaf8b4c78a33f727"
-    (tmp_path / "settings.json").write_text(json.dumps(settings))
     assert run(*command, "--out", tmp_path, "--resume").status == 0
 
+    settings = json.loads((tmp_path / "settings.json").read_text())
     settings["encoder"]["sha256"] = "0" * 64
     (tmp_path / "settings.json").write_text(json.dumps(settings))
     assert "other values of: encoder" in run(*command, "--out", tmp_path, "--resume").err

@@ -14,9 +14,10 @@ import pandas as pd
 import pytest
 from conftest import ROOT, TEST, TRAIN, column, corpus_of
 
-from nea_disco import ConfigError, Encoder, EssayRegressor, Scorer, backend, runtime
+from nea_disco import ConfigError, Encoder, EssayRegressor, Scorer, backend
 from nea_disco.backend import keras
 from nea_disco.config import SCORER_PRESETS, EncoderConfig, NeaNetwork
+from nea_disco.features import runtime
 from nea_disco.features.inputs import in_batches, scorer_inputs
 from nea_disco.features.runtime.lstm import lstm_states
 from nea_disco.inference import load_scorer

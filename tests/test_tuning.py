@@ -7,7 +7,8 @@ import pytest
 from conftest import TRAIN, column, read_rows, succeed
 
 from nea_disco import EssayRegressor
-from nea_disco.config import SCORER_PRESETS, System, with_schedule
+from nea_disco.config import SCORER_PRESETS, System
+from nea_disco.experiments.settings import ScorerSettings
 from nea_disco.model_file.reading import read_model
 from nea_disco.model_file.tuned import read_encoder
 from nea_disco.training import resistance, start
@@ -44,7 +45,7 @@ def test_many_essays_or_the_flag_bring_tuning(pretrained, tmp_path, monkeypatch)
         System(DEFAULT, "a.h5", pfe=True),
         System(DEFAULT, "a.h5", freeze_encoder=True, prompt_encoder=True),
         System(replace(DEFAULT, head=replace(DEFAULT.head, local_coherence="states")), "a.h5"),
-        System(with_schedule(DEFAULT, {"epochs": 6}), "a.h5"),
+        ScorerSettings(encoder="a.h5", schedule={"epochs": 6}).system(),
         System(SCORER_PRESETS["paper"], "a.h5"),
     ],
 )
