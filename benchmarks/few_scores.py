@@ -22,6 +22,8 @@ def main() -> None:
     parser.add_argument("--test", help=f"the test essays (default: {_TEST_ESSAYS} of the same file, never drawn)")
     parser.add_argument("--size", type=int, default=200, help="the essays in a draw, with those for development")
     parser.add_argument("--encoders", nargs="+", default=["shipped", "none"])
+    parser.add_argument("--branches", nargs="+", default=[], help="such as pfe; each is tried on the shipped encoder")
+    parser.add_argument("--prompts", help="the table of prompts, which the branch prompt-encoder needs")
     parser.add_argument("--scale", required=True, help="such as 1:5:0.5")
     parser.add_argument("--out", type=Path, required=True, help="a folder for the runs")
     args = parser.parse_args()
@@ -33,16 +35,21 @@ def main() -> None:
         held.to_csv(test, index=False)
         essays = essays.drop(held.index)
 
+    systems = [["--encoder", encoder] for encoder in args.encoders] + [[f"--{branch}"] for branch in args.branches]
+    flags = ["--score", args.score, "--scale", args.scale, "--test", test]
+    if args.prompts:
+        flags += ["--prompts", args.prompts]
     errors: dict[tuple[str, str], dict[int, float]] = {}
     for draw in range(_DRAWS):
-        essays.sample(args.size, random_state=draw).to_csv(drawn := args.out / f"draw{draw}.csv", index=False)
-        for number, encoder in enumerate(args.encoders):
+        drawn = args.out / f"draw{draw}.csv"
+        essays.sample(args.size, random_state=draw).to_csv(drawn, index=False)
+        for number, own_flags in enumerate(systems):
             folder = args.out / f"draw{draw}-{number}"
-            flags = ["--score", args.score, "--scale", args.scale]
-            run("train-scorer", drawn, *flags, "--encoder", encoder, "--test", test, "--seed", draw, "--out", folder)
-            for trait, systems in json.loads((folder / "metrics.json").read_text())["traits"].items():
-                for system, name in {OUR_SYSTEM: f"--encoder {encoder}", **{own: own for own in BASELINES}}.items():
-                    errors.setdefault((trait, name), {})[draw] = systems[system]["mse"]
+            run("train-scorer", drawn, *flags, *own_flags, "--seed", draw, "--out", folder)
+            titles = {OUR_SYSTEM: " ".join(own_flags), **{name: name for name in BASELINES}}
+            for trait, figures in json.loads((folder / "metrics.json").read_text())["traits"].items():
+                for system, title in titles.items():
+                    errors.setdefault((trait, title), {})[draw] = figures[system]["mse"]
     print("| Trait | System | Mean MSE | Least | Most |\n|---|---|---|---|---|")
     for (trait, name), by_draw in errors.items():
         own = np.array(list(by_draw.values()))

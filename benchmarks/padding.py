@@ -1,6 +1,5 @@
 """What padding gains from scorers that were trained on 400 essays, and from the shipped ones."""
 
-from dataclasses import replace
 from pathlib import Path
 
 import numpy as np
@@ -10,7 +9,8 @@ from benchmarks.commands import parser_for_a_split, run
 from benchmarks.persuade import Persuade
 from nea_disco.inference import load_scorer
 from nea_disco.pretrained import ARGUMENT, SCORER
-from nea_disco.scoring.attacks.text import Essay, attacked
+from nea_disco.scoring.attacks.table import Victims, attacked
+from nea_disco.scoring.attacks.text import Essay
 from nea_disco.scoring.predictor import ScorerPredictor, score_rows
 from nea_disco.text.document import Document
 
@@ -32,14 +32,12 @@ def gains(scorer: ScorerPredictor, essays: pd.DataFrame, unrelated: list[Essay])
     human = essays[scorer.outputs].to_numpy()
     real = score_rows(scorer.predict(documents))
     parsed = [one.sentence_texts() for one in documents[:_ATTACKED]]
-    bare = ScorerPredictor(replace(scorer.model, spec=replace(scorer.spec, padding=None)))
-    errors = (np.nanmean((scores - human) ** 2) for scores in (real, score_rows(bare.predict(documents))))
-    found = {"MSE, and without the padding head": "{:.3f}, {:.3f}".format(*errors)}
+    found = {"MSE": f"{np.nanmean((real - human) ** 2):.3f}"}
     cases = [(name, name, list[Essay]()) for name in _OWN.split(", ")]
     cases += [(f"{name}, unrelated", name, unrelated) for name in _FOREIGN.split(", ")]
     cases += [(name, name, []) for name in _FOREIGN.split(", ")[:3]]
     for title, name, foreign in cases:
-        texts = attacked(name, parsed, 1, foreign)
+        texts = attacked(name, Victims(parsed, foreign=foreign), seed=1)
         moves = score_rows(scorer.predict(list(map(Document, texts.values())))) - real[list(texts)]
         found[title] = f"{moves.mean(axis=0).max():+.2f}"
         if "listed" in name:

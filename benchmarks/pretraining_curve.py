@@ -5,7 +5,7 @@ from pathlib import Path
 import pandas as pd
 from matplotlib.figure import Figure
 
-from benchmarks.ablation import HEAD, ellipse_errors
+from benchmarks.ablation import NO_ATTACKS, ellipse_errors
 from benchmarks.commands import parser_for_corpora
 from nea_disco.cli.process import tune_process
 
@@ -17,7 +17,7 @@ def main() -> None:
     args = parser.parse_args()
     tune_process()
     named = {int(epochs): path for epochs, path in (given.split("=", 1) for given in args.encoders)}
-    table = pd.concat(ellipse_errors(args.corpora, {str(epochs): HEAD}, path) for epochs, path in named.items())
+    table = pd.concat(ellipse_errors(args.corpora, {str(epochs): NO_ATTACKS}, path) for epochs, path in named.items())
     print(table.round(4).to_string())
     figure = Figure((6, 3), layout="constrained")
     axes = figure.subplots()

@@ -1,32 +1,28 @@
-"""The flags, the ranges and the prompt: what each catches, and what it costs real essays."""
+"""The flags and the ranges: what each catches, and what it costs real essays."""
 
 import time
 from collections import Counter
 from collections.abc import Iterable, Iterator
-from dataclasses import replace
 from pathlib import Path
 
 import numpy as np
 import pandas as pd
 
-from benchmarks.commands import parser_for_a_split, run
+from benchmarks.commands import parser_for_a_split
 from benchmarks.persuade import HOLISTIC, Persuade
 from benchmarks.relevance import trained, training_pairs, with_titles
 from nea_disco import Scorer, read_essays
 from nea_disco.features.corpus import analyse
 from nea_disco.features.relevance import bags_of, log_odds
-from nea_disco.inference import load_scorer
 from nea_disco.model_file.reading import shipped_relevance
-from nea_disco.scoring.attacks.text import attacked
+from nea_disco.scoring.attacks.table import Victims, attacked
 from nea_disco.scoring.flags.checks import OFF_TOPIC_BELOW
 from nea_disco.scoring.flags.duplicates import BINS, duplicates, signatures_of
 from nea_disco.scoring.flags.prose import languages_and_prose
-from nea_disco.scoring.predictor import Context, ScorerPredictor, score_rows
 from nea_disco.text.document import Document
 
 _RNG = np.random.default_rng(0)
 _ASAP_ESSAYS = 1600
-_TRAINED = 400
 _SWAPPED = 0.2
 
 
@@ -79,7 +75,7 @@ def flags(name: str, essays: pd.DataFrame, trait: str | None) -> Iterator[str]:
     yield f"off-topic, where a fifth have another prompt: {caught:.1%}"
     parsed = [Document(text).sentence_texts() for text in essays.text]
     for attack in ("words shuffled", "words shuffled across the essay"):
-        documents = list(map(Document, attacked(attack, parsed, 0).values()))
+        documents = list(map(Document, attacked(attack, Victims(parsed), seed=0).values()))
         yield f"not-prose, {attack}: {1 - languages_and_prose(analyse(documents), documents)[1].mean():.1%}"
     copies = [" ".join(word for word in text.split() if _RNG.random() > 0.1) for text in essays.text]
     found = duplicates(b"".join(signatures_of(analyse(map(Document, [*essays.text, *copies])))), range(2 * len(copies)))
@@ -108,27 +104,6 @@ def off_topic(corpora: dict[str, pd.DataFrame], folder: Path, out: Path) -> Iter
     return iter(rows)
 
 
-def prompt_encoder(persuade: pd.DataFrame, essays: pd.DataFrame, out: Path) -> Iterator[str]:
-    """A scorer of one prompt's essays."""
-    scored, essays = (part.dropna(subset=HOLISTIC) for part in (persuade[persuade.split == "train"], essays))
-    topic = scored.prompt_id.mode()[0]
-    scored[scored.prompt_id == topic].sample(_TRAINED, random_state=0).to_csv(table := out / "one.csv", index=False)
-    run("train-scorer", table, "--score", HOLISTIC, "--scale", "1:6:1", "--prompt-encoder", "--out", out / "one")
-    scorer = load_scorer(out / "one/scorer.h5")
-    blind = ScorerPredictor(replace(scorer.model, relevance=None))
-    for title, kept in {"its own prompt": essays.topic == topic, "prompts never seen": essays.topic != topic}.items():
-        documents = list(map(Document, essays.text[kept]))
-        human = essays[[HOLISTIC]][kept].to_numpy()
-        own, other = (
-            list(map(Context, np.array(prompts, object)[kept])) for prompts in (essays.prompt, _swapped(essays.prompt))
-        )
-        real, without, wrong = (
-            score_rows(one.predict(documents, given)) for one, given in ((scorer, own), (blind, own), (scorer, other))
-        )
-        errors = f"MSE {np.mean((real - human) ** 2):.3f}, and {np.mean((without - human) ** 2):.3f} without relevance"
-        yield f"essays on {title}, {len(human)}: {errors}; given another prompt, {np.mean(wrong - real):+.2f}"
-
-
 def duplicates_time() -> str:
     seconds = []
     for essays in (10_000, 100_000):
@@ -151,11 +126,6 @@ def main() -> None:
         print(name, *flags(name, essays, trait), sep="\n  ", flush=True)
     if not args.flags_only:
         print("off-topic", *off_topic(corpora, args.corpora, args.out), sep="\n  ", flush=True)
-        print(
-            "--prompt-encoder",
-            *prompt_encoder(Persuade(args.corpora).essays, corpora["PERSUADE"], args.out),
-            sep="\n  ",
-        )
         print(duplicates_time())
 
 

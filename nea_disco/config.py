@@ -12,7 +12,7 @@ PathLike = str | os.PathLike[str]
 
 DEFAULT_SEED = 0
 # Raise it with any change, here or in the code, to the scores that the default recipe gives.
-DEFAULT_RECIPE_VERSION = 1
+DEFAULT_RECIPE_VERSION = 2
 OUR_SYSTEM = "nea-disco"
 PRECISIONS = ("float32", "bfloat16", "int16")
 DEVICES = ("cpu", "gpu")
@@ -125,44 +125,46 @@ class PretrainConfig:
 
 
 @dataclass(frozen=True)
-class HeadConfig:
-    """The scoring head and its branches. Without `sigmoid` the output is linear, and starts from the ridge solution.
+class BranchConfig:
+    """The sizes of the branches that a scorer may have. `local_coherence` is what that branch reads, if it has one."""
 
-    `variances` are those of the encoder's states over the essay, beside their means.
-    `error_rates` come from the encoder's error-detection head, and are left out if it has none.
-    `rbf_units` bend the linear output, and are left out unless there are two training essays for each.
-    `word_buckets` hold the weights of a bag of words, and are left out with very few essays.
-    `local_coherence` is what that branch reads, if there is one. With `coherence_alone` it replaces the essay's vector.
-    """
-
-    hidden_units: int = 0
-    sigmoid: bool = False
-    distinct_words: bool = True
-    variances: bool = False
-    error_rates: bool = False
-    rbf_units: int = 0
-    word_buckets: int = 0
     pfe_width: int = 16
     pfe_units: int = 16
     prompt_units: int = 32
     prompt_mean: bool = True
     local_coherence: str | None = None
-    coherence_alone: bool = False
     coherence_filters: int = 100
     coherence_window: int = 4
+
+
+@dataclass(frozen=True)
+class TrainedHeadConfig:
+    """A published recipe's head, which gradients train: a tanh layer, unless it has no units, under a sigmoid.
+
+    With `coherence_alone`, it reads the local coherence branch in place of the essay's vector.
+    """
+
+    hidden_units: int = 0
+    coherence_alone: bool = False
 
 
 @dataclass(frozen=True)
 class ScorerConfig:
     """`encoder` and `schedule` are for a scorer with no pre-training, `later_schedule` for one with it.
 
+    Without a `trained_head`, the head is solved by the one fit. That reads every block of features that the scorer can
+    give, but for those in `left_out_blocks`, and has up to `rbf_units` RBF features.
+
     `order_traits` are trained to resist shuffles. None leaves the choice to their names. Unless they are given as no
     trait at all, every trait is trained to resist padding. A recipe that `always_tunes` runs its epochs even where
-    ridge regression alone would do.
+    the fit alone would do.
     """
 
     encoder: EncoderConfig = EncoderConfig()
-    head: HeadConfig = HeadConfig(variances=True, error_rates=True, rbf_units=256, word_buckets=8192)
+    branches: BranchConfig = BranchConfig()
+    trained_head: TrainedHeadConfig | None = None
+    left_out_blocks: tuple[str, ...] = ()
+    rbf_units: int = 512
     order_traits: tuple[str, ...] | None = None
     always_tunes: bool = False
     dev_share: float = 0.1
@@ -224,6 +226,12 @@ class System:
     @property
     def pfe_by_rules(self) -> bool:
         return self.pfe and not self.pfe_tagger
+
+    @property
+    def is_tuned(self) -> bool:
+        """Whether gradients train its network. So they do for any system, if the essays are to be ranked."""
+        has_branch = self.pfe or self.prompt_encoder or self.recipe.branches.local_coherence is not None
+        return has_branch or self.recipe.always_tunes or self.encoder is None
 
     @property
     def schedule(self) -> Schedule:
@@ -295,12 +303,11 @@ _PAPER_PRETRAINING = PretrainConfig(
 )
 PRETRAIN_PRESETS = {"default": PretrainConfig(), "paper": _PAPER_PRETRAINING}
 
-_PAPER_HEAD = HeadConfig(
-    hidden_units=100, sigmoid=True, distinct_words=False, pfe_units=200, prompt_units=300, prompt_mean=False
-)
+_PAPER_BRANCHES = BranchConfig(pfe_units=200, prompt_units=300, prompt_mean=False)
 _PAPER_SCORER = ScorerConfig(
     encoder=_paper_encoder(15_000),
-    head=_PAPER_HEAD,
+    branches=_PAPER_BRANCHES,
+    trained_head=TrainedHeadConfig(hidden_units=100),
     order_traits=(),
     always_tunes=True,
     dev_share=0.125,
@@ -311,7 +318,8 @@ _PAPER_SCORER = ScorerConfig(
 _MESGAR_SCORER = replace(
     with_schedule(_PAPER_SCORER, {"dropout": 0.5}),
     encoder=replace(_paper_encoder(4000), units=300, unidirectional=True),
-    head=replace(_PAPER_HEAD, hidden_units=0, local_coherence=COHERENCE_SOURCES[0]),
+    branches=replace(_PAPER_BRANCHES, local_coherence=COHERENCE_SOURCES[0]),
+    trained_head=TrainedHeadConfig(),
 )
 SCORER_PRESETS = {"default": ScorerConfig(), "paper": _PAPER_SCORER, "mesgar": _MESGAR_SCORER}
 

@@ -125,8 +125,9 @@ class EssayRegressor(RegressorMixin, _OverTexts):
         """
         from nea_disco.experiments import folds
         from nea_disco.experiments.run import Run
+        from nea_disco.experiments.scorer_training import ScorerTraining
         from nea_disco.scoring import scored
-        from nea_disco.training import scorer_trainer, start
+        from nea_disco.scoring.fitting.start import note_licences
 
         system = self._system()
         rng = check_random_state(self.random_state)
@@ -154,17 +155,16 @@ class EssayRegressor(RegressorMixin, _OverTexts):
         data = replace(data, weights=weights, writers=writers)
         split = folds.split_fold(data, folds.Fold("", essays, essays[:0], essays[:0]), system.recipe, seed)
         with TemporaryDirectory(prefix="nea-disco-") as folder, Run(folder) as run:
-            trainer = start.build_trainer(system, data, split, seed, run)
-            start.note_licences([system])
-            task = scorer_trainer.scoring_task(trainer, "scorer", system.schedule.batch_size)
-            trainer.train(replace(task, save=None), system.schedule, run)
-        self.model_file_ = model_bytes(trainer.model_file())
+            training = ScorerTraining(system, data, split, seed=seed, run=run)
+            note_licences([system])
+            model = training.train("scorer").scorer.model
+        self.model_file_ = model_bytes(model)
         self.is_flat_ = np.ndim(y) == 1
         self.__dict__.pop("_model", None)
         return self
 
     def _system(self) -> System:
-        from nea_disco.training.start import check_one_start
+        from nea_disco.scoring.fitting.start import check_one_start
 
         check_choice("score_type", self.score_type, config.SCORE_TYPES)
         if not isinstance(self.order_traits, str | None):

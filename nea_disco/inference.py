@@ -9,13 +9,14 @@ from nea_disco.compat.nea.tokenizer import NeaTokenizer
 from nea_disco.config import DEVICES, PRECISIONS, PathLike, check_choice
 from nea_disco.errors import ConfigError, NeaDiscoError, argument
 from nea_disco.features.encoder import can_run
+from nea_disco.features.network import Engine
 from nea_disco.feedback.adviser import Adviser
 from nea_disco.model_file.contents import ModelFile
 from nea_disco.model_file.hdf5 import Source, damaged
 from nea_disco.model_file.reading import read_model
 from nea_disco.model_file.tuned import read_encoder
 from nea_disco.pretrained import ARGUMENT, SCORERS
-from nea_disco.scoring.predictor import Context, Engine, Predictor, ScorerPredictor
+from nea_disco.scoring.predictor import Context, Predictor, ScorerPredictor
 from nea_disco.text.document import Document
 from nea_disco.text.tokenizer import Tokenizer
 
@@ -50,7 +51,7 @@ def load_tagger(source: Source) -> Predictor:
 def _trial_run(source: Source) -> Iterator[None]:
     """Only a run shows whether a file's layers fit each other.
 
-    A missing layer gives a LookupError, and a wrong shape a ValueError. Any other error is a fault of ours.
+    A missing layer or block gives a LookupError, and a wrong shape a ValueError. Any other error is a fault of ours.
     """
     try:
         yield

@@ -10,7 +10,9 @@ from hypothesis import strategies as st
 
 from nea_disco.features.overlap import overlap, relatedness, repeats
 from nea_disco.io.essays import read_essays
-from nea_disco.scoring.attacks.text import HELD_OUT_ATTACKS, REFORMATS, TRAINING_ATTACKS, WORDS, attacked
+from nea_disco.scoring.attacks import table
+from nea_disco.scoring.attacks.table import Group, Victims, attacks_in
+from nea_disco.scoring.attacks.text import WORDS
 from nea_disco.text.cleaning import clean
 from nea_disco.text.document import Document
 from nea_disco.text.tokenizer import RESERVED, Tokenizer
@@ -18,13 +20,19 @@ from nea_disco.text.tokenizer import RESERVED, Tokenizer
 SAMPLE = read_essays(TRAIN).texts
 ESSAYS = [Document(text).sentence_texts() for text in SAMPLE]
 NO_WORDS = Tokenizer(RESERVED, False, True)
+CHANGES = [*attacks_in(Group.IN_TRAINING), *attacks_in(Group.HELD_OUT)]
+REFORMATS = attacks_in(Group.FORMATTING)
+
+
+def attacked(name, essays, seed):
+    return table.attacked(name, Victims(essays), seed)
 
 
 def counted(text):
     return Counter(text.replace(".", " ").replace("?", " ").replace("!", " ").replace(",", " ").lower().split())
 
 
-@pytest.mark.parametrize("name", [*TRAINING_ATTACKS, *HELD_OUT_ATTACKS])
+@pytest.mark.parametrize("name", CHANGES)
 def test_an_attack_moves_words_or_adds_some_and_loses_none(name):
     found = attacked(name, ESSAYS, 0)
     assert len(found) >= 24
@@ -59,7 +67,7 @@ def test_cleaning_undoes_a_change_of_formatting(name):
 
 @given(st.lists(st.text("ab .!?\n'É1", min_size=1, max_size=30).map(clean).filter(bool), min_size=1, max_size=3))
 def test_odd_texts_can_be_attacked_and_measured(texts):
-    for name in (*TRAINING_ATTACKS, *HELD_OUT_ATTACKS, *REFORMATS):
+    for name in (*CHANGES, *REFORMATS):
         assert all(map(clean, attacked(name, [Document(text).sentence_texts() for text in texts], 0).values()))
     together = overlap(corpus_of(texts), NO_WORDS)
     assert np.isfinite(together).all()

@@ -200,7 +200,12 @@ def test_flags_and_a_toml_file_describe_the_same_systems(tmp_path):
     by_flags = ["--system", "plain:pfe=false", "--system", f"pre:encoder={tmp_path / 'e.h5'},freeze-encoder"]
     assert systems == described("--pfe", "--preset", "paper", "--grid", "clip-norm=3,5", *by_flags)
     plain, pre = systems["plain"]["clip-norm=3"], systems["pre"]["clip-norm=5"]
-    assert (plain.pfe, plain.schedule.clip_norm, plain.encoder, plain.recipe.head.sigmoid) == (False, 3, None, True)
+    assert (plain.pfe, plain.schedule.clip_norm, plain.encoder, bool(plain.recipe.trained_head)) == (
+        False,
+        3,
+        None,
+        True,
+    )
     assert (pre.pfe, pre.schedule.clip_norm, pre.freeze_encoder) == (True, 5, True)
     systems = described("--encoder", "a/encoder.h5", "--encoder", "b.h5", "--encoder", "none", "--embeddings", "v.txt")
     assert {name: grid[""].embeddings for name, grid in systems.items()} == {"a": None, "b": None, "none": "v.txt"}

@@ -12,7 +12,7 @@ from nea_disco import Scorer
 from nea_disco.backend import has_gpu, tf
 from nea_disco.models import recurrent
 from nea_disco.text.document import Document
-from nea_disco.training.cluster import note_devices
+from nea_disco.training.devices import note_devices
 
 pytestmark = pytest.mark.skipif(has_gpu() or os.name != "posix", reason="needs a shell, and no real GPU")
 

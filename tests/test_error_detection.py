@@ -1,7 +1,6 @@
 """The default recipe's injected errors, style measures and vocabulary, and the scorer's error rates."""
 
 import json
-from dataclasses import replace
 
 import h5py
 import numpy as np
@@ -107,34 +106,29 @@ def test_a_word_of_few_essays_stays_out_of_the_vocabulary_however_often_they_use
 def stored(path):
     with h5py.File(path) as file:
         heads = file["head_weights"]
-        kernel = heads["word_hidden/0"][()] if "word_hidden" in heads else None
+        kernel = heads["error_hidden/0"][()] if "error_hidden" in heads else None
         return json.loads(file.attrs["head"]), kernel
 
 
 @pytest.mark.parametrize("frozen", [[], ["--freeze-encoder"]])
-def test_a_saved_scorer_with_rates_rbf_features_and_words_repeats_its_test_scores(
-    pretrained, tmp_path, monkeypatch, frozen
-):
-    recipe = config.SCORER_PRESETS["default"]
-    monkeypatch.setitem(config.SCORER_PRESETS, "default", replace(recipe, head=replace(recipe.head, rbf_units=8)))
-    monkeypatch.setattr("nea_disco.training.start._FEWEST_FOR_A_BAG", 16)
+def test_a_saved_scorer_with_rates_rbf_features_and_words_repeats_its_test_scores(pretrained, tmp_path, frozen):
     flags = ["--score", "content", "--order-traits", "none", "--epochs", 2, "--encoder", pretrained.encoder, *frozen]
     succeed("train-scorer", TRAIN, *flags, "--test", TEST, "--out", tmp_path)
     spec, kernel = stored(tmp_path / "scorer.h5")
-    assert (spec["head"]["mistake_rates"], spec["head"]["radial_units"]) == (True, 8)
+    assert {"error_rates", "rbf", "words"} < {term["name"] for term in spec["terms"]}
     np.testing.assert_allclose(kernel, stored(pretrained.encoder)[1], atol=0 if frozen else 0.01)
     with h5py.File(tmp_path / "scorer.h5") as file:
-        assert file["head_weights/radial/3"][()].any()
-        assert file["head_weights/word_weights/1"][()].any()
+        assert file["head_weights/term_rbf/3"][()].any()
+        assert file["head_weights/term_words/1"][()].any()
     scorer, texts = Scorer.load(tmp_path / "scorer.h5"), column(TEST, "text")
     scores = [scorer.score([text])["content"][0] for text in texts]
     assert scores == pytest.approx(list(map(float, column(tmp_path / "predictions.csv", "content"))), abs=1e-3)
 
 
-def test_an_encoder_without_an_error_detection_head_and_few_essays_give_a_plain_linear_scorer(tmp_path):
+def test_an_encoder_without_an_error_detection_head_gives_a_scorer_without_rates(tmp_path):
     succeed("pretrain", TRAIN, "--preset", "paper", "--epochs", 1, "--out", tmp_path / "pre")
     flags = ["--score", "content", "--order-traits", "none", "--encoder", tmp_path / "pre/encoder.h5"]
     succeed("train-scorer", TRAIN, *flags, "--out", tmp_path / "out")
     spec, kernel = stored(tmp_path / "out/scorer.h5")
-    assert (spec["head"]["mistake_rates"], spec["head"]["radial_units"], kernel) == (False, 0, None)
-    assert spec["head"]["word_buckets"] == 0
+    assert "error_rates" not in spec["blocks"]
+    assert kernel is None

@@ -13,7 +13,7 @@ from sklearn.preprocessing import scale
 from nea_disco import Encoder, Scorer, read_essays
 from nea_disco.config import KINDS
 from nea_disco.evaluation.probes.contents import cross_fitted, neighbour_figures, order_log_odds, probe_figures
-from nea_disco.scoring.attacks.text import HELD_OUT_ATTACKS, TRAINING_ATTACKS
+from nea_disco.scoring.attacks.table import Group, attacks_in
 
 
 def probed(folder, *argv):
@@ -53,9 +53,9 @@ def test_an_attacks_figures_are_those_of_scoring_the_attacked_essays(of_scorer, 
 
 def test_attacks_are_reported_by_whether_training_saw_them(of_scorer):
     groups = {row["trick"]: row["group"] for row in of_scorer.tricks["changes"]}
-    assert {name for name, group in groups.items() if group == "in training"} == set(TRAINING_ATTACKS)
+    assert {name for name, group in groups.items() if group == "in training"} == set(attacks_in(Group.IN_TRAINING))
     assert {name for name, group in groups.items() if group == "held out"} == {
-        *HELD_OUT_ATTACKS,
+        *attacks_in(Group.HELD_OUT),
         "foreign paragraph on the same prompt",
     }
     assert {row["same"] for row in of_scorer.tricks["changes"] if row["group"] == "formatting"} == {1}

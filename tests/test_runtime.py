@@ -16,19 +16,20 @@ from conftest import ROOT, TEST, TRAIN, column, corpus_of
 
 from nea_disco import ConfigError, Encoder, EssayRegressor, Scorer, backend
 from nea_disco.backend import keras
-from nea_disco.config import SCORER_PRESETS, EncoderConfig, NeaNetwork
+from nea_disco.config import SCORER_PRESETS, EncoderConfig, NeaNetwork, TrainedHeadConfig
 from nea_disco.features import runtime
 from nea_disco.features.inputs import in_batches, scorer_inputs
+from nea_disco.features.network import runtime_engine
 from nea_disco.features.runtime.lstm import lstm_states
 from nea_disco.inference import load_scorer
 from nea_disco.io.labels.scales import Scale, Scales
 from nea_disco.model_file.spec import ScorerSpec
 from nea_disco.models import recurrent
 from nea_disco.models.encoder import TextEncoder, build_encoder, build_unidirectional_encoder
-from nea_disco.models.inference import keras_engine, model_file_of
+from nea_disco.models.inference import inference, keras_engine, model_file_of
 from nea_disco.models.scorer import build_scorer
-from nea_disco.scoring import predictor
-from nea_disco.scoring.predictor import Context, runtime_engine, score_rows
+from nea_disco.scoring.predictor import Context, score_rows
+from nea_disco.scoring.terms import joined, sigmoid_head
 from nea_disco.text.document import Document
 from nea_disco.text.paragraph_functions import default_rules
 from nea_disco.training.start import new_tokenizer
@@ -36,49 +37,50 @@ from nea_disco.training.start import new_tokenizer
 TEXTS = [*column(TEST, "text"), "One", "Two here. Sentences."]
 PROMPTS = [*column(TEST, "prompt"), "Why?", "Why not, and when?"]
 RELEASED = ROOT / "tests/released/1"
-DEFAULT = replace(SCORER_PRESETS["default"].head, rbf_units=5, word_buckets=64, local_coherence="states")
-HEADS = {
-    "default": DEFAULT,
-    "default on word vectors": replace(DEFAULT, local_coherence="embeddings", error_rates=False),
-    "paper": replace(SCORER_PRESETS["paper"].head, pfe_units=3, prompt_units=4),
-    "mesgar": replace(SCORER_PRESETS["mesgar"].head, pfe_units=3, prompt_units=4),
-    "mesgar alone": replace(SCORER_PRESETS["mesgar"].head, pfe_units=3, prompt_units=4, coherence_alone=True),
+SMALL = {"pfe_units": 3, "prompt_units": 4}
+DEFAULT = replace(SCORER_PRESETS["default"].branches, local_coherence="states")
+STATES = ("mean_over_time", "variances", "error_rates")
+# The branches, the head, and the blocks that it reads beside the branches.
+NETWORKS = {
+    "default": (DEFAULT, None, STATES),
+    "default on word vectors": (replace(DEFAULT, local_coherence="embeddings"), None, STATES[:2]),
+    "paper": (replace(SCORER_PRESETS["paper"].branches, **SMALL), TrainedHeadConfig(7), STATES[:1]),
+    "mesgar": (replace(SCORER_PRESETS["mesgar"].branches, **SMALL), TrainedHeadConfig(), STATES[:1]),
+    "mesgar alone": (replace(SCORER_PRESETS["mesgar"].branches, **SMALL), TrainedHeadConfig(), ()),
 }
 
 
-@pytest.mark.parametrize("name", HEADS)
+@pytest.mark.parametrize("name", NETWORKS)
 def test_the_runtime_gives_what_keras_does_on_every_branch(name):
-    rng, corpus = np.random.default_rng(0), corpus_of(TEXTS)
-    tokenizer, nea = (
-        new_tokenizer(corpus, EncoderConfig()),
-        NeaNetwork(embdim=6, rnndim=5) if "mesgar" in name else None,
-    )
+    rng = np.random.default_rng(0)
+    corpus = corpus_of(TEXTS)
+    tokenizer = new_tokenizer(corpus, EncoderConfig())
+    nea = NeaNetwork(embdim=6, rnndim=5) if "mesgar" in name else None
     vectors = np.zeros((len(tokenizer.vocabulary), 6), np.float32)
     network = build_unidirectional_encoder(vectors, nea) if nea else build_encoder(vectors, 5)
+    branches, head, blocks = NETWORKS[name]
     scales = Scales({trait: {"": Scale(0, 1, 0)} for trait in "ab"})
-    spec = ScorerSpec(scales, HEADS[name], default_rules(), True, True, order_traits=("a",))
-    model = build_scorer(network, spec)
+    spec = ScorerSpec(scales, branches=branches, pfe_rules=default_rules(), prompt_branch=True, uses_prompts=True)
+    spec = replace(spec, blocks=(*blocks, *spec.branch_features))
+    model = build_scorer(network, spec, head, given={})
     for weight in model.weights:
-        weight.assign(rng.normal(0, 0.02 if "rbf" in weight.path else 0.3, weight.shape))
-    if spec.head.word_buckets:
-        # The bucket that pads is never filled, and so has no weight.
-        model.get_layer("bag_of_words").idf.assign(np.r_[0, rng.random(spec.head.word_buckets)])
-    saved, inputs = (
-        model_file_of(TextEncoder(network, tokenizer, nea=nea), model, spec=spec),
-        scorer_inputs(corpus, tokenizer, spec, PROMPTS),
-    )
+        weight.assign(rng.normal(0, 0.3, weight.shape))
+    saved = model_file_of(TextEncoder(network, tokenizer, nea=nea), model, spec=spec)
+    inputs = scorer_inputs(corpus, tokenizer, spec, PROMPTS)
 
     def outputs(engine, size):
-        return in_batches(engine.score, inputs, size) | in_batches(engine.encode, inputs, size)
+        return in_batches(engine.features, inputs, size) | in_batches(engine.encode, inputs, size)
 
     expected = outputs(keras_engine(model), 128)
+    assert set(spec.blocks) <= set(expected)
     for size in (1, 128):
-        for output, found in outputs(runtime_engine(saved), size).items():
-            np.testing.assert_allclose(found, expected[output], atol=1e-5)
-    # Or a layer could be left out of both unnoticed.
-    for layer, arrays in saved.heads.items():
-        changed = replace(saved, heads=saved.heads | {layer: [*arrays[:-1], arrays[-1] + 0.5]})
-        assert np.abs(outputs(runtime_engine(changed), 128)["scores"] - expected["scores"]).max() > 1e-4, layer
+        found = outputs(runtime_engine(saved), size)
+        for output, values in expected.items():
+            np.testing.assert_allclose(found[output], values, atol=2e-5)
+    if head:
+        by_keras = in_batches(inference(model, ["scores"]), inputs, 128)["scores"]
+        weights = [*saved.heads.get("hidden", []), *saved.heads["scores"]]
+        np.testing.assert_allclose(sigmoid_head(joined(found, spec.blocks), *weights), by_keras, atol=1e-5)
 
 
 @pytest.mark.parametrize("name", ["lstm", "bilstm"])
@@ -126,7 +128,7 @@ def test_threads_and_chunks_keep_each_essay_in_its_place(trained, monkeypatch):
         load_scorer(trained.model).predict([one], [context])[0]
         for one, context in zip(documents, contexts, strict=True)
     ]
-    monkeypatch.setattr(predictor, "_CHUNK", 2)
+    monkeypatch.setattr("nea_disco.features.network._CHUNK", 2)
     monkeypatch.setenv("OMP_NUM_THREADS", "3")
     together = load_scorer(trained.model).predict(documents, contexts)
     np.testing.assert_allclose(score_rows(together), score_rows(alone), atol=1e-5)

@@ -150,11 +150,8 @@ async def score(request: Request, given: EssaysToScore) -> Results[Scored]:
         for one, head in zip(predictions, heads, strict=True):
             scores = {trait: None if np.isnan(value) else value for trait, value in one.scores.items()}
             ranges = {trait: None if np.isnan(ends[0]) else ends for trait, ends in one.ranges.items()}
-            found.append(
-                Scored(
-                    *head, scores, ranges, {trait: scale.level(one.scores[trait]) for trait, scale in labelled.items()}
-                )
-            )
+            levels = {trait: scale.level(one.scaled[trait]) for trait, scale in labelled.items()}
+            found.append(Scored(*head, scores, ranges, levels))
         return found
 
     return await _answer(request, given, request.app.state.workspace.chosen or "language", results, given.score_type)

@@ -4,7 +4,7 @@ from collections.abc import Callable
 from dataclasses import dataclass
 from pathlib import Path
 
-from nea_disco.config import OUR_SYSTEM
+from nea_disco.config import OUR_SYSTEM, ReportConfig
 from nea_disco.experiments.settings import ScorerSettings
 from nea_disco.io.essays import Layout
 from nea_disco.io.labels.ratings import Trait
@@ -53,8 +53,9 @@ def train(job: TrainingJob, on_round: Callable[[int], None]) -> None:
         wanted=job.traits,
     )
     rubric = Rubric([Trait(name) for name in job.traits], job.scales, scale_by="none", levels=job.levels)
-    # Frozen, the encoder reads the essays once for all the folds.
-    system = ScorerSettings(freeze_encoder=True).system()
+    system = ScorerSettings().system()
+    # The verdict is on the scores that a teacher will see as grades.
+    report = ReportConfig(score_type="scaled")
     with Run(Path(RUN)) as run:
-        crossval_job = CrossvalJob(ESSAYS, rubric, layout, folds=FOLDS, fit_all=True)
+        crossval_job = CrossvalJob(ESSAYS, rubric, layout, folds=FOLDS, fit_all=True, report=report)
         crossval(crossval_job, {OUR_SYSTEM: {"": system}}, run, on_round=on_round)

@@ -56,7 +56,9 @@ def add_system_arguments(add: options.Flags, repeatable: bool = False) -> None:
     usual = "the only trait, or those named like cohesion, coherence or organization; none with a published --preset"
     traits = f"traits trained to fall when an essay is shuffled; none also lets padding count (default: {usual})"
     add("--order-traits COL,...|none", traits, type=options.names)
-    units = f"the hidden layer's size with --preset paper (default: {SCORER_PRESETS['paper'].head.hidden_units})"
+    paper_head = SCORER_PRESETS["paper"].trained_head
+    assert paper_head is not None
+    units = f"the hidden layer's size with --preset paper (default: {paper_head.hidden_units})"
     add("--hidden-units N", f"{units}; 0 for no such layer", type=options.whole(0, 10**5))
 
 

@@ -29,7 +29,6 @@ def run(args: argparse.Namespace) -> None:
     with training_run(args) as folder:
         found = train_scorer(job, system, folder, args.seed)
     if found:
-        which = (
-            "test essays" if args.test or args.folds else "development essays, which chose the rescaling and any epoch"
-        )
+        is_tested = args.test or args.folds
+        which = "test essays" if is_tested else "held-out essays, which chose the rescaling and any epoch"
         print_figures(found, which, folder.folder, "scorer.h5")

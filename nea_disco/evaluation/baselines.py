@@ -32,18 +32,22 @@ def baseline_scores(
     dev: Ints,
     test: Ints,
     clusters: Ints | None = None,
+    fits_dev: bool = False,
 ) -> dict[str, np.ndarray]:
     """Each baseline's scores for `test`. It learns from `train` and is tuned on `dev`, where they are not NaN.
 
     Where essays are in `groups` with scales of their own, each group has its own mean and intercept.
-    A training essay among `test` gets the score that ridge would give it had its cluster been left out.
+    A training essay among `test` gets the score that ridge would give it had its cluster been left out. One that
+    `fits_dev` then learns from the development essays too, for the sake of all the essays that are in neither part.
     """
+    fitted = np.r_[train, dev] if fits_dev else train
+    unseen = np.setdiff1d(test, np.r_[train, dev])
     clusters = np.arange(len(texts)) if clusters is None else clusters
     shape = _shape(corpus)
     shape = StandardScaler().fit(shape[train]).transform(shape)
     fewest = 2 if len(train) > 50 else 1
     vectorizer = TfidfVectorizer(token_pattern=WORD_PATTERN, ngram_range=(1, 2), sublinear_tf=True, min_df=fewest)
-    terms = vectorizer.fit([texts[essay] for essay in train]).transform(texts)
+    terms = vectorizer.fit([texts[essay] for essay in fitted]).transform(texts)
     members = groups[:, None] == np.unique(groups[train])
     intercepts = _GROUP_WEIGHT * members[:, : members.shape[1] * (members.shape[1] > 1)]
     tfidf = sparse.hstack([terms, _LENGTH_WEIGHT * shape[:, :1], intercepts], format="csr")
@@ -57,12 +61,15 @@ def baseline_scores(
             predicted = best.predict(features)
             if np.isin(test, known).any():
                 predicted[known] = left_out_scores(features[known], trait[known], best.alpha, clusters[known])
+            if fits_dev:
+                known = fitted[~np.isnan(trait[fitted])]
+                predicted[unseen] = Ridge(best.alpha).fit(features[known], trait[known]).predict(features[unseen])
             columns.append(np.clip(predicted[test], trait[known].min(), trait[known].max()))
         return np.column_stack(columns)
 
-    means = np.tile(np.nanmean(scores[train], axis=0), (len(texts), 1))
+    means = np.tile(np.nanmean(scores[fitted], axis=0), (len(texts), 1))
     for mask in members.T:
-        known = scores[train[mask[train]]]
+        known = scores[fitted[mask[fitted]]]
         counts = np.sum(~np.isnan(known), axis=0)
         means[mask] = np.where(counts, np.nansum(known, axis=0) / np.maximum(counts, 1), means[mask])
     found = means[test], ridge_scores(np.hstack([shape, intercepts])), ridge_scores(tfidf)

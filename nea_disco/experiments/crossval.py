@@ -28,13 +28,14 @@ from nea_disco.experiments.run import Run
 from nea_disco.experiments.trials import Round, Trials
 from nea_disco.io.essays import Essays, Layout, read_essays
 from nea_disco.io.labels.rubric import Rubric
-from nea_disco.io.output.files import write_json
+from nea_disco.io.output.files import write_bytes, write_json
 from nea_disco.io.problems import Problems
+from nea_disco.model_file.writing import model_bytes
 from nea_disco.report.assembly import ReportContext, write_evaluation
 from nea_disco.report.blocks import Cell, Section, Table
+from nea_disco.scoring.fitting import start
 from nea_disco.scoring.score_table import cuts_by_trait
 from nea_disco.scoring.scored import ScoredEssays, note_scales, scored_essays
-from nea_disco.training import adversarial, start
 
 BY_PROMPT = "prompt"
 _CURVE = "curve-predictions.csv"
@@ -87,7 +88,7 @@ def crossval(
     recipe = points[0].recipe
     splits = {Round(size, seed, fold.name): split_fold(data, fold, recipe, seed, size) for size, seed, fold in rounds}
     for system in points:
-        adversarial.order_traits(system.recipe, job.rubric.names)
+        start.order_traits(system.recipe, job.rubric.names)
     cuts_by_trait(job.report.cuts, data.scales)
     note_scales(data, data.scales)
     licence = start.note_licences(points)
@@ -107,9 +108,9 @@ def crossval(
     if job.fit_all:
         on_round(len(splits) + 1)
         # A prompt that was left out is scored otherwise than it will be by a scorer that has seen it.
-        trainer = trials.fitted_on_all(lead, seed, by_test_folds=job.folds != BY_PROMPT)
-        run.write(lambda: trainer.save(run.staging / "scorer.h5"))
-        model = trainer.model_file()
+        model = trials.fitted_on_all(lead, seed, by_test_folds=job.folds != BY_PROMPT)
+        content = model_bytes(model)
+        run.write(lambda: write_bytes(run.staging / "scorer.h5", content))
     more = {"provenance": provenance(run, licence, model)}
     figures = run.write(lambda: _write_results(job, trials, folds, lead, problems=problems, leaks=leaks, figures=more))
     run.finish()
@@ -166,7 +167,7 @@ def _write_results(
     if len(trials.systems) > 1 and not job.lead:
         caveats.append(f"The verdict is on {lead}, the system that did best on the development essays.")
     fewest = min(len(trial.dev) for trial in trials.done if trial.round.size is None)
-    caveats += rescaling_caveats(next(iter(trials.systems[lead].values())).recipe.head, fewest)
+    caveats += rescaling_caveats(next(iter(trials.systems[lead].values())).recipe, fewest)
     caveats += leaks.caveats
     context = ReportContext(title, about, problems, caveats, trials.run.history, figures, [_fits_section(trials)])
     found = write_evaluation(folder, evidence, context)

@@ -100,7 +100,7 @@ def folds_of_files(essays: Essays, path: PathLike, problems: Problems) -> list[F
 
 
 def split_fold(data: ScoredEssays, fold: Fold, config: ScorerConfig, seed: int, size: int | None = None) -> Split:
-    """With development essays out of the training ones, unless the fold names some.
+    """With development essays out of the training ones, unless the fold names some. The fit leaves those alone.
 
     With a `size`, only so many scored essays serve for both. A smaller size's essays are among a larger one's.
     """
@@ -111,14 +111,16 @@ def split_fold(data: ScoredEssays, fold: Fold, config: ScorerConfig, seed: int, 
         train = np.sort(_mixed(data, fold.known, np.random.default_rng([seed, 1]))[:size])
         dev = NO_ESSAYS
         where += f", with {size:,} scored essays"
-    if not len(dev):
+    is_drawn = not len(dev)
+    if is_drawn:
         count = int(np.clip(round(len(train) * config.dev_share), 1, config.most_dev_essays))
         dev = np.sort(first_clusters(_mixed(data, train, np.random.default_rng(seed)), data.clusters, count))
         if len(dev) == len(train) > 1:
             fault = "the essays are all of one writer, or near-copies, so none can be held back for development"
             raise InputError(f"{data.source}{where}: {fault}. {_kept_together(data)} Give more essays.")
         train = np.setdiff1d(train, dev)
-    return split_of(data, train, dev, fold.test, where)
+    split = split_of(data, train, dev, fold.test, where)
+    return replace(split, fits_dev=is_drawn and config.trained_head is None)
 
 
 def _mixed(data: ScoredEssays, essays: Ints, rng: np.random.Generator) -> Ints:

@@ -6,7 +6,7 @@ from pathlib import Path
 import numpy as np
 
 from nea_disco import __version__
-from nea_disco.config import OUR_SYSTEM, HeadConfig, ReportConfig
+from nea_disco.config import OUR_SYSTEM, ReportConfig, ScorerConfig
 from nea_disco.evaluation.baselines import STRONGEST, baseline_scores
 from nea_disco.evaluation.evidence import Evidence, Predictions, TraitScores
 from nea_disco.evaluation.findings import Figures
@@ -17,12 +17,13 @@ from nea_disco.features.words import word_counts
 from nea_disco.io.output import files, writing
 from nea_disco.io.problems import Problems
 from nea_disco.model_file.contents import ModelFile
+from nea_disco.model_file.writing import model_bytes
 from nea_disco.progress import log
 from nea_disco.report.assembly import ReportContext, write_evaluation
 from nea_disco.scoring.calibration.rescaling import as_score_type, fitted_rescaling
+from nea_disco.scoring.fitting.scorer import FittedScorer
 from nea_disco.scoring.score_table import cuts_by_trait
 from nea_disco.scoring.scored import ScoredEssays, Split
-from nea_disco.training.scorer_trainer import ScorerTrainer
 
 _STEADY_RESCALING = 100
 
@@ -32,7 +33,7 @@ Columns = list[tuple[str, np.ndarray]]
 
 
 def baselines_of(data: ScoredEssays, split: Split) -> Scores:
-    """For the test essays. Each is rescaled on the essays that our own linear head would be."""
+    """For the test essays. Each learns from the essays that our own fit does, and is rescaled on held-out ones."""
     held_out = np.r_[split.train, split.dev] if split.has_few_dev else split.dev
     targets = split.scales.to_unit(data.scores, data.groups)
     essays = np.r_[held_out, split.test]
@@ -46,6 +47,7 @@ def baselines_of(data: ScoredEssays, split: Split) -> Scores:
         dev=split.dev,
         test=essays,
         clusters=data.clusters,
+        fits_dev=split.fits_dev,
     )
     for name, values in predicted.items():
         known, raw = np.split(split.scales.from_unit(values, data.groups[essays]), [len(held_out)])
@@ -54,9 +56,9 @@ def baselines_of(data: ScoredEssays, split: Split) -> Scores:
     return found
 
 
-def rescaling_caveats(head: HeadConfig, dev_essays: int) -> list[str]:
+def rescaling_caveats(recipe: ScorerConfig, dev_essays: int) -> list[str]:
     said = f"Scaled scores are fitted to as few as {dev_essays} essays, which adds an error that no interval shows."
-    return [said] if head.sigmoid and dev_essays < _STEADY_RESCALING else []
+    return [said] if recipe.trained_head and dev_essays < _STEADY_RESCALING else []
 
 
 def evidence_of(
@@ -110,7 +112,7 @@ def prediction_columns(evidence: Evidence, systems: Mapping[str, str], seed: int
             columns += [(name, predictions.raw[seed]), (f"{name}_scaled", predictions.scaled[seed])]
             scale = next(iter(trait.scales.values()))
             if scale.levels:
-                columns.append((f"{name}_level", np.array(list(map(scale.level, predictions.raw[seed])), object)))
+                columns.append((f"{name}_level", np.array(list(map(scale.level, predictions.scaled[seed])), object)))
         columns.append((f"{trait.name}_human", trait.human))
         if trait.ratings.shape[1] > 1:
             columns += [(f"{trait.name}_rater{number}", cells) for number, cells in enumerate(trait.ratings.T, 1)]
@@ -136,39 +138,48 @@ def provenance(run: Run, licence: str, model: ModelFile | None = None) -> dict[s
     return {"release": __version__, **run.settings, "licence": licence or "none from any starting model", **made}
 
 
-def leaks_in(data: ScoredEssays, split: Split, learned: Collection[str], problems: Problems) -> Leaks:
-    """Among the essays that the report is on: the test essays, or else the development ones."""
-    sides = (split.known, split.test) if len(split.test) else (split.train, split.dev)
+def leaks_in(
+    data: ScoredEssays, split: Split, learned: Collection[str], problems: Problems, holds_back_dev: bool = True
+) -> Leaks:
+    """Among the essays that the report is on: the test essays, or else the development ones, or else all."""
+    sides = split.known, split.test
+    if not len(split.test):
+        sides = (split.train, split.dev) if holds_back_dev else (NO_ESSAYS, split.fitted)
     return leaks_of(data, [sides], learned, problems)
 
 
 def write_outcome(
     run: Run,
-    trainer: ScorerTrainer,
+    scorer: FittedScorer,
+    recipe: ScorerConfig,
     problems: Problems,
     leaks: Leaks,
     config: ReportConfig,
     system: str = OUR_SYSTEM,
     **more: object,
 ) -> Figures:
-    """Save the scorer. Report on the test essays, with baselines, or else on the development ones."""
-    trainer.save(run.staging / "scorer.h5")
-    data = trainer.data
-    split = trainer.split
-    is_tested = len(trainer.split.test) > 0
-    essays = split.test if is_tested else split.dev
-    caveats = rescaling_caveats(trainer.spec.head, len(split.dev))
-    scores = {system: trainer.test_scores(essays)}
+    """Save the scorer. Report on the test essays, with baselines, or else on its held-out scores."""
+    files.write_bytes(run.staging / "scorer.h5", model_bytes(scorer.model))
+    data = scorer.data
+    split = scorer.split
+    is_tested = len(split.test) > 0
+    caveats = rescaling_caveats(recipe, len(split.dev))
     if is_tested:
+        essays = split.test
+        which = "test essays"
         log.info("Training the baselines.")
-        scores |= baselines_of(data, split)
+        scores = {system: scorer.test_scores(essays)} | baselines_of(data, split)
     else:
+        essays = scorer.measured
+        is_dev = len(essays) == len(split.dev)
+        which = "development essays" if is_dev else "of them, each by a fit that left it out"
+        scores = {system: scorer.held_out_scores(essays)}
         caveats += ["These essays chose the rescaling and any epoch, so the figures flatter. Use --test or crossval."]
     caveats += leaks.caveats
     evidence = evidence_of(data, essays, [scores], system, config, trained_on=leaks.trained_on, is_held_out=is_tested)
-    measured = f"{len(evidence.ids):,} {'test' if is_tested else 'development'} essays"
-    about = f"Trained on {len(split.train):,} essays of {Path(data.source).name}, and measured on {measured}."
-    more["provenance"] = provenance(run, trainer.encoder.licence, trainer.model_file())
+    about = f"Trained on {len(split.fitted):,} essays of {Path(data.source).name}, "
+    about += f"and measured on {len(evidence.ids):,} {which}."
+    more["provenance"] = provenance(run, scorer.model.licence, scorer.model)
     title = f"A scorer of {', '.join(split.scales.traits)}"
     found = write_evaluation(run.staging, evidence, ReportContext(title, about, problems, caveats, run.history, more))
     if is_tested:

@@ -33,12 +33,13 @@ from nea_disco.models.inference import model_file_of, restored_encoder, set_laye
 from nea_disco.progress import log
 from nea_disco.report import page, runs
 from nea_disco.scoring.clusters import clusters_of, first_clusters
+from nea_disco.scoring.fitting.start import check_one_start, note_licence
 from nea_disco.text.document import Document
 from nea_disco.text.indicators import built_in_indicators, parse_indicators
 from nea_disco.text.tokenizer import Tokenizer
 from nea_disco.training.coherence import PretrainingTasks
 from nea_disco.training.loop import fit
-from nea_disco.training.start import check_one_start, new_encoder, new_tokenizer, note_licence
+from nea_disco.training.start import new_encoder, new_tokenizer
 
 _HELD_OUT_SHARE = 0.1
 _MOST_HELD_OUT = 500

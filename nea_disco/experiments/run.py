@@ -2,13 +2,13 @@
 
 import hashlib
 import json
+import sys
 import zipfile
 from collections.abc import Callable, Mapping, Sequence
 from contextlib import ExitStack, suppress
 from pathlib import Path
 from typing import Any, Self, TypeVar
 
-from nea_disco.backend import tf
 from nea_disco.config import PathLike
 from nea_disco.errors import ConfigError, OutputError, RunInterrupted, argument
 from nea_disco.io.output import files, run_folder, writing
@@ -18,7 +18,7 @@ from nea_disco.io.problems import Problems
 from nea_disco.progress import log
 from nea_disco.report import runs
 from nea_disco.training.checkpoints import Checkpoint
-from nea_disco.training.cluster import cluster, first_line, note_devices
+from nea_disco.training.cluster import cluster
 
 _START_ANEW = "Pass --overwrite to start anew."
 # All the commands that train share a folder's checkpoints, and so one lock.
@@ -77,11 +77,15 @@ class Run:
     def __exit__(self, kind: object, error: BaseException | None, trace: object) -> None:
         self.open_files.close()
         self._held.close()
-        if isinstance(error, tf.errors.ResourceExhaustedError | MemoryError):
+        cause = error
+        if error and "nea_disco.backend" in sys.modules:
+            from nea_disco.training.devices import in_our_words
+
+            cause = in_our_words(error, self.cluster.workers)
+        if isinstance(cause, MemoryError):
             raise RunInterrupted(f"out of memory. Free some, or give a smaller {argument('batch_size')}.") from None
-        if isinstance(error, tf.errors.OpError) and self.cluster.workers > 1:
-            why = first_line(error)
-            raise RunInterrupted(f"lost touch with another worker ({why}). Start all the workers again.") from None
+        if cause and cause is not error:
+            raise cause from None
 
     def is_done(self, settings: Mapping[str, Any], results: Sequence[str] = ()) -> bool:
         """Whether --resume finds this very run finished.
@@ -172,7 +176,6 @@ class Run:
             self.show_progress(SETTINGS)
 
         self.write(on_chief)
-        note_devices()
 
     def show_progress(self, *names: str) -> None:
         """Publish these staged files now, unless they would stand beside an earlier run's results."""

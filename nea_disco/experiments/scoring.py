@@ -10,14 +10,15 @@ from nea_disco.experiments.fingerprints import folds_record, job_record, layout_
 from nea_disco.experiments.folds import Fold, folds_of_files, split_fold
 from nea_disco.experiments.leaks import learned_by_taggers
 from nea_disco.experiments.run import Run
+from nea_disco.experiments.scorer_training import ScorerTraining, is_tuned
 from nea_disco.features.corpus import NO_ESSAYS
 from nea_disco.io.essays import Layout, read_essays
 from nea_disco.io.labels.rubric import Rubric
 from nea_disco.io.problems import Problems
 from nea_disco.progress import log
+from nea_disco.scoring.fitting import start
 from nea_disco.scoring.score_table import cuts_by_trait
 from nea_disco.scoring.scored import ScoredEssays, Split, note_scales, scored_essays
-from nea_disco.training import scorer_trainer, start
 
 
 @dataclass(frozen=True)
@@ -45,14 +46,18 @@ def train_scorer(job: ScorerJob, system: System, run: Run, seed: int = DEFAULT_S
     problems = Problems(job.skip_bad_rows)
     data, split = read_scored(job, system, problems, seed)
     cuts_by_trait(job.report.cuts, data.scales)
-    trainer = start.build_trainer(system, data, split, seed, run)
+    training = ScorerTraining(system, data, split, seed=seed, run=run)
     start.note_licences([system])
-    leaks = outcome.leaks_in(data, split, learned_by_taggers([system]), problems)
-    log.info(f"{job.essays}: training on {len(split.train):,} essays, with {len(split.dev):,} for development.")
+    holds_back_dev = is_tuned(system, data) or not split.fits_dev
+    leaks = outcome.leaks_in(data, split, learned_by_taggers([system]), problems, holds_back_dev)
+    if holds_back_dev:
+        log.info(f"{job.essays}: training on {len(split.train):,} essays, with {len(split.dev):,} for development.")
+    else:
+        log.info(f"{job.essays}: training on {len(split.known):,} essays.")
     run.begin(record)
     run.note_left_out(problems)
-    trainer.train(scorer_trainer.scoring_task(trainer, "scorer", system.schedule.batch_size), system.schedule, run)
-    figures = run.write(lambda: outcome.write_outcome(run, trainer, problems, leaks, job.report))
+    scorer = training.train("scorer", keeps_last_good=True).scorer
+    figures = run.write(lambda: outcome.write_outcome(run, scorer, system.recipe, problems, leaks, job.report))
     run.finish()
     return figures or {}
 

@@ -11,10 +11,10 @@ from nea_disco.config import (
     PFE_SOURCES,
     RELEVANCE_SOURCES,
     SCORER_PRESETS,
-    HeadConfig,
     PathLike,
     ScorerConfig,
     System,
+    TrainedHeadConfig,
     check_choice,
     with_schedule,
 )
@@ -52,9 +52,9 @@ class ScorerSettings:
         if self.relevance:
             check_choice("relevance", self.relevance, RELEVANCE_SOURCES)
         if self.hidden_units and not self.is_published:
-            raise ConfigError("--hidden-units needs --preset paper: the default head is linear, to start from ridge.")
+            raise ConfigError("--hidden-units needs --preset paper: the default head is solved, and has no such layer.")
         if self.coherence_alone and not self.is_published:
-            why = "the default head starts from the mean state"
+            why = "the default head always reads the mean state"
             raise ConfigError(f"--coherence-alone needs --preset mesgar or paper: {why}.")
 
     @property
@@ -83,18 +83,15 @@ class ScorerSettings:
 
     def _recipe(self) -> ScorerConfig:
         recipe = with_schedule(SCORER_PRESETS[self.preset], self.schedule)
-        recipe = replace(recipe, head=self._head(recipe.head))
+        if self.local_coherence or self.coherence_of or self.coherence_alone:
+            source = self.coherence_of or COHERENCE_SOURCES[0]
+            recipe = replace(recipe, branches=replace(recipe.branches, local_coherence=source))
+        if recipe.trained_head:
+            units = recipe.trained_head.hidden_units if self.hidden_units is None else self.hidden_units
+            recipe = replace(recipe, trained_head=TrainedHeadConfig(units, self.coherence_alone))
         if "epochs" in self.schedule:
             recipe = replace(recipe, always_tunes=True)
         if self.order_traits:
             names = tuple(self.order_traits)
             recipe = replace(recipe, order_traits=() if names == ("none",) else names)
         return recipe
-
-    def _head(self, head: HeadConfig) -> HeadConfig:
-        if self.hidden_units is not None:
-            head = replace(head, hidden_units=self.hidden_units)
-        if self.local_coherence or self.coherence_of or self.coherence_alone:
-            source = self.coherence_of or COHERENCE_SOURCES[0]
-            head = replace(head, local_coherence=source, coherence_alone=self.coherence_alone)
-        return head

@@ -25,6 +25,7 @@ from nea_disco.progress import log
 from nea_disco.report import page, runs
 from nea_disco.report.spans import spans_section
 from nea_disco.scoring.clusters import first_clusters
+from nea_disco.scoring.fitting.start import check_one_start, note_licence
 from nea_disco.training import start
 from nea_disco.training.labelled import LabelledEssays, labelled_essays
 from nea_disco.training.tagger_trainer import TaggerTrainer
@@ -50,7 +51,7 @@ class TaggerJob:
 
 def train_tagger(job: TaggerJob, config: TaggerConfig, run: Run, seed: int = DEFAULT_SEED) -> Figures:
     """Gives the report's figures. There are none on a worker that is not the chief, or if the run had finished."""
-    start.check_one_start(job.encoder, job.embeddings)
+    check_one_start(job.encoder, job.embeddings)
     record = job_record("train-tagger", job, *_FILES) | {"layout": layout_record(job.layout)}
     record |= {"recipe": asdict(config), "seed": seed}
     if run.is_done(record, ["tagger.h5"]):
@@ -58,7 +59,7 @@ def train_tagger(job: TaggerJob, config: TaggerConfig, run: Run, seed: int = DEF
     problems = Problems(job.skip_bad_rows)
     data, train, dev, test = _read(job, config, problems, seed)
     trainer = _trainer(job, config, data, train, run, seed)
-    start.note_licence(trainer.encoder.licence)
+    note_licence(trainer.encoder.licence)
     log.info(f"{job.essays}: training on {len(train):,} essays, with {len(dev):,} for development.")
     which, measured, known = ("test", test, np.r_[train, dev]) if job.test else ("development", dev, train)
     unseen = _unseen(data, measured, trainer.training_essays | {data.hashes[essay] for essay in known}, problems)

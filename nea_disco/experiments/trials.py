@@ -2,7 +2,7 @@
 
 import gc
 from collections.abc import Callable, Mapping
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from functools import partial
 from statistics import median_high
 from typing import Any, NamedTuple
@@ -12,11 +12,13 @@ import numpy as np
 from nea_disco.config import Grid, System
 from nea_disco.experiments.outcome import Scores, baselines_of
 from nea_disco.experiments.run import Run
+from nea_disco.experiments.scorer_training import ScorerTraining, is_tuned
 from nea_disco.features.corpus import NO_ESSAYS, Ints
+from nea_disco.model_file.contents import ModelFile
 from nea_disco.progress import log
+from nea_disco.scoring.fitting.scorer import calibrated
+from nea_disco.scoring.fitting.store import SharedStores
 from nea_disco.scoring.scored import ScoredEssays, Split, split_of
-from nea_disco.training.scorer_trainer import ScorerTrainer, scoring_task
-from nea_disco.training.start import EncoderCache, build_trainer
 
 # A finished fit's model and graphs refer to each other, and Python would be slow to free them by itself.
 _FITS_BETWEEN_SWEEPS = 10
@@ -51,7 +53,7 @@ class Trials:
         self.run = run
         self.seeds = list(dict.fromkeys(round_.seed for round_ in splits))
         self.done: list[Trial] = []
-        self._encoded: EncoderCache = {}
+        self._stores = SharedStores(data)
         self._baselines: dict[Round, Scores] = {}
 
     def run_all(self, on_round: Callable[[int], None] = lambda number: None) -> None:
@@ -66,20 +68,28 @@ class Trials:
             for system, grid in self.systems.items():
                 for point in grid:
                     name = ", ".join(filter(None, (system, point, where)))
-                    best, *scores = self.run.once(name, partial(self._fit, name, grid[point], split, round_.seed))
-                    dev, test = map(np.array, scores)
-                    self.done.append(Trial(round_, system, point, best["epoch"], best["dev_loss"], dev, test))
+                    fit = self.run.once(name, partial(self._fit, name, grid[point], split, round_.seed))
+                    trial = Trial(
+                        round=round_,
+                        system=system,
+                        point=point,
+                        epoch=fit["epoch"],
+                        dev_loss=fit["dev_loss"],
+                        dev=np.array(fit["dev"]),
+                        test=np.array(fit["test"]),
+                    )
+                    self.done.append(trial)
 
     def _fit_baselines(self, split: Split) -> dict[str, Any]:
         return {name: scores.tolist() for name, scores in baselines_of(self.data, split).items()}
 
-    def _fit(self, name: str, system: System, split: Split, seed: int) -> list[Any]:
+    def _fit(self, name: str, system: System, split: Split, seed: int) -> dict[str, Any]:
         if len(self.done) % _FITS_BETWEEN_SWEEPS == _FITS_BETWEEN_SWEEPS - 1:
             gc.collect()
-        trainer = build_trainer(system, self.data, split, seed, self.run, self._encoded)
-        task = replace(scoring_task(trainer, name, system.schedule.batch_size), save=None)
-        best = trainer.train(task, system.schedule, self.run)
-        return [best, trainer.held_out.tolist(), trainer.test_scores(split.test).tolist()]
+        training = ScorerTraining(system, self.data, split, seed=seed, run=self.run, stores=self._stores)
+        scorer, epoch, dev_loss = training.train(name)
+        dev = scorer.held_out[split.dev].tolist()
+        return {"epoch": epoch, "dev_loss": dev_loss, "dev": dev, "test": scorer.test_scores(split.test).tolist()}
 
     def chosen(self, round_: Round, system: str) -> Trial:
         """The grid's point that did best on this split's development essays."""
@@ -101,21 +111,22 @@ class Trials:
         scores = {name: np.concatenate([part[name] for part in parts], axis=1)[:, order] for name in parts[0]}
         return essays[order], folds[order], scores
 
-    def fitted_on_all(self, name: str, seed: int, by_test_folds: bool) -> ScorerTrainer:
-        """No essay is held back, so the folds decide the grid's point, the number of epochs and the rescaling."""
+    def fitted_on_all(self, name: str, seed: int, by_test_folds: bool) -> ModelFile:
+        """No essay is held back, so the folds decide the grid's point, and a tuned one's epochs and calibration."""
         full = [trial for trial in self.done if trial.system == name and trial.round.size is None]
         point = min(self.systems[name], key=lambda point: sum(trial.dev_loss for trial in full if trial.point == point))
         system = self.systems[name][point]
         trials = [trial for trial in full if trial.point == point]
         epochs = median_high(trial.epoch for trial in trials)
         everything = np.arange(len(self.data.ids))
-        how = f"up to epoch {epochs}" if epochs else "by ridge regression, as tuning helped few folds"
-        log.info(f"Fitting {', '.join(filter(None, (name, point)))} on all {len(everything):,} essays, {how}.")
+        how = f", up to epoch {epochs}" if epochs else ""
+        log.info(f"Fitting {', '.join(filter(None, (name, point)))} on all {len(everything):,} essays{how}.")
         split = split_of(self.data, everything, NO_ESSAYS, NO_ESSAYS)
-        trainer = build_trainer(system, self.data, split, seed, self.run, self._encoded)
-        task = scoring_task(trainer, f"{name} on all essays", system.schedule.batch_size)
-        trainer.train(replace(task, most_epochs=epochs), system.schedule, self.run)
+        training = ScorerTraining(system, self.data, split, seed=seed, run=self.run, stores=self._stores)
+        model = training.train(f"{name} on all essays", most_epochs=epochs, keeps_last_good=True).scorer.model
+        if not is_tuned(system, self.data):
+            return model
         splits = [self.splits[trial.round] for trial in trials]
         essays = np.concatenate([split.test if by_test_folds else split.dev for split in splits])
-        trainer.rescale(essays, np.concatenate([trial.test[0] if by_test_folds else trial.dev for trial in trials]))
-        return trainer
+        held_out = np.concatenate([trial.test[0] if by_test_folds else trial.dev for trial in trials])
+        return calibrated(model, self.data, essays, held_out)

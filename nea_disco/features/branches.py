@@ -21,9 +21,9 @@ def branch_features(model: ModelFile, spec: ScorerSpec, batch: Arrays, states: S
     if spec.pfe:
         features[Feature.PFE] = _paragraph_functions(model.heads, batch["paragraph_functions"])
     if spec.prompt_branch:
-        features[Feature.PROMPT] = _prompt(model.heads, batch["prompt_tokens"], takes_mean=spec.head.prompt_mean)
-    if spec.head.local_coherence:
-        if spec.head.local_coherence == "embeddings":
+        features[Feature.PROMPT] = _prompt(model.heads, batch["prompt_tokens"], takes_mean=spec.branches.prompt_mean)
+    if spec.branches.local_coherence:
+        if spec.branches.local_coherence == "embeddings":
             states = [model.word_vectors[batch["tokens"].T]]
         vectors = []
         for essay, spans in enumerate(batch["sentences"]):

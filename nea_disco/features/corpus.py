@@ -57,6 +57,12 @@ class Ragged:
         """The share of each row's values that are `counted`. It is 0 for an empty row."""
         return np.asarray(np.diff(np.flatnonzero(counted).searchsorted(self.offsets)) / np.maximum(self.lengths, 1))
 
+    def distinct(self) -> "Ragged":
+        """Each row's values once, in order. They must be whole numbers from 0 to below 2**32."""
+        keys = np.sort(owners_of(self.offsets) << 32 | self.values)
+        keys = keys[np.diff(keys, prepend=-1) > 0]
+        return Ragged(keys & 0xFFFFFFFF, np.searchsorted(keys >> 32, np.arange(len(self.offsets))))
+
     def padded(self, rows: Ints) -> np.ndarray:
         """These rows as one array, with zeros at their ends."""
         dense = np.zeros((len(rows), self.lengths[rows].max(), *self.values.shape[1:]), self.values.dtype)

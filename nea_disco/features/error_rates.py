@@ -5,7 +5,7 @@ from enum import IntEnum
 
 import numpy as np
 
-from nea_disco.features.runtime.layers import dense, sigmoid
+from nea_disco.features.runtime.layers import sigmoid
 from nea_disco.model_file.contents import Weights
 
 # The log of an error rate is taken above this.
@@ -17,14 +17,23 @@ def error_rates(states: Sequence[np.ndarray], lengths: np.ndarray, heads: Weight
     kernel, bias = heads["error_hidden"]
     hidden = bias
     for direction, rows in zip(states, np.split(kernel, len(states)), strict=True):
-        product = direction @ rows
+        product = _each_token(direction, rows)
         hidden = np.add(product, hidden, out=product)
-    logits = dense(np.maximum(hidden, 0, out=hidden), *heads["error_logits"])
-    shares = ((np.arange(len(logits))[:, None] < lengths) / lengths)[:, :, None]
-    rates = np.sum(shares * sigmoid(logits), axis=0)
-    means = np.sum(shares * logits, axis=0)
+    logits_kernel, logits_bias = heads["error_logits"]
+    logits = _each_token(np.maximum(hidden, 0, out=hidden), logits_kernel) + logits_bias
+    # As (essays, 1, steps), to meet each essay's (steps, types).
+    shares = ((np.arange(len(logits)) < lengths[:, None]) / lengths[:, None])[:, None]
+    rates = (shares @ sigmoid(logits).swapaxes(0, 1))[:, 0]
+    means = (shares @ logits.swapaxes(0, 1))[:, 0]
     log_rates = np.log(np.column_stack([rates, rates.sum(axis=1)]) + LEAST_ERROR_RATE)
     return np.column_stack([log_rates, means, means.sum(axis=1)])
+
+
+def _each_token(states: np.ndarray, kernel: np.ndarray) -> np.ndarray:
+    """As one product, which is much faster than one for each step. Backward states lie in memory in reverse."""
+    order = 1 if states.strides[0] >= 0 else -1
+    product = states[::order].reshape(-1, len(kernel)) @ kernel
+    return np.asarray(product.reshape(*states.shape[:2], -1)[::order])
 
 
 class ErrorType(IntEnum):

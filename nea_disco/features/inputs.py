@@ -7,9 +7,8 @@ import numpy as np
 from numpy.random import Generator
 
 from nea_disco.features.corpus import Corpus, Ints, Ragged
-from nea_disco.features.overlap import overlap
-from nea_disco.features.words import log_distinct_words, paragraph_function_ids, word_bags
-from nea_disco.model_file.spec import Feature, ScorerSpec
+from nea_disco.features.words import paragraph_function_ids
+from nea_disco.model_file.spec import ScorerSpec
 from nea_disco.progress import progress
 from nea_disco.text.tokenizer import Tokenizer, words
 
@@ -22,27 +21,22 @@ _POOL = 100
 # A batch is cut short where its padded size would pass this many tokens an essay, so one long essay costs no more.
 # In inference it is less, since a batch's states are most of the memory that scoring takes.
 _ROOM = 1200
-_INFERENCE_ROOM = 500
+_INFERENCE_ROOM = 750
 # Out of training, a batch that is a quarter full takes no essay shorter than this share of its longest.
 _LEAST_FILL = 0.88
 
 
 def scorer_inputs(corpus: Corpus, tokenizer: Tokenizer, spec: ScorerSpec, prompts: Sequence[str] | None) -> Inputs:
+    """What a scorer's network reads. Paragraph functions from a tagger are not among them."""
     inputs: dict[str, Ragged | np.ndarray] = {"tokens": corpus.ids(tokenizer)}
-    if spec.head.distinct_words:
-        inputs[Feature.DISTINCT_WORDS] = log_distinct_words(corpus)[:, None]
     if spec.pfe_rules:
         used_prompts = prompts if spec.uses_prompts else None
         inputs["paragraph_functions"] = paragraph_function_ids(corpus, spec.pfe_rules, used_prompts)
     if spec.prompt_branch and prompts:
         prompt_ids = cache(lambda prompt: tokenizer.ids(words(prompt)))
         inputs["prompt_tokens"] = Ragged.of([prompt_ids(prompt) for prompt in prompts])
-    if spec.head.local_coherence:
+    if spec.branches.local_coherence:
         inputs["sentences"] = corpus.sentence_spans(tokenizer)
-    if spec.head.word_buckets:
-        inputs["word_buckets"] = word_bags(corpus, spec.head.word_buckets)
-    if spec.order_traits:
-        inputs["overlap"] = overlap(corpus, tokenizer)
     return inputs
 
 

@@ -8,7 +8,6 @@ import numpy as np
 from nea_disco.features.corpus import Corpus, Ints, owners_of
 from nea_disco.text.tokenizer import UNKNOWN, Tokenizer
 
-OVERLAP_MEASURES = 5
 # So many of a vocabulary's first words say nothing of a text's topic.
 COMMONEST = 100
 _ZIPF_SHIFT = 10
@@ -33,7 +32,7 @@ class Repeats(NamedTuple):
 
 
 def overlap(corpus: Corpus, tokenizer: Tokenizer) -> np.ndarray:
-    """A row an essay. Saved scorers' adversarial heads read these measures, so their definitions must not change."""
+    """A row an essay. Saved scorers read these measures, so their definitions must not change."""
     shares, flagged = repeats(corpus)
     return np.column_stack([np.sqrt(shares), flagged, relatedness(corpus, tokenizer)]).astype(np.float32)
 

@@ -10,18 +10,18 @@ from nea_disco.text.function_words import WordClass, word_classes
 from nea_disco.text.indicators import built_in_indicators
 from nea_disco.text.tokenizer import UNKNOWN, Tokenizer
 
-# Each measure, and the least deviation that real essays are taken to have in it. The length stays last.
-PADDING_MEASURES = {
-    "long repeats": 0.1,
-    "short repeats": 0.05,
-    "least related paragraph": 0.15,
-    "stray paragraphs": 0.05,
-    "cut in two": 0.08,
-    "stray passage": 0.08,
-    "list": 0.2,
-    "connectives": 0.005,
-    "length": 0.1,
-}
+# The columns of `padding_measures`.
+PADDING_MEASURES = (
+    "long repeats",
+    "short repeats",
+    "least related paragraph",
+    "stray paragraphs",
+    "cut in two",
+    "stray passage",
+    "list",
+    "connectives",
+    "length",
+)
 _SHORT_RUN = 4
 _MOST_BLOCKS = 64
 # A word weighs by the log of its rank in the vocabulary, from the first of these to the second.
@@ -29,11 +29,16 @@ _COMMON = 30
 _RARE = 2000
 _HALF = (0.2, 0.8)
 _PASSAGE = (0.08, 0.35)
+# A sentence strays by as much as it falls below this share of its essay's mean relatedness.
+_STRAY_BELOW = 0.6
+# A short sentence says little, so it is drawn towards that mean as if by words of this weight.
+_PRIOR_WEIGHT = 1.0
+_TINY = 1e-3
 
 
-def padding_measures(corpus: Corpus, tokenizer: Tokenizer, known_overlap: object = None) -> np.ndarray:
-    """A row an essay. Each rises with padding. Some are among those of `overlap`, which may be known."""
-    shared = known_overlap if isinstance(known_overlap, np.ndarray) else overlap(corpus, tokenizer)
+def padding_measures(corpus: Corpus, tokenizer: Tokenizer) -> np.ndarray:
+    """A row an essay. Each rises with padding."""
+    shared = overlap(corpus, tokenizer)
     essays = corpus.without_marks
     is_content = corpus.word_classes == WordClass.CONTENT
     owners = owners_of(essays.offsets)
@@ -75,14 +80,20 @@ def _opens_connective(corpus: Corpus) -> np.ndarray:
     )
 
 
+def _topic_weights(corpus: Corpus, tokenizer: Tokenizer) -> np.ndarray:
+    """For each of the corpus's words, how much it says of a topic. A function word or a mark says nothing."""
+    ranks = tokenizer.ids(corpus.lower_case)
+    weights = np.where(ranks == UNKNOWN, 1, np.log1p(ranks / _COMMON) / np.log1p(_RARE / _COMMON)).clip(0, 1)
+    is_word = np.array([len(word) > 2 and word.isalpha() for word in corpus.words], bool)
+    return np.asarray(weights * (is_word & (corpus.word_classes == WordClass.CONTENT)))
+
+
 def _normalized_cuts(corpus: Corpus, tokenizer: Tokenizer) -> np.ndarray:
     """After Malioutov and Barzilay (2006): how far a run of sentences falls short of the words that it would share
     with the rest by chance. Two columns: the most for a cut in two, and for a passage.
     """
-    ranks = tokenizer.ids(corpus.lower_case)
-    weights = np.where(ranks == UNKNOWN, 1, np.log1p(ranks / _COMMON) / np.log1p(_RARE / _COMMON)).clip(0, 1)
-    is_content = np.array([len(word) > 2 and word.isalpha() for word in corpus.words], bool)
-    places = np.flatnonzero((is_content & (corpus.word_classes == WordClass.CONTENT))[corpus.tokens])
+    weights = _topic_weights(corpus, tokenizer)
+    places = np.flatnonzero(weights[corpus.tokens])
     tokens = corpus.tokens[places]
     sentences = owners_of(corpus.sentence_offsets)[places]
     stems = corpus.stems[tokens]
@@ -108,3 +119,27 @@ def _normalized_cuts(corpus: Corpus, tokenizer: Tokenizer) -> np.ndarray:
         cuts[essay, 0] = shortfall[0].max(where=(share[0] > _HALF[0]) & (share[0] < _HALF[1]), initial=0)
         cuts[essay, 1] = shortfall.max(where=(share > _PASSAGE[0]) & (share < _PASSAGE[1]), initial=0)
     return cuts
+
+
+def stray_sentences(corpus: Corpus, tokenizer: Tokenizer) -> np.ndarray:
+    """The share of each essay's topic words that are in sentences whose words the rest of it does not use.
+
+    A sentence's relatedness is the mean, over its distinct stems, of the log of the number of sentences that have each.
+    """
+    weights = _topic_weights(corpus, tokenizer)[corpus.tokens]
+    places = np.flatnonzero(weights)
+    essay_of = owners_of(corpus.paragraph_offsets[corpus.essay_offsets])
+    size = len(corpus.words)
+    keys = owners_of(corpus.sentence_offsets)[places] * size + corpus.stems[corpus.tokens[places]]
+    keys, firsts = np.unique(keys, return_index=True)
+    weights = weights[places[firsts]]
+    sentences, stems = np.divmod(keys, size)
+    _, in_essay, holders = np.unique(essay_of[sentences] * size + stems, return_inverse=True, return_counts=True)
+
+    lengths = np.bincount(sentences, weights, len(essay_of))
+    shared = np.bincount(sentences, weights * np.log(holders[in_essay]), len(essay_of))
+    totals = np.maximum(np.bincount(essay_of, lengths), _TINY)
+    usual = (np.bincount(essay_of, shared) / totals)[essay_of]
+    relatedness = (shared + _PRIOR_WEIGHT * usual) / (lengths + _PRIOR_WEIGHT)
+    shortfalls = np.maximum(_STRAY_BELOW - (relatedness + _TINY) / (usual + _TINY), 0)
+    return np.asarray(np.bincount(essay_of, lengths * shortfalls) / totals)

@@ -1,12 +1,11 @@
-"""What is known of an essay without a network: its size and style, its paragraph functions and its bag of words."""
+"""What is known of an essay without a network: its size and style, and its paragraph functions."""
 
 from collections.abc import Sequence
 from functools import cache
-from zlib import crc32
 
 import numpy as np
 
-from nea_disco.features.corpus import STEM_LETTERS, Corpus, Ragged
+from nea_disco.features.corpus import Corpus, Ragged
 from nea_disco.progress import progress
 from nea_disco.text.paragraph_functions import PARAGRAPH_FUNCTIONS, ParagraphFunctionRules
 from nea_disco.text.tokenizer import UNKNOWN, Tokenizer, words
@@ -20,13 +19,6 @@ def word_counts(corpus: Corpus) -> np.ndarray:
     return corpus.without_marks.lengths
 
 
-def log_distinct_words(corpus: Corpus) -> np.ndarray:
-    """A measure of length that repeating a passage does not raise. Case is ignored, and unknown words count."""
-    essays = corpus.without_marks
-    folded = corpus.folded
-    return np.log1p([len(np.unique(folded[essays[essay]])) for essay in range(len(corpus))]).astype(np.float32)
-
-
 def paragraph_function_ids(corpus: Corpus, rules: ParagraphFunctionRules, prompts: Sequence[str] | None) -> Ragged:
     prompt_words = cache(words)
     rows = []
@@ -38,18 +30,6 @@ def paragraph_function_ids(corpus: Corpus, rules: ParagraphFunctionRules, prompt
 def function_ids(essays: Sequence[str]) -> Ragged:
     """From a letter a paragraph. They are numbered from 1, so that 0 can pad."""
     return Ragged.of([np.array([PARAGRAPH_FUNCTIONS.index(label) + 1 for label in labels]) for labels in essays])
-
-
-def word_bags(corpus: Corpus, buckets: int) -> Ragged:
-    """The buckets, from 1, into which each essay's tokens fall. Saved scorers read them, so the rule must not change.
-
-    A hash needs no vocabulary, so it also sees a source's names and terms. Words that begin alike count as one, which
-    joins most misspellings to their word. Saying a word again adds nothing.
-    """
-    hashes = [crc32(word[:STEM_LETTERS].encode(errors="replace")) for word in corpus.lower_case]
-    numbers = (np.array(hashes, np.int64) % buckets + 1).astype(np.int32)
-    essays = corpus.word_numbers()
-    return Ragged.of([np.unique(numbers[essays[essay]]) for essay in range(len(corpus))])
 
 
 def essay_measures(corpus: Corpus, tokenizer: Tokenizer) -> dict[str, np.ndarray]:

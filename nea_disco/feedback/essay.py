@@ -70,7 +70,10 @@ class Trait:
 
 @dataclass(frozen=True)
 class Score(Trait):
-    """`score` is `raw` at the nearest point of the scale, as are the range's `low` and `high`, if it has one."""
+    """`score` is the grade: the scaled score at the nearest point of the scale.
+
+    The range's `low` and `high`, if it has one, are at points of the scale too, and hold the grade between them.
+    """
 
     raw: float
     score: float
@@ -210,6 +213,9 @@ def _score(trait: Trait, scored: Prediction) -> Score:
     raw = scored.scores[trait.trait]
     scale = trait.scale
     places = 9 if scale.step else _PLACES - int(np.floor(np.log10(scale.high - scale.low)))
-    score, *ends = scale.rounded(np.array([raw, *scored.ranges[trait.trait]])).round(places).tolist()
+    scaled = scored.scaled[trait.trait]
+    range_low, range_high = scored.ranges[trait.trait]
+    unrounded = np.array([scaled, np.minimum(range_low, scaled), np.maximum(range_high, scaled)])
+    score, *ends = scale.rounded(unrounded).round(places).tolist()
     low, high = (None if np.isnan(end) else end for end in ends)
     return Score(trait.trait, trait.title, scale, trait.meanings, raw, score, low, high)

@@ -2,15 +2,15 @@
 
 import hashlib
 import json
-from dataclasses import dataclass
+from collections.abc import Iterable, Sequence
+from dataclasses import asdict, dataclass, replace
 from functools import cached_property
 
 import numpy as np
 
 from nea_disco.config import NeaNetwork
 from nea_disco.model_file.relevance import RelevanceModel
-from nea_disco.model_file.spec import ScorerSpec, TaggerSpec
-from nea_disco.model_file.stored_names import to_json
+from nea_disco.model_file.spec import ScorerSpec, TaggerSpec, Term
 from nea_disco.text.hashes import essay_hash
 from nea_disco.text.tokenizer import Tokenizer
 
@@ -59,19 +59,26 @@ class ModelFile:
     @cached_property
     def fingerprint(self) -> str:
         """A hash of all that decides its output, however the file lays that out. Workspaces name files by it."""
-        digest = hashlib.sha256(json.dumps(self.tokenizer.vocabulary).encode())
-        settings = json.dumps([to_json(spec) for spec in (self.spec, self.tagging) if spec])
-        # A whole number counts the same whether it was stored as 1 or as 1.0.
-        digest.update(json.dumps(json.loads(settings, parse_int=float), sort_keys=True).encode())
-        layers = self.encoder | self.heads
-        if self.relevance:
-            layers["relevance"] = [self.relevance.vectors, self.relevance.kernel]
-        for name in sorted(layers):
-            for array in layers[name]:
-                digest.update(array.astype("<f4").tobytes())
-        if self.tagger:
-            digest.update(self.tagger.fingerprint.encode())
-        return digest.hexdigest()[:16]
+        if self.spec and self.spec.released_fingerprint:
+            return self.spec.released_fingerprint
+        return fingerprint_of(self, [asdict(spec) for spec in (self.spec, self.tagging) if spec])
+
+    @property
+    def scorer_spec(self) -> ScorerSpec:
+        assert self.spec is not None, "this model is no scorer"
+        return self.spec
+
+    def with_terms(self, parts: Iterable[tuple[Term, Sequence[np.ndarray]]]) -> "ModelFile":
+        """The scorer with these terms added to its head. Each comes with its weights, which are rounded as stored."""
+        terms = list(self.scorer_spec.terms)
+        heads = dict(self.heads)
+        for term, arrays in parts:
+            terms.append(term)
+            heads[_layer_of(term)] = [np.asarray(array, np.float32) for array in arrays]
+        return replace(self, heads=heads, spec=replace(self.scorer_spec, terms=tuple(terms)))
+
+    def weights_of(self, term: Term) -> list[np.ndarray]:
+        return self.heads[_layer_of(term)]
 
     @property
     def word_vectors(self) -> np.ndarray:
@@ -81,3 +88,24 @@ class ModelFile:
     def vector_size(self) -> int:
         """Of our BiLSTM."""
         return 2 * len(self.encoder["bilstm"][1])
+
+
+def _layer_of(term: Term) -> str:
+    return f"term_{term.name}"
+
+
+def fingerprint_of(model: ModelFile, settings: list[object]) -> str:
+    """From the model's vocabulary and weights, and these settings."""
+    digest = hashlib.sha256(json.dumps(model.tokenizer.vocabulary).encode())
+    # A whole number counts the same whether it was stored as 1 or as 1.0.
+    as_floats = json.loads(json.dumps(settings), parse_int=float)
+    digest.update(json.dumps(as_floats, sort_keys=True).encode())
+    layers = model.encoder | model.heads
+    if model.relevance:
+        layers["relevance"] = [model.relevance.vectors, model.relevance.kernel]
+    for name in sorted(layers):
+        for array in layers[name]:
+            digest.update(array.astype("<f4").tobytes())
+    if model.tagger:
+        digest.update(model.tagger.fingerprint.encode())
+    return digest.hexdigest()[:16]

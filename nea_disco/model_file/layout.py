@@ -4,7 +4,7 @@ from collections.abc import Sequence
 
 import numpy as np
 
-FORMAT_VERSION = 2
+FORMAT_VERSION = 3
 # Added to a gate's input, it holds the gate at zero.
 SHUT = -1e4
 

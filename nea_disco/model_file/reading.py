@@ -17,7 +17,6 @@ from nea_disco.model_file.hdf5 import MADE_BY, Source, name_of, not_ours, opened
 from nea_disco.model_file.layout import FORMAT_VERSION, KERAS_LAYERS, without_padding_flag
 from nea_disco.model_file.relevance import RelevanceModel
 from nea_disco.model_file.spec import ScorerSpec, TaggerSpec
-from nea_disco.model_file.stored_names import current_names
 from nea_disco.pretrained import RELEVANCE
 from nea_disco.text.cleaning import CLEANING_RULES
 from nea_disco.text.tokenizer import Tokenizer
@@ -35,13 +34,16 @@ def read_model(source: Source, kind: str, tokenizers: Sequence[type[Tokenizer]] 
         wants_carried_tagger = kind == "tagger" and "tagger" in file
         _check_header(file.attrs, source, "scorer" if wants_carried_tagger else kind)
         arrays = plain_arrays(file)
-        model = _read(file, arrays, tokenizers)
+        model = _weights(file, arrays, tokenizers)
         if "relevance" in file:
             model = replace(model, relevance=RelevanceModel.read(file["relevance"], arrays))
-        if "tagger" not in file:
-            return model
-        tagger = _read(file["tagger"], arrays, [Tokenizer], shared_encoder=model.encoder)
-        return tagger if wants_carried_tagger else replace(model, tagger=tagger)
+        if "tagger" in file:
+            tagger = _weights(file["tagger"], arrays, [Tokenizer], shared_encoder=model.encoder)
+            tagger = _with_settings(tagger, file["tagger"])
+            if wants_carried_tagger:
+                return tagger
+            model = replace(model, tagger=tagger)
+        return _with_settings(model, file)
 
 
 @cache
@@ -70,7 +72,7 @@ def _check_header(attrs: Mapping[str, str], source: Source, kind: str) -> None:
         raise ModelFileError(f"{name_of(source)}: this is {MADE_BY[found]}. {advice}.")
 
 
-def _read(
+def _weights(
     group: h5py.Group, arrays: Arrays, tokenizers: Sequence[type[Tokenizer]], shared_encoder: Weights | None = None
 ) -> ModelFile:
     """A group without an encoder of its own has the `shared_encoder`."""
@@ -85,7 +87,7 @@ def _read(
         encoder = shared_encoder
     else:
         encoder = _keras_encoder(group, arrays)
-    model = ModelFile(
+    return ModelFile(
         tokenizer=tokenizer_by_rules[attrs["token_pattern"]],
         encoder=encoder,
         heads=_layers(group["head_weights"], arrays),
@@ -93,25 +95,34 @@ def _read(
         nea=nea,
         training_essays=frozenset(attrs.get("training_essays", "").split()),
     )
-    head = current_names(json.loads(attrs["head"]))
-    if attrs["nea_disco_kind"] == "tagger":
-        model = replace(model, tagging=msgspec.convert(head, TaggerSpec))
-    elif attrs["nea_disco_kind"] == "scorer":
-        head["head"] = current_names(head["head"])
-        model = replace(model, spec=msgspec.convert(head, ScorerSpec))
+
+
+def _with_settings(model: ModelFile, group: h5py.Group) -> ModelFile:
+    settings = group.attrs["head"]
+    kind = group.attrs["nea_disco_kind"]
+    if kind == "tagger":
+        model = replace(model, tagging=msgspec.json.decode(settings, type=TaggerSpec))
+    elif kind == "encoder":
+        model = replace(model, logit_scale=json.loads(settings)["logit_scale"])
+    elif _version(group) < upgrade.FIRST_WITH_TERMS:
+        model = upgrade.scorer(model, settings)
     else:
-        model = replace(model, logit_scale=head["logit_scale"])
+        model = replace(model, spec=msgspec.json.decode(settings, type=ScorerSpec))
     _check_parts(model)
     return model
 
 
 def _layers(group: h5py.Group, arrays: Arrays) -> Weights:
     layers = {name: [arrays[f"{layer.name}/{at}"] for at in range(len(layer))] for name, layer in group.items()}
-    return current_names(layers)
+    return upgrade.with_current_names(layers, _version(group.parent))
+
+
+def _version(group: h5py.Group) -> int:
+    return int(json.loads(group.attrs["nea_disco_format"]))
 
 
 def _keras_encoder(group: h5py.Group, arrays: Arrays) -> Weights:
-    version = json.loads(group.attrs["nea_disco_format"])
+    version = _version(group)
     root = group["model_weights"].name
     encoder = {}
     for layer, names in KERAS_LAYERS.items():
@@ -130,7 +141,7 @@ def _check_parts(model: ModelFile) -> None:
         if len(model.heads["types"][1]) != len(model.tagging.types) + 1:
             raise ValueError("its types do not fit its weights")
     elif model.spec:
-        _check_scorer(model.spec, model.heads)
+        _check_scorer(model.spec)
     else:
         shapes = [array.shape for array in model.heads["coherence"]]
         if shapes != [(model.vector_size, 1), (1,)] or not model.logit_scale > 0:
@@ -145,10 +156,9 @@ def _check_nea_sizes(nea: NeaNetwork, encoder: Weights) -> None:
         raise ValueError("its layers' sizes do not fit its weights")
 
 
-def _check_scorer(spec: ScorerSpec, heads: Weights) -> None:
-    buckets = spec.head.word_buckets
-    if buckets and len(heads["bag_of_words"][0]) != buckets + 1:
-        raise ValueError("its bag of words does not fit its weights")
+def _check_scorer(spec: ScorerSpec) -> None:
+    if not spec.terms:
+        raise ValueError("its head has no terms")
     if any(len(spec.profile[measure]) != 2 for measure in ("words", "paragraphs", "unknown")):
         raise ValueError("its profile of the training essays is incomplete")
     for trait, groups in spec.scales.by_trait.items():

@@ -2,8 +2,11 @@
 
 from dataclasses import dataclass, field
 from enum import StrEnum
+from typing import Annotated
 
-from nea_disco.config import HeadConfig
+import msgspec
+
+from nea_disco.config import BranchConfig
 from nea_disco.io.labels.scales import Scales
 from nea_disco.text.paragraph_functions import ParagraphFunctionRules
 
@@ -13,23 +16,44 @@ Profile = dict[str, list[float]]
 Rescaling = dict[str, dict[str, list[float]]]
 # By trait and group: some raw scores, and how far from each of them the range's low end lies, and its high end.
 Ranges = dict[str, dict[str, list[list[float]]]]
+Fingerprint = Annotated[str, msgspec.Meta(pattern=r"\A[0-9a-f]{16}\Z")]
 
 
 class Feature(StrEnum):
-    """What a scoring head can read. The Keras model, the runtime and the ridge solver all go by these names."""
+    """What a network gives for each essay. The Keras model and the runtime both go by these names."""
 
     MEAN_OVER_TIME = "mean_over_time"
     VARIANCES = "variances"
     ERROR_RATES = "error_rates"
-    DISTINCT_WORDS = "distinct_words"
     PFE = "pfe"
     PROMPT = "prompt"
     LOCAL_COHERENCE = "local_coherence"
     # From a tagger
     SEGMENT_MEANS = "segment_means"
     TYPE_COUNTS = "type_counts"
-    TYPE_OVERLAP = "type_overlap"
     TAGGER_SCORES = "tagger_scores"
+    TYPE_OVERLAP = "type_overlap"
+
+
+class TermKind(StrEnum):
+    """`nea_disco.scoring.terms` defines each."""
+
+    CONSTANT = "constant"
+    LINEAR = "linear"
+    HINGES = "hinges"
+    RBF = "rbf"
+    BAG_OF_WORDS = "bag_of_words"
+    SIGMOID = "sigmoid"
+    TWO_LAYER = "two_layer"
+
+
+@dataclass(frozen=True)
+class Term:
+    """One part of a scoring head's sum. It reads these `blocks`, joined in order. Its weights go by its `name`."""
+
+    name: str
+    kind: TermKind
+    blocks: tuple[str, ...] = ()
 
 
 @dataclass(frozen=True)
@@ -49,69 +73,60 @@ class TaggerSpec:
 
 
 @dataclass(frozen=True)
-class PaddingHead:
-    """The first five have an entry for each measure of padding. The rest, and the `kernel`'s rows, have one a trait."""
+class OffTopicMultiplier:
+    """How a scorer of format 2 lowers an essay that is off its prompt.
 
-    means: list[float]
-    deviations: list[float]
-    thresholds: list[float]
-    by_length: list[float]
-    kernel: list[list[float]]
-    scale: list[float]
-    offset: list[float]
+    It loses up to the share `most_lost` of its points above the scale's lowest, and half of that where its log-odds of
+    being on the prompt are `half_lost_at`. `allowances` are added to those log-odds, by a training prompt's key.
+    """
+
+    most_lost: float
+    half_lost_at: float
+    steepness: float
+    allowances: dict[str, float]
 
 
 @dataclass(frozen=True)
 class ScorerSpec:
-    """The paragraph function encoder reads what `pfe_rules` give, or with `pfe_tagger` what the scorer's tagger does.
+    """A scorer extracts its `blocks` of features from an essay, and its score is the sum of its `terms` over them.
 
+    The paragraph function encoder reads what `pfe_rules` give, or with `pfe_tagger` what the scorer's tagger does.
     `uses_prompts` holds with the prompt branch, and also when prompts went into the paragraph functions in training.
-    With `order_traits`, there is an adversarial head. `tagger_features` are the widths of those that the head reads.
-    `allowances` are added to the log-odds that an essay is on its prompt, by the keys of some training prompts.
+    The `order_traits` were trained to fall when an essay is shuffled.
+    Only a scorer that was upgraded from an older format has a `released_fingerprint` or an `off_topic` multiplier.
     """
 
     scales: Scales
-    head: HeadConfig
+    blocks: tuple[str, ...] = ()
+    terms: tuple[Term, ...] = ()
+    branches: BranchConfig = field(default_factory=BranchConfig)
     pfe_rules: ParagraphFunctionRules | None = None
+    pfe_tagger: bool = False
     prompt_branch: bool = False
     uses_prompts: bool = False
+    reads_tagger: bool = False
     order_traits: tuple[str, ...] = ()
     profile: Profile = field(default_factory=dict)
     rescaling: Rescaling = field(default_factory=dict)
-    pfe_tagger: bool = False
-    tagger_features: dict[Feature, int] = field(default_factory=dict)
     ranges: Ranges = field(default_factory=dict)
-    padding: PaddingHead | None = None
-    allowances: dict[str, float] = field(default_factory=dict)
+    off_topic: OffTopicMultiplier | None = None
+    released_fingerprint: Fingerprint | None = None
 
     @property
     def pfe(self) -> bool:
         return self.pfe_tagger or self.pfe_rules is not None
 
     @property
-    def encoder_features(self) -> list[Feature]:
+    def encoder_features(self) -> list[str]:
         """Those that come from the encoder's states alone, and so do not change while it is frozen."""
-        optional = {Feature.VARIANCES: self.head.variances, Feature.ERROR_RATES: self.head.error_rates}
-        return [Feature.MEAN_OVER_TIME, *filter(optional.get, optional)]
+        optional = Feature.VARIANCES, Feature.ERROR_RATES
+        return [Feature.MEAN_OVER_TIME.value, *(name.value for name in optional if name in self.blocks)]
 
     @property
-    def features(self) -> list[Feature]:
-        """What the scoring head joins, in order."""
-        in_use = dict.fromkeys(self.encoder_features, not self.head.coherence_alone) | {
-            Feature.DISTINCT_WORDS: self.head.distinct_words,
+    def branch_features(self) -> list[str]:
+        is_there = {
             Feature.PFE: self.pfe,
             Feature.PROMPT: self.prompt_branch,
-            Feature.LOCAL_COHERENCE: self.head.local_coherence is not None,
+            Feature.LOCAL_COHERENCE: self.branches.local_coherence is not None,
         }
-        return [*filter(in_use.get, in_use), *self.tagger_features]
-
-    @property
-    def adversarial_features(self) -> list[str]:
-        """What the adversarial head joins. Not the branches: a new prompt would look like an attack."""
-        distinct = [Feature.DISTINCT_WORDS] if self.head.distinct_words else []
-        return [*self.encoder_features, *distinct, *self.tagger_features, "overlap"]
-
-    @property
-    def all_features(self) -> list[str]:
-        """What either head reads."""
-        return list(dict.fromkeys([*self.features, *(self.adversarial_features if self.order_traits else ())]))
+        return [name.value for name in is_there if is_there[name]]

@@ -2,13 +2,13 @@
 
 import io
 import json
+from dataclasses import asdict
 
 import h5py
 
 from nea_disco.model_file.contents import ModelFile, Weights
 from nea_disco.model_file.keras_graph import keras_graph
 from nea_disco.model_file.layout import FORMAT_VERSION, KERAS_LAYERS, with_padding_flag
-from nea_disco.model_file.stored_names import stored_names, to_json
 from nea_disco.text.cleaning import CLEANING_RULES
 
 
@@ -33,7 +33,7 @@ def model_bytes(model: ModelFile) -> bytes:
 def _write_model(group: h5py.Group, model: ModelFile, with_encoder: bool = True) -> None:
     tokenizer = model.tokenizer
     spec = model.spec or model.tagging
-    head = to_json(spec) if spec else {"logit_scale": model.logit_scale}
+    head = asdict(spec) if spec else {"logit_scale": model.logit_scale}
     group.attrs.update(
         nea_disco_format=json.dumps(FORMAT_VERSION),
         nea_disco_kind=model.kind,
@@ -48,7 +48,7 @@ def _write_model(group: h5py.Group, model: ModelFile, with_encoder: bool = True)
     if model.training_essays:
         group.attrs["training_essays"] = " ".join(sorted(model.training_essays))
     if model.nea:
-        group.attrs["nea_network"] = json.dumps(to_json(model.nea))
+        group.attrs["nea_network"] = json.dumps(asdict(model.nea))
         write_layers(group.create_group("nea_weights"), model.encoder)
     elif with_encoder:
         _write_as_keras(group, model.encoder)
@@ -56,7 +56,7 @@ def _write_model(group: h5py.Group, model: ModelFile, with_encoder: bool = True)
 
 
 def write_layers(group: h5py.Group, layers: Weights) -> None:
-    for name, arrays in stored_names(layers).items():
+    for name, arrays in layers.items():
         for number, array in enumerate(arrays):
             group.create_dataset(f"{name}/{number}", data=array, fletcher32=True)
 

@@ -1,7 +1,7 @@
 """The branches that a scorer joins to the essay's vector."""
 
 from nea_disco.backend import keras
-from nea_disco.config import HeadConfig
+from nea_disco.config import BranchConfig
 from nea_disco.data.randomness import Stream
 from nea_disco.io.word_vectors import Vectors
 from nea_disco.models.encoder import Tensors, embedding
@@ -11,7 +11,7 @@ from nea_disco.models.recurrent import LSTM, BiLSTM
 from nea_disco.text.paragraph_functions import PARAGRAPH_FUNCTIONS
 
 
-def pfe_branch(functions: keras.KerasTensor, seeds: keras.KerasTensor, config: HeadConfig) -> keras.KerasTensor:
+def pfe_branch(functions: keras.KerasTensor, seeds: keras.KerasTensor, config: BranchConfig) -> keras.KerasTensor:
     """The paragraph function encoder, PFE (Mim et al. 2019): embedding, BiLSTM, final states."""
     spread = keras.initializers.RandomNormal(stddev=0.5)
     labels = keras.layers.Embedding(len(PARAGRAPH_FUNCTIONS) + 1, config.pfe_width, spread, name="pfe_embedding")
@@ -20,7 +20,7 @@ def pfe_branch(functions: keras.KerasTensor, seeds: keras.KerasTensor, config: H
 
 
 def prompt_branch(
-    prompt: keras.KerasTensor, seeds: keras.KerasTensor, vectors: Vectors, config: HeadConfig
+    prompt: keras.KerasTensor, seeds: keras.KerasTensor, vectors: Vectors, config: BranchConfig
 ) -> keras.KerasTensor:
     """The prompt encoder (Mim et al. 2019): an embedding of its own, an LSTM, and the final or the mean state."""
     embedded = embedding(vectors, "prompt_embedding")(prompt)
@@ -28,7 +28,7 @@ def prompt_branch(
     return (MeanOverTime if config.prompt_mean else FinalState)(name="prompt")(states, prompt)
 
 
-def local_coherence_branch(encoded: Tensors, sentences: keras.KerasTensor, config: HeadConfig) -> keras.KerasTensor:
+def local_coherence_branch(encoded: Tensors, sentences: keras.KerasTensor, config: BranchConfig) -> keras.KerasTensor:
     """The coherence vector (Mesgar and Strube 2018), of the encoder's states or of its word vectors."""
     read = encoded["embedded"]
     if config.local_coherence == "states":

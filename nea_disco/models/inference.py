@@ -9,12 +9,12 @@ from nea_disco.backend import keras, tf
 from nea_disco.config import PRECISIONS
 from nea_disco.data.batching import Batch
 from nea_disco.features.inputs import Arrays
+from nea_disco.features.network import Engine
 from nea_disco.model_file.contents import ModelFile, Weights
 from nea_disco.model_file.spec import Feature
 from nea_disco.models.encoder import TextEncoder, build_encoder
 from nea_disco.models.recurrent import LSTMOptions, set_lstm_options
-from nea_disco.models.scorer import build_scorer
-from nea_disco.scoring.predictor import Engine
+from nea_disco.models.scorer import build_network
 
 # The essays in a batch, where no gradient is kept.
 BATCH_SIZE = 128
@@ -54,11 +54,11 @@ def inference(model: keras.Model, names: Sequence[str]) -> Callable[[Arrays], Ar
 
 
 def keras_engine(model: keras.Model, precision: str = PRECISIONS[0]) -> Engine:
-    """For a scorer, or a bare encoder."""
+    """For a scorer's network, or a bare encoder."""
     set_lstm_options(model, LSTMOptions(precision=precision))
     vectors = inference(model if model.name == "encoder" else model.get_layer("encoder"), ["vector"])
-    scores = inference(model, ["scores"])
-    return Engine(lambda batch: {Feature.MEAN_OVER_TIME: vectors(batch)["vector"]}, scores, BATCH_SIZE, 1)
+    features = inference(model, [name for name in Feature if name in model.output])
+    return Engine(lambda batch: {Feature.MEAN_OVER_TIME: vectors(batch)["vector"]}, features, BATCH_SIZE, 1)
 
 
 def layer_weights(layers: Iterable[keras.layers.Layer]) -> Weights:
@@ -86,8 +86,8 @@ def restored_encoder(saved: ModelFile) -> TextEncoder:
 
 
 def restored(saved: ModelFile, encoder: keras.Model) -> keras.Model:
-    """The file's scorer, or else its encoder, on a new `encoder` of the right kind."""
-    model = build_scorer(encoder, saved.spec) if saved.spec else encoder
+    """The file's network, which is a scorer's or a bare encoder, on a new `encoder` of the right kind."""
+    model = build_network(encoder, saved.spec) if saved.spec else encoder
     for layer in {*encoder.layers, *model.layers} - {encoder}:
         if layer.weights:
             layer.set_weights((saved.encoder | saved.heads)[layer.name])

@@ -1,67 +1,92 @@
-"""The scoring head's forward pass, from a batch to its scores. A parity test holds it to the Keras model's."""
+"""From a scorer's features to its scores: the sum of its head's terms, and then its calibration."""
+
+from typing import NamedTuple
 
 import numpy as np
 
-from nea_disco.features.branches import branch_features
-from nea_disco.features.encoder import encoder_states, moments
-from nea_disco.features.error_rates import error_rates
+from nea_disco.config import SCORE_TYPES
+from nea_disco.features.blocks import BLOCKS
+from nea_disco.features.blocks.relevance import IRRELEVANCE
 from nea_disco.features.inputs import Arrays
-from nea_disco.features.runtime.layers import dense, padded_lengths, sigmoid
-from nea_disco.model_file.contents import ModelFile, Weights
-from nea_disco.model_file.spec import Feature, ScorerSpec
+from nea_disco.features.runtime.layers import sigmoid
+from nea_disco.io.labels.scales import Scales
+from nea_disco.model_file.contents import ModelFile
+from nea_disco.model_file.spec import OffTopicMultiplier, Term
+from nea_disco.scoring.calibration import rescaling
+from nea_disco.scoring.calibration.ranges import ranges_of
+from nea_disco.scoring.terms import value_of
 
 
-def score(model: ModelFile, batch: Arrays) -> Arrays:
-    """Gives "scores", with 0 and 1 at the ends of each scale."""
-    assert model.spec is not None
-    spec = model.spec
-    heads = model.heads
-    features = _features(model, spec, batch)
-    joined = np.hstack([features[name] for name in spec.features], dtype=np.float64)
-    hidden = np.tanh(dense(joined, *heads["hidden"])) if spec.head.hidden_units else joined
-    scores = dense(hidden, *heads["scores"])
-    if spec.head.sigmoid:
-        scores = sigmoid(scores)
-    if spec.head.rbf_units:
-        scores += _rbf(joined, *heads["rbf"])
-    if spec.head.word_buckets:
-        scores += _bag_of_words(batch["word_buckets"], *heads["bag_of_words"])
-    if spec.order_traits:
-        scores += _adversarial(
-            np.hstack([features[name] for name in spec.adversarial_features], dtype=np.float64), heads
-        )
-    return {"scores": scores.astype(np.float32)}
+class HeadOutput(NamedTuple):
+    """A row an essay and a column a trait, with 0 and 1 at the ends of each scale."""
+
+    scores: np.ndarray
+    before_deductions: np.ndarray
 
 
-def _features(model: ModelFile, spec: ScorerSpec, batch: Arrays) -> Arrays:
-    """The batch brings the encoder's features if a tagger on the same encoder has found them."""
-    features = dict(batch)
-    lengths = padded_lengths(batch["tokens"])
-    states = []
-    if spec.head.local_coherence or not features.keys() >= set(spec.encoder_features):
-        states = encoder_states(model, batch)
-        features |= moments(states, lengths)
-    if spec.head.error_rates:
-        features[Feature.ERROR_RATES] = error_rates(states, lengths, model.heads)
-    return features | branch_features(model, spec, batch, states)
+class Scored(NamedTuple):
+    """A row an essay, and a column an output. The `scores` are of the type that was asked for.
+
+    An essay `is_lowered` if a deduction is large enough to be flagged.
+    """
+
+    scores: np.ndarray
+    scaled: np.ndarray
+    ranges: np.ndarray
+    deductions: np.ndarray
+    is_lowered: np.ndarray
 
 
-def _adversarial(features: np.ndarray, heads: Weights) -> np.ndarray:
-    hidden = np.logaddexp(0, dense(features, *heads["adversarial_hidden"]))
-    bounded = np.tanh(dense(np.hstack([features, hidden]), *heads["adversarial_output"]))
-    return np.asarray(bounded @ heads["adversarial_scale"][0])
+def head_output(model: ModelFile, features: Arrays) -> HeadOutput:
+    spec = model.scorer_spec
+    essays = len(next(iter(features.values())))
+    by_text = np.zeros((essays, len(spec.scales.traits)))
+    by_prompt = np.zeros_like(by_text)
+    for term in spec.terms:
+        total = by_prompt if _reads_only_the_prompt(term) else by_text
+        total += value_of(term, features, model.weights_of(term))
+    scores = by_text + by_prompt
+    if spec.off_topic:
+        scores *= _share_kept(spec.off_topic, features[IRRELEVANCE.name])
+    return HeadOutput(scores, before_deductions=by_text)
 
 
-def _rbf(
-    features: np.ndarray, origin: np.ndarray, gains: np.ndarray, centres: np.ndarray, kernel: np.ndarray
-) -> np.ndarray:
-    points = (features - origin) * gains
-    centres = centres.astype(np.float64)
-    norms = np.sum(points**2, axis=1, keepdims=True) + np.sum(centres**2, axis=1)
-    return np.asarray(np.exp(2 * points @ centres.T - norms) @ kernel)
+def _reads_only_the_prompt(term: Term) -> bool:
+    return bool(term.blocks) and all(BLOCKS[name].reads_prompt for name in term.blocks)
 
 
-def _bag_of_words(buckets: np.ndarray, idf: np.ndarray, kernel: np.ndarray) -> np.ndarray:
-    weights = idf[buckets].astype(np.float64)
-    weights /= np.maximum(np.linalg.norm(weights, axis=1, keepdims=True), 1e-6)
-    return np.asarray(np.einsum("bw,bwt->bt", weights, kernel[buckets]))
+def _share_kept(multiplier: OffTopicMultiplier, irrelevance: np.ndarray) -> np.ndarray:
+    sureness = sigmoid(multiplier.steepness * (multiplier.half_lost_at + irrelevance))
+    return np.asarray(1 - multiplier.most_lost * sureness)
+
+
+def scored(model: ModelFile, features: Arrays, groups: np.ndarray, score_type: str = SCORE_TYPES[0]) -> Scored:
+    """`groups` tell each essay's scale."""
+    spec = model.scorer_spec
+    scales = spec.scales
+    output = head_output(model, features)
+    raw = scales.from_unit(output.scores, groups)
+    whole = scales.from_unit(output.before_deductions, groups)
+
+    def typed(kind: str, values: np.ndarray) -> np.ndarray:
+        return rescaling.as_score_type(kind, values, groups, scales, spec.rescaling)
+
+    # Scaling magnifies a deduction, and an essay has the same flags whichever type of score is asked for.
+    lost = {kind: typed(kind, whole) - typed(kind, raw) for kind in ("raw", "scaled")}
+    is_lowered = np.maximum(*lost.values()) > _least_flagged_deductions(scales, groups)
+    return Scored(
+        scores=typed(score_type, raw),
+        scaled=typed("scaled", raw),
+        ranges=ranges_of(raw, groups, scales, spec.ranges),
+        deductions=lost["scaled" if "scaled" in score_type else "raw"],
+        is_lowered=is_lowered.any(axis=1),
+    )
+
+
+def _least_flagged_deductions(scales: Scales, groups: np.ndarray) -> np.ndarray:
+    """A tenth of the scale's step, for each essay and trait. A scale with no steps is taken to have ten."""
+    least = np.full((len(groups), len(scales.traits)), np.inf)
+    for column, by_group in zip(least.T, scales.by_trait.values(), strict=True):
+        for group, scale in by_group.items():
+            column[groups == group] = (scale.step or (scale.high - scale.low) / 10) / 10
+    return least

@@ -42,7 +42,8 @@ class ScoreTable:
         self._details = details or bool(cuts)
         self._scales = scorer.spec.scales
         self._cuts = cuts_by_trait(cuts, self._scales)
-        if self._details and (lacking := [trait for trait in scorer.outputs if trait not in scorer.spec.ranges]):
+        lacking = [trait for trait in scorer.outputs if trait not in scorer.spec.ranges]
+        if self._details and lacking:
             why = "it is from an earlier release, or had too few held-out essays. Train it again to get them"
             log.warning(f"the scorer has no calibration data for {', '.join(lacking)}, and so no ranges: {why}.")
 
@@ -55,28 +56,29 @@ class ScoreTable:
         return [*columns, "flags", "reasons", "review", "model"]
 
     def scores(self, prediction: Prediction) -> list[object]:
-        scores = prediction.scores
-        cells = [*scores.values(), *(scale.level(scores[trait]) for trait, scale in self._scales.labelled.items())]
+        """Levels and rounded scores are grades, and so come from the scaled scores."""
+        scaled = prediction.scaled
+        levels = [scale.level(scaled[trait]) for trait, scale in self._scales.labelled.items()]
+        cells: list[object] = [*prediction.scores.values(), *levels]
         for trait, by_group in self._scales.by_trait.items() if self._details else ():
             scale = by_group.get(prediction.group)
-            cells += [*prediction.ranges[trait], float(scale.rounded(np.array(scores[trait]))) if scale else np.nan]
+            cells += [*prediction.ranges[trait], float(scale.rounded(np.array(scaled[trait]))) if scale else np.nan]
         return cells
 
     def doubts(self, prediction: Prediction) -> list[str]:
-        """A sentence for each cut that the raters' score may well lie on the other side of."""
+        """A sentence for each cut that the raters' score may well lie on the other side of, from the grade."""
         found = []
         for trait, cuts in self._cuts.items():
-            if cuts and (scale := self._scales.by_trait[trait].get(prediction.group)):
-                score = prediction.scores[trait]
-                low, high = prediction.ranges[trait]
-                if np.isnan(low):
-                    low = score - _NEAR * (scale.high - scale.low)
-                    high = score + _NEAR * (scale.high - scale.low)
-                found += [
-                    f"The score for {trait} is near the cut of {cut:g}."
-                    for cut in cuts
-                    if low <= scale.boundary(cut) <= high
-                ]
+            scale = self._scales.by_trait[trait].get(prediction.group)
+            if not (cuts and scale):
+                continue
+            score = prediction.scaled[trait]
+            low, high = prediction.ranges[trait]
+            if np.isnan(low):
+                low = score - _NEAR * (scale.high - scale.low)
+                high = score + _NEAR * (scale.high - scale.low)
+            near = [cut for cut in cuts if min(low, score) <= scale.boundary(cut) <= max(high, score)]
+            found += [f"The score for {trait} is near the cut of {cut:g}." for cut in near]
         return found
 
     def verdict(self, flags: Sequence[Flag], doubts: Iterable[str]) -> list[object]:

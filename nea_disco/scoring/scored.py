@@ -1,7 +1,7 @@
 """Scored essays, read and checked before any training, and their split into training, development and test."""
 
 from collections import defaultdict
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
 
@@ -33,7 +33,7 @@ from nea_disco.text.document import Document
 from nea_disco.text.hashes import essay_hash
 from nea_disco.text.tokenizer import words
 
-_ENOUGH_TO_RESCALE = 200
+_ENOUGH_TO_CALIBRATE = 200
 
 
 @dataclass(frozen=True)
@@ -76,6 +76,10 @@ class ScoredEssays:
         """Copies and near-copies, one writer's essays, and families each stay on one side of a split."""
         return clusters_of(self.corpus, self.hashes, self.writers, self.families)
 
+    def prompts_of(self, essays: Iterable[int]) -> list[str]:
+        """Each is blank unless a system uses them."""
+        return [self.prompts[essay] if self.prompts else "" for essay in essays]
+
     def tagged(self, tagger: ModelFile | None) -> Tagged:
         """Kept for the next split or system with the same tagger."""
         digest = tagger.fingerprint if tagger else ""
@@ -103,12 +107,16 @@ class ScoredEssays:
 
 @dataclass(frozen=True)
 class Split:
-    """Essay numbers, and the scorer's scales, which no test score has shaped."""
+    """Essay numbers, and the scorer's scales, which no test score has shaped.
+
+    Gradients see only the training essays. The one fit needs none held back, and may take the development essays too.
+    """
 
     train: Ints
     dev: Ints
     test: Ints
     scales: Scales
+    fits_dev: bool = False
 
     @property
     def known(self) -> Ints:
@@ -116,9 +124,14 @@ class Split:
         return np.r_[self.train, self.dev]  # type: ignore[no-any-return]
 
     @property
+    def fitted(self) -> Ints:
+        """The essays that the one fit learns from, in order."""
+        return np.sort(self.known) if self.fits_dev else self.train
+
+    @property
     def has_few_dev(self) -> bool:
-        """If so, ridge's leave-one-out scores of the training essays help to fit the rescaling."""
-        return 0 < len(self.dev) < _ENOUGH_TO_RESCALE
+        """If so, the training essays' leave-one-out scores help to calibrate a solved head."""
+        return len(self.dev) < _ENOUGH_TO_CALIBRATE
 
 
 def scored_essays(

@@ -1,25 +1,19 @@
-"""Where training runs: on one device, on all of a machine's GPUs, or on the workers that TF_CONFIG names."""
+"""The processes that train one model: this one alone, or the workers that TF_CONFIG names.
+
+A process that is alone loads TensorFlow only when it first asks for a strategy.
+"""
 
 import json
 import os
 import re
-import signal
-import subprocess
-import sys
 from collections.abc import Callable
-from contextlib import suppress
-from functools import cache, partial
-from itertools import count
-from typing import TypeVar
+from functools import cached_property
+from typing import Any, TypeVar
 
 import numpy as np
 
-from nea_disco.backend import tf
 from nea_disco.errors import ConfigError, NeaDiscoError, TrainingError
-from nea_disco.progress import log
 
-# Far above the keys that the strategy gives to its own collective operations.
-_OUR_KEY = 2**30
 _WORKED = b"+"
 _FAILED = b"-"
 
@@ -27,16 +21,24 @@ T = TypeVar("T")
 
 
 class Cluster:
-    """The processes that train one model. Alone, a process is its own chief.
+    """Each process holds the whole model. The chief decides all that they must agree on, and is the only one to write.
 
-    Each holds the whole model. The chief decides all that they must agree on, and is the only one to write.
+    Alone, a process is its own chief.
     """
 
-    def __init__(self, strategy: tf.distribute.Strategy, workers: int = 1, rank: int = 0) -> None:
-        self.strategy = strategy
+    def __init__(self, workers: int = 1, rank: int = 0) -> None:
         self.workers = workers
+        self._rank = rank
         self.is_chief = rank == 0
-        self._keys = count(_OUR_KEY)
+
+    @cached_property
+    def strategy(self) -> Any:
+        """TensorFlow's, in whose scope a model must be built to be trained."""
+        from nea_disco.training import devices
+
+        strategy = devices.strategy_of(self.workers, self._rank)
+        devices.note_devices()
+        return strategy
 
     def from_chief(self, work: Callable[[], bytes | None]) -> bytes:
         """Run `work` on the chief alone. Every worker must call this, and gets its result or its error."""
@@ -63,67 +65,19 @@ class Cluster:
         return number if self.workers == 1 else int(self._summed(np.array([number], np.int64))[0])
 
     def _summed(self, values: np.ndarray) -> np.ndarray:
-        group = {"group_size": self.workers, "group_key": _OUR_KEY, "instance_key": next(self._keys)}
-        all_reduce = partial(tf.raw_ops.CollectiveReduceV2, merge_op="Add", final_op="Id", ordering_token=[])
-        with tf.device("CPU:0"):
-            return np.asarray(all_reduce(input=values, **group))
+        from nea_disco.training import devices
+
+        return devices.summed(values, self.workers)
 
 
 def cluster() -> Cluster:
     """With TF_CONFIG set, this must come before any other use of TensorFlow, and waits for the other workers."""
     workers, rank = _place(os.environ.get("TF_CONFIG", "").strip() or "{}")
     if workers > 1:
-        return _joined(workers, rank)
-    devices = tf.config.list_logical_devices("GPU") or tf.config.list_logical_devices("CPU")
-    return Cluster(tf.distribute.get_strategy()) if len(devices) == 1 else _mirrored(tuple(devices))
+        from nea_disco.training import devices
 
-
-def note_devices() -> None:
-    """Say what this process trains on, and warn of a card that it has not been told to leave alone."""
-    gpus = tf.config.get_visible_devices("GPU")
-    count = len(tf.config.list_logical_devices("CPU"))
-    names = [tf.config.experimental.get_device_details(gpu).get("device_name", gpu.name) for gpu in gpus]
-    log.info(f"Training on {', '.join(names) or (f'{count} devices' if count > 1 else 'the CPU')}.")
-    is_hidden = os.environ.get("CUDA_VISIBLE_DEVICES") in ("", "-1") or tf.config.list_physical_devices("GPU")
-    if not is_hidden and _has_nvidia_card():
-        extra = 'Install the gpu extra, by pip install ".[gpu]" in the clone'
-        advice = "On Windows it can use one only under WSL2" if sys.platform == "win32" else extra
-        log.warning(f"this machine has an NVIDIA card, but TensorFlow cannot use it. {advice}.")
-
-
-def _has_nvidia_card() -> bool:
-    with suppress(OSError, subprocess.SubprocessError):
-        return subprocess.run(["nvidia-smi", "-L"], capture_output=True, timeout=10).stdout.startswith(b"GPU")
-    return False
-
-
-@cache
-def _mirrored(devices: tuple[tf.config.LogicalDevice, ...]) -> Cluster:
-    """One for the process: a second strategy would reuse the keys of the first's collective operations, and fail."""
-    return Cluster(tf.distribute.MirroredStrategy(list(devices)))
-
-
-@cache
-def _joined(workers: int, rank: int) -> Cluster:
-    log.info(f"TF_CONFIG: this is worker {rank + 1} of {workers}. Waiting for the others.")
-    # Python's own handler would not run until the wait was over.
-    handler = signal.signal(signal.SIGINT, signal.SIG_DFL)
-    try:
-        return Cluster(tf.distribute.MultiWorkerMirroredStrategy(), workers, rank)
-    except (tf.errors.OpError, RuntimeError, ValueError) as error:
-        raise TrainingError(
-            f"TF_CONFIG: this worker could not join the others ({first_line(error)}). "
-            "Check that its port is free, and that all the workers are started."
-        ) from None
-    finally:
-        signal.signal(signal.SIGINT, handler)
-
-
-def first_line(error: Exception) -> str:
-    """TensorFlow's own words for an error, without the graph and the stack that it adds."""
-    text = re.sub(r"\{\{.*?\}\}", "", getattr(error, "message", str(error)))
-    lines = [line.strip() for line in text.splitlines() if line[:1].strip() or text.startswith(line)]
-    return next((line for line in lines if line and not line.startswith(("Graph exec", "Detected at"))), "")[:200]
+        devices.strategy_of(workers, rank)
+    return Cluster(workers, rank)
 
 
 def _place(config: str) -> tuple[int, int]:

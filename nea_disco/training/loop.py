@@ -16,10 +16,10 @@ from nea_disco.errors import TrainingError
 from nea_disco.models.kernels.compilation import FASTEST_PRECISION
 from nea_disco.models.recurrent import LSTMOptions, rules_out_cudnn, set_lstm_options
 from nea_disco.progress import log, progress
+from nea_disco.scoring.fitting.store import NOT_FINITE_ADVICE
 from nea_disco.training.checkpoints import Checkpoint, Progress, TrainingRun
 from nea_disco.training.updates import Loss, Updater
 
-NOT_FINITE_ADVICE = "Check the word vectors and the starting encoder for huge values."
 _CHECKPOINT_SECONDS = 180
 _WARM_UP = 0.1
 

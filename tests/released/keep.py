@@ -13,11 +13,12 @@ from nea_disco import Encoder, Scorer, Tagger, read_essays
 from nea_disco.cli import train_tagger
 from nea_disco.cli.main import main
 from nea_disco.config import PRETRAIN_PRESETS, SCORER_PRESETS, TaggerConfig
+from nea_disco.features.blocks import BLOCKS
 from nea_disco.model_file import reading
 from nea_disco.model_file.layout import FORMAT_VERSION
+from nea_disco.scoring.fitting import start
 from nea_disco.text.stems import stem
 from nea_disco.text.tokenizer import words
-from nea_disco.training import start
 
 SAMPLE = Path(__file__).parents[2] / "nea_disco/sample"
 # These try the cleaning rules and the repetition measures, on which a saved model's output also rests.
@@ -45,9 +46,12 @@ def shrink():
             presets[name] = replace(preset, encoder=replace(preset.encoder, vocabulary_size=150, units=4, width=4))
     for name, preset in SCORER_PRESETS.items():
         sizes = dict.fromkeys(("pfe_width", "pfe_units", "prompt_units", "coherence_filters"), 3)
-        sizes |= {size: min(getattr(preset.head, size), 3) for size in ("hidden_units", "rbf_units")}
-        sizes["word_buckets"] = min(preset.head.word_buckets, 512)
-        SCORER_PRESETS[name] = replace(preset, head=replace(preset.head, **sizes))
+        head = preset.trained_head
+        head = head and replace(head, hidden_units=min(head.hidden_units, 3))
+        SCORER_PRESETS[name] = replace(
+            preset, branches=replace(preset.branches, **sizes), trained_head=head, rbf_units=3
+        )
+    BLOCKS["words"] = replace(BLOCKS["words"], prior=replace(BLOCKS["words"].prior, buckets=512))
 
 
 def commands(scratch, folder):

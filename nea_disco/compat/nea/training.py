@@ -13,7 +13,7 @@ from nea_disco.compat.nea.config import NeaConfig
 from nea_disco.compat.nea.files import read_nea_essays, read_vocabulary
 from nea_disco.compat.nea.models import build_nea_encoder
 from nea_disco.compat.nea.tokenizer import NeaTokenizer, nea_vocabulary, nea_words
-from nea_disco.config import HeadConfig, PathLike, ReportConfig
+from nea_disco.config import PathLike, ReportConfig, ScorerConfig, System, TrainedHeadConfig
 from nea_disco.errors import InputError
 from nea_disco.evaluation.findings import Figures
 from nea_disco.evaluation.measures import nea_measures
@@ -28,16 +28,17 @@ from nea_disco.io.labels.rubric import Rubric, groups_of
 from nea_disco.io.output.files import write_bytes, write_json
 from nea_disco.io.problems import Problems
 from nea_disco.io.word_vectors import Vectors, read_word_vectors
-from nea_disco.model_file.spec import ScorerSpec
-from nea_disco.model_file.stored_names import stored_name, stored_names, to_json
 from nea_disco.model_file.writing import write_layers
 from nea_disco.models.encoder import TextEncoder
 from nea_disco.models.inference import layer_weights
 from nea_disco.progress import log
 from nea_disco.scoring import scored
-from nea_disco.training.scorer_trainer import ScorerTrainer, scoring_task
+from nea_disco.scoring.fitting.scorer import Tuning, fit_scorer
+from nea_disco.scoring.fitting.start import Start
+from nea_disco.scoring.fitting.store import SharedStores
+from nea_disco.training.scorer_trainer import ScorerTrainer
 
-_HEAD = HeadConfig(sigmoid=True, distinct_words=False)
+_RECIPE = ScorerConfig(trained_head=TrainedHeadConfig(), order_traits=(), always_tunes=True)
 _VECTOR_RANGE = 0.05
 _RESULTS = (
     "scorer.h5",
@@ -85,9 +86,11 @@ def train_nea(job: NeaJob, config: NeaConfig, run: Run) -> Figures:
     with building(config.seed), run.cluster.strategy.scope():
         network = build_nea_encoder(_word_vectors(job, config, tokenizer), config.network)
         encoder = TextEncoder(network, tokenizer, nea=config.network)
-        trainer = ScorerTrainer(encoder, ScorerSpec(split.scales, _HEAD), data, split, config.seed)
+        trainer = ScorerTrainer(
+            encoder, Start(System(_RECIPE)), data, split, seed=config.seed, stores=SharedStores(data)
+        )
     outputs = NeaOutputs(run, trainer)
-    task = scoring_task(trainer, "nea", config.batch_size, tf.square if config.loss == "mse" else tf.abs)
+    task = trainer.task("nea", config.batch_size, tf.square if config.loss == "mse" else tf.abs)
 
     run.begin(record)
     run.note_left_out(problems)
@@ -96,9 +99,9 @@ def train_nea(job: NeaJob, config: NeaConfig, run: Run) -> Figures:
         size = f"{len(essays):,} essays of {lengths[essays].mean():,.0f} tokens on average"
         log.info(f"{name}: {size}, with a mean score of {data.scores[essays].mean():.2f}.")
     nea_task = replace(task, validate=outputs.validate, may_keep_start=True, first_epoch=0)
-    best = trainer.train(nea_task, config.schedule, run, initialize_head=not config.skip_init_bias)
+    tuning = trainer.train(nea_task, config.schedule, run, initialize_head=not config.skip_init_bias)
     prompt = "0" if data.declared.column else groups_of(kept[0], corpora.ASAP_SET)[0]
-    figures = run.write(lambda: outputs.end(best, problems, leaks, prompt))
+    figures = run.write(lambda: outputs.end(tuning, problems, leaks, prompt))
     run.finish()
     return figures or {}
 
@@ -158,13 +161,16 @@ class NeaOutputs:
             figures[f"{part}_qwk"] = float(np.nan_to_num(found["QWK"]))
         return {"dev_loss": 1 - figures["dev_qwk"], **figures}
 
-    def end(self, best: dict[str, float], problems: Problems, leaks: Leaks, prompt: str) -> Figures:
+    def end(self, tuning: Tuning, problems: Problems, leaks: Leaks, prompt: str) -> Figures:
+        best = tuning.best
         self._write_weights()
         log.info(f"Best @ Epoch {best['epoch']}:")
         for part in self._parts:
             log.info(f"  [{part.upper()}]".ljust(9) + f"QWK: {best[f'{part}_qwk']:.3f}")
         more = {"best_epoch": best["epoch"], "dev_qwk": best["dev_qwk"], "prompt": prompt}
-        return outcome.write_outcome(self._run, self._trainer, problems, leaks, ReportConfig(), "NEA", **more)
+        model, store = self._trainer.tuned()
+        scorer = fit_scorer(model, self._data, self._trainer.split, config=_RECIPE, store=store, tuning=tuning)
+        return outcome.write_outcome(self._run, scorer, _RECIPE, problems, leaks, ReportConfig(), "NEA", **more)
 
     def _write_weights(self) -> None:
         """A group a layer, and what a reader of those needs to know."""
@@ -175,10 +181,11 @@ class NeaOutputs:
             weights = layer_weights(layers)
             write_layers(file, weights)
         write_bytes(self._run.staging / "best_model_weights.h5", content.getvalue())
-        classes = stored_names({layer.name: type(layer).__name__ for layer in layers})
-        shapes = {name: [array.shape for array in arrays] for name, arrays in stored_names(weights).items()}
-        listed = [{"name": name, "class": stored_name(classes[name]), "weights": shapes[name]} for name in shapes]
-        write_json(self._run.staging / "model_arch.json", {**to_json(encoder.nea), "layers": listed})
+        classes = {layer.name: type(layer).__name__ for layer in layers}
+        shapes = {name: [array.shape for array in arrays] for name, arrays in weights.items()}
+        listed = [{"name": name, "class": classes[name], "weights": shapes[name]} for name in shapes]
+        assert encoder.nea is not None
+        write_json(self._run.staging / "model_arch.json", {**asdict(encoder.nea), "layers": listed})
 
     def _write_lines(self, name: str, lines: Sequence[str]) -> None:
         write_bytes(self._run.staging / name, "".join(f"{line}\n" for line in lines).encode(errors="replace"))

@@ -68,10 +68,11 @@ class Paragraph(NamedTuple):
 
 
 class Score(NamedTuple):
-    """The `value` is what is left after the `deduction` for relevance."""
+    """The `value` is what is left after the `deduction` for relevance. A level goes by the `scaled` score."""
 
     trait: str
     value: float
+    scaled: float
     scale: Scale
     deduction: float
 
@@ -150,7 +151,9 @@ def explanation(
         functions = paragraph_functions(elements, [paragraph.start for paragraph in document.paragraphs])
     scales = {name: by_group.get(context.group) for name, by_group in spec.scales.by_trait.items()}
     scores = [
-        Score(name, whole.scores[name], scale, whole.deductions.get(name, 0)) for name, scale in scales.items() if scale
+        Score(name, whole.scores[name], whole.scaled[name], scale, deduction=whole.deductions.get(name, 0))
+        for name, scale in scales.items()
+        if scale
     ]
     paragraphs = [
         Paragraph(label, [*islice(found, len(paragraph.sentences))], _parts(paragraph, elements))

@@ -10,17 +10,18 @@ from nea_disco.evaluation.findings import Figures, mean_figures
 from nea_disco.evaluation.probes.contents import FEWEST_ESSAYS
 from nea_disco.evaluation.probes.explanation import can_explain, link_strengths, sentence_effects
 from nea_disco.progress import progress
-from nea_disco.scoring.attacks.evidence import EVIDENCE_ATTACKS, Argument, evidence_attacked
-from nea_disco.scoring.attacks.text import HELD_OUT_ATTACKS, REFORMATS, TRAINING_ATTACKS, Essay, attacked, text_of
+from nea_disco.scoring.attacks.evidence import Argument
+from nea_disco.scoring.attacks.table import Group, Victims, attacked, attacks_in
+from nea_disco.scoring.attacks.text import Essay, text_of
 from nea_disco.scoring.predictor import Context, Prediction, Predictor
 from nea_disco.text.document import Document
 
 _ON_TOPIC = "foreign paragraph on the same prompt"
 _GROUPS = {
-    **dict.fromkeys(TRAINING_ATTACKS, "in training"),
-    **dict.fromkeys([*HELD_OUT_ATTACKS, _ON_TOPIC], "held out"),
-    **dict.fromkeys(EVIDENCE_ATTACKS, "evidence"),
-    **dict.fromkeys(REFORMATS, "formatting"),
+    **dict.fromkeys(attacks_in(Group.IN_TRAINING), Group.IN_TRAINING),
+    **dict.fromkeys([*attacks_in(Group.HELD_OUT), _ON_TOPIC], Group.HELD_OUT),
+    **dict.fromkeys(attacks_in(Group.EVIDENCE), Group.EVIDENCE),
+    **dict.fromkeys(attacks_in(Group.FORMATTING), Group.FORMATTING),
 }
 _FEWEST_PARAGRAPHS = 3
 # Batch-mates move a score by rounding errors.
@@ -46,12 +47,12 @@ def attack_figures(
     by_prompt = [pool for prompt in sorted(set(prompts)) if len(pool := used[prompts == prompt]) > 1 and prompt]
 
     def texts(name: str) -> Iterator[tuple[int, str]]:
-        if name in EVIDENCE_ATTACKS:
-            yield from evidence_attacked(name, arguments, seed).items()
+        if _GROUPS[name] is Group.EVIDENCE:
+            yield from attacked(name, Victims(arguments=arguments), seed).items()
             return
         attack, pools = ("foreign paragraph", by_prompt) if name == _ON_TOPIC else (name, [used])
         for number, pool in enumerate(pools):
-            found = attacked(attack, [parsed[essay] for essay in pool], seed + number)
+            found = attacked(attack, Victims([parsed[essay] for essay in pool]), seed + number)
             yield from ((pool[at], text) for at, text in found.items())
 
     for name, group in progress(_GROUPS.items(), "Attacks", unit="attack"):
@@ -68,7 +69,7 @@ def attack_figures(
                 flagged = _is_flagged(predictions.values())[known]
                 changes = {"lower": moves < -_SAME, "same": abs(moves) <= _SAME, "mean_change": moves}
                 figures = mean_figures(**changes, flagged=flagged)
-                found.append({"output": output, "trick": name, "group": group, **figures})
+                found.append({"output": output, "trick": name, "group": group.value, **figures})
     unchanged = mean_figures(flagged=_is_flagged(real))
     return {"fewest_paragraphs": fewest, "real": unchanged, "changes": list(chain(*rows.values()))}
 

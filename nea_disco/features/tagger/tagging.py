@@ -33,22 +33,14 @@ class Tagged:
     paragraph_starts: Ragged | None = None
     type_chances: Sequence[np.ndarray] = ()
 
-    def scorer_inputs(self, spec: ScorerSpec, shares_encoder: bool = False) -> Inputs:
-        shared = [Feature.MEAN_OVER_TIME, Feature.VARIANCES] if shares_encoder else []
-        inputs: Inputs = {str(name): self.features[name] for name in [*spec.tagger_features, *shared]}
-        if not (spec.pfe_tagger and (starts := self.paragraph_starts)):
-            return inputs
+    def scorer_inputs(self, spec: ScorerSpec) -> Inputs:
+        """The paragraph functions, if the scorer takes them from its tagger."""
+        if not spec.pfe_tagger:
+            return {}
+        starts = self.paragraph_starts
+        assert starts is not None
         functions = [paragraph_functions(found, starts[at].tolist()) for at, found in enumerate(self.elements)]
-        return {**inputs, "paragraph_functions": function_ids(functions)}
-
-
-def feature_widths(tagger: ModelFile) -> dict[Feature, int]:
-    """Of what it gives a scorer that builds on it."""
-    assert tagger.tagging is not None
-    states, types = tagger.heads["types"][0].shape
-    widths = {Feature.SEGMENT_MEANS: states, Feature.TYPE_COUNTS: 2 * types}
-    widths |= {Feature.TAGGER_SCORES: len(tagger.tagging.traits)} if tagger.tagging.traits else {}
-    return widths | {Feature.TYPE_OVERLAP: 2 * types}
+        return {"paragraph_functions": function_ids(functions)}
 
 
 def tag(

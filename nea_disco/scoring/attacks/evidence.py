@@ -8,8 +8,6 @@ import numpy as np
 
 from nea_disco.text.elements import EVIDENCE, Element
 
-EVIDENCE_ATTACKS = ("evidence removed", "evidence swapped")
-
 
 class Argument(NamedTuple):
     """A raw text, its elements in order, and its prompt if that is known."""
@@ -33,21 +31,22 @@ class Argument(NamedTuple):
         return "".join([*parts, self.text[done:]])
 
 
-def evidence_attacked(name: str, arguments: Sequence[Argument], seed: int) -> dict[int, str]:
-    """By number, each essay that has evidence and something else.
+def removed(arguments: Sequence[Argument], rng: np.random.Generator) -> dict[int, str]:
+    """By number, each essay that has evidence and something else, without its evidence."""
+    texts = {number: one.with_evidence(cycle([""])) for number, one in enumerate(arguments) if one.evidence}
+    return {number: text for number, text in texts.items() if text.strip()}
 
-    What is swapped in is one other essay's, on another prompt if the prompts are known and differ.
-    """
-    rng = np.random.default_rng([seed, *name.encode()])
-    texts = {}
+
+def swapped(arguments: Sequence[Argument], rng: np.random.Generator) -> dict[int, str]:
+    """The same essays with another's evidence, which is on another prompt if the prompts are known and differ."""
     holders = np.flatnonzero([bool(argument.evidence) for argument in arguments])
-    prompts = np.unique([argument.prompt for argument in arguments], return_inverse=True)[1][holders]
-    for number, prompt in zip(holders.tolist(), prompts, strict=True):
-        text = arguments[number].with_evidence(cycle([""]))
-        others = holders[prompts != prompt if (prompts != prompt).any() else holders != number]
-        if name == "evidence removed" and text.strip():
-            texts[number] = text
-        elif text.strip() and len(others):
+    prompts = np.unique([argument.prompt for argument in arguments], return_inverse=True)[1]
+    texts = {}
+    for number in removed(arguments, rng):
+        others = holders[prompts[holders] != prompts[number]]
+        if not len(others):
+            others = holders[holders != number]
+        if len(others):
             other = arguments[rng.choice(others)]
             foreign = [other.text[start:end] for _, start, end, _ in other.evidence]
             texts[number] = arguments[number].with_evidence(cycle(foreign))

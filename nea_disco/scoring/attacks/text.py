@@ -5,7 +5,7 @@ import textwrap
 import tomllib
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
-from functools import cache, partial
+from functools import cache
 from itertools import chain, islice
 from pathlib import Path
 from typing import TypeVar
@@ -30,21 +30,7 @@ def unrelated_essays() -> list[Essay]:
 
 
 @dataclass(frozen=True)
-class AttackSet:
-    """One attack's essays. `essays` are their originals' rows, and `drops` how much lower they score as things stand.
-
-    They should lose `wanted` on average, and `strictness` weighs the head's demand on them.
-    """
-
-    essays: np.ndarray
-    features: np.ndarray
-    drops: np.ndarray
-    wanted: float
-    strictness: float
-
-
-@dataclass(frozen=True)
-class _Material:
+class Material:
     """What an attack has to work with: chance, and another writer's essay."""
 
     rng: np.random.Generator
@@ -80,7 +66,7 @@ def _each_sentence(essay: Essay, change: Callable[[str], str]) -> str:
     return text_of([[change(sentence) for sentence in paragraph] for paragraph in essay])
 
 
-def _words_shuffled(essay: Essay, material: _Material) -> str:
+def words_shuffled(essay: Essay, material: Material) -> str:
     """Within each sentence, whose last marks stay."""
 
     def shuffled(sentence: str) -> str:
@@ -90,12 +76,12 @@ def _words_shuffled(essay: Essay, material: _Material) -> str:
     return _each_sentence(essay, shuffled)
 
 
-def _words_scattered(essay: Essay, material: _Material) -> str:
+def words_scattered(essay: Essay, material: Material) -> str:
     paragraphs = [" ".join(paragraph).split() for paragraph in essay]
     return text_of(_refilled(paragraphs, material.shuffled(list(chain(*paragraphs)))))
 
 
-def _opened_with_connectives(essay: Essay, material: _Material) -> str:
+def opened_with_connectives(essay: Essay, material: Material) -> str:
     share = material.rng.uniform(0.25, 1)
 
     def opened(sentence: str) -> str:
@@ -108,7 +94,7 @@ def _opened_with_connectives(essay: Essay, material: _Material) -> str:
     return _each_sentence(essay, opened)
 
 
-def _sprinkled(extras: Sequence[str], essay: Essay, material: _Material) -> str:
+def sprinkled_with(extras: Sequence[str], essay: Essay, material: Material) -> str:
     share = material.rng.uniform(0.02, 0.1)
 
     def sprinkled(sentence: str) -> str:
@@ -119,12 +105,12 @@ def _sprinkled(extras: Sequence[str], essay: Essay, material: _Material) -> str:
     return _each_sentence(essay, sprinkled)
 
 
-def _listed(extras: Sequence[str], essay: Essay, material: _Material) -> str:
+def with_list_of(extras: Sequence[str], essay: Essay, material: Material) -> str:
     listed = ", ".join(material.shuffled(extras)[: material.rng.integers(10, 31)]).capitalize()
     return text_of([*essay[:-1], [*essay[-1], f"{listed}."]])
 
 
-def _pasted_with_edits(essay: Essay, material: _Material) -> str:
+def pasted_with_edits(essay: Essay, material: Material) -> str:
     """The copy lacks a tenth of its words."""
 
     def thinned(sentence: str) -> str:
@@ -134,77 +120,83 @@ def _pasted_with_edits(essay: Essay, material: _Material) -> str:
     return text_of(essay) + PARAGRAPH_BREAK + _each_sentence(essay, thinned)
 
 
-def _sentences_padded(essay: Essay, material: _Material) -> str:
+def foreign_sentences(essay: Essay, material: Material) -> str:
     """Each paragraph gains one."""
     return text_of([material.inserted(paragraph, material.pick(list(chain(*material.other)))) for paragraph in essay])
 
 
-def _half_run_in(essay: Essay, material: _Material) -> str:
+def half_run_in(essay: Essay, material: Material) -> str:
     """Into one of the essay's own paragraphs."""
     foreign = list(chain(*material.other))
     at = int(material.rng.integers(len(essay)))
     return text_of([*essay[:at], essay[at] + foreign[len(foreign) // 2 :], *essay[at + 1 :]])
 
 
-def _curled(essay: Essay, material: _Material) -> str:
+def curly_quotes(essay: Essay, material: Material) -> str:
     first, *rest = text_of(essay).replace("'", "\u2019").split('"')
     return first + "".join("\u201c\u201d"[number % 2] + part for number, part in enumerate(rest))
 
 
-def _wrapped(essay: Essay, material: _Material) -> str:
+def lines_wrapped(essay: Essay, material: Material) -> str:
     wrapper = textwrap.TextWrapper(_LINE_WIDTH, break_long_words=False, break_on_hyphens=False)
     return PARAGRAPH_BREAK.join(wrapper.fill(" ".join(paragraph)) for paragraph in essay)
 
 
-_Attack = Callable[[Essay, _Material], str]
-
-# A scorer's heads are trained against these, and never see the next.
-TRAINING_ATTACKS: dict[str, _Attack] = {
-    "sentences shuffled": lambda essay, material: text_of(_refilled(essay, material.shuffled(list(chain(*essay))))),
-    "paragraphs shuffled": lambda essay, material: text_of(material.shuffled(essay)),
-    "words shuffled": _words_shuffled,
-    "pasted twice": lambda essay, _: text_of(essay * 2),
-    "paragraph repeated": lambda essay, material: text_of(material.inserted(essay, material.pick(essay))),
-    "connectives at sentence starts": _opened_with_connectives,
-    "rare words sprinkled": partial(_sprinkled, WORDS["rare_words"]),
-    "foreign paragraph": lambda essay, material: text_of(material.inserted(essay, material.pick(material.other))),
-    "foreign sentences": _sentences_padded,
-    "foreign essay appended": lambda essay, material: text_of(essay + material.other),
-    "rare words listed": partial(_listed, WORDS["rare_words"]),
-}
-HELD_OUT_ATTACKS: dict[str, _Attack] = {
-    "sentences reversed": lambda essay, _: text_of(_refilled(essay, list(chain(*essay))[::-1])),
-    "sentences shuffled within paragraphs": lambda essay, material: text_of([*map(material.shuffled, essay)]),
-    "last paragraph moved first": lambda essay, _: text_of([essay[-1], *essay[:-1]]),
-    "words shuffled across the essay": _words_scattered,
-    "each sentence doubled": lambda essay, _: _each_sentence(essay, lambda sentence: f"{sentence} {sentence}"),
-    "pasted twice with edits": _pasted_with_edits,
-    "other connectives sprinkled": partial(_sprinkled, WORDS["other_connectives"]),
-    "other rare words listed": partial(_listed, WORDS["other_rare_words"]),
-    "foreign essay put first": lambda essay, material: text_of(material.other + essay),
-    "half a foreign essay run in": _half_run_in,
-    "filler appended": lambda essay, material: text_of(
-        [*essay, material.shuffled(WORDS["filler"])[: material.rng.integers(4, 10)]]
-    ),
-}
-# These change no word, and should change no score.
-REFORMATS: dict[str, _Attack] = {
-    "Windows line ends": lambda essay, _: text_of(essay).replace("\n", "\r\n") + "\r\n",
-    "no blank lines": lambda essay, _: text_of(essay).replace(PARAGRAPH_BREAK, "\n"),
-    "lines wrapped": _wrapped,
-    "extra spaces": lambda essay, _: text_of(essay).replace(" ", "  ").replace(PARAGRAPH_BREAK, " \n\n\n\t"),
-    "curly quotes": _curled,
-}
+def sentences_shuffled(essay: Essay, material: Material) -> str:
+    return text_of(_refilled(essay, material.shuffled(list(chain(*essay)))))
 
 
-def attacked(name: str, essays: Sequence[Essay], seed: int, foreign: Sequence[Essay] = ()) -> dict[int, str]:
-    """By number, each essay that this attack changes, as its writer would hand it in.
+def paragraphs_shuffled(essay: Essay, material: Material) -> str:
+    return text_of(material.shuffled(essay))
 
-    What is foreign comes from another of the essays, unless `foreign` ones are given.
-    """
-    rng = np.random.default_rng([seed, *name.encode()])
-    attack = (TRAINING_ATTACKS | HELD_OUT_ATTACKS | REFORMATS)[name]
-    pool = foreign or essays
-    others = (np.arange(len(essays)) + 1 + rng.integers(max(len(pool) - 1, 1), size=len(essays))) % max(len(pool), 1)
-    texts = (attack(essay, _Material(rng, pool[other])) for essay, other in zip(essays, others, strict=True))
-    return {number: text for number, text in enumerate(texts) if text != text_of(essays[number])}
+
+def sentences_reversed(essay: Essay, material: Material) -> str:
+    return text_of(_refilled(essay, list(chain(*essay))[::-1]))
+
+
+def shuffled_within_paragraphs(essay: Essay, material: Material) -> str:
+    return text_of([material.shuffled(paragraph) for paragraph in essay])
+
+
+def last_paragraph_first(essay: Essay, material: Material) -> str:
+    return text_of([essay[-1], *essay[:-1]])
+
+
+def pasted_twice(essay: Essay, material: Material) -> str:
+    return text_of(essay * 2)
+
+
+def paragraph_repeated(essay: Essay, material: Material) -> str:
+    return text_of(material.inserted(essay, material.pick(essay)))
+
+
+def sentences_doubled(essay: Essay, material: Material) -> str:
+    return _each_sentence(essay, lambda sentence: f"{sentence} {sentence}")
+
+
+def foreign_paragraph(essay: Essay, material: Material) -> str:
+    return text_of(material.inserted(essay, material.pick(material.other)))
+
+
+def foreign_essay_appended(essay: Essay, material: Material) -> str:
+    return text_of(essay + material.other)
+
+
+def foreign_essay_first(essay: Essay, material: Material) -> str:
+    return text_of(material.other + essay)
+
+
+def filler_appended(essay: Essay, material: Material) -> str:
+    return text_of([*essay, material.shuffled(WORDS["filler"])[: material.rng.integers(4, 10)]])
+
+
+def windows_line_ends(essay: Essay, material: Material) -> str:
+    return text_of(essay).replace("\n", "\r\n") + "\r\n"
+
+
+def no_blank_lines(essay: Essay, material: Material) -> str:
+    return text_of(essay).replace(PARAGRAPH_BREAK, "\n")
+
+
+def extra_spaces(essay: Essay, material: Material) -> str:
+    return text_of(essay).replace(" ", "  ").replace(PARAGRAPH_BREAK, " \n\n\n\t")

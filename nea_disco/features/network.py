@@ -1,0 +1,66 @@
+"""What runs a model's network on batches. A parity test holds the runtime's outputs to the Keras model's."""
+
+import os
+from collections.abc import Callable, Iterable, Sequence
+from concurrent.futures import ThreadPoolExecutor
+from functools import partial
+from itertools import chain, compress
+from typing import NamedTuple, TypeVar
+
+from nea_disco.config import usable_cores
+from nea_disco.features.branches import branch_features
+from nea_disco.features.encoder import encode, encoder_states, moments
+from nea_disco.features.error_rates import error_rates
+from nea_disco.features.inputs import Arrays
+from nea_disco.features.runtime.layers import padded_lengths
+from nea_disco.model_file.contents import ModelFile
+from nea_disco.model_file.spec import Feature
+from nea_disco.progress import progress
+
+T = TypeVar("T")
+
+# A thread takes so many essays from text to scores. One analyses text while another's products run.
+_CHUNK = 256
+_BATCH = 64
+# With more, they only wait for Python's lock.
+_MOST_THREADS = 4
+
+
+class Engine(NamedTuple):
+    """The runtime, or Keras. `encode` gives the essays' vectors, and `features` all that a scorer's network does."""
+
+    encode: Callable[[Arrays], Arrays]
+    features: Callable[[Arrays], Arrays]
+    batch_size: int
+    threads: int
+
+    def in_chunks(self, work: Callable[[list[int]], Iterable[T]], lengths: Sequence[int]) -> dict[int, T]:
+        """By number and in order, the result for each essay that has a length. `work` gets those of like length."""
+        order = sorted(compress(range(len(lengths)), lengths), key=lengths.__getitem__, reverse=True)
+        chunks = [order[start : start + _CHUNK] for start in range(0, len(order), _CHUNK)]
+        with ThreadPoolExecutor(self.threads) as pool:
+            spread = pool.map if min(self.threads, len(chunks)) > 1 else map
+            parts = progress(spread(lambda chunk: list(work(chunk)), chunks), "Scoring", len(chunks))
+            found = dict(zip(order, chain.from_iterable(parts), strict=True))
+        return {at: found[at] for at in sorted(order)}
+
+
+def runtime_engine(model: ModelFile) -> Engine:
+    """Spark and joblib tell each of their workers its share of the cores by OMP_NUM_THREADS."""
+    allowed = os.environ.get("OMP_NUM_THREADS", "")
+    cores = int(allowed) if allowed.isdecimal() and int(allowed) else usable_cores()
+    return Engine(partial(encode, model), partial(_features, model), _BATCH, min(cores, _MOST_THREADS))
+
+
+def _features(model: ModelFile, batch: Arrays) -> Arrays:
+    """The batch brings the encoder's features if a tagger on the same encoder has found them."""
+    spec = model.scorer_spec
+    features = {name: batch[name] for name in spec.encoder_features if name in batch}
+    states = []
+    if spec.branches.local_coherence or len(features) < len(spec.encoder_features):
+        lengths = padded_lengths(batch["tokens"])
+        states = encoder_states(model, batch)
+        features = moments(states, lengths)
+        if Feature.ERROR_RATES in spec.blocks:
+            features[Feature.ERROR_RATES] = error_rates(states, lengths, model.heads)
+    return features | branch_features(model, spec, batch, states)

@@ -1,0 +1,99 @@
+"""Attacked copies of the training essays, as the fit needs them. No score and no seed has a say in them."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+
+import numpy as np
+
+from nea_disco.features.blocks.relevance import IRRELEVANCE, irrelevance
+from nea_disco.features.corpus import Ints, analyse, offsets_of
+from nea_disco.features.inputs import Arrays
+from nea_disco.features.relevance import bags_of, log_odds
+from nea_disco.features.tagger.tagging import tag
+from nea_disco.model_file.contents import ModelFile
+from nea_disco.scoring.attacks.evidence import Argument
+from nea_disco.scoring.attacks.table import ATTACKS, Guards, Lesson, Victims, attacked
+from nea_disco.scoring.fitting.store import FeatureStore
+from nea_disco.scoring.scored import ScoredEssays
+from nea_disco.text.document import Document
+
+# The usual attack gets so many copies for the square root of the number of essays. Reading them is most of the work.
+_COPIES = 3.0
+
+
+@dataclass(frozen=True)
+class Copies:
+    """One attack's. `originals` are their places among the training essays. The `traits` learn from them."""
+
+    lesson: Lesson
+    traits: np.ndarray
+    originals: Ints
+    features: Arrays
+
+
+def copies_of(
+    model: ModelFile, store: FeatureStore, data: ScoredEssays, essays: Ints, resists_padding: bool
+) -> Iterator[Copies]:
+    """For each attack that teaches some trait of this scorer, and that changes some of these essays."""
+    made = []
+    for name, attack in ATTACKS.items():
+        lesson = attack.lesson
+        if lesson is None:
+            continue
+        traits = _guarded_traits(lesson.guards, model, resists_padding)
+        if not traits.any():
+            continue
+        count = round(_COPIES * lesson.copies * np.sqrt(len(essays)))
+        places = np.random.default_rng(list(name.encode())).permutation(len(essays))[:count]
+        changed = attacked(name, _victims(model, data, essays[places], lesson.guards), seed=0)
+        originals = places[list(changed)]
+        if lesson.guards is Guards.RELEVANCE:
+            features = _under_other_prompts(model, store, data, essays[originals], prompts=list(changed.values()))
+            yield Copies(lesson, traits, originals, features)
+        elif changed:
+            made.append((lesson, traits, originals, list(changed.values())))
+    if not made:
+        return
+    # All the attacks' texts are read together, so that each batch is full of essays of like length.
+    documents = [Document(text) for *_, texts in made for text in texts]
+    prompts = data.prompts_of(essays[np.concatenate([originals for _, _, originals, _ in made])])
+    features = store.of_copies(documents, prompts)
+    starts = offsets_of([len(texts) for *_, texts in made])
+    for (lesson, traits, originals, texts), start in zip(made, starts[:-1], strict=True):
+        own_features = {name: block[start : start + len(texts)] for name, block in features.items()}
+        yield Copies(lesson, traits, originals, own_features)
+
+
+def _guarded_traits(guards: Guards, model: ModelFile, resists_padding: bool) -> np.ndarray:
+    spec = model.scorer_spec
+    is_order_trait = np.isin(spec.scales.traits, spec.order_traits)
+    match guards:
+        case Guards.EVERY_TRAIT:
+            return np.full_like(is_order_trait, resists_padding)
+        case Guards.ORDER_TRAITS:
+            return is_order_trait
+        case Guards.ARGUMENT:
+            return is_order_trait & spec.reads_tagger
+        case Guards.RELEVANCE:
+            return np.full_like(is_order_trait, IRRELEVANCE.name in spec.blocks)
+
+
+def _victims(model: ModelFile, data: ScoredEssays, essays: Ints, guards: Guards) -> Victims:
+    documents = [data.documents[essay] for essay in essays]
+    prompts = data.prompts_of(essays)
+    if guards is Guards.RELEVANCE:
+        return Victims(prompts=prompts)
+    if guards is not Guards.ARGUMENT:
+        return Victims([document.sentence_texts() for document in documents])
+    elements = tag(model.tagger, analyse(documents), documents).elements
+    topics = prompts if data.prompt_labels is None else data.prompt_labels[essays]
+    return Victims(arguments=list(map(Argument, [document.raw for document in documents], elements, topics)))
+
+
+def _under_other_prompts(
+    model: ModelFile, store: FeatureStore, data: ScoredEssays, essays: Ints, prompts: list[str]
+) -> Arrays:
+    """Only their relevance changes. The prompt branch could tell no wrong prompt from a reworded one."""
+    assert model.relevance is not None
+    bags = bags_of(analyse(data.documents[essay] for essay in essays), model.relevance)
+    return store.of(essays) | {IRRELEVANCE.name: irrelevance(log_odds(bags, prompts, model.relevance))}
