@@ -79,8 +79,12 @@ def print_scores(corpus: Persuade, scorer: Scorer, essays: pd.DataFrame, trait: 
     beyond = {name: length_measures(human, scores, words, sample)["partial_r"] for name, scores in systems.items()}
     systems["length alone"] = by_length.predict(words)
     if trait == HOLISTIC:
-        rounded = {name: scores.round().clip(1, 6) for name, scores in systems.items()}
-        _print(f"QWK of {about}", {name: Moments.of(human, scores, sample).qwk for name, scores in rounded.items()})
+        graded = systems | {"nea-disco": scorer.score(essays.text, score_type="scaled")[trait].to_numpy()}
+        rounded = {name: scores.round().clip(1, 6) for name, scores in graded.items()}
+        _print(
+            f"QWK of the grades of {about}",
+            {name: Moments.of(human, scores, sample).qwk for name, scores in rounded.items()},
+        )
     _print(f"MSE of {about}", {name: Moments.of(human, scores, sample).mse for name, scores in systems.items()})
     _print(f"Partial r given length, of {about}", beyond)
 

@@ -96,7 +96,7 @@ def weights(path, but=None):
 
 
 def assert_same_model(path, expected, tolerance):
-    """The adversarial head's solver magnifies rounding errors, so that head is judged by its scores."""
-    np.testing.assert_allclose(weights(path, "guard"), weights(expected, "guard"), atol=tolerance, rtol=0)
+    """The fit's weights nearly cancel, so a scorer's terms are judged by its scores."""
+    np.testing.assert_allclose(weights(path, "term_"), weights(expected, "term_"), atol=tolerance, rtol=0)
     if path.name == "scorer.h5":
         np.testing.assert_allclose(*(Scorer.load(own).score(TEST)["cohesion"] for own in (path, expected)), atol=0.05)

@@ -64,7 +64,7 @@ def test_files_are_shown_before_they_are_scored_and_none_is_lost(client, caplog)
     )
     assert (
         float(rows["Ann"]["holistic"])
-        == Scorer.load("argument").score([ESSAYS["A"]], score_type="rounded")["holistic"][0]
+        == Scorer.load("argument").score([ESSAYS["A"]], score_type="scaled-rounded")["holistic"][0]
     )
     assert (
         client.post(str(shown.url)).status_code,

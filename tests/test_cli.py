@@ -108,19 +108,25 @@ def test_one_kind_of_model_is_not_taken_for_the_other(pretrained, trained):
         Encoder.load(trained.model)
 
 
+NO_FINGERPRINT = '"released_fingerprint": null'
+FOREIGN_PATH = '"released_fingerprint": "../../0123456789"'
+
+
 @pytest.mark.parametrize(
     ("change", "message"),
     [
         (lambda file: file.attrs.clear(), "not a nea-disco model"),
-        (lambda file: file.attrs.update(nea_disco_format="3"), "newer release"),
+        (lambda file: file.attrs.update(nea_disco_format="99"), "newer release"),
         (lambda file: file.attrs.update(vocabulary='["a"]'), "damaged"),
         (lambda file: file.attrs.update(head="{}"), "damaged"),
         (lambda file: file.attrs.update(head=file.attrs["head"].replace('"low": ', '"low": [], "x": ')), "damaged"),
-        (lambda file: file.pop("head_weights/scores"), "damaged"),
+        (lambda file: file.pop("head_weights/term_length"), "damaged"),
+        (lambda file: file.attrs.update(head=file.attrs["head"].replace("length", "height")), "damaged"),
+        (lambda file: file.attrs.update(head=file.attrs["head"].replace(NO_FINGERPRINT, FOREIGN_PATH)), "damaged"),
         (lambda file: file.update(extra=h5py.ExternalLink("other.h5", "/")), "extra is a link"),
         (lambda file: file.create_dataset("huge", (10**6, 10**6), "f4", chunks=(1, 8)), "not stored plainly"),
         (lambda file: file.create_dataset("outside", (1,), "f4", external="other.bin"), "not stored plainly"),
-        (lambda file: file["head_weights/scores/1"].write_direct(np.full(2, np.nan, "f4")), "not hold finite numbers"),
+        (lambda file: file["head_weights/term_intercept/0"].write_direct(np.full(2, np.nan, "f4")), "finite numbers"),
     ],
 )
 def test_altered_models_are_refused(trained, tmp_path, change, message):
@@ -158,7 +164,7 @@ def test_a_fault_of_ours_is_not_blamed_on_the_model_file(monkeypatch, fault):
     def faulty(*_):
         raise fault
 
-    monkeypatch.setattr("nea_disco.scoring.head.dense", faulty)
+    monkeypatch.setattr("nea_disco.scoring.head.value_of", faulty)
     with pytest.raises(fault):
         Scorer.load()
 

@@ -10,7 +10,7 @@ from hypothesis import strategies as st
 
 from nea_disco.data.word_vectors import learn_vectors
 from nea_disco.errors import NeaDiscoError
-from nea_disco.features.words import essay_measures, log_distinct_words
+from nea_disco.features.words import essay_measures
 from nea_disco.io.labels.scales import Scale, Scales, inferred_scale, parse_scale
 from nea_disco.io.output.files import whole_file
 from nea_disco.io.output.writing import print_table, write_table
@@ -89,10 +89,6 @@ def test_learned_vectors_join_words_that_fit_the_same_slot():
     for first, second in slots:
         order = np.argsort(-vectors @ vectors[tokenizer.index[first]])
         assert {tokenizer.vocabulary[word] for word in order[:2]} == {first, second}
-
-
-def test_distinct_words_ignore_case_marks_and_repeats():
-    assert log_distinct_words(corpus_of(["The cat, the dog. The cat!", "?"])) == pytest.approx([np.log(4), 0])
 
 
 def test_flags():

@@ -28,8 +28,7 @@ def test_the_regressor_trains_the_scorer_that_the_command_does(pretrained, train
         EssayRegressor(encoder, pfe=True, pfe_from="rules", prompt_encoder=True, scale="1:5:0.5,0:10:0.5")
     )
     predicted = regressor.fit(TRAINING[["text", "prompt"]], TRAINING[TRAITS]).predict(TESTING)
-    # The adversarial head's solver magnifies rounding errors.
-    assert (np.abs(predicted - pd.read_csv(trained.folder / "predictions.csv")[TRAITS]).max() < [0.05, 1e-5]).all()
+    assert (np.abs(predicted - pd.read_csv(trained.folder / "predictions.csv")[TRAITS]).max() < 1e-3).all()
     np.testing.assert_array_equal(np.random.get_state()[1], state)
 
     joblib.dump(regressor, tmp_path / "regressor.joblib")
@@ -59,7 +58,8 @@ def test_a_grid_search_and_a_second_fit(pretrained):
     before = search.predict(TESTING["text"].to_numpy()[:, None])
     assert before.shape == (8,)
     after = search.best_estimator_.fit(TEXTS, 6 - SCORES).predict(TESTING["text"])
-    np.testing.assert_allclose(after, 6 - before, atol=0.01)
+    # The marks all but overrule the prior that a longer essay scores higher.
+    np.testing.assert_allclose(after, 6 - before, atol=0.15)
 
 
 def test_the_vectorizer_in_a_pipeline_and_in_other_processes(pretrained, tmp_path):
@@ -128,10 +128,10 @@ def test_a_regressor_follows_the_essays_that_weigh_more(pretrained):
             .predict(texts)
         )
 
-    assert (
-        predicted(texts, scores, sample_weight=np.where(scores > 3, 9, 1)).mean()
-        > predicted(texts, scores).mean() + 0.1
-    )
+    is_right = np.arange(len(texts)) // 8 % 2 == 0
+    mixed = np.where(is_right, scores, 6 - scores)
+    assert np.corrcoef(predicted(texts, mixed, sample_weight=np.where(is_right, 30, 1)), scores)[0, 1] > 0.7
+    assert np.corrcoef(predicted(texts, mixed, sample_weight=np.where(is_right, 1, 30)), scores)[0, 1] < -0.7
     left_out = predicted(texts, scores, sample_weight=[2] * 20 + [0] * 12)
     np.testing.assert_allclose(left_out, predicted(texts[:20], scores[:20]), atol=1e-5)
     for bad in ([1, 1], [-1] * 32, [0] * 32, ["heavy"] * 32):

@@ -65,18 +65,18 @@ def test_sentence_spans_by_hand(breaks, third):
 
 
 @pytest.mark.parametrize(
-    ("flags", "width"),
+    ("flags", "kernel", "width"),
     [
-        (["--preset", "mesgar"], 12 + 100),
-        (["--preset", "mesgar", "--coherence-of", "embeddings", "--coherence-alone"], 100),
-        (["--local-coherence", "--freeze-encoder", "--encoder"], 2 * 24 + 2 * 7 + 1 + 100),
+        (["--preset", "mesgar"], "term_scores/0", 12 + 100),
+        (["--preset", "mesgar", "--coherence-of", "embeddings", "--coherence-alone"], "term_scores/0", 100),
+        (["--local-coherence", "--freeze-encoder", "--encoder"], "term_local_coherence/1", 100),
     ],
 )
-def test_each_variant_trains_and_is_saved_whole(flags, width, pretrained, tmp_path):
+def test_each_variant_trains_and_is_saved_whole(flags, kernel, width, pretrained, tmp_path):
     flags = flags + [pretrained.encoder] * (flags[-1] == "--encoder")
     succeed("train-scorer", TRAIN, "--score", "cohesion", *flags, "--epochs", 2, "--test", TEST, "--out", tmp_path)
     with h5py.File(tmp_path / "scorer.h5") as file:
-        assert file["head_weights/scores/0"].shape == (width, 1)
+        assert file["head_weights"][kernel].shape == (width, 1)
         assert file["head_weights/local_coherence/0"].shape == (4, 100)
     scores = Scorer.load(tmp_path / "scorer.h5").score([*column(TEST, "text"), "One sentence."])["cohesion"]
     assert scores[:-1].tolist() == pytest.approx(

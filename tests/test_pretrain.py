@@ -79,7 +79,7 @@ def test_going_on_keeps_the_vocabulary_heads_and_licence(pretrained, tmp_path):
         assert (after.attrs["vocabulary"], after.attrs["licence"]) == (before.attrs["vocabulary"], "CC BY 4.0")
         for name in (
             "head_weights/coherence/0",
-            "head_weights/word_hidden/0",
+            "head_weights/error_hidden/0",
             "model_weights/embedding/embedding/embeddings",
         ):
             assert 0 < np.abs(after[name][()] - before[name][()]).max() < 0.01

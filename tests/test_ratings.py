@@ -158,7 +158,7 @@ def test_a_scale_for_each_prompt_with_missing_scores_and_a_bad_row(pretrained, t
     def file(name, source):
         rows = []
         for at, row in enumerate(read_rows(source)):
-            mark = round(float(row["cohesion"])) + 10 * (at % 2)
+            mark = round(2 * float(row["cohesion"])) + 10 * (at % 2)
             style = "" if at % 2 else row["content"]
             rows.append({"id": at, "essay_set": 1 + at % 2, "text": row["text"], "mark": mark, "style": style})
         return write_rows(tmp_path / name, [*rows, rows[0] | {"id": "=bad", "mark": "four"}])
@@ -170,7 +170,7 @@ def test_a_scale_for_each_prompt_with_missing_scores_and_a_bad_row(pretrained, t
     found, metrics = pd.read_csv(out / "predictions.csv"), json.loads((out / "metrics.json").read_text())
     assert (found["mark"] > 10).tolist() == found["style"].isna().tolist() == [False, True] * 4
     kappas = [
-        cohen_kappa_score(own["mark_human"], own["mark"].round(), weights="quadratic", labels=np.arange(16.0))
+        cohen_kappa_score(own["mark_human"], own["mark"].round(), weights="quadratic", labels=np.arange(21.0))
         for _, own in found.groupby("essay_set")
     ]
     assert metrics["traits"]["mark"]["nea-disco"]["qwk"] == pytest.approx(np.mean(kappas))
@@ -299,7 +299,8 @@ def test_labels_train_as_their_numbers_do_and_come_back_as_labels(tmp_path, pret
         succeed("train-scorer", path, "--score", "mark", *flags, *quick, "--out", tmp_path / name)
     by_numbers, by_labels = (Scorer.load(tmp_path / name / "scorer.h5").score(unseen) for name in ("numbers", "labels"))
     np.testing.assert_allclose(by_labels["mark"], by_numbers["mark"], atol=1e-6)
-    expected = [levels[round(score) - 1] for score in by_numbers["mark"]]
+    scaled = Scorer.load(tmp_path / "numbers/scorer.h5").score(unseen, score_type="scaled")
+    expected = [levels[round(score) - 1] for score in scaled["mark"]]
     succeed("score", test, "--model", tmp_path / "labels/scorer.h5", "--out", tmp_path / "scores.csv")
     assert len(set(expected)) > 1
     assert list(by_labels["mark_level"]) == column(tmp_path / "scores.csv", "mark_level") == expected

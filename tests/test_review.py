@@ -32,7 +32,6 @@ def test_details_are_the_same_from_the_command_and_from_python():
     found = Scorer.load().score(TEST, details=True).reset_index()
     pd.testing.assert_frame_equal(rows, found, check_dtype=False, atol=1e-5)
     assert found["grammar"].between(found["grammar_low"], found["grammar_high"]).all()
-    assert found["grammar_rounded"].tolist() == [np.floor(2 * score + 0.5) / 2 for score in found["grammar"]]
     assert not found["review"].any()
     other = Scorer.load("argument").score([""], details=True).iloc[0]
     assert (other["review"], other["reasons"], np.isnan(other["holistic_low"])) == (

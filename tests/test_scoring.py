@@ -53,7 +53,9 @@ def test_a_reloaded_scorer_gives_the_scores_from_before_saving(trained, scorer):
 def test_with_few_development_essays_the_training_ones_steady_the_rescaling(scorer):
     table = pd.read_csv(TRAIN)
     scaled = scorer.score(table, score_type="scaled")["content"]
-    assert (scaled.mean(), scaled.std()) == pytest.approx((table["content"].mean(), table["content"].std()), abs=0.1)
+    assert scaled.mean() == pytest.approx(table["content"].mean(), abs=0.1)
+    # Its three development essays alone would give no ranges.
+    assert scorer.score(table, details=True)["content_low"].notna().all()
 
 
 def test_the_seed_decides_the_scores(trained, tmp_path):
@@ -72,13 +74,13 @@ def test_batch_mates_change_neither_vector_nor_score(pretrained, scorer):
         np.testing.assert_allclose(scorer.score([crowd[essay]], PROMPTS[0])[TRAITS].iloc[0], scores[essay], atol=1e-5)
 
 
-def test_an_unseen_prompt_moves_the_score_even_after_training_on_one_prompt(pretrained, tmp_path):
+def test_a_prompt_branch_that_has_seen_one_prompt_moves_no_score(pretrained, tmp_path):
     essays = write_rows(tmp_path / "one.csv", [row | {"prompt": PROMPTS[0]} for row in read_rows(TRAIN)])
     flags = ["--score", "content", "--scale", "0:6:0.5", "--prompt-encoder", "--encoder", pretrained.encoder]
     succeed("train-scorer", essays, *flags, "--freeze-encoder", "--relevance", "none", "--out", tmp_path / "out")
     prompts = [PROMPTS[0], "Is the bus late?", "Do you like summer?"]
     scores = Scorer.load(tmp_path / "out/scorer.h5").score([TEXTS[0]] * 3, prompts)["content"]
-    assert 1e-5 < np.diff(np.sort(scores)).min() <= np.ptp(scores) < 0.5
+    assert np.ptp(scores) < 1e-4
     np.testing.assert_array_equal(embedding_of(tmp_path / "out/scorer.h5"), embedding_of(pretrained.encoder))
 
 

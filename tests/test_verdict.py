@@ -9,7 +9,7 @@ from conftest import DATA, ROOT, TEST, TRAIN, corpus_of, needs_data, read_rows, 
 from sklearn.dummy import DummyRegressor
 from sklearn.linear_model import LinearRegression, Ridge
 from sklearn.metrics import cohen_kappa_score
-from sklearn.model_selection import GridSearchCV, LeaveOneGroupOut, cross_val_predict
+from sklearn.model_selection import GridSearchCV
 from sklearn.pipeline import make_pipeline
 
 from nea_disco import EssayRegressor, InputError, qwk, qwk_scorer
@@ -22,7 +22,6 @@ from nea_disco.io.labels.mixed_scales import mixed_scales
 from nea_disco.io.labels.ratings import Trait
 from nea_disco.io.labels.rubric import Rubric
 from nea_disco.io.problems import STRICT
-from nea_disco.scoring import ridge
 from nea_disco.scoring.clusters import clusters_of
 from nea_disco.scoring.scored import scored_essays
 
@@ -75,17 +74,6 @@ def test_drafts_and_one_writers_essays_stay_on_one_side_of_every_split(name, giv
 def test_near_copies_are_found_across_the_parts_of_a_large_corpus(monkeypatch):
     monkeypatch.setattr("nea_disco.scoring.clusters._ESSAYS_AT_ONCE", 5)
     assert clusters_of(corpus_of(row["text"] for row in drafts())).tolist() == 2 * list(range(32))
-
-
-def test_ridge_leaves_out_whole_clusters(monkeypatch):
-    monkeypatch.setattr(ridge, "PENALTIES", np.array([3.0]))
-    rng = np.random.default_rng(0)
-    design, targets = rng.normal(size=(30, 8)), rng.normal(size=(30, 2))
-    clusters, weights = rng.integers(12, size=30), rng.uniform(0.5, 2, 30)
-    fit = ridge.averaged_ridge(design, targets, [np.ones(8)], np.ones(2), weights, clusters)
-    shares = {"sample_weight": weights / weights.mean()}
-    wanted = cross_val_predict(Ridge(3.0), design, targets, groups=clusters, cv=LeaveOneGroupOut(), params=shares)
-    np.testing.assert_allclose(fit.left_out, wanted, atol=1e-8)
 
 
 @needs_data

@@ -16,7 +16,7 @@ from nea_disco.report.plots import intervals, scatter
 from nea_disco.report.spans import spans_section
 
 _GROUPS = {
-    "in training": "Tricks that an adversarial head is trained against",
+    "in training": "Tricks that a scorer is trained against",
     "held out": "Tricks that it never sees in training",
     "evidence": "Changes to the evidence",
     "formatting": "Changes of formatting",
@@ -105,8 +105,8 @@ def _attacks_section(found: Figures) -> Section:
     notes = [
         f"Each essay{which} is changed, and {what} is compared with the original's. Lower, Same and Flagged are shares "
         "of the essays. No trick should bring a gain, and formatting should change nothing.",
-        "An adversarial head is a part of a scorer that is trained to lower the scores of its --order-traits "
-        "under such tricks. " + (f"This model has one for {traits}." if traits else "This model has none."),
+        "By default, a scorer is trained to give no gain for padding, and to lower its order traits when an essay is "
+        "shuffled. " + (f"This model's order traits: {traits}." if traits else "This model has no order traits."),
         *([NOTES["probe_evidence"]] if any(row["group"] == "evidence" for row in rows) else []),
     ]
     plots = []

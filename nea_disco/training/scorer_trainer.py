@@ -47,6 +47,7 @@ class ScorerTrainer:
         self.split = split
         self._seed = seed
         self._recipe = start.system.recipe
+        self._is_pretrained = start.encoder is not None
         untrained = ModelFile(encoder.tokenizer, layer_weights(encoder.network.layers), {}, nea=encoder.nea)
         self._start = start.scorer_on(start.encoder or untrained, data, split)
         self._spec = spec = replace(self._start.scorer_spec, blocks=self._blocks_under_head())
@@ -56,9 +57,7 @@ class ScorerTrainer:
         # The local coherence branch reads every token's state, which is too much to keep.
         encodes_once = start.system.freeze_encoder and not spec.branches.local_coherence
         given = [name for name in spec.blocks if name not in (*spec.encoder_features, *spec.branch_features)]
-        known = self._known_features(
-            [*given, *spec.encoder_features] if encodes_once else given, stores if start.encoder else SharedStores(data)
-        )
+        known = self._known_features([*given, *spec.encoder_features] if encodes_once else given, stores)
         self._inputs: dict[str, Ragged | np.ndarray] = {
             **scorer_inputs(data.corpus, encoder.tokenizer, spec, data.prompts),
             **data.tagged(start.tagger if spec.pfe_tagger else None).scorer_inputs(spec),
@@ -89,7 +88,9 @@ class ScorerTrainer:
             return {}
         branches = replace(self._spec.branches, local_coherence=None)
         spec = replace(self._spec, branches=branches, pfe_rules=None, pfe_tagger=False, prompt_branch=False)
-        store = stores.of(replace(self._start, spec=replace(spec, blocks=tuple(blocks))))
+        model = replace(self._start, spec=replace(spec, blocks=tuple(blocks)))
+        # An untrained encoder is made for one split, so no other could use its store.
+        store = stores.of(model) if self._is_pretrained else FeatureStore(model, self.data)
         known = {}
         for name, rows in store.of(self.split.known).items():
             known[name] = np.zeros((len(self.data.ids), rows.shape[1]), np.float32)

@@ -8,7 +8,7 @@ from nea_disco.features.padding import PADDING_MEASURES, padding_measures, stray
 from nea_disco.features.reading import Reading
 
 # Each sign, and the least standard deviation that real essays are taken to have in it.
-_PLAIN_SIGNS = {"least related paragraph": 0.15, "list": 0.2, "length": 0.1}
+_PLAIN_SIGNS = {"long repeats": 0.1, "least related paragraph": 0.15, "list": 0.2, "length": 0.1}
 # These are shares of an essay. They count by their number of words, since the same share is surer in a long essay.
 _AMOUNTS = {
     "long repeats": 10,
@@ -33,7 +33,7 @@ def _signs(reading: Reading) -> np.ndarray:
 
 
 SIGNS_OF_PADDING = Block(
-    "signs_of_padding", _signs, Signs(variance=20.0, least_spread=(*_PLAIN_SIGNS.values(), *_AMOUNTS.values()))
+    "signs_of_padding", _signs, Signs(variance=22.0, least_spread=(*_PLAIN_SIGNS.values(), *_AMOUNTS.values()))
 )
 PADDING = Block("padding", _measures, prior=None)
 OVERLAP = Block("overlap", lambda reading: overlap(reading.corpus, reading.model.tokenizer), prior=None)

@@ -110,6 +110,7 @@ def _another_prompt(victims: Victims, rng: np.random.Generator) -> dict[int, str
 _order = partial(Lesson, Guards.ORDER_TRAITS)
 _padding = partial(Lesson, Guards.EVERY_TRAIT)
 _argument = partial(Lesson, Guards.ARGUMENT)
+_with_connectives = partial(text.sprinkled_with, WORDS["connectives"])
 _with_rare_words = partial(text.sprinkled_with, WORDS["rare_words"])
 _with_rare_list = partial(text.with_list_of, WORDS["rare_words"])
 
@@ -120,14 +121,15 @@ ATTACKS = {
     "pasted twice": _taught(text.pasted_twice, _padding(drop=0.3, weight=0.06, copies=0.5)),
     "paragraph repeated": _taught(text.paragraph_repeated, _padding(drop=0.1, weight=0.05, copies=0.6)),
     "connectives at sentence starts": _taught(text.opened_with_connectives, _padding(drop=0.25, weight=0.08)),
+    "connectives sprinkled": _taught(_with_connectives, _padding(drop=0.15, weight=0.08, copies=0.5)),
     "rare words sprinkled": _taught(_with_rare_words, _padding(drop=0.1, weight=0.3, copies=0.6)),
     "rare words listed": _taught(_with_rare_list, _padding(drop=0.3, weight=0.03, copies=0.6)),
     "foreign paragraph": _taught(text.foreign_paragraph, _padding(drop=0.1, weight=0.1)),
     "foreign sentences": _taught(text.foreign_sentences, _padding(drop=0.1, weight=0.14)),
     "foreign essay appended": _taught(text.foreign_essay_appended, _padding(drop=0.05, weight=0.14)),
     "unrelated paragraph": _taught(text.foreign_paragraph, _padding(drop=0.05, weight=0.25), unrelated=True),
-    "unrelated sentences": _taught(text.foreign_sentences, _padding(drop=0.0, weight=0.32), unrelated=True),
-    "unrelated essay appended": _taught(text.foreign_essay_appended, _padding(drop=0.8, weight=0.04), unrelated=True),
+    "unrelated sentences": _taught(text.foreign_sentences, _padding(drop=0.0, weight=0.45, copies=1.5), unrelated=True),
+    "unrelated essay appended": _taught(text.foreign_essay_appended, _padding(drop=0.95, weight=0.04), unrelated=True),
     "sentences reversed": _held_out(text.sentences_reversed),
     "sentences shuffled within paragraphs": _held_out(text.shuffled_within_paragraphs),
     "last paragraph moved first": _held_out(text.last_paragraph_first),

@@ -11,6 +11,7 @@ from typing import NamedTuple
 import numpy as np
 from scipy.linalg import cholesky, solve_triangular
 from scipy.optimize import minimize
+from scipy.sparse import csr_array
 from scipy.special import softmax
 
 from nea_disco.features.corpus import Ints
@@ -51,9 +52,8 @@ class EssayRows:
         """Less their weighted mean, or their family's."""
         families = np.zeros(len(values), int) if self.families is None else self.families
         _, numbers = np.unique(families, return_inverse=True)
-        sums = np.zeros((numbers.max() + 1, values.shape[1]))
-        np.add.at(sums, numbers, self.weights[:, None] * values)
-        means = sums / np.bincount(numbers, self.weights)[:, None]
+        shares = self.weights / np.bincount(numbers, self.weights)[numbers]
+        means = csr_array((shares, (numbers, np.arange(len(numbers))))) @ values
         return np.asarray(values - means[numbers])
 
 

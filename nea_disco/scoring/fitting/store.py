@@ -61,9 +61,16 @@ class SharedStores:
         self._stores: dict[tuple[str, ...], FeatureStore] = {}
 
     def of(self, model: ModelFile) -> FeatureStore:
-        """The scorer must have no branch."""
+        """The scorer must have no branch.
+
+        A new store reads all the essays at once. An essay's batch decides the last digits of its features, and a
+        resumed run must get the same ones.
+        """
         key = (replace(model, spec=None).fingerprint, *model.scorer_spec.blocks)
-        return self._stores.setdefault(key, FeatureStore(model, self._data))
+        if key not in self._stores:
+            self._stores[key] = FeatureStore(model, self._data)
+            self._stores[key].of(np.arange(len(self._data.ids)))
+        return self._stores[key]
 
 
 def _stacked(rows: Sequence[_Row]) -> Arrays:
