@@ -17,7 +17,6 @@ from benchmarks.hardware import described
 from nea_disco.features.corpus import analyse
 from nea_disco.io.essays import essay_documents
 from nea_disco.io.output.writing import write_table
-from nea_disco.pretrained import SCORER
 from nea_disco.text.document import Document
 
 _SCORED = 5000
@@ -54,8 +53,9 @@ def _compare_analysis(texts: list[str]) -> None:
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("essays", help="a CSV file of real essays")
-    parser.add_argument("--model", default=SCORER, help="a scorer.h5 that needs no prompts (default: the shipped one)")
-    parser.add_argument("--peer", required=True, metavar="DIR", help="a checkout of another commit")
+    parser.add_argument(
+        "--peer", required=True, metavar="DIR", help="a checkout of another commit, with its own scorer"
+    )
     args = parser.parse_args()
     texts = [document.raw for document in islice(essay_documents([args.essays]), _SCORED)]
     print(f"{described()}\n\n| Work | Seconds | Peak MB | Peer | Seconds | Peak MB | Ratio of times |")
@@ -65,11 +65,11 @@ def main() -> None:
         write_table(one, ["text"], [texts[:1]])
         many = Path(folder, "many.csv")
         write_table(many, ["text"], ([text] for text in texts))
-        score = partial(cost, [*NEA_DISCO, "score", one, "--model", args.model])
+        score = partial(cost, [*NEA_DISCO, "score", one])
         importing = partial(cost, [sys.executable, "-c", "import tensorflow, keras"])
         _compare("`score` on one essay", score, "`import tensorflow, keras`", importing)
-        score = partial(cost, [*NEA_DISCO, "score", many, "--model", args.model])
-        peer = partial(cost, [sys.executable, Path(args.peer, "bin/score.py"), many, "--model", args.model])
+        score = partial(cost, [*NEA_DISCO, "score", many])
+        peer = partial(cost, [sys.executable, Path(args.peer, "bin/score.py"), many])
         _compare(f"`score` on {len(texts):,} essays", score, Path(args.peer).name, peer)
         for name, *flags in (["tag"], ["score", "--model", "argument"]):
             reading = partial(cost, [*NEA_DISCO, name, many, *flags])

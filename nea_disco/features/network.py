@@ -21,6 +21,8 @@ T = TypeVar("T")
 
 # A thread takes so many essays from text to scores. One analyses text while another's products run.
 _CHUNK = 256
+# Fewer essays are cut into smaller chunks, so that the threads still finish together.
+_FEWEST_CHUNKS = 4
 _BATCH = 64
 # With more, they only wait for Python's lock.
 _MOST_THREADS = 4
@@ -37,7 +39,8 @@ class Engine(NamedTuple):
     def in_chunks(self, work: Callable[[list[int]], Iterable[T]], lengths: Sequence[int]) -> dict[int, T]:
         """By number and in order, the result for each essay that has a length. `work` gets those of like length."""
         order = sorted(compress(range(len(lengths)), lengths), key=lengths.__getitem__, reverse=True)
-        chunks = [order[start : start + _CHUNK] for start in range(0, len(order), _CHUNK)]
+        size = min(_CHUNK, max(len(order) // _FEWEST_CHUNKS + 1, _BATCH))
+        chunks = [order[start : start + size] for start in range(0, len(order), size)]
         with ThreadPoolExecutor(self.threads) as pool:
             spread = pool.map if min(self.threads, len(chunks)) > 1 else map
             parts = progress(spread(lambda chunk: list(work(chunk)), chunks), "Scoring", len(chunks))

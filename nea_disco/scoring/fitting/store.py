@@ -4,6 +4,7 @@ from collections.abc import Iterator, Sequence
 from dataclasses import replace
 
 import numpy as np
+from threadpoolctl import threadpool_limits
 
 from nea_disco.errors import TrainingError
 from nea_disco.features.blocks import extract
@@ -50,7 +51,9 @@ class FeatureStore:
             for at in range(len(chunk)):
                 yield {name: block[at] for name, block in features.items()}
 
-        return list(self._engine.in_chunks(rows, [len(document.text) for document in documents]).values())
+        # The engine's threads have a core each, so NumPy's own would only wait in their way.
+        with threadpool_limits(1, user_api="blas"):
+            return list(self._engine.in_chunks(rows, [len(document.text) for document in documents]).values())
 
 
 class SharedStores:
