@@ -9,7 +9,7 @@ SAMPLE := nea_disco/sample
 D ?= ../shared/data
 ESSAYS ?= $(D)/ellipse/train.csv.gz
 
-.PHONY: install demo test test-slow lint portability wheel rsmtool bench gpu-check pretrained lstm
+.PHONY: install demo test test-slow lint portability wheel rsmtool bench gpu-check pretrained words lstm
 
 install: .venv/installed
 
@@ -33,7 +33,8 @@ demo: install
 test: install
 	$(PYTEST) -m "not slow" --numprocesses auto --maxprocesses 4 --dist loadfile
 
-# Other Keras releases, installed wheels, clusters, a chain of crashes, and Spark (which needs Java 17).
+# Other Keras releases, installed wheels, clusters, a chain of crashes, the large models (a download of 500 MB),
+# and Spark (which needs Java 17).
 test-slow: portability wheel .venv/spark
 	$(PYTEST) -m slow --ignore tests/test_portable.py --ignore tests/test_installed.py
 
@@ -70,6 +71,11 @@ lstm: install
 # Trains the shipped weights anew.
 pretrained: install .venv-words/installed .venv-transformer/installed
 	$(BIN)/python -m benchmarks.shipped $(D) runs/pretrained
+
+# Makes the list of English words anew, which saved scorers rest on.
+words: install
+	$(BIN)/python -m pip install symspellpy==6.10.1 pyspellchecker==0.9.1
+	$(BIN)/python -m benchmarks.word_list
 
 # Holds the measures to RSMTool's.
 rsmtool: install .venv-rsmtool/installed

@@ -41,6 +41,13 @@ def parser_for_a_split(description: str | None) -> argparse.ArgumentParser:
     return parser
 
 
+def add_language_model(parser: argparse.ArgumentParser) -> None:
+    """`flags` are then what a training command needs."""
+    flags = ["--language-model", "roberta-base"]
+    meaning = "train scorers that read the language model"
+    parser.add_argument("--large", dest="flags", action="store_const", const=flags, default=[], help=meaning)
+
+
 def run(*argv: object) -> None:
     """A training command of ours, which goes on from wherever an earlier call stopped."""
     # Its tables go with its progress, apart from the benchmark's own.

@@ -1,27 +1,18 @@
-"""Our default beside fine-tuned DeBERTa, out of fold on ELLIPSE's training essays: accuracy, size and speed."""
+"""Our scorers beside fine-tuned DeBERTa, out of fold on ELLIPSE's training essays."""
 
-import json
-import time
-from collections.abc import Mapping, Sequence
+from collections.abc import Mapping
 from pathlib import Path
-from statistics import median
 
 import numpy as np
 import pandas as pd
 
-from benchmarks.commands import cost, parser_for_corpora, run
+from benchmarks.commands import add_language_model, parser_for_corpora, run
 from benchmarks.ellipse import SCALE, TRAIN, TRAITS
-from benchmarks.hardware import described
-from nea_disco import Scorer, read_essays
-from nea_disco.cli.process import tune_process
 from nea_disco.config import OUR_SYSTEM
 from nea_disco.evaluation.baselines import STRONGEST
 from nea_disco.evaluation.bootstrap import Sample, estimate
-from nea_disco.pretrained import SCORER
 
 _PEERS = {"deberta_v3_base": "DeBERTa-v3 base", "deberta_v3_large": "DeBERTa-v3 large", "ensemble": "An ensemble"}
-_TIMED_ESSAYS = 12
-_ROUNDS = 3
 
 
 def accuracy(scores: Mapping[str, np.ndarray], human: np.ndarray) -> pd.DataFrame:
@@ -45,34 +36,13 @@ def distinctness(scores: Mapping[str, np.ndarray], human: np.ndarray) -> pd.Data
     return table.assign(closest_traits=[np.triu(np.corrcoef(own.T), 1).max() for own in scores.values()])
 
 
-def _speed(texts: Sequence[str], python: str, folder: Path) -> None:
-    """In turns. The transformer reads a few of the essays in each."""
-    tune_process(only_predicts=True)
-    scorer = Scorer.load()
-    rates = []
-    given = folder / "texts.json"
-    timed = folder / "timed.json"
-    for number in range(_ROUNDS):
-        start = time.perf_counter()
-        scorer.score(texts)
-        ours = len(texts) / (time.perf_counter() - start)
-        given.write_text(json.dumps(sorted(texts, key=len)[number :: len(texts) // _TIMED_ESSAYS][1:-1]))
-        cost([python, "-m", "benchmarks.side_transformer", given, timed])
-        theirs = json.loads(timed.read_text())
-        rates.append((ours, theirs["rate"]))
-    print(f"{described()}\n\n| System | MB | Essays a second |\n|---|---|---|")
-    sizes = {OUR_SYSTEM: Path(SCORER).stat().st_size, "DeBERTa-v3 base": theirs["bytes"]}
-    for (system, size), own in zip(sizes.items(), zip(*rates, strict=True), strict=True):
-        print(f"| {system} | {size / 1e6:.1f} | {median(own):.1f} |")
-    print(f"\nThe ratio of speeds in each round: {', '.join(f'{ours / theirs:.0f}' for ours, theirs in rates)}.")
-
-
 def main() -> None:
     parser = parser_for_corpora(__doc__)
-    parser.add_argument("--python", help="a Python that has transformers, to time one with")
+    add_language_model(parser)
     parser.add_argument("--out", type=Path, required=True, help="a folder for the run")
     args = parser.parse_args()
-    run("crossval", args.corpora / TRAIN, "--score", ",".join(TRAITS), "--scale", SCALE, "--out", args.out)
+    flags = "--score", ",".join(TRAITS), "--scale", SCALE, *args.flags
+    run("crossval", args.corpora / TRAIN, *flags, "--out", args.out)
     files = args.out / "predictions.csv", args.corpora / "reference/ellipse_train.csv.gz"
     ours, theirs = (pd.read_csv(path, dtype={"essay_id": str}, index_col="essay_id") for path in files)
     human, *own = (
@@ -83,8 +53,6 @@ def main() -> None:
         scores[name] = theirs.loc[ours.index, [f"{column}_{trait}" for trait in TRAITS]].to_numpy()
     for table in (accuracy(scores, human), distinctness(scores, human)):
         print(table.round(3).to_string(), end="\n\n")
-    if args.python:
-        _speed(read_essays(args.corpora / TRAIN).text.tolist(), args.python, args.out)
 
 
 if __name__ == "__main__":

@@ -8,7 +8,7 @@ import pandas as pd
 from benchmarks.commands import parser_for_a_split, run
 from benchmarks.persuade import Persuade
 from nea_disco.inference import load_scorer
-from nea_disco.pretrained import ARGUMENT, SCORER
+from nea_disco.pretrained import ARGUMENT, ARGUMENT_LARGE, LANGUAGE_LARGE, SCORER
 from nea_disco.scoring.attacks.table import Victims, attacked
 from nea_disco.scoring.attacks.text import Essay
 from nea_disco.scoring.predictor import ScorerPredictor, score_rows
@@ -26,12 +26,12 @@ _FOREIGN = (
 )
 
 
-def gains(scorer: ScorerPredictor, essays: pd.DataFrame, unrelated: list[Essay]) -> dict[str, str]:
-    """For each attack, the mean change of the trait that gains most."""
+def gains(scorer: ScorerPredictor, essays: pd.DataFrame, unrelated: list[Essay], count: int) -> dict[str, str]:
+    """For each attack, the mean change of the trait that gains most, over the first `count` essays."""
     documents = list(map(Document, essays.text))
     human = essays[scorer.outputs].to_numpy()
     real = score_rows(scorer.predict(documents))
-    parsed = [one.sentence_texts() for one in documents[:_ATTACKED]]
+    parsed = [one.sentence_texts() for one in documents[:count]]
     found = {"MSE": f"{np.nanmean((real - human) ** 2):.3f}"}
     cases = [(name, name, list[Essay]()) for name in _OWN.split(", ")]
     cases += [(f"{name}, unrelated", name, unrelated) for name in _FOREIGN.split(", ")]
@@ -49,6 +49,7 @@ def main() -> None:
     parser = parser_for_a_split(__doc__)
     parser.add_argument("--only", nargs="+", help="the names of some columns")
     parser.add_argument("--out", type=Path, required=True)
+    parser.add_argument("--attacked", type=int, default=_ATTACKED, help="how many essays to attack")
     args = parser.parse_args()
     persuade = Persuade(args.corpora).essays
     asap = pd.read_csv(args.corpora / "asap/persuasive_traits.csv.gz")
@@ -65,6 +66,7 @@ def main() -> None:
         "PERSUADE": (holistic[holistic.split == "train"], held_out, ["--score", "holistic", "--encoder", "argument"]),
     }
     models = {"Shipped": (Path(SCORER), learners), "Argument": (Path(ARGUMENT), held_out)}
+    models |= {"Large": (Path(LANGUAGE_LARGE), learners), "Argument-large": (Path(ARGUMENT_LARGE), held_out)}
     args.out.mkdir(parents=True, exist_ok=True)
     for name, (train, essays, flags) in own.items():
         if not args.only or name in args.only:
@@ -75,7 +77,10 @@ def main() -> None:
     others = persuade[(persuade.split == args.split) & persuade.holistic.isna()].text
     unrelated = [Document(text).sentence_texts() for text in others.sample(_ATTACKED, random_state=1)]
     chosen = {name: model for name, model in models.items() if not args.only or name in args.only}
-    found = {name: gains(load_scorer(path), essays[:_MEASURED], unrelated) for name, (path, essays) in chosen.items()}
+    found = {
+        name: gains(load_scorer(path), essays[:_MEASURED], unrelated, args.attacked)
+        for name, (path, essays) in chosen.items()
+    }
     print(pd.DataFrame(found).to_string())
 
 

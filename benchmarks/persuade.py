@@ -11,13 +11,18 @@ from benchmarks.teacher import estimated_ratings
 from nea_disco.text.elements import ARGUMENT_STRENGTH, EFFECTIVENESS
 
 HOLISTIC = "holistic"
+_UNSCORED_FOR_LARGE_MODEL = 2000
 
 
 @dataclass(frozen=True)
 class Persuade:
-    """`corpora` is laid out as in docs/results.md."""
+    """`corpora` is laid out as in docs/results.md.
+
+    The language model is slow to read, so a large model gets only some of the training essays that have no score.
+    """
 
     corpora: Path
+    is_for_large_model: bool = False
 
     def table(self, name: str, folder: str = "persuade") -> pd.DataFrame:
         return pd.read_csv(next((self.corpora / folder).glob(f"{name}.csv*")), dtype={"essay_id": str})
@@ -39,13 +44,17 @@ class Persuade:
         """
         essays = self.essays[self.essays.split.isin(splits)]
         essays = essays if prompts is None else essays[essays.prompt_id.isin(prompts)]
+        if self.is_for_large_model:
+            unscored = essays[(essays.split == "train") & essays[HOLISTIC].isna() & essays[ARGUMENT_STRENGTH].isna()]
+            essays = essays.drop(unscored.sample(frac=1, random_state=0).index[_UNSCORED_FOR_LARGE_MODEL:])
         folder.mkdir(parents=True, exist_ok=True)
         for split, part in essays.groupby("split"):
             part.to_csv(folder / f"{split}.csv", index=False)
         elements, rated = (self.table(name).merge(essays[["essay_id"]]) for name in ("elements", "effectiveness"))
         elements.to_csv(folder / "elements.csv", index=False)
         if "train" in splits:
-            rated = pd.concat([rated, estimated_ratings(essays[essays.split == "train"], rated, elements)])
+            training = essays[essays.split == "train"]
+            rated = pd.concat([rated, estimated_ratings(training, rated, elements, self.is_for_large_model)])
         rated.to_csv(folder / "effectiveness.csv", index=False)
         # One essay's rated spans overlap.
         return ["--spans", folder / "elements.csv", "--effectiveness", folder / "effectiveness.csv", "--skip-bad-rows"]

@@ -1,6 +1,7 @@
-"""A network of DeBERTa-v3 base's shape, timed on a JSON file of texts. Its weights are random, which costs the same.
+"""The seconds that a transformer takes over a JSON file of texts. Its weights are random, which costs the same.
 
-Each token of ours counts as one word piece, though DeBERTa would have more.
+DeBERTa-v3 base reads each essay whole. RoBERTa's first eight layers read each paragraph alone, as ours do. Each token
+of ours counts as one word piece, though both would have more.
 """
 
 import json
@@ -9,11 +10,12 @@ import time
 from pathlib import Path
 
 import torch
-from transformers import DebertaV2Config, DebertaV2Model
+from transformers import DebertaV2Config, DebertaV2Model, RobertaConfig, RobertaModel
 
+from nea_disco.text.cleaning import PARAGRAPH_BREAK, clean
 from nea_disco.text.tokenizer import words
 
-_BASE = DebertaV2Config(
+_DEBERTA = DebertaV2Config(
     vocab_size=128_100,
     hidden_size=768,
     num_hidden_layers=12,
@@ -26,20 +28,31 @@ _BASE = DebertaV2Config(
     pos_att_type=["p2c", "c2p"],
     position_biased_input=False,
 )
+_ROBERTA = RobertaConfig(num_hidden_layers=8, max_position_embeddings=514)
+_WINDOW = 512
+_WORD_ID = 100
 
 
 @torch.inference_mode()
 def main() -> None:
-    texts, out = map(Path, sys.argv[1:])
-    network = DebertaV2Model(_BASE).eval()
-    essays = [torch.randint(_BASE.vocab_size, (1, len(words(text)))) for text in json.loads(texts.read_text())]
-    network(essays[0])
+    name, given, out = sys.argv[1:]
+    texts = list(map(clean, json.loads(Path(given).read_text())))
+    if name == "deberta":
+        network = DebertaV2Model(_DEBERTA).eval()
+        inputs = list(map(_ids, texts))
+    else:
+        network = RobertaModel(_ROBERTA, add_pooling_layer=False).eval()
+        paragraphs = (paragraph for text in texts for paragraph in text.split(PARAGRAPH_BREAK))
+        inputs = [window for paragraph in paragraphs for window in _ids(paragraph).split(_WINDOW, dim=1)]
+    network(inputs[0])
     start = time.perf_counter()
-    for ids in essays:
+    for ids in inputs:
         network(ids)
-    rate = len(essays) / (time.perf_counter() - start)
-    size = sum(weight.nbytes for weight in network.parameters())
-    out.write_text(json.dumps({"rate": rate, "bytes": size}))
+    Path(out).write_text(json.dumps(time.perf_counter() - start))
+
+
+def _ids(text: str) -> torch.Tensor:
+    return torch.full((1, len(words(text)) + 2), _WORD_ID)
 
 
 if __name__ == "__main__":

@@ -116,6 +116,7 @@ class Scorer(_Picklable):
     def load(cls, path: PathLike | None = None, *, precision: str = "float32", device: str = "cpu") -> Self:
         """The scorer in a `scorer.h5`, or a shipped one: by default that of a learner's English, or "argument".
 
+        "language-large" and "argument-large" are more accurate, and download a language model when first used.
         `precision` and `device` are as for `Encoder.load`.
         """
         return cls(scorer_to_use(path), precision, device)
@@ -186,7 +187,7 @@ class Tagger(_Picklable):
 
     @classmethod
     def load(cls, path: PathLike | None = None) -> Self:
-        """The tagger in a `tagger.h5` or in a scorer that carries one, or else the shipped one."""
+        """The tagger in a `tagger.h5` or in a scorer that carries one, or "argument-large"; or else the small one."""
         return cls(tagger_to_use(path))
 
     @property

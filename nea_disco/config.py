@@ -12,7 +12,7 @@ PathLike = str | os.PathLike[str]
 
 DEFAULT_SEED = 0
 # Raise it with any change, here or in the code, to the scores that the default recipe gives.
-DEFAULT_RECIPE_VERSION = 2
+DEFAULT_RECIPE_VERSION = 3
 OUR_SYSTEM = "nea-disco"
 PRECISIONS = ("float32", "bfloat16", "int16")
 DEVICES = ("cpu", "gpu")
@@ -20,6 +20,13 @@ SCORE_TYPES = ("raw", "scaled", "rounded", "scaled-rounded")
 PFE_SOURCES = ("tagger", "rules")
 RELEVANCE_SOURCES = ("shipped", "none")
 COHERENCE_SOURCES = ("states", "embeddings")
+ROBERTA_NAMES = ("roberta-base", "FacebookAI/roberta-base")
+
+# Environment variables: a folder with the language model's files, where its converted form is kept, and a file that
+# keeps its states from one command to the next.
+LANGUAGE_MODEL_FOLDER = "NEA_DISCO_LANGUAGE_MODEL"
+CACHE_FOLDER = "NEA_DISCO_CACHE"
+STATES_FILE = "NEA_DISCO_STATES"
 
 
 class Move(IntEnum):
@@ -211,7 +218,8 @@ class System:
 
     `encoder` may be a tagger, whose features the scorer then reads too. The paragraph functions come from the rules
     unless there is a `pfe_tagger`; an `encoder` that is a tagger stands in for it. With `relevance`, the shipped
-    relevance model lowers essays that are off their prompts.
+    relevance model lowers essays that are off their prompts. `language_model` is the name or the folder of one whose
+    states it reads; without it, it reads that of a tagger that it starts from.
     """
 
     recipe: ScorerConfig = ScorerConfig()
@@ -222,6 +230,7 @@ class System:
     prompt_encoder: bool = False
     pfe_tagger: PathLike | None = None
     relevance: bool = False
+    language_model: PathLike | None = None
 
     @property
     def pfe_by_rules(self) -> bool:
@@ -326,3 +335,9 @@ SCORER_PRESETS = {"default": ScorerConfig(), "paper": _PAPER_SCORER, "mesgar": _
 
 def usable_cores() -> int:
     return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
+
+
+def cores_to_use() -> int:
+    """Spark and joblib tell each of their workers its share of the cores by OMP_NUM_THREADS."""
+    allowed = os.environ.get("OMP_NUM_THREADS", "")
+    return int(allowed) if allowed.isdecimal() and int(allowed) else usable_cores()

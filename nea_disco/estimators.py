@@ -73,11 +73,13 @@ class EssayRegressor(RegressorMixin, _OverTexts):
 
     pfe_from: str | None = None
     relevance: str | None = None
+    language_model: PathLike | None = None
 
     def __init__(
         self,
         encoder: PathLike | None = None,
         *,
+        language_model: PathLike | None = None,
         freeze_encoder: bool = False,
         pfe: bool = False,
         pfe_from: str | None = None,
@@ -112,6 +114,7 @@ class EssayRegressor(RegressorMixin, _OverTexts):
         self.random_state = random_state
         self.pfe_from = pfe_from
         self.relevance = relevance
+        self.language_model = language_model
 
     def __sklearn_tags__(self) -> Any:
         tags = super().__sklearn_tags__()
@@ -174,6 +177,7 @@ class EssayRegressor(RegressorMixin, _OverTexts):
             preset=self.preset,
             encoder=_path("encoder", self.encoder),
             embeddings=_path("embeddings", self.embeddings),
+            language_model=_path("language_model", self.language_model),
             freeze_encoder=bool(self.freeze_encoder),
             pfe=bool(self.pfe),
             pfe_from=self.pfe_from,

@@ -15,7 +15,7 @@ from nea_disco.model_file.contents import ModelFile
 from nea_disco.model_file.hdf5 import Source, damaged
 from nea_disco.model_file.reading import read_model
 from nea_disco.model_file.tuned import read_encoder
-from nea_disco.pretrained import ARGUMENT, SCORERS
+from nea_disco.pretrained import ARGUMENT, SCORERS, TAGGERS
 from nea_disco.scoring.predictor import Context, Predictor, ScorerPredictor
 from nea_disco.text.document import Document
 from nea_disco.text.tokenizer import Tokenizer
@@ -23,8 +23,13 @@ from nea_disco.text.tokenizer import Tokenizer
 _TRIAL_ESSAY = Document("One. Two. Three.")
 
 
+def read_scorer(source: Source) -> ModelFile:
+    """It is not run, and so fetches no language model."""
+    return read_model(source, "scorer", (Tokenizer, NeaTokenizer))
+
+
 def load_scorer(source: Source, precision: str = PRECISIONS[0], device: str = DEVICES[0]) -> ScorerPredictor:
-    model = read_model(source, "scorer", (Tokenizer, NeaTokenizer))
+    model = read_scorer(source)
     with _trial_run(source):
         predictor = ScorerPredictor(model, _keras_engine(model, precision, device))
         prompt = "Why is it so?" if predictor.spec.uses_prompts else ""
@@ -63,8 +68,9 @@ def _trial_run(source: Source) -> Iterator[None]:
 
 def load_adviser(path: PathLike, argument_model: ScorerPredictor | None = None) -> Adviser:
     """For the scorer at this path. The shipped `argument_model` may be loaded already."""
-    tagger = argument_model or load_scorer(ARGUMENT)
-    return Adviser(tagger if path == ARGUMENT else load_scorer(path), tagger, path in SCORERS.values())
+    scorer = argument_model if argument_model and path == ARGUMENT else load_scorer(path)
+    tagger = scorer if path in TAGGERS.values() else argument_model or load_scorer(ARGUMENT)
+    return Adviser(scorer, tagger, path in SCORERS.values())
 
 
 def untrained(model: ModelFile, seed: int) -> Predictor:
@@ -73,7 +79,9 @@ def untrained(model: ModelFile, seed: int) -> Predictor:
     from nea_disco.models.inference import layer_weights
 
     with building(seed):
-        model = replace(model, encoder=layer_weights(_new_encoder(model).layers), spec=None, tagger=None)
+        model = replace(
+            model, encoder=layer_weights(_new_encoder(model).layers), spec=None, tagger=None, language_model=None
+        )
     return Predictor(model, _keras_engine(model, PRECISIONS[0], DEVICES[0]))
 
 

@@ -82,6 +82,15 @@ def tiny_encoders():
         yield
 
 
+@pytest.fixture(autouse=True)
+def no_language_model_of_the_user(request, monkeypatch, tmp_path_factory):
+    """Only a slow test may use the real one. A command names its folder in the environment, which is undone here."""
+    monkeypatch.setenv(config.LANGUAGE_MODEL_FOLDER, "")
+    monkeypatch.delenv(config.STATES_FILE, raising=False)
+    if not request.node.get_closest_marker("slow"):
+        monkeypatch.setenv(config.CACHE_FOLDER, str(tmp_path_factory.getbasetemp() / "cache"))
+
+
 def trained_once(tmp_path_factory, name, *command):
     """One run for all the parallel workers."""
     base = tmp_path_factory.getbasetemp()

@@ -1,5 +1,6 @@
 """The blocks of features, the columns that the fit makes of them, and the terms that a saved head sums."""
 
+import gzip
 from types import SimpleNamespace
 from zlib import crc32
 
@@ -23,6 +24,7 @@ from nea_disco.model_file.tuned import read_encoder
 from nea_disco.pretrained import ENCODER
 from nea_disco.scoring import terms
 from nea_disco.scoring.fitting.design import design_of
+from nea_disco.text.spelling import WORD_LIST
 
 ENCODER_MODEL = read_encoder(ENCODER)
 ODD_TEXTS = st.lists(st.sampled_from([*"ab .\n", "the ", "zorb ", "quib ", "in fact "])).map("".join).filter(str.strip)
@@ -56,6 +58,15 @@ def test_an_essays_features_are_finite_and_its_own(name, texts):
     together = extracted(name, *texts)
     assert np.isfinite(together).all()
     np.testing.assert_allclose(together, np.vstack([extracted(name, text) for text in texts]), atol=1e-5)
+
+
+def test_misspellings_are_lower_case_words_that_neither_side_of_the_atlantic_has():
+    texts = "My mom's favorite colour is cerulean, said Zbigniew in 2020.", "I beleive it is wierd.", "!"
+    np.testing.assert_allclose(np.exp(extracted("misspellings", *texts))[:, 0] - 0.005, [0, 2 / 5, 0], atol=1e-6)
+
+
+def test_the_word_list_that_saved_scorers_rest_on_is_unchanged():
+    assert crc32(gzip.decompress(WORD_LIST.read_bytes())) == 4019303142
 
 
 def test_length_counts_distinct_words_and_all_words():

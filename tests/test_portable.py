@@ -8,6 +8,7 @@ import runpy
 import shutil
 import subprocess
 import sys
+from dataclasses import replace
 
 import numpy as np
 import pandas as pd
@@ -20,6 +21,7 @@ from nea_disco import Encoder, EssayVectorizer, ModelFileError
 from nea_disco.backend import keras
 from nea_disco.model_file.reading import read_model
 from nea_disco.model_file.tuned import read_encoder
+from nea_disco.model_file.writing import model_bytes
 from nea_disco.pretrained import ENCODER
 
 PAGES = {"docs": ROOT / "docs/encoder.md", "released": ROOT / "tests/released/1/encoder_examples.md"}
@@ -160,6 +162,17 @@ def test_a_tuned_encoder_goes_into_each_command_with_its_original(tmp_path):
     saved, original = read_model(tmp_path / "run/scorer.h5", "scorer"), read_encoder(OLD_ENCODER)
     np.testing.assert_allclose(saved.word_vectors, 1.1 * original.word_vectors)
     assert "--original" in run("encode", TEST, *flags[:2], "--out", tmp_path / "vectors.npy").err
+
+
+def test_an_encoder_tuned_before_words_were_added_to_the_shipped_one_still_opens(tmp_path):
+    shipped = read_encoder(ENCODER)
+    tokenizer = replace(shipped.tokenizer, vocabulary=shipped.tokenizer.vocabulary[:-100])
+    earlier = replace(
+        shipped, tokenizer=tokenizer, encoder=shipped.encoder | {"embedding": [shipped.word_vectors[:-100]]}
+    )
+    (tmp_path / "earlier.h5").write_bytes(model_bytes(earlier))
+    expected = tuned_copy(tmp_path / "earlier.h5", tmp_path / "tuned.h5")
+    np.testing.assert_allclose(Encoder.load(tmp_path / "tuned.h5").encode(CLEAN), expected, atol=1e-5)
 
 
 def test_a_tuned_shipped_encoder_finds_its_original_and_keeps_its_licence(tmp_path):

@@ -9,6 +9,8 @@ import pandas as pd
 import pytest
 from conftest import DATA, TEST, TRAIN, column, needs_data, read_rows, run, succeed
 
+from benchmarks import good_writing
+from benchmarks.vocabulary import british_words
 from nea_disco import Encoder, EssayRegressor, EssayVectorizer, Scorer
 from nea_disco.experiments.settings import ScorerSettings
 from nea_disco.pretrained import ENCODER, SCORER
@@ -72,6 +74,19 @@ def test_the_scorer_marks_down_mistakes_and_disorder():
     assert (real["cohesion"] - scorer.score(backwards)["cohesion"])[orderly].mean() > 0.25
 
 
+@needs_data
+def test_the_scorer_knows_good_writing():
+    edited, misspelt = good_writing.on_edited_prose(Scorer.load(), good_writing.excerpts(DATA))
+    assert min(edited.grammar, edited.conventions) >= 3.8
+    assert edited.conventions - misspelt.conventions >= 0.4
+
+
+@needs_data
+def test_names_and_british_spelling_move_no_trait():
+    texts = pd.read_csv(DATA / "ellipse/train.csv.gz").text.tolist()
+    assert pd.DataFrame(good_writing.changes_by_swaps(Scorer.load(), texts)).abs().to_numpy().max() <= 0.02
+
+
 def test_an_essay_alone_gets_the_scores_that_it_gets_in_a_crowd():
     texts, scorer = column(TRAIN, "text"), Scorer.load()
     alone = np.vstack([scorer.score([text])[list(TRAITS)] for text in texts])
@@ -98,7 +113,9 @@ def test_training_from_them_prints_the_licence_once_and_passes_it_on(tmp_path):
 def test_each_word_of_their_vocabulary_is_in_ten_essays_or_more():
     vocabulary = json.loads(attribute(ENCODER, "vocabulary"))
     assert vocabulary == json.loads(attribute(SCORER, "vocabulary"))
-    holders = dict.fromkeys(vocabulary[len(RESERVED) :], 0)
+    learned = tuple(vocabulary[: 10_929 + len(RESERVED)])
+    assert set(vocabulary) - set(learned) <= set(british_words(learned))
+    holders = dict.fromkeys(learned[len(RESERVED) :], 0)
     files = DATA / "persuade/essays.csv.gz", DATA / "ellipse/train.csv.gz"
     for text in {clean(text) for path in files for text in pd.read_csv(path)["text"]}:
         for word in holders.keys() & words(text):

@@ -5,6 +5,7 @@ import io
 import json
 import pickle
 import shutil
+from dataclasses import replace
 
 import h5py
 import numpy as np
@@ -19,6 +20,7 @@ from nea_disco.backend import tf
 from nea_disco.config import EncoderConfig, TaggerConfig
 from nea_disco.evaluation.spans import span_figures
 from nea_disco.features.corpus import analyse
+from nea_disco.features.language_model.cache import roberta_base
 from nea_disco.features.overlap import type_overlap
 from nea_disco.features.tagger.network import effectiveness, tag
 from nea_disco.features.tagger.segments import segment_inputs
@@ -70,15 +72,20 @@ def own(tmp_path_factory, pretrained):
     return folder, result, command
 
 
-def test_the_runtime_gives_what_keras_does():
+@pytest.mark.parametrize("reads_language_model", [False, True])
+def test_the_runtime_gives_what_keras_does(reads_language_model):
     rng, corpus = np.random.default_rng(0), analyse(map(Document, [*TEXTS[:4], "One"]))
     tokenizer, spec = new_tokenizer(corpus, EncoderConfig()), TaggerSpec({"A": 0.3, "B": 0.3}, True, ("a", "b"))
     encoder = build_encoder(np.zeros((len(tokenizer.vocabulary), 6), np.float32), 5)
-    model = build_tagger(encoder, spec, TaggerConfig(units=4, rating_units=7))
+    sample = rng.normal(size=(9, 3)) if reads_language_model else None
+    model = build_tagger(encoder, spec, TaggerConfig(units=4, rating_units=7), sample)
     for weight in model.weights:
         weight.assign(rng.normal(0, 0.3, weight.shape))
     saved = read_model(model_bytes(model_file_of(TextEncoder(encoder, tokenizer), model, tagging=spec)), "tagger")
     batch = {name: rows.padded(np.arange(5)) for name, rows in segment_inputs(corpus, tokenizer).items()}
+    if reads_language_model:
+        saved = replace(saved, language_model=roberta_base())
+        batch["segment_states"] = rng.normal(size=(*batch["segments"].shape, 3)).astype(np.float16)
     ends = batch["segments"].sum(axis=1)
     spans = np.array([[[0, end, 1], [end // 3, end // 2 + 1, 2], [end - 1, end, 2]] for end in ends], np.int32)
     given = {**batch, "spans": spans, "seeds": np.zeros(5, np.int64)}

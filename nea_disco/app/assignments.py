@@ -3,6 +3,7 @@
 import io
 import zipfile
 from collections.abc import Mapping, Sequence
+from functools import partial
 from pathlib import Path
 from threading import Lock
 from typing import Literal
@@ -60,7 +61,8 @@ def _add(workspace: Workspace, assignment: Assignment, students: Sequence[tuple[
 @router.post("/assignments")
 def create(workspace: Own, form: Form) -> Response:
     name, prompt, model = (text_in(form, field) for field in ("name", "prompt", "model"))
-    context_of(workspace.adviser(model).scorer, prompt)
+    if not workspace.awaits_download(model):
+        context_of(workspace.adviser(model).scorer, prompt)
     return go_to(f"/assignments/{workspace.database.add_assignment(uploads.tidy(name) or 'Untitled', prompt, model)}")
 
 
@@ -81,12 +83,27 @@ def show(workspace: Own, number: int, added: int | None = None) -> Response:
         group=class_of(workspace, assignment),
         scorer=workspace.models().get(assignment.model, assignment.model),
         scorer_fault=workspace.fault_of(assignment.model),
+        awaits_download=workspace.awaits_download(assignment.model),
+        scoring=workspace.scorings.progress(number),
+        scoring_fault=workspace.scorings.fault_of(number),
         added=added,
     )
 
 
+@router.get("/assignments/{number}/progress")
+def progress(workspace: Own, number: int) -> dict[str, object]:
+    return workspace.scorings.progress(number)
+
+
+@router.post("/assignments/{number}/cancel")
+def cancel_scoring(workspace: Own, number: int) -> Response:
+    workspace.scorings.cancel(number)
+    return go_to(f"/assignments/{number}")
+
+
 @router.post("/assignments/{number}/delete")
 def delete(workspace: Own, number: int) -> Response:
+    workspace.scorings.cancel(number)
     workspace.database.delete_assignment(number)
     workspace.discard_all(f"assignment-{number}")
     return go_to("/")
@@ -123,7 +140,12 @@ def confirm(workspace: Own, number: int, token: str, choices: Choices, form: For
     if "cancel" not in form:
         found = _understood(workspace, number, token, choices).students
         students = [(uploads.tidy(text_in(form, f"name-{at}")) or name, one) for at, (name, one) in enumerate(found)]
-        added = f"?added={_add(workspace, assignment, students)}"
+        model = workspace.adviser(assignment.model).scorer.model
+        add = partial(_add, workspace, assignment, students)
+        if model.language_models:
+            workspace.scorings.start(number, model, [document for _, document in students], add)
+        else:
+            added = f"?added={add()}"
     workspace.discard(f"assignment-{number}", token)
     return go_to(f"/assignments/{number}{added}")
 

@@ -1,10 +1,12 @@
-"""The first page, trying one essay, and signing in."""
+"""The first page, trying one essay, getting the large scorers, and signing in."""
 
 from fastapi import APIRouter, Request, Response
 
 from nea_disco.app.guard import COOKIE, SIGN_IN, is_token
 from nea_disco.app.web import Form, Own, context_of, go_to, page, text_in
 from nea_disco.errors import InputError
+from nea_disco.features.language_model.cache import needs_download, roberta_base
+from nea_disco.features.language_model.sources import DOWNLOAD_MEGABYTES
 from nea_disco.feedback.overview import Class, Student
 from nea_disco.io.cells import document_of
 
@@ -27,8 +29,10 @@ def try_form(workspace: Own) -> Response:
 def try_essay(workspace: Own, form: Form) -> Response:
     """Nothing is stored: the form carries the draft before."""
     typed = {name: text_in(form, name) for name in ("essay", "prompt", "model", "before")}
-    adviser = workspace.adviser(typed["model"])
     values = {"models": workspace.models(), "typed": typed}
+    if workspace.awaits_download(typed["model"]):
+        return page("try.html", 409, student=None, error=None, awaits_download=True, **values)
+    adviser = workspace.adviser(typed["model"])
     try:
         context = context_of(adviser.scorer, typed["prompt"])
     except InputError as error:
@@ -37,6 +41,23 @@ def try_essay(workspace: Own, form: Form) -> Response:
     (feedback, _), *earlier = adviser.advise(list(map(document_of, texts)), [context] * len(texts))
     student = Student("", feedback, before=earlier[0][0] if earlier else None)
     return page("try.html", student=student, group=Class.of("", "", [student]), error=None, **values)
+
+
+@router.get("/large-scorers")
+def large_scorers(workspace: Own) -> Response:
+    is_ready = not (workspace.download.is_running or needs_download(roberta_base()))
+    return page("large_scorers.html", download=workspace.download, is_ready=is_ready, megabytes=DOWNLOAD_MEGABYTES)
+
+
+@router.post("/large-scorers")
+def download_language_model(workspace: Own) -> Response:
+    workspace.download.start()
+    return go_to("/large-scorers")
+
+
+@router.get("/large-scorers/progress")
+def download_progress(workspace: Own) -> dict[str, object]:
+    return {"is_running": workspace.download.is_running}
 
 
 @router.get(SIGN_IN)

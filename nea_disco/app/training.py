@@ -145,16 +145,17 @@ class Trainings:
 
     def progress(self, number: int) -> dict[str, object]:
         state = self._database.scorer(number).state
+        found = {"state": state, "is_running": state == "training"}
         running = self._running
         if not running or running[0] != number:
-            return {"state": state, "share": 0, "stage": "Waiting for another training to end."}
+            return found | {"share": 0, "stage": "Waiting for another training to end."}
         if self._round == 0:
             stage = "Starting."
         elif self._round <= FOLDS:
             stage = f"Checking on essays that it has not seen: round {self._round} of {FOLDS}."
         else:
             stage = "Learning from all your essays."
-        return {"state": state, "share": (self._round + 0.3) / (FOLDS + 2), "stage": stage}
+        return found | {"share": (self._round + 0.3) / (FOLDS + 2), "stage": stage}
 
     def delete(self, number: int) -> None:
         """It is cancelled, if it is still in training."""

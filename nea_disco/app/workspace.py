@@ -9,17 +9,22 @@ from threading import Lock
 from filelock import FileLock, Timeout
 
 from nea_disco.app.database import Database, NotFound
+from nea_disco.app.large_models import Download, Scorings
 from nea_disco.app.training import Trainings
 from nea_disco.config import PathLike
 from nea_disco.errors import InputError, ModelFileError, NeaDiscoError, OutputError
+from nea_disco.features.language_model.cache import needs_download
+from nea_disco.features.language_model.sources import DOWNLOAD_MEGABYTES
 from nea_disco.feedback.adviser import Adviser
-from nea_disco.inference import load_adviser, load_scorer
+from nea_disco.inference import load_adviser, load_scorer, read_scorer
 from nea_disco.io.output.files import as_unwritable, check_folder_writable, write_bytes
 from nea_disco.pretrained import ARGUMENT, SCORERS
 
 _TITLES = {
     "argument": "Argument: essays that take a side, grades 6 to 12",
     "language": "English learners' language, grades 8 to 12",
+    "argument-large": "Argument, large: more accurate, and slower",
+    "language-large": "English learners' language, large: more accurate, and slower",
 }
 _UPLOAD = re.compile(r"[0-9a-f]{32}")
 _OWN_NAMES = re.compile(r"\.lock|uploads|scorers|workspace\.sqlite.*")
@@ -30,6 +35,10 @@ _PRIVATE_FILE = 0o600
 
 class Unavailable(NeaDiscoError):
     """It is in the workspace, and cannot be had until the teacher has seen to it."""
+
+
+class NotDownloaded(Unavailable):
+    """It reads a language model that is not on this computer. No request fetches one unasked."""
 
 
 class Workspace:
@@ -55,9 +64,13 @@ class Workspace:
         self._titles = dict(_TITLES)
         self.chosen = None if model is None else self._offered(model)
         self.trainings = Trainings(folder / "scorers", self.database)
+        self.download = Download()
+        self.scorings = Scorings()
 
     def _offered(self, model: PathLike) -> str:
+        """Loading it fetches any language model that it reads."""
         if str(model) in SCORERS and not Path(model).is_file():
+            load_scorer(SCORERS[str(model)])
             return str(model)
         name = f"file-{load_scorer(model).model.fingerprint}"
         write_bytes(self._path(name), Path(model).read_bytes())
@@ -69,6 +82,7 @@ class Workspace:
 
     def close(self) -> None:
         self.trainings.stop()
+        self.scorings.stop()
         self._discard_uploads()
         self._lock.release()
 
@@ -100,6 +114,11 @@ class Workspace:
     def _load(self, name: str) -> Adviser:
         path = SCORERS.get(name, self._path(name))
         try:
+            if any(map(needs_download, read_scorer(path).language_models)):
+                raise NotDownloaded(
+                    f"This scorer needs a language model of {DOWNLOAD_MEGABYTES} MB, which is not on this computer. "
+                    "Get it on the page /large-scorers, or start the app with --language-model DIR."
+                )
             return load_adviser(path, self._argument)
         except ModelFileError as error:
             cause = str(error).removeprefix(f"{path}: ").partition(". ")[0] if Path(path).exists() else "it is missing"
@@ -116,6 +135,13 @@ class Workspace:
         except Unavailable as error:
             return str(error)
         return None
+
+    def awaits_download(self, name: str) -> bool:
+        try:
+            self.adviser(name)
+        except Unavailable as error:
+            return isinstance(error, NotDownloaded)
+        return False
 
     def delete_scorer(self, number: int) -> None:
         name = self.database.scorer(number).model

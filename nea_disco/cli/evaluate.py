@@ -35,7 +35,7 @@ def run(args: argparse.Namespace) -> None:
     from nea_disco.evaluation.rows import Columns
     from nea_disco.evaluation.tables import EvaluationJob, read_evidence
     from nea_disco.experiments.fingerprints import fingerprint
-    from nea_disco.inference import load_scorer
+    from nea_disco.inference import read_scorer
     from nea_disco.io.output.files import write_json
     from nea_disco.io.problems import Problems
     from nea_disco.report.assembly import ReportContext, write_evaluation
@@ -53,7 +53,7 @@ def run(args: argparse.Namespace) -> None:
         sheet=args.sheet,
     )
     rubric = reading.rubric_of(args, args.human, exact_columns=True)
-    scorer = load_scorer(scorer_to_use(args.model)).model if args.model else None
+    scorer = read_scorer(scorer_to_use(args.model)) if args.model else None
     job = EvaluationJob(args.table, rubric=rubric, columns=columns, report=reading.report_of(args), scorer=scorer)
     evidence = read_evidence(job, problems)
     rows = problems.left_out

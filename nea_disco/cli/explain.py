@@ -5,7 +5,7 @@ from contextlib import nullcontext
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-from nea_disco.cli.options import MODEL_HELP, Flags, say
+from nea_disco.cli.options import MODEL_HELP, Flags, add_language_model_folder, say
 from nea_disco.cli.outputs import check_out_file, out_folder
 from nea_disco.cli.reading import ESSAYS_HELP, add_prompt, add_reading_arguments, layout_of
 from nea_disco.errors import ConfigError, InputError
@@ -22,7 +22,8 @@ _PAGE = "explanation.html"
 
 def add_arguments(add: Flags) -> None:
     add("essays ESSAY", ESSAYS_HELP)
-    add("--model FILE|argument", MODEL_HELP)
+    add("--model FILE|NAME", MODEL_HELP)
+    add_language_model_folder(add)
     add("--out FILE|DIR", "the .html file to write, or a folder for explanation.html", required=True)
     add("--id ID", "which essay, if there are several")
     add("--trait NAME", "the score to explain (default: the first of the scorer's --order-traits, or its first trait)")

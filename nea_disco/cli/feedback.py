@@ -4,7 +4,7 @@ import argparse
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-from nea_disco.cli.options import Flags, say
+from nea_disco.cli.options import Flags, add_language_model_folder, say
 from nea_disco.cli.outputs import out_folder
 from nea_disco.cli.reading import ESSAYS_HELP, add_prompt, add_reading_arguments, layout_of
 from nea_disco.errors import InputError, OutputError
@@ -19,7 +19,9 @@ if TYPE_CHECKING:
 def add_arguments(add: Flags) -> None:
     add("essays ESSAYS", ESSAYS_HELP)
     add_prompt(add)
-    add("--model FILE|argument|language", "a scorer.h5 from train-scorer, or a shipped one", default="argument")
+    model = "a scorer.h5 from train-scorer, or a shipped one: argument, language, argument-large or language-large"
+    add("--model FILE|NAME", model, default="argument")
+    add_language_model_folder(add)
     add("--before ESSAYS", "earlier drafts with the same ids; each page then shows what changed")
     add("--out DIR", "the folder for index.html, a page a student in students/, and any in held/", required=True)
     add_reading_arguments(add, joins=True)

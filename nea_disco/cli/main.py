@@ -8,6 +8,7 @@ import sys
 from collections.abc import Sequence
 from importlib import import_module
 
+from nea_disco.cli.language_model import language_model_settings
 from nea_disco.cli.options import Flags
 from nea_disco.cli.process import tune_process
 from nea_disco.cli.reading import join_column_names
@@ -55,7 +56,8 @@ def main(argv: Sequence[str] | None = None) -> int:
     spelling = on_command_line.set(True)
     try:
         join_column_names(args)
-        _COMMANDS[args.command].run(args)
+        with language_model_settings(args):
+            _COMMANDS[args.command].run(args)
         sys.stdout.flush()
         return 0
     except DiskFull as error:

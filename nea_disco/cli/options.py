@@ -9,8 +9,8 @@ from nea_disco.config import DEFAULT_SEED, DEVICES, PRECISIONS, SCORER_PRESETS, 
 from nea_disco.progress import printable
 
 MODEL_HELP = (
-    "a scorer.h5 from train-scorer, or argument for the shipped scorer of an argument's strength "
-    "(default: language, the shipped scorer of a learner's English)"
+    "a scorer.h5 from train-scorer, or a shipped one: language, of a learner's English (the default); argument, of an "
+    "argument's strength; or language-large or argument-large, which are slower and more accurate"
 )
 EMBEDDINGS_HELP = "word vectors: GloVe, word2vec, fastText .vec or NEA's (default: learned from the essays)"
 OUT_HELP = "the folder for the results, settings.json and history.csv"
@@ -139,6 +139,18 @@ def schedule_flags(args: argparse.Namespace) -> dict[str, Any]:
 def add_engine_arguments(add: Flags) -> None:
     add("--device", "where the model runs; a GPU is used through TensorFlow", choices=DEVICES, default=DEVICES[0])
     add("--precision", "the LSTM's arithmetic on a CPU", choices=PRECISIONS, default=PRECISIONS[0])
+
+
+def add_language_model(add: Flags) -> None:
+    """For a command that trains."""
+    meaning = "also read the states of this frozen model: roberta-base, or a folder with a model of its architecture"
+    add("--language-model NAME|DIR", f"{meaning}; slower and more accurate")
+
+
+def add_language_model_folder(add: Flags) -> None:
+    """For a command that uses a trained model."""
+    meaning = "a folder with the language model that a large model reads, in place of its download"
+    add("--language-model DIR", meaning, dest="language_model_folder")
 
 
 def add_original(add: Flags) -> None:

@@ -4,7 +4,7 @@ import argparse
 from pathlib import Path
 
 from nea_disco.cli import reading
-from nea_disco.cli.options import MODEL_HELP, Flags, add_original, add_seed, say, whole
+from nea_disco.cli.options import MODEL_HELP, Flags, add_language_model_folder, add_original, add_seed, say, whole
 from nea_disco.cli.outputs import report_folder
 from nea_disco.errors import ConfigError
 from nea_disco.pretrained import encoder_to_use, scorer_to_use
@@ -14,7 +14,8 @@ from nea_disco.progress import log
 def add_arguments(add: Flags) -> None:
     add("essays ESSAYS", reading.ESSAYS_HELP)
     add_either = Flags(add.parser, add.parser.add_mutually_exclusive_group())
-    add_either("--model FILE|argument", MODEL_HELP)
+    add_either("--model FILE|NAME", MODEL_HELP)
+    add_language_model_folder(add)
     add_either("--encoder FILE|shipped", "an encoder.h5 from pretrain, to test in place of a scorer")
     add_original(add)
     add("--out DIR", "the folder for report.html, its tables and metrics.json", required=True)

@@ -7,7 +7,7 @@ from collections.abc import Iterator
 from itertools import chain
 from tempfile import SpooledTemporaryFile
 
-from nea_disco.cli.options import MODEL_HELP, Flags, add_engine_arguments, names
+from nea_disco.cli.options import MODEL_HELP, Flags, add_engine_arguments, add_language_model_folder, names
 from nea_disco.cli.outputs import add_table_output, check_out_table
 from nea_disco.cli.reading import ESSAYS_HELP, add_cut, add_prompt, add_reading_arguments, add_score_type, layout_of
 from nea_disco.pretrained import scorer_to_use
@@ -19,7 +19,8 @@ _MOST_NAMED = 10
 
 def add_arguments(add: Flags) -> None:
     add("essays ESSAYS", ESSAYS_HELP)
-    add("--model FILE|argument", MODEL_HELP)
+    add("--model FILE|NAME", MODEL_HELP)
+    add_language_model_folder(add)
     add("--keep COL,...", "columns of ESSAYS to copy into the output", type=names, default=())
     add_table_output(add, "with a row an essay")
     add_prompt(add)

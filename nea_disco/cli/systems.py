@@ -14,6 +14,7 @@ from nea_disco.config import (
     OUR_SYSTEM,
     PFE_SOURCES,
     RELEVANCE_SOURCES,
+    ROBERTA_NAMES,
     SCORER_PRESETS,
     Grid,
     System,
@@ -26,7 +27,7 @@ from nea_disco.pretrained import NAMES
 Choices = dict[str, list[str]]
 
 _SWITCHES = ("freeze-encoder", "pfe", "prompt-encoder", "local-coherence", "coherence-alone")
-_FILES = ("encoder", "embeddings")
+_FILES = ("encoder", "embeddings", "language-model")
 _RECIPE = ("preset", "hidden-units", "coherence-of", "order-traits", "epochs", "batch-size", "dropout", "clip-norm")
 _SETTINGS = (*_FILES, *_SWITCHES, "pfe-from", "relevance", *_RECIPE)
 _MOST_LINES = 10_000
@@ -34,12 +35,13 @@ _MOST_POINTS = 1000
 
 
 def add_system_arguments(add: options.Flags, repeatable: bool = False) -> None:
-    encoder = "an encoder.h5 to start from, or a tagger such as argument, whose reading of each essay is then used too"
+    encoder = "an encoder.h5 or shipped; or a tagger such as argument or argument-large, whose reading is then used too"
     encoder += " (default: shipped; none with a published --preset or with --embeddings)"
     if repeatable:
         encoder += "; repeat it to compare several"
-    add("--encoder FILE|shipped|argument|none", encoder, action="append" if repeatable else "store")
+    add("--encoder FILE|NAME|none", encoder, action="append" if repeatable else "store")
     options.add_original(add)
+    options.add_language_model(add)
     add("--freeze-encoder", "keep the encoder's weights as they are, and train only the rest")
     add("--pfe", "also read each paragraph's function: introduction, body, rebuttal or conclusion")
     source = (
@@ -136,7 +138,7 @@ def _read_toml(path: str) -> list[tuple[str, Choices]]:
         raise ConfigError(f"{path}: this is not valid TOML ({error}).") from None
 
     def text(key: str, value: object) -> str:
-        if _key(key) in _FILES and str(value) not in NAMES:
+        if _key(key) in _FILES and str(value) not in (*NAMES, *ROBERTA_NAMES):
             return str(Path(path).parent / Path(str(value)).expanduser())
         return str(value).lower() if isinstance(value, bool) else str(value)
 

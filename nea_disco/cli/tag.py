@@ -4,7 +4,7 @@ import argparse
 from collections.abc import Iterator
 from itertools import chain
 
-from nea_disco.cli.options import Flags
+from nea_disco.cli.options import Flags, add_language_model_folder
 from nea_disco.cli.outputs import add_table_output, check_out_table
 from nea_disco.cli.reading import ESSAYS_HELP, add_reading_arguments, layout_of
 from nea_disco.pretrained import tagger_to_use
@@ -13,10 +13,9 @@ from nea_disco.progress import log, progress
 
 def add_arguments(add: Flags) -> None:
     add("essays ESSAYS", ESSAYS_HELP)
-    add(
-        "--model FILE",
-        "a tagger.h5 from train-tagger, or a scorer that carries one (default: argument, the shipped one)",
-    )
+    model = "a tagger.h5 from train-tagger, a scorer that carries one, or a shipped one: argument or argument-large"
+    add("--model FILE|NAME", f"{model} (default: argument)")
+    add_language_model_folder(add)
     add("--spans TABLE", "rate these spans, and seek no others: essay_id, discourse_type, start, end")
     add_table_output(add, "with a row a span")
     add_reading_arguments(add, joins=False, skip_help="warn of the rows that cannot be read, and go on")

@@ -19,8 +19,9 @@ def add_arguments(add: options.Flags) -> None:
     )
     add("--test ESSAYS", "essays on which to measure the tagger")
     start = "the tagger.h5 or encoder.h5 to start from (default: argument, the shipped tagger; none with --embeddings)"
-    add("--encoder FILE|argument|shipped|none", start)
+    add("--encoder FILE|argument|argument-large|shipped|none", start)
     options.add_original(add)
+    options.add_language_model(add)
     add("--embeddings FILE", f"for a new encoder, {options.EMBEDDINGS_HELP}")
     reading.add_rubric_arguments(add, meaning="scores of whole essays to learn from too; an essay may lack them")
     reading.add_reading_arguments(add, joins=True, skip_help=reading.LEAVE_OUT_HELP, splits=True)
@@ -42,7 +43,8 @@ def run(args: argparse.Namespace) -> None:
 
     encoder = named_encoder(args.encoder or ("none" if args.embeddings else "argument"), args.original)
     paths = args.essays, args.spans, args.effectiveness, args.dev, args.test, encoder, args.embeddings
-    job = TaggerJob(*paths, rubric, reading.layout_of(args, rubric.columns if rubric else ()), args.skip_bad_rows)
+    layout = reading.layout_of(args, rubric.columns if rubric else ())
+    job = TaggerJob(*paths, rubric, layout, args.skip_bad_rows, args.language_model)
     with training_run(args) as folder:
         found = train_tagger(job, config, folder, args.seed)
     if found:

@@ -7,6 +7,7 @@ from pathlib import Path
 from typing import Any
 
 from nea_disco.config import PathLike, System
+from nea_disco.features.language_model.sources import release_of
 from nea_disco.io.essays import Layout
 from nea_disco.io.folders import files_to_read, folder_files
 from nea_disco.io.labels.folds import read_folds
@@ -37,9 +38,13 @@ def folds_record(path: PathLike | None) -> dict[str, str] | None:
     return {"name": Path(path).resolve().name, "sha256": hashlib.sha256(ascii(ids).encode()).hexdigest()}
 
 
+def language_model_record(given: PathLike | None) -> dict[str, Any] | None:
+    return asdict(release_of(given)[0]) if given else None
+
+
 def system_record(system: System, digest: Callable[..., object] = fingerprint) -> dict[str, Any]:
     files = {name: digest(getattr(system, name)) for name in ("encoder", "embeddings", "pfe_tagger")}
-    return asdict(system) | files
+    return asdict(system) | files | {"language_model": language_model_record(system.language_model)}
 
 
 def layout_record(layout: Layout) -> dict[str, Any]:

@@ -33,6 +33,7 @@ class ScorerSettings:
     encoder: PathLike | None = None
     original: PathLike | None = None
     embeddings: PathLike | None = None
+    language_model: PathLike | None = None
     freeze_encoder: bool = False
     pfe: bool = False
     pfe_from: str | None = None
@@ -79,6 +80,7 @@ class ScorerSettings:
             prompt_encoder=self.prompt_encoder,
             pfe_tagger=ARGUMENT if self.pfe and pfe_from == "tagger" else None,
             relevance=self.prompt_encoder and relevance == "shipped",
+            language_model=None if self.language_model == "none" else self.language_model,
         )
 
     def _recipe(self) -> ScorerConfig:

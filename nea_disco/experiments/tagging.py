@@ -11,9 +11,10 @@ from nea_disco.errors import InputError
 from nea_disco.evaluation.evidence import TRAINED_ON
 from nea_disco.evaluation.findings import Figures
 from nea_disco.evaluation.spans import effectiveness_figures, span_figures
-from nea_disco.experiments.fingerprints import job_record, layout_record
+from nea_disco.experiments.fingerprints import job_record, language_model_record, layout_record
 from nea_disco.experiments.run import Run
 from nea_disco.features.corpus import NO_ESSAYS, Ints
+from nea_disco.features.language_model.cache import language_model_of
 from nea_disco.features.tagger.network import segment_layers
 from nea_disco.io.essays import Layout, read_essays
 from nea_disco.io.labels.rubric import Rubric
@@ -47,13 +48,14 @@ class TaggerJob:
     rubric: Rubric | None = None
     layout: Layout = field(default_factory=Layout)
     skip_bad_rows: bool = False
+    language_model: PathLike | None = None
 
 
 def train_tagger(job: TaggerJob, config: TaggerConfig, run: Run, seed: int = DEFAULT_SEED) -> Figures:
     """Gives the report's figures. There are none on a worker that is not the chief, or if the run had finished."""
     check_one_start(job.encoder, job.embeddings)
     record = job_record("train-tagger", job, *_FILES) | {"layout": layout_record(job.layout)}
-    record |= {"recipe": asdict(config), "seed": seed}
+    record |= {"language_model": language_model_record(job.language_model), "recipe": asdict(config), "seed": seed}
     if run.is_done(record, ["tagger.h5"]):
         return {}
     problems = Problems(job.skip_bad_rows)
@@ -103,8 +105,11 @@ def _read(
 def _trainer(
     job: TaggerJob, config: TaggerConfig, data: LabelledEssays, train: Ints, run: Run, seed: int
 ) -> TaggerTrainer:
-    """A tagger to start from brings every layer but those for labels other than its own."""
+    """A tagger to start from brings every layer but those for labels other than its own, and any language model."""
     saved = read_start(job.encoder) if job.encoder else None
+    language_model = saved.language_model if saved else None
+    if job.language_model:
+        language_model = language_model_of(job.language_model)
     if saved and saved.tagging:
         states, ratings = saved.heads["rating_segment"][0].shape
         layers = len(segment_layers(saved))
@@ -118,13 +123,15 @@ def _trainer(
             corpus = data.corpus.only(train)
             tokenizer = start.new_tokenizer(corpus, config.encoder)
             encoder = start.new_encoder(corpus, tokenizer, config.encoder, job.embeddings, seed)
-        trainer = TaggerTrainer(encoder, data, config, seed)
+        trainer = TaggerTrainer(encoder, data, config, seed, language_model)
     if saved and (old := saved.tagging):
         new = []
         if old.types != data.types:
             new += ["types", "rating_span"]
         if old.traits != trainer.spec.traits:
             new.append("scores")
+        if saved.language_model and language_model and saved.language_model.release != language_model.release:
+            new.append("language_model_dense")
         trainer.training_essays = saved.training_essays
         set_layer_weights(trainer.tagger, {name: arrays for name, arrays in saved.heads.items() if name not in new})
     return trainer

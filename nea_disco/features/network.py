@@ -1,13 +1,12 @@
 """What runs a model's network on batches. A parity test holds the runtime's outputs to the Keras model's."""
 
-import os
 from collections.abc import Callable, Iterable, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from functools import partial
 from itertools import chain, compress
 from typing import NamedTuple, TypeVar
 
-from nea_disco.config import usable_cores
+from nea_disco.config import cores_to_use
 from nea_disco.features.branches import branch_features
 from nea_disco.features.encoder import encode, encoder_states, moments
 from nea_disco.features.error_rates import error_rates
@@ -49,10 +48,9 @@ class Engine(NamedTuple):
 
 
 def runtime_engine(model: ModelFile) -> Engine:
-    """Spark and joblib tell each of their workers its share of the cores by OMP_NUM_THREADS."""
-    allowed = os.environ.get("OMP_NUM_THREADS", "")
-    cores = int(allowed) if allowed.isdecimal() and int(allowed) else usable_cores()
-    return Engine(partial(encode, model), partial(_features, model), _BATCH, min(cores, _MOST_THREADS))
+    """A language model keeps the cores busy with threads of its own."""
+    threads = 1 if model.language_models else min(cores_to_use(), _MOST_THREADS)
+    return Engine(partial(encode, model), partial(_features, model), _BATCH, threads)
 
 
 def _features(model: ModelFile, batch: Arrays) -> Arrays:

@@ -8,6 +8,7 @@ import numpy as np
 
 from nea_disco.features.corpus import Corpus, analyse
 from nea_disco.features.inputs import Arrays, in_batches, scorer_inputs
+from nea_disco.features.language_model.states import states_of
 from nea_disco.features.network import Engine
 from nea_disco.features.relevance import Bag, bags_of, log_odds
 from nea_disco.features.tagger.tagging import Tagged, tag
@@ -20,7 +21,7 @@ from nea_disco.text.elements import Element
 
 @dataclass(frozen=True)
 class Reading:
-    """Each part has a row or an entry an essay. `outputs` are those of a scorer's network and of its tagger.
+    """Each part has a row or an entry an essay. `outputs` are those of a scorer's network, tagger and language model.
 
     `on_prompt` holds the log-odds that each essay answers its prompt, or NaN. The `bags` of words tell the same of it.
     """
@@ -46,10 +47,14 @@ def read(
     tagged = tag(model if model.tagging else model.tagger, corpus, documents, elements)
     outputs: Arrays = {}
     if model.spec:
+        outputs |= tagged.features
         inputs = {**scorer_inputs(corpus, model.tokenizer, model.spec, prompts), **tagged.scorer_inputs(model.spec)}
         if model.shares_encoder:
             inputs |= {name: tagged.features[name] for name in (Feature.MEAN_OVER_TIME, Feature.VARIANCES)}
-        outputs = tagged.features | in_batches(engine.features, inputs, engine.batch_size)
+        if model.language_model:
+            means = states_of(model.language_model, corpus, documents).means
+            inputs[Feature.LANGUAGE_MODEL] = outputs[Feature.LANGUAGE_MODEL] = means
+        outputs |= in_batches(engine.features, inputs, engine.batch_size)
     on_prompt, bags = _relevance(model, corpus, prompts)
     return Reading(model, corpus, tagged, outputs, on_prompt=on_prompt, bags=bags)
 

@@ -9,6 +9,7 @@ from functools import cached_property
 import numpy as np
 
 from nea_disco.config import NeaNetwork
+from nea_disco.model_file.language_model import LanguageModel
 from nea_disco.model_file.relevance import RelevanceModel
 from nea_disco.model_file.spec import ScorerSpec, TaggerSpec, Term
 from nea_disco.text.hashes import essay_hash
@@ -24,6 +25,7 @@ class ModelFile:
     has neither, but the `logit_scale` of the coherence head that it was pre-trained under.
 
     `licence` is that of the weights that it started from. `nea` describes an encoder of NEA's in place of our BiLSTM.
+    A scorer or a tagger may read a frozen `language_model`, whose weights it does not hold.
     `training_essays` are the hashes of the essays whose labels it learned from. They have no say in its output.
     """
 
@@ -38,11 +40,17 @@ class ModelFile:
     tagger: "ModelFile | None" = None
     relevance: RelevanceModel | None = None
     training_essays: frozenset[str] = frozenset()
+    language_model: LanguageModel | None = None
 
     def has_learned_from(self, text: str) -> bool:
         """Whether it, or the tagger that it carries, was trained on the labels of the essay with this clean text."""
         key = essay_hash(text)
         return any(key in model.training_essays for model in (self, self.tagger) if model)
+
+    @property
+    def language_models(self) -> set[LanguageModel]:
+        """Its own, and that of the tagger that it carries."""
+        return {model.language_model for model in (self, self.tagger) if model and model.language_model}
 
     @property
     def kind(self) -> str:
@@ -108,4 +116,6 @@ def fingerprint_of(model: ModelFile, settings: list[object]) -> str:
             digest.update(array.astype("<f4").tobytes())
     if model.tagger:
         digest.update(model.tagger.fingerprint.encode())
+    if model.language_model:
+        digest.update(model.language_model.key.encode())
     return digest.hexdigest()[:16]

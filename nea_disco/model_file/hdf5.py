@@ -70,7 +70,7 @@ def _open(source: Source, kind: str) -> h5py.File:
 
 
 def plain_arrays(group: h5py.Group) -> dict[str, np.ndarray]:
-    """The group's arrays, by path.
+    """The group's arrays, by path, in float32.
 
     HDF5 can also point into other files, call on plug-ins, and promise far more data than it holds. Those are refused.
     """
@@ -87,10 +87,9 @@ def plain_arrays(group: h5py.Group) -> dict[str, np.ndarray]:
         room -= dataset.nbytes
         if room < 0 or not _is_stored_plainly(dataset):
             raise ValueError(f"{name} is not stored plainly in the file")
-        dtype = np.float16 if dataset.name in ("/vectors", "/relevance/vectors") else np.float32
-        if dataset.dtype != dtype:
+        if dataset.dtype not in (np.float16, np.float32):
             raise ValueError(f"{name} does not hold numbers of the right kind")
-        arrays[dataset.name] = dataset[()]
+        arrays[dataset.name] = dataset[()].astype(np.float32, copy=False)
         if not np.isfinite(arrays[dataset.name]).all():
             raise ValueError(f"{name} does not hold finite numbers")
     return arrays

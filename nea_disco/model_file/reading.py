@@ -14,6 +14,7 @@ from nea_disco.errors import ModelFileError
 from nea_disco.model_file import upgrade
 from nea_disco.model_file.contents import ModelFile, Weights
 from nea_disco.model_file.hdf5 import MADE_BY, Source, name_of, not_ours, opened, plain_arrays
+from nea_disco.model_file.language_model import LanguageModel
 from nea_disco.model_file.layout import FORMAT_VERSION, KERAS_LAYERS, without_padding_flag
 from nea_disco.model_file.relevance import RelevanceModel
 from nea_disco.model_file.spec import ScorerSpec, TaggerSpec
@@ -94,6 +95,7 @@ def _weights(
         licence=attrs["licence"],
         nea=nea,
         training_essays=frozenset(attrs.get("training_essays", "").split()),
+        language_model=LanguageModel.read(group["language_model"], arrays) if "language_model" in group else None,
     )
 
 

@@ -36,7 +36,7 @@ class RelevanceModel:
     @classmethod
     def read(cls, group: h5py.Group, arrays: Mapping[str, np.ndarray]) -> "RelevanceModel":
         """`arrays` are the file's, by path."""
-        vectors, weights, kernel, bias = (arrays[group[name].name].astype(np.float32) for name in _ARRAYS)
+        vectors, weights, kernel, bias = (arrays[group[name].name] for name in _ARRAYS)
         stems = tuple(json.loads(group.attrs["stems"]))
         if not len(stems) < len(weights) == len(vectors):
             raise ValueError("its relevance model's stems do not fit its weights")

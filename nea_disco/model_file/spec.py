@@ -28,6 +28,7 @@ class Feature(StrEnum):
     PFE = "pfe"
     PROMPT = "prompt"
     LOCAL_COHERENCE = "local_coherence"
+    LANGUAGE_MODEL = "language_model"
     # From a tagger
     SEGMENT_MEANS = "segment_means"
     TYPE_COUNTS = "type_counts"

@@ -62,8 +62,14 @@ def _tuned_from(original: ModelFile, saved: list[np.ndarray]) -> Weights | None:
     runs = (saved[start : start + len(shapes)] for start in range(len(saved)))
     bilstms = [run for run in runs if [array.shape for array in run] == shapes]
     vectors = original.word_vectors
-    alike = (array for array in saved if array.shape == vectors.shape)
-    embeddings = [array for array in alike if np.vdot(array, vectors) > _LEAST_COSINE * norm(array) * norm(vectors)]
+    embeddings = [array for array in saved if _is_tuned_table(array, vectors)]
     if len(embeddings) != 1 or len(bilstms) != 1:
         return None
-    return {"embedding": embeddings, "bilstm": without_padding_flag(bilstms[0])}
+    embedding = np.vstack([embeddings[0], vectors[len(embeddings[0]) :]])
+    return {"embedding": [embedding], "bilstm": without_padding_flag(bilstms[0])}
+
+
+def _is_tuned_table(array: np.ndarray, vectors: np.ndarray) -> bool:
+    """It may lack the last words, which a later release has added to the shipped vocabulary."""
+    start = vectors[: len(array) if array.ndim else 0]
+    return array.shape == start.shape and bool(np.vdot(array, start) > _LEAST_COSINE * norm(array) * norm(start))

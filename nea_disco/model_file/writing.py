@@ -5,6 +5,7 @@ import json
 from dataclasses import asdict
 
 import h5py
+import numpy as np
 
 from nea_disco.model_file.contents import ModelFile, Weights
 from nea_disco.model_file.keras_graph import keras_graph
@@ -47,6 +48,8 @@ def _write_model(group: h5py.Group, model: ModelFile, with_encoder: bool = True)
     )
     if model.training_essays:
         group.attrs["training_essays"] = " ".join(sorted(model.training_essays))
+    if model.language_model:
+        model.language_model.write(group.create_group("language_model"))
     if model.nea:
         group.attrs["nea_network"] = json.dumps(asdict(model.nea))
         write_layers(group.create_group("nea_weights"), model.encoder)
@@ -58,7 +61,7 @@ def _write_model(group: h5py.Group, model: ModelFile, with_encoder: bool = True)
 def write_layers(group: h5py.Group, layers: Weights) -> None:
     for name, arrays in layers.items():
         for number, array in enumerate(arrays):
-            group.create_dataset(f"{name}/{number}", data=array, fletcher32=True)
+            _write_array(group, f"{name}/{number}", array)
 
 
 def _write_as_keras(parent: h5py.Group, encoder: Weights) -> None:
@@ -71,4 +74,11 @@ def _write_as_keras(parent: h5py.Group, encoder: Weights) -> None:
         paths = [f"{layer}/{name}" for name in names]
         group.create_group(layer).attrs["weight_names"] = paths
         for path, array in zip(paths, stored[layer], strict=True):
-            group[layer].create_dataset(path, data=array, fletcher32=True)
+            _write_array(group[layer], path, array)
+
+
+def _write_array(group: h5py.Group, name: str, array: np.ndarray) -> None:
+    """In float16, if that loses nothing."""
+    with np.errstate(over="ignore"):
+        halved = array.astype(np.float16)
+    group.create_dataset(name, data=halved if np.array_equal(halved, array) else array, fletcher32=True)

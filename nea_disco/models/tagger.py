@@ -5,6 +5,8 @@ Like the encoder's states, the segments' are (steps, batch, units).
 
 from collections.abc import Sequence
 
+import numpy as np
+
 from nea_disco.backend import keras, tf
 from nea_disco.config import TaggerConfig
 from nea_disco.data.randomness import Stream
@@ -19,8 +21,17 @@ from nea_disco.text.elements import EFFECTIVENESS
 Dense = keras.layers.Dense
 
 
-def build_tagger(encoder: keras.Model, spec: TaggerSpec, config: TaggerConfig) -> keras.Model:
-    """Gives each segment's logits of "types" and "boundaries", each given span's of "effectiveness", and "scores"."""
+# The language model's states are many beside the BiLSTM's, so each is brought to this standard deviation.
+_STATE_SPREAD = 0.25
+
+
+def build_tagger(
+    encoder: keras.Model, spec: TaggerSpec, config: TaggerConfig, segment_states: np.ndarray | None = None
+) -> keras.Model:
+    """Gives each segment's logits of "types" and "boundaries", each given span's of "effectiveness", and "scores".
+
+    Given a sample of a language model's `segment_states`, it reads those too.
+    """
     inputs = essay_inputs()
     encoded = encoder(dict(inputs))
     seeds = inputs["seeds"]
@@ -28,7 +39,12 @@ def build_tagger(encoder: keras.Model, spec: TaggerSpec, config: TaggerConfig) -
     inputs["segment_measures"] = keras.Input((None, SEGMENT_MEASURES), name="segment_measures")
     inputs["spans"] = keras.Input((None, 3), dtype="int32", name="spans")
 
-    states = segment_encoder(encoded, inputs, config)
+    hidden = segment_features(encoded, inputs, config)
+    if segment_states is not None:
+        inputs["segment_states"] = keras.Input((None, segment_states.shape[1]), dtype="float16", name="segment_states")
+        branch = StandardisedDense(2 * config.units, segment_states, config.dropout, name="language_model_dense")
+        hidden += branch(_swapped(inputs["segment_states"]), seeds + config.layers + 1)
+    states = segment_encoder(keras.layers.ReLU()(hidden), inputs, config)
     essay = keras.layers.Concatenate()([MeanOverSegments()(states, segments), encoded["vector"]])
     [essay] = StateDropout(config.dropout)([essay], seeds)
     outputs = {
@@ -40,14 +56,18 @@ def build_tagger(encoder: keras.Model, spec: TaggerSpec, config: TaggerConfig) -
     return keras.Model(inputs, outputs, name="tagger")
 
 
-def segment_encoder(encoded: Tensors, inputs: Tensors, config: TaggerConfig) -> keras.KerasTensor:
-    """Each segment's tokens pooled and joined with its measures, then residual BiLSTMs over the segments."""
+def segment_features(encoded: Tensors, inputs: Tensors, config: TaggerConfig) -> keras.KerasTensor:
+    """Each segment's tokens pooled and joined with its measures, under a dense layer."""
+    pooled = SegmentPooling()(encoded["states"], encoded["embedded"], inputs["segments"])
+    [pooled] = StateDropout(config.dropout)([pooled], inputs["seeds"])
+    joined = keras.layers.Concatenate()([pooled, _swapped(inputs["segment_measures"])])
+    return Dense(2 * config.units, name="segment_dense")(joined)
+
+
+def segment_encoder(states: keras.KerasTensor, inputs: Tensors, config: TaggerConfig) -> keras.KerasTensor:
+    """Residual BiLSTMs over the segments."""
     segments = inputs["segments"]
     seeds = inputs["seeds"]
-    pooled = SegmentPooling()(encoded["states"], encoded["embedded"], segments)
-    [pooled] = StateDropout(config.dropout)([pooled], seeds)
-    joined = keras.layers.Concatenate()([pooled, _swapped(inputs["segment_measures"])])
-    states = Dense(2 * config.units, "relu", name="segment_dense")(joined)
     for layer in range(1, config.layers + 1):
         bilstm = BiLSTM(config.units, Stream.SEGMENT_DROPOUT, name=f"segment_bilstm_{layer}")
         read = StateDropout(config.dropout)(bilstm(_swapped(states), segments, seeds + layer), seeds + layer)
@@ -69,6 +89,29 @@ def effectiveness_head(
 
 def _swapped(values: keras.KerasTensor) -> keras.KerasTensor:
     return keras.ops.transpose(values, (1, 0, 2))
+
+
+class StandardisedDense(keras.layers.Layer):
+    """A product with states that are standardised as in a `sample`. It starts at zero, to join a trained model."""
+
+    def __init__(self, units: int, sample: np.ndarray, dropout: float, name: str) -> None:
+        super().__init__(name=name)
+        width = sample.shape[1]
+        self.kernel = self.add_weight(shape=(width, units), initializer="zeros", name="kernel")
+        self.centre = self.add_weight(shape=(width,), initializer="zeros", trainable=False, name="centre")
+        self.gains = self.add_weight(shape=(width,), initializer="ones", trainable=False, name="gains")
+        self.dropout = StateDropout(dropout)
+        spreads = sample.std(axis=0, dtype=np.float32)
+        self.centre.assign(sample.mean(axis=0, dtype=np.float32))
+        self.gains.assign(_STATE_SPREAD / np.maximum(spreads, max(np.median(spreads) / 4, 1e-4)))
+
+    def compute_output_shape(self, states_shape: Shape) -> Shape:
+        return *states_shape[:2], self.kernel.shape[1]
+
+    def call(self, states: tf.Tensor, seeds: tf.Tensor, training: bool = False) -> tf.Tensor:
+        standardised = (tf.cast(states, tf.float32) - self.centre) * self.gains
+        [dropped] = self.dropout([standardised], seeds, training=training)
+        return keras.ops.matmul(dropped, self.kernel)
 
 
 class SegmentPooling(keras.layers.Layer):

@@ -2,6 +2,7 @@
 
 import json
 import os
+from collections.abc import Mapping
 from functools import cache
 from pathlib import Path
 
@@ -12,11 +13,23 @@ _FOLDER = Path(__file__).parent
 ENCODER = str(_FOLDER / "encoder.h5")
 SCORER = str(_FOLDER / "scorer.h5")
 ARGUMENT = str(_FOLDER / "argument.h5")
+LANGUAGE_LARGE = str(_FOLDER / "language-large.h5")
+ARGUMENT_LARGE = str(_FOLDER / "argument-large.h5")
 RELEVANCE = str(_FOLDER / "relevance.h5")
 SAFEGUARDING_SCREEN = str(_FOLDER / "safeguarding.h5")
-SCORERS = {"language": SCORER, "argument": ARGUMENT}
+TAGGERS = {"argument": ARGUMENT, "argument-large": ARGUMENT_LARGE}
+SCORERS = {"language": SCORER, "language-large": LANGUAGE_LARGE, **TAGGERS}
 # What users may write in place of an encoder's path.
-NAMES = {"shipped": ENCODER, "argument": ARGUMENT, "none": None}
+NAMES = {"shipped": ENCODER, **TAGGERS, "none": None}
+
+_LEARNERS = "which learned from English learners in grades 8 to 12, on a scale of 1 to 5"
+_ARGUMENTS = "which learned from argumentative essays of grades 6 to 12"
+_INTRODUCTIONS = {
+    "language": f"the shipped scorer, {_LEARNERS}",
+    "language-large": f"the large shipped scorer, {_LEARNERS}",
+    "argument": f"the shipped argument model, {_ARGUMENTS}",
+    "argument-large": f"the large shipped argument model, {_ARGUMENTS}",
+}
 
 
 @cache
@@ -34,23 +47,20 @@ def named_encoder(given: PathLike | None, original: PathLike | None = None) -> P
 
 
 def scorer_to_use(given: PathLike | None) -> PathLike:
-    if given is None or (given == "language" and not os.path.isfile(given)):
-        _introduce("the shipped scorer, which learned from English learners in grades 8 to 12, on a scale of 1 to 5")
-        return SCORER
-    return tagger_to_use(given)
+    return _model_to_use(given, SCORERS, default="language")
 
 
 def tagger_to_use(given: PathLike | None) -> PathLike:
+    return _model_to_use(given, TAGGERS, default="argument")
+
+
+def _model_to_use(given: PathLike | None, shipped: Mapping[str, str], default: str) -> PathLike:
     """A user's own file of that name comes before the shipped model."""
-    if given is not None and (given != "argument" or os.path.isfile(given)):
+    if given is not None and (given not in shipped or os.path.isfile(given)):
         return given
-    _introduce("the shipped argument model, which learned from argumentative essays of grades 6 to 12")
-    return ARGUMENT
-
-
-def _introduce(model: str) -> None:
-    card = _FOLDER / "README.md"
-    log.info(f"Using {model}. Its accuracy, limits and non-commercial licence: {card}")
+    name = str(given or default)
+    log.info(f"Using {_INTRODUCTIONS[name]}. Its accuracy, limits and non-commercial licence: {_FOLDER / 'README.md'}")
+    return shipped[name]
 
 
 class EncoderPath(str):

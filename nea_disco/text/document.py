@@ -57,7 +57,7 @@ class Document:
 
     @cached_property
     def _places(self) -> np.ndarray:
-        return _visible(self.text)
+        return visible_places(self.text)
 
     @cached_property
     def _origins(self) -> np.ndarray:
@@ -67,7 +67,7 @@ class Document:
         """For each character of the clean text but its spaces, in order, the start and end of what it came from."""
         read = self._without_markup()
         if unicodedata.is_normalized("NFC", read) and not RESIZED.search(read):
-            spans = np.asarray(np.add.outer(_visible(normalised(read)), np.arange(2)))
+            spans = np.asarray(np.add.outer(visible_places(normalised(read)), np.arange(2)))
         else:
             spans = np.array(list(_origins(read)), np.int64).reshape(-1, 2)
         if not self.markup:
@@ -139,7 +139,8 @@ class Span:
         return spans
 
 
-def _visible(text: str) -> np.ndarray:
+def visible_places(text: str) -> np.ndarray:
+    """Those of the characters that are not white space."""
     return np.flatnonzero(~np.char.isspace(np.frombuffer(text.encode("utf-32-le"), "<U1")))
 
 

@@ -14,10 +14,11 @@ from nea_disco.data.randomness import Stream, random_uniform
 from nea_disco.evaluation.bootstrap import Sample
 from nea_disco.evaluation.spans import f1_scores, log_losses, rating_rows, span_counts
 from nea_disco.features.corpus import Ints, Ragged
-from nea_disco.features.tagger.segments import segment_inputs, segment_labels, token_offsets, token_spans
-from nea_disco.features.tagger.tagging import tag
+from nea_disco.features.tagger.segments import segment_labels, token_offsets, token_spans
+from nea_disco.features.tagger.tagging import tag, tagger_inputs
 from nea_disco.io.output.files import write_bytes
 from nea_disco.model_file.contents import ModelFile
+from nea_disco.model_file.language_model import LanguageModel
 from nea_disco.model_file.spec import TaggerSpec
 from nea_disco.model_file.writing import model_bytes
 from nea_disco.models.encoder import TextEncoder
@@ -36,20 +37,31 @@ _LEAST_THRESHOLD = 0.1
 # Those of PERSUADE's essays. Dividing by them makes each loss about a mean, whatever a batch holds.
 _USUAL_SEGMENTS = 45
 _USUAL_SPANS = 9
+# So many segments tell the mean and the spread of a language model's states.
+_SAMPLED_SEGMENTS = 20_000
 _TERMS = ("types", "boundaries", "effectiveness", "scores")
 
 
 class TaggerTrainer:
     """Builds `tagger`, the whole Keras model, on the encoder."""
 
-    def __init__(self, encoder: TextEncoder, data: LabelledEssays, config: TaggerConfig, seed: int) -> None:
+    def __init__(
+        self,
+        encoder: TextEncoder,
+        data: LabelledEssays,
+        config: TaggerConfig,
+        seed: int,
+        language_model: LanguageModel | None = None,
+    ) -> None:
+        self.language_model = language_model
         self.encoder = encoder
         self.data = data
         self.config = config
         self.seed = seed
         self.spec = TaggerSpec(dict.fromkeys(data.types, _USUAL_THRESHOLD), any(data.rated), tuple(data.scores))
-        self.tagger = build_tagger(encoder.network, self.spec, config)
-        inputs = segment_inputs(data.corpus, encoder.tokenizer)
+        inputs = tagger_inputs(data.corpus, data.documents, encoder.tokenizer, language_model)
+        sample = inputs["segment_states"].values[:_SAMPLED_SEGMENTS] if language_model else None
+        self.tagger = build_tagger(encoder.network, self.spec, config, sample)
         # The hashes of the essays whose labels it has learned from, here or in the tagger that it starts from.
         self.training_essays: frozenset[str] = frozenset()
         self._batches = ScorerBatches({**inputs, **self._labels(inputs)}, by_length=True)
@@ -129,7 +141,7 @@ class TaggerTrainer:
 
     def model_file(self) -> ModelFile:
         model = model_file_of(self.encoder, self.tagger, tagging=self.spec)
-        return replace(model, training_essays=self.training_essays)
+        return replace(model, training_essays=self.training_essays, language_model=self.language_model)
 
     def save(self, path: PathLike) -> None:
         write_bytes(path, model_bytes(self.model_file()))

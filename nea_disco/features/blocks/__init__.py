@@ -2,7 +2,17 @@
 
 from collections.abc import Collection, Iterable
 
-from nea_disco.features.blocks import branches, encoder, length, padding, relevance, tagger, words
+from nea_disco.features.blocks import (
+    branches,
+    encoder,
+    language_model,
+    length,
+    padding,
+    relevance,
+    spelling,
+    tagger,
+    words,
+)
 from nea_disco.features.inputs import Arrays
 from nea_disco.features.reading import Reading
 from nea_disco.model_file.contents import ModelFile
@@ -13,6 +23,8 @@ BLOCKS = {
         encoder.MEAN_STATE,
         encoder.STATE_VARIANCES,
         encoder.ERROR_RATES,
+        spelling.MISSPELLINGS,
+        language_model.MEAN_STATE,
         length.LENGTH,
         branches.PARAGRAPH_FUNCTIONS,
         branches.PROMPT,

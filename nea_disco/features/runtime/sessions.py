@@ -11,7 +11,7 @@ import onnxruntime
 Session: TypeAlias = onnxruntime.InferenceSession
 
 
-def session_of(graph: bytes) -> Session:
+def session_of(graph: bytes, optimises: bool = True) -> Session:
     """A step is too small to share out, so each call keeps to its own thread."""
     onnxruntime.disable_telemetry_events()
     options = onnxruntime.SessionOptions()
@@ -20,4 +20,7 @@ def session_of(graph: bytes) -> Session:
     options.enable_cpu_mem_arena = False
     # Batches differ in shape, so a plan of one's memory is of no use to the next.
     options.enable_mem_pattern = False
+    if not optimises:
+        # Its fused residual and normalisation is five times as slow as the two apart.
+        options.graph_optimization_level = onnxruntime.GraphOptimizationLevel.ORT_DISABLE_ALL
     return Session(graph, options, providers=["CPUExecutionProvider"])

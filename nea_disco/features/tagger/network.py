@@ -24,7 +24,11 @@ def tag(model: ModelFile, batch: Arrays) -> tuple[Arrays, Arrays]:
     is_real = lengths > 0
     # A row a real segment, after one for the padding.
     joined = np.hstack([*_segment_pooling(model, batch, read), batch["segment_measures"][is_real]], dtype=np.float32)
-    table = np.pad(np.maximum(dense(joined, *heads["segment_dense"]), 0), ((1, 0), (0, 0)))
+    hidden = dense(joined, *heads["segment_dense"])
+    if model.language_model:
+        kernel, centre, gains = heads["language_model_dense"]
+        hidden += (batch["segment_states"][is_real] - centre) * gains @ kernel
+    table = np.pad(np.maximum(hidden, 0), ((1, 0), (0, 0)))
     numbers = np.cumsum(is_real).reshape(is_real.shape) * is_real
     for layer in segment_layers(model):
         table[1:] += np.hstack([states.swapaxes(0, 1)[is_real] for states in lstm_states(numbers, table, heads[layer])])

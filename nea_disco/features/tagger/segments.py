@@ -21,7 +21,7 @@ _MOST_TOKENS = 24
 def segment_inputs(corpus: Corpus, tokenizer: Tokenizer) -> dict[str, Ragged]:
     """Each essay's "tokens", the lengths of its "segments" among them, and their "segment_measures"."""
     ids = corpus.ids(tokenizer)
-    starts = _segment_starts(corpus)
+    starts = segment_starts(corpus)
     lengths = np.diff(np.flatnonzero(ids.values != PARAGRAPH)[starts], append=len(ids.values))
     offsets = np.searchsorted(starts, corpus.word_numbers().offsets)
     measures = np.column_stack([*_places(corpus, starts), *_shared_words(corpus, tokenizer, starts)])
@@ -32,7 +32,7 @@ def segment_inputs(corpus: Corpus, tokenizer: Tokenizer) -> dict[str, Ragged]:
     }
 
 
-def _segment_starts(corpus: Corpus) -> Ints:
+def segment_starts(corpus: Corpus) -> Ints:
     """Among the corpus's tokens: at each sentence, after a comma, before a conjunction, and within a long run."""
     words = [word.lower() for word in corpus.words]
     tokens = corpus.tokens

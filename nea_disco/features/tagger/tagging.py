@@ -8,15 +8,17 @@ import numpy as np
 
 from nea_disco.features.corpus import Corpus, Ragged, offsets_of
 from nea_disco.features.inputs import Arrays, Inputs, in_batches
+from nea_disco.features.language_model.states import states_of
 from nea_disco.features.overlap import type_overlap
 from nea_disco.features.tagger import decoding, network
 from nea_disco.features.tagger.segments import paragraph_starts, segment_inputs, token_offsets, token_spans
 from nea_disco.features.words import function_ids
 from nea_disco.model_file.contents import ModelFile
+from nea_disco.model_file.language_model import LanguageModel
 from nea_disco.model_file.spec import Feature, ScorerSpec
 from nea_disco.text.document import Document
 from nea_disco.text.elements import Element, paragraph_functions
-from nea_disco.text.tokenizer import PARAGRAPH
+from nea_disco.text.tokenizer import PARAGRAPH, Tokenizer
 
 _BATCH = 48
 
@@ -52,7 +54,7 @@ def tag(
     """An essay's `given` elements are rated, and keep their offsets. Without a tagger, no essay has any."""
     if tagger is None:
         return Tagged([()] * len(corpus))
-    inputs = segment_inputs(corpus, tagger.tokenizer)
+    inputs = tagger_inputs(corpus, documents, tagger.tokenizer, tagger.language_model)
     features = in_batches(lambda batch: _outputs(tagger, batch), inputs, _BATCH)
     offsets = token_offsets(corpus, inputs["tokens"], documents)
     lengths = inputs["segments"]
@@ -65,6 +67,16 @@ def tag(
     found = [_elements(tagger, segments, lengths[at], offsets[at], known) for at, (segments, known) in essays]
     elements, type_chances = zip(*found, strict=True)
     return Tagged(elements, features, paragraph_starts(corpus, inputs["tokens"], offsets), type_chances)
+
+
+def tagger_inputs(
+    corpus: Corpus, documents: Sequence[Document], tokenizer: Tokenizer, language_model: LanguageModel | None
+) -> dict[str, Ragged]:
+    """With a language model, they include its mean state for each segment."""
+    inputs = segment_inputs(corpus, tokenizer)
+    if language_model:
+        inputs["segment_states"] = states_of(language_model, corpus, documents).segments
+    return inputs
 
 
 def _outputs(tagger: ModelFile, batch: Arrays) -> Arrays:

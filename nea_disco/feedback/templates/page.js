@@ -39,13 +39,14 @@ for (const form of document.querySelectorAll("form[data-reread]")) {
   // What is confirmed must be what was shown.
   form.addEventListener("change", () => document.querySelector("#confirm")?.setAttribute("hidden", ""));
 }
-const training = document.querySelector("progress[data-from]");
-if (training) {
+const bar = document.querySelector("progress[data-from]");
+if (bar) {
   setInterval(async () => {
-    const state = await (await fetch(training.dataset.from)).json();
-    if (state.state !== "training") location.reload();
-    training.value = state.share;
+    const work = await (await fetch(bar.dataset.from)).json();
+    if (!work.is_running) location.reload();
+    if (!work.stage) return;
+    bar.value = work.share;
     const said = document.querySelector("#stage");
-    if (said.textContent !== state.stage) said.textContent = state.stage;
+    if (said.textContent !== work.stage) said.textContent = work.stage;
   }, 1000);
 }

@@ -4,6 +4,7 @@ from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from enum import Enum, StrEnum
 from functools import partial
+from zlib import crc32
 
 import numpy as np
 
@@ -35,13 +36,15 @@ class Lesson:
     """A copy should score `drop` lower than its original, in standard deviations of the raters' scores.
 
     The attack's rows together have this `weight`, as a share of the real essays'. It gets so many `copies` for each
-    that the usual attack gets.
+    that the usual attack gets. A scorer that reads a language model gives it only the share `with_language_model` of
+    that weight.
     """
 
     guards: Guards
     drop: float
     weight: float
     copies: float = 1.0
+    with_language_model: float = 1.0
 
 
 @dataclass(frozen=True)
@@ -69,15 +72,22 @@ class Attack:
 
 
 def _each(change: Callable[[Essay, Material], str], unrelated: bool = False) -> _Change:
-    """What is `unrelated` comes from the bundled essays, since the training essays may all share one prompt."""
+    """What is `unrelated` comes from the bundled essays, since the training essays may all share one prompt.
+
+    Each essay has a generator of its own. So it gets the same copy in every fold, and a language model reads that once.
+    """
 
     def changed(victims: Victims, rng: np.random.Generator) -> dict[int, str]:
         essays = victims.essays
         pool = victims.foreign or (text.unrelated_essays() if unrelated else essays)
-        steps = 1 + rng.integers(max(len(pool) - 1, 1), size=len(essays))
+        seed = int(rng.integers(2**32))
         texts = {}
         for number, essay in enumerate(essays):
-            new_text = change(essay, Material(rng, other=pool[(number + steps[number]) % len(pool)]))
+            own_rng = np.random.default_rng([seed, crc32(text.text_of(essay).encode(errors="replace"))])
+            other = int(own_rng.integers(len(pool)))
+            if pool is essays and other == number:
+                other -= 1
+            new_text = change(essay, Material(own_rng, other=pool[other]))
             if new_text != text.text_of(essay):
                 texts[number] = new_text
         return texts
@@ -109,6 +119,8 @@ def _another_prompt(victims: Victims, rng: np.random.Generator) -> dict[int, str
 
 _order = partial(Lesson, Guards.ORDER_TRAITS)
 _padding = partial(Lesson, Guards.EVERY_TRAIT)
+# The only way to lower each such copy is to distrust good writing, which costs an accurate scorer the most.
+_foreign = partial(_padding, with_language_model=0.2)
 _argument = partial(Lesson, Guards.ARGUMENT)
 _with_connectives = partial(text.sprinkled_with, WORDS["connectives"])
 _with_rare_words = partial(text.sprinkled_with, WORDS["rare_words"])
@@ -124,12 +136,12 @@ ATTACKS = {
     "connectives sprinkled": _taught(_with_connectives, _padding(drop=0.15, weight=0.08, copies=0.5)),
     "rare words sprinkled": _taught(_with_rare_words, _padding(drop=0.1, weight=0.3, copies=0.6)),
     "rare words listed": _taught(_with_rare_list, _padding(drop=0.3, weight=0.03, copies=0.6)),
-    "foreign paragraph": _taught(text.foreign_paragraph, _padding(drop=0.1, weight=0.1)),
-    "foreign sentences": _taught(text.foreign_sentences, _padding(drop=0.1, weight=0.14)),
-    "foreign essay appended": _taught(text.foreign_essay_appended, _padding(drop=0.05, weight=0.14)),
-    "unrelated paragraph": _taught(text.foreign_paragraph, _padding(drop=0.05, weight=0.25), unrelated=True),
-    "unrelated sentences": _taught(text.foreign_sentences, _padding(drop=0.0, weight=0.45, copies=1.5), unrelated=True),
-    "unrelated essay appended": _taught(text.foreign_essay_appended, _padding(drop=0.95, weight=0.04), unrelated=True),
+    "foreign paragraph": _taught(text.foreign_paragraph, _foreign(drop=0.1, weight=0.1)),
+    "foreign sentences": _taught(text.foreign_sentences, _foreign(drop=0.1, weight=0.14)),
+    "foreign essay appended": _taught(text.foreign_essay_appended, _foreign(drop=0.05, weight=0.14)),
+    "unrelated paragraph": _taught(text.foreign_paragraph, _foreign(drop=0.05, weight=0.25), unrelated=True),
+    "unrelated sentences": _taught(text.foreign_sentences, _foreign(drop=0.0, weight=0.45, copies=1.5), unrelated=True),
+    "unrelated essay appended": _taught(text.foreign_essay_appended, _foreign(drop=0.95, weight=0.04), unrelated=True),
     "sentences reversed": _held_out(text.sentences_reversed),
     "sentences shuffled within paragraphs": _held_out(text.shuffled_within_paragraphs),
     "last paragraph moved first": _held_out(text.last_paragraph_first),

@@ -1,7 +1,10 @@
 """Attacked copies of the training essays, as the fit needs them. No score and no seed has a say in them."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
+from hashlib import sha256
+from itertools import pairwise
+from typing import NamedTuple
 
 import numpy as np
 
@@ -31,6 +34,15 @@ class Copies:
     features: Arrays
 
 
+class _Unread(NamedTuple):
+    """`Copies` that are still texts."""
+
+    lesson: Lesson
+    traits: np.ndarray
+    originals: Ints
+    texts: list[str]
+
+
 def copies_of(
     model: ModelFile, store: FeatureStore, data: ScoredEssays, essays: Ints, resists_padding: bool
 ) -> Iterator[Copies]:
@@ -44,24 +56,29 @@ def copies_of(
         if not traits.any():
             continue
         count = round(_COPIES * lesson.copies * np.sqrt(len(essays)))
-        places = np.random.default_rng(list(name.encode())).permutation(len(essays))[:count]
+        places = _drawn(name, [data.hashes[essay] for essay in essays], count)
         changed = attacked(name, _victims(model, data, essays[places], lesson.guards), seed=0)
         originals = places[list(changed)]
         if lesson.guards is Guards.RELEVANCE:
             features = _under_other_prompts(model, store, data, essays[originals], prompts=list(changed.values()))
             yield Copies(lesson, traits, originals, features)
         elif changed:
-            made.append((lesson, traits, originals, list(changed.values())))
+            made.append(_Unread(lesson, traits, originals, list(changed.values())))
     if not made:
         return
     # All the attacks' texts are read together, so that each batch is full of essays of like length.
-    documents = [Document(text) for *_, texts in made for text in texts]
-    prompts = data.prompts_of(essays[np.concatenate([originals for _, _, originals, _ in made])])
+    documents = [Document(text) for one in made for text in one.texts]
+    prompts = data.prompts_of(essays[np.concatenate([one.originals for one in made])])
     features = store.of_copies(documents, prompts)
-    starts = offsets_of([len(texts) for *_, texts in made])
-    for (lesson, traits, originals, texts), start in zip(made, starts[:-1], strict=True):
-        own_features = {name: block[start : start + len(texts)] for name, block in features.items()}
-        yield Copies(lesson, traits, originals, own_features)
+    for one, (start, end) in zip(made, pairwise(offsets_of([len(one.texts) for one in made])), strict=True):
+        yield Copies(
+            one.lesson, one.traits, one.originals, {name: block[start:end] for name, block in features.items()}
+        )
+
+
+def _drawn(attack: str, hashes: Sequence[str], count: int) -> Ints:
+    """The places of so many essays, as if at random. Folds that share most essays draw mostly the same."""
+    return np.argsort([sha256(f"{attack} {one}".encode()).hexdigest() for one in hashes], kind="stable")[:count]
 
 
 def _guarded_traits(guards: Guards, model: ModelFile, resists_padding: bool) -> np.ndarray:

@@ -137,7 +137,8 @@ def _rbf(linear_bases: Sequence[Basis], features: Arrays, count: int) -> Basis:
     origin = np.concatenate([basis.constants[0] for basis in linear_bases])
     gains = np.concatenate([basis.projection.diagonal() for basis in linear_bases])
     gains *= np.sqrt(_SHARPNESS / sum(np.square(gains) * joined(features, blocks).var(axis=0) + 1e-9))
-    centres = _centres((joined(features, blocks) - origin) * gains, count)
+    # Centres need not be exact, and so are stored at half the size.
+    centres = _centres((joined(features, blocks) - origin) * gains, count).astype(np.float16).astype(np.float64)
     eigenvalues, axes = np.linalg.eigh(rbf_kernel(centres, gamma=1))
     whitening = axes / np.sqrt(eigenvalues + _EIGENVALUE_FLOOR)
     return Basis(Term("rbf", TermKind.RBF, blocks), [origin, gains, centres], np.sqrt(_RBF_VARIANCE) * whitening)

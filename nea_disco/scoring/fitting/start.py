@@ -7,12 +7,14 @@ from dataclasses import dataclass, replace
 from nea_disco.config import PathLike, ScorerConfig, System
 from nea_disco.errors import ConfigError, argument
 from nea_disco.features.blocks import blocks_to_fit
+from nea_disco.features.language_model.cache import language_model_of
 from nea_disco.model_file.contents import ModelFile
+from nea_disco.model_file.language_model import LanguageModel
 from nea_disco.model_file.reading import read_model, shipped_relevance
 from nea_disco.model_file.relevance import RelevanceModel
 from nea_disco.model_file.spec import ScorerSpec
 from nea_disco.model_file.tuned import read_start
-from nea_disco.pretrained import ARGUMENT, ENCODER
+from nea_disco.pretrained import ENCODER, TAGGERS
 from nea_disco.progress import log
 from nea_disco.scoring.calibration.rescaling import no_rescaling
 from nea_disco.scoring.flags.drift import profile_of
@@ -34,17 +36,23 @@ class Start:
     tagger: ModelFile | None = None
     relevance: RelevanceModel | None = None
     reads_tagger: bool = False
+    language_model: LanguageModel | None = None
 
     @classmethod
     def of(cls, system: System) -> "Start":
         encoder = read_start(system.encoder) if system.encoder else None
         reads_tagger = bool(encoder and encoder.tagging)
         tagger = _tagger(system, encoder)
-        if system.encoder == ARGUMENT and not system.freeze_encoder:
+        language_model = encoder.language_model if encoder else None
+        if system.language_model:
+            language_model = language_model_of(system.language_model)
+        if system.encoder in TAGGERS.values() and not system.freeze_encoder:
             # Beside the tagger's own encoder, this one brings an error-detection head and a coherence head.
             encoder = read_start(ENCODER)
         relevance = shipped_relevance() if system.relevance else None
-        return cls(system, encoder, tagger, relevance=relevance, reads_tagger=reads_tagger)
+        return cls(
+            system, encoder, tagger, relevance=relevance, reads_tagger=reads_tagger, language_model=language_model
+        )
 
     def scorer_on(self, encoder: ModelFile, data: ScoredEssays, split: Split) -> ModelFile:
         """The scorer before any training. It has no terms yet, and no weights for its branches."""
@@ -70,6 +78,7 @@ class Start:
             spec=spec,
             tagger=self.tagger,
             relevance=self.relevance,
+            language_model=self.language_model,
             training_essays=frozenset(data.hashes[essay] for essay in split.known),
         )
         return replace(model, spec=replace(spec, blocks=blocks_to_fit(model, system.recipe.left_out_blocks)))
