@@ -212,6 +212,11 @@ def test_on_another_computer_it_asks_for_the_folder_and_checks_it(folder, scorer
     [
         ("config.json", json.dumps({"model_type": "bert"}), "config.json: this is no whole RoBERTa"),
         ("model.safetensors", "cut off", "model.safetensors: this is no whole RoBERTa"),
+        (
+            "config.json",
+            json.dumps({"model_type": "roberta", "num_hidden_layers": 1, "num_attention_heads": 5}),
+            "heads",
+        ),
         ("tokenizer.json", "{", "tokenizer.json: this is no whole RoBERTa"),
         ("tokenizer.json", None, "must hold config.json, tokenizer.json and model.safetensors"),
     ],
@@ -287,3 +292,32 @@ def test_the_app_shows_progress_and_answers_while_a_class_is_scored(scorer, tmp_
         until(lambda: not workspace.scorings._unfinished, 60)
         assert not client.get(f"{path}/progress").json()["is_running"]
         assert sorted(gradebook(client, path)) == ([] if is_cancelled else list("ABCDEF"))
+
+
+def test_a_class_that_was_cut_off_is_named_until_the_teacher_dismisses_it(scorer, tmp_path, monkeypatch):
+    with client_of(tmp_path / "workspace", scorer) as client:
+        workspace = client.app.state.workspace
+        monkeypatch.setattr(
+            large_models, "states_of", lambda *_: until(lambda: workspace.scorings._unfinished[0].is_stopped)
+        )
+        added(client, path := assignment(client, workspace.chosen), {"Ann.txt": ESSAYS["A"], "Bo.txt": ESSAYS["B"]})
+    monkeypatch.setattr(large_models, "states_of", states_of)
+    with client_of(tmp_path / "workspace") as client:
+        added(client, path, {"Cy.txt": ESSAYS["C"]})
+        until(lambda: gradebook(client, path), 60)
+        assert "students again: Ann, Bo." in said(client.get(path))
+        assert "not added" not in said(client.post(f"{path}/dismiss"))
+
+
+def test_the_service_keeps_no_states(scorer, tmp_path, windows_read):
+    with client_of(tmp_path / "workspace", scorer) as client:
+        windows_read.clear()
+        for _ in range(2):
+            assert client.post("/v1/score", json={"essays": [{"text": "Phones distract us."}]}).status_code == 200
+    assert len(windows_read) == 2
+
+
+def test_the_flag_is_refused_where_it_would_do_nothing(folder):
+    assert "--model language-large" in run("score", TEST, "--language-model", folder).err
+    assert "no such folder" in run("serve", "--language-model", "typo").err
+    assert "argument-large" in run("tag", TEST, "--model", "language-large").err

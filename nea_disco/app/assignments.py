@@ -77,6 +77,8 @@ def sample(workspace: Own) -> Response:
 @router.get("/assignments/{number}")
 def show(workspace: Own, number: int, added: int | None = None) -> Response:
     assignment = workspace.database.assignment(number)
+    # It is read before the class, so that a scoring that ends in between still makes the page load again.
+    scoring = workspace.scorings.progress(number)
     return page(
         "assignment.html",
         assignment=assignment,
@@ -84,8 +86,8 @@ def show(workspace: Own, number: int, added: int | None = None) -> Response:
         scorer=workspace.models().get(assignment.model, assignment.model),
         scorer_fault=workspace.fault_of(assignment.model),
         awaits_download=workspace.awaits_download(assignment.model),
-        scoring=workspace.scorings.progress(number),
-        scoring_fault=workspace.scorings.fault_of(number),
+        scoring=scoring,
+        not_added=list(workspace.scorings.not_added(number)),
         added=added,
     )
 
@@ -98,6 +100,12 @@ def progress(workspace: Own, number: int) -> dict[str, object]:
 @router.post("/assignments/{number}/cancel")
 def cancel_scoring(workspace: Own, number: int) -> Response:
     workspace.scorings.cancel(number)
+    return go_to(f"/assignments/{number}")
+
+
+@router.post("/assignments/{number}/dismiss")
+def dismiss_not_added(workspace: Own, number: int) -> Response:
+    workspace.scorings.dismiss(number)
     return go_to(f"/assignments/{number}")
 
 
@@ -143,7 +151,7 @@ def confirm(workspace: Own, number: int, token: str, choices: Choices, form: For
         model = workspace.adviser(assignment.model).scorer.model
         add = partial(_add, workspace, assignment, students)
         if model.language_models:
-            workspace.scorings.start(number, model, [document for _, document in students], add)
+            workspace.scorings.start(number, model, students, add)
         else:
             added = f"?added={add()}"
     workspace.discard(f"assignment-{number}", token)

@@ -9,6 +9,7 @@ from functools import partial
 from itertools import islice
 
 from nea_disco.config import usable_cores
+from nea_disco.features.language_model.store import own_store
 from nea_disco.scoring.predictor import Context, Prediction, Predictor
 from nea_disco.text.document import Document
 
@@ -23,6 +24,14 @@ class _Job:
     documents: Sequence[Document]
     contexts: Sequence[Context]
     done: "asyncio.Future[list[Prediction]]"
+
+
+def _predictions(
+    model: Predictor, documents: Sequence[Document], contexts: Sequence[Context], score_type: str
+) -> list[Prediction]:
+    """No language model's states outlast the request."""
+    with own_store():
+        return model.predict(documents, contexts, score_type)
 
 
 class Batcher:
@@ -62,7 +71,7 @@ class Batcher:
             )
             self._idle -= 1
             work = asyncio.get_running_loop().run_in_executor(
-                self._pool, first.model.predict, documents, contexts, first.score_type
+                self._pool, _predictions, first.model, documents, contexts, first.score_type
             )
             work.add_done_callback(partial(self._deliver, jobs))
 

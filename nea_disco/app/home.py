@@ -5,8 +5,9 @@ from fastapi import APIRouter, Request, Response
 from nea_disco.app.guard import COOKIE, SIGN_IN, is_token
 from nea_disco.app.web import Form, Own, context_of, go_to, page, text_in
 from nea_disco.errors import InputError
-from nea_disco.features.language_model.cache import needs_download, roberta_base
+from nea_disco.features.language_model.cache import is_converted, roberta_base
 from nea_disco.features.language_model.sources import DOWNLOAD_MEGABYTES
+from nea_disco.features.language_model.store import own_store
 from nea_disco.feedback.overview import Class, Student
 from nea_disco.io.cells import document_of
 
@@ -38,14 +39,15 @@ def try_essay(workspace: Own, form: Form) -> Response:
     except InputError as error:
         return page("try.html", 422, student=None, error=str(error), **values)
     texts = list(dict.fromkeys([typed["essay"], typed["before"] or typed["essay"]]))
-    (feedback, _), *earlier = adviser.advise(list(map(document_of, texts)), [context] * len(texts))
+    with own_store():
+        (feedback, _), *earlier = adviser.advise(list(map(document_of, texts)), [context] * len(texts))
     student = Student("", feedback, before=earlier[0][0] if earlier else None)
     return page("try.html", student=student, group=Class.of("", "", [student]), error=None, **values)
 
 
 @router.get("/large-scorers")
 def large_scorers(workspace: Own) -> Response:
-    is_ready = not (workspace.download.is_running or needs_download(roberta_base()))
+    is_ready = is_converted(roberta_base())
     return page("large_scorers.html", download=workspace.download, is_ready=is_ready, megabytes=DOWNLOAD_MEGABYTES)
 
 

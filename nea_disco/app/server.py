@@ -1,5 +1,6 @@
 """Putting the app together, and serving it."""
 
+import os
 import re
 import socket
 import webbrowser
@@ -21,8 +22,9 @@ from nea_disco.app.guard import Guard, is_loopback, refusal
 from nea_disco.app.uploads import is_for_the_log
 from nea_disco.app.web import page
 from nea_disco.app.workspace import Unavailable, Workspace
-from nea_disco.config import PathLike
+from nea_disco.config import LANGUAGE_MODEL_FOLDER, PathLike
 from nea_disco.errors import ConfigError, NeaDiscoError, OutputError, on_command_line
+from nea_disco.features.language_model.cache import language_model_of
 from nea_disco.progress import log
 
 # FastAPI would report requests and their errors to any collector that the environment names.
@@ -79,6 +81,9 @@ def serve(folder: Path, model: PathLike | None, host: str, port: int, token: str
         raise ConfigError(f"--host {host} lets other computers reach the essays. Set NEA_DISCO_TOKEN, or give --token.")
     if token is not None and not _TOKEN.fullmatch(token):
         raise ConfigError("the token must be 16 or more letters, digits and marks such as - and _, with no spaces.")
+    if os.environ.get(LANGUAGE_MODEL_FOLDER):
+        # So a wrong folder shows now, and no request has to wait for its conversion.
+        language_model_of(os.environ[LANGUAGE_MODEL_FOLDER])
     try:
         listener = socket.create_server(
             (host, port), family=socket.AF_INET6 if ":" in host else socket.AF_INET, backlog=1024

@@ -13,11 +13,12 @@ from nea_disco.app.large_models import Download, Scorings
 from nea_disco.app.training import Trainings
 from nea_disco.config import PathLike
 from nea_disco.errors import InputError, ModelFileError, NeaDiscoError, OutputError
-from nea_disco.features.language_model.cache import needs_download
-from nea_disco.features.language_model.sources import DOWNLOAD_MEGABYTES
+from nea_disco.features.language_model.cache import is_converted
+from nea_disco.features.language_model.sources import DOWNLOAD_MEGABYTES, is_downloadable
 from nea_disco.feedback.adviser import Adviser
 from nea_disco.inference import load_adviser, load_scorer, read_scorer
 from nea_disco.io.output.files import as_unwritable, check_folder_writable, write_bytes
+from nea_disco.model_file.language_model import LanguageModel
 from nea_disco.pretrained import ARGUMENT, SCORERS
 
 _TITLES = {
@@ -65,7 +66,7 @@ class Workspace:
         self.chosen = None if model is None else self._offered(model)
         self.trainings = Trainings(folder / "scorers", self.database)
         self.download = Download()
-        self.scorings = Scorings()
+        self.scorings = Scorings(self.uploads)
 
     def _offered(self, model: PathLike) -> str:
         """Loading it fetches any language model that it reads."""
@@ -114,11 +115,8 @@ class Workspace:
     def _load(self, name: str) -> Adviser:
         path = SCORERS.get(name, self._path(name))
         try:
-            if any(map(needs_download, read_scorer(path).language_models)):
-                raise NotDownloaded(
-                    f"This scorer needs a language model of {DOWNLOAD_MEGABYTES} MB, which is not on this computer. "
-                    "Get it on the page /large-scorers, or start the app with --language-model DIR."
-                )
+            for language_model in read_scorer(path).language_models:
+                _check_at_hand(language_model)
             return load_adviser(path, self._argument)
         except ModelFileError as error:
             cause = str(error).removeprefix(f"{path}: ").partition(". ")[0] if Path(path).exists() else "it is missing"
@@ -167,6 +165,16 @@ class Workspace:
     def _discard_uploads(self) -> None:
         for upload in self.uploads.glob("*/*"):
             self.discard(upload.parent.name, upload.name)
+
+
+def _check_at_hand(language_model: LanguageModel) -> None:
+    if is_converted(language_model):
+        return
+    advice = "start the app with its folder as --language-model DIR"
+    if is_downloadable(language_model.release):
+        fault = f"This scorer needs a language model of {DOWNLOAD_MEGABYTES} MB, which is not on this computer"
+        raise NotDownloaded(f"{fault}. Get it on the page /large-scorers, or {advice}.")
+    raise Unavailable(f"This scorer reads the language model {language_model.release.name!r}. To use it, {advice}.")
 
 
 def _make_private(folder: Path) -> None:

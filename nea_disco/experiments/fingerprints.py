@@ -39,7 +39,7 @@ def folds_record(path: PathLike | None) -> dict[str, str] | None:
 
 
 def language_model_record(given: PathLike | None) -> dict[str, Any] | None:
-    return asdict(release_of(given)[0]) if given else None
+    return release_of(given)[0].checksums if given else None
 
 
 def system_record(system: System, digest: Callable[..., object] = fingerprint) -> dict[str, Any]:

@@ -130,7 +130,8 @@ def _trainer(
             new += ["types", "rating_span"]
         if old.traits != trainer.spec.traits:
             new.append("scores")
-        if saved.language_model and language_model and saved.language_model.release != language_model.release:
+        earlier = saved.language_model
+        if earlier and language_model and earlier.release.checksums != language_model.release.checksums:
             new.append("language_model_dense")
         trainer.training_essays = saved.training_essays
         set_layer_weights(trainer.tagger, {name: arrays for name, arrays in saved.heads.items() if name not in new})

@@ -7,6 +7,7 @@ from functools import cache
 from pathlib import Path
 
 from nea_disco.config import PathLike
+from nea_disco.errors import ConfigError
 from nea_disco.progress import log
 
 _FOLDER = Path(__file__).parent
@@ -51,6 +52,8 @@ def scorer_to_use(given: PathLike | None) -> PathLike:
 
 
 def tagger_to_use(given: PathLike | None) -> PathLike:
+    if given in SCORERS.keys() - TAGGERS and not os.path.isfile(str(given)):
+        raise ConfigError(f"The model {given} finds no parts of an argument. Give one of: {', '.join(TAGGERS)}.")
     return _model_to_use(given, TAGGERS, default="argument")
 
 

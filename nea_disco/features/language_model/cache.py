@@ -2,7 +2,7 @@
 
 import os
 from contextlib import suppress
-from functools import cache, lru_cache
+from functools import cache
 from pathlib import Path
 from threading import Lock
 from zipfile import BadZipFile
@@ -10,7 +10,7 @@ from zipfile import BadZipFile
 import numpy as np
 from platformdirs import user_cache_path
 
-from nea_disco.config import CACHE_FOLDER, LANGUAGE_MODEL_FOLDER, PathLike
+from nea_disco.config import CACHE_FOLDER, PathLike
 from nea_disco.features.language_model.network import Network
 from nea_disco.features.language_model.sources import ROBERTA_BASE, checked_folder, release_of
 from nea_disco.io.output.files import whole_file
@@ -19,7 +19,7 @@ from nea_disco.model_file.language_model import LanguageModel
 # As `measured_levels` gives them. They are shipped so that all users' models share one conversion.
 _ROBERTA_BASE_LEVELS = Path(__file__).with_name("roberta_base_levels.npy")
 
-_loading = Lock()
+_fetching = Lock()
 
 
 def roberta_base() -> LanguageModel:
@@ -33,7 +33,7 @@ def language_model_of(given: PathLike) -> LanguageModel:
         language_model = roberta_base()
     else:
         language_model = LanguageModel(release, _levels_of(folder, *release.checksums.values()))
-    if _cached(language_model) is None:
+    if not is_converted(language_model):
         _convert(language_model, folder or checked_folder(release))
     return language_model
 
@@ -46,16 +46,18 @@ def _levels_of(folder: Path, *checksums: str) -> np.ndarray:
     return measured_levels(folder)
 
 
-def needs_download(language_model: LanguageModel) -> bool:
-    return not os.environ.get(LANGUAGE_MODEL_FOLDER) and _cached(language_model) is None
+def is_converted(language_model: LanguageModel) -> bool:
+    """If so, it runs with no download."""
+    return _cached(language_model) is not None
 
 
 def network_of(language_model: LanguageModel) -> Network:
     """Its files are fetched if the cache lacks it, or has a damaged copy."""
-    with _loading:
-        if _cached(language_model) is None:
-            _convert(language_model, checked_folder(language_model.release))
-        return _read(_path_of(language_model))
+    if not is_converted(language_model):
+        with _fetching:
+            if not is_converted(language_model):
+                _convert(language_model, checked_folder(language_model.release))
+    return _read(_path_of(language_model))
 
 
 def _cached(language_model: LanguageModel) -> Network | None:
@@ -64,7 +66,7 @@ def _cached(language_model: LanguageModel) -> Network | None:
     return None
 
 
-@lru_cache(maxsize=2)
+@cache
 def _read(path: Path) -> Network:
     """The archive has a checksum for each array."""
     with np.load(path) as arrays:
@@ -80,4 +82,4 @@ def _convert(language_model: LanguageModel, folder: Path) -> None:
 
 def _path_of(language_model: LanguageModel) -> Path:
     folder = os.environ.get(CACHE_FOLDER) or user_cache_path("nea-disco")
-    return Path(folder) / f"{language_model.key}.npz"
+    return Path(folder).expanduser() / f"{language_model.key}.npz"

@@ -34,6 +34,15 @@ class Checkpoint:
         self._folder = folder
         with self._reading(CONFIG) as path:
             self.config = msgspec.json.decode(path.read_bytes(), type=RobertaConfig)
+        words, width = self.weight("embeddings.word_embeddings.weight").shape
+        with self._reading(CONFIG):
+            if min(self.config.num_hidden_layers, self.config.num_attention_heads) < 1:
+                raise ValueError("it has no layer or no head")
+            if width % self.config.num_attention_heads:
+                raise ValueError("its heads do not divide its weights")
+        with self._reading(TOKENIZER):
+            if self.tokenizer().get_vocab_size() > words:
+                raise ValueError("it has more tokens than the weights have")
 
     def weight(self, name: str) -> np.ndarray:
         """The file is opened for each, so that its pages do not stay in memory. One with a head has a prefix."""

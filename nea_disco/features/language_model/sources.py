@@ -61,10 +61,11 @@ def _downloaded(release: Release) -> Path:
     if not is_downloadable(release):
         fault = f"The model reads the language model {release.name!r}, which is not on this computer"
         raise ModelFileError(f"{fault}. {_how_to_supply()}")
-    # The hub's client reads this when it is imported.
-    os.environ.setdefault("HF_HUB_DISABLE_TELEMETRY", "1")
-    from huggingface_hub import hf_hub_download
+    # The hub's client reads the variable when it is imported, which it may have been already.
+    os.environ["HF_HUB_DISABLE_TELEMETRY"] = "1"
+    from huggingface_hub import constants, hf_hub_download
 
+    constants.HF_HUB_DISABLE_TELEMETRY = True
     log.info(f"Getting {release.name} ({DOWNLOAD_MEGABYTES} MB) from Hugging Face, once. No essay is sent.")
     for name in _FILES:
         try:
@@ -72,7 +73,8 @@ def _downloaded(release: Release) -> Path:
         # Its releases differ in their HTTP library, and so in the errors that a lost connection raises.
         except Exception as error:
             cause = str(error).partition("\n")[0].rstrip(".")
-            source = f"Without a network, copy {_listed()} from https://huggingface.co/{release.name} into a folder."
+            page = f"https://huggingface.co/{release.name}/tree/{release.revision}"
+            source = f"Without a network, copy {_listed()} from {page} into a folder."
             fault = f"{release.name} could not be downloaded ({cause:.200})"
             raise ModelFileError(f"{fault}. {source} {_how_to_supply()}") from None
         if _checksum(path) != release.checksums[name]:

@@ -67,10 +67,12 @@ def states_of(language_model: LanguageModel, corpus: Corpus, documents: Sequence
 
 def _paragraphs(corpus: Corpus, documents: Sequence[Document], starts: np.ndarray) -> Iterator[_Paragraph]:
     """`starts` are the segments', among the corpus's tokens. Those tokens hold every character but the spaces."""
-    characters = offsets_of(np.array([len(word) for word in corpus.words])[corpus.tokens])[starts]
-    firsts = np.searchsorted(starts, corpus.sentence_offsets[corpus.paragraph_offsets])
+    token_lengths = np.array([len(word) for word in corpus.words])[corpus.tokens]
+    characters_before = offsets_of(token_lengths)[starts]
+    first_tokens = corpus.sentence_offsets[corpus.paragraph_offsets]
+    first_segments = np.searchsorted(starts, first_tokens)
     texts = (text for document in documents for text in document.text.split(PARAGRAPH_BREAK))
-    for text, own in zip(texts, np.split(characters, firsts[1:-1]), strict=True):
+    for text, own in zip(texts, np.split(characters_before, first_segments[1:-1]), strict=True):
         yield _Paragraph(text, visible_places(text)[own - own[0]])
 
 

@@ -43,10 +43,6 @@ class StateStore:
             if self._path is None:
                 database.execute(f"DELETE FROM states WHERE end < {_LAST_END} - ?", [_TEMPORARY_BYTES])
 
-    @property
-    def is_used(self) -> bool:
-        return self._connection is not None
-
     def close(self) -> None:
         if self._connection:
             self._connection.close()
@@ -62,7 +58,9 @@ class StateStore:
                 if error.sqlite_errorcode == sqlite3.SQLITE_FULL:
                     raise DiskFull(f"{place}: the language model's states found no room on the disk.") from None
                 fault = f"the language model's states cannot be kept here ({error})"
-                raise OutputError(f"{place}: {fault}. If the file is damaged, delete it.") from None
+                raise OutputError(
+                    f"{place}: {fault}. Name another file, or delete this one if it holds only states."
+                ) from None
 
     def _connect(self) -> sqlite3.Connection:
         if self._path:
@@ -94,13 +92,13 @@ def _store_of_process(process: int, path: Path | None) -> StateStore:
 
 
 @contextmanager
-def resumable(path: Path) -> Iterator[None]:
-    """Keep the block's states in this file until it ends well. If it is cut off, the same job goes on from there."""
+def own_store(path: Path | None = None) -> Iterator[None]:
+    """The block's states are forgotten when it ends. If it is cut off, a `path` lets the same job go on from there."""
     with closing(StateStore(path)) as store:
         token = _of_this_job.set(store)
         try:
             yield
         finally:
             _of_this_job.reset(token)
-    if store.is_used:
+    if path and path.is_file():
         path.unlink(missing_ok=True)

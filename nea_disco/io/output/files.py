@@ -55,7 +55,7 @@ def check_file_writable(path: Path) -> None:
     with as_unwritable(path):
         if path.is_dir():
             raise OutputError(f"{path}: this is a folder. Give the path of a file to write.")
-        if _is_stream(path):
+        if is_stream(path):
             return
         if path.exists() and not (path.stat().st_mode & _ANY_WRITER and os.access(path, os.W_OK)):
             raise OutputError(f"{path}: this file is read-only, so it is not replaced. Give another --out.")
@@ -66,7 +66,7 @@ def _nearest_existing(path: Path) -> Path:
     return next(place for place in (path, *path.absolute().parents) if os.path.lexists(place))
 
 
-def _is_stream(path: Path) -> bool:
+def is_stream(path: Path) -> bool:
     """Whether it is a device or a pipe, which a file put in its place would destroy."""
     return path.exists() and not path.is_file()
 
@@ -80,11 +80,11 @@ def whole_file(path: PathLike) -> Iterator[IO[bytes]]:
     path = Path(path)
     check_file_writable(path)
     target = Path(os.path.realpath(path))
-    scratch = None if _is_stream(path) else str(_nearest_existing(target.parent))
+    scratch = None if is_stream(path) else str(_nearest_existing(target.parent))
     with as_unwritable(path), SpooledTemporaryFile(_MOST_IN_MEMORY, dir=scratch) as content:
         yield content
         content.seek(0)
-        if _is_stream(path):
+        if is_stream(path):
             with path.open("wb") as stream:
                 shutil.copyfileobj(content, stream)
         else:

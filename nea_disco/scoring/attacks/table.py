@@ -36,7 +36,7 @@ class Lesson:
     """A copy should score `drop` lower than its original, in standard deviations of the raters' scores.
 
     The attack's rows together have this `weight`, as a share of the real essays'. It gets so many `copies` for each
-    that the usual attack gets. A scorer that reads a language model gives it only the share `with_language_model` of
+    that the usual attack gets. A scorer that reads a language model gives it only the share `share_if_large` of
     that weight.
     """
 
@@ -44,7 +44,7 @@ class Lesson:
     drop: float
     weight: float
     copies: float = 1.0
-    with_language_model: float = 1.0
+    share_if_large: float = 1.0
 
 
 @dataclass(frozen=True)
@@ -120,7 +120,7 @@ def _another_prompt(victims: Victims, rng: np.random.Generator) -> dict[int, str
 _order = partial(Lesson, Guards.ORDER_TRAITS)
 _padding = partial(Lesson, Guards.EVERY_TRAIT)
 # The only way to lower each such copy is to distrust good writing, which costs an accurate scorer the most.
-_foreign = partial(_padding, with_language_model=0.2)
+_foreign = partial(_padding, share_if_large=0.2)
 _argument = partial(Lesson, Guards.ARGUMENT)
 _with_connectives = partial(text.sprinkled_with, WORDS["connectives"])
 _with_rare_words = partial(text.sprinkled_with, WORDS["rare_words"])

@@ -76,6 +76,6 @@ def _attack_rows(
         dropped = kept[one.originals] - _scores_so_far(model, one.features)
         drops.append(one.lesson.drop * deviations - dropped)
         count = len(one.originals)
-        weight = one.lesson.weight * (one.lesson.with_language_model if model.language_model else 1)
+        weight = one.lesson.weight * (one.lesson.share_if_large if model.language_model else 1)
         weights.append(np.tile(one.traits * weight * full_weights / count, (count, 1)))
     return AttackRows(np.vstack(differences), np.vstack(drops), np.vstack(weights))

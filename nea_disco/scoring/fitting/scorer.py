@@ -81,12 +81,11 @@ def fit_scorer(
     if len(unfitted):
         held_out[unfitted] = scored(model, store.of(unfitted), data.groups[unfitted]).scores
 
-    has_seen_marks = tuning is not None and (tuning.best["epoch"] > 0 or config.trained_head is not None)
     measured = split.dev if tuning or len(unfitted) else fitted
     calibrating = measured
     if config.trained_head is None and split.has_few_dev:
         calibrating = np.sort(split.known)
-        if tuning and has_seen_marks:
+        if tuning and tuning.best["epoch"] > 0:
             # The network has now learned from these essays' marks, so their latest errors are too small.
             held_out[split.train] = tuning.left_out_at_start
     if len(calibrating):
