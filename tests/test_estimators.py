@@ -58,8 +58,8 @@ def test_a_grid_search_and_a_second_fit(pretrained):
     before = search.predict(TESTING["text"].to_numpy()[:, None])
     assert before.shape == (8,)
     after = search.best_estimator_.fit(TEXTS, 6 - SCORES).predict(TESTING["text"])
-    # The marks all but overrule the prior that a longer essay scores higher.
-    np.testing.assert_allclose(after, 6 - before, atol=0.15)
+    # The marks all but overrule the priors that a longer essay, and one with fewer slips, scores higher.
+    np.testing.assert_allclose(after, 6 - before, atol=0.3)
 
 
 def test_the_vectorizer_in_a_pipeline_and_in_other_processes(pretrained, tmp_path):

@@ -261,7 +261,9 @@ def test_a_broken_download_is_deleted_and_a_failed_one_says_what_to_do(hub, tmp_
     assert not (tmp_path / "cache").exists()
 
 
-def test_only_the_teachers_say_starts_a_download(hub, tmp_path):
+def test_only_the_teachers_say_starts_a_download(hub, tmp_path, monkeypatch):
+    # The shipped files name the real roberta-base, and not the one that stands in for it.
+    monkeypatch.setattr("nea_disco.app.workspace.is_downloadable", lambda release: True)
     with client_of(tmp_path / "workspace") as client:
         answer = client.post("/v1/score", json={"model": "language-large", "essays": [{"text": ESSAYS["A"]}]})
         assert (answer.status_code, "500 MB" in answer.text) == (409, True)

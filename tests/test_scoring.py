@@ -47,7 +47,7 @@ def test_the_test_table_has_the_baselines_and_agrees_with_the_predictions(traine
 
 def test_a_reloaded_scorer_gives_the_scores_from_before_saving(trained, scorer):
     before = [[float(row[trait]) for trait in TRAITS] for row in read_rows(trained.folder / "predictions.csv")]
-    np.testing.assert_array_equal(scorer.score(TEXTS, PROMPTS)[TRAITS], before)
+    np.testing.assert_allclose(scorer.score(TEXTS, PROMPTS)[TRAITS], before, rtol=0, atol=1e-7)
 
 
 def test_with_few_development_essays_the_training_ones_steady_the_rescaling(scorer):

@@ -117,11 +117,14 @@ def _another_prompt(victims: Victims, rng: np.random.Generator) -> dict[int, str
     return {number: prompts[rng.integers(len(prompts))] for number in range(len(victims.prompts))}
 
 
+# To lower every copy with foreign text or other evidence, a fit must distrust good writing. That would undo much of
+# what a language model adds.
+_SHARE_IF_LARGE = 0.2
+
 _order = partial(Lesson, Guards.ORDER_TRAITS)
 _padding = partial(Lesson, Guards.EVERY_TRAIT)
-# The only way to lower each such copy is to distrust good writing, which costs an accurate scorer the most.
-_foreign = partial(_padding, share_if_large=0.2)
-_argument = partial(Lesson, Guards.ARGUMENT)
+_foreign = partial(_padding, share_if_large=_SHARE_IF_LARGE)
+_argument = partial(Lesson, Guards.ARGUMENT, share_if_large=_SHARE_IF_LARGE)
 _with_connectives = partial(text.sprinkled_with, WORDS["connectives"])
 _with_rare_words = partial(text.sprinkled_with, WORDS["rare_words"])
 _with_rare_list = partial(text.with_list_of, WORDS["rare_words"])
