@@ -53,7 +53,11 @@ def taught_scorer(corpora: Path, language_model: str | None = None) -> ModelFile
     essays = np.arange(len(everything.ids))
     model = _unfitted(corpora, language_model)
     store = FeatureStore(model, everything)
-    copies = list(copies_of(model, store, rated, split.fitted, resists_padding=True))
+    # Edited prose makes a scorer readier to reward a better writer's text, so no attack is eased.
+    copies = [
+        replace(one, lesson=replace(one.lesson, share_if_large=1))
+        for one in copies_of(model, store, rated, split.fitted, resists_padding=True)
+    ]
     model, left_out = fit_head(
         model, everything, essays, features=store.of(essays), copies=copies, rbf_units=ScorerConfig().rbf_units
     )
