@@ -1,6 +1,7 @@
 """The errors that users are meant to see, and how their messages name an argument."""
 
 from contextvars import ContextVar
+from dataclasses import dataclass
 
 on_command_line = ContextVar("on_command_line", default=False)
 
@@ -9,8 +10,28 @@ _IN_PYTHON = {name: f"read_essays's {name}" for name in ("text_column", "id_colu
 _IN_PYTHON |= {"rater_column": "", "original": "Encoder.load's original"}
 
 
+@dataclass(frozen=True)
+class Notice:
+    """What an error or a warning says, in parts, so that each interface can word it for its own users.
+
+    Anyone can read the `cause`. The `remedy` is for those who give flags or arguments. `setting` names the argument
+    that would mend it, for an interface that offers that choice in a way of its own.
+    """
+
+    cause: str
+    remedy: str = ""
+    setting: str = ""
+
+    def __str__(self) -> str:
+        return f"{self.cause} {self.remedy}" if self.remedy else self.cause
+
+
 class NeaDiscoError(ValueError):
     """A fault that the user can mend. The message names the place, the cause and the way out."""
+
+    def __init__(self, cause: str, remedy: str = "", setting: str = "") -> None:
+        self.notice = Notice(cause, remedy, setting)
+        super().__init__(str(self.notice))
 
 
 class InputError(NeaDiscoError):

@@ -31,9 +31,9 @@ def client_of(folder, model=None, token=None):
 
 
 @contextmanager
-def served(folder, program=(sys.executable, "-m", "nea_disco")):
+def served(folder, program=(sys.executable, "-m", "nea_disco"), flags=()):
     """It is killed at the end, as by a power cut."""
-    command = [*program, "serve", "--port", "0", "--no-browser", "--workspace", folder]
+    command = [*program, "serve", "--port", "0", "--no-browser", "--workspace", folder, *flags]
     with (
         (log := folder.with_suffix(".log")).open("a") as errors,
         subprocess.Popen(command, cwd=ROOT, stdout=subprocess.PIPE, stderr=errors, text=True) as process,
@@ -59,13 +59,21 @@ def added(client, to, files):
     return client.post(str(upload(client, to, files).url))
 
 
+def form_of(answer, name):
+    """The fields of the form with this id, as a browser would send them."""
+    fields = {}
+    for field, value in lxml.html.fromstring(answer.text).get_element_by_id(name).form_values():
+        fields.setdefault(field, []).append(value)
+    return fields
+
+
 def said(answer):
     return " ".join(lxml.html.fromstring(answer.text).xpath("//main")[0].text_content().split())
 
 
 def gradebook(client, path):
     return {
-        row["student"]: row
+        row["Student"]: row
         for row in csv.DictReader(io.StringIO(client.get(f"{path}/gradebook.csv").content.decode("utf-8-sig")))
     }
 

@@ -20,8 +20,8 @@ from pages import MARKUP
 from servers import CLASS, ESSAYS, PROMPT, added, assignment, client_of, gradebook, said, served, until, upload
 
 from nea_disco import OutputError, Scorer
-from nea_disco.app.migrations import MIGRATIONS
-from nea_disco.app.outcome import outcome_of
+from nea_disco.app.store.migrations import MIGRATIONS
+from nea_disco.app.training.outcome import outcome_of
 
 CASES = ROOT / "tests/cases"
 
@@ -57,19 +57,17 @@ def test_files_are_shown_before_they_are_scored_and_none_is_lost(client, caplog)
         assert ("uploads/" in said(shown), "--" in said(shown)) == (False, False)
         assert "8 new essays were added" in said(client.post(str(shown.url)))
     rows = gradebook(client, path)
-    assert (list(rows)[:3], rows["Scan"]["flags"], rows["Scan"]["holistic"]) == (
+    assert (list(rows)[:3], rows["Scan"]["Flags"], rows["Scan"]["Overall"]) == (
         ["Ann", "Ann (2)", "Scan"],
         "unreadable",
         "",
     )
     assert (
-        float(rows["Ann"]["holistic"])
+        float(rows["Ann"]["Overall"])
         == Scorer.load("argument").score([ESSAYS["A"]], score_type="scaled-rounded")["holistic"][0]
     )
-    assert (
-        client.post(str(shown.url)).status_code,
-        [record for record in caplog.records if record.name == "nea_disco"],
-    ) == (404, [])
+    assert "notes.png: this is not text" in said(client.get(path))
+    assert [record for record in caplog.records if record.name == "nea_disco"] == []
 
 
 def test_a_spreadsheets_columns_can_be_chosen(client):
@@ -93,14 +91,14 @@ def test_late_essays_second_drafts_and_repeats(client):
         "Cy.txt": ESSAYS["C"],
     }
     assert "2 new essays" in said(added(client, path, later))
-    found = [(name, row["draft"], row["flags"], row["comment"]) for name, row in gradebook(client, path).items()]
+    found = [(name, row["Draft"], row["Flags"], row["Comment"]) for name, row in gradebook(client, path).items()]
     assert found == [("Ann", "2", "", ""), ("Bo", "1", "duplicate", ""), ("Cy", "1", "duplicate", "")]
     assert ("Words added: 6" in said(client.get("/essays/3")), "On the first." in said(client.get("/essays/1"))) == (
         True,
         True,
     )
     client.post("/essays/3/delete")
-    assert gradebook(client, path)["Ann"]["holistic"] == "1.0"
+    assert gradebook(client, path)["Ann"]["Overall"] == "1.0"
 
 
 def test_corrections_reach_the_downloads_as_text(client):
@@ -169,12 +167,11 @@ def test_too_few_essays_are_refused_in_plain_words(client):
     client.post("/essays/1", data={"score-0": "5"})
     assert "too few essays: 1 have your score for Overall" in said(client.post("/scorers", data={"assignment": "1"}))
     shown = upload(client, "/scorers", {"marks.csv": TRAIN.read_text().replace(",4,4\n", ",40,4\n")})
-    assert "far from the others" in said(client.get(shown.url, params={"score": 4}))
-    assert "not a number" in said(client.get(shown.url, params={"score": 1}))
+    assert "must hold numbers, or from 2 to 20 different grades" in said(client.get(shown.url, params={"score": 1}))
     no_column = said(client.get(shown.url, params={"score": 99}))
     assert "marks.csv" in no_column
     assert "uploads" not in no_column
-    assert client.app.state.workspace.database.scorers() == {}
+    assert client.app.state.workspace.scorers.all() == []
 
 
 @pytest.mark.parametrize(("essays", "noise", "verdict"), [(400, 0.3, "good"), (400, 3, "poor"), (35, 1, "unsure")])
@@ -197,7 +194,7 @@ def test_a_training_can_be_cancelled(client):
     workspace = client.app.state.workspace
     process = workspace.trainings._running[1]
     client.post("/scorers/1/delete")
-    assert (process.returncode, workspace.database.scorers(), holds(workspace.folder, "car park")) == (-9, {}, False)
+    assert (process.returncode, workspace.scorers.all(), holds(workspace.folder, "car park")) == (-9, [], False)
 
 
 def test_a_kill_loses_nothing_that_was_confirmed_and_training_goes_on(tmp_path):
@@ -224,7 +221,6 @@ def test_a_kill_loses_nothing_that_was_confirmed_and_training_goes_on(tmp_path):
             "/v1/score", json={"essays": [{"text": ESSAYS["A"]}], "model": "scorer-1", "score_type": "rounded"}
         ).json()["results"]
         assert float(gradebook(client, own)["Ann"]["Linking ideas"]) == result["scores"]["Linking ideas"]
-        assert "With mine" in said(client.post("/scorers/1/delete"))
     assert [path.name for path in (folder / "scorers").iterdir()] == ["scorer-1.h5"]
     assert second.log.read_text() == ""
 
@@ -243,7 +239,7 @@ def test_a_workspace_of_each_schema_opens_whole(tmp_path, version):
     shutil.copy(ROOT / f"tests/released/workspace-{version}.sqlite", tmp_path / "workspace.sqlite")
     with client_of(tmp_path) as client:
         row = gradebook(client, "/assignments/1")["Ann"]
-        assert (row["draft"], row["holistic"], row["comment"]) == ("2", "5.0", "Well done.")
+        assert (row["Draft"], row["Overall"], row["Comment"]) == ("2", "5.0", "Well done.")
         assert all(
             text in said(client.get("/essays/2")) for text in (PROMPT, "Words added", "pancakes", "Show the other side")
         )

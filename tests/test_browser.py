@@ -10,7 +10,7 @@ from pages import MARKUP, opened
 from selenium.webdriver import ActionChains, Keys
 from selenium.webdriver.common.by import By
 from selenium.webdriver.support.ui import Select
-from servers import CLASS, ESSAYS, PROMPT, served, until
+from servers import CLASS, ESSAYS, PROMPT, assignment, gradebook, served, until
 
 AXE = next(Path(selenium_axe_python.__file__).parent.rglob("axe.min.js")).read_text("utf-8")
 
@@ -61,6 +61,10 @@ def press(browser, text):
     raise AssertionError(f"no Tab reaches {text}")
 
 
+def unfold(browser, summary):
+    browser.find_element(By.XPATH, f"//summary[starts-with(., '{summary}')]").send_keys(Keys.ENTER)
+
+
 def students(browser):
     return "".join(
         cell.text[-1] for cell in browser.find_elements(By.CSS_SELECTOR, "#students tbody th") if cell.is_displayed()
@@ -78,7 +82,7 @@ def test_the_sample_class_is_corrected_and_deleted(server, browser):
     said = press(browser, "Save")
     assert ("4 out of 6" in said, MARKUP in said, "1. Check that" in said) == (True, True, False)
     assert "yours" in press(browser, "Back to")
-    browser.find_element(By.TAG_NAME, "summary").send_keys(Keys.ENTER)
+    unfold(browser, "Delete")
     assert "Open a sample class" in press(browser, "Delete for good")
     browser.get(f"{server.url}essays/1")
     assert "may have been deleted" in checked(browser)
@@ -91,6 +95,7 @@ def test_an_essay_is_pasted_and_edited(server, browser):
     assert "What to try next" in press(browser, "Get feedback")
     field(browser, "The essay").send_keys("\n\nIn conclusion, we should keep them.")
     assert "Words added: 6" in press(browser, "Show what changed")
+    assert "What to try next" in leaving(browser, browser.back)
 
 
 def test_an_assignment_gets_a_spreadsheet_and_then_a_dropped_draft(server, browser):
@@ -113,6 +118,54 @@ def test_an_assignment_gets_a_spreadsheet_and_then_a_dropped_draft(server, brows
     assert "What changed" in press(browser, "Student B")
 
 
+def test_two_rounds_of_drafts_with_the_usual_slips(server, browser, tmp_path):
+    def hand_in(label, files):
+        for name, text in files.items():
+            (tmp_path / name).write_text(text)
+        field(browser, label).send_keys("\n".join(str(tmp_path / name) for name in files))
+        return press(browser, "Read")
+
+    path = assignment(server.client, name="Two rounds")
+    browser.get(server.url + path[1:])
+    hand_in("Add the class", {"Ann Lee.txt": ESSAYS["B"], "Bo Ng.txt": ESSAYS["C"], "Cy Orr.txt": ESSAYS["D"]})
+    button = browser.find_element(By.XPATH, "//button[starts-with(., 'Score')]")
+    assert "3 new essays" in leaving(browser, ActionChains(browser).double_click(button).perform)
+    press(browser, "Ann Lee")
+    Select(field(browser, "Overall")).select_by_visible_text("6")
+    field(browser, "Comment").send_keys("Never saved by hand.")
+    press(browser, "Next")
+    press(browser, "Back to")
+    assert gradebook(server.client, path)["Ann Lee"]["Comment"] == "Never saved by hand."
+
+    second = {"ann_lee FINAL (1).txt": f"{ESSAYS['B']} That is all.", "BO NG.txt": ESSAYS["G"], "Cy Orr.txt": " "}
+    assert "Look at the row" in hand_in("Add late", second)
+    choices = [Select(one) for one in browser.find_elements(By.CSS_SELECTOR, "#hand-ins select")]
+    assert [one.first_selected_option.text for one in choices] == [
+        "Ann Lee: draft 2",
+        "A new student",
+        "Cy Orr: draft 2",
+    ]
+    choices[1].select_by_visible_text("Bo Ng: draft 2")
+    assert "Draft 1 keeps its place" in press(browser, "Score these 3")
+    assert [row["Draft"] for row in gradebook(server.client, path).values()] == ["2", "2", "1"]
+
+    field(browser, "Find").send_keys("ann")
+    assert "Overall: from 6 to" in press(browser, "Ann Lee")
+    leaving(browser, browser.back)
+    assert (field(browser, "Find").get_attribute("value"), students(browser)) == ("ann", "2")
+
+    press(browser, "Ann Lee")
+    server.client.post(browser.current_url, data={"comment": "From another tab."})
+    field(browser, "Comment").send_keys("From this tab.")
+    assert "not saved yet" in press(browser, "Back to")
+    assert "From this tab." in press(browser, "Save")
+    field(browser, "Comment").send_keys(" And more.")
+    unfold(browser, "Rename")
+    field(browser, "name").send_keys("son")
+    press(browser, "Rename")
+    assert gradebook(server.client, path)["Ann Leeson"]["Comment"] == "From this tab. And more."
+
+
 def test_a_scorer_is_trained_from_a_spreadsheet_of_grades(server, browser, tmp_path):
     table = pd.read_csv(TRAIN)
     table.assign(**{"Grade, /4": pd.cut(table.cohesion, 3, labels=[*"CBA"])})[["text", "Grade, /4"]].to_excel(
@@ -123,9 +176,9 @@ def test_a_scorer_is_trained_from_a_spreadsheet_of_grades(server, browser, tmp_p
     field(browser, "Your scored essays").send_keys(str(path))
     press(browser, "Read")
     field(browser, "Grade").click()
-    assert "cannot be trained yet" in press(browser, "Check them")
-    field(browser, "list them").send_keys("C, B, A")
-    assert "Ready to train on 32 essays" in press(browser, "Check them")
+    assert "The best grade is A, and the worst is C" in press(browser, "Check them")
+    field(browser, "All the grades").send_keys(", D")
+    assert "Ready to train on 32 essays" in press(browser, "Check them again")
     field(browser, "Name of").send_keys("Grades")
     assert "Cancel the training" in press(browser, "Train")
     until(
@@ -135,7 +188,7 @@ def test_a_scorer_is_trained_from_a_spreadsheet_of_grades(server, browser, tmp_p
     )
     assert "exactly your score" in checked(browser)
     press(browser, "Use it")
-    assert Select(field(browser, "Scorer")).first_selected_option.text == "Yours: Grades"
+    assert Select(field(browser, "Scorer")).first_selected_option.text.startswith("Yours: Grades (")
 
 
 def test_the_overview_sorts_and_filters_from_a_file(browser, tmp_path):

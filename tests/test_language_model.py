@@ -19,7 +19,7 @@ from roberta import LAYERS, WIDTH, WINDOW, reference_states, write_tiny_roberta
 from servers import ESSAYS, added, assignment, client_of, gradebook, said, until
 
 from nea_disco import EssayRegressor, ModelFileError, Scorer, Tagger
-from nea_disco.app import large_models
+from nea_disco.app import scorings
 from nea_disco.config import CACHE_FOLDER
 from nea_disco.features.corpus import analyse
 from nea_disco.features.language_model import cache, graph, sources, store
@@ -263,7 +263,7 @@ def test_a_broken_download_is_deleted_and_a_failed_one_says_what_to_do(hub, tmp_
 
 def test_only_the_teachers_say_starts_a_download(hub, tmp_path, monkeypatch):
     # The shipped files name the real roberta-base, and not the one that stands in for it.
-    monkeypatch.setattr("nea_disco.app.workspace.is_downloadable", lambda release: True)
+    monkeypatch.setattr("nea_disco.app.models.is_downloadable", lambda release: True)
     with client_of(tmp_path / "workspace") as client:
         answer = client.post("/v1/score", json={"model": "language-large", "essays": [{"text": ESSAYS["A"]}]})
         assert (answer.status_code, "500 MB" in answer.text) == (409, True)
@@ -281,34 +281,31 @@ def test_only_the_teachers_say_starts_a_download(hub, tmp_path, monkeypatch):
 @pytest.mark.parametrize("is_cancelled", [False, True])
 def test_the_app_shows_progress_and_answers_while_a_class_is_scored(scorer, tmp_path, monkeypatch, is_cancelled):
     may_go_on = Event()
-    monkeypatch.setattr(large_models, "states_of", lambda *given: may_go_on.wait(60) and states_of(*given))
+    monkeypatch.setattr(scorings, "states_of", lambda *given: may_go_on.wait(60) and states_of(*given))
     files = {f"{name}.txt": ESSAYS[name] for name in "ABCDEF"}
     with client_of(tmp_path / "workspace", scorer) as client:
         workspace = client.app.state.workspace
-        path = assignment(client, workspace.chosen)
+        path = assignment(client, workspace.models.chosen)
         assert "0 of 6 essays read" in said(added(client, path, files))
         assert "1 new essay was added" in said(added(client, assignment(client), {"Ann.txt": ESSAYS["A"]}))
         if is_cancelled:
             client.post(f"{path}/cancel")
         may_go_on.set()
-        until(lambda: not workspace.scorings._unfinished, 60)
-        assert not client.get(f"{path}/progress").json()["is_running"]
+        until(lambda: not client.get(f"{path}/progress").json()["is_running"], 60)
+        assert ("F.txt: you cancelled" in said(client.get(path))) == is_cancelled
         assert sorted(gradebook(client, path)) == ([] if is_cancelled else list("ABCDEF"))
 
 
-def test_a_class_that_was_cut_off_is_named_until_the_teacher_dismisses_it(scorer, tmp_path, monkeypatch):
+def test_a_class_that_was_cut_off_is_scored_at_the_next_start(scorer, tmp_path, monkeypatch):
     with client_of(tmp_path / "workspace", scorer) as client:
         workspace = client.app.state.workspace
-        monkeypatch.setattr(
-            large_models, "states_of", lambda *_: until(lambda: workspace.scorings._unfinished[0].is_stopped)
-        )
-        added(client, path := assignment(client, workspace.chosen), {"Ann.txt": ESSAYS["A"], "Bo.txt": ESSAYS["B"]})
-    monkeypatch.setattr(large_models, "states_of", states_of)
+        monkeypatch.setattr(scorings, "states_of", lambda *_: until(lambda: not workspace.scorings._running))
+        path = assignment(client, workspace.models.chosen)
+        added(client, path, {"Ann.txt": ESSAYS["A"], "Bo.txt": ESSAYS["B"]})
+        assert gradebook(client, path) == {}
+    monkeypatch.setattr(scorings, "states_of", states_of)
     with client_of(tmp_path / "workspace") as client:
-        added(client, path, {"Cy.txt": ESSAYS["C"]})
-        until(lambda: gradebook(client, path), 60)
-        assert "students again: Ann, Bo." in said(client.get(path))
-        assert "not added" not in said(client.post(f"{path}/dismiss"))
+        until(lambda: list(gradebook(client, path)) == ["Ann", "Bo"], 60)
 
 
 def test_the_service_keeps_no_states(scorer, tmp_path, windows_read):

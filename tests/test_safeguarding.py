@@ -102,20 +102,21 @@ def test_the_app_holds_a_page_until_the_teacher_releases_it(client):
     added(client, path := assignment(client), {"Bo.txt": ESSAYS["B"], "Dee.txt": ON_TOPIC, "Fay.txt": ESSAYS["F"]})
     overview = said(client.get(path))
     assert overview.index("follow your school's safeguarding procedure") < overview.index("Download")
-    assert set(downloads(client, path)) == {"index.html", "students/Bo.html"}
+    assert set(downloads(client, path)) == {"students/Bo.html"}
     assert [client.get(f"/essays/{number}/page.html").status_code for number in (1, 2, 3)] == [200, 409, 409]
     rows = gradebook(client, path)
-    assert (rows["Dee"]["flags"], rows["Dee"]["next_steps"]) == ("", "")
-    assert (rows["Fay"]["flags"], rows["Fay"]["holistic"], rows["Fay"]["holistic_machine"]) == ("off-topic", "", "")
+    assert (rows["Dee"]["Flags"], rows["Dee"]["Needs"]) == ("", "")
+    assert (rows["Fay"]["Flags"], rows["Fay"]["Overall"], rows["Fay"]["Overall (computer)"]) == ("off-topic", "", "")
 
     for number in (2, 3):
         assert "Release this page" in said(client.get(f"/essays/{number}"))
         client.post(f"/essays/{number}/release")
     pages = downloads(client, path)
-    assert len(pages) == 4
+    assert len(pages) == 3
+    pages["overview"] = client.get(f"{path}/overview.html").text
     assert not any("safeguarding" in page.lower() for page in [*pages.values(), str(gradebook(client, path))])
-    assert SENTENCE not in pages["index.html"]
-    assert gradebook(client, path)["Fay"]["holistic"]
+    assert SENTENCE not in pages["overview"]
+    assert gradebook(client, path)["Fay"]["Overall"]
     assert SENTENCE in said(client.get(path))
     client.post("/essays/2/hold")
     assert "students/Dee.html" not in downloads(client, path)
@@ -167,5 +168,5 @@ def test_what_cannot_be_judged_gets_the_reason_and_only_the_teachers_grade(clien
         page = said(client.get(f"/essays/{number}"))
         assert (WORDING["flags"][flag] in page, "Your scores" in page) == (True, False)
     client.post("/essays/1", data={"score-0": "2"})
-    grades = [(row["holistic"], row["holistic_machine"]) for row in gradebook(client, path).values()]
+    grades = [(row["Overall"], row["Overall (computer)"]) for row in gradebook(client, path).values()]
     assert grades == [("2.0", ""), *[("", "")] * 4]

@@ -11,14 +11,14 @@ from conftest import ROOT, read_rows
 from servers import ESSAYS, added, assignment, client_of, gradebook, said, until, upload
 
 from nea_disco import OutputError
-from nea_disco.app import migrations
-from nea_disco.app.training import Trainings
+from nea_disco.app.store import migrations
+from nea_disco.app.training.queue import Trainings
 from nea_disco.model_file.reading import read_model
 
 RELEASED = ROOT / "tests/released"
 REBUILD = """
     PRAGMA foreign_keys = ON;
-    CREATE TABLE rebuilt (id INTEGER PRIMARY KEY AUTOINCREMENT, name TEXT, prompt TEXT, model TEXT, created TEXT);
+    CREATE TABLE rebuilt (id INTEGER PRIMARY KEY AUTOINCREMENT, name, prompt, model, created, revision, kept_traits);
     INSERT INTO rebuilt SELECT * FROM assignments;
     DROP TABLE assignments;
     ALTER TABLE rebuilt RENAME TO assignments;
@@ -42,8 +42,8 @@ def test_essays_of_an_earlier_release_are_screened_and_held(released):
         assert "killing myself" in said(client.get("/assignments/1"))
         assert [client.get(f"/essays/{at}/page.html").status_code for at in (1, 2, 4)] == [200, 409, 409]
         rows = gradebook(client, "/assignments/1")
-        assert (rows["Dee"]["next_steps"], rows["Tim"]["holistic_machine"]) == ("", "")
-        assert (rows["Tim"]["holistic"], rows["Tim"]["comment"]) == ("1.0", "See me.")
+        assert (rows["Dee"]["Needs"], rows["Tim"]["Overall (computer)"]) == ("", "")
+        assert (rows["Tim"]["Overall"], rows["Tim"]["Comment"]) == ("1.0", "See me.")
     assert [path.name for path in released.glob("workspace*")] == ["workspace.sqlite"]
 
 
@@ -56,7 +56,7 @@ def test_rebuilding_a_table_deletes_no_essay(released, monkeypatch):
 
 
 @pytest.mark.parametrize(
-    "script", ["DELETE FROM essays WHERE id = 2;", "UPDATE essays SET assignment = 9;", "DROP TABLE essays; oops;"]
+    "script", ["DELETE FROM essays WHERE id = 2;", "UPDATE essays SET student = 9;", "DROP TABLE essays; oops;"]
 )
 def test_a_migration_that_loses_anything_changes_nothing_and_leaves_a_copy(released, monkeypatch, script):
     monkeypatch.setattr(migrations, "MIGRATIONS", (*migrations.MIGRATIONS, script))
@@ -91,8 +91,8 @@ def test_one_damaged_cell_spares_the_rest_of_the_class(released, column, value):
         for path in ("/assignments/1", "/assignments/1/pages.zip", "/assignments/1/gradebook.xlsx", "/scorers"):
             assert client.get(path).status_code == 200
         rows = gradebook(client, "/assignments/1")
-        assert rows["Ann"]["holistic"]
-        assert rows["Tim"]["holistic"] == ("" if column == "overrides" else "1.0")
+        assert rows["Ann"]["Overall"]
+        assert rows["Tim"]["Overall"] == ("" if column == "overrides" else "1.0")
         assert ("Delete the draft" in said(client.get("/essays/3"))) == (column not in ("signature", "comment"))
 
 
@@ -152,13 +152,14 @@ def test_training_on_corrections_knows_each_essays_student_and_question(tmp_path
     rows = read_rows(ROOT / "nea_disco/sample/train.csv")
     with client_of(tmp_path) as client:
         path = assignment(client)
-        for half in (rows[:16], rows[16:]):
-            added(client, path, {f"Kim {at}.txt": row["text"] for at, row in enumerate(half)})
+        added(client, path, {f"Kim {at}.txt": row["text"] for at, row in enumerate(rows[:16])})
+        shown = upload(client, path, {f"{at}.txt": row["text"] for at, row in enumerate(rows[16:])})
+        client.post(shown.url, data={f"who-{at}": f"student-{at + 1}" for at in range(16)})
         for number in range(1, 33):
             client.post(f"/essays/{number}", data={"score-0": str(1 + number % 5)})
         client.post("/scorers", data={"assignment": "1", "name": "Mine"})
     examples = map(json.loads, (tmp_path / "scorers/scorer-1/essays.jsonl").read_text().splitlines())
-    assert [one["writer_id"] for one in examples] == 2 * [f"Kim {at}" for at in range(16)]
+    assert [one["writer_id"] for one in examples] == [f"Kim {at // 2}" for at in range(32)]
     assert json.loads(sql(tmp_path, "SELECT job FROM scorers")[0][0])["has_writers"]
 
 

@@ -2,6 +2,7 @@
 
 import ipaddress
 import secrets
+from contextvars import ContextVar
 from urllib.parse import urlsplit
 
 from starlette.datastructures import MutableHeaders
@@ -26,6 +27,8 @@ _HEADERS = {
     "referrer-policy": "same-origin",
     "cache-control": "no-store",
 }
+
+has_token = ContextVar("has_token", default=False)
 
 
 def is_loopback(host: str | None) -> bool:
@@ -57,6 +60,7 @@ class Guard:
             await self._app(scope, receive, send)
             return
         request = HTTPConnection(scope)
+        has_token.set(bool(self._token))
         received = 0
         is_upload = scope["path"].endswith("/uploads")
         is_work = scope["method"] == "POST"
@@ -100,7 +104,6 @@ class Guard:
 
     def _stranger(self, request: HTTPConnection) -> Response | None:
         host = request.headers.get("host", "")
-        origin = request.headers.get("origin")
         path = request.scope["path"]
         try:
             is_own = "@" not in host and is_loopback(urlsplit(f"//{host}").hostname)
@@ -108,10 +111,7 @@ class Guard:
             is_own = False
         if not (is_own or self._token):
             return refusal(403, "The Host header is not this computer's. Use 127.0.0.1 or localhost.")
-        is_from_elsewhere = request.headers.get("sec-fetch-site", "none") not in ("none", "same-origin")
-        if origin not in (None, f"http://{host}", f"https://{host}") or (
-            is_from_elsewhere and request.scope["method"] != "GET"
-        ):
+        if self._is_from_another_site(request):
             return refusal(403, "The Origin is another site, whose pages may not use this server.")
         if not self._token or path in ("/health", SIGN_IN):
             return None
@@ -123,3 +123,13 @@ class Guard:
         return refusal(
             401, 'The token is missing or wrong. Send it as "Authorization: Bearer TOKEN".', WWW_Authenticate="Bearer"
         )
+
+    def _is_from_another_site(self, request: HTTPConnection) -> bool:
+        """A proxy may change the Host. The browser's word, or the proxy's, then tells whether the page is ours."""
+        site = request.headers.get("sec-fetch-site", "none")
+        if self._token and site == "same-origin":
+            return False
+        hosts = [request.headers.get("host"), request.headers.get("x-forwarded-host") if self._token else None]
+        own = [f"{scheme}://{host}" for scheme in ("http", "https") for host in hosts if host]
+        is_posted_from_elsewhere = site not in ("none", "same-origin") and request.scope["method"] != "GET"
+        return request.headers.get("origin") not in (None, *own) or is_posted_from_elsewhere

@@ -15,13 +15,15 @@ from fastapi.exceptions import RequestValidationError
 from starlette.exceptions import HTTPException
 
 from nea_disco import __version__
-from nea_disco.app import assignments, home, scorers, service
+from nea_disco.app import service
 from nea_disco.app.batching import Batcher
-from nea_disco.app.database import NotFound
 from nea_disco.app.guard import Guard, is_loopback, refusal
-from nea_disco.app.uploads import is_for_the_log
-from nea_disco.app.web import page
-from nea_disco.app.workspace import Unavailable, Workspace
+from nea_disco.app.intake.reading import is_for_the_log
+from nea_disco.app.models import Unavailable
+from nea_disco.app.routes import assignments, drafts, home, scorers, sign_in, trying, uploads
+from nea_disco.app.routes.web import page
+from nea_disco.app.store.database import NotFound
+from nea_disco.app.workspace import Workspace
 from nea_disco.config import LANGUAGE_MODEL_FOLDER, PathLike
 from nea_disco.errors import ConfigError, NeaDiscoError, OutputError, on_command_line
 from nea_disco.features.language_model.cache import language_model_of
@@ -38,8 +40,9 @@ def application(workspace: Workspace, token: str | None = None) -> FastAPI:
     app.state.workspace = workspace
     app.state.batcher = Batcher()
     app.state.token = token
+    app.state.tries = trying.Tries()
     app.include_router(service.router)
-    for module in (home, assignments, scorers):
+    for module in (home, sign_in, trying, assignments, uploads, drafts, scorers):
         app.include_router(module.router, include_in_schema=False)
     for kind in (NeaDiscoError, HTTPException, RequestValidationError, OSError):
         app.add_exception_handler(kind, _failed)
@@ -72,6 +75,8 @@ async def _failed(request: Request, error: Exception) -> Response:
         status = 413 if first["type"] in ("string_too_long", "too_long") else 422
     if request.url.path.startswith(("/v1/", "/health")):
         return refusal(status, cause)
+    if isinstance(error, NeaDiscoError):
+        cause = error.notice.cause
     return page("error.html", status, cause="There is no such page." if cause == "Not Found" else cause)
 
 
@@ -95,7 +100,7 @@ def serve(folder: Path, model: PathLike | None, host: str, port: int, token: str
     # Its connections inherit this, without which each small answer would wait for the client's acknowledgement.
     listener.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
     with listener, closing(Workspace(folder, model)) as workspace:
-        workspace.adviser(workspace.chosen or "language")
+        workspace.models.adviser(workspace.models.chosen or "language")
         shown = {"0.0.0.0": "127.0.0.1", "::": "[::1]"}.get(host, f"[{host}]" if ":" in host else host)
         url = f"http://{shown}:{listener.getsockname()[1]}/"
         app = application(workspace, token)

@@ -131,10 +131,10 @@ def models(request: Request) -> dict[str, list[Model]]:
     """The models that a request may name."""
     workspace: Workspace = request.app.state.workspace
     found = []
-    for name, title in workspace.models().items():
-        if workspace.fault_of(name):
+    for name, title in workspace.models.titles().items():
+        if workspace.models.fault_of(name):
             continue
-        scorer = workspace.adviser(name).scorer
+        scorer = workspace.models.adviser(name).scorer
         facts = scorer.spec.scales.by_trait, scorer.spec.uses_prompts, scorer.tagger is not None, scorer.model.licence
         found.append(Model(name, title, scorer.model.fingerprint, *facts))
     return {"models": found}
@@ -154,7 +154,9 @@ async def score(request: Request, given: EssaysToScore) -> Results[Scored]:
             found.append(Scored(*head, scores, ranges, levels))
         return found
 
-    return await _answer(request, given, request.app.state.workspace.chosen or "language", results, given.score_type)
+    return await _answer(
+        request, given, request.app.state.workspace.models.chosen or "language", results, given.score_type
+    )
 
 
 @router.post("/v1/tag")
@@ -185,7 +187,9 @@ async def feedback(request: Request, given: Essays) -> Results[Advised]:
             Advised(*head, one.scores, one.outline, one.strength, one.steps, one.needs_release) for one, head in pairs
         ]
 
-    return await _answer(request, given, request.app.state.workspace.chosen or "argument", results, is_quick=False)
+    return await _answer(
+        request, given, request.app.state.workspace.models.chosen or "argument", results, is_quick=False
+    )
 
 
 async def _answer(
@@ -212,7 +216,7 @@ async def _answer(
         ]
         return results(adviser, flagged, heads)
 
-    adviser = workspace.loaded(name) or await run_in_threadpool(workspace.adviser, name)
+    adviser = workspace.models.loaded(name) or await run_in_threadpool(workspace.models.adviser, name)
     read = await done(
         lambda: ([document_of(essay.text) for essay in given.essays], _contexts(adviser.scorer, given.essays))
     )

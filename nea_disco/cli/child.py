@@ -21,7 +21,7 @@ def main() -> int:
 
     import msgspec
 
-    from nea_disco.app.training_job import Message, TrainingJob, train
+    from nea_disco.app.training.job import Message, TrainingJob, train
     from nea_disco.errors import NeaDiscoError
 
     # What a library prints must not be taken for a message.
@@ -36,7 +36,7 @@ def main() -> int:
     try:
         train(job, on_round=lambda number: send(Message(round=number)))
     except (NeaDiscoError, OSError) as error:
-        send(Message(error=str(error)))
+        send(Message(error=error.notice.cause if isinstance(error, NeaDiscoError) else str(error)))
         return 1
     return 0
 

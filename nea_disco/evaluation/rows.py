@@ -71,6 +71,12 @@ class RowReader:
         rows_of_group = defaultdict(list)
         for row, group in enumerate(self._groups):
             rows_of_group[group].append(row)
+        self.stated = {
+            (trait, group): scale
+            for trait, human in enumerate(self._human)
+            for group, rows in rows_of_group.items()
+            if (scale := human.stated_scale(rows))
+        }
         self._usual = {group: self._usual_ranges(group, rows) for group, rows in rows_of_group.items()}
 
     def _scale_groups(self) -> tuple[str | None, list[str]]:
@@ -95,11 +101,14 @@ class RowReader:
                 scores[row, trait], _ = self._human[trait].read([row], None, len(self._human[trait].columns))
         return scores
 
+    def _scale(self, trait: int, group: str) -> Scale | None:
+        return self._rubric.known_scale(trait, self.scale_by, group) or self.stated.get((trait, group))
+
     def _usual_ranges(self, group: str, rows: list[int]) -> list[tuple[Scale | None, Scale | None]]:
         """For each trait, those of people's ratings and of the machine's scores. None where the scale is known."""
         ranges: list[tuple[Scale | None, Scale | None]] = []
         for trait, (human, machine) in enumerate(zip(self._human, self._machine, strict=True)):
-            if self._rubric.known_scale(trait, self.scale_by, group):
+            if self._scale(trait, group):
                 ranges.append((None, None))
                 continue
             of_people = human.plausible(rows)
@@ -120,7 +129,7 @@ class RowReader:
         scores = []
         ratings = []
         for trait, (usual_for_people, usual_for_machine) in enumerate(self._usual[group]):
-            scale = self._rubric.known_scale(trait, self.scale_by, group)
+            scale = self._scale(trait, group)
             people = self._human[trait]
             human, given = people.read([number], scale, len(people.columns), usual_for_people)
             machine = self._machine_score(self._machine[trait], number, scale, usual_for_machine)

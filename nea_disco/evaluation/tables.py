@@ -83,7 +83,7 @@ def read_evidence(job: EvaluationJob, problems: Problems) -> Evidence:
     elif documents:
         words = word_counts(corpus.analyse(documents[number] for number in kept))
     groups = np.array([row.group for row in rows])
-    traits = _traits(table.path, rows, groups, rubric.declared(groups, reader.scale_by))
+    traits = _traits(table.path, rows, groups, rubric.declared(groups, reader.scale_by, reader.stated))
     writers = [""] * len(kept) if writer_column is None else writer_keys(cells(writer_column))
     copies = [_copy_key(texts[number]) if texts else "" for number in kept]
     flags_columns = table.named("flags")

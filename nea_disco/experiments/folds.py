@@ -38,7 +38,7 @@ def random_folds(data: ScoredEssays, count: int, seed: int) -> list[Fold]:
     clusters = np.random.default_rng(seed).permutation(np.unique(data.clusters))
     if count > len(clusters):
         found = f"{len(clusters):,} different essays cannot fill {count:,} folds"
-        raise InputError(f"{data.source}: {found}. {_kept_together(data)} Give fewer folds, or more essays.")
+        raise InputError(f"{data.source}: {found}. {_kept_together(data)}", "Give fewer folds, or more essays.")
     clusters = clusters[np.argsort(-sizes[clusters], kind="stable")]
     clusters = clusters[np.argsort(data.groups[clusters], kind="stable")]
     fold_sizes = np.zeros(count, np.int64)

@@ -15,6 +15,22 @@ from nea_disco.scoring.flags.checks import OFF_TOPIC, SAFEGUARDING
 from nea_disco.scoring.flags.duplicates import NO_SIGNATURE, duplicates
 
 _BANDS = 4
+# These flags are no matter of opinion, so they cannot be dismissed.
+_FACTS = ("empty", "unreadable", "damaged")
+
+
+def dismissal(flag: str) -> str:
+    return f"flag:{flag}"
+
+
+def spread(trait: Trait, scores: np.ndarray, bands: int) -> list[tuple[str, int]]:
+    """How many scores lie at each point of the scale, or in each of so many `bands` if it has many points."""
+    if trait.points:
+        counts = Counter(trait.scale.points(scores).tolist())
+        return [(trait.shown(point), counts[at]) for at, point in enumerate(trait.points)]
+    ends = trait.scale.low, trait.scale.high
+    sizes, edges = np.histogram(scores.clip(*ends), bands, ends)
+    return [(f"{edges[at]:.3g} to {edges[at + 1]:.3g}", size) for at, size in enumerate(sizes.tolist())]
 
 
 class Disclosure(NamedTuple):
@@ -26,56 +42,91 @@ class Disclosure(NamedTuple):
 
 @dataclass(frozen=True)
 class Student:
-    """The teacher's `overrides` are by trait, and the `hidden` remarks by their kind. `link` leads to their page.
+    """One draft of theirs, scored by the model with this `fingerprint`. `link` leads to its page.
 
-    The teacher may have `released` a page that was held. `earlier_disclosures` are those of their earlier drafts.
+    The teacher's `overrides` are by trait. `hidden` has the kinds of the remarks that they have hidden, and the
+    `dismissal` of each flag that they disagree with. They may have `released` a page that was held.
+    `earlier_scores` are those that the student was given for the draft `before`, as far as they can be compared.
+    A later draft that has no score is `passed_over`.
     """
 
     name: str
     feedback: Feedback
     signature: bytes = NO_SIGNATURE
-    before: Feedback | None = None
+    fingerprint: str = ""
     draft: int = 1
     overrides: Mapping[str, float] = field(default_factory=dict)
     comment: str = ""
     hidden: Sequence[str] = ()
     link: str = ""
     released: bool = False
-    earlier_disclosures: Sequence["Disclosure"] = ()
+    before: Feedback | None = None
+    earlier_scores: Mapping[str, float] = field(default_factory=dict)
+    has_another_scorer: bool = False
+    passed_over: "Student | None" = None
+    other_disclosures: Sequence[Disclosure] = ()
 
     def following(self, earlier: "Student") -> "Student":
-        """The same, as the draft that comes after this `earlier` one. Grades that are still held are not passed on."""
-        before = replace(earlier.feedback, scores=[]) if earlier.are_grades_held else earlier.feedback
-        return replace(self, before=before, draft=earlier.draft + 1, earlier_disclosures=earlier.disclosures)
+        """The same, as the draft that comes after this `earlier` one."""
+        has_another_scorer = bool(earlier.feedback.scores) and earlier.fingerprint != self.fingerprint
+        return replace(
+            self,
+            before=earlier.feedback,
+            draft=earlier.draft + 1,
+            earlier_scores=earlier.overrides if has_another_scorer or earlier.are_grades_held else earlier.scores,
+            has_another_scorer=has_another_scorer,
+            other_disclosures=earlier.disclosures,
+        )
 
     @property
-    def disclosures(self) -> list["Disclosure"]:
-        """In all their drafts. A new draft that leaves the passage out does not mean that the danger has passed."""
-        reason = self.feedback.flags.get(SAFEGUARDING)
-        return [*self.earlier_disclosures, *([Disclosure(self.draft, reason)] if reason else [])]
+    def flags(self) -> dict[str, str]:
+        """Those that the teacher has not dismissed."""
+        return {name: reason for name, reason in self.feedback.flags.items() if dismissal(name) not in self.hidden}
 
     @property
     def open_flags(self) -> dict[str, str]:
         """The flags that the student's page and the gradebook may mention."""
-        return {name: reason for name, reason in self.feedback.flags.items() if name != SAFEGUARDING}
+        return {name: reason for name, reason in self.flags.items() if name != SAFEGUARDING}
+
+    @property
+    def own_disclosures(self) -> list[Disclosure]:
+        return [Disclosure(self.draft, self.flags[SAFEGUARDING])] if SAFEGUARDING in self.flags else []
+
+    @property
+    def disclosures(self) -> list[Disclosure]:
+        """In all their drafts. A new draft that leaves the passage out does not mean that the danger has passed."""
+        return sorted([*self.other_disclosures, *self.own_disclosures])
+
+    @property
+    def can_be_hidden(self) -> dict[str, str]:
+        """What the teacher may put in `hidden`, with its wording."""
+        strength = self.feedback.strength
+        praise = {strength.kind: f"The praise: {strength.title}"} if strength else {}
+        steps = {step.kind: step.title for step in self.feedback.steps}
+        flags = [name for name in self.feedback.flags if name not in _FACTS]
+        return praise | steps | {dismissal(name): f"The flag: {name.replace('-', ' ')}" for name in flags}
+
+    @property
+    def hidden_in_the_next_draft(self) -> list[str]:
+        """Every draft is screened anew for a writer in danger."""
+        return [name for name in self.hidden if name != dismissal(SAFEGUARDING)]
 
     @property
     def needs_a_look(self) -> bool:
-        return bool(self.feedback.flags or self.disclosures)
+        return bool(self.flags or self.disclosures or self.passed_over)
+
+    @property
+    def needs_release(self) -> bool:
+        return self.feedback.needs_release and replace(self.feedback, flags=self.flags).needs_release
 
     @property
     def is_held(self) -> bool:
         """Whether their page is kept out of what the teacher hands back."""
-        return self.feedback.needs_release and not self.released
+        return self.needs_release and not self.released
 
     @property
     def are_grades_held(self) -> bool:
-        return self.is_held and OFF_TOPIC.name in self.feedback.flags
-
-    @property
-    def remarks(self) -> list[Remark]:
-        """All, hidden or not."""
-        return [*filter(None, [self.feedback.strength]), *self.feedback.steps]
+        return self.is_held and OFF_TOPIC.name in self.flags
 
     @property
     def steps(self) -> list[Remark]:
@@ -118,12 +169,10 @@ class Class:
         scored = {score.trait: score for one in students for score in one.feedback.scores}
         return cls(title, prompt, found, traits or list(scored.values()))
 
-    def to_hand_back(self) -> "Class":
-        """Without the students whose pages are held, and without a word of any disclosure."""
+    def without_disclosures(self) -> "Class":
+        """For an overview that leaves the app as a file."""
         students = [
-            replace(one, feedback=replace(one.feedback, flags=one.open_flags), earlier_disclosures=())
-            for one in self.students
-            if not one.is_held
+            replace(one, hidden=[*one.hidden, dismissal(SAFEGUARDING)], other_disclosures=()) for one in self.students
         ]
         return replace(self, students=students)
 
@@ -157,20 +206,13 @@ class Class:
                 if trait.trait in one.scores and not is_other
             ]
         )
-        low = trait.scale.low
-        high = trait.scale.high
-        if trait.points:
-            counts = Counter(trait.scale.points(scores).tolist())
-            return [(trait.shown(point), counts[at]) for at, point in enumerate(trait.points)]
-        sizes, edges = np.histogram(scores.clip(low, high), _BANDS, (low, high))
-        return [(f"{edges[at]:.3g} to {edges[at + 1]:.3g}", size) for at, size in enumerate(sizes.tolist())]
+        return spread(trait, scores, _BANDS)
 
     def gradebook(self) -> tuple[list[str], Iterator[list[object]]]:
         """The header and the rows."""
-        names = [f"{one.trait}{suffix}" for one in self.traits for suffix in ("", "_machine")]
-        return distinct_names(["student", "draft", *names, "flags", "next_steps", "comment"]), map(
-            self._row, self.students
-        )
+        titles = [f"{trait.title}{suffix}" for trait in self.traits for suffix in ("", " (computer)")]
+        header = distinct_names(["Student", "Draft", *titles, "Flags", "Needs", "Comment"])
+        return header, map(self._row, self.students)
 
     def _row(self, student: Student) -> list[object]:
         """While an essay's grades are held, only the teacher's own scores stand in its row."""
@@ -180,5 +222,8 @@ class Class:
         for trait in self.traits:
             scores = (side.get(trait.trait, np.nan) for side in (machine | dict(student.overrides), machine))
             cells += [trait.scale.level(score) if trait.scale.levels else score for score in scores]
-        steps = "" if is_held else "; ".join(step.title for step in student.steps)
-        return [student.name, student.draft, *cells, ";".join(student.open_flags), steps, student.comment]
+        flags = list(student.open_flags)
+        if later := student.passed_over:
+            flags += [f"draft {later.draft}: {name}" for name in later.open_flags]
+        needs = [] if is_held else [WORDING["steps"][step.kind]["need"] for step in student.steps]
+        return [student.name, student.draft, *cells, ";".join(flags), "; ".join(needs), student.comment]

@@ -3,7 +3,7 @@
 import base64
 import hashlib
 import re
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterable, Iterator
 from dataclasses import replace
 from functools import cache
 from pathlib import Path
@@ -59,17 +59,25 @@ def pages(group: Class) -> Iterator[tuple[str, bytes]]:
     paths = list(_paths(group))
     for path, student in zip(paths, group.students, strict=True):
         yield path, student_page(group, student)
-    yield OVERVIEW, _overview(group, paths)
+    linked = [replace(student, link=quote(path)) for path, student in zip(paths, group.students, strict=True)]
+    yield OVERVIEW, rendered(environment(), "overview.html", group=replace(group, students=linked), is_whole=True)
 
 
 def pages_to_hand_back(group: Class) -> Iterator[tuple[str, bytes]]:
-    """The same without the held pages. The overview travels with them, so it tells of no disclosure."""
-    free = group.to_hand_back()
-    paths = list(_paths(free))
-    students = (student for student in group.students if not student.is_held)
-    for path, student in zip(paths, students, strict=True):
-        yield path, student_page(group, student)
-    yield OVERVIEW, _overview(free, paths, is_whole=False)
+    """Only the students' own, and none that is held."""
+    for path, student in zip(_paths(group), group.students, strict=True):
+        if not student.is_held:
+            yield path, student_page(group, student)
+
+
+def lone_overview(group: Class) -> bytes:
+    """It links to no page. Since a file is easily passed on, it tells of no disclosure."""
+    unlinked = list(map(_unlinked, group.without_disclosures().students))
+    return rendered(environment(), "overview.html", group=replace(group, students=unlinked), is_whole=False)
+
+
+def _unlinked(student: Student) -> Student:
+    return replace(student, link="", passed_over=student.passed_over and _unlinked(student.passed_over))
 
 
 def paths_if_released(group: Class) -> list[str]:
@@ -81,8 +89,3 @@ def _paths(group: Class) -> Iterator[str]:
     names = file_names(student.name for student in group.students)
     for name, student in zip(names, group.students, strict=True):
         yield f"{HELD if student.is_held else STUDENTS}/{name}.html"
-
-
-def _overview(group: Class, paths: Sequence[str], is_whole: bool = True) -> bytes:
-    linked = [replace(student, link=quote(path)) for path, student in zip(paths, group.students, strict=True)]
-    return rendered(environment(), "overview.html", group=replace(group, students=linked), is_whole=is_whole)

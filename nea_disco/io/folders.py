@@ -8,7 +8,7 @@ from collections.abc import Iterable, Iterator, Mapping, Sequence
 from functools import partial
 from pathlib import Path, PurePosixPath
 
-from nea_disco.errors import InputError, NeaDiscoError
+from nea_disco.errors import InputError, NeaDiscoError, Notice
 from nea_disco.io import documents, limits
 from nea_disco.io.sources import Source, is_clutter
 from nea_disco.io.tables.grid import Grid, Row, Unusable
@@ -68,11 +68,14 @@ def chosen_files(files: Iterable[str], holder: str) -> list[str]:
     example = f"{holder}/{min(others or names or ['FILE'], key=lambda name: not _TABLE.fullmatch(name))}"
     if not chosen or (len(chosen) > 1 and not is_document(chosen[0])):
         held = ", ".join(names[:20]) or "nothing"
-        raise InputError(printable(f"{holder}: this holds {held}. Name one of its files, as in {example}."))
+        raise InputError(
+            printable(f"{holder}: this holds {held}."), printable(f"Name one of its files, as in {example}."), "file"
+        )
     if others:
         taken = "the documents" if is_document(chosen[0]) else chosen[0]
         left_out = f"leaving out {len(others):,} other files: {', '.join(others)}"
-        log.warning(printable(f"{holder}: reading {taken}, and {left_out}. To read one, name it, as in {example}."))
+        cause = printable(f"{holder}: reading {taken}, and {left_out}.")
+        log.warning(Notice(cause, printable(f"To read one, name it, as in {example}."), "file"))
     return chosen
 
 

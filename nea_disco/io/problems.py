@@ -23,7 +23,7 @@ class Problems:
 
     def bad(self, place: str, essay_id: str, reason: str) -> None:
         if not self.skip:
-            raise InputError(f"{place}: {reason.rstrip('.')}. {self.advice}")
+            raise InputError(f"{place}: {reason.rstrip('.')}.", self.advice)
         self.left_out.append(LeftOut(place, essay_id, reason))
 
     def unused(self, place: str, essay_id: str, reason: str) -> None:

@@ -107,7 +107,7 @@ def _scores(essays: Essays, rubric: Rubric, problems: Problems) -> Iterator[Fact
     (found,) = rated_files([essays], rubric, problems)
     column = rubric.scale_column(essays)
     groups = np.array(groups_of(found.essays, column))
-    scales = scales_of(found.scores, groups, rubric.declared(groups, column))
+    scales = scales_of(found.scores, groups, rubric.declared(groups, column, found.stated))
     check_one_scale(essays, rubric, found.scores, prompts_of([found.essays]))
     for name, columns, scores, ratings in zip(rubric.names, found.columns, found.scores.T, found.ratings, strict=True):
         twice = np.sum(np.sum(~np.isnan(ratings), axis=1) > 1)

@@ -151,7 +151,7 @@ def scored_essays(
     column = rubric.scale_column(kept[0])
     ranked = rubric.rank_within
     groups = np.array([group for essays in kept for group in groups_of(essays, column)])
-    declared = rubric.declared(groups, column)
+    declared = rubric.declared(groups, column, rated[0].stated)
     if len(set(groups)) == 1:
         declared = declared.as_one()
         groups = np.full(len(groups), ONE_GROUP)

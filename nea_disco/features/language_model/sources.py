@@ -60,7 +60,7 @@ def is_downloadable(release: Release) -> bool:
 def _downloaded(release: Release) -> Path:
     if not is_downloadable(release):
         fault = f"The model reads the language model {release.name!r}, which is not on this computer"
-        raise ModelFileError(f"{fault}. {_how_to_supply()}")
+        raise ModelFileError(f"{fault}.", _how_to_supply())
     # The hub's client reads the variable when it is imported, which it may have been already.
     os.environ["HF_HUB_DISABLE_TELEMETRY"] = "1"
     from huggingface_hub import constants, hf_hub_download
@@ -76,7 +76,7 @@ def _downloaded(release: Release) -> Path:
             page = f"https://huggingface.co/{release.name}/tree/{release.revision}"
             source = f"Without a network, copy {_listed()} from {page} into a folder."
             fault = f"{release.name} could not be downloaded ({cause:.200})"
-            raise ModelFileError(f"{fault}. {source} {_how_to_supply()}") from None
+            raise ModelFileError(f"{fault}.", f"{source} {_how_to_supply()}") from None
         if _checksum(path) != release.checksums[name]:
             path.resolve().unlink()
             path.unlink(missing_ok=True)

@@ -21,15 +21,25 @@ from nea_disco.io.tables.table import Table
 _MISSING = ("", "na", "n/a", "#n/a", "n.a.", "-", "--", "\u2013", "\u2014")
 # A number of points, and what it is out of.
 _POINTS = re.compile(r"([-+\d.,]+) ?(?:(%)|(?:/|out of|of) ?(\d+)(?:[.,]0+)?)? ?(?:points?|pts?\.?|marks?)?", re.I)
-_OF_LABELS = ". If the scores are labels, list them from the lowest, as in --levels D,C,B,A"
+# The end of a header such as "Grade/20.00", "Mark (out of 20)" or "Score %". "Essay 9/20" is a date.
+_TOTAL_IN_HEADER = re.compile(r"(?:(%)|(?:(?<!\d)/|out of) ?(\d+)(?:[.,]0+)?)[)\]]?$", re.I)
+_OF_LABELS = "If the scores are labels, list them from the lowest, as in --levels D,C,B,A"
 _MOST_WORDS_QUOTED = 4
 _RATER = r"(?:rater|marker|grader|reader|human|r|h)\d{1,2}"
 _COMMA_DECIMAL = re.compile(r"[+-]?\d*,\d+")
 _MAYBE_THOUSANDS = re.compile(r"[+-]?[1-9]\d{0,2},\d{3}")
 
 
+# By the trait's number and the group, the scales that marks such as "14 / 20" state.
+StatedScales = Mapping[tuple[int, str], Scale]
+
+
 class BadRow(Exception):
-    """Its arguments are the place and the reason."""
+    """Its arguments are the place and the whole reason. The `cause` alone names no flag."""
+
+    def __init__(self, place: str, cause: str, remedy: str = "") -> None:
+        super().__init__(place, f"{cause}. {remedy}" if remedy else cause)
+        self.cause = cause
 
 
 @dataclass(frozen=True)
@@ -52,6 +62,7 @@ class Rated:
     scores: np.ndarray
     ratings: list[np.ndarray]
     columns: list[str]
+    stated: StatedScales
 
 
 class TraitCells:
@@ -86,22 +97,36 @@ class TraitCells:
         ratings = []
         for row, column in product(rows, self.columns + self._second):
             with suppress(BadRow):
-                ratings.append(self._rating(row, column, None))
+                ratings.append(self.rating(row, column, None))
         known = np.array(ratings)[~np.isnan(ratings)]
         return plausible(known) if len(known) > 2 else None
 
+    def stated_scale(self, rows: Sequence[int]) -> Scale | None:
+        """From 0 to what most of these marks say that they are out of, or else what their header says."""
+        if self._sums:
+            return None
+        totals = Counter(_points(self._table.rows[row][column])[1] for row, column in product(rows, self.columns))
+        total = next((int(total) for total, _ in totals.most_common() if total), 0)
+        in_header = _TOTAL_IN_HEADER.search(self._table.header[self.columns[0]])
+        if not total and in_header and (usual := self.plausible(rows)):
+            total = int(in_header[2] or 100)
+            # Under "%", a spreadsheet's 0.7 stands for 70.
+            if usual.low < 0 or not total / 10 < usual.high <= total:
+                return None
+        return Scale(0, total, 0) if total else None
+
     def _check_usual(self, rows: list[int], usual: Scale) -> None:
         for row, column in product(rows, self.columns + self._second):
-            rating = self._rating(row, column, None)
+            rating = self.rating(row, column, None)
             if rating < usual.low or rating > usual.high:
                 fault = f"the score {rating:g} is far from the others, which run from {usual.low:g} to {usual.high:g}"
-                raise BadRow(self._table.place(row, column), f"{fault}. If it is right, give --scale")
+                raise BadRow(self._table.place(row, column), fault, "If it is right, give --scale")
 
     def read(
         self, rows: list[int], scale: Scale | None, usual_count: int, usual: Scale | None = None
     ) -> tuple[float, list[float]]:
         """One essay's score and ratings. Where no `scale` is known, they must lie in the `usual` range."""
-        ratings = [self._rating(row, column, None if self._sums else scale) for row in rows for column in self.columns]
+        ratings = [self.rating(row, column, None if self._sums else scale) for row in rows for column in self.columns]
         if usual:
             self._check_usual(rows, usual)
         given = [rating for rating in ratings if not np.isnan(rating)]
@@ -113,15 +138,16 @@ class TraitCells:
             if scale and not scale.holds(np.array(score)):
                 raise BadRow(place, f"the sum {score:g} is off the scale {scale}")
         if len(self._second) > 1:
-            return score, [self._rating(rows[0], column, None) for column in self._second]
+            return score, [self.rating(rows[0], column, None) for column in self._second]
         if self._second:
-            return score, [*ratings, self._rating(rows[0], self._second[0], None if self._sums else scale)]
+            return score, [*ratings, self.rating(rows[0], self._second[0], None if self._sums else scale)]
         beside = [
             number(_points(self._table.rows[row][at])[0].replace(",", ".")) for row in rows for at in self._beside
         ]
         return score, [np.nan if rating is None else rating for rating in beside] or ratings
 
-    def _rating(self, row: int, column: int, scale: Scale | None) -> float:
+    def rating(self, row: int, column: int, scale: Scale | None) -> float:
+        """That in one cell, or NaN if it is empty."""
         typed = self._table.rows[row][column]
         place = self._table.place(row, column)
         if isinstance(typed, Unusable):
@@ -131,14 +157,14 @@ class TraitCells:
         if _plain(typed) in _MISSING:
             return np.nan
         if scale and scale.levels:
-            raise BadRow(place, f"{_described(typed)} is none of --levels {','.join(scale.levels)}")
+            raise BadRow(place, f"{_described(typed)} is none of the levels {', '.join(scale.levels)}")
         cell = _points(typed)[0]
         if _MAYBE_THOUSANDS.fullmatch(cell) and not self._comma_is_decimal:
             raise BadRow(place, f'the comma in "{cell}" could mark decimals or thousands; use a point, or nothing')
         rating = number(cell.replace(",", ".") if _COMMA_DECIMAL.fullmatch(cell) else cell)
         if rating is None:
             advice = _OF_LABELS if typed.strip()[0].isalpha() else ""
-            raise BadRow(place, f"{_described(typed)} is not a number{advice}")
+            raise BadRow(place, f"{_described(typed)} is not a number", advice)
         if scale and not scale.holds(np.array(rating)):
             raise BadRow(place, f'score "{cell}" is off the scale {scale}')
         return rating
@@ -198,10 +224,14 @@ def rated(
     by_group = defaultdict[str, list[int]](list)
     for group, essay_rows in zip(groups, rows, strict=True):
         by_group[group] += essay_rows
-    usual = {
-        group: [None if scale else reader.plausible(its) for reader, scale in zip(readers, scales[group], strict=True)]
-        for group, its in by_group.items()
-    }
+    stated = {}
+    allowed = {group: list(scales[group]) for group in by_group}
+    usual: dict[str, list[Scale | None]] = {group: [None] * len(readers) for group in by_group}
+    for (at, reader), (group, its_rows) in product(enumerate(readers), by_group.items()):
+        if scales[group][at] is None and (scale := reader.stated_scale(its_rows)):
+            stated[at, group] = allowed[group][at] = scale
+        if allowed[group][at] is None:
+            usual[group][at] = reader.plausible(its_rows)
     kept = []
     found = []
     totals = defaultdict[tuple[TraitCells, str], set[str]](set)
@@ -213,7 +243,7 @@ def rated(
             for reader in readers:
                 reader.check_total(essay_rows, totals[reader, group])
             row = [
-                one.read(essay_rows, scales[group][at], counts[at], usual[group][at]) for at, one in enumerate(readers)
+                one.read(essay_rows, allowed[group][at], counts[at], usual[group][at]) for at, one in enumerate(readers)
             ]
         except BadRow as bad:
             problems.bad(bad.args[0], name, bad.args[1])
@@ -229,7 +259,7 @@ def rated(
         raise InputError(f"{table.path}: no essay has a score that can be used.{cause}{hint}")
     scores = np.array([[score for score, _ in row] for row in found])
     ratings = [padded([row[trait][1] for row in found]) for trait in range(len(traits))]
-    return Rated(essays.only(kept), scores, ratings, [table.listed(reader.columns) for reader in readers])
+    return Rated(essays.only(kept), scores, ratings, [table.listed(reader.columns) for reader in readers], stated)
 
 
 def repeated_ids(essays: Essays) -> dict[int, tuple[str, str]]:

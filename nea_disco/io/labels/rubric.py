@@ -3,6 +3,7 @@
 import shlex
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field, replace
+from itertools import product
 
 import numpy as np
 
@@ -11,7 +12,7 @@ from nea_disco.io.corpora import ASAP_SCALES, ASAP_SCORE, ASAP_SET
 from nea_disco.io.essays import Essays
 from nea_disco.io.labels.mixed_scales import mixed_scales
 from nea_disco.io.labels.origins import BLANK, prompt_column
-from nea_disco.io.labels.ratings import Rated, Trait, rated
+from nea_disco.io.labels.ratings import Rated, StatedScales, Trait, rated
 from nea_disco.io.labels.scales import ONE_GROUP, Scale, Scales, in_order, inferred_scale, widest_step
 from nea_disco.io.problems import Problems
 from nea_disco.io.tables.joins import id_key
@@ -84,16 +85,20 @@ class Rubric:
         is_asap = column == ASAP_SET and key(self.names[trait]) == key(ASAP_SCORE)
         return self.prompt_scales.get(group) or (ASAP_SCALES.get(group) if is_asap else None)
 
-    def declared(self, groups: np.ndarray, column: str | None) -> Scales:
-        """The scales of these groups that are known without looking at a score."""
+    def declared(self, groups: np.ndarray, column: str | None, stated: StatedScales | None = None) -> Scales:
+        """The scales of these groups that the user gave, or else that the table `stated`. Others must be inferred."""
         names = sorted(set(groups.tolist()))
         unused = sorted(set(self.prompt_scales) - set(names))
         if unused:
             log.warning(f'--scale names the prompt "{unused[0]}", but no scored essay has that in column "{column}".')
-        by_trait = {
-            name: {group: scale for group in names if (scale := self.known_scale(trait, column, group))}
-            for trait, name in enumerate(self.names)
-        }
+        by_trait: dict[str, dict[str, Scale]] = {name: {} for name in self.names}
+        for (trait, name), group in product(enumerate(self.names), names):
+            scale = self.known_scale(trait, column, group)
+            if scale is None and stated and (trait, group) in stated:
+                # `scales_of` narrows the step where the scores need it.
+                scale = replace(stated[trait, group], step=1)
+            if scale:
+                by_trait[name][group] = scale
         return Scales(by_trait, column)
 
 
@@ -115,8 +120,9 @@ def check_one_scale(essays: Essays, rubric: Rubric, scores: np.ndarray, prompts:
     if fault:
         column = None if essays.layout.prompts else prompt_column(essays)
         raise InputError(
-            f"{essays.table.path}: {fault}. Give each prompt its own with --scale-by {shlex.quote(column or 'COL')}, "
-            "or give the one scale that they share with --scale."
+            f"{essays.table.path}: {fault}.",
+            f"Give each prompt its own with --scale-by {shlex.quote(column or 'COL')}, "
+            "or give the one scale that they share with --scale.",
         )
 
 

@@ -18,6 +18,9 @@ _TOLERANCE = 0.02
 _NARROWEST = 3
 _MOST_SLIPS = 3
 _MOST_SLIPPED = 0.05
+# Among so many ratings, a lone one that is more than this many times any other is a slip.
+_ENOUGH_FOR_A_LONE_SLIP = 20
+_LONE_SLIP_RATIO = 1.5
 
 
 @dataclass(frozen=True)
@@ -137,6 +140,10 @@ def parse_scale(text: str) -> Scale:
 
 def plausible(ratings: np.ndarray) -> Scale:
     """From the median outwards, up to a gap wider than all within it and 0. Past that lie slips, such as 35 or -99."""
+    if len(ratings) >= _ENOUGH_FOR_A_LONE_SLIP:
+        runner_up, highest = np.sort(ratings)[-2:]
+        if runner_up > 0 and highest > max(_LONE_SLIP_RATIO * runner_up, runner_up + _NARROWEST):
+            return plausible(ratings[ratings < highest])
     values = np.unique(ratings)
     middle = float(np.quantile(ratings, 0.5, method="nearest"))
     low = min(middle, 0.0)

@@ -9,7 +9,6 @@ from typing import NamedTuple
 
 from nea_disco.config import PathLike
 from nea_disco.errors import InputError
-from nea_disco.io.labels.ratings import BadRow
 from nea_disco.io.labels.scales import number
 from nea_disco.io.output.writing import unguarded
 from nea_disco.io.problems import STRICT, Problems
@@ -34,6 +33,10 @@ _NO_TYPE = names.key("Unannotated")
 # In Kaggle's table, many offsets miss their own text by some characters.
 _MOST_DRIFT = 20
 _MOST_TYPES = 100
+
+
+class _BadSpan(Exception):
+    """Its argument is the reason."""
 
 
 class SpanRow(NamedTuple):
@@ -64,9 +67,9 @@ def read_spans(
             continue
         try:
             if row in table.faults:
-                raise BadRow(table.faults[row])
+                raise _BadSpan(table.faults[row])
             rows.append(SpanRow(table.place(row), *reader.read(cells)))
-        except BadRow as bad:
+        except _BadSpan as bad:
             problems.bad(table.place(row), cells["essay_id"], bad.args[0])
     return _without_overlaps(rows, ids, texts, problems) if as_labels else rows
 
@@ -108,11 +111,11 @@ def read_mean_effectiveness(source: Readable) -> dict[str, float]:
     for row, cells in enumerate(table.rows):
         try:
             if row in table.faults:
-                raise BadRow(table.faults[row])
+                raise _BadSpan(table.faults[row])
             rating = _rating(cells[levels].strip())
             if rating:
                 ratings[id_key(cells[ids])].append(1 + rating.index(1))
-        except BadRow as bad:
+        except _BadSpan as bad:
             STRICT.bad(table.place(row), cells[ids], bad.args[0])
     return {name: fmean(points) for name, points in ratings.items()}
 
@@ -153,39 +156,39 @@ class _Reader:
         name = cells["essay_id"]
         essays = self.essays.get(id_key(name), [])
         if len(essays) != 1:
-            raise BadRow(f'{"more than one" if essays else "no"} essay has the id "{name[:60]}"')
+            raise _BadSpan(f'{"more than one" if essays else "no"} essay has the id "{name[:60]}"')
         text = self.texts[essays[0]]
         start = _offset("start", cells)
         end = _offset("end", cells)
         if self.as_labels and cells["text"]:
             start, end = _located(cells["text"], text, start, end)
         if start < 0 or max(start, end) > len(text):
-            raise BadRow(f'the span from {start} to {end} is outside essay "{name[:60]}", of {len(text)} characters')
+            raise _BadSpan(f'the span from {start} to {end} is outside essay "{name[:60]}", of {len(text)} characters')
         if not text[start:end].strip():
-            raise BadRow(f"the span from {start} to {end} holds no text")
+            raise _BadSpan(f"the span from {start} to {end} holds no text")
         rating = (_rating(cells["effectiveness"]) or _soft_rating(cells)) if self.as_labels else ()
         return essays[0], Element(self._type(unguarded(cells["discourse_type"])), start, end, rating)
 
     def _type(self, cell: str) -> str:
         """As it was first spelt, whatever its case and spacing."""
         if not names.key(cell):
-            raise BadRow("the span has no type")
+            raise _BadSpan("the span has no type")
         if self.types and names.key(cell) not in self.spellings:
-            raise BadRow(f'the type "{cell[:60]}" is none of: {", ".join(self.types)}')
+            raise _BadSpan(f'the type "{cell[:60]}" is none of: {", ".join(self.types)}')
         return self.spellings.setdefault(names.key(cell), cell)
 
 
 def _offset(column: str, cells: dict[str, str]) -> int:
     value = number(cells[column])
     if value is None or not value.is_integer():
-        raise BadRow(f'the {column} "{cells[column][:40]}" is not a whole number')
+        raise _BadSpan(f'the {column} "{cells[column][:40]}" is not a whole number')
     return int(value)
 
 
 def _rating(cell: str) -> tuple[float, ...]:
     rating = tuple(float(names.key(cell) == names.key(level)) for level in EFFECTIVENESS)
     if cell and not any(rating):
-        raise BadRow(f'the effectiveness "{cell[:40]}" is none of: {", ".join(EFFECTIVENESS)}')
+        raise _BadSpan(f'the effectiveness "{cell[:40]}" is none of: {", ".join(EFFECTIVENESS)}')
     return rating if cell else ()
 
 
@@ -196,7 +199,7 @@ def _soft_rating(cells: dict[str, str]) -> tuple[float, ...]:
         return ()
     shares = [value for cell in given if (value := number(cell or "0")) is not None and value >= 0]
     if len(shares) < len(given) or not sum(shares):
-        raise BadRow(f"{', '.join(EFFECTIVENESS)} must be probabilities or counts, and are: {', '.join(given)[:60]}")
+        raise _BadSpan(f"{', '.join(EFFECTIVENESS)} must be probabilities or counts, and are: {', '.join(given)[:60]}")
     return tuple(share / sum(shares) for share in shares)
 
 

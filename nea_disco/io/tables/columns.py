@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 from itertools import chain
 
-from nea_disco.errors import argument
+from nea_disco.errors import Notice, argument
 from nea_disco.io.tables import names
 from nea_disco.io.tables.table import Table
 from nea_disco.progress import log, printable
@@ -28,7 +28,7 @@ def text_column(table: Table, given: str | None, others: Sequence[str]) -> int:
     rivals = [column for column, length in enumerate(lengths) if length >= _FEWEST_WORDS and column not in taken]
     if text is None:
         hint = f" By its length it may be column {rivals[0] + 1}, {table.listed(rivals[:1])}." if rivals else ""
-        raise table.lacks("text", f"Name the essays' column, or give its number, with {flag}.{hint}")
+        raise table.lacks("text", f"Name the essays' column, or give its number, with {flag}.{hint}", "text_column")
     rivals = [column for column in rivals if 2 * lengths[column] > lengths[text]]
     if rivals:
         if lengths[text] <= _MOST_IN_A_LABEL and len(rivals) > 1:
@@ -36,7 +36,7 @@ def text_column(table: Table, given: str | None, others: Sequence[str]) -> int:
         if lengths[text] <= _MOST_IN_A_LABEL:
             text, rivals = rivals[0], [text]
         choice = f"the essays are taken from column {table.listed([text])}, and not from {table.listed(rivals)}"
-        log.warning(printable(f"{table.path}: {choice}. Choose with {flag}."))
+        log.warning(Notice(printable(f"{table.path}: {choice}."), f"Choose with {flag}."))
     return text
 
 

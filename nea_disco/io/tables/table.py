@@ -78,12 +78,12 @@ class Table:
             raise self.lacks(name, advice)
         return column
 
-    def lacks(self, name: str, advice: str) -> InputError:
-        return InputError(f'{self.path}: no column "{name}". The columns are {self.listed()}. {advice}')
+    def lacks(self, name: str, advice: str, setting: str = "") -> InputError:
+        return InputError(f'{self.path}: no column "{name}". The columns are {self.listed()}.', advice, setting)
 
     def unclear(self, columns: Sequence[int], flag: str | None) -> InputError:
         advice = f"Choose one with {flag}, or rename the others." if flag else "Rename all but one."
-        return InputError(f"{self.path}: more than one column could be meant: {self.listed(columns)}. {advice}")
+        return InputError(f"{self.path}: more than one column could be meant: {self.listed(columns)}.", advice)
 
     def role(self, names: Names, given: str | None = None, flag: str | None = None) -> int | None:
         """The column that was `given` by `flag`, or else the one with a usual name."""

@@ -10,7 +10,7 @@ from io import BytesIO
 from itertools import islice
 from typing import IO, Any, NamedTuple
 
-from nea_disco.errors import InputError, NeaDiscoError, argument
+from nea_disco.errors import InputError, NeaDiscoError, Notice, argument
 from nea_disco.io import limits
 from nea_disco.io.sources import Source, is_zip, members
 from nea_disco.io.tables.grid import Grid, Row, Unusable, as_text, under_header
@@ -75,11 +75,12 @@ def _chosen(sheets: list[_Sheet], wanted: Sequence[str], sheet_name: str | None,
         candidates = [sheet for sheet, header in headers if header_merit(header, wanted)[0]] or filled or sheets[:1]
     if len(candidates) != 1:
         titles = ", ".join(f'"{sheet.title}"' for sheet in candidates or sheets)
-        raise InputError(f"{name}: it is not clear which sheet to read, of {titles}. Name one by {argument('sheet')}.")
+        cause = f"{name}: it is not clear which sheet to read, of {titles}."
+        raise InputError(cause, f"Name one by {argument('sheet')}.", "sheet")
     others = ", ".join(f'"{sheet.title}"' for sheet in filled if sheet is not candidates[0])
     if others:
         choice = f'reading the sheet "{candidates[0].title}", and leaving out {others}'
-        log.warning(printable(f"{name}: {choice}. Choose with {argument('sheet')}."))
+        log.warning(Notice(printable(f"{name}: {choice}."), f"Choose with {argument('sheet')}.", "sheet"))
     return candidates[0]
 
 

@@ -8,12 +8,13 @@ from pathlib import Path
 
 from pydantic import TypeAdapter
 
+from nea_disco.app.intake.hand_ins import writer_of_file
 from nea_disco.errors import OutputError
 from nea_disco.features.corpus import analyse
 from nea_disco.feedback.essay import Feedback
-from nea_disco.io.labels.scales import parse_scale
+from nea_disco.io.labels.scales import Scale, parse_scale
 from nea_disco.scoring.flags import safeguarding
-from nea_disco.text.document import Document
+from nea_disco.text.document import Document, Markup
 
 # Each takes the schema from one version to the next. Released ones must stay as they are.
 MIGRATIONS = (
@@ -38,6 +39,39 @@ MIGRATIONS = (
     UPDATE essays SET feedback = coalesce(screened(CAST(feedback AS BLOB)), feedback);
     ALTER TABLE scorers RENAME COLUMN flags TO job;
     UPDATE scorers SET job = coalesce(job_of(CAST(job AS BLOB)), job);
+    """,
+    """
+    CREATE TABLE students (
+        id INTEGER PRIMARY KEY AUTOINCREMENT, assignment INTEGER NOT NULL REFERENCES assignments ON DELETE CASCADE,
+        name TEXT NOT NULL, UNIQUE (assignment, name)
+    );
+    INSERT INTO students (assignment, name)
+        SELECT assignment, CAST(student AS TEXT) FROM essays GROUP BY 1, 2 ORDER BY min(id);
+    ALTER TABLE essays RENAME TO named_essays;
+    CREATE TABLE essays (
+        id INTEGER PRIMARY KEY AUTOINCREMENT, student INTEGER NOT NULL REFERENCES students ON DELETE CASCADE,
+        place INTEGER NOT NULL, source TEXT NOT NULL, writer TEXT NOT NULL, platform_id TEXT NOT NULL,
+        document TEXT NOT NULL, feedback TEXT, signature BLOB, fingerprint TEXT NOT NULL DEFAULT '', revision INTEGER,
+        overrides TEXT NOT NULL DEFAULT '{}', comment TEXT NOT NULL DEFAULT '', hidden TEXT,
+        released INTEGER NOT NULL DEFAULT 0
+    );
+    INSERT INTO essays
+        SELECT old.id, students.id, old.id, name, writer_of(CAST(name AS BLOB), 0), writer_of(CAST(name AS BLOB), 1),
+            document_of(CAST(feedback AS BLOB)), feedback, signature, '', 0, overrides, comment, hidden, released
+        FROM named_essays AS old
+        JOIN students ON students.assignment = old.assignment AND name = CAST(old.student AS TEXT);
+    DELETE FROM sqlite_sequence WHERE name = 'essays';
+    UPDATE sqlite_sequence SET name = 'essays' WHERE name = 'named_essays';
+    DROP TABLE named_essays;
+    CREATE INDEX essays_of_student ON essays (student);
+    CREATE INDEX essays_in_order ON essays (place);
+    CREATE TABLE left_out (
+        assignment INTEGER NOT NULL REFERENCES assignments ON DELETE CASCADE, source TEXT NOT NULL,
+        reason TEXT NOT NULL, UNIQUE (assignment, source, reason)
+    );
+    ALTER TABLE assignments ADD COLUMN revision INTEGER NOT NULL DEFAULT 0;
+    ALTER TABLE assignments ADD COLUMN kept_traits TEXT NOT NULL DEFAULT '[]';
+    UPDATE scorers SET job = coalesce(job_with_scales(CAST(job AS BLOB)), job);
     """,
 )
 _FEEDBACK = TypeAdapter(Feedback)
@@ -81,6 +115,9 @@ def _copy(connection: sqlite3.Connection, path: Path) -> None:
 def _upgrade(connection: sqlite3.Connection, version: int) -> None:
     connection.create_function("screened", 1, _screened)
     connection.create_function("job_of", 1, _job_of)
+    connection.create_function("writer_of", 2, _writer_of)
+    connection.create_function("document_of", 1, _document_of)
+    connection.create_function("job_with_scales", 1, _job_with_scales)
     rows_before = _row_counts(connection)
     orphans_before = _orphans(connection)
     connection.executescript(f"BEGIN IMMEDIATE; {' '.join(MIGRATIONS[version:])}")
@@ -121,3 +158,34 @@ def _job_of(stored_flags: bytes) -> str | None:
         scales = [asdict(parse_scale(text)) for text in values.get("--scale", [])]
         return json.dumps({"traits": values["--score"], "scales": scales, "levels": values.get("--levels", [])})
     return None
+
+
+def _job_with_scales(stored_job: bytes) -> str | None:
+    """Schema 2 had one list of levels for all a job's traits. None if it has no levels, or is damaged."""
+    with suppress(ValueError, LookupError, TypeError, AttributeError):
+        job = json.loads(stored_job)
+        if levels := job.pop("levels"):
+            return json.dumps(job | {"scales": [asdict(Scale(1, len(levels), 1, levels))]})
+    return None
+
+
+def _writer_of(name: bytes, part: int) -> str:
+    """Before schema 3 a student's name was that of their file, which may hold a platform's id."""
+    path = name.decode(errors="replace")
+    return writer_of_file(path, is_own_folder="/" in path)[part]
+
+
+def _document_of(stored_feedback: bytes) -> str:
+    """Before schema 3 only the clean text was kept, within the feedback. Its flags tell the rest of the document."""
+    try:
+        feedback = _FEEDBACK.validate_json(stored_feedback)
+    except ValueError:
+        return ""
+    end = len(feedback.text)
+    document = Document(
+        raw=feedback.text,
+        markup=[Markup(end, end, part=part) for part in feedback.set_aside],
+        fault=feedback.flags.get("unreadable"),
+        has_unclear_paragraphs="unclear-paragraphs" in feedback.flags,
+    )
+    return json.dumps(asdict(document))

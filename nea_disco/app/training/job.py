@@ -22,14 +22,15 @@ PROMPT = "prompt_id"
 class TrainingJob:
     """What is known of the examples in `ESSAYS`. The workspace stores these fields, so none may be renamed.
 
-    `scales` has one for each trait, or none if they are to be inferred or the scores are `levels`.
+    `scales` has one for each trait or for all, or none if they are to be inferred. `left_out` says why any
+    criteria are not among the `traits`.
     """
 
     traits: tuple[str, ...]
     scales: tuple[Scale, ...] = ()
-    levels: tuple[str, ...] = ()
     has_writers: bool = False
     has_prompts: bool = False
+    left_out: tuple[str, ...] = ()
 
 
 @dataclass(frozen=True)
@@ -52,7 +53,7 @@ def train(job: TrainingJob, on_round: Callable[[int], None]) -> None:
         writer_column=WRITER if job.has_writers else "none",
         wanted=job.traits,
     )
-    rubric = Rubric([Trait(name) for name in job.traits], job.scales, scale_by="none", levels=job.levels)
+    rubric = Rubric([Trait(name) for name in job.traits], job.scales, scale_by="none")
     system = ScorerSettings().system()
     # The verdict is on the scores that a teacher will see as grades.
     report = ReportConfig(score_type="scaled")

@@ -1,6 +1,7 @@
 """What the web app's routes share."""
 
-from collections.abc import AsyncIterator
+import secrets
+from collections.abc import AsyncIterator, Callable
 from typing import Annotated
 from urllib.parse import quote
 
@@ -8,15 +9,13 @@ from fastapi import Depends, Request
 from fastapi.responses import HTMLResponse, RedirectResponse, Response
 from starlette.datastructures import FormData, UploadFile
 
-from nea_disco.app import uploads
-from nea_disco.app.guard import BODY_BYTES
+from nea_disco.app.guard import BODY_BYTES, has_token
+from nea_disco.app.intake import reading
 from nea_disco.app.workspace import Workspace
 from nea_disco.errors import InputError
 from nea_disco.feedback.pages import environment, file_names
 from nea_disco.io import limits
-from nea_disco.io.cells import document_of
 from nea_disco.report.page import rendered
-from nea_disco.scoring.predictor import Context, ScorerPredictor
 
 
 async def _workspace(request: Request) -> Workspace:
@@ -24,14 +23,14 @@ async def _workspace(request: Request) -> Workspace:
 
 
 async def _form(request: Request) -> AsyncIterator[FormData]:
-    most = 2 * uploads.MOST_ESSAYS
+    most = 3 * reading.MOST_ESSAYS
     async with request.form(max_files=most, max_fields=most, max_part_size=BODY_BYTES) as form:
         yield form
 
 
 Own = Annotated[Workspace, Depends(_workspace)]
 Form = Annotated[FormData, Depends(_form)]
-Choices = Annotated[uploads.Choices, Depends()]
+Choices = Annotated[reading.Choices, Depends()]
 
 
 def text_in(form: FormData, name: str) -> str:
@@ -45,20 +44,18 @@ def text_in(form: FormData, name: str) -> str:
 def uploaded(workspace: Workspace, owner: str, form: FormData) -> str:
     """Keeps the form's files until they are confirmed, and gives their token."""
     files = ((one.filename or "", one.file) for one in form.getlist("files") if isinstance(one, UploadFile))
-    return uploads.saved(workspace.uploads / owner, files)
+    return workspace.uploads.add(owner, files)
 
 
-def context_of(scorer: ScorerPredictor, prompt: str) -> Context:
-    if scorer.spec.scales.column:
-        raise InputError("This scorer has a scale for each prompt, which the web app cannot choose among.")
-    cleaned = document_of(prompt).text
-    if not cleaned and scorer.spec.uses_prompts:
-        raise InputError("This scorer reads the question. Type in the question that the essay answers.")
-    return Context(cleaned)
+def done_once(workspace: Workspace, form: FormData, work: Callable[[], str]) -> RedirectResponse:
+    """Each showing of a form has its own `once` field, so the same fields again are a second press of its button."""
+    fields = hash(tuple(form.multi_items()))
+    return go_to(workspace.once.do(fields, work) if "once" in form else work())
 
 
 def page(template: str, status: int = 200, /, **values: object) -> HTMLResponse:
-    return HTMLResponse(rendered(environment(__package__), template, **values), status)
+    shared = {"once": secrets.token_hex(8), "can_sign_out": has_token.get()}
+    return HTMLResponse(rendered(environment("nea_disco.app"), template, **shared, **values), status)
 
 
 def go_to(path: str) -> RedirectResponse:

@@ -1,78 +1,44 @@
 """The queue of a teacher's scorers that wait to be trained, and the process that trains each."""
 
 import json
+import math
 import os
 import re
 import shutil
 import subprocess
 import sys
-from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
 from pathlib import Path
 from threading import RLock, Thread
 
 import msgspec
 
-from nea_disco.app.database import Database
-from nea_disco.app.outcome import outcome_of
-from nea_disco.app.training_job import ESSAYS, FOLDS, PROMPT, RUN, WRITER, Message, TrainingJob
-from nea_disco.errors import InputError
-from nea_disco.evaluation.verdict import FEWEST_ESSAYS
-from nea_disco.io.labels.origins import writer_keys
-from nea_disco.io.labels.scales import Scale
+from nea_disco.app.store.scorers import Scorers
+from nea_disco.app.training.examples import Criterion, Examples
+from nea_disco.app.training.job import ESSAYS, FOLDS, PROMPT, RUN, WRITER, Message, TrainingJob
+from nea_disco.app.training.outcome import outcome_of
 from nea_disco.io.output.files import write_bytes
 from nea_disco.io.output.writing import write_table
-from nea_disco.scoring.clusters import first_places
 
 _STOPPED = "The training was stopped from outside, or the computer ran out of memory."
 # A trait cannot have the name of another column of the examples, or of the scorer's output.
 _TAKEN_NAMES = ("text", "essay_id", "flags", WRITER, PROMPT)
 
 
-@dataclass(frozen=True)
-class Examples:
-    """A teacher's `scores` of some `texts`, by trait. A missing one is None.
-
-    `scales` and `levels` are as in `TrainingJob`. Any `writers` and `prompts` have an entry for each text.
-    """
-
-    texts: Sequence[str]
-    scores: Mapping[str, Sequence[object]]
-    scales: Sequence[Scale] = ()
-    levels: Sequence[str] = ()
-    writers: Sequence[str] = ()
-    prompts: Sequence[str] = ()
-
-    def check(self) -> None:
-        for trait, scores in self.scores.items():
-            given = [score for score in scores if score is not None]
-            if len(given) < FEWEST_ESSAYS:
-                fault = f"There are too few essays: {len(given)} have your score for {trait}"
-                raise InputError(f"{fault}, and training needs {FEWEST_ESSAYS}. A few hundred are far better.")
-            if len(set(given)) < 2:
-                raise InputError(f"Every essay has the same score for {trait}, so there is nothing to learn.")
-        writers = writer_keys(self.writers)
-        if writers and (students := len(set(first_places(writers)))) < FOLDS:
-            fault = f"The essays are by too few students: {students}, and training needs {FOLDS}"
-            raise InputError(f"{fault}. To tell whether it agrees with you, it needs {FEWEST_ESSAYS}.")
-
-
 class Trainings:
     """One runs at a time. Any that a crash has cut short begins again when the app next starts."""
 
-    def __init__(self, folder: Path, database: Database) -> None:
+    def __init__(self, folder: Path, scorers: Scorers) -> None:
         self._folder = folder
-        self._database = database
+        self._scorers = scorers
         self._lock = RLock()
         self._running: tuple[int, subprocess.Popen[bytes]] | None = None
         self._round = 0
         self._is_stopped = False
-        scorers = database.scorers()
         # What a crash has left of those that ended, or were deleted.
         for path in folder.glob("scorer-*"):
             if not re.fullmatch(r"scorer-\d+(\.h5)?", path.name):
                 continue
-            scorer = next((one for one in scorers.values() if one.model == path.stem), None)
+            scorer = next((one for one in scorers.all() if one.model == path.stem), None)
             if scorer is None or (path.is_dir() and scorer.state != "training"):
                 _remove(path)
         self._start_next()
@@ -80,17 +46,18 @@ class Trainings:
     def add(self, name: str, examples: Examples) -> int:
         examples.check()
         job = TrainingJob(
-            traits=tuple(map(_column_name, examples.scores)),
-            scales=tuple(examples.scales),
-            levels=tuple(examples.levels),
+            traits=tuple(_column_name(criterion.title) for criterion in examples.learned),
+            scales=tuple(criterion.scale for criterion in examples.learned),
             has_writers=bool(examples.writers),
             has_prompts=bool(examples.prompts),
+            left_out=tuple(examples.left_out),
         )
         columns = {"text": examples.texts, WRITER: examples.writers, PROMPT: examples.prompts}
         columns = {name: cells for name, cells in columns.items() if cells}
         with self._lock:
-            number = self._database.add_scorer(name, job)
-            rows = zip(*columns.values(), *examples.scores.values(), strict=True)
+            number = self._scorers.add(name, job)
+            cells = [*columns.values(), *map(_cells, examples.learned)]
+            rows = ([column[at] for column in cells] for at in examples.used)
             try:
                 write_table(self._work(number) / ESSAYS, [*columns, *job.traits], rows)
             except Exception:
@@ -104,7 +71,7 @@ class Trainings:
 
     def _start_next(self) -> None:
         with self._lock:
-            jobs = {one.id: one.job for one in self._database.scorers().values() if one.job}
+            jobs = {one.id: one.job for one in self._scorers.all() if one.job}
             if not jobs or self._running or self._is_stopped:
                 return
             number = min(jobs)
@@ -136,15 +103,15 @@ class Trainings:
         """Only the scorer is kept, so that no copy of the essays stays behind."""
         work = self._work(number)
         if error:
-            self._database.end_training(number, "failed", {"error": error})
+            self._scorers.end_training(number, "failed", {"error": error})
         else:
             write_bytes(work.with_suffix(".h5"), (work / RUN / "scorer.h5").read_bytes())
             metrics = json.loads((work / RUN / "metrics.json").read_bytes())
-            self._database.end_training(number, "ready", outcome_of(metrics))
+            self._scorers.end_training(number, "ready", outcome_of(metrics))
         _remove(work)
 
     def progress(self, number: int) -> dict[str, object]:
-        state = self._database.scorer(number).state
+        state = self._scorers.get(number).state
         found = {"state": state, "is_running": state == "training"}
         running = self._running
         if not running or running[0] != number:
@@ -162,7 +129,7 @@ class Trainings:
         with self._lock:
             if self._running and self._running[0] == number:
                 self._kill()
-            self._database.delete_scorer(number)
+            self._scorers.delete(number)
             for path in (self._work(number), self._work(number).with_suffix(".h5")):
                 _remove(path)
             self._start_next()
@@ -180,6 +147,12 @@ class Trainings:
             running[1].wait()
 
 
+def _cells(criterion: Criterion) -> list[object]:
+    scale = criterion.scale
+    marks = criterion.marks.tolist()
+    return [None if math.isnan(mark) else scale.level(mark) if scale.levels else mark for mark in marks]
+
+
 def _column_name(trait: str) -> str:
     name = " ".join(trait.split())
     return f"{name} score" if name.lower() in _TAKEN_NAMES else name
@@ -187,7 +160,7 @@ def _column_name(trait: str) -> str:
 
 def _started(job: TrainingJob, folder: Path) -> "subprocess.Popen[bytes]":
     # It must find this very package, though it works in another folder.
-    paths = filter(None, (str(Path(__file__).parents[2]), os.environ.get("PYTHONPATH")))
+    paths = filter(None, (str(Path(__file__).parents[3]), os.environ.get("PYTHONPATH")))
     process = subprocess.Popen(
         [sys.executable, "-m", "nea_disco.cli.child"],
         cwd=folder,

@@ -1,0 +1,99 @@
+"""An assignment's stored students as the pages show them."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from functools import cached_property
+
+from nea_disco.app.store.assignments import Assignment
+from nea_disco.app.store.database import NotFound
+from nea_disco.app.store.records import Draft, StudentRecord
+from nea_disco.feedback.essay import Trait
+from nea_disco.feedback.overview import Class, Student
+
+
+@dataclass(frozen=True)
+class History:
+    """One student's `drafts` that have been scored, in order and by their ids."""
+
+    record: StudentRecord
+    drafts: dict[int, Student]
+
+    @classmethod
+    def of(cls, record: StudentRecord) -> "History":
+        drafts = dict[int, Student]()
+        for draft in record.drafts:
+            if draft.feedback is None:
+                continue
+            student = Student(
+                name=record.name,
+                feedback=draft.feedback,
+                signature=draft.signature,
+                fingerprint=draft.fingerprint,
+                overrides=draft.corrections.overrides,
+                comment=draft.corrections.comment,
+                link=f"/essays/{draft.id}",
+                released=draft.released,
+            )
+            earlier = list(drafts.values())
+            if earlier:
+                student = student.following(_standing(earlier))
+            drafts[draft.id] = replace(student, draft=len(earlier) + 1, hidden=_hidden(draft, earlier))
+        disclosures = [one for student in drafts.values() for one in student.own_disclosures]
+        for number, student in drafts.items():
+            others = [one for one in disclosures if one.draft != student.draft]
+            drafts[number] = replace(student, other_disclosures=others)
+        return cls(record, drafts)
+
+    @property
+    def current(self) -> Student:
+        """The draft that stands for them in the class."""
+        drafts = list(self.drafts.values())
+        standing = _standing(drafts)
+        return standing if standing is drafts[-1] else replace(standing, passed_over=drafts[-1])
+
+
+def _standing(drafts: Sequence[Student]) -> Student:
+    """The last that has a score, or else the last that has any text."""
+    return max(drafts, key=lambda one: (bool(one.scores), bool(one.feedback.paragraphs), one.draft))
+
+
+def _hidden(draft: Draft, earlier: Sequence[Student]) -> Sequence[str]:
+    if draft.corrections.hidden is not None:
+        return draft.corrections.hidden
+    return earlier[-1].hidden_in_the_next_draft if earlier else ()
+
+
+@dataclass(frozen=True)
+class Roster:
+    """Without `traits`, a class has those that are stored with its essays' scores."""
+
+    assignment: Assignment
+    records: Sequence[StudentRecord]
+    traits: Sequence[Trait]
+
+    @cached_property
+    def histories(self) -> list[History]:
+        return [history for history in map(History.of, self.records) if history.drafts]
+
+    @cached_property
+    def group(self) -> Class:
+        return self._class([history.current for history in self.histories])
+
+    def history_of(self, draft: int) -> History:
+        for history in self.histories:
+            if draft in history.drafts:
+                return history
+        raise NotFound("This essay has not been scored yet. Its assignment's page shows the progress.")
+
+    def showing(self, draft: int) -> tuple[Class, Student]:
+        """The class with this draft in its writer's place, and that writer."""
+        history = self.history_of(draft)
+        students = [one.current for one in self.histories]
+        place = next(at for at, one in enumerate(self.histories) if one is history)
+        if students[place].link != history.drafts[draft].link:
+            students[place] = history.drafts[draft]
+        group = self._class(students)
+        return group, group.students[place]
+
+    def _class(self, students: Sequence[Student]) -> Class:
+        return Class.of(self.assignment.name, self.assignment.prompt, students, self.traits)

@@ -1,0 +1,1 @@
+"""A teacher's own scorer: its criteria, its training and its verdict."""
