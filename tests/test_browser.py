@@ -43,9 +43,10 @@ def field(browser, label):
 
 
 def leaving(browser, action):
-    browser.execute_script("window.stale = true")
+    left = browser.execute_script("return performance.timeOrigin")
     action()
-    until(lambda: browser.execute_script("return !window.stale && document.readyState === 'complete'"), 60)
+    has_arrived = "return performance.timeOrigin !== arguments[0] && document.readyState === 'complete'"
+    until(lambda: browser.execute_script(has_arrived, left), 60)
     return checked(browser)
 
 

@@ -79,7 +79,7 @@ def test_a_scorer_with_two_kinds_of_scale_is_used_renamed_and_deleted(client):
     client.post("/scorers/1/rename", data={"name": "Rubric"})
     # Its marks were dealt out in turn, so it cannot have learned them.
     for page in ("/", "/try", "/scorers", path, "/essays/1"):
-        assert re.search("Rubric.* it does not agree with you well enough", said(client.get(page)))
+        assert re.search("Rubric.*it does not agree with you well enough", said(client.get(page)))
     client.post("/scorers/1/delete")
     assert (gradebook(client, path), "has been deleted" in said(client.get(path))) == (before, True)
     client.post("/essays/1", data={"score-0": "96"})

@@ -6,7 +6,7 @@ import zipfile
 import numpy as np
 import pytest
 from conftest import DATA, ROOT, TRAIN, column, needs_data, succeed, write_rows
-from servers import ESSAYS, PROMPT, added, assignment, client_of, gradebook, said
+from servers import ESSAYS, PROMPT, added, assignment, client_of, gradebook, said, upload
 
 from benchmarks.safeguarding.__main__ import flagged
 from benchmarks.safeguarding.passages import passages, planted, real_essays
@@ -124,14 +124,21 @@ def test_the_app_holds_a_page_until_the_teacher_releases_it(client):
 
 def test_a_later_draft_neither_hides_a_disclosure_nor_quotes_it_back(client):
     added(client, path := assignment(client), {"Dee.txt": ON_TOPIC})
-    added(client, path, {"Dee.txt": ESSAYS["A"]})
+    client.post(upload(client, path, {"Dee.txt": ESSAYS["A"]}).url, data={"who-0": "student-1"})
     assert "Dee, draft 1: The writer may be" in said(client.get(path))
     assert not any("stepdad" in page for page in downloads(client, path).values())
 
 
+def test_a_dismissed_disclosure_is_raised_again_by_the_next_draft(client):
+    added(client, path := assignment(client), {"Dee.txt": ON_TOPIC})
+    client.post("/essays/1", data={"hide": "flag:safeguarding"})
+    assert "may need help" not in said(client.get(path))
+    assert "Dee, draft 2: The writer may be" in said(added(client, path, {"Dee.txt": f"{ON_TOPIC} That is all."}))
+
+
 def test_a_later_draft_does_not_give_away_grades_that_are_held(client):
     added(client, path := assignment(client), {"Fay.txt": ESSAYS["F"]})
-    added(client, path, {"Fay.txt": ESSAYS["A"]})
+    client.post(upload(client, path, {"Fay.txt": ESSAYS["A"]}).url, data={"who-0": "student-1"})
     assert "Overall: from" not in downloads(client, path)["students/Fay.html"]
     client.post("/essays/1/release")
     assert "Overall: from" in downloads(client, path)["students/Fay.html"]

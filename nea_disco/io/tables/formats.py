@@ -35,13 +35,19 @@ def grid_of(path: PathLike, wanted: Sequence[str], sheet: str | None, or_documen
             return workbooks.workbook_grid(source, wanted, sheet, is_xlsx="xl/workbook.xml" in chosen)
         if word_part(chosen) or "mimetype" in chosen or source.suffix == ".pages":
             return folders.one_document(source)
-        # A lone .txt may be a table.
-        if len(chosen) != 1 or (folders.is_document(chosen[0]) and not chosen[0].lower().endswith(".txt")):
+        if len(chosen) != 1 or _is_essay(source, chosen[0], wanted, or_documents):
             chosen = folders.chosen_files(chosen, source.name)
             if or_documents and folders.is_document(chosen[0]):
                 return folders.documents_grid("a zip of documents", _zipped_documents(source, chosen))
         source = member(source, chosen[0] if len(chosen) == 1 else None)
     raise InputError(f"{source.name}: zips within zips. Unpack them.")
+
+
+def _is_essay(archive: Source, name: str, wanted: Sequence[str], or_documents: bool) -> bool:
+    """Of a zip's only file. A .txt may be a table."""
+    if not name.lower().endswith(".txt"):
+        return folders.is_document(name)
+    return _unzipped_grid(member(archive, name), wanted, None, or_documents).unit == "file"
 
 
 def _zipped_documents(source: Source, chosen: Sequence[str]) -> Iterator[Row]:
