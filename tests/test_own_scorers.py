@@ -62,7 +62,7 @@ def test_grades_may_be_typed_from_either_end_and_turned_round(client, typed):
 def test_a_mistyped_mark_is_named_and_can_be_corrected(client):
     preview = sheet(client, Mark=[12, *np.resize([1, 2, 3, 4], 31)])
     shown = said(client.get(preview))
-    assert all(text in shown for text in ("from 1 to 4", '2: score "12" is off the scale', "train on 31 essays"))
+    assert all(text in shown for text in ("from 1 to 4", "2: 12 is not on this scale", "train on 31 essays"))
     assert "train on 32 essays" in said(client.get(preview.copy_merge_params({"mark-2-0": "2"})))
     assert "train on 32 essays" in said(client.get(preview.copy_merge_params({"high-2": "12"})))
     assert "whole number of steps" in said(client.get(preview.copy_merge_params({"high-2": "0"})))

@@ -5,8 +5,12 @@ import secrets
 import shutil
 from collections.abc import Iterable
 from pathlib import Path, PureWindowsPath
+from threading import Lock
 from typing import IO
 
+from cachetools import LRUCache
+
+from nea_disco.app.intake.reading import Choices, Understood, understood
 from nea_disco.app.store.database import NotFound
 from nea_disco.errors import InputError
 from nea_disco.io.sources import is_clutter
@@ -16,6 +20,7 @@ _UNSAFE = re.compile(r'[\x00-\x1f<>:"|?*\ud800-\udfff]')
 # Most file systems take 255 bytes for a name.
 _STEM_BYTES = 225
 _SUFFIX_LETTERS = 10
+_READINGS_KEPT = 4
 
 
 class Uploads:
@@ -23,6 +28,8 @@ class Uploads:
 
     def __init__(self, folder: Path) -> None:
         self._folder = folder
+        self._lock = Lock()
+        self._readings = LRUCache[str, tuple[Choices, Understood]](_READINGS_KEPT)
 
     def add(self, owner: str, files: Iterable[tuple[str, IO[bytes]]]) -> str:
         """Gives the upload's token. Each file has a folder of its own, since names may clash."""
@@ -47,7 +54,20 @@ class Uploads:
             raise NotFound("These files are no longer waiting: they were added or cancelled, or the app was restarted.")
         return sorted((self._folder / owner / token).glob("*/*"))
 
+    def understood(self, owner: str, token: str, choices: Choices) -> Understood:
+        """The files are not read again when the teacher confirms what they were shown."""
+        files = self.files(owner, token)
+        with self._lock:
+            reading = self._readings.get(token)
+        if reading is None or reading[0] != choices:
+            reading = choices, understood(files, choices)
+            with self._lock:
+                self._readings[token] = reading
+        return reading[1]
+
     def discard(self, owner: str, token: str) -> None:
+        with self._lock:
+            self._readings.pop(token, None)
         if _TOKEN.fullmatch(token):
             shutil.rmtree(self._folder / owner / token, ignore_errors=True)
 

@@ -6,7 +6,7 @@ from typing import Annotated
 from fastapi import APIRouter, Query, Request, Response
 
 from nea_disco.app.intake.hand_ins import tidy
-from nea_disco.app.intake.reading import understood, worded
+from nea_disco.app.intake.reading import worded
 from nea_disco.app.routes.web import Choices, Form, Own, done_once, go_to, page, text_in, uploaded
 from nea_disco.app.training import corrections, sheet
 from nea_disco.app.training.examples import Examples
@@ -67,7 +67,7 @@ def upload(workspace: Own, form: Form) -> Response:
 @router.get("/scorers/uploads/{token}")
 def sheet_preview(workspace: Own, request: Request, token: str, choices: Choices, score: Chosen) -> Response:
     (path,) = workspace.uploads.files(_OWNER, token)
-    found = understood([path], choices)
+    found = workspace.uploads.understood(_OWNER, token, choices)
     errors = [one.reason for one in found.left_out]
     examples = None
     rows_left_out = list[str]()
@@ -100,7 +100,7 @@ def from_sheet(workspace: Own, request: Request, token: str, choices: Choices, s
 
     def train() -> str:
         (path,) = workspace.uploads.files(_OWNER, token)
-        essays = understood([path], choices).essays
+        essays = workspace.uploads.understood(_OWNER, token, choices).essays
         if not (essays and score):
             raise InputError("Choose the column of the essays, and one or more of your scores.")
         try:

@@ -5,7 +5,7 @@ from urllib.parse import urlencode
 from fastapi import APIRouter, Request, Response
 
 from nea_disco.app.intake.decisions import decided, rows_of
-from nea_disco.app.intake.reading import MOST_ESSAYS, Understood, understood
+from nea_disco.app.intake.reading import MOST_ESSAYS, Understood
 from nea_disco.app.routes.web import Choices, Form, Own, go_to, page, text_in, uploaded
 from nea_disco.app.scorings import context_of
 from nea_disco.app.store.assignments import LeftOut
@@ -24,7 +24,7 @@ def upload(workspace: Own, number: int, form: Form) -> Response:
 
 
 def _understood(workspace: Own, number: int, token: str, choices: Choices) -> Understood:
-    found = understood(workspace.uploads.files(owner_of(number), token), choices)
+    found = workspace.uploads.understood(owner_of(number), token, choices)
     if len(found.hand_ins) > MOST_ESSAYS:
         reason = f"These are {len(found.hand_ins):,} essays. Add {MOST_ESSAYS:,} at most at a time."
         return Understood(left_out=[LeftOut("", reason)])

@@ -112,7 +112,11 @@ class _Column:
             cause = ""
             try:
                 self._cells.check_total([row], {f"{stated.high:g}"} if stated else set())
-                marks[at] = self._cells.rating(row, self._place, scale)
+                mark = self._cells.rating(row, self._place, scale if scale.levels else None)
+                if np.isnan(mark) or scale.holds(np.array(mark)):
+                    marks[at] = mark
+                else:
+                    cause = f"{mark:g} is not on this scale"
             except BadRow as bad:
                 cause = bad.cause
             typed = self._table.rows[row][self._place]
