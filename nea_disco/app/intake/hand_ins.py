@@ -12,6 +12,7 @@ from typing import NamedTuple
 from nea_disco.text.document import Document
 
 _LONGEST_NAME = 250
+_CONTROLS = re.compile(r"[\x00-\x1f\x7f]")
 _MOODLE = re.compile(r"(?:^|/)(?P<name>[^/]+)_(?P<id>\d+)_assignsubmission_")
 _BRIGHTSPACE = re.compile(r"(?:^|/)(?P<id>\d+)-\d+ - (?P<name>[^/]+?) ?- ")
 _BLACKBOARD = re.compile(r"_(?P<id>(?P<name>[^_/]+))_attempt_\d{4}(?:-\d\d){5}")
@@ -54,7 +55,8 @@ class HandIn:
 
 
 def tidy(name: str) -> str:
-    return " ".join(unicodedata.normalize("NFC", name.encode(errors="replace").decode()).split())[:_LONGEST_NAME]
+    plain = _CONTROLS.sub(" ", name.encode(errors="replace").decode())
+    return " ".join(unicodedata.normalize("NFC", plain).split())[:_LONGEST_NAME]
 
 
 def writer_of_file(path: str, text: str = "", is_own_folder: bool = False) -> Writer:
