@@ -16,7 +16,7 @@ from fastapi.testclient import TestClient
 from nea_disco.app.server import application
 from nea_disco.app.workspace import Workspace
 
-CLASS = ROOT / "nea_disco/sample/class.csv"
+CLASS = ROOT / "tests/cases/class.csv"
 ESSAYS = {row["essay_id"][-1]: row["text"] for row in read_rows(CLASS)}
 PROMPT = read_rows(CLASS)[0]["prompt"]
 
