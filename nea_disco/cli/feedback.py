@@ -8,6 +8,7 @@ from nea_disco.cli.options import Flags, add_language_model_folder, say
 from nea_disco.cli.outputs import out_folder
 from nea_disco.cli.reading import ESSAYS_HELP, add_prompt, add_reading_arguments, layout_of
 from nea_disco.errors import InputError, OutputError
+from nea_disco.feedback.settings import Settings, Task
 from nea_disco.pretrained import scorer_to_use
 from nea_disco.progress import log, printable
 
@@ -19,6 +20,8 @@ if TYPE_CHECKING:
 def add_arguments(add: Flags) -> None:
     add("essays ESSAYS", ESSAYS_HELP)
     add_prompt(add)
+    meaning = "the kind of task; other is a story, a report or the like (default: guessed from the prompt)"
+    add("--task", meaning, choices=[task.value for task in Task])
     model = "a scorer.h5 from train-scorer, or a shipped one: argument, language, argument-large or language-large"
     add("--model FILE|NAME", model, default="argument")
     add_language_model_folder(add)
@@ -34,6 +37,7 @@ def run(args: argparse.Namespace) -> None:
     from nea_disco.io.essays import read_essays
     from nea_disco.io.output.files import write_bytes
     from nea_disco.io.tables.joins import id_key
+    from nea_disco.scoring.flags.drift import Drift
     from nea_disco.scoring.flags.safeguarding import FOLLOW_PROCEDURE
 
     folder = Path(args.out)
@@ -45,19 +49,23 @@ def run(args: argparse.Namespace) -> None:
     drafts = read_essays(args.before, layout_of(args)) if args.before else None
     adviser = load_adviser(scorer_to_use(args.model))
     contexts = adviser.scorer.contexts(essays)
+    settings = Settings(Task(args.task) if args.task else None)
+    drift = Drift(adviser.scorer.spec.profile)
     earlier = dict[int, "Feedback"]()
     if drafts:
         places = _earlier_drafts(essays, drafts)
-        found = adviser.advise([drafts.documents[at] for at in places.values()], [contexts[at] for at in places])
+        documents = [drafts.documents[at] for at in places.values()]
+        found = adviser.advise(documents, [contexts[at] for at in places], settings)
         earlier = {at: feedback for at, (feedback, _) in zip(places, found, strict=True)}
         lone = sorted(set(map(id_key, drafts.ids)) - set(map(id_key, essays.ids)))
         if lone:
             log.warning(printable(f"{args.before}: these have no later draft, and so no page: {', '.join(lone)}."))
             _screen(drafts.only([at for at, name in enumerate(drafts.ids) if id_key(name) in lone]))
     students = []
-    for at, (feedback, signature) in enumerate(adviser.advise(essays.documents, contexts)):
+    for at, (feedback, signature) in enumerate(adviser.advise(essays.documents, contexts, settings, drift)):
         student = Student(essays.ids[at].strip() or f"Essay {at + 1}", feedback, signature)
         students.append(student.following(Student(student.name, earlier[at])) if at in earlier else student)
+    drift.warn()
     prompts = {context.prompt for context in contexts}
     group = Class.of("Class overview", prompts.pop() if len(prompts) == 1 else "", students)
     # A page that is now held must leave no other copy among those to hand out.
@@ -67,6 +75,10 @@ def run(args: argparse.Namespace) -> None:
             write_bytes(staging / name, content)
     flagged = [one for one in group.students if one.needs_a_look]
     say(f"{len(students):,} essays, of which {len(flagged):,} need a look. Open {folder / OVERVIEW}")
+    if not args.task:
+        tasks = " and ".join(dict.fromkeys(student.feedback.task for student in students))
+        grounds = "guessed from the prompt" if any(context.prompt for context in contexts) else "as there is no prompt"
+        say(f"Task: {tasks}, {grounds}. Give --task if it is another.")
     names = [student.name for student in flagged if student.disclosures]
     if names:
         say(f"Safeguarding: these writers may be in danger: {', '.join(names)}. {FOLLOW_PROCEDURE}")

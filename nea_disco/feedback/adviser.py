@@ -4,8 +4,11 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cached_property
 
-from nea_disco.feedback.essay import Feedback, Trait, feedback_of
+from nea_disco.feedback.composing import feedback_of
+from nea_disco.feedback.essay import Feedback, Trait
+from nea_disco.feedback.settings import DEFAULT_SETTINGS, Settings
 from nea_disco.scoring.batch import Batch
+from nea_disco.scoring.flags.drift import Drift
 from nea_disco.scoring.predictor import Context, Prediction, Predictor, ScorerPredictor
 from nea_disco.text.document import Document
 
@@ -31,15 +34,23 @@ class Adviser:
             for group in scales.groups
         }
 
-    def feedback(self, scored: Sequence[Prediction]) -> list[Feedback]:
+    def feedback(self, scored: Sequence[Prediction], settings: Settings = DEFAULT_SETTINGS) -> list[Feedback]:
         """From the scorer's predictions."""
         tagged = scored if self.tagger is self.scorer else self.tagger.predict([one.document for one in scored])
         return [
-            feedback_of(self.traits.get(one.group, {}).values(), one, other)
+            feedback_of(self.traits.get(one.group, {}).values(), one, other, settings)
             for one, other in zip(scored, tagged, strict=True)
         ]
 
-    def advise(self, documents: Sequence[Document], contexts: Sequence[Context]) -> list[tuple[Feedback, bytes]]:
-        """Each with its signature, by which a class's near-copies are found."""
+    def advise(
+        self,
+        documents: Sequence[Document],
+        contexts: Sequence[Context],
+        settings: Settings = DEFAULT_SETTINGS,
+        drift: Drift | None = None,
+    ) -> list[tuple[Feedback, bytes]]:
+        """Each with its signature, by which a class's near-copies are found. The essays are added to any `drift`."""
         scored = Batch(self.scorer.model).add(self.scorer.predict(documents, contexts))
-        return list(zip(self.feedback(scored), (one.signature for one in scored), strict=True))
+        if drift:
+            drift.add(one.measures for one in scored)
+        return list(zip(self.feedback(scored, settings), (one.signature for one in scored), strict=True))

@@ -1,53 +1,70 @@
-"""What changed between two drafts: in the text, in the parts of the argument, and in the steps."""
+"""What changed between two drafts: in the text, in the parts of the argument, and in what each step asked for."""
 
-import re
 from collections import Counter
-from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
-from difflib import SequenceMatcher
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
 
-from nea_disco.feedback.essay import Feedback, Remark
+from nea_disco.feedback.diff import Change, Stretch, stretches
+from nea_disco.feedback.essay import WORDING, Feedback, Remark
+from nea_disco.feedback.following import Outcome, Revision
 from nea_disco.text.elements import DISCOURSE_TYPES
 
-_SENTENCE = re.compile(r"[^.!?\n]*[.!?\n]+ ?|.+")
-_WORD = re.compile(r"\S+ ?|\s+")
-# Matching takes time that grows with the square of the pieces.
-_MOST_PIECES = 1500
-_LEAST_SHARED = 0.5
+
+@dataclass(frozen=True)
+class Followed:
+    """A step of the earlier draft, and what became of it."""
+
+    step: Remark
+    outcome: Outcome
+
+    @property
+    def message(self) -> str:
+        """What the writer is told."""
+        return str(
+            WORDING["steps"][self.step.kind]["done"] if self.outcome == "done" else WORDING["outcomes"][self.outcome]
+        )
 
 
 @dataclass(frozen=True)
 class Changes:
-    """`text` is in stretches that are the "same", "removed" or "added". `parts` has each type's two counts."""
+    """`parts` has each type's two counts. `next_steps` are to be shown in place of the later draft's own steps.
+
+    They leave out a step that has just been done, and say so if the same is now asked of another passage.
+    """
 
     before: Feedback
-    text: list[tuple[str, str]]
+    text: list[Stretch]
     parts: dict[str, tuple[int, int]]
-    steps_gone: list[Remark]
+    followed: list[Followed]
+    next_steps: list[Remark]
 
-    def words(self, change: str) -> int:
-        return sum(len(text.split()) for kind, text in self.text if kind == change)
+    def words(self, change: Change) -> int:
+        """A mark that stands alone is no word."""
+        pieces = (piece for stretch in self.text if stretch.change == change for piece in stretch.text.split())
+        return sum(any(map(str.isalnum, piece)) for piece in pieces)
 
 
 def changes_of(before: Feedback, after: Feedback) -> Changes:
+    """Parts and steps are compared only if both drafts were given advice."""
+    text = stretches(before.text, after.text)
+    if not before.outline or not after.outline:
+        return Changes(before, text, parts={}, followed=[], next_steps=after.steps)
     first, second = (Counter(part.discourse_type for part in draft.outline) for draft in (before, after))
     parts = {name: (first[name], second[name]) for name in DISCOURSE_TYPES if first[name] != second[name]}
-    gone = [step for step in before.steps if step.kind not in {step.kind for step in after.steps}]
-    return Changes(before, list(stretches(before.text, after.text)), parts, gone if after.outline else [])
+    revision = Revision(before, after, text)
+    followed = [Followed(step, revision.outcome_of(step)) for step in before.steps]
+    done = [one.step for one in followed if one.outcome == "done"]
+    return Changes(before, text, parts, followed, _next_steps(revision, done))
 
 
-def stretches(
-    before: str, after: str, patterns: Sequence[re.Pattern[str]] = (_SENTENCE, _WORD)
-) -> Iterator[tuple[str, str]]:
-    """By sentences, and then by words where much of a passage is left."""
-    old, new = (patterns[0].findall(text) if patterns else [] for text in (before, after))
-    matcher = SequenceMatcher(None, old, new, autojunk=False)
-    if before == after:
-        yield "same", after
-    elif (
-        not patterns or max(len(old), len(new)) > _MOST_PIECES or (not patterns[1:] and matcher.ratio() < _LEAST_SHARED)
-    ):
-        yield from (pair for pair in (("removed", before), ("added", after)) if pair[1])
-    else:
-        for _, first, last, start, end in matcher.get_opcodes():
-            yield from stretches("".join(old[first:last]), "".join(new[start:end]), patterns[1:])
+def _next_steps(revision: Revision, done: Sequence[Remark]) -> list[Remark]:
+    done_by_kind = {step.kind: step for step in done}
+    steps = []
+    for step in revision.after.steps:
+        earlier = done_by_kind.get(step.kind)
+        title = WORDING["steps"][step.kind].get("again")
+        if not earlier:
+            steps.append(step)
+        elif title and not revision.is_same_step(earlier, step):
+            steps.append(replace(step, title=title))
+    return steps

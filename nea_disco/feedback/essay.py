@@ -1,20 +1,19 @@
 """The feedback on one essay. The service gives these fields and the workspace stores them, so none may be renamed."""
 
 import tomllib
-from collections.abc import Iterable, Iterator
-from dataclasses import dataclass, replace
-from itertools import pairwise
+from bisect import bisect
+from dataclasses import dataclass, field, replace
 from pathlib import Path
-from textwrap import shorten
-from typing import Any
+from typing import Any, Self
 
 import numpy as np
 
-from nea_disco.feedback import steps
+from nea_disco.feedback.settings import Settings, Task
+from nea_disco.feedback.steps import ONLY_TO_ARGUE
+from nea_disco.feedback.steps.finding import Side
 from nea_disco.io.labels.scales import Scale
 from nea_disco.scoring.flags.checks import OFF_TOPIC, SAFEGUARDING
-from nea_disco.scoring.predictor import Prediction
-from nea_disco.text.document import Document, Span
+from nea_disco.text.elements import ARGUMENT_STRENGTH
 
 WORDING: dict[str, Any] = tomllib.loads(Path(__file__).with_name("wording.toml").read_text("utf-8"))
 MOST_STEPS = 3
@@ -22,29 +21,31 @@ MOST_STEPS = 3
 _NOT_JUDGED = {"short", "unknown-words", "not-english", "not-prose", "prompt-copy"}
 # The tagger cannot read capitals, and a child who tells of harm needs a person, not advice on their writing.
 _NO_ADVICE = {*_NOT_JUDGED, "all-capitals", SAFEGUARDING}
-_QUOTED_CHARACTERS = 160
-_PLACES = 1
+_NOT_ARGUMENT = "not-argument"
+# With these flags a grade may be far too high, so it waits for the teacher.
+_GRADES_WAIT = {OFF_TOPIC.name, "formulaic"}
+_ARGUMENT_TRAITS = {"holistic", ARGUMENT_STRENGTH}
+_TOLERANCE = 1e-6
 _MOST_POINTS = 15
 
 
 @dataclass(frozen=True)
 class Trait:
-    """`meanings` are those of its whole levels, from the lowest, if they are known."""
+    """`meanings` are known only for a shipped scorer. They are evenly spaced, from the lowest score to the highest.
+
+    `level_words` are the teacher's own for each of its `levels`, and come before the meanings.
+    """
 
     trait: str
     title: str
     scale: Scale
     meanings: tuple[str, ...]
+    level_words: tuple[str, ...] = field(default=(), kw_only=True)
 
     @classmethod
     def of(cls, trait: str, scale: Scale, is_shipped: bool) -> "Trait":
         if is_shipped:
-            return cls(
-                trait,
-                WORDING["traits"][trait],
-                scale,
-                tuple(WORDING["levels"].get(trait, WORDING["levels"]["language"])),
-            )
+            return cls(trait, WORDING["traits"][trait], scale, tuple(WORDING["levels"][trait]))
         return cls(trait, trait[:1].upper() + trait[1:].replace("_", " "), scale, ())
 
     @property
@@ -56,11 +57,33 @@ class Trait:
         count = round((high - low) / step) + 1 if step else 0
         return [round(float(low + at * step), 9) for at in range(count * (count <= _MOST_POINTS))]
 
+    @property
+    def levels(self) -> list[float]:
+        """The scores that a rubric would describe: the scale's whole numbers, or else its points, if they are few."""
+        low = self.scale.low
+        high = self.scale.high
+        is_whole = low == int(low) and high == int(high) and self.scale.step <= 1 < high - low < _MOST_POINTS
+        return [float(level) for level in range(int(low), int(high) + 1)] if is_whole else self.points
+
+    @property
+    def rates_an_argument(self) -> bool:
+        """Whether it is a shipped scorer's grade of an argument, which means nothing for other writing."""
+        return bool(self.meanings) and self.trait in _ARGUMENT_TRAITS
+
+    def under(self, settings: Settings) -> Self:
+        """With the teacher's words for its levels."""
+        return replace(self, level_words=settings.level_words.get(self.trait, ()))
+
     def meaning(self, score: float) -> str:
-        """Of the nearest whole level."""
-        share = np.clip((score - self.scale.low) / (self.scale.high - self.scale.low), 0, 1)
-        if self.meanings:
-            return self.meanings[int(share * (len(self.meanings) - 1) + 0.5)]
+        """That of the highest level which the score has reached."""
+        score = float(np.clip(score, self.scale.low, self.scale.high))
+        ours = np.linspace(self.scale.low, self.scale.high, len(self.meanings)).tolist()
+        for levels, descriptions in ((self.levels, self.level_words), (ours, self.meanings)):
+            at = bisect(levels, score + _TOLERANCE) - 1
+            if 0 <= at < len(descriptions) and descriptions[at]:
+                is_between = self.scale.step and score > levels[at] + _TOLERANCE
+                return f"{descriptions[at]} {WORDING['between_levels']}" if is_between else descriptions[at]
+        share = (score - self.scale.low) / (self.scale.high - self.scale.low)
         where = ("the lower part", "the middle", "the upper part")[min(int(3 * share), 2)]
         return f"This is in {where} of your teacher's scale."
 
@@ -93,7 +116,11 @@ class Part:
 
 @dataclass(frozen=True)
 class Remark:
-    """A strength or a step. It points at the text from `start` to `end`, unless it is about a missing part."""
+    """A strength or a step. It quotes the passage from `start` to `end` of the raw text.
+
+    What is missing would go on that `side` of the passage. `place` is the same passage in the `Feedback.text`.
+    Remarks that an early release stored have no `place`, and those about a missing part have no passage.
+    """
 
     kind: str
     title: str
@@ -101,11 +128,16 @@ class Remark:
     quote: str = ""
     start: int | None = None
     end: int | None = None
+    side: Side = "at"
+    place: tuple[int, int] | None = None
 
 
 @dataclass(frozen=True)
 class Feedback:
-    """`flags` has each flag's reason by its name, and `set_aside` names the parts of the file that were not read."""
+    """`flags` has each flag's reason by its name, and `set_aside` names the parts of the file that were not read.
+
+    The `steps` are those that the writer is given for their `task`. They are chosen from `all_steps`.
+    """
 
     flags: dict[str, str]
     scores: list[Score]
@@ -114,16 +146,51 @@ class Feedback:
     steps: list[Remark]
     words: int
     set_aside: list[str]
+    task: Task = Task.ARGUE
+    all_steps: list[Remark] = field(default_factory=list)
+
+    def under(self, settings: Settings, prompt: str) -> "Feedback":
+        """As these settings and its flags allow. A step that they rule out gives its place to the next.
+
+        A task of other writing takes grades and parts away for good. To be free to change the settings later, keep
+        the feedback that `WIDEST_SETTINGS` gave.
+        """
+        task = settings.task_for(prompt)
+        ruled_out = {*settings.switched_off, *(() if task == Task.ARGUE else ONLY_TO_ARGUE)}
+        all_steps = self.all_steps or self.steps
+        first_of_kind: dict[str, Remark] = {}
+        for step in all_steps:
+            if step.kind not in ruled_out:
+                first_of_kind.setdefault(step.kind, step)
+        # A story is no cause for a warning when a story was asked for.
+        expected = _NOT_ARGUMENT if task == Task.OTHER else None
+        return replace(
+            self,
+            flags={name: reason for name, reason in self.flags.items() if name != expected},
+            scores=[score.under(settings) for score in self.scores],
+            steps=list(first_of_kind.values())[:MOST_STEPS],
+            task=task,
+            all_steps=all_steps,
+        ).allowed_by_flags()
 
     def allowed_by_flags(self) -> "Feedback":
-        """Without the scores and the advice that its flags rule out."""
+        """Without the scores and the advice that its flags or its task rule out."""
         feedback = self
         if not _NOT_JUDGED.isdisjoint(self.flags):
             feedback = replace(feedback, scores=[])
-        if not _NO_ADVICE.isdisjoint(self.flags):
+        if not self.is_argument:
+            feedback = replace(feedback, scores=[score for score in feedback.scores if not score.rates_an_argument])
+        if "formulaic" in self.flags:
+            feedback = replace(feedback, strength=None)
+        if not self.is_argument or not _NO_ADVICE.isdisjoint(self.flags):
             paragraphs = [[replace(part, discourse_type="") for part in paragraph] for paragraph in self.paragraphs]
-            feedback = replace(feedback, paragraphs=paragraphs, strength=None, steps=[])
+            feedback = replace(feedback, paragraphs=paragraphs, strength=None, steps=[], all_steps=[])
         return feedback
+
+    @property
+    def is_argument(self) -> bool:
+        """Whether it makes a point and supports it, as an essay that argues or explains does."""
+        return self.task != Task.OTHER and _NOT_ARGUMENT not in self.flags
 
     @property
     def has_known_wording(self) -> bool:
@@ -131,16 +198,18 @@ class Feedback:
         return (
             set(self.flags) <= {*WORDING["flags"], SAFEGUARDING}
             and all(part.discourse_type in WORDING["parts"] for part in self.outline)
-            and all(step.kind in WORDING["steps"] for step in self.steps)
+            and all(step.kind in WORDING["steps"] for step in [*self.steps, *self.all_steps])
         )
 
     @property
-    def needs_release(self) -> bool:
-        """Whether a teacher must read the essay before its writer gets the page.
+    def do_grades_wait(self) -> bool:
+        """Whether its grades wait for the teacher. A text that cannot be judged has no grade to hold."""
+        return not _GRADES_WAIT.isdisjoint(self.flags) and _NOT_JUDGED.isdisjoint(self.flags)
 
-        A text that cannot be judged has no grade to hold, whatever its topic.
-        """
-        return SAFEGUARDING in self.flags or (OFF_TOPIC.name in self.flags and _NOT_JUDGED.isdisjoint(self.flags))
+    @property
+    def needs_release(self) -> bool:
+        """Whether a teacher must read the essay before its writer gets the page."""
+        return SAFEGUARDING in self.flags or self.do_grades_wait
 
     @property
     def text(self) -> str:
@@ -151,71 +220,3 @@ class Feedback:
         """A part that runs over several paragraphs stands once."""
         parts = (part for paragraph in self.paragraphs for part in paragraph if part.discourse_type)
         return list({(part.start, part.end): part for part in reversed(list(parts))}.values())[::-1]
-
-
-def feedback_of(traits: Iterable[Trait], scored: Prediction, tagged: Prediction) -> Feedback:
-    """`tagged` is by the shipped tagger, on which the steps' precision was measured."""
-    document = scored.document
-    flags = {flag.name: flag.reason for flag in scored.flags}
-    paragraphs = [list(_parts(one, tagged)) for one in document.paragraphs] if document.text else []
-    found = steps.findings(tagged) if document.text else []
-    strength = None
-    best = steps.strongest(tagged, found)
-    if best:
-        name, praise = WORDING["parts"][best.discourse_type]
-        quote = _quote(document, best.start, best.end)
-        strength = Remark(best.discourse_type, title=name, advice=praise, quote=quote, start=best.start, end=best.end)
-    return Feedback(
-        flags=flags,
-        scores=[_score(trait, scored) for trait in traits if not np.isnan(scored.scores[trait.trait])],
-        paragraphs=paragraphs,
-        strength=strength,
-        steps=[_step(document, finding) for finding in found[:MOST_STEPS]],
-        words=int(scored.measures.get("words", 0)),
-        set_aside=list(dict.fromkeys(part for part, _ in document.set_aside)),
-    ).allowed_by_flags()
-
-
-def _step(document: Document, finding: steps.Finding) -> Remark:
-    said = WORDING["steps"][finding.kind]
-    kind, _, start, end = finding
-    place = (_quote(document, start, end), start, end) if end else ("", None, None)
-    return Remark(kind, said["title"], said["advice"], *place)
-
-
-def _quote(document: Document, start: int, end: int) -> str:
-    text = document.text[slice(*document.clean_span(start, end))]
-    return shorten(text, _QUOTED_CHARACTERS, placeholder="…").removeprefix("…") or f"{text[:_QUOTED_CHARACTERS]}…"
-
-
-def _parts(paragraph: Span, tagged: Prediction) -> Iterator[Part]:
-    """Joined, they give the paragraph. Those of an element have the whole element's offsets."""
-    document = paragraph.document
-    cuts = {paragraph.clean_start, paragraph.clean_end}
-    places = {
-        one: document.clean_span(one.start, one.end)
-        for one in tagged.elements
-        if one.start < paragraph.end and paragraph.start < one.end
-    }
-    cuts |= {place for span in places.values() for place in span if paragraph.clean_start < place < paragraph.clean_end}
-    for first, last in pairwise(sorted(cuts)):
-        text = document.text[first:last]
-        holder = next((one for one, (a, b) in places.items() if a <= first < b), None)
-        if holder:
-            yield Part(text, holder.discourse_type, holder.start, holder.end)
-        else:
-            start = document.origin(first)[0]
-            yield Part(text, "", start, document.origin(first + len(text.rstrip()) - 1)[1] if text.strip() else start)
-
-
-def _score(trait: Trait, scored: Prediction) -> Score:
-    """A scale without steps is given some tens of points."""
-    raw = scored.scores[trait.trait]
-    scale = trait.scale
-    places = 9 if scale.step else _PLACES - int(np.floor(np.log10(scale.high - scale.low)))
-    scaled = scored.scaled[trait.trait]
-    range_low, range_high = scored.ranges[trait.trait]
-    unrounded = np.array([scaled, np.minimum(range_low, scaled), np.maximum(range_high, scaled)])
-    score, *ends = scale.rounded(unrounded).round(places).tolist()
-    low, high = (None if np.isnan(end) else end for end in ends)
-    return Score(trait.trait, trait.title, scale, trait.meanings, raw, score, low, high)

@@ -1,0 +1,251 @@
+"""Whether a later draft has dealt with a step, by what happened at the step's own passage."""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Literal
+
+import numpy as np
+
+from nea_disco.feedback.diff import Change, Stretch
+from nea_disco.feedback.essay import Feedback, Remark
+from nea_disco.feedback.steps import cues
+from nea_disco.feedback.steps.argument import MISSING
+from nea_disco.feedback.steps.finding import content_stems, word_count
+from nea_disco.text.cleaning import PARAGRAPH_BREAK
+from nea_disco.text.document import Document, Span
+from nea_disco.text.elements import COUNTERCLAIM, EVIDENCE, REBUTTAL
+
+# A step was "tried" if its passage has changed, but nothing shows that the fault is mended.
+Outcome = Literal["done", "tried", "removed", "open"]
+# The start and end of a passage in a draft's text.
+Place = tuple[int, int]
+
+_FEWEST_NEW_WORDS = 4
+_FEWEST_NEW_STEMS = 2
+# A passage of which less than this share is left was taken out.
+_LEAST_LEFT = 0.4
+# A sentence that shares more of its stems with an earlier one is that sentence, moved or touched up.
+_SAME_SENTENCE = 0.7
+_MOST_SENTENCES = 300
+
+
+@dataclass(frozen=True)
+class Revision:
+    """Two drafts, and the `stretches` that lead from the first to the second."""
+
+    before: Feedback
+    after: Feedback
+    stretches: Sequence[Stretch]
+
+    def outcome_of(self, step: Remark) -> Outcome:
+        """`step` is one of the first draft's."""
+        place = _place_of(step, self.before)
+        if step.kind in MISSING:
+            return self._of_missing_part(MISSING[step.kind], place)
+        if place is None:
+            return "open"
+        if step.kind == "misplaced-paragraph":
+            return self._of_move(step, place)
+        if step.kind == "long-paragraph":
+            return self._of_break(place)
+        if step.kind in ("stray-paragraph", "abrupt-change", "repeated-point"):
+            return self._of_unwanted_passage(step, place)
+        return self._of_addition(step, place)
+
+    def is_same_step(self, earlier: Remark, later: Remark) -> bool:
+        """Whether a step of the second draft asks the same of the same passage as one of the first."""
+        old = _place_of(earlier, self.before)
+        new = _place_of(later, self.after)
+        if earlier.kind != later.kind or old is None or new is None:
+            return False
+        start, end = self._reach(old)
+        return start < new[1] and new[0] < end
+
+    def _of_missing_part(self, name: str, place: Place | None) -> Outcome:
+        """The part must be in new words, since the tagger may also change its mind about old ones."""
+        if self._has_new_part(name, (0, len(self.after.text))):
+            return "done"
+        if name == COUNTERCLAIM and cues.OTHER_SIDE.search(self._new_text((0, len(self.after.text)))):
+            return "done"
+        return "tried" if place and _says_something(self._new_text(self._gap(place))) else "open"
+
+    def _of_addition(self, step: Remark, place: Place) -> Outcome:
+        """For a step that asks for more to be written in a passage or after it."""
+        reach = self._reach(place, with_next_paragraph=step.kind in ("unsupported-claim", "unanswered-counterclaim"))
+        new = self._new_text(reach)
+        if not new:
+            return "open" if self._is_still_there(place) else "removed"
+        added = self._added_text(reach)
+        elsewhere = self.before.text
+        has_detail = len(cues.details(self.after.text[slice(*reach)], elsewhere)) > len(
+            cues.details(self.before.text[place[0] : _paragraph_end(self.before.text, place[1])], elsewhere)
+        )
+        is_substantial = _says_something(added)
+        is_done = {
+            "weak-evidence": has_detail and bool(content_stems(added) - content_stems(elsewhere)),
+            "unexplained-evidence": is_substantial and bool(cues.EXPLANATION.search(added)),
+            "unsupported-claim": is_substantial and (has_detail or self._has_new_part(EVIDENCE, reach)),
+            "unanswered-counterclaim": is_substantial
+            and (bool(cues.ANSWER.search(added)) or self._has_new_part(REBUTTAL, reach)),
+        }
+        return "done" if is_done[step.kind] and not self._is_off_the_subject(reach) else "tried"
+
+    def _of_unwanted_passage(self, step: Remark, place: Place) -> Outcome:
+        """It may be taken out, or be tied to the rest so that the fault is no longer found."""
+        reach = self._reach(place)
+        is_found_again = any(self.is_same_step(step, later) for later in self.after.all_steps)
+        if not self._is_still_there(place, copies=1 if step.kind == "repeated-point" else 0):
+            return "tried" if is_found_again else "done"
+        if step.kind == "repeated-point" or not _says_something(self._added_text(reach)):
+            return "open"
+        rest = self.before.text[: place[0]] + self.before.text[place[1] :]
+        is_linked = len(content_stems(self._added_text(reach)) & content_stems(rest)) >= _FEWEST_NEW_STEMS
+        return "done" if is_linked and not is_found_again else "tried"
+
+    def _of_move(self, step: Remark, place: Place) -> Outcome:
+        stems = content_stems(self.before.text[slice(*place)])
+        old, new = (
+            [content_stems(paragraph) for paragraph in draft.text.split(PARAGRAPH_BREAK)]
+            for draft in (self.before, self.after)
+        )
+        if not any(_is_like(stems, other) for other in new):
+            return "removed"
+        if _share_before(stems, old, new) == _share_before(stems, new, old):
+            return "open"
+        return "tried" if any(later.kind == step.kind for later in self.after.all_steps) else "done"
+
+    def _of_break(self, place: Place) -> Outcome:
+        """A break anywhere in the paragraph will do, since the writer may know a better place."""
+        text = self.before.text
+        start = len(text[: place[0]]) - len(text[: place[0]].rpartition(PARAGRAPH_BREAK)[2])
+        kept = self._kept((start, _paragraph_end(text, place[1])))
+        if not len(kept):
+            return "removed"
+        return "done" if PARAGRAPH_BREAK in self.after.text[kept[0] : kept[-1]] else "open"
+
+    @cached_property
+    def _is_added(self) -> np.ndarray:
+        """For each character of the second draft."""
+        return _mask(self.stretches, "added")
+
+    @cached_property
+    def _is_removed(self) -> np.ndarray:
+        """For each character of the first draft."""
+        return _mask(self.stretches, "removed")
+
+    def _kept(self, place: Place) -> np.ndarray:
+        """Where the characters that are left of a passage stand in the second draft."""
+        first, last = (np.count_nonzero(~self._is_removed[:at]) for at in place)
+        return np.flatnonzero(~self._is_added)[first:last]
+
+    def _gap(self, place: Place) -> Place:
+        """What stands in the second draft between the unchanged text on either side of a passage."""
+        first, last = (np.count_nonzero(~self._is_removed[:at]) for at in place)
+        is_visible = np.array([not character.isspace() for character in self.after.text], bool)
+        kept = np.flatnonzero(~self._is_added)
+        earlier, later = (part[is_visible[part]] for part in (kept[:first], kept[last:]))
+        return int(earlier[-1]) + 1 if len(earlier) else 0, int(later[0]) if len(later) else len(self.after.text)
+
+    def _reach(self, place: Place, with_next_paragraph: bool = False) -> Place:
+        """The passage in the second draft, with what was added beside it in its own paragraph."""
+        start, end = self._gap(place)
+        kept = self._kept(place)
+        if not len(kept):
+            return start, end
+        text = self.after.text
+        start = max(start, text.rfind(PARAGRAPH_BREAK, 0, kept[0]))
+        return start, end if with_next_paragraph else min(end, _paragraph_end(text, int(kept[-1])))
+
+    def _added_text(self, place: Place) -> str:
+        """The added words of the new sentences there."""
+        text = self.after.text
+        return " ".join(
+            "".join(text[at] if self._is_added[at] else " " for at in range(one.clean_start, one.clean_end))
+            for one in self._new_sentences_in(place)
+        )
+
+    def _new_text(self, place: Place) -> str:
+        return " ".join(sentence.text for sentence in self._new_sentences_in(place))
+
+    def _new_sentences_in(self, place: Place) -> list[Span]:
+        return [one for one in self._new_sentences if one.clean_start < place[1] and place[0] < one.clean_end]
+
+    @cached_property
+    def _new_sentences(self) -> list[Span]:
+        """Those of the second draft that have a word which was added, and that were not just moved or copied."""
+        known = {sentence.text for sentence in _sentences(self.before)}
+        return [
+            sentence
+            for sentence in _sentences(self.after)
+            if sentence.text not in known and self._is_added[sentence.clean_start : sentence.clean_end].any()
+        ]
+
+    def _has_new_part(self, name: str, within: Place) -> bool:
+        places = (place for kind, place in _places_of_parts(self.after) if kind == name)
+        shared = ((max(start, within[0]), min(end, within[1])) for start, end in places)
+        return any(_says_something(self._added_text(place)) for place in shared if place[0] < place[1])
+
+    def _is_still_there(self, place: Place, copies: int = 0) -> bool:
+        """Whether much of a passage stands anywhere in the second draft, more often than `copies` times."""
+        sentences = [one for one in _sentences(self.before) if one.clean_start < place[1] and place[0] < one.clean_end]
+        old = [content_stems(sentence.text) for sentence in sentences[:_MOST_SENTENCES]]
+        new = [content_stems(sentence.text) for sentence in _sentences(self.after)]
+        left = sum(sum(_is_like(stems, other) for other in new) > copies for stems in old)
+        return left >= _LEAST_LEFT * len(old)
+
+    def _is_off_the_subject(self, place: Place) -> bool:
+        """Whether new writing there has itself been found to stray."""
+        strays = (step.place for step in self.after.all_steps if step.kind in ("stray-paragraph", "abrupt-change"))
+        shared = ((max(stray[0], place[0]), min(stray[1], place[1])) for stray in strays if stray)
+        return any(self._new_text(one) for one in shared if one[0] < one[1])
+
+
+def _place_of(step: Remark, draft: Feedback) -> Place | None:
+    """A step that an early release stored is placed by the parts that it covers."""
+    if step.place or step.start is None or step.end is None:
+        return step.place
+    parts = (part for paragraph in draft.paragraphs for part in paragraph)
+    places = [
+        place
+        for part, (_, place) in zip(parts, _places_of_parts(draft), strict=True)
+        if part.start < step.end and step.start < part.end
+    ]
+    return (places[0][0], places[-1][1]) if places else None
+
+
+def _places_of_parts(draft: Feedback) -> Iterator[tuple[str, Place]]:
+    at = 0
+    for paragraph in draft.paragraphs:
+        for part in paragraph:
+            yield part.discourse_type, (at, at + len(part.text))
+            at += len(part.text)
+        at += len(PARAGRAPH_BREAK)
+
+
+def _sentences(draft: Feedback) -> list[Span]:
+    return [sentence for paragraph in Document(draft.text).paragraphs for sentence in paragraph.sentences]
+
+
+def _mask(stretches: Sequence[Stretch], change: Change) -> np.ndarray:
+    own = [stretch for stretch in stretches if stretch.change in ("same", change)]
+    return np.repeat(np.array([one.change == change for one in own], bool), [len(one.text) for one in own])
+
+
+def _paragraph_end(text: str, at: int) -> int:
+    end = text.find(PARAGRAPH_BREAK, at)
+    return len(text) if end < 0 else end
+
+
+def _says_something(text: str) -> bool:
+    return word_count(text) >= _FEWEST_NEW_WORDS and len(content_stems(text)) >= _FEWEST_NEW_STEMS
+
+
+def _is_like(stems: set[str], other: set[str]) -> bool:
+    return len(stems & other) > _SAME_SENTENCE * len(stems)
+
+
+def _share_before(stems: set[str], paragraphs: Sequence[set[str]], others: Sequence[set[str]]) -> int:
+    """How many of the `paragraphs` before the one with these stems are in the other draft too."""
+    own = max(range(len(paragraphs)), key=lambda at: len(stems & paragraphs[at]))
+    return sum(any(_is_like(earlier, other) for other in others) for earlier in paragraphs[:own][:_MOST_SENTENCES])

@@ -1,0 +1,58 @@
+"""What a writer could do next. A kind of step is shown only if its precision was measured at 0.75 or more."""
+
+from nea_disco.feedback.steps import argument, organization
+from nea_disco.feedback.steps.finding import Finding, TaggedEssay, overlap
+
+# In order of need, with how sure the finding must be. They were chosen on PERSUADE's development essays.
+THRESHOLDS = {
+    "no-position": 0.86,
+    "no-evidence": 0.5,
+    "stray-paragraph": 0.6,
+    "misplaced-paragraph": 6.0,
+    "long-paragraph": 0.7,
+    "abrupt-change": 0.92,
+    "unsupported-claim": 0.8,
+    "unanswered-counterclaim": 0.62,
+    "no-reasons": 0.87,
+    "no-conclusion": 0.7,
+    "repeated-point": 0.8,
+    "weak-evidence": 0.6,
+    "unexplained-evidence": 0.6,
+    "no-counterclaim": 0.8,
+    "no-lead": 0.7,
+}
+# These fell short of 0.75 on its test essays.
+WITHHELD = {"no-position"}
+# These are of use only to a writer who takes a side.
+ONLY_TO_ARGUE = {"no-counterclaim", "unanswered-counterclaim"}
+_OFF_THE_SUBJECT = {"stray-paragraph", "abrupt-change"}
+_FINDERS = (
+    argument.missing_parts,
+    argument.unsupported_claims,
+    argument.unanswered_counterclaims,
+    argument.weak_evidence,
+    organization.stray_paragraphs,
+    organization.misplaced_paragraphs,
+    organization.long_paragraphs,
+    organization.abrupt_changes,
+    organization.repeated_points,
+)
+_MOST_OF_A_KIND = 5
+
+
+def candidates(essay: TaggedEssay) -> list[Finding]:
+    """However unsure they are: the kinds in order of need, and the surest of each kind first."""
+    found = sorted((finding for finder in _FINDERS for finding in finder(essay)), key=lambda one: -one.sureness)
+    by_kind = ([finding for finding in found if finding.kind == kind] for kind in THRESHOLDS)
+    return [finding for own in by_kind for finding in own[:_MOST_OF_A_KIND]]
+
+
+def findings(essay: TaggedEssay) -> list[Finding]:
+    """Those that are sure enough to show. A passage that is off the subject gets no other advice."""
+    shown: list[Finding] = []
+    for finding in candidates(essay):
+        strays = [one.passage for one in shown if one.kind in _OFF_THE_SUBJECT]
+        is_on_stray = finding.side == "at" and any(overlap(finding.passage, stray) for stray in strays)
+        if finding.sureness >= THRESHOLDS[finding.kind] and finding.kind not in WITHHELD and not is_on_stray:
+            shown.append(finding)
+    return shown
