@@ -12,7 +12,7 @@ from benchmarks.commands import parser_for_a_split
 from benchmarks.persuade import HOLISTIC, Persuade
 from nea_disco.feedback.steps import THRESHOLDS, candidates, findings
 from nea_disco.feedback.steps.argument import MISSING
-from nea_disco.feedback.steps.finding import Finding, TaggedEssay
+from nea_disco.feedback.steps.finding import Finding, TaggedEssay, overlap
 from nea_disco.feedback.steps.praise import strongest
 from nea_disco.inference import load_adviser
 from nea_disco.io.cells import document_of
@@ -23,8 +23,9 @@ from nea_disco.text.document import Document
 from nea_disco.text.elements import CLAIM, CONCLUDING_STATEMENT, COUNTERCLAIM, EVIDENCE, POSITION, REBUTTAL
 
 _STRENGTH = "strength"
+_BREAK = "the place to break a long paragraph"
 _RATED = ("weak-evidence", "unexplained-evidence")
-_SWEEP = (0.7, 0.85, 1, 1.05, 1.15)
+_SWEEP = (0.85, 1, 1.05)
 # The part whose removal plants each fault.
 _REMOVED = {
     "no-position": POSITION,
@@ -39,23 +40,29 @@ _FEWEST_PARAGRAPHS = 3
 _FEWEST_SENTENCES = 4
 _WORDS_DROPPED = 0.15
 _WEAK_ESSAY = 3
+# In characters.
 _SHORT_LINE = 80
+_MARGIN = 50
 # A kind, how sure the finding is, and whether people's labels bear it out.
 Outcome = tuple[str, float, bool]
 
 
 class Planted(NamedTuple):
-    """An essay with a fault, the sentences that are at fault, and the variant of the advice that would mend it."""
+    """An essay with a fault, and the sentences that each variant of the advice should point at."""
 
     essay: Essay
-    fault: list[str]
-    variant: str = ""
+    faults: dict[str, list[str]]
 
 
 def _holder(spans: pd.DataFrame, start: int, end: int) -> int | None:
     """The place of people's span that holds half of this one or more."""
     shared = np.minimum(spans.end.to_numpy(), end) - np.maximum(spans.start.to_numpy(), start)
     return int(shared.argmax()) if 2 * shared.max() >= end - start else None
+
+
+def _starts_a_point(spans: pd.DataFrame, start: int, end: int) -> bool:
+    points = spans[spans.discourse_type.isin([CLAIM, COUNTERCLAIM, CONCLUDING_STATEMENT])]
+    return bool(points.start.between(start, end).any())
 
 
 def is_right(finding: Finding, spans: pd.DataFrame) -> bool:
@@ -65,9 +72,8 @@ def is_right(finding: Finding, spans: pd.DataFrame) -> bool:
     if finding.kind in MISSING:
         return MISSING[finding.kind] not in types
     if finding.kind == "long-paragraph":
-        points = spans[spans.discourse_type.isin([CLAIM, COUNTERCLAIM, CONCLUDING_STATEMENT])]
-        # People's spans are often a character or two off.
-        return bool(points.start.between(passage.start - 2, passage.end - 2).any())
+        paragraph = next(one for one in passage.document.paragraphs if overlap(one, passage))
+        return _starts_a_point(spans, paragraph.start + 2 * _MARGIN, paragraph.end - _MARGIN)
     at = _holder(spans, passage.start, passage.end)
     if at is None or finding.kind in _PLANTERS:
         return False
@@ -93,6 +99,9 @@ def outcomes(persuade: Persuade, ids: Sequence[str], essays: Sequence[TaggedEssa
             spans = (rated if finding.kind in _RATED else elements).get(name)
             if spans is not None:
                 yield finding.kind, finding.sureness, is_right(finding, spans)
+            if finding.kind == "long-paragraph" and finding.variant and finding.sureness >= THRESHOLDS[finding.kind]:
+                # People's spans are often a character or two off.
+                yield _BREAK, 1, _starts_a_point(elements[name], finding.passage.start - 2, finding.passage.end - 2)
         spans = rated.get(name)
         if spans is not None and (best := strongest(essay, findings(essay))):
             at = _holder(spans, best.span.start, best.span.end)
@@ -107,13 +116,13 @@ def outcomes(persuade: Persuade, ids: Sequence[str], essays: Sequence[TaggedEssa
 def _foreign_paragraph(essay: Essay, other: Essay, rng: np.random.Generator) -> Planted:
     place = rng.integers(1, len(essay))
     foreign = other[rng.integers(1, len(other) - 1)]
-    return Planted([*essay[:place], foreign, *essay[place:]], foreign)
+    return Planted([*essay[:place], foreign, *essay[place:]], {"": foreign})
 
 
 def _with_sentences(essay: Essay, paragraph: int, new: list[str], rng: np.random.Generator) -> Planted:
     own = essay[paragraph]
     place = rng.integers(1, len(own) + 1)
-    return Planted([*essay[:paragraph], [*own[:place], *new, *own[place:]], *essay[paragraph + 1 :]], new)
+    return Planted([*essay[:paragraph], [*own[:place], *new, *own[place:]], *essay[paragraph + 1 :]], {"": new})
 
 
 def _foreign_sentences(essay: Essay, other: Essay, rng: np.random.Generator) -> Planted:
@@ -122,15 +131,11 @@ def _foreign_sentences(essay: Essay, other: Essay, rng: np.random.Generator) -> 
 
 
 def _moved_paragraph(essay: Essay, _: Essay, rng: np.random.Generator) -> Planted:
-    """Any paragraph, to any other place. Only a first or a last one can be sent back to where it was."""
+    """Any paragraph, to any other place. The advice is right if it sends the writer's own first or last one back."""
     source, target = rng.choice(len(essay), 2, replace=False).tolist()
     others = [*essay[:source], *essay[source + 1 :]]
     moved = [*others[:target], essay[source], *others[target:]]
-    if moved[0] != essay[0] and [one for one in moved if one != essay[0]] == essay[1:]:
-        return Planted(moved, essay[0], "first")
-    if moved[-1] != essay[-1] and [one for one in moved if one != essay[-1]] == essay[:-1]:
-        return Planted(moved, essay[-1], "last")
-    return Planted(moved, [])
+    return Planted(moved, {"first": essay[0], "last": essay[-1]})
 
 
 def _repeated_sentence(essay: Essay, _: Essay, rng: np.random.Generator) -> Planted:
@@ -139,7 +144,7 @@ def _repeated_sentence(essay: Essay, _: Essay, rng: np.random.Generator) -> Plan
     kept = [word for word in words[:-1] if rng.random() > _WORDS_DROPPED]
     again = " ".join(["Again,", *kept, words[-1]])
     planted = _with_sentences(essay, len(essay) - 2, [again], rng)
-    return planted._replace(fault=[again, " ".join(words)])
+    return planted._replace(faults={"": [again, " ".join(words)]})
 
 
 _PLANTERS: dict[str, Callable[[Essay, Essay, np.random.Generator], Planted]] = {
@@ -164,8 +169,7 @@ def with_faults_planted(tagger: Predictor, essays: pd.DataFrame) -> Iterator[Out
             (tagged,) = tagger.predict([Document(text_of(planted.essay))])
             for finding in _surest(TaggedEssay(tagged)):
                 if finding.kind == kind:
-                    is_at_fault = finding.passage.sentences[0].text in planted.fault
-                    yield kind, finding.sureness, is_at_fault and finding.variant == planted.variant
+                    yield kind, finding.sureness, finding.passage.sentences[0].text in planted.faults[finding.variant]
 
 
 def _without_short_lines(document: Document) -> Essay:
@@ -215,7 +219,7 @@ def main() -> None:
     rows = [*real, *with_faults_planted(tagger, essays), *with_parts_removed(tagger, persuade, essays)]
     found = pd.DataFrame(rows, columns=["kind", "sureness", "right"])
     print(f"Of {len(essays):,} essays: real ones alone; and with the planted faults")
-    for kind, threshold in (THRESHOLDS | {_STRENGTH: 1}).items():
+    for kind, threshold in (THRESHOLDS | {_BREAK: 1, _STRENGTH: 1}).items():
         own = found[found.kind == kind]
         for factor in _SWEEP if args.split == "dev" and kind in THRESHOLDS else [1]:
             shown = own.right[own.sureness >= factor * threshold]

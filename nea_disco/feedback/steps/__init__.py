@@ -3,23 +3,24 @@
 from nea_disco.feedback.steps import argument, organization
 from nea_disco.feedback.steps.finding import Finding, TaggedEssay, overlap
 
-# In order of need, with how sure the finding must be. They were chosen on PERSUADE's development essays.
+# In order of need, with the least sureness of a finding: a chance, unless its finder says otherwise.
+# They were chosen on PERSUADE's development essays.
 THRESHOLDS = {
     "no-position": 0.86,
     "no-evidence": 0.5,
     "stray-paragraph": 0.6,
-    "misplaced-paragraph": 6.0,
-    "long-paragraph": 0.7,
-    "abrupt-change": 0.92,
-    "unsupported-claim": 0.8,
+    "misplaced-paragraph": 6.3,
+    "long-paragraph": 150,
+    "abrupt-change": 0.93,
+    "unsupported-claim": 0.7,
     "unanswered-counterclaim": 0.62,
     "no-reasons": 0.87,
     "no-conclusion": 0.7,
-    "repeated-point": 0.8,
-    "weak-evidence": 0.6,
-    "unexplained-evidence": 0.6,
+    "repeated-point": 0.84,
+    "weak-evidence": 0.67,
+    "unexplained-evidence": 0.62,
     "no-counterclaim": 0.8,
-    "no-lead": 0.7,
+    "no-lead": 0.6,
 }
 # These fell short of 0.75 on its test essays.
 WITHHELD = {"no-position"}

@@ -9,7 +9,6 @@ import numpy as np
 
 from nea_disco.features.corpus import analyse
 from nea_disco.features.relevance import bags_of, log_odds, paragraph_log_odds
-from nea_disco.feedback.steps import cues
 from nea_disco.feedback.steps.finding import Finding, TaggedEssay, content_stems, overlap, word_count
 from nea_disco.model_file.reading import shipped_relevance
 from nea_disco.model_file.tuned import read_encoder
@@ -34,10 +33,10 @@ _PAIR_WEIGHTS = (-0.08, -0.73, 0.08, 0.13, 1.61, -11.39)
 _ABRUPT_WEIGHTS = (0.61, 1.2, -2.66, 0.76)
 # The log-odds of being on the prompt above which a passage belongs, however unlike the rest it is.
 _ON_PROMPT = 0.0
-# In words.
-_LONG_PARAGRAPH = 220
-_LONG_ONLY_PARAGRAPH = 120
-_SHORTEST_NEW_PARAGRAPH = 20
+# The log-odds of being intact above which no move of a paragraph raises them enough.
+_SURELY_INTACT = 2.0
+_MOST_OF_ESSAY = 0.65
+_SURE_OF_TURN = 0.8
 _FEWEST_STEMS = 5
 
 
@@ -127,37 +126,38 @@ def misplaced_paragraphs(essay: TaggedEssay) -> Iterator[Finding]:
     if not _FEWEST_PARAGRAPHS <= len(paragraphs) <= _MOST_PARAGRAPHS:
         return
     texts = [paragraph.text for paragraph in paragraphs]
+    (as_written,) = _log_odds_of_being_intact([PARAGRAPH_BREAK.join(texts)])
+    if as_written > _SURELY_INTACT:
+        return
     orders = {}
     for at, text in enumerate(texts):
         others = texts[:at] + texts[at + 1 :]
         orders[at, "first"] = [text, *others]
         orders[at, "last"] = [*others, text]
-    del orders[len(texts) - 1, "last"]
+    del orders[0, "first"], orders[len(texts) - 1, "last"]
     intact = dict(zip(orders, _log_odds_of_being_intact(map(PARAGRAPH_BREAK.join, orders.values())), strict=True))
-    as_written = intact.pop((0, "first"))
     at, where = max(intact, key=intact.__getitem__)
     yield Finding("misplaced-paragraph", intact[at, where] - as_written, paragraphs[at], variant=where)
 
 
 def long_paragraphs(essay: TaggedEssay) -> Iterator[Finding]:
-    """Each points at a sentence of a long paragraph that starts a new point, or the ending."""
-    longest = _LONG_PARAGRAPH if len(essay.paragraphs) > 1 else _LONG_ONLY_PARAGRAPH
-    starts = {}
-    for paragraph in essay.paragraphs:
-        before = 0
-        words = word_count(paragraph.text)
-        for sentence in paragraph.sentences if words >= longest else []:
-            if _SHORTEST_NEW_PARAGRAPH <= before <= words - _SHORTEST_NEW_PARAGRAPH:
-                starts[sentence.clean_start] = sentence
-            before += word_count(sentence.text)
+    """A paragraph that is most of the essay. The sureness is its number of words.
+
+    It points at the first sentence that surely starts a new point or the ending, or else at the whole paragraph.
+    """
+    longest = max(essay.paragraphs, key=lambda paragraph: len(paragraph.text))
+    if len(longest.text) < _MOST_OF_ESSAY * len(essay.document.text):
+        return
+    words = word_count(longest.text)
+    inner = {sentence.clean_start: sentence for sentence in longest.sentences[2:-1]}
     for earlier, part in pairwise(essay.parts):
-        opener = starts.get(part.span.clean_start)
         is_ending = part.discourse_type == CONCLUDING_STATEMENT
         is_new_point = part.discourse_type in (CLAIM, COUNTERCLAIM) and earlier.discourse_type in (EVIDENCE, REBUTTAL)
-        if opener and (is_ending or is_new_point):
-            is_signalled = (cues.ENDING if is_ending else cues.NEW_POINT).search(opener.text)
-            sureness = (1 + part.sureness) / 2 if is_signalled else part.sureness
-            yield Finding("long-paragraph", sureness, opener, "before", variant="ending" if is_ending else "")
+        if part.span.clean_start in inner and part.sureness > _SURE_OF_TURN and (is_ending or is_new_point):
+            opener = inner[part.span.clean_start]
+            yield Finding("long-paragraph", words, opener, "before", variant="ending" if is_ending else "point")
+            return
+    yield Finding("long-paragraph", words, longest)
 
 
 def repeated_points(essay: TaggedEssay) -> Iterator[Finding]:

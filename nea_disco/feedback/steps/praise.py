@@ -6,7 +6,7 @@ from nea_disco.feedback.steps import cues
 from nea_disco.feedback.steps.finding import Finding, TaggedEssay, TaggedPart, content_stems, overlap
 from nea_disco.text.elements import CONCLUDING_STATEMENT, EVIDENCE, LEAD, POSITION
 
-_SURE_OF_TYPE = 0.75
+_SURE_OF_TYPE = 0.85
 _MOST_INEFFECTIVE = 0.22
 _MOST_TRIED = 10
 # The shares of a part's stems that may be new to the essay, and that may be the prompt's.
@@ -19,7 +19,7 @@ def strongest(essay: TaggedEssay, found: Sequence[Finding]) -> TaggedPart | None
     """The part that is likeliest to be effective, of those that do what their praise says, and have no fault."""
     sound = [part for part in essay.parts if part.sureness > _SURE_OF_TYPE and part.ratings[0] < _MOST_INEFFECTIVE]
     sound.sort(key=lambda part: part.ratings[0] - part.ratings[2])
-    faults = [finding.passage for finding in found if finding.side == "at"]
+    faults = [finding.passage for finding in found if finding.side == "at" and finding.kind != "long-paragraph"]
     for part in sound[:_MOST_TRIED]:
         if _does_its_job(essay, part) and not any(overlap(part.span, fault) for fault in faults):
             return part
