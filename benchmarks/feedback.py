@@ -12,7 +12,7 @@ from benchmarks.commands import parser_for_a_split
 from benchmarks.persuade import HOLISTIC, Persuade
 from nea_disco.feedback.steps import THRESHOLDS, candidates, findings
 from nea_disco.feedback.steps.argument import MISSING
-from nea_disco.feedback.steps.finding import Finding, TaggedEssay, overlap
+from nea_disco.feedback.steps.finding import Finding, TaggedEssay
 from nea_disco.feedback.steps.praise import strongest
 from nea_disco.inference import load_adviser
 from nea_disco.io.cells import document_of
@@ -23,8 +23,7 @@ from nea_disco.text.document import Document
 from nea_disco.text.elements import CLAIM, CONCLUDING_STATEMENT, COUNTERCLAIM, EVIDENCE, POSITION, REBUTTAL
 
 _STRENGTH = "strength"
-_BREAK = "the place to break a long paragraph"
-_RATED = ("weak-evidence", "unexplained-evidence")
+_RATED = ("weak-evidence", "unexplained-evidence", "undeveloped-evidence")
 _SWEEP = (0.85, 1, 1.05)
 # The part whose removal plants each fault.
 _REMOVED = {
@@ -60,11 +59,6 @@ def _holder(spans: pd.DataFrame, start: int, end: int) -> int | None:
     return int(shared.argmax()) if 2 * shared.max() >= end - start else None
 
 
-def _starts_a_point(spans: pd.DataFrame, start: int, end: int) -> bool:
-    points = spans[spans.discourse_type.isin([CLAIM, COUNTERCLAIM, CONCLUDING_STATEMENT])]
-    return bool(points.start.between(start, end).any())
-
-
 def is_right(finding: Finding, spans: pd.DataFrame) -> bool:
     """People did not label the faults that can only be planted, so in a real essay those count as wrong."""
     types = list(spans.discourse_type)
@@ -72,8 +66,8 @@ def is_right(finding: Finding, spans: pd.DataFrame) -> bool:
     if finding.kind in MISSING:
         return MISSING[finding.kind] not in types
     if finding.kind == "long-paragraph":
-        paragraph = next(one for one in passage.document.paragraphs if overlap(one, passage))
-        return _starts_a_point(spans, paragraph.start + 2 * _MARGIN, paragraph.end - _MARGIN)
+        points = spans[spans.discourse_type.isin([CLAIM, COUNTERCLAIM, CONCLUDING_STATEMENT])]
+        return bool(points.start.between(passage.start + 2 * _MARGIN, passage.end - _MARGIN).any())
     at = _holder(spans, passage.start, passage.end)
     if at is None or finding.kind in _PLANTERS:
         return False
@@ -99,9 +93,6 @@ def outcomes(persuade: Persuade, ids: Sequence[str], essays: Sequence[TaggedEssa
             spans = (rated if finding.kind in _RATED else elements).get(name)
             if spans is not None:
                 yield finding.kind, finding.sureness, is_right(finding, spans)
-            if finding.kind == "long-paragraph" and finding.variant and finding.sureness >= THRESHOLDS[finding.kind]:
-                # People's spans are often a character or two off.
-                yield _BREAK, 1, _starts_a_point(elements[name], finding.passage.start - 2, finding.passage.end - 2)
         spans = rated.get(name)
         if spans is not None and (best := strongest(essay, findings(essay))):
             at = _holder(spans, best.span.start, best.span.end)
@@ -194,7 +185,9 @@ def with_parts_removed(tagger: Predictor, persuade: Persuade, essays: pd.DataFra
                 cases.append((Document(text), spans.drop(gone.index)))
         for prediction, (_, spans) in zip(tagger.predict([document for document, _ in cases]), cases, strict=True):
             yield from (
-                (kind, one.sureness, is_right(one, spans)) for one in _surest(TaggedEssay(prediction)) if one.kind == kind
+                (kind, one.sureness, is_right(one, spans))
+                for one in _surest(TaggedEssay(prediction))
+                if one.kind == kind
             )
 
 
@@ -219,7 +212,7 @@ def main() -> None:
     rows = [*real, *with_faults_planted(tagger, essays), *with_parts_removed(tagger, persuade, essays)]
     found = pd.DataFrame(rows, columns=["kind", "sureness", "right"])
     print(f"Of {len(essays):,} essays: real ones alone; and with the planted faults")
-    for kind, threshold in (THRESHOLDS | {_BREAK: 1, _STRENGTH: 1}).items():
+    for kind, threshold in (THRESHOLDS | {_STRENGTH: 1}).items():
         own = found[found.kind == kind]
         for factor in _SWEEP if args.split == "dev" and kind in THRESHOLDS else [1]:
             shown = own.right[own.sureness >= factor * threshold]

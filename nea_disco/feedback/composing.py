@@ -1,7 +1,7 @@
 """From an essay's predictions to its feedback."""
 
 import re
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Sequence
 from itertools import pairwise
 from textwrap import shorten
 
@@ -19,15 +19,17 @@ _QUOTED_CHARACTERS = 160
 _PLACES = 1
 # What leads up to a point, and is no part of it.
 _RUN_UP = re.compile(
-    r"""((dear\ [^,]{1,30},|well|so|yes,|no,|also|first(ly|\ of\ all|\ off)?|second(ly)?|third(ly)?|finally|lastly|next
+    r"""((dear\ [^,]{1,30},|well|so|and|but|yes|no(?=,)|also|first(ly|\ of\ all|\ off)?|second(ly)?|third(ly)?|finally|lastly|next
     |however|therefore|furthermore|moreover|additionally|in\ addition|to\ (begin|start)(\ with)?|personally|honestly
-    |in\ my\ (\w+\ )?opinion|in\ conclusion|(that|this)\ is\ why
-    |i\ (\w+ly\ |do\ )?(think|believe|feel(\ like)?)(\ that(?!\ (is|was|would)\b))?
-    |(one|another|(the|my|a)\ \w+)\ reason\ ([^,]{0,90}?\ )?is(?=\ that|\ because)\ \w+
+    |in\ my\ (\w+\ )?opinion|my\ opinion\ is\ that|in\ conclusion|(that|this)\ is\ why
+    |i\ (\w+ly\ |do\ )?(think|believe|feel(\ like)?|agree(?=\ that))(\ that(?!\ (is|was|would)\b))?
+    |(one|another|(the|my|a)\ \w+)\ reason\ (is(\ that|\ because)?|[^,]{0,90}?\ is\ (that|because))
     )(,\ ?|\ |(?<=,)))*""",
     re.IGNORECASE | re.VERBOSE,
 )
-_GROUNDS = re.compile(r",? because\b|[;:]")
+# What speaks of the essay, and makes no point.
+_ABOUT_ITSELF = re.compile(r"\b(reasons?|essay|tell you|here (is|are)|(going to|will) (tell|explain))\b", re.IGNORECASE)
+_GROUNDS = re.compile(r",? because\b|;| for (\w+ ){1,3}reasons\b")
 _FEWEST_OWN_WORDS = 4
 _MOST_OWN_WORDS = 22
 
@@ -37,29 +39,38 @@ def feedback_of(traits: Iterable[Trait], scored: Prediction, tagged: Prediction,
     document = scored.document
     essay = TaggedEssay(tagged, scored.prompt)
     found = steps.findings(essay) if document.text else []
-    best = strongest(essay, found) if document.text else None
     return Feedback(
         flags={flag.name: flag.reason for flag in scored.flags},
         scores=[_score(trait, scored) for trait in traits if not np.isnan(scored.scores[trait.trait])],
         paragraphs=[list(_parts(one, tagged)) for one in document.paragraphs] if document.text else [],
-        strength=_remark(best.discourse_type, *WORDING["parts"][best.discourse_type], best.span) if best else None,
+        strength=_strength(essay, found),
         steps=[],
         words=int(scored.measures.get("words", 0)),
         set_aside=list(dict.fromkeys(part for part, _ in document.set_aside)),
-        all_steps=list(map(_step, found)),
+        all_steps=[_step(essay, finding) for finding in found],
     ).under(settings, scored.prompt)
 
 
-def _step(finding: Finding) -> Remark:
+def _strength(essay: TaggedEssay, found: Sequence[Finding]) -> Remark | None:
+    best = strongest(essay, found)
+    if best is None:
+        return None
+    name, praise = WORDING["parts"][best.discourse_type]
+    return _remark(best.discourse_type, name, praise, passage=essay.whole_sentences(best.span))
+
+
+def _step(essay: TaggedEssay, finding: Finding) -> Remark:
     said = WORDING["steps"][finding.kind]
     own_words = _gist(finding.related) if finding.related else ""
     advice = said["variants"][finding.variant] if finding.variant else said["advice"]
     if own_words and "in_own_words" in said:
         advice = said["in_own_words"].format(own_words)
-    return _remark(finding.kind, said["title"], advice, finding.passage, finding.side)
+    return _remark(
+        finding.kind, said["title"], advice, passage=essay.whole_sentences(finding.passage), side=finding.side
+    )
 
 
-def _remark(kind: str, title: str, advice: str, passage: Span, side: Side = "at") -> Remark:
+def _remark(kind: str, title: str, advice: str, *, passage: Span, side: Side = "at") -> Remark:
     return Remark(
         kind=kind,
         title=title,
@@ -79,7 +90,7 @@ def _gist(passage: Span) -> str:
         return ""
     point = _GROUNDS.split(_RUN_UP.sub("", passage.text, count=1))[0].strip(" .,!")
     is_quotable = _FEWEST_OWN_WORDS <= len(point.split()) <= _MOST_OWN_WORDS and '"' not in point
-    return point if is_quotable else ""
+    return point if is_quotable and not _ABOUT_ITSELF.search(point) else ""
 
 
 def _quote(text: str) -> str:

@@ -9,12 +9,12 @@ import numpy as np
 
 from nea_disco.feedback.diff import Change, Stretch
 from nea_disco.feedback.essay import Feedback, Remark
-from nea_disco.feedback.steps import cues
+from nea_disco.feedback.steps import OFF_THE_SUBJECT, cues
 from nea_disco.feedback.steps.argument import MISSING
 from nea_disco.feedback.steps.finding import content_stems, word_count
 from nea_disco.text.cleaning import PARAGRAPH_BREAK
-from nea_disco.text.document import Document, Span
-from nea_disco.text.elements import COUNTERCLAIM, EVIDENCE, REBUTTAL
+from nea_disco.text.elements import COUNTERCLAIM, REBUTTAL
+from nea_disco.text.sentences import sentences
 
 # A step was "tried" if its passage has changed, but nothing shows that the fault is mended.
 Outcome = Literal["done", "tried", "removed", "open"]
@@ -23,6 +23,8 @@ Place = tuple[int, int]
 
 _FEWEST_NEW_WORDS = 4
 _FEWEST_NEW_STEMS = 2
+_STEMS_OF_EXAMPLE = 3
+_STEMS_OF_DETAIL = 6
 # A passage of which less than this share is left was taken out.
 _LEAST_LEFT = 0.4
 # A sentence that shares more of its stems with an earlier one is that sentence, moved or touched up.
@@ -49,7 +51,7 @@ class Revision:
             return self._of_move(step, place)
         if step.kind == "long-paragraph":
             return self._of_break(place)
-        if step.kind in ("stray-paragraph", "abrupt-change", "repeated-point"):
+        if step.kind in (*OFF_THE_SUBJECT, "repeated-point"):
             return self._of_unwanted_passage(step, place)
         return self._of_addition(step, place)
 
@@ -59,37 +61,41 @@ class Revision:
         new = _place_of(later, self.after)
         if earlier.kind != later.kind or old is None or new is None:
             return False
-        start, end = self._reach(old)
-        return start < new[1] and new[0] < end
+        return _overlap(self._reach(old), new)
 
     def _of_missing_part(self, name: str, place: Place | None) -> Outcome:
         """The part must be in new words, since the tagger may also change its mind about old ones."""
         if self._has_new_part(name, (0, len(self.after.text))):
             return "done"
-        if name == COUNTERCLAIM and cues.OTHER_SIDE.search(self._new_text((0, len(self.after.text)))):
+        if name == COUNTERCLAIM and cues.OTHER_SIDE.search(self._added_text((0, len(self.after.text)))):
             return "done"
-        return "tried" if place and _says_something(self._new_text(self._gap(place))) else "open"
+        return "tried" if place and _says_something(self._added_text(self._gap(place))) else "open"
 
     def _of_addition(self, step: Remark, place: Place) -> Outcome:
         """For a step that asks for more to be written in a passage or after it."""
         reach = self._reach(place, with_next_paragraph=step.kind in ("unsupported-claim", "unanswered-counterclaim"))
-        new = self._new_text(reach)
-        if not new:
-            return "open" if self._is_still_there(place) else "removed"
         added = self._added_text(reach)
-        elsewhere = self.before.text
-        has_detail = len(cues.details(self.after.text[slice(*reach)], elsewhere)) > len(
-            cues.details(self.before.text[place[0] : _paragraph_end(self.before.text, place[1])], elsewhere)
-        )
-        is_substantial = _says_something(added)
-        is_done = {
-            "weak-evidence": has_detail and bool(content_stems(added) - content_stems(elsewhere)),
-            "unexplained-evidence": is_substantial and bool(cues.EXPLANATION.search(added)),
-            "unsupported-claim": is_substantial and (has_detail or self._has_new_part(EVIDENCE, reach)),
-            "unanswered-counterclaim": is_substantial
-            and (bool(cues.ANSWER.search(added)) or self._has_new_part(REBUTTAL, reach)),
-        }
-        return "done" if is_done[step.kind] and not self._is_off_the_subject(reach) else "tried"
+        if not added:
+            return "open" if self._is_still_there(place) else "removed"
+        if step.kind == "unanswered-counterclaim":
+            is_done = self._has_new_part(REBUTTAL, reach) or (_says_something(added) and cues.ANSWER.search(added))
+        elif step.kind == "unexplained-evidence":
+            is_done = _says_something(added) and cues.EXPLANATION.search(added)
+        else:
+            is_done = self._has_new_detail(reach)
+        return "done" if is_done and not self._is_off_the_subject(reach) else "tried"
+
+    def _has_new_detail(self, place: Place) -> bool:
+        """A number, a name or an event needs few words that are new to the essay. Other details need more."""
+        known = content_stems(self.before.text)
+        stems = content_stems(self._added_text(place)) - content_stems(cues.VAGUE)
+        new = len(stems - known)
+        for start, end in self._new_sentences_in(place):
+            details = cues.details(self.after.text[start:end], self.before.text)
+            if new >= _FEWEST_NEW_STEMS and any(self._is_added[start + detail.end() - 1] for detail in details):
+                return True
+        is_announced = cues.EXAMPLE.search(self._added_text(place))
+        return new >= _STEMS_OF_EXAMPLE if is_announced else new >= _STEMS_OF_DETAIL and bool(stems & known)
 
     def _of_unwanted_passage(self, step: Remark, place: Place) -> Outcome:
         """It may be taken out, or be tied to the rest so that the fault is no longer found."""
@@ -111,16 +117,13 @@ class Revision:
         )
         if not any(_is_like(stems, other) for other in new):
             return "removed"
-        if _share_before(stems, old, new) == _share_before(stems, new, old):
+        if _count_before(stems, old, new) == _count_before(stems, new, old):
             return "open"
         return "tried" if any(later.kind == step.kind for later in self.after.all_steps) else "done"
 
     def _of_break(self, place: Place) -> Outcome:
-        """A break anywhere in the paragraph will do, since the writer may know a better place."""
-        text = self.before.text
-        start = len(text[: place[0]]) - len(text[: place[0]].rpartition(PARAGRAPH_BREAK)[2])
-        kept = self._kept((start, _paragraph_end(text, place[1])))
-        if not len(kept):
+        kept = self._kept(place)
+        if not len(kept) or not self._is_still_there(place):
             return "removed"
         return "done" if PARAGRAPH_BREAK in self.after.text[kept[0] : kept[-1]] else "open"
 
@@ -160,26 +163,18 @@ class Revision:
     def _added_text(self, place: Place) -> str:
         """The added words of the new sentences there."""
         text = self.after.text
-        return " ".join(
-            "".join(text[at] if self._is_added[at] else " " for at in range(one.clean_start, one.clean_end))
-            for one in self._new_sentences_in(place)
-        )
+        places = (at for start, end in self._new_sentences_in(place) for at in range(start, end + 1))
+        return "".join(text[at] if at < len(text) and self._is_added[at] else " " for at in places).strip()
 
-    def _new_text(self, place: Place) -> str:
-        return " ".join(sentence.text for sentence in self._new_sentences_in(place))
-
-    def _new_sentences_in(self, place: Place) -> list[Span]:
-        return [one for one in self._new_sentences if one.clean_start < place[1] and place[0] < one.clean_end]
+    def _new_sentences_in(self, place: Place) -> list[Place]:
+        return [sentence for sentence in self._new_sentences if _overlap(sentence, place)]
 
     @cached_property
-    def _new_sentences(self) -> list[Span]:
-        """Those of the second draft that have a word which was added, and that were not just moved or copied."""
-        known = {sentence.text for sentence in _sentences(self.before)}
-        return [
-            sentence
-            for sentence in _sentences(self.after)
-            if sentence.text not in known and self._is_added[sentence.clean_start : sentence.clean_end].any()
-        ]
+    def _new_sentences(self) -> list[Place]:
+        """Those of the second draft that have something added, and that were not just moved or copied."""
+        known = set(_sentences(self.before.text).values())
+        later = _sentences(self.after.text).items()
+        return [place for place, text in later if text not in known and self._is_added[slice(*place)].any()]
 
     def _has_new_part(self, name: str, within: Place) -> bool:
         places = (place for kind, place in _places_of_parts(self.after) if kind == name)
@@ -188,17 +183,17 @@ class Revision:
 
     def _is_still_there(self, place: Place, copies: int = 0) -> bool:
         """Whether much of a passage stands anywhere in the second draft, more often than `copies` times."""
-        sentences = [one for one in _sentences(self.before) if one.clean_start < place[1] and place[0] < one.clean_end]
-        old = [content_stems(sentence.text) for sentence in sentences[:_MOST_SENTENCES]]
-        new = [content_stems(sentence.text) for sentence in _sentences(self.after)]
+        passage = [text for own, text in _sentences(self.before.text).items() if _overlap(own, place)]
+        old = list(map(content_stems, passage[:_MOST_SENTENCES]))
+        new = list(map(content_stems, _sentences(self.after.text).values()))
         left = sum(sum(_is_like(stems, other) for other in new) > copies for stems in old)
         return left >= _LEAST_LEFT * len(old)
 
     def _is_off_the_subject(self, place: Place) -> bool:
         """Whether new writing there has itself been found to stray."""
-        strays = (step.place for step in self.after.all_steps if step.kind in ("stray-paragraph", "abrupt-change"))
+        strays = (step.place for step in self.after.all_steps if step.kind in OFF_THE_SUBJECT)
         shared = ((max(stray[0], place[0]), min(stray[1], place[1])) for stray in strays if stray)
-        return any(self._new_text(one) for one in shared if one[0] < one[1])
+        return any(self._added_text(one) for one in shared if one[0] < one[1])
 
 
 def _place_of(step: Remark, draft: Feedback) -> Place | None:
@@ -223,8 +218,19 @@ def _places_of_parts(draft: Feedback) -> Iterator[tuple[str, Place]]:
         at += len(PARAGRAPH_BREAK)
 
 
-def _sentences(draft: Feedback) -> list[Span]:
-    return [sentence for paragraph in Document(draft.text).paragraphs for sentence in paragraph.sentences]
+def _sentences(text: str) -> dict[Place, str]:
+    found = {}
+    end = 0
+    for paragraph in text.split(PARAGRAPH_BREAK):
+        for sentence in filter(None, sentences(paragraph)):
+            start = text.index(sentence, end)
+            end = start + len(sentence)
+            found[start, end] = sentence
+    return found
+
+
+def _overlap(one: Place, other: Place) -> bool:
+    return one[0] < other[1] and other[0] < one[1]
 
 
 def _mask(stretches: Sequence[Stretch], change: Change) -> np.ndarray:
@@ -245,7 +251,7 @@ def _is_like(stems: set[str], other: set[str]) -> bool:
     return len(stems & other) > _SAME_SENTENCE * len(stems)
 
 
-def _share_before(stems: set[str], paragraphs: Sequence[set[str]], others: Sequence[set[str]]) -> int:
+def _count_before(stems: set[str], paragraphs: Sequence[set[str]], others: Sequence[set[str]]) -> int:
     """How many of the `paragraphs` before the one with these stems are in the other draft too."""
     own = max(range(len(paragraphs)), key=lambda at: len(stems & paragraphs[at]))
     return sum(any(_is_like(earlier, other) for other in others) for earlier in paragraphs[:own][:_MOST_SENTENCES])

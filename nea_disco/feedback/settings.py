@@ -55,12 +55,12 @@ _CUES = (
         r"""\b((write|tell|think)\ (\w+\ )?(about|of)|describe|recount)\ (an?|the|your)\ (\w+\ )?
         (time|day|moment|experience|memory|occasion|trip|holiday|vacation|weekend)\b | \b(narrate|retell)\b""",
     ),
-    (Task.ARGUE, r"(^|[.!?:,\n]\s*)(should|is\ it\ (better|right|fair)|which\ is\ better)\b"),
+    (Task.ARGUE, r"(^|[.!?:,\n]\s{0,4})(should|is\ it\ (better|right|fair)|which\ is\ better)\b"),
     (
         Task.EXPLAIN,
         r"""\b(explain|explains|explanatory|expository|informative|informational|inform|analy[sz]e|analysis|compare
         | describe | how\ well | discuss\ (how|why|the) )\b
-        | (^|[.!?:,\n]\s*)(why|how|what\ (are|were|causes?|caused|makes))\b""",
+        | (^|[.!?:,\n]\s{0,4})(why|how|what\ (are|were|causes?|caused|makes))\b""",
     ),
     (Task.OTHER, r"\b(summari[sz]e|write\ about\ (a|an|your|someone))\b"),
 )

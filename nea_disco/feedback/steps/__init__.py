@@ -11,8 +11,8 @@ THRESHOLDS = {
     "stray-paragraph": 0.6,
     "misplaced-paragraph": 6.3,
     "long-paragraph": 150,
-    "abrupt-change": 0.93,
-    "unsupported-claim": 0.7,
+    "abrupt-change": 0.92,
+    "unsupported-claim": 0.72,
     "unanswered-counterclaim": 0.62,
     "no-reasons": 0.87,
     "no-conclusion": 0.7,
@@ -21,12 +21,13 @@ THRESHOLDS = {
     "unexplained-evidence": 0.62,
     "no-counterclaim": 0.8,
     "no-lead": 0.6,
+    "undeveloped-evidence": 0.7,
 }
 # These fell short of 0.75 on its test essays.
 WITHHELD = {"no-position"}
 # These are of use only to a writer who takes a side.
 ONLY_TO_ARGUE = {"no-counterclaim", "unanswered-counterclaim"}
-_OFF_THE_SUBJECT = {"stray-paragraph", "abrupt-change"}
+OFF_THE_SUBJECT = {"stray-paragraph", "abrupt-change"}
 _FINDERS = (
     argument.missing_parts,
     argument.unsupported_claims,
@@ -49,11 +50,17 @@ def candidates(essay: TaggedEssay) -> list[Finding]:
 
 
 def findings(essay: TaggedEssay) -> list[Finding]:
-    """Those that are sure enough to show. A passage that is off the subject gets no other advice."""
+    """Those that are sure enough to show, and that do not go against one that is more needed."""
     shown: list[Finding] = []
     for finding in candidates(essay):
-        strays = [one.passage for one in shown if one.kind in _OFF_THE_SUBJECT]
-        is_on_stray = finding.side == "at" and any(overlap(finding.passage, stray) for stray in strays)
-        if finding.sureness >= THRESHOLDS[finding.kind] and finding.kind not in WITHHELD and not is_on_stray:
+        is_sure = finding.sureness >= THRESHOLDS[finding.kind] and finding.kind not in WITHHELD
+        if is_sure and not any(_rules_out(earlier, finding) for earlier in shown):
             shown.append(finding)
     return shown
+
+
+def _rules_out(earlier: Finding, later: Finding) -> bool:
+    """An opening or an ending that is out of place is not missing. A passage off the subject needs no polishing."""
+    if earlier.kind == "misplaced-paragraph":
+        return (earlier.variant, later.kind) in (("first", "no-lead"), ("last", "no-conclusion"))
+    return earlier.kind in OFF_THE_SUBJECT and later.side == "at" and overlap(earlier.passage, later.passage)

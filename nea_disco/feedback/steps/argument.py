@@ -2,6 +2,7 @@
 
 from collections import Counter
 from collections.abc import Iterator
+from itertools import islice, pairwise
 
 from nea_disco.feedback.steps import cues
 from nea_disco.feedback.steps.finding import Finding, Side, TaggedEssay, TaggedPart, content_stems
@@ -19,7 +20,7 @@ MISSING = {
 # Adequate evidence could be stronger too, but ineffective evidence comes first.
 _ADEQUATE_WEAKNESS = 0.8
 _SURE_OF_CLAIM = 0.6
-_MOST_PASSAGES = 40
+_MOST_PARTS = 100
 _ECHO_OF_OPENING = 0.5
 
 
@@ -40,6 +41,8 @@ def _is_signalled(essay: TaggedEssay, name: str) -> bool:
     last = essay.paragraphs[-1]
     if len(essay.paragraphs) == 1:
         return bool(cues.ENDING.search(last.sentences[-1].text))
+    if any(cues.CONCLUSION.match(paragraph.text) for paragraph in essay.paragraphs):
+        return True
     stems = content_stems(last.text)
     echoed = stems & content_stems(essay.paragraphs[0].text)
     return bool(cues.ENDING.search(last.sentences[0].text)) or len(echoed) > _ECHO_OF_OPENING * len(stems)
@@ -92,21 +95,25 @@ def unanswered_counterclaims(essay: TaggedEssay) -> Iterator[Finding]:
 
 
 def weak_evidence(essay: TaggedEssay) -> Iterator[Finding]:
-    """Evidence that is unlikely to be effective, by what it lacks: an exact detail, or a word on what that shows."""
-    claims = {part.paragraph: part.span for part in essay.parts_of(CLAIM) if part.sureness > _SURE_OF_CLAIM}
-    counts = Counter(part.paragraph for part in essay.parts_of(CLAIM))
-    for part in essay.parts_of(EVIDENCE)[:_MOST_PASSAGES]:
-        kind = _lack_of(essay, part)
-        if kind:
+    """Evidence that is unlikely to be effective, with the claim that comes just before it."""
+    for earlier, part in islice(pairwise([None, *essay.parts]), _MOST_PARTS):
+        if part and part.discourse_type == EVIDENCE:
             ineffective, adequate, _ = part.ratings
             sureness = part.sureness * (ineffective + _ADEQUATE_WEAKNESS * adequate)
-            claim = claims.get(part.paragraph) if counts[part.paragraph] == 1 else None
-            yield Finding(kind, sureness, part.span, related=claim)
+            claim = earlier.span if earlier and _is_claim_of(earlier, part) else None
+            yield Finding(_lack_of(essay, part), sureness, part.span, related=claim)
 
 
-def _lack_of(essay: TaggedEssay, evidence: TaggedPart) -> str | None:
-    text = evidence.span.text
-    details = cues.details(text, f"{essay.prompt} {essay.text_without(evidence.span)}")
+def _is_claim_of(claim: TaggedPart, evidence: TaggedPart) -> bool:
+    return claim.chances[CLAIM] > _SURE_OF_CLAIM and claim.paragraph == evidence.paragraph
+
+
+def _lack_of(essay: TaggedEssay, evidence: TaggedPart) -> str:
+    """It may lack an exact detail, or a word on what its last detail shows, or else only depth."""
+    span = evidence.span
+    details = cues.details(span.text, f"{essay.prompt} {essay.text_without(span)}")
     if not details:
         return "weak-evidence"
-    return None if cues.EXPLANATION.search(text, details[-1].end()) else "unexplained-evidence"
+    end = max(span.clean_end, essay.paragraphs[evidence.paragraph].clean_end)
+    is_explained = cues.EXPLANATION.search(essay.document.text, span.clean_start + details[-1].end(), end)
+    return "undeveloped-evidence" if is_explained else "unexplained-evidence"

@@ -4,6 +4,7 @@ import re
 
 _FLAGS = re.IGNORECASE | re.VERBOSE
 
+CONCLUSION = re.compile(r"in\ (conclusion|summary|closing) | to\ (conclude|sum)\b", _FLAGS)
 ENDING = re.compile(
     r"""\b(in\ (conclusion|summary|closing|short|the\ end) | to\ (conclude|sum|summari[sz]e|wrap) | all\ in\ all
     | overall | ultimately | thus | for\ (all\ )?(these|those)\ reasons | (that|this)(\ is|'?s)\ why
@@ -30,6 +31,11 @@ EXPLANATION = re.compile(
     | because | therefore | thus | so(?!\ (much|many)) | as\ a\ result | (that|this|which)(\ is|'?s)\ (why|how))\b""",
     _FLAGS,
 )
+EXAMPLE = re.compile(r"\b(for\ (example|instance)|such\ as|in\ fact|like\ (when|the\ time)|once)\b", _FLAGS)
+# Words that fill a sentence and tell the reader nothing.
+VAGUE = """good bad great nice fun important helpful useful really lot lots thing things stuff people way ways reason
+    example instance fact true big better best different kind type like know think overall basically definitely
+    various situation time often usually general matter agree obvious clear"""
 _DETAIL = re.compile(
     r"""\d+ | "[^"]{12,400}"
     | \b(two|three|four|five|six|seven|eight|nine|ten|eleven|twelve|\w{3,5}teen|twenty|thirty|forty|fifty|sixty

@@ -18,6 +18,8 @@ Side = Literal["at", "before", "after"]
 
 _LONGEST_HEADING = 20
 _SURE_OF_POSITION = 0.6
+# In characters.
+_MOST_WIDENING = 150
 _WORD = re.compile(r"[^\W_]+(?:'[^\W_]+)?")
 
 
@@ -81,6 +83,14 @@ class TaggedEssay:
     def position(self) -> Span | None:
         """Where the writer says what they think, if the tagger is sure of that."""
         return next((part.span for part in self.parts_of(POSITION) if part.sureness > _SURE_OF_POSITION), None)
+
+    def whole_sentences(self, span: Span) -> Span:
+        """Widened to the ends of its first and last sentences, unless they run on and on."""
+        near = (paragraph for paragraph in self.paragraphs if overlap(paragraph, span))
+        sentences = [sentence for paragraph in near for sentence in paragraph.sentences if overlap(sentence, span)]
+        start = min([span.clean_start, *(sentence.clean_start for sentence in sentences)])
+        end = max([span.clean_end, *(sentence.clean_end for sentence in sentences)])
+        return Span(self.document, start, end) if end - start <= len(span.text) + _MOST_WIDENING else span
 
     def text_without(self, span: Span) -> str:
         return self.document.text[: span.clean_start] + self.document.text[span.clean_end :]

@@ -13,10 +13,11 @@ from nea_disco.feedback.steps.finding import Finding, TaggedEssay, content_stems
 from nea_disco.model_file.reading import shipped_relevance
 from nea_disco.model_file.tuned import read_encoder
 from nea_disco.pretrained import ENCODER
+from nea_disco.scoring.flags.checks import OFF_TOPIC_BELOW
 from nea_disco.scoring.predictor import Predictor
 from nea_disco.text.cleaning import PARAGRAPH_BREAK
 from nea_disco.text.document import Document, Span
-from nea_disco.text.elements import CLAIM, CONCLUDING_STATEMENT, COUNTERCLAIM, EVIDENCE, LEAD, POSITION, REBUTTAL
+from nea_disco.text.elements import CONCLUDING_STATEMENT, LEAD, POSITION
 
 _FEWEST_PARAGRAPHS = 3
 # Trying a paragraph elsewhere takes a reading of the whole essay, so only so many are tried.
@@ -31,12 +32,11 @@ _STRAY_WEIGHTS = (-0.67, -0.28, 0.16, 0.28, 2.38, -21.1)
 _PAIR_WEIGHTS = (-0.08, -0.73, 0.08, 0.13, 1.61, -11.39)
 # Likewise: for a pair's log-odds of straying, the encoder's gain without it, the share of its stems in the rest, and 1.
 _ABRUPT_WEIGHTS = (0.61, 1.2, -2.66, 0.76)
-# The log-odds of being on the prompt above which a passage belongs, however unlike the rest it is.
-_ON_PROMPT = 0.0
+# A passage with more of its stems in the rest of the essay belongs there, whatever its topic.
+_MOST_SHARED = 0.22
 # The log-odds of being intact above which no move of a paragraph raises them enough.
 _SURELY_INTACT = 2.0
 _MOST_OF_ESSAY = 0.65
-_SURE_OF_TURN = 0.8
 _FEWEST_STEMS = 5
 
 
@@ -48,7 +48,7 @@ def stray_paragraphs(essay: TaggedEssay) -> Iterator[Finding]:
     half = sum(len(paragraph.text) for paragraph in paragraphs) / 2
     straying = _log_odds_of_straying(paragraphs, essay.prompt, _STRAY_WEIGHTS)
     for paragraph, own in zip(paragraphs[1:], straying[1:], strict=True):
-        if _SHORTEST_TO_STRAY <= len(paragraph.text) < half:
+        if own > 0 and _SHORTEST_TO_STRAY <= len(paragraph.text) < half and _stands_apart(essay, paragraph):
             yield Finding("stray-paragraph", _chance(own), paragraph, related=essay.position)
 
 
@@ -59,7 +59,7 @@ def abrupt_changes(essay: TaggedEssay) -> Iterator[Finding]:
         found = _log_odds_of_straying([pair for pair, _ in passages], essay.prompt, _PAIR_WEIGHTS)
         straying += [(own, pair) for (pair, can_stray), own in zip(passages, found, strict=True) if can_stray]
     highest, pair = max(straying, key=itemgetter(0), default=(-np.inf, None))
-    if pair is None or highest < 0:
+    if pair is None or highest < 0 or not _stands_apart(essay, pair):
         return
     rest = essay.text_without(pair)
     as_written, without = _log_odds_of_being_intact([essay.document.text, rest])
@@ -67,6 +67,11 @@ def abrupt_changes(essay: TaggedEssay) -> Iterator[Finding]:
     stems = [content_stems(sentence.text) for sentence in pair.sentences]
     shared = max(len(own & known) / max(len(own), 1) for own in stems)
     yield Finding("abrupt-change", _chance(np.dot([highest, without - as_written, shared, 1], _ABRUPT_WEIGHTS)), pair)
+
+
+def _stands_apart(essay: TaggedEssay, passage: Span) -> bool:
+    stems = content_stems(passage.text)
+    return len(stems & content_stems(essay.text_without(passage))) < _MOST_SHARED * len(stems)
 
 
 def _pairs_of_sentences(essay: TaggedEssay) -> Iterator[list[tuple[Span, bool]]]:
@@ -98,7 +103,7 @@ def _log_odds_of_straying(passages: Sequence[Span], prompt: str, weights: Sequen
     doubted = np.flatnonzero(straying > 0)
     if prompt and len(doubted):
         bags = bags_of(analyse(Document(passages[at].text) for at in doubted), model)
-        straying[doubted[log_odds(bags, [prompt] * len(bags), model) > _ON_PROMPT]] = -np.inf
+        straying[doubted[log_odds(bags, [prompt] * len(bags), model) > OFF_TOPIC_BELOW]] = -np.inf
     return list(straying)
 
 
@@ -143,21 +148,11 @@ def misplaced_paragraphs(essay: TaggedEssay) -> Iterator[Finding]:
 def long_paragraphs(essay: TaggedEssay) -> Iterator[Finding]:
     """A paragraph that is most of the essay. The sureness is its number of words.
 
-    It points at the first sentence that surely starts a new point or the ending, or else at the whole paragraph.
+    The tagger leans on paragraph breaks, and so cannot tell where the missing ones belong.
     """
     longest = max(essay.paragraphs, key=lambda paragraph: len(paragraph.text))
-    if len(longest.text) < _MOST_OF_ESSAY * len(essay.document.text):
-        return
-    words = word_count(longest.text)
-    inner = {sentence.clean_start: sentence for sentence in longest.sentences[2:-1]}
-    for earlier, part in pairwise(essay.parts):
-        is_ending = part.discourse_type == CONCLUDING_STATEMENT
-        is_new_point = part.discourse_type in (CLAIM, COUNTERCLAIM) and earlier.discourse_type in (EVIDENCE, REBUTTAL)
-        if part.span.clean_start in inner and part.sureness > _SURE_OF_TURN and (is_ending or is_new_point):
-            opener = inner[part.span.clean_start]
-            yield Finding("long-paragraph", words, opener, "before", variant="ending" if is_ending else "point")
-            return
-    yield Finding("long-paragraph", words, longest)
+    if len(longest.text) >= _MOST_OF_ESSAY * len(essay.document.text):
+        yield Finding("long-paragraph", word_count(longest.text), longest)
 
 
 def repeated_points(essay: TaggedEssay) -> Iterator[Finding]:

@@ -13,6 +13,7 @@ _MOST_TRIED = 10
 _MOST_NEW = 0.5
 _MOST_GIVEN = 0.8
 _FEWEST_NEW_STEMS = 4
+_FEWEST_COPIED_STEMS = 9
 
 
 def strongest(essay: TaggedEssay, found: Sequence[Finding]) -> TaggedPart | None:
@@ -31,9 +32,11 @@ def _does_its_job(essay: TaggedEssay, part: TaggedPart) -> bool:
     stems = content_stems(part.span.text)
     if part.discourse_type == CONCLUDING_STATEMENT:
         return part is essay.parts[-1] and not _opens_a_new_point(essay, part)
+    given = stems & content_stems(essay.prompt)
+    if len(given) >= _FEWEST_COPIED_STEMS and len(given) > _MOST_GIVEN * len(stems):
+        return False
     if part.discourse_type == LEAD:
-        is_copied = len(stems & content_stems(essay.prompt)) > _MOST_GIVEN * len(stems)
-        return not is_copied and bool(stems & content_stems(essay.text_without(part.span)))
+        return bool(stems & content_stems(essay.text_without(part.span)))
     if part.discourse_type == POSITION:
         return not part.span.text.endswith("?")
     return part.discourse_type != EVIDENCE or len(stems) >= _FEWEST_NEW_STEMS
