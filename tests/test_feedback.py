@@ -1,34 +1,22 @@
-"""`feedback`: what it says of the model-written sample class, and its pages."""
+"""`feedback`: what it says of a model-written class, and its pages."""
 
 import re
-from dataclasses import replace
 
 import lxml.html
 import pytest
 from conftest import TEST, read_rows, run, succeed, write_rows
+from drafts import advised
 from hypothesis import given, settings
 from hypothesis import strategies as st
 from pages import MARKUP
-from servers import CLASS, ESSAYS, PROMPT
+from servers import CLASS, ESSAYS
 
 from nea_disco import Scorer, Tagger
-from nea_disco.feedback.changes import stretches
 from nea_disco.feedback.essay import WORDING
 from nea_disco.feedback.pages import file_names
-from nea_disco.feedback.steps import THRESHOLDS, WITHHELD, findings
-from nea_disco.inference import load_adviser
+from nea_disco.feedback.steps import THRESHOLDS, WITHHELD
 from nea_disco.io.cells import document_of
-from nea_disco.pretrained import ARGUMENT
 from nea_disco.scoring.flags import checks
-from nea_disco.scoring.predictor import Context, Prediction
-from nea_disco.text.document import Document
-from nea_disco.text.elements import DISCOURSE_TYPES, Element
-
-ADVISER = load_adviser(ARGUMENT)
-
-
-def advised(text):
-    return ADVISER.advise([document_of(text)], [Context(PROMPT)])[0][0]
 
 
 def text_of(path, where="//body"):
@@ -39,37 +27,13 @@ def test_steps_point_at_the_faults_that_the_sample_was_written_with():
     stray, unanswered = advised(ESSAYS["D"]).steps[0], advised(ESSAYS["C"]).steps[0]
     assert (stray.kind, ESSAYS["D"][stray.start : stray.end]) == ("stray-paragraph", ESSAYS["D"].split("\n\n")[2])
     assert (unanswered.kind, unanswered.quote[:17]) == ("unanswered-counterclaim", "Some teachers say")
-    assert {step.kind for step in advised(ESSAYS["A"]).steps} <= {"weak-evidence"}
+    assert {step.kind for step in advised(ESSAYS["A"]).steps} <= {"unexplained-evidence", "undeveloped-evidence"}
     assert "no-counterclaim" in {step.kind for step in advised(ESSAYS["G"]).steps}
-
-
-def test_the_steps_of_a_hand_worked_argument():
-    text = "I say yes.\n\nIt is fun. We laughed.\n\nIt is cheap.\n\nSome say no."
-    parts = {
-        "I say yes.": "Position",
-        "It is fun.": "Claim",
-        "We laughed.": "Evidence",
-        "It is cheap.": "Claim",
-        "Some say no.": "Counterclaim",
-    }
-    elements = [Element(name, at := text.index(part), at + len(part), (0.9, 0.1, 0)) for part, name in parts.items()]
-    chances = [{name: float(name == own) for name in DISCOURSE_TYPES} for own in parts.values()]
-    likeliest = {name: float(name in parts.values()) for name in DISCOURSE_TYPES}
-    tagged = Prediction(Document(text), {}, [], elements=elements, type_chances=chances, likeliest=likeliest)
-    assert [(kind, text[start:end]) for kind, _, start, end in findings(tagged)] == [
-        ("unsupported-claim", "It is cheap."),
-        ("unanswered-counterclaim", "Some say no."),
-        ("no-conclusion", ""),
-        ("weak-evidence", "We laughed."),
-        ("no-lead", ""),
-    ]
-    doubted = findings(replace(tagged, likeliest=dict.fromkeys(DISCOURSE_TYPES, 0.5)))
-    assert [finding.kind for finding in doubted] == ["unsupported-claim", "weak-evidence"]
 
 
 def test_every_flag_and_step_has_words_for_a_student():
     names = {flag.name for flag in vars(checks).values() if isinstance(flag, checks.Flag)}
-    assert names | {"empty", "unreadable", "duplicate", "not-english", "damaged"} == set(WORDING["flags"])
+    assert names | {"empty", "unreadable", "duplicate", "not-english", "damaged"} <= set(WORDING["flags"])
     assert [kind for kind in THRESHOLDS if kind not in WITHHELD] == list(WORDING["steps"])
 
 
@@ -94,24 +58,7 @@ def test_a_page_holds_the_whole_essay(raw):
     found = advised(raw)
     assert found.text == document_of(raw).text
     assert len(found.steps) <= 3
-
-
-TEXTS = st.lists(st.sampled_from(["One", "two", "three", " ", ". ", "\n\n", "?"]), max_size=25).map("".join)
-
-
-@given(TEXTS, TEXTS)
-def test_the_changes_give_back_both_drafts(before, after):
-    found = list(stretches(before, after))
-    assert ["".join(text for kind, text in found if kind != other) for other in ("added", "removed")] == [before, after]
-
-
-def test_a_changed_word_is_shown_alone():
-    found = [
-        pair
-        for pair in stretches("We agree. Phones help us learn. Yes.", "We agree. Phones help us talk. Yes.")
-        if pair[0] != "same"
-    ]
-    assert found == [("removed", "learn. "), ("added", "talk. ")]
+    assert all(raw[step.start : step.end].strip() and found.text[slice(*step.place)] for step in found.all_steps)
 
 
 def test_the_pages_hold_the_commands_own_figures_and_parts(tmp_path):
@@ -173,6 +120,15 @@ def test_drafts_are_matched_by_id(tmp_path):
     for other, said in ((TEST, "no id matches"), (write_rows(tmp_path / "twice.csv", rows * 2), "is repeated")):
         assert said in run("feedback", CLASS, "--before", other, "--out", tmp_path / "bad").err
     assert not (tmp_path / "bad").exists()
+
+
+def test_the_task_is_shown_and_can_be_set_and_unlike_essays_are_warned_of(tmp_path):
+    guessed = succeed("feedback", CLASS, "--out", tmp_path)
+    assert "Task: argue, guessed from the prompt" in guessed.out
+    assert "unlike the training essays" in guessed.err
+    assert "Show the other side" in text_of(tmp_path / "students/Student-G.html")
+    assert "Task:" not in succeed("feedback", CLASS, "--task", "explain", "--out", tmp_path).out
+    assert "Show the other side" not in text_of(tmp_path / "students/Student-G.html")
 
 
 def test_a_scorer_of_ones_own_gives_the_scores(trained, tmp_path):

@@ -19,7 +19,8 @@ _QUOTED_CHARACTERS = 160
 _PLACES = 1
 # What leads up to a point, and is no part of it.
 _RUN_UP = re.compile(
-    r"""((dear\ [^,]{1,30},|well|so|and|but|yes|no(?=,)|also|first(ly|\ of\ all|\ off)?|second(ly)?|third(ly)?|finally|lastly|next
+    r"""((dear\ [^,]{1,30},|well|so|and|but|yes|no(?=,)|also
+    |first(ly|\ of\ all|\ off)?|second(ly)?|third(ly)?|finally|lastly|next
     |however|therefore|furthermore|moreover|additionally|in\ addition|to\ (begin|start)(\ with)?|personally|honestly
     |in\ my\ (\w+\ )?opinion|my\ opinion\ is\ that|in\ conclusion|(that|this)\ is\ why
     |i\ (\w+ly\ |do\ )?(think|believe|feel(\ like)?|agree(?=\ that))(\ that(?!\ (is|was|would)\b))?

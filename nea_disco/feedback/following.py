@@ -13,7 +13,7 @@ from nea_disco.feedback.steps import OFF_THE_SUBJECT, cues
 from nea_disco.feedback.steps.argument import MISSING
 from nea_disco.feedback.steps.finding import content_stems, word_count
 from nea_disco.text.cleaning import PARAGRAPH_BREAK
-from nea_disco.text.elements import COUNTERCLAIM, REBUTTAL
+from nea_disco.text.elements import CONCLUDING_STATEMENT, COUNTERCLAIM, REBUTTAL
 from nea_disco.text.sentences import sentences
 
 # A step was "tried" if its passage has changed, but nothing shows that the fault is mended.
@@ -44,7 +44,7 @@ class Revision:
         """`step` is one of the first draft's."""
         place = _place_of(step, self.before)
         if step.kind in MISSING:
-            return self._of_missing_part(MISSING[step.kind], place)
+            return self._of_missing_part(step.kind, place)
         if place is None:
             return "open"
         if step.kind == "misplaced-paragraph":
@@ -63,19 +63,21 @@ class Revision:
             return False
         return _overlap(self._reach(old), new)
 
-    def _of_missing_part(self, name: str, place: Place | None) -> Outcome:
+    def _of_missing_part(self, kind: str, place: Place | None) -> Outcome:
         """The part must be in new words, since the tagger may also change its mind about old ones."""
-        if self._has_new_part(name, (0, len(self.after.text))):
+        whole = (0, len(self.after.text))
+        is_signalled = MISSING[kind] == COUNTERCLAIM and cues.OTHER_SIDE.search(self._added_text(whole))
+        if is_signalled or self._has_new_part(MISSING[kind], whole):
             return "done"
-        if name == COUNTERCLAIM and cues.OTHER_SIDE.search(self._added_text((0, len(self.after.text)))):
-            return "done"
-        return "tried" if place and _says_something(self._added_text(self._gap(place))) else "open"
+        is_found_again = any(step.kind == kind for step in self.after.all_steps)
+        has_written_there = place and _says_something(self._added_text(self._gap(place)))
+        return "tried" if has_written_there and not is_found_again else "open"
 
     def _of_addition(self, step: Remark, place: Place) -> Outcome:
         """For a step that asks for more to be written in a passage or after it."""
         reach = self._reach(place, with_next_paragraph=step.kind in ("unsupported-claim", "unanswered-counterclaim"))
         added = self._added_text(reach)
-        if not added:
+        if not word_count(added):
             return "open" if self._is_still_there(place) else "removed"
         if step.kind == "unanswered-counterclaim":
             is_done = self._has_new_part(REBUTTAL, reach) or (_says_something(added) and cues.ANSWER.search(added))
@@ -179,7 +181,11 @@ class Revision:
     def _has_new_part(self, name: str, within: Place) -> bool:
         places = (place for kind, place in _places_of_parts(self.after) if kind == name)
         shared = ((max(start, within[0]), min(end, within[1])) for start, end in places)
-        return any(_says_something(self._added_text(place)) for place in shared if place[0] < place[1])
+        texts = (self._added_text(place) for place in shared if place[0] < place[1])
+        known = content_stems(self.before.text) - content_stems(cues.VAGUE)
+        # An ending goes back to what was said. Any other part may well be all in new words.
+        fewest_known = _FEWEST_NEW_STEMS if name == CONCLUDING_STATEMENT else 0
+        return any(_says_something(text) and len(content_stems(text) & known) >= fewest_known for text in texts)
 
     def _is_still_there(self, place: Place, copies: int = 0) -> bool:
         """Whether much of a passage stands anywhere in the second draft, more often than `copies` times."""

@@ -58,7 +58,7 @@ _CUES = (
     (Task.ARGUE, r"(^|[.!?:,\n]\s{0,4})(should|is\ it\ (better|right|fair)|which\ is\ better)\b"),
     (
         Task.EXPLAIN,
-        r"""\b(explain|explains|explanatory|expository|informative|informational|inform|analy[sz]e|analysis|compare
+        r"""\b(explain|explains|explanatory|expository|informative|informational|inform|analy[sz]es?|analysis|compare
         | describe | how\ well | discuss\ (how|why|the) )\b
         | (^|[.!?:,\n]\s{0,4})(why|how|what\ (are|were|causes?|caused|makes))\b""",
     ),

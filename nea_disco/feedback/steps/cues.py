@@ -25,6 +25,7 @@ OTHER_SIDE = re.compile(
     | \b(on\ the\ other\ hand|admittedly|it\ is\ true\ that)\b""",
     _FLAGS,
 )
+CARRYING_ON = re.compile(r"(they|it|this|that|these|those|then|so|because|for\ (example|instance))\b", _FLAGS)
 ANSWER = re.compile(r"\b(but|however|yet|still|nevertheless|even\ so)\b", _FLAGS)
 EXPLANATION = re.compile(
     r"""\b(shows?|showed|showing|proves?|proved|means?|meant|meaning|suggests?|explains?|demonstrates?|tells\ us

@@ -9,6 +9,7 @@ import numpy as np
 
 from nea_disco.features.corpus import analyse
 from nea_disco.features.relevance import bags_of, log_odds, paragraph_log_odds
+from nea_disco.feedback.steps import cues
 from nea_disco.feedback.steps.finding import Finding, TaggedEssay, content_stems, overlap, word_count
 from nea_disco.model_file.reading import shipped_relevance
 from nea_disco.model_file.tuned import read_encoder
@@ -59,7 +60,7 @@ def abrupt_changes(essay: TaggedEssay) -> Iterator[Finding]:
         found = _log_odds_of_straying([pair for pair, _ in passages], essay.prompt, _PAIR_WEIGHTS)
         straying += [(own, pair) for (pair, can_stray), own in zip(passages, found, strict=True) if can_stray]
     highest, pair = max(straying, key=itemgetter(0), default=(-np.inf, None))
-    if pair is None or highest < 0 or not _stands_apart(essay, pair):
+    if pair is None or highest < 0 or cues.CARRYING_ON.match(pair.text) or not _stands_apart(essay, pair):
         return
     rest = essay.text_without(pair)
     as_written, without = _log_odds_of_being_intact([essay.document.text, rest])
