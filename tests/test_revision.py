@@ -54,7 +54,7 @@ def test_adding_removes_nothing_and_removing_adds_nothing(words):
 
 
 @settings(derandomize=True, max_examples=300)
-@given(*[st.lists(st.sampled_from("a b c d .".split()), max_size=30)] * 2)
+@given(*[st.lists(st.sampled_from("abcd."), max_size=30)] * 2)
 def test_no_more_is_removed_than_must_be(old, new):
     assert len(changed(" ".join(old), " ".join(new), "removed")) == len(old) - longest_common_subsequence(old, new)
 

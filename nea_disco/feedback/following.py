@@ -3,6 +3,7 @@
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from functools import cached_property
+from itertools import takewhile
 from typing import Literal
 
 import numpy as np
@@ -112,16 +113,16 @@ class Revision:
         return "done" if is_linked and not is_found_again else "tried"
 
     def _of_move(self, step: Remark, place: Place) -> Outcome:
-        stems = content_stems(self.before.text[slice(*place)])
-        old, new = (
-            [content_stems(paragraph) for paragraph in draft.text.split(PARAGRAPH_BREAK)]
-            for draft in (self.before, self.after)
-        )
-        if not any(_is_like(stems, other) for other in new):
+        """A paragraph has moved if other sentences now come before it."""
+        if not self._is_still_there(place):
             return "removed"
-        if _count_before(stems, old, new) == _count_before(stems, new, old):
-            return "open"
-        return "tried" if any(later.kind == step.kind for later in self.after.all_steps) else "done"
+        old, new = (_sentences(draft.text) for draft in (self.before, self.after))
+        shared = set(old.values()) & set(new.values())
+        own = {text for at, text in old.items() if _overlap(at, place)} & shared
+        earlier, later = (shared & set(takewhile(lambda text: text not in own, one.values())) for one in (old, new))
+        if earlier == later:
+            return "open" if own else "tried"
+        return "tried" if any(found.kind == step.kind for found in self.after.all_steps) else "done"
 
     def _of_break(self, place: Place) -> Outcome:
         kept = self._kept(place)
@@ -255,9 +256,3 @@ def _says_something(text: str) -> bool:
 
 def _is_like(stems: set[str], other: set[str]) -> bool:
     return len(stems & other) > _SAME_SENTENCE * len(stems)
-
-
-def _count_before(stems: set[str], paragraphs: Sequence[set[str]], others: Sequence[set[str]]) -> int:
-    """How many of the `paragraphs` before the one with these stems are in the other draft too."""
-    own = max(range(len(paragraphs)), key=lambda at: len(stems & paragraphs[at]))
-    return sum(any(_is_like(earlier, other) for other in others) for earlier in paragraphs[:own][:_MOST_SENTENCES])

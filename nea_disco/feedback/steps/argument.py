@@ -21,6 +21,8 @@ MISSING = {
 _ADEQUATE_WEAKNESS = 0.8
 _SURE_OF_CLAIM = 0.6
 _MOST_PARTS = 100
+# A last paragraph with so many of the first one's stems, and so large a share, is an ending.
+_FEWEST_ECHOED = 3
 _ECHO_OF_OPENING = 0.5
 
 
@@ -45,7 +47,8 @@ def _is_signalled(essay: TaggedEssay, name: str) -> bool:
         return True
     stems = content_stems(last.text)
     echoed = stems & content_stems(essay.paragraphs[0].text)
-    return bool(cues.ENDING.search(last.sentences[0].text)) or len(echoed) > _ECHO_OF_OPENING * len(stems)
+    is_echo = len(echoed) >= _FEWEST_ECHOED and len(echoed) > _ECHO_OF_OPENING * len(stems)
+    return is_echo or bool(cues.ENDING.search(last.sentences[0].text))
 
 
 def _place_for(essay: TaggedEssay, name: str) -> tuple[Span, Side]:
