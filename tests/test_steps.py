@@ -86,7 +86,7 @@ def test_steps_point_at_the_faults_of_the_sample(student, kind, passage):
 
 def test_an_abrupt_change_of_subject_is_found():
     foreign = "Volcanoes erupt when magma rises through cracks in the crust. Lava and ash can bury forests for miles."
-    feedback = advised(SAMPLE["A"].replace("I noticed this in algebra.", f"{foreign} I noticed this in algebra."))
+    feedback = advised(SAMPLE["B"].replace("If you do not know", f"{foreign} If you do not know"))
     assert step_of(feedback, "abrupt-change").quote == foreign
 
 

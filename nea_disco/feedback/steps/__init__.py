@@ -17,11 +17,11 @@ THRESHOLDS = {
     "no-reasons": 0.87,
     "no-conclusion": 0.7,
     "repeated-point": 0.84,
-    "weak-evidence": 0.67,
-    "unexplained-evidence": 0.62,
+    "weak-evidence": 0.65,
+    "unexplained-evidence": 0.56,
     "no-counterclaim": 0.8,
     "no-lead": 0.6,
-    "undeveloped-evidence": 0.7,
+    "undeveloped-evidence": 0.64,
 }
 # These fell short of 0.75 on its test essays.
 WITHHELD = {"no-position"}
