@@ -98,12 +98,12 @@ def _log_odds_of_straying(passages: Sequence[Span], prompt: str, weights: Sequen
     straying = np.full(len(passages), -np.inf)
     if len(known) < _FEWEST_PARAGRAPHS or len(related) != len(passages):
         return list(straying)
-    for at in known:
+    for at in known.tolist():
         usual = np.median(related[known[known != at]], axis=0)
         straying[at] = np.r_[related[at], usual, np.log(min(len(passages[at].text), _LONG_PASSAGE)), 1] @ weights
     doubted = np.flatnonzero(straying > 0)
     if prompt and len(doubted):
-        bags = bags_of(analyse(Document(passages[at].text) for at in doubted), model)
+        bags = bags_of(analyse(Document(passages[at].text) for at in doubted.tolist()), model)
         straying[doubted[log_odds(bags, [prompt] * len(bags), model) > OFF_TOPIC_BELOW]] = -np.inf
     return list(straying)
 
