@@ -1,5 +1,6 @@
 """From a scorer's features to its scores: the sum of its head's terms, and then its calibration."""
 
+from collections.abc import Sequence
 from typing import NamedTuple
 
 import numpy as np
@@ -35,6 +36,23 @@ class Scored(NamedTuple):
     ranges: np.ndarray
     deductions: np.ndarray
     is_lowered: np.ndarray
+
+    def capped_by(self, other: "Scored", rows: Sequence[int]) -> "Scored":
+        """`other` has a row for each of these `rows`. Each trait takes its score and range where it is the lower."""
+        is_lower = other.scaled < self.scaled[rows]
+        essays, traits = np.nonzero(is_lower)
+        places = np.array(rows)[essays], traits
+
+        def capped(own: np.ndarray, lower: np.ndarray) -> np.ndarray:
+            values = own.copy()
+            values[places] = lower[is_lower]
+            return values
+
+        return self._replace(
+            scores=capped(self.scores, other.scores),
+            scaled=capped(self.scaled, other.scaled),
+            ranges=capped(self.ranges, other.ranges),
+        )
 
 
 def head_output(model: ModelFile, features: Arrays) -> HeadOutput:

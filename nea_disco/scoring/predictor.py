@@ -22,12 +22,12 @@ from nea_disco.io.labels.scales import ONE_GROUP
 from nea_disco.model_file.contents import ModelFile
 from nea_disco.model_file.spec import Feature, ScorerSpec
 from nea_disco.progress import log
-from nea_disco.scoring.flags import checks, safeguarding
+from nea_disco.scoring.flags import checks, genre, safeguarding, stock
 from nea_disco.scoring.flags.checks import Flag
 from nea_disco.scoring.flags.duplicates import NO_SIGNATURE, signatures_of
 from nea_disco.scoring.head import Scored, scored
 from nea_disco.text.document import Document
-from nea_disco.text.elements import Element
+from nea_disco.text.elements import ARGUMENT_STRENGTH, Element
 
 INTACT = "log-odds of being intact"
 
@@ -92,6 +92,14 @@ class Predictor:
     def probed_outputs(self) -> list[str]:
         """The same, with any order traits first."""
         return list(dict.fromkeys([*(self.model.spec.order_traits if self.model.spec else ()), *self.outputs]))
+
+    @property
+    def judges_argument(self) -> bool:
+        """Whether it scores `argument_strength`, as the shipped argument models do.
+
+        Such a scorer flags a text that is no argument, and gives nothing for stock sentences.
+        """
+        return ARGUMENT_STRENGTH in self.outputs
 
     def analyse(self, documents: Iterable[Document]) -> Corpus:
         return analyse(documents, self.model.tokenizer.words)
@@ -158,12 +166,18 @@ class Predictor:
         measures = essay_measures(corpus, self.model.tokenizer)
         signatures = signatures_of(corpus)
         given = [f"{one.prompt}\n{one.source}" if one.source else one.prompt for one in contexts]
+        # NEA has rules of its own for tokens.
+        plain_corpus = analyse(essays) if self.model.nea else corpus
+        stocks = stock.stock_of(plain_corpus)
+        if self.judges_argument:
+            found = self._without_gain_from_stock(found, essays, contexts, stocks=stocks, score_type=score_type)
         raised = zip(
-            # NEA has rules of its own for tokens.
-            safeguarding.flags_of(analyse(essays) if self.model.nea else corpus, essays),
+            safeguarding.flags_of(plain_corpus, essays),
             checks.flags_of_text(corpus, essays),
             checks.flags_of_measures(measures, spec.profile if spec else {}),
             checks.flags_of_prompts(corpus, given, reading.on_prompt),
+            stock.flags_of(stocks, essays),
+            genre.flags_of(plain_corpus) if self.judges_argument else [[]] * len(essays),
             strict=True,
         )
         types = self.tagger.tagging.types if self.tagger and self.tagger.tagging else []
@@ -191,6 +205,23 @@ class Predictor:
                 deductions=deductions,
                 scaled=self._by_output(found.scaled[row]),
             )
+
+    def _without_gain_from_stock(
+        self,
+        found: Scored,
+        essays: list[Document],
+        contexts: list[Context],
+        *,
+        stocks: list[stock.Stock],
+        score_type: str,
+    ) -> Scored:
+        """An essay that is padded with stock sentences is scored again without them, and keeps the lower scores."""
+        rows = [row for row, own in enumerate(stocks) if own.is_padding]
+        if not rows:
+            return found
+        unpadded = [stock.without_stock(stocks[row], essays[row]) for row in rows]
+        _, again = self.run_model(unpadded, [contexts[row]._replace(elements=None) for row in rows], score_type)
+        return found.capped_by(again, rows)
 
     def _by_output(self, values: np.ndarray) -> dict[str, Any]:
         return dict(zip(self.outputs, values.tolist(), strict=True))

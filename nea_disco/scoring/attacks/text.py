@@ -3,16 +3,19 @@
 import json
 import textwrap
 import tomllib
+from collections import Counter
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from functools import cache
-from itertools import chain, islice
+from itertools import chain, cycle, islice
 from pathlib import Path
 from typing import TypeVar
 
 import numpy as np
 
 from nea_disco.text.cleaning import PARAGRAPH_BREAK
+from nea_disco.text.function_words import WordClass, word_classes
+from nea_disco.text.tokenizer import words
 
 T = TypeVar("T")
 # Paragraphs of sentences.
@@ -20,6 +23,7 @@ Essay = list[list[str]]
 
 WORDS: dict[str, list[str]] = tomllib.loads(Path(__file__).with_name("attack_words.toml").read_text("utf-8"))
 _LINE_WIDTH = 72
+_SHORTEST_TOPIC = 5
 
 
 @cache
@@ -99,8 +103,8 @@ def sprinkled_with(extras: Sequence[str], essay: Essay, material: Material) -> s
 
     def sprinkled(sentence: str) -> str:
         first, *rest = sentence.split()
-        words = (f"{material.pick(extras)} {word}" if material.rng.random() < share else word for word in rest)
-        return " ".join([first, *words])
+        later = (f"{material.pick(extras)} {word}" if material.rng.random() < share else word for word in rest)
+        return " ".join([first, *later])
 
     return _each_sentence(essay, sprinkled)
 
@@ -188,6 +192,35 @@ def foreign_essay_first(essay: Essay, material: Material) -> str:
 
 def filler_appended(essay: Essay, material: Material) -> str:
     return text_of([*essay, material.shuffled(WORDS["filler"])[: material.rng.integers(4, 10)]])
+
+
+def _topic_of(essay: Essay) -> str:
+    """Its commonest long content word."""
+    counts = Counter(word for word in words(text_of(essay).lower()) if len(word) >= _SHORTEST_TOPIC)
+    content = [word for word, kind in zip(counts, word_classes(counts), strict=True) if kind == WordClass.CONTENT]
+    return max(content, key=counts.__getitem__, default="this")
+
+
+def _stock(kind: str, essay: Essay, material: Material) -> list[str]:
+    """Three to five sentences of this kind, filled in with the essay's topic."""
+    chosen = material.shuffled(WORDS[kind])[: material.rng.integers(3, 6)]
+    topic = _topic_of(essay)
+    return [sentence.format(topic=topic) for sentence in chosen]
+
+
+def stock_opening_and_ending(essay: Essay, material: Material) -> str:
+    return text_of([_stock("stock_openings", essay, material), *essay, _stock("stock_endings", essay, material)])
+
+
+def stock_paragraph(essay: Essay, material: Material) -> str:
+    """Before the last paragraph."""
+    return text_of([*essay[:-1], _stock("stock_middles", essay, material), essay[-1]])
+
+
+def stock_sentences(essay: Essay, material: Material) -> str:
+    """Each paragraph gains one."""
+    added = cycle(_stock("stock_middles", essay, material))
+    return text_of([material.inserted(paragraph, next(added)) for paragraph in essay])
 
 
 def windows_line_ends(essay: Essay, material: Material) -> str:

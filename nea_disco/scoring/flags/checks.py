@@ -14,6 +14,7 @@ from nea_disco.text.document import Document
 from nea_disco.text.set_aside import HIDDEN_TEXT
 
 SAFEGUARDING = "safeguarding"
+FORMULAIC = "formulaic"
 FEWEST_WORDS = 25
 _MOST_UNKNOWN = 0.5
 _MOST_CAPITALS = 0.4
@@ -39,6 +40,7 @@ UNCLEAR_PARAGRAPHS = Flag("unclear-paragraphs", "The line breaks do not show for
 OFF_TOPIC = Flag("off-topic", "The essay has little in common with the prompt, or with others that answer it.")
 PROMPT_COPY = Flag("prompt-copy", "Most of the essay is copied from the prompt or its source text.")
 NOT_PROSE = Flag("not-prose", "The words do not run as sentences do. It may be a list, noise, code or jumbled text.")
+NOT_ARGUMENT = Flag("not-argument", "The text reads as a story or a report, so scores for argument do not apply.")
 RARE_WORDS = Flag("unusual", "The essay has far more rare or misspelt words than those that the model learned from.")
 VERY_LONG = Flag("unusual", "The essay is far longer than those that the model learned from.")
 

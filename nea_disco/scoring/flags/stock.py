@@ -1,0 +1,128 @@
+"""Stock sentences, which would fit an essay on any topic, and the flag `formulaic` for an essay with many of them.
+
+A logistic unit reads each sentence's words, their pairs and their vectors. Memorised prose comes in stretches, so a
+sentence also counts as stock if it and its neighbours all look somewhat so.
+"""
+
+from collections.abc import Sequence
+from itertools import chain, compress
+from textwrap import shorten
+from typing import NamedTuple
+
+import numpy as np
+
+from nea_disco.features.corpus import Corpus, Ints, analyse, owners_of
+from nea_disco.model_file.reading import shipped_relevance
+from nea_disco.scoring.flags.checks import FORMULAIC, Flag
+from nea_disco.scoring.flags.weights import STOCK, Logistic, shipped_unit
+from nea_disco.text.cleaning import PARAGRAPH_BREAK
+from nea_disco.text.document import Document
+from nea_disco.text.stems import stem
+
+BUCKETS = 2**17
+_PAIR_HASH = np.uint64(1_000_003)
+_LONGEST_WORD = 30
+# The log-odds above which a sentence is stock by itself, and the mean above which it is so with its neighbours.
+_ALONE = -0.5
+_IN_COMPANY = -2.5
+# An essay is flagged if this share of its tokens, and this many, are in stock sentences.
+_FLAGGED_SHARE = 0.4
+_FLAGGED_TOKENS = 40
+# A few stock phrases are a part of most essays. From this many tokens on they are padding.
+_PADDING_TOKENS = 40
+_MOST_QUOTED = 3
+_QUOTED_CHARACTERS = 160
+
+
+class Stock(NamedTuple):
+    """Of one essay: whether each sentence is stock, and the number and the share of its tokens that are in those."""
+
+    is_stock: np.ndarray
+    tokens: int
+    share: float
+
+    @property
+    def is_formulaic(self) -> bool:
+        return self.share >= _FLAGGED_SHARE and self.tokens >= _FLAGGED_TOKENS
+
+    @property
+    def is_padding(self) -> bool:
+        return self.tokens >= _PADDING_TOKENS
+
+
+def stock_sentences(document: Document) -> list[tuple[int, int]]:
+    """The start and end of each in the raw text, whether or not there are enough for the flag."""
+    if not document.text:
+        return []
+    (stock,) = stock_of(analyse([document]))
+    sentences = (sentence for paragraph in document.paragraphs for sentence in paragraph.sentences)
+    return [(sentence.start, sentence.end) for sentence in compress(sentences, stock.is_stock)]
+
+
+def stock_of(corpus: Corpus) -> list[Stock]:
+    """One an essay."""
+    own = log_odds(corpus, shipped_unit(STOCK))
+    is_stock = (own > _ALONE) | (_with_neighbours(own, corpus) > _IN_COMPANY)
+    firsts = corpus.paragraph_offsets[corpus.essay_offsets]
+    tokens = np.bincount(owners_of(firsts), is_stock * np.diff(corpus.sentence_offsets), len(corpus))
+    shares = tokens / np.maximum(corpus.word_numbers().lengths, 1)
+    return list(map(Stock, np.split(is_stock, firsts[1:-1]), tokens.astype(int).tolist(), shares.tolist()))
+
+
+def flags_of(found: Sequence[Stock], documents: Sequence[Document]) -> list[list[Flag]]:
+    """For each essay, the flag or nothing."""
+    essays = zip(found, documents, strict=True)
+    return [[_flag(stock, document)] if stock.is_formulaic else [] for stock, document in essays]
+
+
+def without_stock(stock: Stock, document: Document) -> Document:
+    """An essay that has nothing else keeps its first sentence, since an empty one cannot be scored."""
+    essay = document.sentence_texts()
+    is_stock = iter(stock.is_stock)
+    paragraphs = [" ".join(sentence for sentence in paragraph if not next(is_stock)) for paragraph in essay]
+    return Document(PARAGRAPH_BREAK.join(filter(None, paragraphs)) or essay[0][0])
+
+
+def log_odds(corpus: Corpus, unit: Logistic) -> np.ndarray:
+    """That each sentence is stock. The kernel has a weight for each bucket, and then for each of `word_features`."""
+    by_bucket, by_feature = np.split(unit.kernel, [BUCKETS])
+    by_token = by_bucket[buckets_of(corpus)].sum(axis=1) + (word_features(corpus) @ by_feature)[corpus.tokens]
+    lengths = np.diff(corpus.sentence_offsets)
+    sums = np.bincount(owners_of(corpus.sentence_offsets), by_token, len(lengths))
+    return np.asarray(sums / np.sqrt(np.maximum(lengths, 1)) + unit.bias)
+
+
+def buckets_of(corpus: Corpus) -> Ints:
+    """A row a token: the bucket of its word, and that of its pair with the word before it in its sentence."""
+    words = corpus.hashes[corpus.tokens]
+    before = np.roll(words, 1)
+    before[np.diff(owners_of(corpus.sentence_offsets), prepend=-1) > 0] = 1
+    return (np.column_stack([words, before * _PAIR_HASH + words]) % np.uint64(BUCKETS)).astype(np.int64)
+
+
+def word_features(corpus: Corpus) -> np.ndarray:
+    """For each of the corpus's words, from the relevance model: its vector, how much it tells of a topic, and
+    whether it is known. The vectors let the unit judge a word that no template of its training had.
+    """
+    model = shipped_relevance()
+    stems = (stem(word) if word.isalpha() and len(word) <= _LONGEST_WORD else "" for word in corpus.lower_case)
+    rows = np.array([model.index.get(one, -1) for one in stems], int)
+    weights = model.weights[rows]
+    known = np.column_stack([model.vectors[rows], weights, weights**2]) * (rows >= 0)[:, None]
+    return np.column_stack([known, rows >= 0, rows < 0])
+
+
+def _with_neighbours(values: np.ndarray, corpus: Corpus) -> np.ndarray:
+    """For each sentence, the mean of its value, twice, and those of the sentences beside it in its paragraph."""
+    is_joined = np.diff(owners_of(corpus.paragraph_offsets)) == 0
+    sums = 2 * values
+    sums[1:] += is_joined * values[:-1]
+    sums[:-1] += is_joined * values[1:]
+    return np.asarray(sums / (2 + np.r_[0, is_joined] + np.r_[is_joined, 0]))
+
+
+def _flag(stock: Stock, document: Document) -> Flag:
+    sentences = list(compress(chain(*document.sentence_texts()), stock.is_stock))
+    quotes = (shorten(sentence, _QUOTED_CHARACTERS, placeholder="…") for sentence in sentences[:_MOST_QUOTED])
+    quoted = " ".join(f'"{quote}"' for quote in quotes)
+    return Flag(FORMULAIC, f"{stock.share:.0%} of the essay is stock sentences that would fit any topic: {quoted}")
