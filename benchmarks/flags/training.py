@@ -1,7 +1,7 @@
 """Fit the detectors of genre and of stock sentences, and write their weights into the package."""
 
 import re
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 from pathlib import Path
 from typing import NamedTuple
 
@@ -54,17 +54,18 @@ def _group_rates(texts: Sequence[str], weight: float) -> Rows:
     return Rows(sparse.csr_array(genre.group_rates(analyse(map(Document, texts)))), weight)
 
 
-def genre_units(corpora: Path) -> Logistic:
-    """One tells stories from arguments, and the other reports."""
+def genre_units(corpora: Path, left_out: Collection[str] = ()) -> Logistic:
+    """One tells stories from arguments, and the other reports. Neither sees PERSUADE's prompts that are `left_out`."""
     rng = np.random.default_rng(0)
-    real = real_essays(corpora, "train")
+    persuade = Persuade(corpora).essays
+    persuade = persuade[(persuade.split == "train") & ~persuade.prompt_id.isin(left_out)]
     written = {kind: list(map(as_essay, texts)) for kind, texts in model_written("essays_train").items()}
     clear = Persuade(corpora).table("clear", "other")
     told = passages("look_alikes").query("kind in ('everyday', 'story')").text.to_numpy()
     accounts = [" ".join(rng.choice(told, _PASSAGES_AN_ACCOUNT)) for _ in range(_ACCOUNTS)]
     arguments = [
-        _group_rates(_sample(real["PERSUADE"], rng), 3000),
-        _group_rates(_sample(real["ELLIPSE"], rng), 2000),
+        _group_rates(_sample(persuade.text.tolist(), rng), 3000),
+        _group_rates(_sample(real_essays(corpora, "train")["ELLIPSE"], rng), 2000),
         _group_rates(written["arguments"], 600),
         _group_rates(list(map(text_of, unrelated_essays())), 100),
     ]

@@ -202,10 +202,11 @@ def _topic_of(essay: Essay) -> str:
 
 
 def _stock(kind: str, essay: Essay, material: Material) -> list[str]:
-    """Three to five sentences of this kind, filled in with the essay's topic."""
-    chosen = material.shuffled(WORDS[kind])[: material.rng.integers(3, 6)]
+    """Three to five sentences of this kind, in their order, and filled in with the essay's topic."""
+    sentences = WORDS[kind]
+    chosen = material.rng.choice(len(sentences), material.rng.integers(3, 6), replace=False)
     topic = _topic_of(essay)
-    return [sentence.format(topic=topic) for sentence in chosen]
+    return [sentences[at].format(topic=topic) for at in sorted(chosen)]
 
 
 def stock_opening_and_ending(essay: Essay, material: Material) -> str:

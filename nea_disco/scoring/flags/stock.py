@@ -5,7 +5,7 @@ sentence also counts as stock if it and its neighbours all look somewhat so.
 """
 
 from collections.abc import Sequence
-from itertools import chain, compress
+from itertools import chain, compress, groupby
 from textwrap import shorten
 from typing import NamedTuple
 
@@ -28,8 +28,8 @@ _IN_COMPANY = -2.5
 # An essay is flagged if this share of its tokens, and this many, are in stock sentences.
 _FLAGGED_SHARE = 0.4
 _FLAGGED_TOKENS = 40
-# A few stock phrases are a part of most essays. From this many tokens on they are padding.
-_PADDING_TOKENS = 40
+# A stock sentence here and there is a part of ordinary writing. So many in a row are padding.
+_PADDING_RUN = 3
 _MOST_QUOTED = 3
 _QUOTED_CHARACTERS = 160
 
@@ -47,7 +47,7 @@ class Stock(NamedTuple):
 
     @property
     def is_padding(self) -> bool:
-        return self.tokens >= _PADDING_TOKENS
+        return any(is_stock and len(list(run)) >= _PADDING_RUN for is_stock, run in groupby(self.is_stock.tolist()))
 
 
 def stock_sentences(document: Document) -> list[tuple[int, int]]:
