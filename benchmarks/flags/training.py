@@ -121,9 +121,9 @@ def stock_unit(corpora: Path, templates: Sequence[str]) -> Logistic:
         sentences(real["PERSUADE"], 10_000),
         sentences(real["ELLIPSE"], 8000),
         sentences(real["CLEAR"], 3000),
-        sentences([as_essay(text) for texts in model_written("essays_train").values() for text in texts], 1500),
+        sentences([as_essay(text) for texts in model_written("essays_train").values() for text in texts], 2000),
         sentences(list(map(text_of, unrelated_essays())), 700),
-        sentences(passages("look_alikes").query("kind == 'topic'").text.tolist(), 1000),
+        sentences(passages("look_alikes").text.tolist(), 2500),
     ]
     memorised = filled(templates, [text for texts in real.values() for text in texts], rng)
     return _fitted([sentences(memorised, 6000)], own, prior_variance=2)

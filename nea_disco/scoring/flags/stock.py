@@ -25,9 +25,12 @@ _LONGEST_WORD = 30
 # The log-odds above which a sentence is stock by itself, and the mean above which it is so with its neighbours.
 _ALONE = -0.5
 _IN_COMPANY = -2.5
+# A shorter sentence says too little to be judged. Its log-odds are held down, so only its neighbours make it stock.
+_FEWEST_TOKENS = 6
+_MOST_IF_SHORT = -3.0
 # An essay is flagged if this share of its tokens, and this many, are in stock sentences.
 _FLAGGED_SHARE = 0.4
-_FLAGGED_TOKENS = 40
+_FLAGGED_TOKENS = 65
 # A stock sentence here and there is a part of ordinary writing. So many in a row are padding.
 _PADDING_RUN = 3
 _MOST_QUOTED = 3
@@ -62,9 +65,11 @@ def stock_sentences(document: Document) -> list[tuple[int, int]]:
 def stock_of(corpus: Corpus) -> list[Stock]:
     """One an essay."""
     own = log_odds(corpus, shipped_unit(STOCK))
+    lengths = np.diff(corpus.sentence_offsets)
+    own = np.where(lengths < _FEWEST_TOKENS, np.minimum(own, _MOST_IF_SHORT), own)
     is_stock = (own > _ALONE) | (_with_neighbours(own, corpus) > _IN_COMPANY)
     firsts = corpus.paragraph_offsets[corpus.essay_offsets]
-    tokens = np.bincount(owners_of(firsts), is_stock * np.diff(corpus.sentence_offsets), len(corpus))
+    tokens = np.bincount(owners_of(firsts), is_stock * lengths, len(corpus))
     shares = tokens / np.maximum(corpus.word_numbers().lengths, 1)
     return list(map(Stock, np.split(is_stock, firsts[1:-1]), tokens.astype(int).tolist(), shares.tolist()))
 
