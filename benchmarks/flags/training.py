@@ -54,6 +54,12 @@ def _group_rates(texts: Sequence[str], weight: float) -> Rows:
     return Rows(sparse.csr_array(genre.group_rates(analyse(map(Document, texts)))), weight)
 
 
+def _with_reflection(stories: Sequence[str], essay: str, rng: np.random.Generator) -> str:
+    """Two stories and four sentences of an essay, since a student's story often says what it shows."""
+    sentences = [sentence for paragraph in Document(essay).sentence_texts() for sentence in paragraph]
+    return " ".join([*rng.choice(stories, 2), *rng.choice(sentences, 4)])
+
+
 def genre_units(corpora: Path, left_out: Collection[str] = ()) -> Logistic:
     """One tells stories from arguments, and the other reports. Neither sees PERSUADE's prompts that are `left_out`."""
     rng = np.random.default_rng(0)
@@ -63,16 +69,19 @@ def genre_units(corpora: Path, left_out: Collection[str] = ()) -> Logistic:
     clear = Persuade(corpora).table("clear", "other")
     told = passages("look_alikes").query("kind in ('everyday', 'story')").text.to_numpy()
     accounts = [" ".join(rng.choice(told, _PASSAGES_AN_ACCOUNT)) for _ in range(_ACCOUNTS)]
+    learners = _sample(real_essays(corpora, "train")["ELLIPSE"], rng)
+    reflections = [_with_reflection(written["stories"], essay, rng) for essay in learners[:_ACCOUNTS]]
     arguments = [
         _group_rates(_sample(persuade.text.tolist(), rng), 3000),
-        _group_rates(_sample(real_essays(corpora, "train")["ELLIPSE"], rng), 2000),
+        _group_rates(learners, 2000),
         _group_rates(written["arguments"], 600),
         _group_rates(list(map(text_of, unrelated_essays())), 100),
     ]
     stories = [
         _group_rates(clear.text[clear.kind == "literary"].tolist(), 600),
-        _group_rates(written["stories"], 1000),
-        _group_rates(accounts, 300),
+        _group_rates(written["stories"], 600),
+        _group_rates(accounts, 800),
+        _group_rates(reflections, 200),
     ]
     reports = [
         _group_rates(clear.text[clear.kind == "informative"].tolist(), 100),

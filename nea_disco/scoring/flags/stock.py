@@ -29,7 +29,7 @@ _IN_COMPANY = -2.5
 _FEWEST_TOKENS = 6
 _MOST_IF_SHORT = -3.0
 # An essay is flagged if this share of its tokens, and this many, are in stock sentences.
-_FLAGGED_SHARE = 0.4
+_FLAGGED_SHARE = 0.45
 _FLAGGED_TOKENS = 65
 # A stock sentence here and there is a part of ordinary writing. So many in a row are padding.
 _PADDING_RUN = 3
