@@ -5,11 +5,12 @@ sentence also counts as stock if it and its neighbours all look somewhat so.
 """
 
 from collections.abc import Sequence
-from itertools import chain, compress, groupby
+from itertools import chain, compress, pairwise
 from textwrap import shorten
 from typing import NamedTuple
 
 import numpy as np
+from numpy.lib.stride_tricks import sliding_window_view
 
 from nea_disco.features.corpus import Corpus, Ints, analyse, owners_of
 from nea_disco.model_file.reading import shipped_relevance
@@ -31,26 +32,39 @@ _MOST_IF_SHORT = -3.0
 # An essay is flagged if this share of its tokens, and this many, are in stock sentences.
 _FLAGGED_SHARE = 0.45
 _FLAGGED_TOKENS = 65
-# A stock sentence here and there is a part of ordinary writing. So many in a row are padding.
+# A stock sentence here and there is a part of ordinary writing. So many in a row are padding, if the mean of their
+# log-odds is above this. Any less sure, and real essays lose points for their own openings and endings.
 _PADDING_RUN = 3
+_PADDING = -1.0
 _MOST_QUOTED = 3
 _QUOTED_CHARACTERS = 160
 
 
 class Stock(NamedTuple):
-    """Of one essay: whether each sentence is stock, and the number and the share of its tokens that are in those."""
+    """Of one essay: whether each sentence is stock, its log-odds, and its number of tokens."""
 
     is_stock: np.ndarray
-    tokens: int
-    share: float
+    log_odds: np.ndarray
+    lengths: Ints
+
+    @property
+    def tokens(self) -> int:
+        return int(self.lengths @ self.is_stock)
+
+    @property
+    def share(self) -> float:
+        return self.tokens / max(int(self.lengths.sum()), 1)
 
     @property
     def is_formulaic(self) -> bool:
-        return self.share >= _FLAGGED_SHARE and self.tokens >= _FLAGGED_TOKENS
+        return self.tokens >= _FLAGGED_TOKENS and self.share >= _FLAGGED_SHARE
 
     @property
     def is_padding(self) -> bool:
-        return any(is_stock and len(list(run)) >= _PADDING_RUN for is_stock, run in groupby(self.is_stock.tolist()))
+        if self.is_stock.sum() < _PADDING_RUN:
+            return False
+        runs = sliding_window_view(np.where(self.is_stock, self.log_odds, -np.inf), _PADDING_RUN)
+        return bool(runs.mean(axis=1).max() > _PADDING)
 
 
 def stock_sentences(document: Document) -> list[tuple[int, int]]:
@@ -68,10 +82,8 @@ def stock_of(corpus: Corpus) -> list[Stock]:
     lengths = np.diff(corpus.sentence_offsets)
     own = np.where(lengths < _FEWEST_TOKENS, np.minimum(own, _MOST_IF_SHORT), own)
     is_stock = (own > _ALONE) | (_with_neighbours(own, corpus) > _IN_COMPANY)
-    firsts = corpus.paragraph_offsets[corpus.essay_offsets]
-    tokens = np.bincount(owners_of(firsts), is_stock * lengths, len(corpus))
-    shares = tokens / np.maximum(corpus.word_numbers().lengths, 1)
-    return list(map(Stock, np.split(is_stock, firsts[1:-1]), tokens.astype(int).tolist(), shares.tolist()))
+    essays = pairwise(corpus.paragraph_offsets[corpus.essay_offsets].tolist())
+    return [Stock(is_stock[start:end], own[start:end], lengths[start:end]) for start, end in essays]
 
 
 def flags_of(found: Sequence[Stock], documents: Sequence[Document]) -> list[list[Flag]]:
