@@ -103,7 +103,7 @@ def test_what_is_found_in_an_essay_owes_nothing_to_its_batch(texts):
         assert len(stock.stock_sentences(document)) == found.is_stock.sum()
         assert found.is_stock.tolist() == stock.stock_of(corpus_of([text]))[0].is_stock.tolist()
         assert genre.is_not_argument([document]) == [bool(flags)]
-        assert bool(stock.without_stock(found, document).text) == bool(document.text)
+        assert bool(stock.without_padding(found, document).text) == bool(document.text)
 
 
 def test_scoring_reads_a_sentence_as_training_does():
@@ -119,6 +119,12 @@ def test_a_padded_essay_gets_the_lower_of_its_scores_with_and_without_the_paddin
     assert (by_weights[1] > by_weights[0]).any()
     given = score_rows(argument.predict(documents, score_type=score_type))
     np.testing.assert_allclose(given, [by_weights[0], by_weights.min(axis=0)], atol=1e-4)
+
+
+def test_only_three_sure_stock_sentences_in_a_row_are_padding():
+    log_odds = np.array([2, 2, -9, 0, 0, -2, -2, -2, -9, 1])
+    found = stock.Stock(is_stock=log_odds > -9, log_odds=log_odds, lengths=np.full(10, 8))
+    assert np.flatnonzero(found.is_padding).tolist() == [3, 4, 5]
 
 
 def test_each_trait_is_capped_apart_and_takes_its_range_along():

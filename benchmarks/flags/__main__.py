@@ -116,7 +116,7 @@ def gains(scorer: ScorerPredictor, texts: Iterable[str], split: str) -> Iterator
 
 def cost_in_accuracy(scorer: ScorerPredictor, persuade: pd.DataFrame) -> Iterator[str]:
     """Only an essay that is taken for padded can change, so only those are scored."""
-    is_padded = np.array([found.is_padding for found in stock.stock_of(_corpus_of(persuade.text))])
+    is_padded = np.array([found.is_padding.any() for found in stock.stock_of(_corpus_of(persuade.text))])
     human = persuade[scorer.outputs]
     scores = _scores(scorer, list(map(document_of, persuade.text[is_padded])))
     given, by_weights = np.nansum((scores - human[is_padded].to_numpy()) ** 2, axis=1) / human.count().to_numpy()

@@ -216,10 +216,10 @@ class Predictor:
         score_type: str,
     ) -> Scored:
         """An essay that is padded with stock sentences is scored again without them, and keeps the lower scores."""
-        rows = [row for row, own in enumerate(stocks) if own.is_padding]
+        rows = [row for row, own in enumerate(stocks) if own.is_padding.any()]
         if not rows:
             return found
-        unpadded = [stock.without_stock(stocks[row], essays[row]) for row in rows]
+        unpadded = [stock.without_padding(stocks[row], essays[row]) for row in rows]
         _, again = self.run_model(unpadded, [contexts[row]._replace(elements=None) for row in rows], score_type)
         return found.capped_by(again, rows)
 

@@ -60,11 +60,13 @@ class Stock(NamedTuple):
         return self.tokens >= _FLAGGED_TOKENS and self.share >= _FLAGGED_SHARE
 
     @property
-    def is_padding(self) -> bool:
+    def is_padding(self) -> np.ndarray:
+        """For each sentence, whether it lies in a run of stock ones that is long and sure enough."""
         if self.is_stock.sum() < _PADDING_RUN:
-            return False
+            return np.zeros_like(self.is_stock)
         runs = sliding_window_view(np.where(self.is_stock, self.log_odds, -np.inf), _PADDING_RUN)
-        return bool(runs.mean(axis=1).max() > _PADDING)
+        opens_run = runs.mean(axis=1) > _PADDING
+        return np.convolve(opens_run, np.ones(_PADDING_RUN)) > 0
 
 
 def stock_sentences(document: Document) -> list[tuple[int, int]]:
@@ -92,11 +94,11 @@ def flags_of(found: Sequence[Stock], documents: Sequence[Document]) -> list[list
     return [[_flag(stock, document)] if stock.is_formulaic else [] for stock, document in essays]
 
 
-def without_stock(stock: Stock, document: Document) -> Document:
+def without_padding(stock: Stock, document: Document) -> Document:
     """An essay that has nothing else keeps its first sentence, since an empty one cannot be scored."""
     essay = document.sentence_texts()
-    is_stock = iter(stock.is_stock)
-    paragraphs = [" ".join(sentence for sentence in paragraph if not next(is_stock)) for paragraph in essay]
+    is_padding = iter(stock.is_padding)
+    paragraphs = [" ".join(sentence for sentence in paragraph if not next(is_padding)) for paragraph in essay]
     return Document(PARAGRAPH_BREAK.join(filter(None, paragraphs)) or essay[0][0])
 
 
