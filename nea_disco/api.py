@@ -1,7 +1,7 @@
 """The Python interface: text in, arrays and tables out."""
 
 import os
-from collections.abc import Callable, Iterable, Mapping
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from itertools import chain
 from numbers import Real
 from typing import Any, ClassVar, Self, TypeAlias
@@ -12,7 +12,7 @@ from numpy.typing import NDArray
 
 from nea_disco.config import SCORE_TYPES, PathLike, check_choice
 from nea_disco.errors import ConfigError, InputError, argument
-from nea_disco.inference import load_encoder, load_scorer, load_tagger
+from nea_disco.inference import load_encoder, load_mistake_finder, load_scorer, load_tagger
 from nea_disco.io import essays as reader
 from nea_disco.io.labels.scales import ONE_GROUP
 from nea_disco.io.output.writing import distinct_names
@@ -21,6 +21,7 @@ from nea_disco.io.tables.grid import as_text
 from nea_disco.io.tables.names import ID, PROMPT, TEXT
 from nea_disco.model_file.writing import model_bytes
 from nea_disco.pretrained import encoder_to_use, scorer_to_use, tagger_to_use
+from nea_disco.proofreading import table as mistake_table
 from nea_disco.scoring import span_table
 from nea_disco.scoring.batch import finished
 from nea_disco.scoring.flags.drift import Drift
@@ -202,7 +203,7 @@ class Tagger(_Picklable):
         Given `spans`, with `essay_id`, `discourse_type`, `start` and `end`, it rates those and seeks no others.
         """
         essays, documents = _read(texts)
-        ids = essays.ids if essays and essays.id_column is not None else _index(texts, essays, len(documents)).tolist()
+        ids = _ids(texts, essays, len(documents))
         if spans is None:
             rows = list(chain(*span_table.found_rows(self._predictor, ids, documents)))
         elif isinstance(spans, str | os.PathLike | pd.DataFrame):
@@ -210,6 +211,28 @@ class Tagger(_Picklable):
         else:
             raise InputError(f"spans must be a path or a DataFrame. Received: {type(spans).__name__}.")
         return pd.DataFrame(rows, columns=span_table.COLUMNS)
+
+
+class Proofreader:
+    """Finds the mistakes in an essay's language. Get one with `Proofreader.load`."""
+
+    def __init__(self, model: PathLike | None = None) -> None:
+        self._model = model
+        self._finder = load_mistake_finder(model)
+
+    def __reduce__(self) -> tuple[type[Self], tuple[PathLike | None]]:
+        return type(self), (self._model,)
+
+    @classmethod
+    def load(cls, model: PathLike | None = None) -> Self:
+        """By default it needs no download. With "language-large" it reads a language model, and finds more grammar."""
+        return cls(model)
+
+    def proofread(self, texts: Texts) -> pd.DataFrame:
+        """One row a mistake, with the columns of `nea-disco proofread`. Ids and offsets are as for `Tagger.tag`."""
+        essays, documents = _read(texts)
+        rows = mistake_table.mistake_rows(self._finder, _ids(texts, essays, len(documents)), documents)
+        return pd.DataFrame(rows, columns=mistake_table.COLUMNS).astype({"start": int, "end": int})
 
 
 def _cuts(cut: object) -> Cuts:
@@ -231,6 +254,10 @@ def _index(texts: Texts, essays: reader.Essays | None, count: int) -> pd.Index:
     if isinstance(texts, pd.DataFrame | pd.Series):
         return texts.index[[rows[0] for rows in essays.rows]] if essays else texts.index
     return pd.Index(essays.ids, name="essay_id") if essays else pd.RangeIndex(count)
+
+
+def _ids(texts: Texts, essays: reader.Essays | None, count: int) -> Sequence[object]:
+    return essays.ids if essays and essays.id_column is not None else _index(texts, essays, count).tolist()
 
 
 def _filled(texts: Texts) -> list[Document]:

@@ -15,7 +15,8 @@ from nea_disco.model_file.contents import ModelFile
 from nea_disco.model_file.hdf5 import Source, damaged
 from nea_disco.model_file.reading import read_model
 from nea_disco.model_file.tuned import read_encoder
-from nea_disco.pretrained import ARGUMENT, SCORERS, TAGGERS
+from nea_disco.pretrained import ARGUMENT, SCORERS, TAGGERS, scorer_to_use
+from nea_disco.proofreading.finder import MistakeFinder
 from nea_disco.scoring.predictor import Context, Predictor, ScorerPredictor
 from nea_disco.text.document import Document
 from nea_disco.text.tokenizer import Tokenizer
@@ -71,6 +72,16 @@ def load_adviser(path: PathLike, argument_model: ScorerPredictor | None = None) 
     scorer = argument_model if argument_model and path == ARGUMENT else load_scorer(path)
     tagger = scorer if path in TAGGERS.values() else argument_model or load_scorer(ARGUMENT)
     return Adviser(scorer, tagger, path in SCORERS.values())
+
+
+def mistake_finder_for(model: ModelFile) -> MistakeFinder:
+    """The best that needs no more download than this scorer does. For a loaded scorer, give its `model`."""
+    return MistakeFinder()
+
+
+def load_mistake_finder(scorer: PathLike | None) -> MistakeFinder:
+    """For the scorer of this path or name, if there is one."""
+    return MistakeFinder() if scorer is None else mistake_finder_for(read_scorer(scorer_to_use(scorer)))
 
 
 def untrained(model: ModelFile, seed: int) -> Predictor:

@@ -16,10 +16,10 @@ from nea_disco.errors import DiskFull, NeaDiscoError, RunInterrupted, on_command
 from nea_disco.progress import log
 
 _NAMES = (
-    "serve feedback score tag explain check train-scorer train-tagger crossval evaluate probe pretrain encode export "
-    "reproduce train-nea cut-folds average-nea"
+    "serve feedback score tag proofread explain check train-scorer train-tagger crossval evaluate probe pretrain "
+    "encode export reproduce train-nea cut-folds average-nea"
 )
-_PREDICTING = ("serve", "feedback", "score", "tag", "encode", "explain")
+_PREDICTING = ("serve", "feedback", "score", "tag", "proofread", "encode", "explain")
 _COMMANDS = {name: import_module(f"{__package__}.{name.replace('-', '_')}") for name in _NAMES.split()}
 
 

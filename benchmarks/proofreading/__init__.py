@@ -1,0 +1,1 @@
+"""The proofreader's word lists, the training of its grammar head, and its accuracy."""

@@ -1,0 +1,89 @@
+"""Mistakes that one word shows by itself: its spelling, and a missing capital."""
+
+from collections.abc import Collection, Iterator, Sequence
+
+from rapidfuzz.distance import OSA
+
+from nea_disco.proofreading.lexicon import Form, forms_of, inflected, names, word_frequencies
+from nea_disco.proofreading.mistake import Kind
+from nea_disco.proofreading.rules import rulebook
+from nea_disco.proofreading.sentence import Correction, capitalised
+from nea_disco.proofreading.suggestions import likeliest
+from nea_disco.text.spelling import can_be_checked, is_misspelt
+
+_SHORTEST_WORD = 3
+_SHORTEST_ROOT = 4
+# A sentence's first word may be a name. It is taken for a misspelling only if it is this long, and one letter
+# away from a word that is this common.
+_SHORTEST_OPENER = 6
+_COMMON = -11.5
+_PRONOUN_I = frozenset(("i", "i'm", "i've", "i'll", "i'd"))
+# After these, a full stop need not have ended the sentence.
+_ABBREVIATIONS = frozenset("etc ect ex eg ie vs no al approx ft in lb lbs oz min sq inc ltd co mr mrs ms dr st".split())
+
+
+def misspellings(words: Sequence[str], own_names: Collection[str]) -> Iterator[Correction]:
+    """`own_names` are the words that the essay capitalises in mid-sentence."""
+    lower = ["", *map(str.lower, words), ""]
+    for place, word in enumerate(words):
+        before, own, after = lower[place : place + 3]
+        if not _is_unknown(own):
+            continue
+        if word.islower() and (own in names() or word.capitalize() in own_names):
+            continue
+        if word.islower():
+            kind, suggestion = _irregular(word) or (Kind.SPELLING, likeliest(word, before, after))
+            if suggestion:
+                yield Correction(place, place + 1, kind, names().get(suggestion, suggestion))
+        elif place == 0 and _may_be_common_word(words, own_names):
+            meant = likeliest(own, before, after)
+            if OSA.distance(own, meant) == 1 and _is_common(meant):
+                yield Correction(0, 1, Kind.SPELLING, capitalised(meant))
+
+
+def _is_unknown(word: str) -> bool:
+    """A word that is made of a known one and a living prefix or suffix is known."""
+    if len(word) < _SHORTEST_WORD or not is_misspelt(word) or word in rulebook().newer_words:
+        return False
+    roots = [word.removeprefix(prefix) for prefix in rulebook().prefixes]
+    roots += [word.removesuffix(suffix) for suffix in rulebook().suffixes]
+    return not any(len(root) >= _SHORTEST_ROOT and forms_of(root) for root in roots if root != word)
+
+
+def _irregular(word: str) -> tuple[Kind, str] | None:
+    """For a verb that was given a regular past tense, as in "teached"."""
+    for base in (word.removesuffix("ed"), word.removesuffix("d")):
+        past = inflected(base, Form.PAST) if word.endswith("ed") and Form.BASE in forms_of(base) else None
+        if past and not past.endswith("ed"):
+            return Kind.VERB_FORM, past
+    return None
+
+
+def _may_be_common_word(words: Sequence[str], own_names: Collection[str]) -> bool:
+    opener = words[0]
+    starts_full_name = len(words) > 1 and words[1].istitle() and words[1] != "I"
+    is_name = opener in own_names or opener.lower() in names() or starts_full_name
+    return opener.istitle() and len(opener) >= _SHORTEST_OPENER and not is_name
+
+
+def _is_common(word: str) -> bool:
+    return word not in names() and (" " in word or word_frequencies()[word] > _COMMON)
+
+
+def missing_capitals(words: Sequence[str], earlier: Sequence[str]) -> Iterator[Correction]:
+    """`earlier` is the sentence before, if any."""
+    for place, word in enumerate(words):
+        neighbours = {*words[max(place - 1, 0) : place], *words[place + 1 : place + 2]}
+        if word in _PRONOUN_I and not neighbours & {".", ")", "-"}:
+            yield Correction(place, place + 1, Kind.CAPITAL, capitalised(word))
+        elif word in names() and word not in rulebook().also_common:
+            yield Correction(place, place + 1, Kind.CAPITAL, names()[word])
+        elif place == 0 and len(words) > 2 and can_be_checked(word.replace("'", "")) and _has_ended(earlier):
+            yield Correction(0, 1, Kind.CAPITAL, capitalised(word))
+
+
+def _has_ended(sentence: Sequence[str]) -> bool:
+    if len(sentence) < 2:
+        return not sentence
+    word, mark = sentence[-2:]
+    return mark in ".?" and word.isalpha() and len(word) > 1 and word.lower() not in _ABBREVIATIONS
