@@ -9,7 +9,7 @@ SAMPLE := nea_disco/sample
 D ?= ../shared/data
 ESSAYS ?= $(D)/ellipse/train.csv.gz
 
-.PHONY: install demo test test-slow lint portability wheel rsmtool bench gpu-check pretrained words lstm
+.PHONY: install demo test test-slow lint portability wheel rsmtool bench gpu-check pretrained words proofreading-lists lstm
 
 install: .venv/installed
 
@@ -23,6 +23,7 @@ demo: install
 	$(BIN)/nea-disco score $(SAMPLE)/test.csv --keep cohesion
 	$(BIN)/nea-disco score $(SAMPLE)/test.csv --model argument
 	$(BIN)/nea-disco tag $(SAMPLE)/test.csv | cut -c 1-110 | sed -n 1,8p
+	$(BIN)/nea-disco proofread $(SAMPLE)/train.csv | sed -n 1,8p
 	$(BIN)/nea-disco feedback $(SAMPLE)/class.csv --out runs/demo/feedback
 	$(BIN)/nea-disco pretrain $(SAMPLE)/train.csv --epochs 10 --out runs/demo/pre --overwrite
 	$(BIN)/nea-disco train-scorer $(SAMPLE)/train.csv --score cohesion --scale 1:5:0.5 --pfe \
@@ -76,6 +77,11 @@ pretrained: install .venv-words/installed .venv-transformer/installed
 words: install
 	$(BIN)/python -m pip install symspellpy==6.10.1 pyspellchecker==0.9.1
 	$(BIN)/python -m benchmarks.word_list
+
+# Makes the proofreader's lists anew. No scorer rests on these.
+proofreading-lists: install
+	$(BIN)/python -m pip install symspellpy==6.10.1 pyspellchecker==0.9.1 lemminflect==0.2.3
+	$(BIN)/python -m benchmarks.proofreading.lists
 
 # Holds the measures to RSMTool's.
 rsmtool: install .venv-rsmtool/installed

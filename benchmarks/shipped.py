@@ -21,6 +21,7 @@ from nea_disco.pretrained import (
     ARGUMENT,
     ARGUMENT_LARGE,
     ENCODER,
+    GRAMMAR,
     LANGUAGE_LARGE,
     RELEVANCE,
     SAFEGUARDING_SCREEN,
@@ -32,6 +33,9 @@ _LARGE_TAGGERS_EPOCHS = 5
 _LICENCE = (
     "CC BY-NC-SA 4.0 (non-commercial use, with credit, shared alike). Trained on PERSUADE and ELLIPSE, by Crossley et "
     "al. https://creativecommons.org/licenses/by-nc-sa/4.0/"
+)
+_GRAMMAR_LICENCE = _LICENCE.replace(
+    "PERSUADE and ELLIPSE,", "JFLEG, by Napoles et al., ErAConD, by Yuan et al., and PERSUADE and CLEAR,"
 )
 
 
@@ -123,12 +127,21 @@ def safeguarding(corpora: Path, folder: Path) -> Path:
     return folder / "safeguarding.h5"
 
 
+def grammar(corpora: Path, folder: Path) -> Path:
+    from benchmarks.proofreading.training import trained
+
+    folder.mkdir(parents=True, exist_ok=True)
+    trained(corpora, folder).write(folder / "grammar.h5", licence=_GRAMMAR_LICENCE)
+    return folder / "grammar.h5"
+
+
 def main() -> None:
     models = {"encoder": (encoder, ENCODER), "scorer": (scorer, SCORER), "argument": (argument, ARGUMENT)}
     models["language-large"] = language_large, LANGUAGE_LARGE
     models["argument-large"] = argument_large, ARGUMENT_LARGE
     models["relevance"] = relevance, RELEVANCE
     models["safeguarding"] = safeguarding, SAFEGUARDING_SCREEN
+    models["grammar"] = grammar, GRAMMAR
     models["argument-scorer"] = argument_scorer, ARGUMENT
     parser = parser_for_corpora(__doc__)
     parser.add_argument("runs", type=Path, help="a folder for the runs")

@@ -9,14 +9,18 @@ from nea_disco.compat.nea.tokenizer import NeaTokenizer
 from nea_disco.config import DEVICES, PRECISIONS, PathLike, check_choice
 from nea_disco.errors import ConfigError, NeaDiscoError, argument
 from nea_disco.features.encoder import can_run
+from nea_disco.features.language_model.cache import network_of, roberta_base
 from nea_disco.features.network import Engine
 from nea_disco.feedback.adviser import Adviser
 from nea_disco.model_file.contents import ModelFile
+from nea_disco.model_file.grammar import shipped_grammar_head
 from nea_disco.model_file.hdf5 import Source, damaged
 from nea_disco.model_file.reading import read_model
 from nea_disco.model_file.tuned import read_encoder
 from nea_disco.pretrained import ARGUMENT, SCORERS, TAGGERS, scorer_to_use
+from nea_disco.progress import log
 from nea_disco.proofreading.finder import MistakeFinder
+from nea_disco.proofreading.grammar import GrammarReader
 from nea_disco.scoring.predictor import Context, Predictor, ScorerPredictor
 from nea_disco.text.document import Document
 from nea_disco.text.tokenizer import Tokenizer
@@ -76,12 +80,19 @@ def load_adviser(path: PathLike, argument_model: ScorerPredictor | None = None) 
 
 def mistake_finder_for(model: ModelFile) -> MistakeFinder:
     """The best that needs no more download than this scorer does. For a loaded scorer, give its `model`."""
-    return MistakeFinder()
+    if roberta_base() not in model.language_models:
+        return MistakeFinder()
+    return MistakeFinder(GrammarReader(network_of(roberta_base()), shipped_grammar_head()))
 
 
 def load_mistake_finder(scorer: PathLike | None) -> MistakeFinder:
     """For the scorer of this path or name, if there is one."""
-    return MistakeFinder() if scorer is None else mistake_finder_for(read_scorer(scorer_to_use(scorer)))
+    if scorer is None:
+        return MistakeFinder()
+    finder = mistake_finder_for(read_scorer(scorer_to_use(scorer)))
+    if not finder.grammar:
+        log.warning(f"{scorer} does not read roberta-base, so only word lists and rules are used. Try language-large.")
+    return finder
 
 
 def untrained(model: ModelFile, seed: int) -> Predictor:

@@ -1,8 +1,8 @@
 """The corpora of mistakes, and the correct text in which more are planted."""
 
-import csv
 import gzip
 from collections.abc import Iterator
+from itertools import groupby
 from pathlib import Path
 from typing import NamedTuple
 
@@ -29,14 +29,15 @@ class Corrected(NamedTuple):
 
 
 def jfleg(corpora: Path, split: str) -> list[Corrected]:
-    table = pd.read_csv(corpora / "mistakes/jfleg.csv.gz", quoting=csv.QUOTE_MINIMAL, keep_default_na=False)
+    table = pd.read_csv(corpora / "mistakes/jfleg.csv.gz", keep_default_na=False)
     rows = table[table["split"] == split].drop(columns="split").to_numpy()
     return [Corrected(words_of(sentence), list(map(words_of, corrections))) for sentence, *corrections in rows]
 
 
 def _blocks(path: Path) -> list[list[str]]:
     """Groups of lines, with a blank one between them."""
-    return [block.splitlines() for block in gzip.decompress(path.read_bytes()).decode().strip().split("\n\n")]
+    lines = gzip.decompress(path.read_bytes()).decode().splitlines()
+    return [list(block) for is_filled, block in groupby(lines, key=bool) if is_filled]
 
 
 def eracond(corpora: Path) -> Iterator[Corrected]:

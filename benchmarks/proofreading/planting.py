@@ -99,14 +99,14 @@ _MISFORMED = {
     Form.PARTICIPLE: {Form.BASE: 0.14, Form.GERUND: 0.03, Form.PAST: 0.04, Form.THIRD_PERSON: 0.01},
     Form.GERUND: {Form.BASE: 0.13, Form.PAST: 0.015},
 }
-_MODALS = frozenset("can could will would should must may might cannot can't won't don't doesn't didn't".split())
-_SUBJECTS = frozenset("i you we they he she it who which".split())
-_BEFORE_VERB = _MODALS | _SUBJECTS | set("to not also just always never often really even still people".split())
-_DETERMINERS = frozenset("the a an my your his her its our their some any many every each no these those".split())
-_OBJECTS = _DETERMINERS | set("me you him it us them".split())
+_MODALS = frozenset(["can", "could", "will", "would", "should", "must", "may", "might", "cannot", "can't", "won't", "don't", "doesn't", "didn't"])
+_SUBJECTS = frozenset(["i", "you", "we", "they", "he", "she", "it", "who", "which"])
+_BEFORE_VERB = _MODALS | _SUBJECTS | set(["to", "not", "also", "just", "always", "never", "often", "really", "even", "still", "people"])
+_DETERMINERS = frozenset(["the", "a", "an", "my", "your", "his", "her", "its", "our", "their", "some", "any", "many", "every", "each", "no", "these", "those"])
+_OBJECTS = _DETERMINERS | set(["me", "you", "him", "it", "us", "them"])
 _BEFORE_NOUN = _DETERMINERS | set(PREPOSITIONS) - {"to"}
 _SMALL = (
-    _BEFORE_VERB - {"people"} | _BEFORE_NOUN | _OBJECTS | {*AUXILIARIES, *"and or but so if that this there".split()}
+    _BEFORE_VERB - {"people"} | _BEFORE_NOUN | _OBJECTS | {*AUXILIARIES, *["and", "or", "but", "so", "if", "that", "this", "there"]}
 )
 _NOUN_FORMS = {Form.SINGULAR, Form.PLURAL}
 _VERB_FORMS = _MISFORMED.keys() - _NOUN_FORMS

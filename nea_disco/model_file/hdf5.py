@@ -21,6 +21,7 @@ MADE_BY = {
     "tagger": "a tagger.h5 from train-tagger",
     "relevance": "the relevance model",
     "safeguarding": "the safeguarding screen",
+    "grammar": "the grammar head",
 }
 
 

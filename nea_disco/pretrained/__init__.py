@@ -18,6 +18,7 @@ LANGUAGE_LARGE = str(_FOLDER / "language-large.h5")
 ARGUMENT_LARGE = str(_FOLDER / "argument-large.h5")
 RELEVANCE = str(_FOLDER / "relevance.h5")
 SAFEGUARDING_SCREEN = str(_FOLDER / "safeguarding.h5")
+GRAMMAR = str(_FOLDER / "grammar.h5")
 TAGGERS = {"argument": ARGUMENT, "argument-large": ARGUMENT_LARGE}
 SCORERS = {"language": SCORER, "language-large": LANGUAGE_LARGE, **TAGGERS}
 # What users may write in place of an encoder's path.

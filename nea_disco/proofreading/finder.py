@@ -1,9 +1,10 @@
 """From essays to their mistakes."""
 
-from collections.abc import Callable, Collection, Iterable, Iterator, Sequence
+from collections import Counter
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
-from itertools import chain
+from itertools import chain, filterfalse, pairwise
 
 from nea_disco.config import cores_to_use
 from nea_disco.proofreading.mistake import Mistake
@@ -17,6 +18,7 @@ Grammar = Callable[[Sequence[str]], Iterable[Correction]]
 
 # Each thread needs some tens of megabytes for the language model.
 _MOST_THREADS = 8
+_MOST_REPEATS = 2
 
 
 @dataclass(frozen=True)
@@ -32,11 +34,11 @@ class MistakeFinder:
 
     def _mistakes(self, document: Document) -> Iterator[Mistake]:
         sentences = sentences_of(document)
-        own_names = {word.text for sentence in sentences for word in sentence[1:] if word.text.istitle()}
+        usage = Counter(word.text for sentence in sentences for word in sentence[1:])
         earlier: list[str] = []
-        for sentence in sentences:
+        for sentence in filterfalse(_is_doubled, sentences):
             words = [word.text for word in sentence]
-            corrections = sure_corrections(words, earlier, own_names)
+            corrections = sure_corrections(words, earlier, usage)
             if self.grammar:
                 corrections = _disjoint(chain(corrections, self.grammar(respelt(words, corrections))))
             for correction in corrections:
@@ -45,12 +47,10 @@ class MistakeFinder:
             earlier = words
 
 
-def sure_corrections(
-    words: Sequence[str], earlier: Sequence[str] = (), own_names: Collection[str] = ()
-) -> list[Correction]:
+def sure_corrections(words: Sequence[str], earlier: Sequence[str], usage: Counter[str]) -> list[Correction]:
     """Those of the lists and rules. A first word that is mended in another way gets its capital too."""
     capitals = list(missing_capitals(words, earlier))
-    corrections = _disjoint(chain(broken_rules(words), misspellings(words, own_names), capitals))
+    corrections = _disjoint(chain(broken_rules(words), misspellings(words, usage), capitals))
     if capitals and capitals[0].first == 0:
         corrections[0] = corrections[0]._replace(suggestion=capitalised(corrections[0].suggestion))
     return corrections
@@ -63,6 +63,12 @@ def respelt(words: Sequence[str], corrections: Iterable[Correction]) -> list[str
         if suggestion and stop == first + 1:
             mended[first] = suggestion
     return mended
+
+
+def _is_doubled(sentence: Sentence) -> bool:
+    """Whether word after word stands twice. That is a fault of copying, and no mistake of the writer's."""
+    repeats = sum(one.text == other.text for one, other in pairwise(sentence) if one.text.isalpha())
+    return repeats > _MOST_REPEATS
 
 
 def _disjoint(corrections: Iterable[Correction]) -> list[Correction]:

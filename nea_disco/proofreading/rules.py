@@ -50,6 +50,7 @@ class Rule:
 class Rulebook:
     newer_words: frozenset[str]
     also_common: frozenset[str]
+    never_suggested: frozenset[str]
     prefixes: list[str]
     suffixes: list[str]
     classes: dict[str, str]

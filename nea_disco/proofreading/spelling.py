@@ -1,6 +1,7 @@
 """Mistakes that one word shows by itself: its spelling, and a missing capital."""
 
-from collections.abc import Collection, Iterator, Sequence
+from collections import Counter
+from collections.abc import Iterator, Sequence
 
 from rapidfuzz.distance import OSA
 
@@ -8,34 +9,37 @@ from nea_disco.proofreading.lexicon import Form, forms_of, inflected, names, wor
 from nea_disco.proofreading.mistake import Kind
 from nea_disco.proofreading.rules import rulebook
 from nea_disco.proofreading.sentence import Correction, capitalised
-from nea_disco.proofreading.suggestions import likeliest
+from nea_disco.proofreading.suggestions import likeliest, plausibility
 from nea_disco.text.spelling import can_be_checked, is_misspelt
 
 _SHORTEST_WORD = 3
 _SHORTEST_ROOT = 4
+# An unknown word whose plausibility as a slip is lower is taken for a technical term; the more readily if it recurs.
+_POSSIBLE = -16.5
+_PLAUSIBLE = -12.0
+_WORTH_SUGGESTING = -14.5
 # A sentence's first word may be a name. It is taken for a misspelling only if it is this long, and one letter
 # away from a word that is this common.
 _SHORTEST_OPENER = 6
 _COMMON = -11.5
 _PRONOUN_I = frozenset(("i", "i'm", "i've", "i'll", "i'd"))
 # After these, a full stop need not have ended the sentence.
-_ABBREVIATIONS = frozenset("etc ect ex eg ie vs no al approx ft in lb lbs oz min sq inc ltd co mr mrs ms dr st".split())
+_ABBREVIATIONS = frozenset(["etc", "ect", "ex", "eg", "ie", "vs", "no", "al", "approx", "ft", "in", "lb", "lbs", "oz", "min", "sq", "inc", "ltd", "co", "mr", "mrs", "ms", "dr", "st"])
 
 
-def misspellings(words: Sequence[str], own_names: Collection[str]) -> Iterator[Correction]:
-    """`own_names` are the words that the essay capitalises in mid-sentence."""
+def misspellings(words: Sequence[str], usage: Counter[str]) -> Iterator[Correction]:
+    """`usage` counts the essay's words, but for each sentence's first. So one with a capital there is a name."""
     lower = ["", *map(str.lower, words), ""]
     for place, word in enumerate(words):
         before, own, after = lower[place : place + 3]
-        if not _is_unknown(own):
+        if not _is_unknown(own) or own in names() or usage[own.capitalize()]:
             continue
-        if word.islower() and (own in names() or word.capitalize() in own_names):
-            continue
-        if word.islower():
-            kind, suggestion = _irregular(word) or (Kind.SPELLING, likeliest(word, before, after))
-            if suggestion:
-                yield Correction(place, place + 1, kind, names().get(suggestion, suggestion))
-        elif place == 0 and _may_be_common_word(words, own_names):
+        if word.islower() and (past := _irregular_past(word)):
+            yield Correction(place, place + 1, Kind.VERB_FORM, past)
+        elif word.islower() and plausibility(word) > (_PLAUSIBLE if usage[word] > 1 else _POSSIBLE):
+            meant = likeliest(word, before, after) if plausibility(word) > _WORTH_SUGGESTING else ""
+            yield Correction(place, place + 1, Kind.SPELLING, names().get(meant, meant))
+        elif place == 0 and _may_be_common_word(words):
             meant = likeliest(own, before, after)
             if OSA.distance(own, meant) == 1 and _is_common(meant):
                 yield Correction(0, 1, Kind.SPELLING, capitalised(meant))
@@ -50,20 +54,19 @@ def _is_unknown(word: str) -> bool:
     return not any(len(root) >= _SHORTEST_ROOT and forms_of(root) for root in roots if root != word)
 
 
-def _irregular(word: str) -> tuple[Kind, str] | None:
+def _irregular_past(word: str) -> str | None:
     """For a verb that was given a regular past tense, as in "teached"."""
     for base in (word.removesuffix("ed"), word.removesuffix("d")):
         past = inflected(base, Form.PAST) if word.endswith("ed") and Form.BASE in forms_of(base) else None
         if past and not past.endswith("ed"):
-            return Kind.VERB_FORM, past
+            return past
     return None
 
 
-def _may_be_common_word(words: Sequence[str], own_names: Collection[str]) -> bool:
+def _may_be_common_word(words: Sequence[str]) -> bool:
     opener = words[0]
     starts_full_name = len(words) > 1 and words[1].istitle() and words[1] != "I"
-    is_name = opener in own_names or opener.lower() in names() or starts_full_name
-    return opener.istitle() and len(opener) >= _SHORTEST_OPENER and not is_name
+    return opener.istitle() and len(opener) >= _SHORTEST_OPENER and not starts_full_name
 
 
 def _is_common(word: str) -> bool:

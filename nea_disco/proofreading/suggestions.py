@@ -1,21 +1,25 @@
 """The word that a misspelling was meant to be, by a noisy channel: a likely word here, and a likely slip from it."""
 
 import re
-from collections import defaultdict
+from collections import Counter, defaultdict
 from functools import cache, lru_cache
+from math import inf
 
 from rapidfuzz import process
 from rapidfuzz.distance import OSA
 
 from nea_disco.proofreading.lexicon import pair_frequencies, word_frequencies
+from nea_disco.proofreading.rules import rulebook
 
-# Costs are in natural logarithms of odds.
-_LETTER_COST = 2.5
-_SOUND_COST = 2.5
-_FIRST_LETTER_COST = 2.0
-_SPLIT_COST = 3.5
-_FREQUENCY_WEIGHT = 0.6
-_CONTEXT_WEIGHT = 0.6
+# Costs are in natural logarithms of odds. All but the last are a logistic fit to JFLEG's development split and ErAConD.
+_FREQUENCY_WEIGHT = 0.66
+_CONTEXT_WEIGHT = 0.5
+_EDIT_COST = 0.85
+_SOUND_COST = 0.9
+_FIRST_LETTER_COST = 1.1
+_SURPLUS_LETTER_COST = 1.5
+_UNSHARED_LETTER_COST = 0.5
+_SPLIT_COST = 2.0
 # A word of this length may be three letters off, and a shorter one two.
 _LONG_WORD = 7
 _MOST_CANDIDATES = 12
@@ -44,6 +48,11 @@ def likeliest(word: str, before: str, after: str) -> str:
     return max(candidates, key=score, default="")
 
 
+def plausibility(word: str) -> float:
+    """How well a slip explains this word. A technical or foreign word is far from every common one."""
+    return max(_candidates(word).values(), default=-inf)
+
+
 @lru_cache(maxsize=10_000)
 def _candidates(word: str) -> dict[str, float]:
     """The best few, with their scores out of context. Two words that were run together are one candidate."""
@@ -64,14 +73,20 @@ def _candidates(word: str) -> dict[str, float]:
 @cache
 def _words_by_length() -> dict[int, list[str]]:
     by_length = defaultdict(list)
-    for word in word_frequencies():
+    for word in filter(lambda word: word not in rulebook().never_suggested, word_frequencies()):
         by_length[len(word)].append(word)
     return dict(by_length)
 
 
 def _slip_cost(written: str, meant: str, distance: int) -> float:
-    sounds = OSA.distance(_sound(written), _sound(meant))
-    return _LETTER_COST * distance + _SOUND_COST * sounds + _FIRST_LETTER_COST * (written[0] != meant[0])
+    """Writers leave a letter out more readily than they put a wrong one in."""
+    return (
+        _EDIT_COST * distance
+        + _SOUND_COST * OSA.distance(_sound(written), _sound(meant))
+        + _FIRST_LETTER_COST * (written[0] != meant[0])
+        + _SURPLUS_LETTER_COST * (Counter(written) - Counter(meant)).total()
+        + _UNSHARED_LETTER_COST * len(set(written) ^ set(meant))
+    )
 
 
 @lru_cache(maxsize=60_000)
