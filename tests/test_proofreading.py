@@ -1,4 +1,4 @@
-"""Finding mistakes, choosing which to show, and the grammar head's training data. The real head is in the slow tests."""
+"""Finding mistakes, choosing which to show, and the grammar head's training data. The shipped head has a slow test."""
 
 import csv
 import io
@@ -65,6 +65,7 @@ def test_a_mistake_is_found_with_its_kind_and_its_correction(text, expected):
     [
         "My favorite colour is grey, and my mom realised that at the theatre.",
         "Oluwaseun and Thandiwe met Mr. Kowalczyk in Ouagadougou.",
+        "Posner says that Gartner is right.",
         'The sign said "we dont serve brekfast" in red.',
         "The sign said \u2018no brekfast today\u2019 in red.",
         "Write to jdoe@exmple.org or see https://exmple.org/abuot for more.",
@@ -207,7 +208,9 @@ def test_the_edits_of_planted_mistakes_give_back_the_sentence():
     for sentence in sentences:
         words = [word.text for word in sentence]
         labelled = planting.planted(words, rng)
-        if all(edit != REWORD for _, edit in labelled):
+        # The choice of "a" or "an" is left to a rule.
+        unmended = ({word.lower(), edit.argument} == {"a", "an"} or edit == REWORD for word, edit in labelled)
+        if not any(unmended):
             assert " ".join(mended(labelled)).lower() == " ".join(words).lower()
             actions |= {edit.action for _, edit in labelled}
     assert actions == set(Action) - {Action.REWORD, Action.SPLIT}
@@ -245,8 +248,8 @@ def test_an_edit_gives_the_kind_and_the_suggestion(text, place, edit, expected):
 
 def test_the_runtime_runs_the_head_that_keras_trained(tmp_path):
     """A word's label is told by the state of the word before it, so the order of the neighbours matters."""
-    states = np.random.default_rng(0).choice([-1.0, 1.0], size=(2000, 4))
-    stream = training.Stream(states, np.roll(states[:, 0] > 0, 1).astype(int))
+    states = np.random.default_rng(0).choice([2.0, 6.0], size=(2000, 4))
+    stream = training.Stream(states, np.roll(states[:, 0] > 4, 1).astype(int))
     training.fitted(stream, stream, [training.Stage(40, 1e-2, 1)]).write(tmp_path / "head.h5", licence="")
     chances = edit_chances(GrammarHead.read(tmp_path / "head.h5"), states[:100])
     assert chances.argmax(axis=1)[1:].tolist() == stream.labels[1:100].tolist()
@@ -258,10 +261,10 @@ def tiny_network(tmp_path):
 
 
 def test_a_words_state_is_that_of_its_first_and_last_tokens(tiny_network):
-    first, second = (tiny_network.tokenizer.encode(text, add_special_tokens=False).ids for text in ("Zqx", " jvkw"))
+    first, second = (tiny_network.tokenizer.encode(text, add_special_tokens=False).ids for text in ("Zqx", " thezqx"))
     tokens = tiny_network.states(np.array(first + second))
     expected = [(tokens[0] + tokens[len(first) - 1]) / 2, (tokens[len(first)] + tokens[-1]) / 2]
-    np.testing.assert_allclose(word_states(tiny_network, ["Zqx", "jvkw"]), expected, atol=1e-6)
+    np.testing.assert_allclose(word_states(tiny_network, ["Zqx", "thezqx"]), expected, atol=1e-6)
 
 
 def test_a_head_that_doubts_every_word_spares_names_and_quotations_in_a_sentence_of_any_length(tiny_network):

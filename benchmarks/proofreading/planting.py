@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 from nea_disco.proofreading.edits import ARTICLES, AUXILIARIES, KEEP, PREPOSITIONS, REWORD, Action, Edit, edited
 from nea_disco.proofreading.lexicon import Form, forms_of, inflected, names
-from nea_disco.proofreading.sentence import capitalised, in_case_of
+from nea_disco.proofreading.sentence import capitalised, in_case_of, words_of
 
 # The rates are chances for each word that could go wrong in that way, in a sentence of middling quality.
 # For each right word: how often another is written for it, and those others. The likelier ones are repeated.
@@ -99,14 +99,14 @@ _MISFORMED = {
     Form.PARTICIPLE: {Form.BASE: 0.14, Form.GERUND: 0.03, Form.PAST: 0.04, Form.THIRD_PERSON: 0.01},
     Form.GERUND: {Form.BASE: 0.13, Form.PAST: 0.015},
 }
-_MODALS = frozenset(["can", "could", "will", "would", "should", "must", "may", "might", "cannot", "can't", "won't", "don't", "doesn't", "didn't"])
-_SUBJECTS = frozenset(["i", "you", "we", "they", "he", "she", "it", "who", "which"])
-_BEFORE_VERB = _MODALS | _SUBJECTS | set(["to", "not", "also", "just", "always", "never", "often", "really", "even", "still", "people"])
-_DETERMINERS = frozenset(["the", "a", "an", "my", "your", "his", "her", "its", "our", "their", "some", "any", "many", "every", "each", "no", "these", "those"])
-_OBJECTS = _DETERMINERS | set(["me", "you", "him", "it", "us", "them"])
+_MODALS = set(words_of("can could will would should must may might cannot can't won't don't doesn't didn't"))
+_SUBJECTS = set(words_of("i you we they he she it who which"))
+_BEFORE_VERB = _MODALS | _SUBJECTS | set(words_of("to not also just always never often really even still people"))
+_DETERMINERS = set(words_of("the a an my your his her its our their some any many every each no these those"))
+_OBJECTS = _DETERMINERS | set(words_of("me you him it us them"))
 _BEFORE_NOUN = _DETERMINERS | set(PREPOSITIONS) - {"to"}
 _SMALL = (
-    _BEFORE_VERB - {"people"} | _BEFORE_NOUN | _OBJECTS | {*AUXILIARIES, *["and", "or", "but", "so", "if", "that", "this", "there"]}
+    _BEFORE_VERB - {"people"} | _BEFORE_NOUN | _OBJECTS | {*AUXILIARIES, *words_of("and or but so if that this there")}
 )
 _NOUN_FORMS = {Form.SINGULAR, Form.PLURAL}
 _VERB_FORMS = _MISFORMED.keys() - _NOUN_FORMS

@@ -18,6 +18,7 @@ _DROPOUT = 0.1
 _STRETCHES = 32
 _STRETCH = 32
 _NO_LABEL = -1
+_MEASURED_WORDS = 20_000
 
 
 class Stage(NamedTuple):
@@ -26,7 +27,7 @@ class Stage(NamedTuple):
     real_stretches: int
 
 
-_STAGES = (Stage(5000, 2e-3, real_stretches=1), Stage(200, 2e-4, real_stretches=12))
+_STAGES = (Stage(6000, 1e-3, real_stretches=1), Stage(150, 1e-4, real_stretches=12))
 
 
 class Stream(NamedTuple):
@@ -47,11 +48,12 @@ class Stream(NamedTuple):
         return self.states[rows], self.labels[rows[:, 1:-1]]
 
 
-def _network(width: int) -> Any:
+def _network(mean: np.ndarray, deviation: np.ndarray) -> Any:
     layers = keras.layers
     return keras.Sequential(
         [
-            keras.Input((_STRETCH, width)),
+            keras.Input((_STRETCH, len(mean))),
+            layers.Normalization(mean=mean, variance=deviation**2),
             layers.Dense(_UNITS, activation="relu"),
             layers.Dropout(_DROPOUT),
             layers.Conv1D(_CONTEXT_UNITS, 3, activation="relu"),
@@ -69,14 +71,19 @@ def _batches(planted: Stream, real: Stream, stage: Stage) -> Iterator[tuple[np.n
 
 
 def fitted(planted: Stream, real: Stream, stages: Sequence[Stage] = _STAGES) -> GrammarHead:
+    """The states are standardised, since a few of their channels are far larger than the rest."""
+    sample = planted.states[:_MEASURED_WORDS].astype(np.float32)
+    mean, deviation = sample.mean(axis=0), sample.std(axis=0)
     with building():
-        network = _network(planted.states.shape[1])
+        network = _network(mean, deviation)
         for stage in stages:
             schedule = keras.optimizers.schedules.CosineDecay(stage.learning_rate, stage.steps)
             loss = keras.losses.SparseCategoricalCrossentropy(from_logits=True, ignore_class=_NO_LABEL)
             network.compile(keras.optimizers.AdamW(schedule, weight_decay=0.05), loss)
             network.fit(_batches(planted, real, stage), steps_per_epoch=stage.steps, shuffle=False, verbose=2)
-    layers = [tuple(layer.get_weights()) for layer in network.layers if layer.trainable_weights]
+    (kernel, bias), *later = (tuple(layer.get_weights()) for layer in network.layers if layer.trainable_weights)
+    unstandardised = kernel / deviation[:, None]
+    layers = [(unstandardised, bias - mean @ unstandardised), *later]
     return GrammarHead(layers, [(action.value, str(argument)) for action, argument in NAMED_EDITS])
 
 

@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from enum import StrEnum
 from typing import NamedTuple
 
-from nea_disco.proofreading.lexicon import Form, inflected
+from nea_disco.proofreading.lexicon import Form, inflected, names, word_frequencies
 from nea_disco.proofreading.mistake import Kind
 from nea_disco.proofreading.sentence import Correction, capitalised, in_case_of, spaced
 
@@ -46,26 +46,32 @@ def edited(word: str, edit: Edit) -> str | None:
 
 
 def correction_of(words: Sequence[str], place: int, edit: Edit) -> Correction | None:
-    """None if the edit cannot be made at this place."""
+    """None if the edit cannot be made at this place, or would change a name."""
     word = words[place]
     following = words[place + 1] if place + 1 < len(words) else ""
+    may_change = word.islower() or (place == 0 and word.istitle() and word.lower() not in names())
     match edit.action:
         case Action.INSERT:
             pair = [capitalised(edit.argument), _uncapitalised(word)] if place == 0 else [edit.argument, word]
             return Correction(place, place + 1, _kind_of_gap(edit.argument), "".join(spaced(pair)))
-        case Action.DELETE if word.isalpha():
+        case Action.DELETE if may_change:
             return Correction(place, place + 1, Kind.EXTRA_WORD, "")
         case Action.SPLIT if word == "," and following:
             return Correction(place, place + 2, Kind.RUN_ON, f". {capitalised(following)}")
         case Action.SPLIT if place and words[place - 1].isalnum():
             return Correction(place - 1, place + 1, Kind.RUN_ON, f"{words[place - 1]}. {capitalised(word)}")
-        case Action.REPLACE | Action.INFLECT if word[0].isalpha() and (new := edited(word, edit)):
+        case Action.REPLACE if {word.lower(), edit.argument} == {"a", "an"}:
+            # A rule knows this better.
+            return None
+        case Action.REPLACE | Action.INFLECT if may_change and (new := edited(word, edit)):
             return Correction(place, place + 1, _kind_of_change(word.lower(), edit), new)
     return None
 
 
 def _uncapitalised(word: str) -> str:
-    return word.lower() if word.istitle() and word != "I" else word
+    """A word that is in no list may be a name."""
+    is_name = word == "I" or word.lower() in names() or word.lower() not in word_frequencies()
+    return word.lower() if word.istitle() and not is_name else word
 
 
 def _kind_of_gap(word: str) -> Kind:

@@ -57,7 +57,7 @@ def sure_corrections(words: Sequence[str], earlier: Sequence[str], usage: Counte
 
 
 def respelt(words: Sequence[str], corrections: Iterable[Correction]) -> list[str]:
-    """With the corrections that put one word for another, so that a misspelling does not make its neighbours look wrong."""
+    """With each correction of one word made, so that a misspelling does not make its neighbours look wrong."""
     mended = list(words)
     for first, stop, _, suggestion in corrections:
         if suggestion and stop == first + 1:

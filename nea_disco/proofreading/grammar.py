@@ -17,6 +17,10 @@ from nea_disco.proofreading.states import word_states
 
 # A title or a greeting need not be a sentence.
 _FEWEST_WORDS = 4
+# The least chance of a kind of mistake at which a word is marked. These were chosen on REALEC's even sentences.
+_SURE = 0.65
+_SURE_BY_KIND = {Kind.ARTICLE: 0.8, Kind.PREPOSITION: 0.8, Kind.RUN_ON: 0.85, Kind.EXTRA_WORD: 0.95}
+_WORTH_SUGGESTING = 0.5
 
 
 def edit_chances(head: GrammarHead, states: np.ndarray) -> np.ndarray:
@@ -29,22 +33,11 @@ def edit_chances(head: GrammarHead, states: np.ndarray) -> np.ndarray:
 
 
 @dataclass(frozen=True)
-class Thresholds:
-    """A word is marked if it is wrong with the chance `mistake`, and if that of the likeliest kind reaches `kind`.
-
-    The likeliest edit is suggested if it has the share `suggestion` of the chance that the word is wrong.
-    """
-
-    mistake: float = 0.75
-    kind: float = 0.5
-    suggestion: float = 0.55
-
-
-@dataclass(frozen=True)
 class GrammarReader:
+    """The `network` must be the language model that the `head` was trained on."""
+
     network: Network
     head: GrammarHead
-    thresholds: Thresholds = Thresholds()
 
     @cached_property
     def _edits(self) -> list[Edit]:
@@ -57,13 +50,13 @@ class GrammarReader:
         chances = edit_chances(self.head, word_states(self.network, words))
         doubts = 1 - chances[:, self._edits.index(KEEP)]
         found: dict[int, Correction] = {}
-        for place in sorted(np.flatnonzero(doubts >= self.thresholds.mistake).tolist(), key=lambda at: -doubts[at]):
+        for place in sorted(np.flatnonzero(doubts >= _SURE).tolist(), key=lambda at: -doubts[at]):
             is_alone = place - 1 not in found and place + 1 not in found
-            if is_alone and (correction := self._correction(words, place, chances[place], doubts[place])):
+            if is_alone and (correction := self._correction(words, place, chances[place])):
                 found[place] = correction
         return list(found.values())
 
-    def _correction(self, words: Sequence[str], place: int, chances: np.ndarray, doubt: float) -> Correction | None:
+    def _correction(self, words: Sequence[str], place: int, chances: np.ndarray) -> Correction | None:
         """Several edits may come to the same correction, as a past tense and a participle often do."""
         corrections = defaultdict[Correction, float](float)
         kinds = defaultdict[Kind, float](float)
@@ -71,7 +64,7 @@ class GrammarReader:
             if correction := correction_of(words, place, edit):
                 corrections[correction] += chance
                 kinds[correction.kind] += chance
-        best = max(corrections, key=corrections.__getitem__)
-        if kinds[best.kind] < self.thresholds.kind:
+        best = max(corrections, key=corrections.__getitem__, default=None)
+        if best is None or kinds[best.kind] < _SURE_BY_KIND.get(best.kind, _SURE):
             return None
-        return best if corrections[best] >= self.thresholds.suggestion * doubt else best._replace(suggestion="")
+        return best if corrections[best] >= _WORTH_SUGGESTING else best._replace(suggestion="")

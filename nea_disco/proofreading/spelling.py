@@ -8,23 +8,24 @@ from rapidfuzz.distance import OSA
 from nea_disco.proofreading.lexicon import Form, forms_of, inflected, names, word_frequencies
 from nea_disco.proofreading.mistake import Kind
 from nea_disco.proofreading.rules import rulebook
-from nea_disco.proofreading.sentence import Correction, capitalised
+from nea_disco.proofreading.sentence import Correction, capitalised, words_of
 from nea_disco.proofreading.suggestions import likeliest, plausibility
 from nea_disco.text.spelling import can_be_checked, is_misspelt
 
 _SHORTEST_WORD = 3
 _SHORTEST_ROOT = 4
 # An unknown word whose plausibility as a slip is lower is taken for a technical term; the more readily if it recurs.
-_POSSIBLE = -16.5
+_POSSIBLE = -17.5
 _PLAUSIBLE = -12.0
 _WORTH_SUGGESTING = -14.5
-# A sentence's first word may be a name. It is taken for a misspelling only if it is this long, and one letter
-# away from a word that is this common.
+# A sentence's first word may be a name. It is taken for a misspelling only if it is this long, and near a common word.
 _SHORTEST_OPENER = 6
-_COMMON = -11.5
+_LETTERS_TO_AN_EDIT = 5
+_COMMON = -13.5
+_LONGEST_SHORT_NAME = 7
 _PRONOUN_I = frozenset(("i", "i'm", "i've", "i'll", "i'd"))
 # After these, a full stop need not have ended the sentence.
-_ABBREVIATIONS = frozenset(["etc", "ect", "ex", "eg", "ie", "vs", "no", "al", "approx", "ft", "in", "lb", "lbs", "oz", "min", "sq", "inc", "ltd", "co", "mr", "mrs", "ms", "dr", "st"])
+_ABBREVIATIONS = words_of("etc ect ex eg ie vs no al approx ft in lb lbs oz min sq inc ltd co mr mrs ms dr st")
 
 
 def misspellings(words: Sequence[str], usage: Counter[str]) -> Iterator[Correction]:
@@ -41,7 +42,7 @@ def misspellings(words: Sequence[str], usage: Counter[str]) -> Iterator[Correcti
             yield Correction(place, place + 1, Kind.SPELLING, names().get(meant, meant))
         elif place == 0 and _may_be_common_word(words):
             meant = likeliest(own, before, after)
-            if OSA.distance(own, meant) == 1 and _is_common(meant):
+            if meant and _is_slip_for(own, meant):
                 yield Correction(0, 1, Kind.SPELLING, capitalised(meant))
 
 
@@ -69,8 +70,12 @@ def _may_be_common_word(words: Sequence[str]) -> bool:
     return opener.istitle() and len(opener) >= _SHORTEST_OPENER and not starts_full_name
 
 
-def _is_common(word: str) -> bool:
-    return word not in names() and (" " in word or word_frequencies()[word] > _COMMON)
+def _is_slip_for(written: str, meant: str) -> bool:
+    """For a word that might be a name. Many a short name is one letter away from a noun."""
+    is_near = OSA.distance(written, meant) <= len(written) // _LETTERS_TO_AN_EDIT and written[0] == meant[0]
+    is_common = word_frequencies().get(meant, _COMMON) >= _COMMON and meant not in names()
+    is_like_name = len(written) <= _LONGEST_SHORT_NAME and Form.SINGULAR in forms_of(meant)
+    return is_near and is_common and not is_like_name
 
 
 def missing_capitals(words: Sequence[str], earlier: Sequence[str]) -> Iterator[Correction]:

@@ -72,7 +72,7 @@ def _by_kind(mistakes: Iterable[Mistake]) -> list[list[Mistake]]:
 
 
 def _examples(mistakes: Sequence[Mistake]) -> list[Mistake]:
-    """The most telling first: those with a suggestion, then the most repeated. Each comes once before any comes twice."""
+    """Those with a suggestion first, and then the most repeated. Each comes once before any comes twice."""
     alike = defaultdict(list)
     for mistake in mistakes:
         alike[mistake.text.lower(), mistake.suggestion.lower()].append(mistake)
