@@ -59,7 +59,8 @@ def realec(corpora: Path) -> list[list[tuple[str, bool]]]:
 
 def _clear(corpora: Path, is_held_out: bool) -> pd.DataFrame:
     table = pd.read_csv(corpora / "other/clear.csv.gz")
-    return table[(table.index % _HELD_OUT == 0) == is_held_out]
+    held_out = table.iloc[::_HELD_OUT]
+    return held_out if is_held_out else table.drop(held_out.index)
 
 
 def edited_prose(corpora: Path) -> dict[str, list[str]]:
