@@ -75,7 +75,7 @@ def load_adviser(path: PathLike, argument_model: ScorerPredictor | None = None) 
     """For the scorer at this path. The shipped `argument_model` may be loaded already."""
     scorer = argument_model if argument_model and path == ARGUMENT else load_scorer(path)
     tagger = scorer if path in TAGGERS.values() else argument_model or load_scorer(ARGUMENT)
-    return Adviser(scorer, tagger, path in SCORERS.values())
+    return Adviser(scorer, tagger, mistake_finder_for(scorer.model), path in SCORERS.values())
 
 
 def mistake_finder_for(model: ModelFile) -> MistakeFinder:

@@ -4,16 +4,16 @@ from dataclasses import replace
 
 import pytest
 from conftest import ROOT
-from drafts import PROMPT, SAMPLE, advised, step_of
+from drafts import PROMPT, SAMPLE, advised, adviser, step_of
 from pydantic import TypeAdapter
 
 from nea_disco.feedback.essay import WORDING, Feedback, Trait
-from nea_disco.feedback.settings import WIDEST_SETTINGS, Settings, Task, guess_task
+from nea_disco.feedback.settings import Settings, Task, guess_task
 from nea_disco.feedback.steps import findings
 from nea_disco.feedback.steps.finding import TaggedEssay
 from nea_disco.feedback.steps.praise import strongest
 from nea_disco.io.labels.scales import Scale
-from nea_disco.scoring.predictor import Prediction
+from nea_disco.scoring.predictor import Context, Prediction
 from nea_disco.text.document import Document
 from nea_disco.text.elements import DISCOURSE_TYPES, Element
 
@@ -177,18 +177,19 @@ def test_stored_feedback_takes_later_settings(settings):
     def stored(value, kind):
         return TypeAdapter(kind).validate_json(TypeAdapter(kind).dump_json(value))
 
-    widest = stored(advised(SAMPLE["B"], settings=WIDEST_SETTINGS), Feedback)
-    assert widest.under(stored(settings, Settings), PROMPT) == advised(SAMPLE["B"], settings=settings)
+    predictions = adviser().predict([document := Document(SAMPLE["B"])], [Context(PROMPT)])
+    (whole,) = adviser().whole_feedback(predictions, adviser().finder.find([document]))
+    assert stored(whole, Feedback).under(stored(settings, Settings), PROMPT) == advised(SAMPLE["B"], settings=settings)
 
 
 def test_other_writing_gets_no_grade_of_an_argument():
     feedback = advised(SAMPLE["B"])
     flagged = replace(feedback, flags={"not-argument": ""})
-    for other in (flagged.allowed_by_flags(), flagged.under(Settings(Task.OTHER), "")):
+    for other in (flagged.under(Settings(), ""), flagged.under(Settings(Task.OTHER), "")):
         assert (other.scores, other.outline, other.steps, other.strength) == ([], [], [], None)
         assert (other.text, other.needs_release) == (feedback.text, False)
     own = replace(flagged, scores=[replace(score, meanings=()) for score in feedback.scores])
-    assert own.allowed_by_flags().scores == own.scores
+    assert own.under(Settings(), "").scores == own.scores
 
 
 @pytest.mark.parametrize(("flags", "waits"), [("formulaic", True), ("off-topic", True), ("formulaic short", False)])

@@ -18,7 +18,7 @@ from nea_disco.model_file.reading import read_model
 RELEASED = ROOT / "tests/released"
 REBUILD = """
     PRAGMA foreign_keys = ON;
-    CREATE TABLE rebuilt (id INTEGER PRIMARY KEY AUTOINCREMENT, name, prompt, model, created, revision, kept_traits);
+    CREATE TABLE rebuilt (id INTEGER PRIMARY KEY, name, prompt, model, created, revision, kept_traits, settings);
     INSERT INTO rebuilt SELECT * FROM assignments;
     DROP TABLE assignments;
     ALTER TABLE rebuilt RENAME TO assignments;

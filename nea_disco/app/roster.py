@@ -19,25 +19,27 @@ class History:
     drafts: dict[int, Student]
 
     @classmethod
-    def of(cls, record: StudentRecord) -> "History":
+    def of(cls, record: StudentRecord, assignment: Assignment) -> "History":
         drafts = dict[int, Student]()
         for draft in record.drafts:
             if draft.feedback is None:
                 continue
+            earlier = list(drafts.values())
             student = Student(
                 name=record.name,
-                feedback=draft.feedback,
+                feedback=replace(draft.feedback, flags={}),
                 signature=draft.signature,
                 fingerprint=draft.fingerprint,
                 overrides=draft.corrections.overrides,
                 comment=draft.corrections.comment,
+                hidden=_hidden(draft, earlier),
                 link=f"/essays/{draft.id}",
                 released=draft.released,
-            )
-            earlier = list(drafts.values())
+            ).with_flags(draft.feedback.flags)
             if earlier:
                 student = student.following(_standing(earlier))
-            drafts[draft.id] = replace(student, draft=len(earlier) + 1, hidden=_hidden(draft, earlier))
+            feedback = student.feedback.under(assignment.settings, assignment.prompt)
+            drafts[draft.id] = replace(student, feedback=feedback, draft=len(earlier) + 1)
         disclosures = [one for student in drafts.values() for one in student.own_disclosures]
         for number, student in drafts.items():
             others = [one for one in disclosures if one.draft != student.draft]
@@ -53,8 +55,10 @@ class History:
 
 
 def _standing(drafts: Sequence[Student]) -> Student:
-    """The last that has a score, or else the last that has any text."""
-    return max(drafts, key=lambda one: (bool(one.scores), bool(one.feedback.paragraphs), one.draft))
+    """The last that the computer or the teacher could judge, or else the last that has any text."""
+    return max(
+        drafts, key=lambda one: (one.feedback.is_judged or bool(one.overrides), bool(one.feedback.words), one.draft)
+    )
 
 
 def _hidden(draft: Draft, earlier: Sequence[Student]) -> Sequence[str]:
@@ -73,7 +77,8 @@ class Roster:
 
     @cached_property
     def histories(self) -> list[History]:
-        return [history for history in map(History.of, self.records) if history.drafts]
+        histories = (History.of(record, self.assignment) for record in self.records)
+        return [history for history in histories if history.drafts]
 
     @cached_property
     def group(self) -> Class:
@@ -96,4 +101,5 @@ class Roster:
         return group, group.students[place]
 
     def _class(self, students: Sequence[Student]) -> Class:
-        return Class.of(self.assignment.name, self.assignment.prompt, students, self.traits)
+        traits = [trait.under(self.assignment.settings) for trait in self.traits]
+        return Class.of(self.assignment.name, self.assignment.prompt, students, traits)

@@ -1,6 +1,7 @@
 """The scoring of the drafts that wait for it, behind the pages. They are stored first, so a crash loses none."""
 
 from collections.abc import Callable
+from contextlib import nullcontext
 from dataclasses import dataclass, field
 from threading import Event, Lock, Thread
 
@@ -13,6 +14,7 @@ from nea_disco.features.language_model.states import states_of
 from nea_disco.features.language_model.store import own_store
 from nea_disco.feedback.adviser import Adviser
 from nea_disco.io.cells import document_of
+from nea_disco.proofreading.mistake import Mistake
 from nea_disco.scoring.predictor import Context, ScorerPredictor
 
 # Between two reports of progress.
@@ -76,24 +78,27 @@ class Scorings:
             del self._running[number]
 
     def _score(self, assignment: Assignment, drafts: list[Draft], scoring: _Scoring) -> None:
-        """The language model's states come first, a few at a time, since they take nearly all the time."""
+        """The language model's work comes first, a few essays at a time, since it takes nearly all the time."""
         adviser = self._adviser_of(assignment.model)
         model = adviser.scorer.model
         documents = [draft.hand_in.document for draft in drafts]
-        written = [document for document in documents if document.text]
+        mistakes = list[list[Mistake]]()
         scoring.done = 0
-        scoring.essays = len(written)
+        scoring.essays = len(documents)
         with own_store():
-            while model.language_models and scoring.done < len(written) and not scoring.is_stopped:
-                step = written[scoring.done : scoring.done + _ESSAYS_A_STEP]
-                with self._language_model:
-                    for language_model in model.language_models:
-                        states_of(language_model, analyse(step), step)
+            while scoring.done < len(documents) and not scoring.is_stopped:
+                step = documents[scoring.done : scoring.done + _ESSAYS_A_STEP]
+                written = [document for document in step if document.text]
+                with self._language_model if model.language_models else nullcontext():
+                    for language_model in model.language_models if written else ():
+                        states_of(language_model, analyse(written), written)
+                    mistakes += adviser.finder.find(step)
                 scoring.done += len(step)
             if scoring.is_stopped:
                 return
-            found = adviser.advise(documents, [context_of(adviser.scorer, assignment.prompt)] * len(documents))
-        scored = (Scored(draft.id, *one) for draft, one in zip(drafts, found, strict=True))
+            predictions = adviser.predict(documents, [context_of(adviser.scorer, assignment.prompt)] * len(documents))
+            found = zip(drafts, adviser.whole_feedback(predictions, mistakes), predictions, strict=True)
+        scored = (Scored(draft.id, feedback, prediction.signature) for draft, feedback, prediction in found)
         self._students.set_feedback(scored, model.fingerprint, assignment.revision)
 
     def progress(self, assignment: int) -> dict[str, object]:

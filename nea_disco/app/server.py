@@ -20,7 +20,7 @@ from nea_disco.app.batching import Batcher
 from nea_disco.app.guard import Guard, is_loopback, refusal
 from nea_disco.app.intake.reading import is_for_the_log
 from nea_disco.app.models import Unavailable
-from nea_disco.app.routes import assignments, drafts, home, scorers, sign_in, trying, uploads
+from nea_disco.app.routes import assignments, drafts, home, scorers, settings, sign_in, trying, uploads
 from nea_disco.app.routes.web import page
 from nea_disco.app.store.database import NotFound
 from nea_disco.app.workspace import Workspace
@@ -42,7 +42,7 @@ def application(workspace: Workspace, token: str | None = None) -> FastAPI:
     app.state.token = token
     app.state.tries = trying.Tries()
     app.include_router(service.router)
-    for module in (home, sign_in, trying, assignments, uploads, drafts, scorers):
+    for module in (home, sign_in, trying, assignments, settings, uploads, drafts, scorers):
         app.include_router(module.router, include_in_schema=False)
     for kind in (NeaDiscoError, HTTPException, RequestValidationError, OSError):
         app.add_exception_handler(kind, _failed)

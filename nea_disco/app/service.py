@@ -14,9 +14,11 @@ from nea_disco import __version__
 from nea_disco.app.workspace import Workspace
 from nea_disco.errors import InputError
 from nea_disco.feedback.adviser import Adviser
-from nea_disco.feedback.essay import Part, Remark, Score
+from nea_disco.feedback.essay import Feedback, Part, Remark, Score
+from nea_disco.feedback.settings import Settings, Task
 from nea_disco.io.cells import document_of
 from nea_disco.io.labels.scales import Scale
+from nea_disco.proofreading.mistake import Mistake
 from nea_disco.scoring.batch import finished
 from nea_disco.scoring.predictor import Context, Prediction, ScorerPredictor
 from nea_disco.text.elements import EFFECTIVENESS
@@ -51,6 +53,10 @@ class Essays(BaseModel):
 
 class EssaysToScore(Essays):
     score_type: Literal["raw", "scaled", "rounded", "scaled-rounded"] = "raw"
+
+
+class EssaysForFeedback(Essays):
+    task: Task | None = Field(None, description="By default, it is guessed from each essay's prompt.")
 
 
 @dataclass
@@ -100,6 +106,8 @@ class Advised(Result):
     strength: Remark | None
     steps: list[Remark]
     held: bool
+    task: Task
+    mistakes: list[Mistake]
 
 
 class Results(BaseModel, Generic[T]):
@@ -178,17 +186,30 @@ def _spans(prediction: Prediction) -> Iterator[Span]:
 
 
 @router.post("/v1/feedback")
-async def feedback(request: Request, given: Essays) -> Results[Advised]:
+async def feedback(request: Request, given: EssaysForFeedback) -> Results[Advised]:
     """What a student's page says. By default the model is the server's --model, or else `argument`."""
 
     def results(adviser: Adviser, predictions: Sequence[Prediction], heads: Sequence[Head]) -> list[Advised]:
-        pairs = zip(adviser.feedback(predictions), heads, strict=True)
-        return [
-            Advised(*head, one.scores, one.outline, one.strength, one.steps, one.needs_release) for one, head in pairs
-        ]
+        pairs = zip(adviser.feedback(predictions, Settings(given.task)), heads, strict=True)
+        return [_advised(essay_id, feedback) for feedback, (essay_id, _, _) in pairs]
 
     return await _answer(
         request, given, request.app.state.workspace.models.chosen or "argument", results, is_quick=False
+    )
+
+
+def _advised(essay_id: str | int, feedback: Feedback) -> Advised:
+    return Advised(
+        id=essay_id,
+        flags=list(feedback.flags),
+        reasons=list(feedback.flags.values()),
+        scores=feedback.scores,
+        outline=feedback.outline,
+        strength=feedback.strength,
+        steps=feedback.steps,
+        held=feedback.needs_release,
+        task=feedback.task,
+        mistakes=[Mistake(mark.start, mark.end, mark.text, mark.kind, mark.suggestion) for mark in feedback.mistakes],
     )
 
 

@@ -8,10 +8,12 @@ from textwrap import shorten
 import numpy as np
 
 from nea_disco.feedback import steps
-from nea_disco.feedback.essay import WORDING, Feedback, Part, Remark, Score, Trait
-from nea_disco.feedback.settings import Settings
+from nea_disco.feedback.essay import WORDING, Feedback, Mark, Part, Remark, Score, Trait
 from nea_disco.feedback.steps.finding import Finding, Side, TaggedEssay
 from nea_disco.feedback.steps.praise import strongest
+from nea_disco.proofreading.mistake import Mistake
+from nea_disco.scoring.flags.checks import FORMULAIC, NOT_ARGUMENT
+from nea_disco.scoring.flags.stock import stock_sentences
 from nea_disco.scoring.predictor import Prediction
 from nea_disco.text.document import Span
 
@@ -35,13 +37,21 @@ _FEWEST_OWN_WORDS = 4
 _MOST_OWN_WORDS = 22
 
 
-def feedback_of(traits: Iterable[Trait], scored: Prediction, tagged: Prediction, settings: Settings) -> Feedback:
-    """`tagged` is by the shipped tagger, on which the steps' precision was measured."""
+def feedback_of(
+    traits: Iterable[Trait], scored: Prediction, tagged: Prediction, mistakes: Sequence[Mistake]
+) -> Feedback:
+    """The whole of it, before `Feedback.under` leaves out what must not be shown.
+
+    `tagged` is by the shipped argument model, on whose tagger the steps' precision was measured.
+    """
     document = scored.document
     essay = TaggedEssay(tagged, scored.prompt)
     found = steps.findings(essay) if document.text else []
+    # Under any scorer, a story must get no steps for an argument.
+    flags = {flag.name: flag.reason for flag in (*scored.flags, *{NOT_ARGUMENT}.intersection(tagged.flags))}
+    stock = stock_sentences(document) if FORMULAIC in flags else []
     return Feedback(
-        flags={flag.name: flag.reason for flag in scored.flags},
+        flags=flags,
         scores=[_score(trait, scored) for trait in traits if not np.isnan(scored.scores[trait.trait])],
         paragraphs=[list(_parts(one, tagged)) for one in document.paragraphs] if document.text else [],
         strength=_strength(essay, found),
@@ -49,7 +59,9 @@ def feedback_of(traits: Iterable[Trait], scored: Prediction, tagged: Prediction,
         words=int(scored.measures.get("words", 0)),
         set_aside=list(dict.fromkeys(part for part, _ in document.set_aside)),
         all_steps=[_step(essay, finding) for finding in found],
-    ).under(settings, scored.prompt)
+        mistakes=[Mark(**vars(one), place=document.clean_span(one.start, one.end)) for one in mistakes],
+        stock_sentences=[document.text[slice(*document.clean_span(*sentence))] for sentence in stock],
+    )
 
 
 def _strength(essay: TaggedEssay, found: Sequence[Finding]) -> Remark | None:

@@ -12,7 +12,8 @@ from nea_disco.feedback.settings import Settings, Task
 from nea_disco.feedback.steps import ONLY_TO_ARGUE
 from nea_disco.feedback.steps.finding import Side
 from nea_disco.io.labels.scales import Scale
-from nea_disco.scoring.flags.checks import OFF_TOPIC, SAFEGUARDING
+from nea_disco.proofreading.mistake import Mistake
+from nea_disco.scoring.flags.checks import FORMULAIC, NOT_ARGUMENT, OFF_TOPIC, SAFEGUARDING
 from nea_disco.text.elements import ARGUMENT_STRENGTH
 
 WORDING: dict[str, Any] = tomllib.loads(Path(__file__).with_name("wording.toml").read_text("utf-8"))
@@ -21,9 +22,11 @@ MOST_STEPS = 3
 _NOT_JUDGED = {"short", "unknown-words", "not-english", "not-prose", "prompt-copy"}
 # The tagger cannot read capitals, and a child who tells of harm needs a person, not advice on their writing.
 _NO_ADVICE = {*_NOT_JUDGED, "all-capitals", SAFEGUARDING}
-_NOT_ARGUMENT = "not-argument"
+# A few words can still be proofread.
+_NO_MARKS = {*_NOT_JUDGED, SAFEGUARDING} - {"short"}
+_NOT_ARGUMENT = NOT_ARGUMENT.name
 # With these flags a grade may be far too high, so it waits for the teacher.
-_GRADES_WAIT = {OFF_TOPIC.name, "formulaic"}
+_GRADES_WAIT = {OFF_TOPIC.name, FORMULAIC}
 _ARGUMENT_TRAITS = {"holistic", ARGUMENT_STRENGTH}
 _TOLERANCE = 1e-6
 _MOST_POINTS = 15
@@ -133,10 +136,18 @@ class Remark:
 
 
 @dataclass(frozen=True)
+class Mark(Mistake):
+    """A mistake, with its `place` in the `Feedback.text`."""
+
+    place: tuple[int, int]
+
+
+@dataclass(frozen=True)
 class Feedback:
     """`flags` has each flag's reason by its name, and `set_aside` names the parts of the file that were not read.
 
     The `steps` are those that the writer is given for their `task`. They are chosen from `all_steps`.
+    Only a `formulaic` essay has `stock_sentences`, which are for the teacher.
     """
 
     flags: dict[str, str]
@@ -148,12 +159,13 @@ class Feedback:
     set_aside: list[str]
     task: Task = Task.ARGUE
     all_steps: list[Remark] = field(default_factory=list)
+    mistakes: list[Mark] = field(default_factory=list)
+    stock_sentences: list[str] = field(default_factory=list)
 
     def under(self, settings: Settings, prompt: str) -> "Feedback":
         """As these settings and its flags allow. A step that they rule out gives its place to the next.
 
-        A task of other writing takes grades and parts away for good. To be free to change the settings later, keep
-        the feedback that `WIDEST_SETTINGS` gave.
+        What they rule out is gone from the result. To be free to change them later, keep the whole feedback.
         """
         task = settings.task_for(prompt)
         ruled_out = {*settings.switched_off, *(() if task == Task.ARGUE else ONLY_TO_ARGUE)}
@@ -171,21 +183,28 @@ class Feedback:
             steps=list(first_of_kind.values())[:MOST_STEPS],
             task=task,
             all_steps=all_steps,
-        ).allowed_by_flags()
+        )._allowed_by_flags()
 
-    def allowed_by_flags(self) -> "Feedback":
+    def _allowed_by_flags(self) -> "Feedback":
         """Without the scores and the advice that its flags or its task rule out."""
         feedback = self
         if not _NOT_JUDGED.isdisjoint(self.flags):
             feedback = replace(feedback, scores=[])
         if not self.is_argument:
             feedback = replace(feedback, scores=[score for score in feedback.scores if not score.rates_an_argument])
-        if "formulaic" in self.flags:
+        if not _NO_MARKS.isdisjoint(self.flags):
+            feedback = replace(feedback, mistakes=[])
+        if FORMULAIC in self.flags:
             feedback = replace(feedback, strength=None)
         if not self.is_argument or not _NO_ADVICE.isdisjoint(self.flags):
             paragraphs = [[replace(part, discourse_type="") for part in paragraph] for paragraph in self.paragraphs]
             feedback = replace(feedback, paragraphs=paragraphs, strength=None, steps=[], all_steps=[])
         return feedback
+
+    @property
+    def is_judged(self) -> bool:
+        """Whether it has a text that the computer can judge."""
+        return bool(self.paragraphs) and _NOT_JUDGED.isdisjoint(self.flags)
 
     @property
     def is_argument(self) -> bool:

@@ -1,6 +1,6 @@
 """A class: each student's feedback with the teacher's own word on it, and who needs what."""
 
-from collections import Counter
+from collections import Counter, defaultdict
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from functools import cached_property
@@ -9,10 +9,14 @@ from typing import NamedTuple
 import numpy as np
 
 from nea_disco.feedback.changes import Changes, changes_of
-from nea_disco.feedback.essay import WORDING, Feedback, Remark, Trait
+from nea_disco.feedback.essay import WORDING, Feedback, Part, Remark, Trait
+from nea_disco.feedback.marks import Marking, Piece, laid_out, name_of
 from nea_disco.io.output.writing import distinct_names
-from nea_disco.scoring.flags.checks import OFF_TOPIC, SAFEGUARDING
+from nea_disco.proofreading.mistake import Kind
+from nea_disco.proofreading.teaching import lessons
+from nea_disco.scoring.flags.checks import SAFEGUARDING
 from nea_disco.scoring.flags.duplicates import NO_SIGNATURE, duplicates
+from nea_disco.scoring.flags.shared import SharedSentence, shared_sentences
 
 _BANDS = 4
 # These flags are no matter of opinion, so they cannot be dismissed.
@@ -44,8 +48,9 @@ class Disclosure(NamedTuple):
 class Student:
     """One draft of theirs, scored by the model with this `fingerprint`. `link` leads to its page.
 
-    The teacher's `overrides` are by trait. `hidden` has the kinds of the remarks that they have hidden, and the
-    `dismissal` of each flag that they disagree with. They may have `released` a page that was held.
+    The teacher's `overrides` are by trait. `hidden` has the kinds of the remarks that they have hidden, the names of
+    such marks, and the `dismissal` of each flag that they disagree with. Those flags are `dismissed`, and not in the
+    `feedback`. The teacher may have `released` a page that was held.
     `earlier_scores` are those that the student was given for the draft `before`, as far as they can be compared.
     A later draft that has no score is `passed_over`.
     """
@@ -58,6 +63,7 @@ class Student:
     overrides: Mapping[str, float] = field(default_factory=dict)
     comment: str = ""
     hidden: Sequence[str] = ()
+    dismissed: Sequence[str] = ()
     link: str = ""
     released: bool = False
     before: Feedback | None = None
@@ -78,10 +84,15 @@ class Student:
             other_disclosures=earlier.disclosures,
         )
 
+    def with_flags(self, flags: Mapping[str, str]) -> "Student":
+        """The same, with those of these flags too that the teacher has not dismissed."""
+        kept = {name: reason for name, reason in flags.items() if dismissal(name) not in self.hidden}
+        feedback = replace(self.feedback, flags=self.flags | kept)
+        return replace(self, feedback=feedback, dismissed=[*self.dismissed, *(one for one in flags if one not in kept)])
+
     @property
     def flags(self) -> dict[str, str]:
-        """Those that the teacher has not dismissed."""
-        return {name: reason for name, reason in self.feedback.flags.items() if dismissal(name) not in self.hidden}
+        return self.feedback.flags
 
     @property
     def open_flags(self) -> dict[str, str]:
@@ -103,8 +114,21 @@ class Student:
         strength = self.feedback.strength
         praise = {strength.kind: f"The praise: {strength.title}"} if strength else {}
         steps = {step.kind: step.title for step in self.feedback.steps}
-        flags = [name for name in self.feedback.flags if name not in _FACTS]
-        return praise | steps | {dismissal(name): f"The flag: {name.replace('-', ' ')}" for name in flags}
+        names = [name for name in (*self.flags, *self.dismissed) if name not in _FACTS]
+        flags = {dismissal(name): f"The flag: {name.replace('-', ' ')}" for name in names}
+        marks = {
+            name_of(mark): f"The mark on \u201c{mark.text}\u201d ({lessons()[mark.kind].title.lower()})"
+            for mark in self.marking.chosen
+        }
+        return praise | steps | flags | marks
+
+    @property
+    def marking(self) -> Marking:
+        return Marking(self.feedback, self.hidden)
+
+    @property
+    def essay(self) -> Iterator[list[tuple[Part, list[Piece]]]]:
+        return laid_out(self.feedback, self.steps, self.marking.shown)
 
     @property
     def hidden_in_the_next_draft(self) -> list[str]:
@@ -116,21 +140,18 @@ class Student:
         return bool(self.flags or self.disclosures or self.passed_over)
 
     @property
-    def needs_release(self) -> bool:
-        return self.feedback.needs_release and replace(self.feedback, flags=self.flags).needs_release
-
-    @property
     def is_held(self) -> bool:
         """Whether their page is kept out of what the teacher hands back."""
-        return self.needs_release and not self.released
+        return self.feedback.needs_release and not self.released
 
     @property
     def are_grades_held(self) -> bool:
-        return self.is_held and OFF_TOPIC.name in self.flags
+        return self.is_held and self.feedback.do_grades_wait
 
     @property
     def steps(self) -> list[Remark]:
-        return [step for step in self.feedback.steps if step.kind not in self.hidden]
+        steps = self.changes.next_steps if self.changes else self.feedback.steps
+        return [step for step in steps if step.kind not in self.hidden]
 
     @property
     def strength(self) -> Remark | None:
@@ -148,7 +169,7 @@ class Student:
         if self.before is None or any(SAFEGUARDING in draft.flags for draft in (self.before, self.feedback)):
             return None
         found = changes_of(self.before, self.feedback)
-        return replace(found, steps_gone=[step for step in found.steps_gone if step.kind not in self.hidden])
+        return replace(found, followed=[one for one in found.followed if one.step.kind not in self.hidden])
 
 
 @dataclass(frozen=True)
@@ -164,15 +185,15 @@ class Class:
         copies = duplicates(b"".join(one.signature for one in students), [one.name for one in students])
         found = list(students)
         for at, (name, reason) in copies.items():
-            feedback = found[at].feedback
-            found[at] = replace(found[at], feedback=replace(feedback, flags=feedback.flags | {name: reason}))
+            found[at] = found[at].with_flags({name: reason})
         scored = {score.trait: score for one in students for score in one.feedback.scores}
         return cls(title, prompt, found, traits or list(scored.values()))
 
     def without_disclosures(self) -> "Class":
         """For an overview that leaves the app as a file."""
         students = [
-            replace(one, hidden=[*one.hidden, dismissal(SAFEGUARDING)], other_disclosures=()) for one in self.students
+            replace(one, feedback=replace(one.feedback, flags=one.open_flags), other_disclosures=())
+            for one in self.students
         ]
         return replace(self, students=students)
 
@@ -192,6 +213,19 @@ class Class:
             for kind in WORDING["steps"]
         }
         return {kind: group for kind, group in groups.items() if group}
+
+    @property
+    def patterns(self) -> dict[Kind, list[Student]]:
+        """Who should practise each kind of mistake, from the commonest kind."""
+        groups = defaultdict(list)
+        for student in self.students:
+            for pattern in student.marking.to_practise:
+                groups[pattern.kind].append(student)
+        return dict(sorted(groups.items(), key=lambda group: -len(group[1])))
+
+    @property
+    def shared_sentences(self) -> list[SharedSentence]:
+        return shared_sentences([student.feedback.text for student in self.students], [self.prompt])
 
     def distribution(self, trait: Trait) -> list[tuple[str, int]]:
         """Of the scores on this scale."""

@@ -14,6 +14,7 @@ from markupsafe import Markup
 
 from nea_disco.feedback.essay import WORDING
 from nea_disco.feedback.overview import Class, Student
+from nea_disco.proofreading.teaching import lessons
 from nea_disco.report.page import rendered, templates
 
 OVERVIEW = "index.html"
@@ -33,7 +34,7 @@ _LONGEST_NAME = 50
 def environment(*packages: str) -> jinja2.Environment:
     """With the templates of these `packages` too."""
     found = templates(*packages, __package__, folder="templates")
-    found.globals |= {"wording": WORDING, "policy": POLICY, "script": Markup(_SCRIPT)}
+    found.globals |= {"wording": WORDING, "lessons": lessons(), "policy": POLICY, "script": Markup(_SCRIPT)}
     return found
 
 

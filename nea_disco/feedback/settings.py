@@ -29,8 +29,6 @@ class Settings:
 
 
 DEFAULT_SETTINGS = Settings()
-# Feedback that was made with these leaves nothing out, so any other settings can be applied to it later.
-WIDEST_SETTINGS = Settings(Task.ARGUE)
 
 _CUE_FLAGS = re.IGNORECASE | re.VERBOSE
 _OTHER_FORMS = r"""story(?!['\u2019]s)|narrative|poem|memoir|diary|journal\ entry|fable|fairy\ tale|script|dialogue

@@ -7,11 +7,12 @@ from typing import NamedTuple
 from cachetools import TTLCache
 from fastapi import APIRouter, Request, Response
 
-from nea_disco.app.routes.web import Form, Own, go_to, page, text_in
+from nea_disco.app.routes.web import Form, Own, go_to, page, task_in, text_in
 from nea_disco.app.scorings import context_of
 from nea_disco.errors import InputError
 from nea_disco.features.language_model.store import own_store
 from nea_disco.feedback.overview import Class, Student
+from nea_disco.feedback.settings import Settings, Task
 from nea_disco.io.cells import document_of
 
 router = APIRouter()
@@ -24,6 +25,7 @@ class Typed(NamedTuple):
     prompt: str = ""
     model: str = ""
     before: str = ""
+    task: Task | None = None
 
 
 class Tries:
@@ -56,7 +58,9 @@ def try_form(workspace: Own) -> Response:
 
 @router.post("/try")
 def try_essay(request: Request, form: Form) -> Response:
-    typed = Typed(*(text_in(form, name) for name in Typed._fields))
+    typed = Typed(*(text_in(form, name) for name in ("essay", "prompt", "model", "before")))._replace(
+        task=task_in(form)
+    )
     return go_to(f"/try/{request.app.state.tries.add(typed)}")
 
 
@@ -74,7 +78,7 @@ def result(workspace: Own, request: Request, key: str) -> Response:
         return _page(workspace, 422, typed, error=error.notice.cause)
     texts = list(dict.fromkeys([typed.essay, typed.before or typed.essay]))
     with own_store():
-        found = adviser.advise(list(map(document_of, texts)), [context] * len(texts))
+        found = adviser.advise(list(map(document_of, texts)), [context] * len(texts), Settings(typed.task))
     student, *earlier = (Student("", feedback) for feedback, _ in found)
     if earlier:
         student = student.following(earlier[0])

@@ -14,6 +14,7 @@ from nea_disco.app.intake import reading
 from nea_disco.app.workspace import Workspace
 from nea_disco.errors import InputError
 from nea_disco.feedback.pages import environment, file_names
+from nea_disco.feedback.settings import Task
 from nea_disco.io import limits
 from nea_disco.report.page import rendered
 
@@ -39,6 +40,10 @@ def text_in(form: FormData, name: str) -> str:
     if not isinstance(value, str) or len(value) > limits.ESSAY_CHARACTERS:
         raise InputError(f"The {name} must be a text of {limits.ESSAY_CHARACTERS:,} characters at most.")
     return value.replace("\r\n", "\n").strip()
+
+
+def task_in(form: FormData) -> Task | None:
+    return next((task for task in Task if task == form.get("task")), None)
 
 
 def uploaded(workspace: Workspace, owner: str, form: FormData) -> str:

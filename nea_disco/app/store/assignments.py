@@ -9,8 +9,10 @@ from pydantic import TypeAdapter
 
 from nea_disco.app.store.database import Database, parsed
 from nea_disco.feedback.essay import Trait
+from nea_disco.feedback.settings import Settings
 
 _TRAITS = TypeAdapter(list[Trait])
+_SETTINGS = TypeAdapter(Settings)
 _SELECT = """SELECT *, (SELECT count(*) FROM students WHERE assignment = assignments.id) AS students
     FROM assignments"""
 
@@ -27,6 +29,7 @@ class Assignment:
     students: int
     revision: int
     kept_traits: Sequence[Trait]
+    settings: Settings
 
     @property
     def link(self) -> str:
@@ -64,6 +67,11 @@ class Assignments:
             name = ?1, prompt = ?2, model = ?3 WHERE id = ?4"""
         self._database.rows(query, name, prompt, model, number)
 
+    def set_settings(self, number: int, settings: Settings) -> None:
+        self._database.rows(
+            "UPDATE assignments SET settings = ? WHERE id = ?", _SETTINGS.dump_json(settings).decode(), number
+        )
+
     def revise(self, number: int) -> None:
         self._database.rows("UPDATE assignments SET revision = revision + 1 WHERE id = ?", number)
 
@@ -85,4 +93,5 @@ class Assignments:
 def _assignment(row: sqlite3.Row) -> Assignment:
     cells = dict(row)
     cells["kept_traits"] = parsed(_TRAITS, row["kept_traits"]) or ()
+    cells["settings"] = parsed(_SETTINGS, row["settings"]) or Settings()
     return Assignment(**cells)

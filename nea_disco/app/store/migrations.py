@@ -71,6 +71,7 @@ MIGRATIONS = (
     );
     ALTER TABLE assignments ADD COLUMN revision INTEGER NOT NULL DEFAULT 0;
     ALTER TABLE assignments ADD COLUMN kept_traits TEXT NOT NULL DEFAULT '[]';
+    ALTER TABLE assignments ADD COLUMN settings TEXT NOT NULL DEFAULT '{}';
     UPDATE scorers SET job = coalesce(job_with_scales(CAST(job AS BLOB)), job);
     """,
 )

@@ -44,7 +44,7 @@ class Corrections:
 @dataclass(frozen=True)
 class Draft:
     """Its `feedback` is None until it is scored. That was by the model with this `fingerprint`, and for this
-    `revision` of its assignment.
+    `revision` of its assignment. It is whole, with all that its flags or the assignment's settings rule out.
     """
 
     id: int
@@ -97,7 +97,4 @@ def _feedback(stored: object, are_corrections_sound: bool) -> Feedback:
     feedback = parsed(FEEDBACK, stored)
     if feedback is None or not feedback.has_known_wording:
         return Feedback(_DAMAGED, scores=[], paragraphs=[], strength=None, steps=[], words=0, set_aside=[])
-    if not are_corrections_sound:
-        feedback = replace(feedback, flags=feedback.flags | _DAMAGED)
-    # An earlier release stored scores and advice that the flags now rule out.
-    return feedback.allowed_by_flags()
+    return feedback if are_corrections_sound else replace(feedback, flags=feedback.flags | _DAMAGED)
