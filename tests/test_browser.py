@@ -75,7 +75,12 @@ def students(browser):
 def test_the_sample_class_is_corrected_and_deleted(server, browser):
     browser.get(server.url)
     checked(browser)
-    assert "Read this one yourself" in press(browser, "Open a sample class")
+    assert "Language to practise" in press(browser, "Open a sample class")
+    press(browser, "Change the task")
+    field(browser, "Show the other side").send_keys(Keys.SPACE)
+    assert "Showing the other side" not in press(browser, "Save")
+    assert "Practise this" in press(browser, "Student E")
+    press(browser, "Back to")
     press(browser, "Student D")
     Select(field(browser, "Overall")).select_by_visible_text("4")
     field(browser, "Comment").send_keys(MARKUP)

@@ -58,9 +58,8 @@ def try_form(workspace: Own) -> Response:
 
 @router.post("/try")
 def try_essay(request: Request, form: Form) -> Response:
-    typed = Typed(*(text_in(form, name) for name in ("essay", "prompt", "model", "before")))._replace(
-        task=task_in(form)
-    )
+    essay, prompt, model, before = (text_in(form, name) for name in ("essay", "prompt", "model", "before"))
+    typed = Typed(essay, prompt, model, before, task_in(form))
     return go_to(f"/try/{request.app.state.tries.add(typed)}")
 
 
