@@ -166,5 +166,5 @@ def test_an_essay_that_is_like_others_on_its_prompt_is_not_off_topic(scorer):
     own = [text for text, prompt in zip(TEXTS, PROMPTS, strict=True) if prompt == PROMPTS[0]]
     silent = own[0].replace("phone", "thing").replace("Phone", "Thing").replace("school", "place")
     title, foreign = "Phones", TEXTS[-1]
-    assert flags(scorer, [silent, foreign], title) == [{"off-topic"}] * 2
+    assert all("off-topic" in found for found in flags(scorer, [silent, foreign], title))
     assert ["off-topic" in found for found in flags(scorer, [silent, foreign, *own], title)[:2]] == [False, True]

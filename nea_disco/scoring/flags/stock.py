@@ -116,7 +116,8 @@ def buckets_of(corpus: Corpus) -> Ints:
     words = corpus.hashes[corpus.tokens]
     before = np.roll(words, 1)
     before[np.diff(owners_of(corpus.sentence_offsets), prepend=-1) > 0] = 1
-    return (np.column_stack([words, before * _PAIR_HASH + words]) % np.uint64(BUCKETS)).astype(np.int64)
+    hashes = np.column_stack([words, before * _PAIR_HASH + words])
+    return np.asarray(hashes % np.uint64(BUCKETS), np.int64)
 
 
 def word_features(corpus: Corpus) -> np.ndarray:
