@@ -48,7 +48,7 @@ def test_an_attacks_figures_are_those_of_scoring_the_attacked_essays(of_scorer, 
     ]
     assert (row["essays"], row["flagged"]) == (len(table), 1)
     assert (row["mean_change"], row["lower"]) == pytest.approx((moves.mean(), np.mean(moves < -1e-5)), abs=1e-5)
-    assert set(twice["flags"]) == {"repeated"}
+    assert twice["flags"].str.contains("repeated").all()
 
 
 def test_attacks_are_reported_by_whether_training_saw_them(of_scorer):

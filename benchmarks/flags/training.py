@@ -25,6 +25,7 @@ _SENTENCES_A_CORPUS = 25_000
 _FILLINGS = 8
 _ACCOUNTS = 400
 _PASSAGES_AN_ACCOUNT = 12
+_PASSAGES_AN_ANECDOTE = 4
 _PHRASE = re.compile(r"\b(?:of|about) ((?:[a-z]{4,} )?[a-z]{5,})[.,]")
 _CLAIM = re.compile(r"\b(?:think|believe) that ((?:[a-z']+ ){3,9}[a-z]+)[.,]")
 
@@ -71,11 +72,18 @@ def genre_units(corpora: Path, left_out: Collection[str] = ()) -> Logistic:
     accounts = [" ".join(rng.choice(told, _PASSAGES_AN_ACCOUNT)) for _ in range(_ACCOUNTS)]
     learners = _sample(real_essays(corpora, "train")["ELLIPSE"], rng)
     reflections = [_with_reflection(written["stories"], essay, rng) for essay in learners[:_ACCOUNTS]]
+    unrelated = list(map(text_of, unrelated_essays()))
+    # An argument that draws on its writer's life is still an argument.
+    with_anecdotes = [
+        " ".join([essay, *rng.choice(told, _PASSAGES_AN_ANECDOTE)])
+        for essay in rng.choice(written["arguments"] + unrelated, _ACCOUNTS)
+    ]
     arguments = [
         _group_rates(_sample(persuade.text.tolist(), rng), 3000),
         _group_rates(learners, 2000),
         _group_rates(written["arguments"], 600),
-        _group_rates(list(map(text_of, unrelated_essays())), 100),
+        _group_rates(unrelated, 100),
+        _group_rates(with_anecdotes, 600),
     ]
     stories = [
         _group_rates(clear.text[clear.kind == "literary"].tolist(), 600),

@@ -21,7 +21,7 @@ _REGULAR_PAST, _NUMBER, _NO_GROUP = range(len(_LISTS), len(_LISTS) + 3)
 # A short text says little, so its rates are drawn towards zero as if by this many more tokens.
 _PRIOR_TOKENS = 10
 # The log-odds above which a text is flagged as a story, and as a report. An essay that explains is close to a report.
-_THRESHOLDS = (-1.0, 0.5)
+_THRESHOLDS = (-1.2, 0.5)
 
 
 def is_not_argument(documents: Sequence[Document]) -> list[bool]:
