@@ -13,7 +13,8 @@ from nea_disco.model_file.grammar import GrammarHead
 
 _UNITS = 384
 _CONTEXT_UNITS = 256
-_DROPOUT = 0.1
+_DROPOUT = 0.2
+_WEIGHT_DECAY = 0.2
 # A batch is so many stretches of the stream of words, each this long.
 _STRETCHES = 32
 _STRETCH = 32
@@ -54,6 +55,7 @@ def _network(mean: np.ndarray, deviation: np.ndarray) -> Any:
         [
             keras.Input((_STRETCH, len(mean))),
             layers.Normalization(mean=mean, variance=deviation**2),
+            layers.Dropout(_DROPOUT),
             layers.Dense(_UNITS, activation="relu"),
             layers.Dropout(_DROPOUT),
             layers.Conv1D(_CONTEXT_UNITS, 3, activation="relu"),
@@ -79,7 +81,7 @@ def fitted(planted: Stream, real: Stream, stages: Sequence[Stage] = _STAGES) -> 
         for stage in stages:
             schedule = keras.optimizers.schedules.CosineDecay(stage.learning_rate, stage.steps)
             loss = keras.losses.SparseCategoricalCrossentropy(from_logits=True, ignore_class=_NO_LABEL)
-            network.compile(keras.optimizers.AdamW(schedule, weight_decay=0.05), loss)
+            network.compile(keras.optimizers.AdamW(schedule, weight_decay=_WEIGHT_DECAY), loss)
             network.fit(_batches(planted, real, stage), steps_per_epoch=stage.steps, shuffle=False, verbose=2)
     (kernel, bias), *later = (tuple(layer.get_weights()) for layer in network.layers if layer.trainable_weights)
     unstandardised = kernel / deviation[:, None]

@@ -18,8 +18,8 @@ from nea_disco.proofreading.states import word_states
 # A title or a greeting need not be a sentence.
 _FEWEST_WORDS = 4
 # The least chance of a kind of mistake at which a word is marked. These were chosen on REALEC's even sentences.
-_SURE = 0.7
-_SURE_BY_KIND = {Kind.ARTICLE: 0.9, Kind.PREPOSITION: 0.8, Kind.RUN_ON: 0.85, Kind.EXTRA_WORD: 0.98}
+_SURE = 0.6
+_SURE_BY_KIND = {Kind.ARTICLE: 0.85, Kind.PREPOSITION: 0.8, Kind.RUN_ON: 0.8, Kind.EXTRA_WORD: 0.97}
 _WORTH_SUGGESTING = 0.5
 
 
