@@ -298,10 +298,7 @@ def test_the_lists_and_rules_are_precise_on_learners_sentences():
 @pytest.mark.slow
 def test_the_shipped_head_finds_grammar_and_leaves_its_corrections_alone():
     finder = load_mistake_finder("language-large")
-    text = "My brother play football every day. She is good in maths. We saw big dog in the park. I enjoy to swim."
-    assert found(text, finder)[:3] == [
-        ("play", "agreement", "plays"),
-        ("in", "preposition", "at"),
-        ("big", "article", "a big"),
-    ]
-    assert found("My brother plays football every day. She is good at maths. We saw a big dog there.", finder) == []
+    text = "Many people thinks so. Yesterday I go to the store and bought three apple."
+    expected = [("thinks", "agreement", "think"), ("go", "verb-form", "went"), ("apple", "plural", "apples")]
+    assert found(text, finder) == expected
+    assert found("Many people think so. Yesterday I went to the store and bought three apples.", finder) == []
