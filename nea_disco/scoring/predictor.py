@@ -169,7 +169,8 @@ class Predictor:
         # NEA has rules of its own for tokens.
         plain_corpus = analyse(essays) if self.model.nea else corpus
         stocks = stock.stock_of(plain_corpus)
-        if self.judges_argument:
+        # A scorer that was saved by an earlier release keeps the scores that it gave.
+        if self.judges_argument and not (spec and spec.released_fingerprint):
             found = self._without_gain_from_stock(found, essays, contexts, stocks=stocks, score_type=score_type)
         raised = zip(
             safeguarding.flags_of(plain_corpus, essays),
