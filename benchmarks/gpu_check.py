@@ -23,7 +23,7 @@ from nea_disco.features.words import style_measures
 from nea_disco.io.essays import essay_documents
 from nea_disco.model_file.tuned import read_encoder
 from nea_disco.models import recurrent
-from nea_disco.models.coherence import build_coherence_model
+from nea_disco.models.coherence import pretraining_model
 from nea_disco.models.inference import outputs, restored_encoder, set_layer_weights
 from nea_disco.pretrained import ENCODER
 from nea_disco.text.document import Document
@@ -61,7 +61,7 @@ def training_step(documents: Sequence[Document], device: str, as_on_a_gpu: bool)
         sampler = negatives.NegativeSampler(ids, pieces, config.moves, tokenizer.recased_ids(), *labels)
         batch = next(iter(sampler.batches(np.arange(len(corpus)), len(corpus), np.random.default_rng(0)).dataset()))
         with tf.device(device), building():
-            model = build_coherence_model(restored_encoder(saved).network, config)
+            model = pretraining_model(restored_encoder(saved).network, config)
             set_layer_weights(model, saved.heads)
 
             @tf.function(autograph=False)

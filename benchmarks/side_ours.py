@@ -21,8 +21,8 @@ def main() -> None:
     from nea_disco.experiments.run import Run
     from nea_disco.features.corpus import analyse
     from nea_disco.model_file.contents import ModelFile
-    from nea_disco.models.coherence import build_coherence_model
-    from nea_disco.models.encoder import build_encoder
+    from nea_disco.models.coherence import pretraining_model
+    from nea_disco.models.encoder import encoder_network
     from nea_disco.models.inference import keras_engine, layer_weights
     from nea_disco.scoring.predictor import Predictor
     from nea_disco.text.document import Document
@@ -35,11 +35,11 @@ def main() -> None:
     tokenizer = Tokenizer(work.vocabulary, RECIPE.encoder.lowercase, paragraph_tokens=True)
     corpus = analyse(map(Document, work.texts))
     negatives = paragraph_shuffles(corpus, tokenizer)
-    model = build_coherence_model(build_encoder(work.vectors, RECIPE.encoder.units), RECIPE)
+    model = pretraining_model(encoder_network(work.vectors, RECIPE.encoder.units), RECIPE)
     split = np.setdiff1d(np.arange(len(corpus)), work.held_out), work.held_out
     task = PretrainingTasks(model, negatives, RECIPE, seed=0).task("bench", 1, schedule, *split, save=print)
 
-    encoder = build_encoder(work.vectors, RECIPE.encoder.units)
+    encoder = encoder_network(work.vectors, RECIPE.encoder.units)
     engine = None if turns.variant == "float32" else keras_engine(encoder, turns.variant)
     predictor = Predictor(ModelFile(tokenizer, layer_weights(encoder.layers), {}), engine)
     to_encode = [ids[ids > 0] for batch in work.encoding_batches for ids in batch]

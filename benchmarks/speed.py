@@ -17,13 +17,13 @@ import numpy as np
 from benchmarks.hardware import described, has_bfloat16
 from benchmarks.shuffles import paragraph_shuffles
 from benchmarks.work import RECIPE, Work
+from nea_disco.data.vocabulary import new_tokenizer
 from nea_disco.errors import NeaDiscoError
 from nea_disco.experiments.pretraining import Stage, held_out_essays
 from nea_disco.features.corpus import analyse
 from nea_disco.features.inputs import plan
 from nea_disco.io.essays import read_essays
 from nea_disco.models.kernels.compilation import FASTEST_PRECISION
-from nea_disco.training.start import new_tokenizer
 
 # PyTorch encodes no faster in larger batches.
 _PEERS_ENCODING_BATCH = 32

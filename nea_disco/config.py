@@ -4,6 +4,7 @@ import os
 from collections.abc import Collection, Mapping
 from dataclasses import dataclass, replace
 from enum import IntEnum
+from numbers import Integral, Real
 from typing import Any, NamedTuple, TypeVar
 
 from nea_disco.errors import ConfigError
@@ -55,6 +56,33 @@ KINDS = {
     "paragraph-drop": Kind("paragraph", Move.DROP),
     "paragraph-replace": Kind("paragraph", Move.REPLACE),
 }
+
+
+# Each number that a program may give: its kind, its least value, and what it must stay below.
+NUMBERS: dict[str, tuple[type, float, float]] = {
+    "epochs": (int, 1, 10**6),
+    "batch_size": (int, 2, 10**6),
+    "learning_rate": (float, 1e-12, 100),
+    "dropout": (float, 0, 1),
+    "clip_norm": (float, 1e-9, 1e9),
+    "units": (int, 1, 4097),
+    "embedding_size": (int, 1, 4097),
+    "hidden_units": (int, 0, 10**5),
+    "traits": (int, 1, 10**4),
+    "vocabulary_size": (int, 1, 10**8),
+    "seed": (int, 0, 2**32),
+}
+
+
+def checked_numbers(**values: object) -> dict[str, Any]:
+    """Those that are not None, as plain numbers."""
+    given = {name: value for name, value in values.items() if value is not None}
+    for name, value in given.items():
+        kind, low, below = NUMBERS[name]
+        if not (isinstance(value, Integral if kind is int else Real) and low <= float(value) < below):
+            number = "a whole number" if kind is int else "a number"
+            raise ConfigError(f"{name} must be {number} from {low:g} to below {below:g}. Received: {value!r:.80}.")
+    return {name: NUMBERS[name][0](value) for name, value in given.items()}
 
 
 def check_choice(name: str, value: object, choices: Collection[str]) -> str:

@@ -9,7 +9,7 @@ from collections.abc import Callable
 from dataclasses import replace
 from functools import cached_property
 from itertools import compress
-from numbers import Integral, Real
+from numbers import Integral
 from tempfile import TemporaryDirectory
 from typing import Any, Self
 
@@ -24,7 +24,7 @@ from sklearn.utils.validation import check_is_fitted
 
 from nea_disco import config
 from nea_disco.api import Encoder, Scorer
-from nea_disco.config import PathLike, System, check_choice
+from nea_disco.config import PathLike, System, check_choice, checked_numbers
 from nea_disco.errors import ConfigError, InputError
 from nea_disco.evaluation.kappa import mean_qwk, unrounded_if_in_doubt
 from nea_disco.experiments.settings import ScorerSettings
@@ -43,13 +43,7 @@ from nea_disco.progress import log
 from nea_disco.text.document import Document
 from nea_disco.text.hashes import essay_hash
 
-# Each number's kind, its least value, and what it must stay below.
-_NUMBERS = {
-    "epochs": (Integral, 1, 10**6),
-    "batch_size": (Integral, 2, 10**6),
-    "dropout": (Real, 0, 1),
-    "clip_norm": (Real, 1e-9, 1e9),
-}
+_SCHEDULE = ("epochs", "batch_size", "learning_rate", "dropout", "clip_norm")
 
 
 class _OverTexts(BaseEstimator):
@@ -74,6 +68,9 @@ class EssayRegressor(RegressorMixin, _OverTexts):
     pfe_from: str | None = None
     relevance: str | None = None
     language_model: PathLike | None = None
+    units: int | None = None
+    embedding_size: int | None = None
+    learning_rate: float | None = None
 
     def __init__(
         self,
@@ -89,8 +86,11 @@ class EssayRegressor(RegressorMixin, _OverTexts):
         order_traits: str | None = None,
         preset: str = "default",
         embeddings: PathLike | None = None,
+        units: int | None = None,
+        embedding_size: int | None = None,
         epochs: int | None = None,
         batch_size: int | None = None,
+        learning_rate: float | None = None,
         dropout: float | None = None,
         clip_norm: float | None = None,
         scale: str | None = None,
@@ -103,6 +103,9 @@ class EssayRegressor(RegressorMixin, _OverTexts):
         self.prompt_encoder = prompt_encoder
         self.preset = preset
         self.embeddings = embeddings
+        self.units = units
+        self.embedding_size = embedding_size
+        self.learning_rate = learning_rate
         self.epochs = epochs
         self.batch_size = batch_size
         self.dropout = dropout
@@ -185,23 +188,11 @@ class EssayRegressor(RegressorMixin, _OverTexts):
             relevance=self.relevance,
             local_coherence=bool(self.local_coherence),
             order_traits=order_traits,
-            schedule=self._schedule(),
+            schedule=checked_numbers(**{name: getattr(self, name) for name in _SCHEDULE}),
+            **checked_numbers(units=self.units, embedding_size=self.embedding_size),
         ).system()
         check_one_start(system.encoder, system.embeddings)
         return system
-
-    def _schedule(self) -> dict[str, float]:
-        """The values that were given."""
-        given: dict[str, float] = {}
-        for name, (kind, low, below) in _NUMBERS.items():
-            value = getattr(self, name)
-            if value is None:
-                continue
-            if not (isinstance(value, kind) and low <= float(value) < below):
-                number = "a whole number" if kind is Integral else "a number"
-                raise ConfigError(f"{name} must be {number} from {low:g} to below {below:g}. Received: {value!r:.80}.")
-            given[name] = int(value) if kind is Integral else float(value)  # type: ignore[call-overload]
-        return given
 
     @cached_property
     def _model(self) -> Scorer:

@@ -6,7 +6,7 @@ from dataclasses import replace
 from typing import Any
 
 from nea_disco.compat.nea.tokenizer import NeaTokenizer
-from nea_disco.config import DEVICES, PRECISIONS, PathLike, check_choice
+from nea_disco.config import DEVICES, PRECISIONS, PathLike, TrainedHeadConfig, check_choice
 from nea_disco.errors import ConfigError, NeaDiscoError, argument
 from nea_disco.features.encoder import can_run
 from nea_disco.features.network import Engine
@@ -14,6 +14,7 @@ from nea_disco.feedback.adviser import Adviser
 from nea_disco.model_file.contents import ModelFile
 from nea_disco.model_file.hdf5 import Source, damaged
 from nea_disco.model_file.reading import read_model
+from nea_disco.model_file.spec import TermKind
 from nea_disco.model_file.tuned import read_encoder
 from nea_disco.pretrained import ARGUMENT, SCORERS, TAGGERS
 from nea_disco.scoring.predictor import Context, Predictor, ScorerPredictor
@@ -91,18 +92,40 @@ def _keras_engine(model: ModelFile, precision: str, device: str) -> Engine | Non
     if asked == (PRECISIONS[0], DEVICES[0]) and can_run(model):
         return None
     from nea_disco.backend import building, has_gpu
-    from nea_disco.models.inference import keras_engine, restored
+    from nea_disco.models.inference import keras_engine, placed, restored
 
     if device == "gpu" and not has_gpu():
         raise ConfigError(f"{argument('device')}: TensorFlow finds no GPU. Install the gpu extra, or use cpu.")
+    on_cpu = device == "cpu"
+    with building(), placed(on_cpu):
+        return keras_engine(restored(model, _new_encoder(model)), precision, on_cpu)
+
+
+def keras_scorer(model: ModelFile) -> Any:
+    """The scorer's network. A published recipe's head is part of it, and gives the output "scores"."""
+    from nea_disco.backend import building, keras
+    from nea_disco.models.inference import restored
+    from nea_disco.models.scorer import scoring_head
+
     with building():
-        return keras_engine(restored(model, _new_encoder(model)), precision)
+        network = restored(model, _new_encoder(model))
+        term, *other_terms = model.scorer_spec.terms
+        if other_terms or term.kind is not TermKind.SIGMOID or not set(term.blocks) <= set(network.output):
+            return network
+        *hidden, kernel, bias = model.weights_of(term)
+        head = TrainedHeadConfig(hidden_units=len(kernel) if hidden else 0)
+        scores = scoring_head([network.output[name] for name in term.blocks], len(bias), head)
+        scorer = keras.Model(network.input, {"scores": scores, **network.output}, name="scorer")
+    scorer.get_layer("scores").set_weights([kernel, bias])
+    if hidden:
+        scorer.get_layer("hidden").set_weights(hidden)
+    return scorer
 
 
 def _new_encoder(model: ModelFile) -> Any:
     from nea_disco.compat.nea.models import build_nea_encoder
-    from nea_disco.models.encoder import build_encoder
+    from nea_disco.models.encoder import encoder_network
 
     if model.nea:
         return build_nea_encoder(model.word_vectors, model.nea)
-    return build_encoder(model.word_vectors, units=model.vector_size // 2)
+    return encoder_network(model.word_vectors, units=model.vector_size // 2)

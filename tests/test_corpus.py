@@ -8,6 +8,7 @@ from conftest import corpus_of
 from hypothesis import given
 from hypothesis import strategies as st
 
+from nea_disco.data.vocabulary import commonest
 from nea_disco.data.word_vectors import learn_vectors
 from nea_disco.errors import NeaDiscoError
 from nea_disco.features.words import essay_measures
@@ -18,7 +19,6 @@ from nea_disco.io.tables.table import read_table
 from nea_disco.scoring.flags.checks import flags_of_measures, flags_of_text
 from nea_disco.text.document import Document
 from nea_disco.text.tokenizer import RESERVED, Tokenizer
-from nea_disco.training.start import commonest
 
 
 def saved(folder, content, name="essays.csv"):

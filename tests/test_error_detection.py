@@ -11,11 +11,11 @@ from nea_disco import Scorer, config
 from nea_disco.backend import tf
 from nea_disco.data.error_injection import inject_errors
 from nea_disco.data.error_types import error_tables
+from nea_disco.data.vocabulary import new_tokenizer
 from nea_disco.features.error_rates import ErrorType
 from nea_disco.features.words import style_measures
 from nea_disco.io.essays import read_essays
 from nea_disco.text.tokenizer import PAD, PARAGRAPH, RESERVED, Tokenizer
-from nea_disco.training.start import new_tokenizer
 
 SAMPLE = corpus_of(read_essays(TRAIN).texts)
 

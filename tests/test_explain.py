@@ -11,7 +11,7 @@ from nea_disco.evaluation.probes.explanation import explanation, link_strengths
 from nea_disco.evaluation.probes.robustness import planted_figures
 from nea_disco.inference import load_scorer, load_tagger
 from nea_disco.model_file.contents import ModelFile
-from nea_disco.models.encoder import build_encoder
+from nea_disco.models.encoder import encoder_network
 from nea_disco.models.inference import layer_weights
 from nea_disco.pretrained import ARGUMENT
 from nea_disco.scoring.flags.checks import SHORT
@@ -35,7 +35,7 @@ def by_topic():
     filler = [f"filler{number}" for number in range(100)]
     vocabulary = (*RESERVED, *filler, *(f"{word}{topic}" for topic in range(20) for word in ("One", "two")))
     vectors = np.vstack([np.ones((103, 20)), np.repeat(np.eye(20), 2, axis=0)]).astype(np.float32)
-    weights, head = layer_weights(build_encoder(vectors, 2).layers), [np.zeros((4, 1)), np.zeros(1)]
+    weights, head = layer_weights(encoder_network(vectors, 2).layers), [np.zeros((4, 1)), np.zeros(1)]
     return ModelFile(Tokenizer(vocabulary, False, True), weights, {"coherence": head})
 
 

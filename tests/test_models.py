@@ -7,12 +7,12 @@ from nea_disco.backend import keras, tf
 from nea_disco.config import PRETRAIN_PRESETS, SCORER_PRESETS
 from nea_disco.io.labels.scales import Scale, Scales
 from nea_disco.model_file.spec import ScorerSpec
-from nea_disco.models.coherence import build_coherence_model
-from nea_disco.models.encoder import TextEncoder, build_encoder
+from nea_disco.models.coherence import pretraining_model
+from nea_disco.models.encoder import TextEncoder, encoder_network
 from nea_disco.models.inference import outputs
 from nea_disco.models.layers import ErrorRates, VarianceOverTime
 from nea_disco.models.recurrent import LSTMOptions, set_lstm_options
-from nea_disco.models.scorer import above_encoder, build_scorer
+from nea_disco.models.scorer import above_encoder, scorer_model
 from nea_disco.text.paragraph_functions import default_rules
 from nea_disco.text.tokenizer import RESERVED, Tokenizer
 from nea_disco.training.coherence import pretraining_losses
@@ -23,7 +23,7 @@ SEEDS = np.arange(3)
 
 def tiny_encoder():
     keras.utils.set_random_seed(0)
-    network = build_encoder(np.random.default_rng(0).normal(size=(8, 4)).astype(np.float32), units=3)
+    network = encoder_network(np.random.default_rng(0).normal(size=(8, 4)).astype(np.float32), units=3)
     return TextEncoder(network, Tokenizer((*RESERVED, *"abcde"), False, True))
 
 
@@ -35,7 +35,7 @@ def tiny_scorer(preset, functions=False, prompt=False, encoder=None):
     given = {} if recipe.trained_head else {"length": 2}
     ours = () if recipe.trained_head else ("variances", "error_rates", "length")
     spec = replace(spec, blocks=("mean_over_time", *ours, *spec.branch_features))
-    return build_scorer((encoder or tiny_encoder()).network, spec, recipe.trained_head, given), spec
+    return scorer_model((encoder or tiny_encoder()).network, spec, recipe.trained_head, given), spec
 
 
 def test_dropout_follows_the_essays_seed_and_only_in_training():
@@ -53,7 +53,7 @@ def test_dropout_follows_the_essays_seed_and_only_in_training():
 
 def test_both_heads_stand_on_the_same_encoder():
     encoder = tiny_encoder()
-    coherence = build_coherence_model(encoder.network, PRETRAIN_PRESETS["default"])
+    coherence = pretraining_model(encoder.network, PRETRAIN_PRESETS["default"])
     scorer, _ = tiny_scorer("paper", encoder=encoder)
     assert coherence.get_layer("encoder") is scorer.get_layer("encoder") is encoder.network
     inputs = {"tokens": IDS, "seeds": SEEDS}

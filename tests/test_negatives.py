@@ -11,10 +11,10 @@ from nea_disco.data.error_types import error_tables
 from nea_disco.data.negatives import NegativeSampler, position_labels
 from nea_disco.data.pieces import PieceFinder
 from nea_disco.data.randomness import Stream, random_uniform
+from nea_disco.data.vocabulary import new_tokenizer
 from nea_disco.features.inputs import plan
 from nea_disco.io.essays import read_essays
 from nea_disco.text.indicators import built_in_indicators
-from nea_disco.training.start import new_tokenizer
 
 SAMPLE = read_essays(TRAIN).texts
 

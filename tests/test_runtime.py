@@ -17,6 +17,7 @@ from conftest import ROOT, TEST, TRAIN, column, corpus_of
 from nea_disco import ConfigError, Encoder, EssayRegressor, Scorer, backend
 from nea_disco.backend import keras
 from nea_disco.config import SCORER_PRESETS, EncoderConfig, NeaNetwork, TrainedHeadConfig
+from nea_disco.data.vocabulary import new_tokenizer
 from nea_disco.features import runtime
 from nea_disco.features.inputs import in_batches, scorer_inputs
 from nea_disco.features.network import runtime_engine
@@ -25,14 +26,13 @@ from nea_disco.inference import load_scorer
 from nea_disco.io.labels.scales import Scale, Scales
 from nea_disco.model_file.spec import ScorerSpec
 from nea_disco.models import recurrent
-from nea_disco.models.encoder import TextEncoder, build_encoder, build_unidirectional_encoder
+from nea_disco.models.encoder import TextEncoder, build_unidirectional_encoder, encoder_network
 from nea_disco.models.inference import inference, keras_engine, model_file_of
-from nea_disco.models.scorer import build_scorer
+from nea_disco.models.scorer import scorer_model
 from nea_disco.scoring.predictor import Context, score_rows
 from nea_disco.scoring.terms import joined, sigmoid_head
 from nea_disco.text.document import Document
 from nea_disco.text.paragraph_functions import default_rules
-from nea_disco.training.start import new_tokenizer
 
 TEXTS = [*column(TEST, "text"), "One", "Two here. Sentences."]
 PROMPTS = [*column(TEST, "prompt"), "Why?", "Why not, and when?"]
@@ -57,12 +57,12 @@ def test_the_runtime_gives_what_keras_does_on_every_branch(name):
     tokenizer = new_tokenizer(corpus, EncoderConfig())
     nea = NeaNetwork(embdim=6, rnndim=5) if "mesgar" in name else None
     vectors = np.zeros((len(tokenizer.vocabulary), 6), np.float32)
-    network = build_unidirectional_encoder(vectors, nea) if nea else build_encoder(vectors, 5)
+    network = build_unidirectional_encoder(vectors, nea) if nea else encoder_network(vectors, 5)
     branches, head, blocks = NETWORKS[name]
     scales = Scales({trait: {"": Scale(0, 1, 0)} for trait in "ab"})
     spec = ScorerSpec(scales, branches=branches, pfe_rules=default_rules(), prompt_branch=True, uses_prompts=True)
     spec = replace(spec, blocks=(*blocks, *spec.branch_features))
-    model = build_scorer(network, spec, head, given={})
+    model = scorer_model(network, spec, head, given={})
     for weight in model.weights:
         weight.assign(rng.normal(0, 0.3, weight.shape))
     saved = model_file_of(TextEncoder(network, tokenizer, nea=nea), model, spec=spec)

@@ -18,6 +18,7 @@ from scipy.special import expit, softmax
 from nea_disco import EssayRegressor, InputError, ModelFileError, Scorer, Tagger
 from nea_disco.backend import tf
 from nea_disco.config import EncoderConfig, TaggerConfig
+from nea_disco.data.vocabulary import new_tokenizer
 from nea_disco.evaluation.spans import span_figures
 from nea_disco.features.corpus import analyse
 from nea_disco.features.language_model.cache import roberta_base
@@ -27,13 +28,12 @@ from nea_disco.features.tagger.segments import segment_inputs
 from nea_disco.model_file.reading import read_model
 from nea_disco.model_file.spec import TaggerSpec
 from nea_disco.model_file.writing import model_bytes
-from nea_disco.models.encoder import TextEncoder, build_encoder
+from nea_disco.models.encoder import TextEncoder, encoder_network
 from nea_disco.models.inference import model_file_of, outputs
 from nea_disco.models.tagger import build_tagger
 from nea_disco.pretrained import ARGUMENT
 from nea_disco.text.document import Document
 from nea_disco.text.elements import DISCOURSE_TYPES, Element
-from nea_disco.training.start import new_tokenizer
 from nea_disco.training.tagger_trainer import calibration, tagging_losses, word_dropout
 from nea_disco.training.updates import Updater
 
@@ -76,7 +76,7 @@ def own(tmp_path_factory, pretrained):
 def test_the_runtime_gives_what_keras_does(reads_language_model):
     rng, corpus = np.random.default_rng(0), analyse(map(Document, [*TEXTS[:4], "One"]))
     tokenizer, spec = new_tokenizer(corpus, EncoderConfig()), TaggerSpec({"A": 0.3, "B": 0.3}, True, ("a", "b"))
-    encoder = build_encoder(np.zeros((len(tokenizer.vocabulary), 6), np.float32), 5)
+    encoder = encoder_network(np.zeros((len(tokenizer.vocabulary), 6), np.float32), 5)
     sample = rng.normal(size=(9, 3)) if reads_language_model else None
     model = build_tagger(encoder, spec, TaggerConfig(units=4, rating_units=7), sample)
     for weight in model.weights:

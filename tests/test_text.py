@@ -9,6 +9,7 @@ from hypothesis import strategies as st
 from nltk.stem import PorterStemmer
 from sklearn.feature_extraction.text import ENGLISH_STOP_WORDS
 
+from nea_disco.data.vocabulary import commonest
 from nea_disco.errors import NeaDiscoError
 from nea_disco.io.essays import read_essays
 from nea_disco.io.sources import text_lines
@@ -20,7 +21,6 @@ from nea_disco.text.paragraph_functions import default_rules
 from nea_disco.text.sentences import _CANDIDATE, _candidates, sentences
 from nea_disco.text.stems import stem
 from nea_disco.text.tokenizer import RESERVED, Tokenizer, words
-from nea_disco.training.start import commonest
 
 BITS = ["I", "a", "U", "S", "cat", "Mr", "etc", "3", "don't", "\u00e9", "e\u0301", "@", "\u201c", "\u00a0", "\u200b"]
 messy = st.lists(st.sampled_from([*BITS, *" .,!?\"'()\n\r\t:", " ", "\n\n"]), max_size=40).map("".join) | st.text()

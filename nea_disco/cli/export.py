@@ -10,7 +10,9 @@ from nea_disco.progress import log
 
 
 def add_arguments(add: Flags) -> None:
-    add("--encoder FILE", "an encoder.h5 from pretrain (default: the shipped one)")
+    add(
+        "--encoder FILE", "an encoder.h5, a file that Keras saved, or a scorer or tagger (default: the shipped encoder)"
+    )
     add_original(add)
     add("--out DIR", "the folder for encoder.h5 and essay_tokenizer.py", required=True)
 
@@ -18,10 +20,13 @@ def add_arguments(add: Flags) -> None:
 def run(args: argparse.Namespace) -> None:
     from nea_disco.inference import load_encoder
     from nea_disco.model_file.export import export
+    from nea_disco.model_file.tuned import read_encoder_within
+    from nea_disco.model_file.writing import model_bytes
 
     folder = Path(args.out)
     outputs = out_folder(args, [])
-    encoder = load_encoder(encoder_to_use(args.encoder, args.original)).model
+    # Only a trial run shows that the layers fit each other.
+    encoder = load_encoder(model_bytes(read_encoder_within(encoder_to_use(args.encoder, args.original)))).model
     export(encoder, outputs)
     if encoder.licence:
         log.info(f"The encoder's licence, which also binds what is trained from it: {encoder.licence}")

@@ -8,6 +8,7 @@ import sys
 from collections.abc import Sequence
 from importlib import import_module
 
+from nea_disco import __version__
 from nea_disco.cli.language_model import language_model_settings
 from nea_disco.cli.options import Flags
 from nea_disco.cli.process import tune_process
@@ -32,6 +33,7 @@ class _Notes(logging.Formatter):
 def _parser() -> argparse.ArgumentParser:
     about = "Pre-train an essay encoder on unscored essays, then score essays with it."
     parser = argparse.ArgumentParser(prog="nea-disco", description=about, epilog="Each command has its own --help.")
+    parser.add_argument("--version", action="version", version=f"nea-disco {__version__}")
     commands = parser.add_subparsers(dest="command", metavar="COMMAND", required=True)
     for name, module in _COMMANDS.items():
         module.add_arguments(Flags(commands.add_parser(name, help=module.__doc__, description=module.__doc__)))

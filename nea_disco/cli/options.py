@@ -5,7 +5,8 @@ import re
 from collections.abc import Callable, Collection, Mapping
 from typing import Any
 
-from nea_disco.config import DEFAULT_SEED, DEVICES, PRECISIONS, SCORER_PRESETS, Schedule
+from nea_disco.config import DEFAULT_SEED, DEVICES, NUMBERS, PRECISIONS, SCORER_PRESETS, EncoderConfig, Schedule
+from nea_disco.experiments.settings import NewEncoder
 from nea_disco.progress import printable
 
 MODEL_HELP = (
@@ -96,10 +97,21 @@ def add_recipe_arguments(add: Flags, presets: Mapping[str, Any] = SCORER_PRESETS
     published = "paper is Mim et al. 2019" + (", and mesgar is Mesgar and Strube 2018" if "mesgar" in presets else "")
     add("--preset", f"the model and how to train it; default is ours, {published}", choices=presets, default="default")
     add("--embeddings FILE", EMBEDDINGS_HELP)
+    add_size_arguments(add, presets["default"].encoder, "(default: set by --preset; ours has {})")
     ours = presets["default"].later_schedule
     afresh = presets["default"].schedule
     epochs = f"{ours.epochs}" + (f", or {afresh.epochs} for a new encoder" if afresh.epochs != ours.epochs else "")
     add_schedule_arguments(add, ours, epochs, "(default: set by --preset; ours has {})")
+
+
+def add_size_arguments(add: Flags, ours: EncoderConfig, default: str) -> None:
+    size = whole(1, int(NUMBERS["units"][2]))
+    add("--units N", f"for a new encoder, the units of each direction's LSTM {default.format(ours.units)}", type=size)
+    add("--embedding-size N", f"for a new encoder, the size of a word's vector {default.format(ours.width)}", type=size)
+
+
+def new_encoder_of(args: argparse.Namespace) -> NewEncoder:
+    return NewEncoder(args.embeddings, args.units, args.embedding_size)
 
 
 def add_schedule_arguments(add: Flags, ours: Schedule, epochs: str, default: str) -> None:
@@ -108,6 +120,8 @@ def add_schedule_arguments(add: Flags, ours: Schedule, epochs: str, default: str
     norm = number(float, 1e-9, 1e9, "a number above 0")
     add("--epochs N", f"the most epochs in each stage of training {usual(epochs)}", type=whole(1))
     add("--batch-size N", f"the texts in a batch, over all devices together {usual(ours.batch_size)}", type=whole(2))
+    step = number(*NUMBERS["learning_rate"], "a rate above 0")
+    add("--learning-rate RATE", f"the optimizer's highest learning rate {usual(ours.learning_rate)}", type=step)
     add("--dropout RATE", f"dropout on each LSTM's inputs {usual(ours.dropout)}", type=rate)
     add("--clip-norm NORM", f"the cap on the gradient's norm {usual(ours.clip_norm)}", type=norm)
 
@@ -131,7 +145,7 @@ def add_run_arguments(add: Flags, has_seed: bool = True) -> None:
 
 
 def schedule_flags(args: argparse.Namespace) -> dict[str, Any]:
-    flags = ("epochs", "batch_size", "dropout", "clip_norm", "precision")
+    flags = ("epochs", "batch_size", "learning_rate", "dropout", "clip_norm", "precision")
     given = {name: getattr(args, name) for name in flags if getattr(args, name) is not None}
     return given | {"no_recurrent_dropout": "no_recurrent_dropout" in args and args.no_recurrent_dropout}
 

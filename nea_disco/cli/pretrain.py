@@ -1,11 +1,11 @@
 """Pre-train an encoder on unscored essays, by teaching it to tell each one from a shuffled copy."""
 
 import argparse
-from dataclasses import replace
 
 from nea_disco.cli import options, reading
 from nea_disco.cli.outputs import training_run
-from nea_disco.config import KINDS, PRETRAIN_PRESETS, with_schedule
+from nea_disco.config import KINDS, PRETRAIN_PRESETS
+from nea_disco.experiments.settings import pretrain_config
 from nea_disco.pretrained import named_encoder
 from nea_disco.progress import log
 
@@ -26,8 +26,15 @@ def add_arguments(add: options.Flags) -> None:
 
 
 def run(args: argparse.Namespace) -> None:
-    settings = with_schedule(PRETRAIN_PRESETS[args.preset], options.schedule_flags(args))
-    settings = replace(settings, shuffles=args.shuffle or settings.shuffles, kind_head=args.kind_head)
+    encoder = named_encoder(args.encoder, args.original)
+    settings = pretrain_config(
+        args.preset,
+        shuffles=args.shuffle,
+        kind_head=args.kind_head,
+        start=encoder,
+        new=options.new_encoder_of(args),
+        schedule=options.schedule_flags(args),
+    )
     if args.indicators and not {"indicator", "clause"} & set(settings.shuffles):
         log.warning("--indicators has no use unless --shuffle includes indicator or clause.")
 
@@ -35,7 +42,6 @@ def run(args: argparse.Namespace) -> None:
     from nea_disco.io.output.run_folder import REPORT
     from nea_disco.report.runs import order_table
 
-    encoder = named_encoder(args.encoder, args.original)
     paths = args.essays, args.target, args.exclude, encoder, args.embeddings, args.indicators
     files = PretrainFiles(*paths, reading.layout_of(args), args.skip_bad_rows)
     with training_run(args) as folder:

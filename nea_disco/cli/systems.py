@@ -28,7 +28,8 @@ Choices = dict[str, list[str]]
 
 _SWITCHES = ("freeze-encoder", "pfe", "prompt-encoder", "local-coherence", "coherence-alone")
 _FILES = ("encoder", "embeddings", "language-model")
-_RECIPE = ("preset", "hidden-units", "coherence-of", "order-traits", "epochs", "batch-size", "dropout", "clip-norm")
+_SCHEDULE = ("epochs", "batch-size", "learning-rate", "dropout", "clip-norm")
+_RECIPE = ("preset", "units", "embedding-size", "hidden-units", "coherence-of", "order-traits", *_SCHEDULE)
 _SETTINGS = (*_FILES, *_SWITCHES, "pfe-from", "relevance", *_RECIPE)
 _MOST_LINES = 10_000
 _MOST_POINTS = 1000
@@ -36,7 +37,7 @@ _MOST_POINTS = 1000
 
 def add_system_arguments(add: options.Flags, repeatable: bool = False) -> None:
     encoder = "an encoder.h5 or shipped; or a tagger such as argument or argument-large, whose reading is then used too"
-    encoder += " (default: shipped; none with a published --preset or with --embeddings)"
+    encoder += " (default: shipped; none with a published --preset, --embeddings or a size)"
     if repeatable:
         encoder += "; repeat it to compare several"
     add("--encoder FILE|NAME|none", encoder, action="append" if repeatable else "store")

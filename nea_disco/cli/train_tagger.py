@@ -1,12 +1,11 @@
 """Train a tagger on essays whose spans are labelled, with PERSUADE's types or your own."""
 
 import argparse
-from dataclasses import replace
 
 from nea_disco.cli import options, reading
 from nea_disco.cli.outputs import training_run
 from nea_disco.config import TaggerConfig
-from nea_disco.pretrained import named_encoder
+from nea_disco.experiments.settings import tagger_config, tagger_start
 from nea_disco.progress import log
 
 
@@ -18,11 +17,12 @@ def add_arguments(add: options.Flags) -> None:
         "development essays, to set the thresholds and calibrate the ratings (default: a tenth of ESSAYS)",
     )
     add("--test ESSAYS", "essays on which to measure the tagger")
-    start = "the tagger.h5 or encoder.h5 to start from (default: argument, the shipped tagger; none with --embeddings)"
+    start = "the tagger.h5 or encoder.h5 to start from (default: argument, the shipped tagger; none for a new encoder)"
     add("--encoder FILE|argument|argument-large|shipped|none", start)
     options.add_original(add)
     options.add_language_model(add)
     add("--embeddings FILE", f"for a new encoder, {options.EMBEDDINGS_HELP}")
+    options.add_size_arguments(add, TaggerConfig().encoder, "(default: {})")
     reading.add_rubric_arguments(add, meaning="scores of whole essays to learn from too; an essay may lack them")
     reading.add_reading_arguments(add, joins=True, skip_help=reading.LEAVE_OUT_HELP, splits=True)
     training = add.group("training")
@@ -33,15 +33,15 @@ def add_arguments(add: options.Flags) -> None:
 
 
 def run(args: argparse.Namespace) -> None:
-    config = TaggerConfig()
+    new = options.new_encoder_of(args)
+    encoder = tagger_start(args.encoder, args.original, new)
     rubric = reading.rubric_of(args, args.score) if args.score else None
-    config = replace(config, schedule=replace(config.schedule, **options.schedule_flags(args)))
+    config = tagger_config(TaggerConfig(), encoder, new, options.schedule_flags(args))
 
     from nea_disco.experiments.tagging import TaggerJob, train_tagger
     from nea_disco.io.output.run_folder import REPORT
     from nea_disco.report.spans import span_tables
 
-    encoder = named_encoder(args.encoder or ("none" if args.embeddings else "argument"), args.original)
     paths = args.essays, args.spans, args.effectiveness, args.dev, args.test, encoder, args.embeddings
     layout = reading.layout_of(args, rubric.columns if rubric else ())
     job = TaggerJob(*paths, rubric, layout, args.skip_bad_rows, args.language_model)

@@ -1,1 +1,9 @@
-"""Batches, negative samples and injected errors, in tf.data."""
+"""Essays as a Keras model takes them, and their negative samples in `tf.data`.
+
+The names in `__all__` are public. The modules under this package are not.
+"""
+
+from nea_disco.data.datasets import Corruption, coherence_dataset
+from nea_disco.data.texts import learn_tokenizer, model_inputs
+
+__all__ = ["Corruption", "coherence_dataset", "learn_tokenizer", "model_inputs"]

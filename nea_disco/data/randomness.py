@@ -5,11 +5,16 @@ injected errors and dropout do not depend on its batch-mates, its padding, the d
 TensorFlow's own stateless operations take one seed for a whole tensor, which would tie them to all four.
 """
 
+from collections.abc import Iterator
+from contextlib import contextmanager
+from contextvars import ContextVar
 from enum import IntEnum
 
 from nea_disco.backend import tf
 
 SEED_LIMIT = 2**32
+
+_batch_seeds: ContextVar[tf.Tensor | None] = ContextVar("batch_seeds", default=None)
 
 
 class Stream(IntEnum):
@@ -29,6 +34,22 @@ class Stream(IntEnum):
     RUN = 12
     WORD_DROPOUT = 13
     SEGMENT_DROPOUT = 14
+
+
+@contextmanager
+def seeded(seeds: tf.Tensor | None) -> Iterator[None]:
+    """The scope in which a model's dropout is drawn from these seeds, one for each essay of the batch."""
+    token = _batch_seeds.set(seeds)
+    try:
+        yield
+    finally:
+        _batch_seeds.reset(token)
+
+
+def essay_seeds(count: tf.Tensor) -> tf.Tensor:
+    """Those of the `seeded` scope. Outside one, as under a plain `model.fit`, TensorFlow draws new ones each time."""
+    seeds = _batch_seeds.get()
+    return tf.random.uniform([count], maxval=SEED_LIMIT, dtype=tf.int64) if seeds is None else tf.cast(seeds, tf.int64)
 
 
 def _mixed(value: tf.Tensor) -> tf.Tensor:

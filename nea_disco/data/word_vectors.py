@@ -1,20 +1,40 @@
 """Word vectors: learned from the corpus, or completed from those of a file."""
 
 from collections.abc import Mapping
+from itertools import compress
 
 import numpy as np
 from numpy.typing import NDArray
 from scipy import sparse
 from sklearn.utils.extmath import randomized_svd
 
-from nea_disco.features.corpus import Ragged
-from nea_disco.io.word_vectors import Vectors
+from nea_disco.config import PathLike
+from nea_disco.errors import argument
+from nea_disco.features.corpus import Corpus, Ragged
+from nea_disco.io.word_vectors import Vectors, read_word_vectors
+from nea_disco.progress import log
 from nea_disco.text.tokenizer import PAD, RESERVED, Tokenizer
 
 _WINDOW = (-2, -1, 1, 2)
 _CONTEXT_WORDS = 3000
 _CHUNK = 1_000_000
 _SPREAD = 0.4
+
+
+def starting_vectors(
+    corpus: Corpus, tokenizer: Tokenizer, width: int, embeddings: PathLike | None, seed: int
+) -> Vectors:
+    """From the file of `embeddings` if there is one, and else from the corpus."""
+    if embeddings is None:
+        log.info(f"No {argument('embeddings')}: learning {width}-wide word vectors from the essays.")
+        return learn_vectors(corpus.ids(tokenizer), tokenizer, width, seed)
+    found = read_word_vectors(embeddings, {word.lower() for word in tokenizer.vocabulary})
+    vectors, covered = completed(found, tokenizer, seed)
+    counts = corpus.counts(tokenizer.lowercase)
+    share = sum(counts[word] for word in compress(tokenizer.vocabulary, covered)) / max(counts.total(), 1)
+    covers = f"covers {covered.sum():,} of the {len(vectors) - len(RESERVED):,} words"
+    log.info(f"{embeddings} {covers}, and {share:.1%} of the essays' tokens; the rest start at random.")
+    return vectors
 
 
 def learn_vectors(essays: Ragged, tokenizer: Tokenizer, width: int, seed: int) -> Vectors:
@@ -33,7 +53,11 @@ def learn_vectors(essays: Ragged, tokenizer: Tokenizer, width: int, seed: int) -
     norms = np.linalg.norm(vectors, axis=1)
     rows = zip(tokenizer.vocabulary, vectors, norms, strict=True)
     found = {word: vector * (_SPREAD * width**0.5 / norm) for word, vector, norm in rows if norm > 1e-6}
-    return completed(found or {RESERVED[PAD]: np.full(width, _SPREAD, np.float32)}, tokenizer, seed)[0]
+    return completed(found, tokenizer, seed)[0] if found else random_vectors(tokenizer, width, seed)
+
+
+def random_vectors(tokenizer: Tokenizer, width: int, seed: int) -> Vectors:
+    return completed({RESERVED[PAD]: np.full(width, _SPREAD, np.float32)}, tokenizer, seed)[0]
 
 
 def _cooccurrences(essays: Ragged, size: int, shift: int) -> sparse.csr_array:

@@ -14,6 +14,7 @@ from nea_disco.config import DEFAULT_SEED, KINDS, PathLike, PretrainConfig
 from nea_disco.data.error_types import error_tables
 from nea_disco.data.negatives import NegativeSampler
 from nea_disco.data.pieces import PieceFinder, corruptible
+from nea_disco.data.vocabulary import new_tokenizer
 from nea_disco.errors import InputError
 from nea_disco.evaluation.findings import Figures
 from nea_disco.experiments.fingerprints import fingerprint, layout_record
@@ -27,7 +28,7 @@ from nea_disco.io.output.files import write_bytes, write_json
 from nea_disco.io.problems import Problems
 from nea_disco.model_file.tuned import read_encoder
 from nea_disco.model_file.writing import model_bytes
-from nea_disco.models.coherence import build_coherence_model
+from nea_disco.models.coherence import pretraining_model
 from nea_disco.models.encoder import TextEncoder, word_vectors_of
 from nea_disco.models.inference import model_file_of, restored_encoder, set_layer_weights
 from nea_disco.progress import log
@@ -39,7 +40,7 @@ from nea_disco.text.indicators import built_in_indicators, parse_indicators
 from nea_disco.text.tokenizer import Tokenizer
 from nea_disco.training.coherence import PretrainingTasks
 from nea_disco.training.loop import fit
-from nea_disco.training.start import new_encoder, new_tokenizer
+from nea_disco.training.start import new_encoder
 
 _HELD_OUT_SHARE = 0.1
 _MOST_HELD_OUT = 500
@@ -135,7 +136,7 @@ class _Pretrainer:
         seed = self.seed
         with building(seed), self.run.cluster.strategy.scope():
             encoder = self.restored or new_encoder(corpus, tokenizer, config.encoder, self.files.embeddings, seed)
-            model = build_coherence_model(encoder.network, config)
+            model = pretraining_model(encoder.network, config)
         set_layer_weights(model, self.saved.heads if self.saved else {})
         ids = corpus.ids(tokenizer)
         recased = tokenizer.recased_ids()

@@ -1,25 +1,77 @@
-"""What a user may choose for a scorer, and the System that those choices give.
+"""What a user may choose for a scorer, a pre-training or a tagger, and the recipe that those choices give.
 
 The commands, the estimators and the app all come through here.
 """
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field, replace
+from typing import Any
 
 from nea_disco.config import (
     COHERENCE_SOURCES,
+    KINDS,
     PFE_SOURCES,
+    PRETRAIN_PRESETS,
     RELEVANCE_SOURCES,
     SCORER_PRESETS,
+    EncoderConfig,
     PathLike,
+    PretrainConfig,
     ScorerConfig,
     System,
+    TaggerConfig,
     TrainedHeadConfig,
     check_choice,
     with_schedule,
 )
-from nea_disco.errors import ConfigError
+from nea_disco.errors import ConfigError, argument
 from nea_disco.pretrained import ARGUMENT, ENCODER, named_encoder
+
+
+@dataclass(frozen=True)
+class NewEncoder:
+    """A choice of word vectors or of a size asks for a new encoder."""
+
+    embeddings: PathLike | None = None
+    units: int | None = None
+    embedding_size: int | None = None
+
+    @property
+    def is_asked_for(self) -> bool:
+        return self != NewEncoder()
+
+    def config(self, usual: EncoderConfig, start: PathLike | None) -> EncoderConfig:
+        """`start` is any encoder that training is to start from."""
+        if start and (self.units or self.embedding_size):
+            size = argument("units" if self.units else "embedding_size")
+            raise ConfigError(f"{start} has its size already. Leave out either it or {size}.")
+        if self.embeddings and self.embedding_size:
+            raise ConfigError(f"{self.embeddings} has a size of its own. Leave out {argument('embedding_size')}.")
+        return replace(usual, units=self.units or usual.units, width=self.embedding_size or usual.width)
+
+
+def pretrain_config(
+    preset: str,
+    *,
+    shuffles: Sequence[str] | None,
+    kind_head: bool,
+    start: PathLike | None,
+    new: NewEncoder,
+    schedule: Mapping[str, object],
+) -> PretrainConfig:
+    config = with_schedule(PRETRAIN_PRESETS[check_choice("preset", preset, PRETRAIN_PRESETS)], schedule)
+    kinds = dict.fromkeys(check_choice("shuffle", kind, KINDS) for kind in shuffles or config.shuffles)
+    return replace(config, encoder=new.config(config.encoder, start), shuffles=tuple(kinds), kind_head=kind_head)
+
+
+def tagger_start(encoder: PathLike | None, original: PathLike | None, new: NewEncoder) -> PathLike | None:
+    return named_encoder(encoder or ("none" if new.is_asked_for else "argument"), original)
+
+
+def tagger_config(
+    usual: TaggerConfig, start: PathLike | None, new: NewEncoder, schedule: Mapping[str, Any]
+) -> TaggerConfig:
+    return replace(usual, encoder=new.config(usual.encoder, start), schedule=replace(usual.schedule, **schedule))
 
 
 @dataclass(frozen=True)
@@ -33,6 +85,8 @@ class ScorerSettings:
     encoder: PathLike | None = None
     original: PathLike | None = None
     embeddings: PathLike | None = None
+    units: int | None = None
+    embedding_size: int | None = None
     language_model: PathLike | None = None
     freeze_encoder: bool = False
     pfe: bool = False
@@ -66,14 +120,16 @@ class ScorerSettings:
     def system(self) -> System:
         embeddings = None if self.embeddings == "none" else self.embeddings
         encoder = self.encoder
-        # A choice of word vectors asks for a new encoder.
-        if encoder is None and embeddings is None and not self.is_published:
+        new = NewEncoder(embeddings, self.units, self.embedding_size)
+        if encoder is None and not new.is_asked_for and not self.is_published:
             encoder = ENCODER
         pfe_from = self.pfe_from or ("rules" if self.is_published else "tagger")
         relevance = self.relevance or ("none" if self.is_published else "shipped")
+        encoder = named_encoder(encoder, self.original)
+        recipe = self._recipe()
         return System(
-            recipe=self._recipe(),
-            encoder=named_encoder(encoder, self.original),
+            recipe=replace(recipe, encoder=new.config(recipe.encoder, encoder)),
+            encoder=encoder,
             embeddings=embeddings,
             freeze_encoder=self.freeze_encoder,
             pfe=self.pfe,
@@ -91,7 +147,7 @@ class ScorerSettings:
         if recipe.trained_head:
             units = recipe.trained_head.hidden_units if self.hidden_units is None else self.hidden_units
             recipe = replace(recipe, trained_head=TrainedHeadConfig(units, self.coherence_alone))
-        if "epochs" in self.schedule:
+        if {"epochs", "learning_rate"} & set(self.schedule):
             recipe = replace(recipe, always_tunes=True)
         if self.order_traits:
             names = tuple(self.order_traits)

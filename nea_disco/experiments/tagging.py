@@ -7,6 +7,7 @@ import numpy as np
 
 from nea_disco.backend import building
 from nea_disco.config import DEFAULT_SEED, PathLike, TaggerConfig
+from nea_disco.data.vocabulary import new_tokenizer
 from nea_disco.errors import InputError
 from nea_disco.evaluation.evidence import TRAINED_ON
 from nea_disco.evaluation.findings import Figures
@@ -121,7 +122,7 @@ def _trainer(
             encoder.network.get_layer("embedding").trainable = False
         else:
             corpus = data.corpus.only(train)
-            tokenizer = start.new_tokenizer(corpus, config.encoder)
+            tokenizer = new_tokenizer(corpus, config.encoder)
             encoder = start.new_encoder(corpus, tokenizer, config.encoder, job.embeddings, seed)
         trainer = TaggerTrainer(encoder, data, config, seed, language_model)
     if saved and (old := saved.tagging):

@@ -46,14 +46,17 @@ def lengths_of(inputs: Inputs) -> Ints:
     return tokens.lengths
 
 
+def padded(inputs: Inputs, essays: Ints) -> Arrays:
+    return {name: rows.padded(essays) if isinstance(rows, Ragged) else rows[essays] for name, rows in inputs.items()}
+
+
 def in_batches(function: Callable[[Arrays], Arrays], inputs: Inputs, size: int, essays: Ints | None = None) -> Arrays:
     """The function's outputs for these essays, or for all, with rows in the order of the essays' numbers."""
     lengths = lengths_of(inputs)
     batches = plan(np.arange(len(lengths)) if essays is None else essays, lengths, size, room=_INFERENCE_ROOM)
     parts = []
     for batch in progress(batches, "Scoring"):
-        dense = {name: rows.padded(batch) if isinstance(rows, Ragged) else rows[batch] for name, rows in inputs.items()}
-        parts.append(function(dense))
+        parts.append(function(padded(inputs, batch)))
     order = np.argsort(np.concatenate(batches))
     return {name: np.concatenate([part[name] for part in parts])[order] for name in parts[0]}
 

@@ -6,7 +6,7 @@ from zlib import crc32
 
 import numpy as np
 
-from nea_disco.features.corpus import Corpus, analyse
+from nea_disco.features.corpus import Corpus, Ragged, analyse
 from nea_disco.features.inputs import Arrays, in_batches, scorer_inputs
 from nea_disco.features.language_model.states import states_of
 from nea_disco.features.network import Engine
@@ -48,7 +48,7 @@ def read(
     outputs: Arrays = {}
     if model.spec:
         outputs |= tagged.features
-        inputs = {**scorer_inputs(corpus, model.tokenizer, model.spec, prompts), **tagged.scorer_inputs(model.spec)}
+        inputs = network_inputs(model, corpus, tagged, prompts)
         if model.shares_encoder:
             inputs |= {name: tagged.features[name] for name in (Feature.MEAN_OVER_TIME, Feature.VARIANCES)}
         if model.language_model:
@@ -57,6 +57,13 @@ def read(
         outputs |= in_batches(engine.features, inputs, engine.batch_size)
     on_prompt, bags = _relevance(model, corpus, prompts)
     return Reading(model, corpus, tagged, outputs, on_prompt=on_prompt, bags=bags)
+
+
+def network_inputs(
+    model: ModelFile, corpus: Corpus, tagged: Tagged, prompts: Sequence[str]
+) -> dict[str, Ragged | np.ndarray]:
+    spec = model.scorer_spec
+    return {**scorer_inputs(corpus, model.tokenizer, spec, prompts), **tagged.scorer_inputs(spec)}
 
 
 def _relevance(model: ModelFile, corpus: Corpus, prompts: Sequence[str]) -> tuple[np.ndarray, Sequence[Bag | None]]:

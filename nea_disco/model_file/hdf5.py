@@ -4,6 +4,7 @@ import io
 import os
 from collections.abc import Iterator
 from contextlib import contextmanager
+from zipfile import BadZipFile
 
 import h5py
 import numpy as np
@@ -14,6 +15,8 @@ from nea_disco.io.output.files import existing_file
 
 # A model's path, or the bytes of its file.
 Source = PathLike | bytes
+
+_DAMAGE = (OSError, LookupError, TypeError, ValueError, RuntimeError, AttributeError, ArithmeticError, BadZipFile)
 
 MADE_BY = {
     "encoder": "an encoder.h5 from pretrain",
@@ -38,16 +41,19 @@ def not_ours(source: Source, kind: str) -> ModelFileError:
 
 @contextmanager
 def opened(source: Source, kind: str) -> Iterator[h5py.File]:
-    """The file, which should be a model of this `kind`. The block must do nothing but read it.
+    """The file, which should be a model of this `kind`. The block must do nothing but read it."""
+    with as_damaged(source), _open(source, kind) as file:
+        yield file
 
-    HDF5 reports damage by all of these errors, and an attribute may hold a value of any type.
-    """
+
+@contextmanager
+def as_damaged(source: Source) -> Iterator[None]:
+    """HDF5 reports damage by all of these errors, and an attribute may hold a value of any type."""
     try:
-        with _open(source, kind) as file:
-            yield file
+        yield
     except NeaDiscoError:
         raise
-    except (OSError, LookupError, TypeError, ValueError, RuntimeError, AttributeError, ArithmeticError) as error:
+    except _DAMAGE as error:
         raise damaged(source, error) from error
 
 

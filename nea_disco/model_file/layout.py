@@ -17,6 +17,7 @@ KERAS_LAYERS = {
         for name in ("kernel", "recurrent_kernel", "bias")
     ],
 }
+ERROR_DETECTION_LAYERS = ("error_hidden", "error_logits")
 # The places of the two input kernels among the BiLSTM's arrays.
 _KERNELS = (0, 3)
 

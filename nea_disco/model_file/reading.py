@@ -14,6 +14,7 @@ from nea_disco.errors import ModelFileError
 from nea_disco.model_file import upgrade
 from nea_disco.model_file.contents import ModelFile, Weights
 from nea_disco.model_file.hdf5 import MADE_BY, Source, name_of, not_ours, opened, plain_arrays
+from nea_disco.model_file.keras_weights import is_keras_archive
 from nea_disco.model_file.language_model import LanguageModel
 from nea_disco.model_file.layout import FORMAT_VERSION, KERAS_LAYERS, without_padding_flag
 from nea_disco.model_file.relevance import RelevanceModel
@@ -53,9 +54,20 @@ def shipped_relevance() -> RelevanceModel:
         return RelevanceModel.read(file, plain_arrays(file))
 
 
-def holds_tagger(path: PathLike) -> bool:
+def kind_of(path: PathLike) -> str | None:
+    """None if Keras saved it."""
+    if is_keras_archive(path):
+        return None
     with opened(path, "encoder") as file:
-        return "tagger" in file or file.attrs.get("nea_disco_kind") == "tagger"
+        return str(file.attrs["nea_disco_kind"]) if "nea_disco_kind" in file.attrs else None
+
+
+def holds_tagger(path: PathLike) -> bool:
+    kind = kind_of(path)
+    if kind != "scorer":
+        return kind == "tagger"
+    with opened(path, kind) as file:
+        return "tagger" in file
 
 
 def _check_header(attrs: Mapping[str, str], source: Source, kind: str) -> None:

@@ -6,16 +6,16 @@ from nea_disco.backend import keras
 from nea_disco.config import PretrainConfig
 from nea_disco.features.error_rates import ErrorType
 from nea_disco.features.words import STYLE_MEASURES
+from nea_disco.model_file.layout import ERROR_DETECTION_LAYERS
 from nea_disco.models.encoder import Tensors, essay_inputs
 from nea_disco.models.layers import TokenDense
 
-ERROR_DETECTION_LAYERS = ("error_hidden", "error_logits")
 _ERROR_DETECTION_UNITS = 64
 _POSITION_LABELS = 7
 _TOKEN_SCALE = 3.0
 
 
-def build_coherence_model(encoder: keras.Model, config: PretrainConfig) -> keras.Model:
+def pretraining_model(encoder: keras.Model, config: PretrainConfig) -> keras.Model:
     """The encoder under the coherence head (Mim et al. 2019), and under whichever others the recipe adds."""
     inputs = essay_inputs()
     encoded = encoder(inputs)

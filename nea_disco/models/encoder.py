@@ -19,12 +19,12 @@ _LONGEST_MEMORY = 200
 Tensors = dict[str, keras.KerasTensor]
 
 
-def build_encoder(vectors: Vectors, units: int, chrono_init: bool = False) -> keras.Model:
+def encoder_network(vectors: Vectors, units: int, chrono_init: bool = False, dropout: float = 0) -> keras.Model:
     """Embedding, BiLSTM, mean over time (Mim et al. 2019)."""
     inputs = essay_inputs()
-    bilstm = BiLSTM(units, Stream.ENCODER_DROPOUT, name="bilstm")
+    bilstm = BiLSTM(units, Stream.ENCODER_DROPOUT, dropout=dropout, name="bilstm")
     embedded = embedding(vectors, "embedding")(inputs["tokens"])
-    states = bilstm(embedded, inputs["tokens"], inputs["seeds"])
+    states = bilstm(embedded, inputs["tokens"])
     vector = MeanOverTime(name="mean_over_time")(states, inputs["tokens"])
     for direction in bilstm.directions if chrono_init else ():
         chrono_initialize(direction, units // 3, _LONGEST_MEMORY)
@@ -36,16 +36,19 @@ def build_unidirectional_encoder(vectors: Vectors, network: NeaNetwork) -> keras
     inputs = essay_inputs()
     lstm = LSTM(network.rnndim, Stream.ENCODER_DROPOUT, recurrent_dropout=NEA_RECURRENT_DROPOUT, name="recurrent")
     embedded = embedding(vectors, "embedding")(inputs["tokens"])
-    states = lstm(embedded, inputs["tokens"], inputs["seeds"])
-    vector = MeanOverTime()(StateDropout(network.dropout)(states, inputs["seeds"]), inputs["tokens"])
+    states = lstm(embedded, inputs["tokens"])
+    vector = MeanOverTime()(StateDropout(network.dropout)(states), inputs["tokens"])
     initialize_as_nea(lstm.directions[0])
     return encoder_model(inputs, embedded, states, vector)
 
 
 def essay_inputs() -> dict[str, keras.KerasTensor]:
-    """Zero-padded ids, and a seed an essay, which only dropout uses."""
-    tokens = keras.Input((None,), dtype="int32", name="tokens")
-    return {"tokens": tokens, "seeds": keras.Input((), dtype="int64", name="seeds")}
+    return {"tokens": ids_input("tokens")}
+
+
+def ids_input(name: str) -> keras.KerasTensor:
+    """A row of ids an essay, with zeros at its end."""
+    return keras.Input((None,), dtype="int32", name=name)
 
 
 def embedding(vectors: Vectors, name: str) -> keras.layers.Embedding:
@@ -68,6 +71,11 @@ class TextEncoder:
     tokenizer: Tokenizer
     licence: str = ""
     nea: NeaNetwork | None = None
+
+
+def vectors_only(network: keras.Model) -> keras.Model:
+    """The same layers as users get them: from ids to one vector an essay."""
+    return keras.Model(network.input["tokens"], network.output["vector"], name="encoder")
 
 
 def word_vectors_of(encoder: keras.Model) -> Vectors:

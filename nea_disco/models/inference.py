@@ -1,6 +1,7 @@
 """A Keras model in use: from and to the contents of a model file, and run on batches."""
 
 from collections.abc import Callable, Iterable, Sequence
+from contextlib import AbstractContextManager, nullcontext
 from typing import Any
 
 import numpy as np
@@ -8,21 +9,23 @@ import numpy as np
 from nea_disco.backend import keras, tf
 from nea_disco.config import PRECISIONS
 from nea_disco.data.batching import Batch
+from nea_disco.data.randomness import seeded
 from nea_disco.features.inputs import Arrays
 from nea_disco.features.network import Engine
 from nea_disco.model_file.contents import ModelFile, Weights
 from nea_disco.model_file.spec import Feature
-from nea_disco.models.encoder import TextEncoder, build_encoder
+from nea_disco.models.encoder import TextEncoder, encoder_network
 from nea_disco.models.recurrent import LSTMOptions, set_lstm_options
-from nea_disco.models.scorer import build_network
+from nea_disco.models.scorer import scorer_network
 
 # The essays in a batch, where no gradient is kept.
 BATCH_SIZE = 128
 
 
 def outputs(model: keras.Model, batch: Batch, training: bool = False) -> Batch:
-    """The model's outputs, from those entries of the batch that it takes."""
-    return dict(model({name: batch[name] for name in model.input}, training=training))
+    """The model's outputs, from those entries of the batch that it takes. Any "seeds" decide its dropout."""
+    with seeded(batch.get("seeds")):
+        return dict(model({name: batch[name] for name in model.input}, training=training))
 
 
 def traced(function: Callable[[Batch], Any]) -> Callable[[Batch], Any]:
@@ -38,26 +41,32 @@ def traced(function: Callable[[Batch], Any]) -> Callable[[Batch], Any]:
     return run
 
 
-def inference(model: keras.Model, names: Sequence[str]) -> Callable[[Arrays], Arrays]:
+def inference(model: keras.Model, names: Sequence[str], on_cpu: bool = False) -> Callable[[Arrays], Arrays]:
     """These of the model's outputs or inputs, for a batch of arrays."""
 
     @traced
     def run(batch: Batch) -> Batch:
-        found = batch | outputs(model, batch)
+        with placed(on_cpu):
+            found = batch | outputs(model, batch)
         return {str(name): found[name] for name in names}
 
-    def with_seeds(batch: Arrays) -> Arrays:
-        arrays = {**batch, "seeds": np.zeros(len(batch["tokens"]), np.int64)}
-        return dict(run({str(name): tf.constant(values) for name, values in arrays.items()}))
+    def on_arrays(batch: Arrays) -> Arrays:
+        with placed(on_cpu):
+            return dict(run({str(name): tf.constant(values) for name, values in batch.items()}))
 
-    return with_seeds
+    return on_arrays
 
 
-def keras_engine(model: keras.Model, precision: str = PRECISIONS[0]) -> Engine:
+def placed(on_cpu: bool) -> AbstractContextManager[object]:
+    """Unless it is told otherwise, TensorFlow takes a GPU wherever it can."""
+    return tf.device("CPU") if on_cpu else nullcontext()
+
+
+def keras_engine(model: keras.Model, precision: str = PRECISIONS[0], on_cpu: bool = False) -> Engine:
     """For a scorer's network, or a bare encoder."""
-    set_lstm_options(model, LSTMOptions(precision=precision))
-    vectors = inference(model if model.name == "encoder" else model.get_layer("encoder"), ["vector"])
-    features = inference(model, [name for name in Feature if name in model.output])
+    set_lstm_options(model, LSTMOptions(precision=precision, on_cpu=on_cpu))
+    vectors = inference(model if model.name == "encoder" else model.get_layer("encoder"), ["vector"], on_cpu)
+    features = inference(model, [name for name in Feature if name in model.output], on_cpu)
     return Engine(lambda batch: {Feature.MEAN_OVER_TIME: vectors(batch)["vector"]}, features, BATCH_SIZE, 1)
 
 
@@ -79,15 +88,15 @@ def model_file_of(encoder: TextEncoder, model: keras.Model, **head: Any) -> Mode
     return ModelFile(encoder.tokenizer, *weights, encoder.licence, encoder.nea, **head)
 
 
-def restored_encoder(saved: ModelFile) -> TextEncoder:
+def restored_encoder(saved: ModelFile, dropout: float = 0) -> TextEncoder:
     """From a file that holds our BiLSTM."""
-    network = build_encoder(saved.word_vectors, units=saved.vector_size // 2)
+    network = encoder_network(saved.word_vectors, units=saved.vector_size // 2, dropout=dropout)
     return TextEncoder(restored(saved, network), saved.tokenizer, saved.licence)
 
 
 def restored(saved: ModelFile, encoder: keras.Model) -> keras.Model:
     """The file's network, which is a scorer's or a bare encoder, on a new `encoder` of the right kind."""
-    model = build_network(encoder, saved.spec) if saved.spec else encoder
+    model = scorer_network(encoder, saved.spec) if saved.spec else encoder
     for layer in {*encoder.layers, *model.layers} - {encoder}:
         if layer.weights:
             layer.set_weights((saved.encoder | saved.heads)[layer.name])

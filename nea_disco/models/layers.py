@@ -7,11 +7,15 @@ from collections.abc import Sequence
 from typing import Any
 
 from nea_disco.backend import keras, tf
-from nea_disco.data.randomness import SEED_LIMIT, Stream, random_bits
+from nea_disco.data.randomness import SEED_LIMIT, Stream, essay_seeds, random_bits
 from nea_disco.features.error_rates import LEAST_ERROR_RATE
 from nea_disco.text.tokenizer import PAD
 
 Shape = tuple[int | None, ...]
+Config = dict[str, Any]
+
+# So that `keras.models.load_model` finds the layer, once this package is imported.
+serializable = keras.saving.register_keras_serializable("nea_disco")
 
 
 def lengths_of_rows(ids: tf.Tensor) -> tf.Tensor:
@@ -25,6 +29,7 @@ class Pooling(keras.layers.Layer):
         return states_shape[0][1], sum(shape[2] or 0 for shape in states_shape)
 
 
+@serializable
 class MeanOverTime(Pooling):
     """The mean of the states of the real tokens (Taghipour and Ng 2016)."""
 
@@ -33,11 +38,13 @@ class MeanOverTime(Pooling):
         return sums / tf.cast(lengths_of_rows(ids), tf.float32)[:, None]
 
 
+@serializable
 class VarianceOverTime(MeanOverTime):
     def call(self, states: Sequence[tf.Tensor], ids: tf.Tensor) -> tf.Tensor:
         return super().call([tf.square(direction) for direction in states], ids) - super().call(states, ids) ** 2
 
 
+@serializable
 class FinalState(Pooling):
     """The forward state at the last real token, and any backward one at the first."""
 
@@ -46,19 +53,28 @@ class FinalState(Pooling):
         return tf.concat([tf.gather_nd(states[0], last), *(backward[0] for backward in states[1:])], axis=1)
 
 
+@serializable
 class StateDropout(keras.layers.Layer):
-    """Dropout with a new mask at each step, drawn from the essay's seed. A lone vector an essay is one step."""
+    """Dropout with a new mask at each step, drawn from the essay's seed. A lone vector an essay is one step.
 
-    def __init__(self, rate: float, **kwargs: Any) -> None:
+    Two such layers draw different masks if they differ in their `seed_offset`.
+    """
+
+    def __init__(self, rate: float, seed_offset: int = 0, **kwargs: Any) -> None:
         super().__init__(**kwargs)
         self.rate = rate
+        self.seed_offset = seed_offset
+
+    def get_config(self) -> Config:
+        return {**super().get_config(), "rate": self.rate, "seed_offset": self.seed_offset}
 
     def compute_output_shape(self, states_shape: Sequence[Shape]) -> Sequence[Shape]:
         return states_shape
 
-    def call(self, states: Sequence[tf.Tensor], seeds: tf.Tensor, training: bool = False) -> Sequence[tf.Tensor]:
+    def call(self, states: Sequence[tf.Tensor], training: bool = False) -> Sequence[tf.Tensor]:
         if not (training and self.rate):
             return states
+        seeds = essay_seeds(tf.shape(states[0])[-2]) + self.seed_offset
         steps = tf.shape(states[0])[0] if len(states[0].shape) == 3 else 1
         masks = tf.split(self.mask(seeds, steps, len(states) * states[0].shape[-1]), len(states), axis=2)
         return [part * tf.reshape(mask, tf.shape(part)) for part, mask in zip(states, masks, strict=True)]
@@ -71,12 +87,16 @@ class StateDropout(keras.layers.Layer):
         return tf.cast(is_kept, tf.float32) / (1 - self.rate)
 
 
+@serializable
 class TokenDense(keras.layers.Layer):
     """`Dense` over each token's states. Each direction meets its own rows of the kernel, on its own core."""
 
     def __init__(self, units: int, **kwargs: Any) -> None:
         super().__init__(**kwargs)
         self.units = units
+
+    def get_config(self) -> Config:
+        return {**super().get_config(), "units": self.units}
 
     def build(self, shapes: Sequence[tuple[None, None, int]]) -> None:
         self.kernel = self.add_weight(shape=(sum(shape[-1] for shape in shapes), self.units), name="kernel")
@@ -92,6 +112,7 @@ class TokenDense(keras.layers.Layer):
         return tf.transpose(tf.reshape(summed + self.bias, [steps, batch, self.units]), [1, 0, 2])
 
 
+@serializable
 class ErrorRates(keras.layers.Layer):
     """Over the real tokens: the log of each error's mean probability and of their sum; each mean logit and their sum.
 

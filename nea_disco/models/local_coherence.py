@@ -4,9 +4,10 @@ from typing import Any
 
 from nea_disco.backend import keras, tf
 from nea_disco.features.branches import CONTINUITY_GAIN
-from nea_disco.models.layers import Shape
+from nea_disco.models.layers import Config, Shape, serializable
 
 
+@serializable
 class LocalCoherence(keras.layers.Layer):
     """Takes a vector a token, as (batch, steps, width), and each sentence's start and length, padded with zeros.
 
@@ -17,6 +18,9 @@ class LocalCoherence(keras.layers.Layer):
         super().__init__(**kwargs)
         self.filters = filters
         self.window = window
+
+    def get_config(self) -> Config:
+        return {**super().get_config(), "filters": self.filters, "window": self.window}
 
     def build(self, states_shape: Shape) -> None:
         self.kernel = self.add_weight(shape=(self.window, self.filters), name="kernel")

@@ -7,9 +7,10 @@ from typing import Any
 
 from nea_disco.backend import has_gpu, keras, tf
 from nea_disco.config import PRECISIONS
-from nea_disco.data.randomness import Stream, dropout_masks
+from nea_disco.data.randomness import Stream, dropout_masks, essay_seeds
+from nea_disco.models.kernels.compilation import FASTEST_PRECISION
 from nea_disco.models.kernels.cpu_lstm import cpu_lstm_states
-from nea_disco.models.layers import Shape, lengths_of_rows
+from nea_disco.models.layers import Config, Shape, lengths_of_rows, serializable
 
 NEA_RECURRENT_DROPOUT = 0.1
 _NEA_LONGEST_MEMORY = 500
@@ -18,26 +19,49 @@ _CUDNN_STEPS = 65_535
 
 @dataclass(frozen=True)
 class LSTMOptions:
-    """The rate of input dropout, and the precision of the products on a CPU. They are a run's, and are not saved."""
+    """The rate of input dropout, and the precision of the products on a CPU. A run may set them on a built model.
+
+    With `on_cpu`, the CPU's loops are used even if there is a GPU.
+    """
 
     dropout: float = 0.0
     training_precision: str = PRECISIONS[0]
     precision: str = PRECISIONS[0]
     no_recurrent_dropout: bool = False
+    on_cpu: bool = False
 
 
+@serializable
 class Recurrent(keras.layers.Layer):
-    """One stock layer a direction. Takes the embedded ids, the ids, and a seed a row; gives each direction's states.
+    """One stock layer a direction. Takes the embedded ids and the ids, and gives each direction's states.
 
-    As in Keras, the input dropout is the same at every step.
+    As in Keras, the input `dropout` is the same at every step. Layers that share a `stream` differ in `seed_offset`.
     """
 
-    def __init__(self, directions: Sequence[keras.layers.RNN], stream: Stream, **kwargs: Any) -> None:
+    def __init__(
+        self,
+        directions: Sequence[keras.layers.RNN | Config],
+        stream: int,
+        *,
+        dropout: float = 0,
+        seed_offset: int = 0,
+        **kwargs: Any,
+    ) -> None:
         super().__init__(**kwargs)
-        self.directions = directions
-        self.units = directions[0].units
-        self.stream = stream
-        self.options = LSTMOptions()
+        self.directions = [keras.layers.deserialize(one) if isinstance(one, dict) else one for one in directions]
+        self.units = self.directions[0].units
+        self.stream = Stream(stream)
+        self.seed_offset = seed_offset
+        self.options = LSTMOptions(dropout, FASTEST_PRECISION)
+        # XLA can compile neither the CPU's loops nor cuDNN's.
+        self.supports_jit = False
+
+    def get_config(self) -> Config:
+        shared = {"stream": int(self.stream), "dropout": self.options.dropout, "seed_offset": self.seed_offset}
+        return {**super().get_config(), **shared, **self._config_of_directions()}
+
+    def _config_of_directions(self) -> Config:
+        return {"directions": list(map(keras.layers.serialize, self.directions))}
 
     def build(self, embedded_shape: Shape) -> None:
         for direction in self.directions:
@@ -46,7 +70,8 @@ class Recurrent(keras.layers.Layer):
     def compute_output_shape(self, embedded_shape: Shape) -> list[Shape]:
         return [(embedded_shape[1], embedded_shape[0], self.units)] * len(self.directions)
 
-    def call(self, embedded: tf.Tensor, ids: tf.Tensor, seeds: tf.Tensor, training: bool = False) -> list[tf.Tensor]:
+    def call(self, embedded: tf.Tensor, ids: tf.Tensor, training: bool = False) -> list[tf.Tensor]:
+        seeds = essay_seeds(tf.shape(ids)[0]) + self.seed_offset
         return self.states(embedded, ids, seeds, bool(training) and self.trainable)
 
     def states(self, embedded: tf.Tensor, ids: tf.Tensor, seeds: tf.Tensor, training: bool) -> list[tf.Tensor]:
@@ -70,14 +95,18 @@ class Recurrent(keras.layers.Layer):
         return direction(inputs, training=training)
 
 
+@serializable
 class LSTM(Recurrent):
     """On a CPU it runs the loops of `cpu_lstm`."""
 
     def __init__(
-        self, units: int, stream: Stream, directions: int = 1, recurrent_dropout: float = 0, **kwargs: Any
+        self, units: int, stream: int, directions: int = 1, recurrent_dropout: float = 0, **kwargs: Any
     ) -> None:
         stock = partial(keras.layers.LSTM, units, return_sequences=True, recurrent_dropout=recurrent_dropout)
         super().__init__([stock() for _ in range(directions)], stream, **kwargs)
+
+    def _config_of_directions(self) -> Config:
+        return {"units": self.units, "directions": len(self.directions), "recurrent_dropout": self.recurrent_dropout}
 
     @property
     def recurrent_dropout(self) -> float:
@@ -96,7 +125,7 @@ class LSTM(Recurrent):
         return stock() if self.recurrent_dropout else tf.cond(tf.shape(inputs)[1] > _CUDNN_STEPS, by_steps, stock)
 
     def states(self, embedded: tf.Tensor, ids: tf.Tensor, seeds: tf.Tensor, training: bool) -> list[tf.Tensor]:
-        if has_gpu():
+        if has_gpu() and not self.options.on_cpu:
             return super().states(embedded, ids, seeds, training)
         weights = [layer.weights for layer in self.directions]
         rate = training * self.recurrent_dropout
@@ -106,9 +135,13 @@ class LSTM(Recurrent):
         return cpu_lstm_states(embedded, lengths_of_rows(ids), masks, weights, precision, training)
 
 
+@serializable
 class BiLSTM(LSTM):
-    def __init__(self, units: int, stream: Stream, **kwargs: Any) -> None:
+    def __init__(self, units: int, stream: int, **kwargs: Any) -> None:
         super().__init__(units, stream, directions=2, **kwargs)
+
+    def _config_of_directions(self) -> Config:
+        return {"units": self.units}
 
 
 def recurrent_layers(model: keras.Model) -> Iterator[Recurrent]:

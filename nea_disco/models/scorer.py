@@ -7,18 +7,18 @@ from nea_disco.config import TrainedHeadConfig
 from nea_disco.model_file.spec import Feature, ScorerSpec
 from nea_disco.models.branches import local_coherence_branch, pfe_branch, prompt_branch
 from nea_disco.models.coherence import error_detection_head
-from nea_disco.models.encoder import Tensors, essay_inputs, word_vectors_of
+from nea_disco.models.encoder import Tensors, essay_inputs, ids_input, word_vectors_of
 from nea_disco.models.layers import ErrorRates, VarianceOverTime
 
 HEAD_LAYERS = ("hidden", "scores")
 
 
-def build_network(encoder: keras.Model, spec: ScorerSpec) -> keras.Model:
+def scorer_network(encoder: keras.Model, spec: ScorerSpec) -> keras.Model:
     """The essay encoder and the chosen branches, with no head. It gives each `Feature` that they compute."""
     return keras.Model(*_features(encoder, spec), name="network")
 
 
-def build_scorer(
+def scorer_model(
     encoder: keras.Model, spec: ScorerSpec, head: TrainedHeadConfig | None, given: Mapping[str, int]
 ) -> keras.Model:
     """The essay encoder, joined with the chosen branches under a scoring head (Mim et al. 2019).
@@ -48,18 +48,17 @@ def _features(encoder: keras.Model, spec: ScorerSpec) -> tuple[Tensors, Tensors]
     inputs = essay_inputs()
     encoded = encoder(dict(inputs))
     tokens = inputs["tokens"]
-    seeds = inputs["seeds"]
     features = {Feature.MEAN_OVER_TIME: encoded["vector"]}
     if Feature.VARIANCES in spec.blocks:
         features[Feature.VARIANCES] = VarianceOverTime()(encoded["states"], tokens)
     if Feature.ERROR_RATES in spec.blocks:
         features[Feature.ERROR_RATES] = ErrorRates()(error_detection_head(encoded["states"]), tokens)
     if spec.pfe:
-        functions = inputs["paragraph_functions"] = keras.Input((None,), dtype="int32", name="paragraph_functions")
-        features[Feature.PFE] = pfe_branch(functions, seeds, spec.branches)
+        functions = inputs["paragraph_functions"] = ids_input("paragraph_functions")
+        features[Feature.PFE] = pfe_branch(functions, spec.branches)
     if spec.prompt_branch:
-        prompt = inputs["prompt_tokens"] = keras.Input((None,), dtype="int32", name="prompt_tokens")
-        features[Feature.PROMPT] = prompt_branch(prompt, seeds, word_vectors_of(encoder), spec.branches)
+        prompt = inputs["prompt_tokens"] = ids_input("prompt_tokens")
+        features[Feature.PROMPT] = prompt_branch(prompt, word_vectors_of(encoder), spec.branches)
     if spec.branches.local_coherence:
         sentences = inputs["sentences"] = keras.Input((None, 2), dtype="int32", name="sentences")
         features[Feature.LOCAL_COHERENCE] = local_coherence_branch(encoded, sentences, spec.branches)
@@ -68,8 +67,7 @@ def _features(encoder: keras.Model, spec: ScorerSpec) -> tuple[Tensors, Tensors]
 
 def above_encoder(scorer: keras.Model, spec: ScorerSpec) -> keras.Model:
     """The same head and branches, taking the encoder's features in place of the tokens."""
-    unused = ("tokens",) if spec.pfe or spec.prompt_branch else ("tokens", "seeds")
-    inputs = {name: value for name, value in scorer.input.items() if name not in unused}
+    inputs = {name: value for name, value in scorer.input.items() if name != "tokens"}
     for name in spec.encoder_features:
         # Keras warns of an input that is not named as its key.
         inputs[name] = scorer.output[name]

@@ -4,6 +4,7 @@ Like the encoder's states, the segments' are (steps, batch, units).
 """
 
 from collections.abc import Sequence
+from typing import Any
 
 import numpy as np
 
@@ -14,7 +15,7 @@ from nea_disco.features.tagger.network import USUAL_LOG_LENGTH
 from nea_disco.features.tagger.segments import SEGMENT_MEASURES
 from nea_disco.model_file.spec import TaggerSpec
 from nea_disco.models.encoder import Tensors, essay_inputs
-from nea_disco.models.layers import Shape, StateDropout
+from nea_disco.models.layers import Config, Shape, StateDropout, serializable
 from nea_disco.models.recurrent import BiLSTM
 from nea_disco.text.elements import EFFECTIVENESS
 
@@ -34,7 +35,6 @@ def build_tagger(
     """
     inputs = essay_inputs()
     encoded = encoder(dict(inputs))
-    seeds = inputs["seeds"]
     inputs["segments"] = segments = keras.Input((None,), dtype="int32", name="segments")
     inputs["segment_measures"] = keras.Input((None, SEGMENT_MEASURES), name="segment_measures")
     inputs["spans"] = keras.Input((None, 3), dtype="int32", name="spans")
@@ -42,11 +42,12 @@ def build_tagger(
     hidden = segment_features(encoded, inputs, config)
     if segment_states is not None:
         inputs["segment_states"] = keras.Input((None, segment_states.shape[1]), dtype="float16", name="segment_states")
-        branch = StandardisedDense(2 * config.units, segment_states, config.dropout, name="language_model_dense")
-        hidden += branch(_swapped(inputs["segment_states"]), seeds + config.layers + 1)
+        branch = StandardisedDense(2 * config.units, config.dropout, config.layers + 1, name="language_model_dense")
+        hidden += branch(_swapped(inputs["segment_states"]))
+        branch.adapt(segment_states)
     states = segment_encoder(keras.layers.ReLU()(hidden), inputs, config)
     essay = keras.layers.Concatenate()([MeanOverSegments()(states, segments), encoded["vector"]])
-    [essay] = StateDropout(config.dropout)([essay], seeds)
+    [essay] = StateDropout(config.dropout)([essay])
     outputs = {
         "types": Dense(len(spec.types) + 1, name="types")(states),
         "boundaries": Dense(1, name="boundaries")(states),
@@ -59,7 +60,7 @@ def build_tagger(
 def segment_features(encoded: Tensors, inputs: Tensors, config: TaggerConfig) -> keras.KerasTensor:
     """Each segment's tokens pooled and joined with its measures, under a dense layer."""
     pooled = SegmentPooling()(encoded["states"], encoded["embedded"], inputs["segments"])
-    [pooled] = StateDropout(config.dropout)([pooled], inputs["seeds"])
+    [pooled] = StateDropout(config.dropout)([pooled])
     joined = keras.layers.Concatenate()([pooled, _swapped(inputs["segment_measures"])])
     return Dense(2 * config.units, name="segment_dense")(joined)
 
@@ -67,10 +68,9 @@ def segment_features(encoded: Tensors, inputs: Tensors, config: TaggerConfig) ->
 def segment_encoder(states: keras.KerasTensor, inputs: Tensors, config: TaggerConfig) -> keras.KerasTensor:
     """Residual BiLSTMs over the segments."""
     segments = inputs["segments"]
-    seeds = inputs["seeds"]
     for layer in range(1, config.layers + 1):
-        bilstm = BiLSTM(config.units, Stream.SEGMENT_DROPOUT, name=f"segment_bilstm_{layer}")
-        read = StateDropout(config.dropout)(bilstm(_swapped(states), segments, seeds + layer), seeds + layer)
+        bilstm = BiLSTM(config.units, Stream.SEGMENT_DROPOUT, seed_offset=layer, name=f"segment_bilstm_{layer}")
+        read = StateDropout(config.dropout, seed_offset=layer)(bilstm(_swapped(states), segments))
         states += keras.layers.Concatenate()(read)
     return states
 
@@ -91,29 +91,40 @@ def _swapped(values: keras.KerasTensor) -> keras.KerasTensor:
     return keras.ops.transpose(values, (1, 0, 2))
 
 
+@serializable
 class StandardisedDense(keras.layers.Layer):
-    """A product with states that are standardised as in a `sample`. It starts at zero, to join a trained model."""
+    """A product with states that are standardised as in a sample. It starts at zero, to join a trained model."""
 
-    def __init__(self, units: int, sample: np.ndarray, dropout: float, name: str) -> None:
-        super().__init__(name=name)
-        width = sample.shape[1]
-        self.kernel = self.add_weight(shape=(width, units), initializer="zeros", name="kernel")
+    def __init__(self, units: int, dropout: float, seed_offset: int, **kwargs: Any) -> None:
+        super().__init__(**kwargs)
+        self.units = units
+        self.dropout = StateDropout(dropout, seed_offset)
+
+    def get_config(self) -> Config:
+        own = {"units": self.units, "dropout": self.dropout.rate, "seed_offset": self.dropout.seed_offset}
+        return {**super().get_config(), **own}
+
+    def build(self, states_shape: Shape) -> None:
+        width = states_shape[-1]
+        self.kernel = self.add_weight(shape=(width, self.units), initializer="zeros", name="kernel")
         self.centre = self.add_weight(shape=(width,), initializer="zeros", trainable=False, name="centre")
         self.gains = self.add_weight(shape=(width,), initializer="ones", trainable=False, name="gains")
-        self.dropout = StateDropout(dropout)
+
+    def adapt(self, sample: np.ndarray) -> None:
         spreads = sample.std(axis=0, dtype=np.float32)
         self.centre.assign(sample.mean(axis=0, dtype=np.float32))
         self.gains.assign(_STATE_SPREAD / np.maximum(spreads, max(np.median(spreads) / 4, 1e-4)))
 
     def compute_output_shape(self, states_shape: Shape) -> Shape:
-        return *states_shape[:2], self.kernel.shape[1]
+        return *states_shape[:2], self.units
 
-    def call(self, states: tf.Tensor, seeds: tf.Tensor, training: bool = False) -> tf.Tensor:
+    def call(self, states: tf.Tensor, training: bool = False) -> tf.Tensor:
         standardised = (tf.cast(states, tf.float32) - self.centre) * self.gains
-        [dropped] = self.dropout([standardised], seeds, training=training)
+        [dropped] = self.dropout([standardised], training=training)
         return keras.ops.matmul(dropped, self.kernel)
 
 
+@serializable
 class SegmentPooling(keras.layers.Layer):
     """A segment's mean states and mean word vector, its last forward state and its first backward one."""
 
@@ -142,6 +153,7 @@ class SegmentPooling(keras.layers.Layer):
         return tf.concat([*pooled, at(states[0], ends - 1), at(states[1], ends - lengths)], axis=2)
 
 
+@serializable
 class MeanOverSegments(keras.layers.Layer):
     """Each segment counts by its length."""
 
@@ -150,6 +162,7 @@ class MeanOverSegments(keras.layers.Layer):
         return tf.reduce_sum(states * tf.transpose(shares)[:, :, None], axis=0)
 
 
+@serializable
 class MeanOverSpans(keras.layers.Layer):
     """Each segment counts by the tokens that it shares with the span."""
 
@@ -161,12 +174,16 @@ class MeanOverSpans(keras.layers.Layer):
         return tf.cast(shared / tf.maximum(last - first, 1), tf.float32) @ tf.transpose(states, [1, 0, 2])
 
 
+@serializable
 class SpanKinds(keras.layers.Layer):
     """A span's type, one-hot; and again, times how far its log length lies above the usual."""
 
-    def __init__(self, types: int, name: str) -> None:
-        super().__init__(name=name)
+    def __init__(self, types: int, **kwargs: Any) -> None:
+        super().__init__(**kwargs)
         self.types = types
+
+    def get_config(self) -> Config:
+        return {**super().get_config(), "types": self.types}
 
     def call(self, spans: tf.Tensor) -> tf.Tensor:
         kinds = tf.one_hot(spans[:, :, 2] - 1, self.types)

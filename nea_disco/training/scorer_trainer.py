@@ -17,12 +17,12 @@ from nea_disco.features.encoder import can_run
 from nea_disco.features.inputs import Arrays, in_batches, scorer_inputs
 from nea_disco.io.output.files import write_bytes
 from nea_disco.model_file.contents import ModelFile
+from nea_disco.model_file.layout import ERROR_DETECTION_LAYERS
 from nea_disco.model_file.spec import Feature, Term, TermKind
 from nea_disco.model_file.writing import model_bytes
-from nea_disco.models.coherence import ERROR_DETECTION_LAYERS
 from nea_disco.models.encoder import TextEncoder
 from nea_disco.models.inference import BATCH_SIZE, inference, keras_engine, layer_weights, outputs, set_layer_weights
-from nea_disco.models.scorer import HEAD_LAYERS, above_encoder, build_scorer
+from nea_disco.models.scorer import HEAD_LAYERS, above_encoder, scorer_model
 from nea_disco.scoring.fitting.head import fit_head
 from nea_disco.scoring.fitting.scorer import Tuning, dev_figures
 from nea_disco.scoring.fitting.start import Start
@@ -65,7 +65,7 @@ class ScorerTrainer:
         }
 
         widths = {name: known[name].shape[1] for name in given}
-        self.scorer = build_scorer(encoder.network, spec, self._recipe.trained_head, widths)
+        self.scorer = scorer_model(encoder.network, spec, self._recipe.trained_head, widths)
         if Feature.ERROR_RATES in spec.blocks:
             for name in ERROR_DETECTION_LAYERS:
                 self.scorer.get_layer(name).set_weights(self._start.heads[name])

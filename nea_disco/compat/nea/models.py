@@ -9,19 +9,23 @@ from nea_disco.config import NeaNetwork
 from nea_disco.data.randomness import Stream
 from nea_disco.io.word_vectors import Vectors
 from nea_disco.models.encoder import embedding, encoder_model, essay_inputs
-from nea_disco.models.layers import FinalState, MeanOverTime, Pooling, Shape, StateDropout
+from nea_disco.models.layers import Config, FinalState, MeanOverTime, Pooling, Shape, StateDropout, serializable
 from nea_disco.models.recurrent import LSTM, NEA_RECURRENT_DROPOUT, Recurrent, initialize_as_nea
 from nea_disco.text.tokenizer import PAD
 
 _STOCK_UNITS = {"gru": partial(keras.layers.GRU, reset_after=False), "simple": keras.layers.SimpleRNN}
 
 
+@serializable
 class Convolution(keras.layers.Layer):
     """`Conv1D` that keeps the length, and sees zeros beyond an essay's end however far its batch is padded."""
 
     def __init__(self, filters: int, window: int, **kwargs: Any) -> None:
         super().__init__(**kwargs)
         self.stock = keras.layers.Conv1D(filters, window, padding="same")
+
+    def get_config(self) -> Config:
+        return {**super().get_config(), "filters": self.stock.filters, "window": self.stock.kernel_size[0]}
 
     def build(self, embedded_shape: Shape) -> None:
         self.stock.build(embedded_shape)
@@ -33,6 +37,7 @@ class Convolution(keras.layers.Layer):
         return self.stock(embedded * tf.cast(ids != PAD, tf.float32)[:, :, None])
 
 
+@serializable
 class AsStates(keras.layers.Layer):
     """A vector a token, laid out as a recurrent layer's states are."""
 
@@ -40,12 +45,16 @@ class AsStates(keras.layers.Layer):
         return tf.transpose(steps * tf.cast(ids != PAD, tf.float32)[:, :, None], [1, 0, 2])
 
 
+@serializable
 class Attention(Pooling):
     """The states' sum under the weights softmax(v·tanh(W·h)), or that over the length."""
 
     def __init__(self, over_length: bool, **kwargs: Any) -> None:
         super().__init__(**kwargs)
         self.over_length = over_length
+
+    def get_config(self) -> Config:
+        return {**super().get_config(), "over_length": self.over_length}
 
     def build(self, states_shape: Sequence[Shape]) -> None:
         width = self.compute_output_shape(states_shape)[1]
@@ -67,17 +76,16 @@ def build_nea_encoder(vectors: Vectors, network: NeaNetwork) -> keras.Model:
     inputs = essay_inputs()
     dropout = StateDropout(network.dropout)
     ids = inputs["tokens"]
-    seeds = inputs["seeds"]
     steps = embedded = embedding(vectors, "embedding")(ids)
     if network.cnndim:
         steps = Convolution(network.cnndim, network.cnnwin, name="convolution")(steps, ids)
-    states = _recurrent_states(network, steps, ids, seeds) if network.rnndim else [AsStates()(steps, ids)]
+    states = _recurrent_states(network, steps, ids) if network.rnndim else [AsStates()(steps, ids)]
     if not network.model_type.endswith("p"):
-        (vector,) = dropout([FinalState()(states, ids)], seeds)
+        (vector,) = dropout([FinalState()(states, ids)])
     elif network.aggregation == "mot":
-        vector = MeanOverTime()(dropout(states, seeds), ids)
+        vector = MeanOverTime()(dropout(states), ids)
     else:
-        vector = Attention(network.aggregation == "attmean", name="attention")(dropout(states, seeds), ids)
+        vector = Attention(network.aggregation == "attmean", name="attention")(dropout(states), ids)
     return encoder_model(inputs, embedded, states, vector)
 
 

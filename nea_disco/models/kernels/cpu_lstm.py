@@ -46,18 +46,23 @@ def cpu_lstm_states(
         pending[:] = [backward] if training else []
         return states
 
-    def states_of(*operands: tf.Tensor) -> list[tf.Tensor]:
-        shape = inputs.shape[1], inputs.shape[0], biases.shape[1] // 4
-        return _operation(forward, [*operands, lengths, masks], [shape] * len(directions))
+    def backward(*arrays: np.ndarray) -> Arrays:
+        """Out of training a gradient is seldom asked for, so nothing was kept for it, and the rows are read again."""
+        d_states = arrays[: len(directions)]
+        kept = pending.pop() if training else _forward(*arrays[len(directions) :], precision=precision, keep=True)[1]
+        return kept(d_states)
 
     @tf.custom_gradient
-    def trainable(*operands: tf.Tensor) -> tuple[list[tf.Tensor], Callable[..., list[tf.Tensor]]]:
-        shapes = [operand.shape for operand in operands]
-        return states_of(*operands), lambda *d_states: _operation(lambda *d: pending.pop()(d), d_states, shapes)
+    def states_of(*operands: tf.Tensor) -> tuple[list[tf.Tensor], Callable[..., list[tf.Tensor]]]:
+        read = [*operands, lengths, masks]
+        shape = inputs.shape[1], inputs.shape[0], biases.shape[1] // 4
 
-    if not training:
-        return states_of(inputs, weights, biases)
-    states = trainable(inputs, weights, biases)
+        def gradients(*d_states: tf.Tensor) -> list[tf.Tensor]:
+            return _operation(backward, [*d_states, *([] if training else read)], [one.shape for one in operands])
+
+        return _operation(forward, read, [shape] * len(directions)), gradients
+
+    states = states_of(inputs, weights, biases)
     unregister_gradient(states[0])
     return list(states)
 
