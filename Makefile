@@ -9,7 +9,7 @@ SAMPLE := nea_disco/sample
 D ?= ../shared/data
 ESSAYS ?= $(D)/ellipse/train.csv.gz
 
-.PHONY: install demo test test-slow lint portability wheel rsmtool bench gpu-check pretrained words proofreading-lists lstm
+.PHONY: install demo examples reference test test-slow lint portability wheel rsmtool bench gpu-check pretrained words proofreading-lists lstm
 
 install: .venv/installed
 
@@ -30,6 +30,13 @@ demo: install
 		--encoder runs/demo/pre/encoder.h5 --test $(SAMPLE)/test.csv --out runs/demo/cohesion --overwrite
 	$(BIN)/nea-disco score $(SAMPLE)/test.csv --model runs/demo/cohesion/scorer.h5 --keep cohesion
 	@echo "The sample is 40 model-written essays: it shows the commands at work, not their accuracy."
+
+examples: install
+	for example in examples/*.py; do $(BIN)/python $$example || exit; done
+
+# Writes the page of public names from their docstrings.
+reference: install
+	$(BIN)/python -m docs.reference
 
 test: install
 	$(PYTEST) -m "not slow" --numprocesses auto --maxprocesses 4 --dist loadfile

@@ -31,7 +31,8 @@ from nea_disco.text.indicators import built_in_indicators
 from nea_disco.training.coherence import pretraining_losses
 
 _ESSAYS = 16
-TOLERANCE = 1e-3
+# Recent GPUs round the operands of a product to TF32, which keeps 10 bits after the point.
+TOLERANCE = 1e-2
 
 
 @dataclass(frozen=True)
@@ -63,6 +64,7 @@ def training_step(documents: Sequence[Document], device: str, as_on_a_gpu: bool)
         with tf.device(device), building():
             model = pretraining_model(restored_encoder(saved).network, config)
             set_layer_weights(model, saved.heads)
+            recurrent.set_lstm_options(model, recurrent.LSTMOptions())
 
             @tf.function(autograph=False)
             def step() -> dict[str, tf.Tensor]:
@@ -90,7 +92,6 @@ def main() -> None:
     os.environ["TF_FORCE_GPU_ALLOW_GROWTH"] = "true"
     if not has_gpu():
         sys.exit("error: TensorFlow finds no GPU, so there is nothing to check. See docs/training.md#on-a-gpu.")
-    tf.config.experimental.enable_tensor_float_32_execution(False)
     documents = list(islice(essay_documents([essays]), _ESSAYS))
     on_cpu = training_step(documents, "CPU", False)
     on_gpu = training_step(documents, "GPU", True)

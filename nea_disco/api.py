@@ -12,9 +12,11 @@ from numpy.typing import NDArray
 
 from nea_disco.config import SCORE_TYPES, PathLike, check_choice
 from nea_disco.errors import ConfigError, InputError, argument
-from nea_disco.inference import load_encoder, load_mistake_finder, load_scorer, load_tagger
+from nea_disco.features.reading import padded_inputs
+from nea_disco.inference import keras_scorer, load_encoder, load_mistake_finder, load_scorer, load_tagger
 from nea_disco.io import essays as reader
 from nea_disco.io.labels.scales import ONE_GROUP
+from nea_disco.io.output.files import write_bytes
 from nea_disco.io.output.writing import distinct_names
 from nea_disco.io.problems import STRICT
 from nea_disco.io.tables.grid import as_text
@@ -40,7 +42,23 @@ def read_essays(
     prompt_column: str | None = None,
     sheet: str | None = None,
 ) -> pd.DataFrame:
-    """What the commands read, a row an essay: `essay_id`, clean `text`, `prompt`, and other columns as typed."""
+    """Reads essays as the commands do.
+
+    Args:
+        source: The path of a table, a document, a folder or a zip; or a DataFrame.
+        text_column: The column of the essays. By default it is found by its name, as are the next two.
+        id_column: The column of their ids.
+        prompt_column: The column of their prompts.
+        sheet: The sheet of a workbook.
+
+    Returns:
+        A DataFrame with a row for each essay: `essay_id`, the clean `text`, any `prompt`, and the other columns as
+        strings.
+
+    Example:
+        >>> essays = nea_disco.read_essays("essays.csv")
+        >>> texts, scores = essays["text"], essays["cohesion"].astype(float)
+    """
     if not isinstance(source, str | os.PathLike | pd.DataFrame):
         raise InputError(f"source must be a path or a DataFrame. Received: {type(source).__name__}.")
     essays = reader.read_essays(source, reader.Layout(text_column, id_column, prompt_column, sheet=sheet)).readable()
@@ -71,9 +89,21 @@ class _Picklable:
     def __reduce__(self) -> tuple[type[Self], tuple[Any, ...]]:
         return type(self), (model_bytes(self._predictor.model), *self._options)
 
+    def save(self, path: PathLike) -> None:
+        """Writes the model's file, which the commands and `load` take.
+
+        Args:
+            path: The file to write.
+        """
+        write_bytes(path, model_bytes(self._predictor.model))
+
 
 class Encoder(_Picklable):
-    """Turns essays into vectors. Get one with `Encoder.load`."""
+    """Turns essays into vectors. Get one with `Encoder.load`.
+
+    Example:
+        >>> vectors = nea_disco.Encoder.load().encode(texts)
+    """
 
     _load = staticmethod(load_encoder)
     _predictor: Predictor
@@ -87,9 +117,16 @@ class Encoder(_Picklable):
         device: str = "cpu",
         original: PathLike | None = None,
     ) -> Self:
-        """The encoder in an `encoder.h5`, or the shipped one. If Keras saved it, `original` is the one before tuning.
+        """Loads an encoder.
 
-        With a `device` of "gpu", or a `precision` on the CPU of "bfloat16" or "int16", it runs on TensorFlow.
+        Args:
+            path: An `encoder.h5`, or a file that Keras saved. By default it is the shipped encoder.
+            precision: The LSTM's arithmetic on a CPU: "float32", "bfloat16" or "int16". The last two need TensorFlow.
+            device: "cpu", or "gpu", which needs TensorFlow.
+            original: For a file that Keras saved, the `encoder.h5` that it was tuned from.
+
+        Returns:
+            The encoder.
         """
         return cls(encoder_to_use(path, original), precision, device)
 
@@ -99,31 +136,58 @@ class Encoder(_Picklable):
         return self._predictor.model.vector_size
 
     def encode(self, texts: Texts) -> NDArray[np.float32]:
-        """One vector a text, of shape (texts, size)."""
+        """Encodes essays.
+
+        Args:
+            texts: The essays: a list or Series of strings, a DataFrame, or a `pathlib.Path` of a file or a folder.
+
+        Returns:
+            An array of the shape (essays, size).
+        """
         return self._predictor.encode(_filled(texts)).astype(np.float32).reshape(-1, self.size)
 
     def token_ids(self, texts: Texts) -> NDArray[np.int32]:
-        """One row of ids a text, zero-padded at the end: what `encoder.h5` takes when loaded by plain Keras."""
+        """Gives what `encoder.h5` takes when plain Keras loads it.
+
+        Args:
+            texts: The essays: a list or Series of strings, a DataFrame, or a `pathlib.Path` of a file or a folder.
+
+        Returns:
+            A row of ids for each essay, with zeros at its end.
+        """
         return self._predictor.model.tokenizer.padded_ids(document.text for document in _filled(texts))
 
 
 class Scorer(_Picklable):
-    """Scores essays on the traits that it was trained for. Get one with `Scorer.load`."""
+    """Scores essays on the traits that it was trained for. Get one with `Scorer.load`.
+
+    Example:
+        >>> scorer = nea_disco.Scorer.load()
+        >>> table = scorer.score(texts)
+        >>> features = scorer.to_keras().predict(scorer.keras_inputs(texts))
+    """
 
     _load = staticmethod(load_scorer)
     _predictor: ScorerPredictor
 
     @classmethod
     def load(cls, path: PathLike | None = None, *, precision: str = "float32", device: str = "cpu") -> Self:
-        """The scorer in a `scorer.h5`, or a shipped one: by default that of a learner's English, or "argument".
+        """Loads a scorer.
 
-        "language-large" and "argument-large" are more accurate, and download a language model when first used.
-        `precision` and `device` are as for `Encoder.load`.
+        Args:
+            path: A `scorer.h5`, or the name of a shipped scorer. That is "language" by default, or "argument".
+                "language-large" and "argument-large" are more accurate, and download a language model at first.
+            precision: As for `Encoder.load`.
+            device: As for `Encoder.load`.
+
+        Returns:
+            The scorer.
         """
         return cls(scorer_to_use(path), precision, device)
 
     @property
     def traits(self) -> tuple[str, ...]:
+        """The names of its traits."""
         return tuple(self._predictor.outputs)
 
     @property
@@ -141,12 +205,19 @@ class Scorer(_Picklable):
         details: bool = False,
         cut: float | Mapping[str, float] | None = None,
     ) -> pd.DataFrame:
-        """One row a text: a column a trait, any `<trait>_level`, then `flags`. A Series or DataFrame keeps its index.
+        """Scores essays.
 
-        `prompts` holds one prompt a text, or is one string for them all. So does `prompt_ids`, which a scorer needs
-        if it has a scale for each prompt. A DataFrame or a `Path` may bring both as columns.
-        `score_type` is "raw", "scaled", "rounded" or "scaled-rounded". `details` and `cut`, which is a score or one by
-        trait, add the columns of `nea-disco score --details`.
+        Args:
+            texts: The essays: a list or Series of strings, a DataFrame, or a `pathlib.Path` of a file or a folder.
+            prompts: One prompt for each essay, or one string for all. A table may bring them as a column.
+            prompt_ids: The same for the prompts' ids, which a scorer needs if it has a scale for each prompt.
+            score_type: "raw", "scaled", "rounded" or "scaled-rounded".
+            details: Whether to add the columns of `nea-disco score --details`.
+            cut: The score at which a decision changes, or a dict of those by trait. It adds those columns too.
+
+        Returns:
+            A DataFrame with a row for each essay: a column for each trait, any `<trait>_level`, and `flags`. A Series
+            or a DataFrame keeps its index.
         """
         essays, documents = _read(texts)
         check_choice("score_type", score_type, SCORE_TYPES)
@@ -160,6 +231,32 @@ class Scorer(_Picklable):
         names = essays.ids if essays and essays.id_column is not None else index.tolist()
         rows = list(map(table.row, finished(predictions, names, self._predictor.model)))
         return pd.DataFrame(rows, index, distinct_names(table.header)).astype(dict.fromkeys(self.traits, float))
+
+    def to_keras(self) -> Any:
+        """Gives the scorer's network as a Keras model, with the encoder and any branches as they were trained.
+
+        Returns:
+            A model from the arrays of `keras_inputs` to features by name: "mean_over_time", and any such as "pfe" and
+            "prompt". The head of a published preset is a Keras layer too, and gives "scores" from 0 to 1. The default
+            head is solved outside Keras and reads other features as well, so its scores come from `score` alone.
+        """
+        return keras_scorer(self._predictor.model)
+
+    def keras_inputs(self, texts: Texts, prompts: Iterable[str] | str | None = None) -> dict[str, np.ndarray]:
+        """Turns essays into the inputs of the model from `to_keras`.
+
+        Args:
+            texts: The essays, as for `score`. None may be empty.
+            prompts: Their prompts, as for `score`.
+
+        Returns:
+            Arrays by the names of the model's inputs, with a row for each essay.
+        """
+        essays, documents = _read(texts)
+        if not documents or not all(document.text for document in documents):
+            raise InputError("texts must hold one essay or more, and none that is empty.")
+        contexts = self._contexts(essays, len(documents), prompts, self._predictor.spec.scales.groups[0])
+        return padded_inputs(self._predictor.model, documents, [context.prompt for context in contexts])
 
     def _contexts(self, essays: reader.Essays | None, count: int, prompts: object, prompt_ids: object) -> list[Context]:
         def read(given: Iterable[Any]) -> list[Document]:
@@ -181,26 +278,43 @@ class Scorer(_Picklable):
 
 
 class Tagger(_Picklable):
-    """Finds the parts of an essay's argument, and rates them. Get one with `Tagger.load`."""
+    """Finds the parts of an essay's argument, and rates them. Get one with `Tagger.load`.
+
+    Example:
+        >>> spans = nea_disco.Tagger.load().tag(texts)
+    """
 
     _load = staticmethod(lambda source, *_: load_tagger(source))
     _predictor: Predictor
 
     @classmethod
     def load(cls, path: PathLike | None = None) -> Self:
-        """The tagger in a `tagger.h5` or in a scorer that carries one, or "argument-large"; or else the small one."""
+        """Loads a tagger.
+
+        Args:
+            path: A `tagger.h5`, a scorer that carries one, or "argument-large". By default it is the small shipped one.
+
+        Returns:
+            The tagger.
+        """
         return cls(tagger_to_use(path))
 
     @property
     def types(self) -> tuple[str, ...]:
+        """The types of span that it finds."""
         assert self._predictor.model.tagging is not None
         return tuple(self._predictor.model.tagging.types)
 
     def tag(self, texts: Texts, spans: pd.DataFrame | PathLike | None = None) -> pd.DataFrame:
-        """One row a span, with the columns of `nea-disco tag`. Offsets count the characters of the texts as given.
+        """Finds and rates the spans of essays.
 
-        `essay_id` is from a table's column of ids; or else it is the label in the index, or the position in a list.
-        Given `spans`, with `essay_id`, `discourse_type`, `start` and `end`, it rates those and seeks no others.
+        Args:
+            texts: The essays: a list or Series of strings, a DataFrame, or a `pathlib.Path` of a file or a folder.
+            spans: A table with `essay_id`, `discourse_type`, `start` and `end`. It then rates these, and seeks no others.
+
+        Returns:
+            A DataFrame with a row for each span, and the columns of `nea-disco tag`. Offsets count the characters of
+            the texts as given. `essay_id` is from a table's ids, or else the label in the index or the place in the list.
         """
         essays, documents = _read(texts)
         ids = _ids(texts, essays, len(documents))
@@ -214,7 +328,11 @@ class Tagger(_Picklable):
 
 
 class Proofreader:
-    """Finds the mistakes in an essay's language. Get one with `Proofreader.load`."""
+    """Finds the mistakes in an essay's language. Get one with `Proofreader.load`.
+
+    Example:
+        >>> mistakes = nea_disco.Proofreader.load().proofread(["i dont recieve it."])
+    """
 
     def __init__(self, model: PathLike | None = None) -> None:
         self._model = model
@@ -225,11 +343,26 @@ class Proofreader:
 
     @classmethod
     def load(cls, model: PathLike | None = None) -> Self:
-        """By default it needs no download. With "language-large" it reads a language model, and finds more grammar."""
+        """Loads a proofreader.
+
+        Args:
+            model: With "language-large" it reads a language model, and finds more grammar. By default it needs no download.
+
+        Returns:
+            The proofreader.
+        """
         return cls(model)
 
     def proofread(self, texts: Texts) -> pd.DataFrame:
-        """One row a mistake, with the columns of `nea-disco proofread`. Ids and offsets are as for `Tagger.tag`."""
+        """Finds the mistakes in essays.
+
+        Args:
+            texts: The essays: a list or Series of strings, a DataFrame, or a `pathlib.Path` of a file or a folder.
+
+        Returns:
+            A DataFrame with a row for each mistake, and the columns of `nea-disco proofread`. Ids and offsets are as
+            for `Tagger.tag`.
+        """
         essays, documents = _read(texts)
         rows = mistake_table.mistake_rows(self._finder, _ids(texts, essays, len(documents)), documents)
         return pd.DataFrame(rows, columns=mistake_table.COLUMNS).astype({"start": int, "end": int})

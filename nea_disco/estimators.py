@@ -59,10 +59,34 @@ class _OverTexts(BaseEstimator):
 
 
 class EssayRegressor(RegressorMixin, _OverTexts):
-    """Trains a scorer as `train-scorer` does. Each parameter is its flag of the same name; None is the recipe's value.
+    """Trains a scorer as `train-scorer` does, as a scikit-learn regressor. None leaves a value to the preset.
 
-    X is texts, or a DataFrame with a column of texts and perhaps one of prompts. y has a score an essay, or a column a
-    trait, where NaN is a missing score.
+    Args:
+        encoder: The encoder or tagger to start from, or "none". By default it is the shipped encoder.
+        language_model: "roberta-base" or a folder, for a scorer that also reads a frozen language model.
+        freeze_encoder: Whether tuning leaves the encoder's weights as they are.
+        pfe: Whether to add the paragraph function encoder.
+        pfe_from: What labels the paragraphs for it: "tagger" or "rules".
+        prompt_encoder: Whether to add the prompt branch, and lower essays that do not answer their prompt.
+        relevance: "shipped", or "none" for the prompt branch alone.
+        local_coherence: Whether to add Mesgar and Strube's branch.
+        order_traits: The traits that are to fall when an essay is shuffled, such as "a,b" or "none".
+        preset: "default", "paper" or "mesgar".
+        embeddings: For a new encoder, a file of word vectors.
+        units: For a new encoder, the units of each direction's LSTM.
+        embedding_size: For a new encoder, the size of a word's vector.
+        epochs: The most epochs of tuning. Giving it asks for tuning.
+        batch_size: The essays in a batch.
+        learning_rate: The optimizer's highest learning rate. Giving it asks for tuning.
+        dropout: The rate of dropout on each LSTM's inputs.
+        clip_norm: The cap on the gradient's norm.
+        scale: The scale, such as "1:5:0.5". By default it is inferred from the scores.
+        score_type: What `predict` gives: "raw", "scaled", "rounded" or "scaled-rounded".
+        random_state: The seed of all the random choices.
+
+    Example:
+        >>> regressor = nea_disco.EssayRegressor(scale="1:5:0.5").fit(texts, scores)
+        >>> predicted = regressor.predict(texts)
     """
 
     pfe_from: str | None = None
@@ -125,9 +149,16 @@ class EssayRegressor(RegressorMixin, _OverTexts):
         return tags
 
     def fit(self, X: Any, y: ArrayLike, sample_weight: ArrayLike | None = None) -> Self:
-        """An essay's `sample_weight` multiplies its squared error. One of weight 0 is left out.
+        """Trains the scorer.
 
-        If X is a DataFrame with a column of writers, one writer's essays stay on one side of the development split.
+        Args:
+            X: Texts, or a DataFrame with a column of texts and perhaps one of prompts. With a column of writers, one
+                writer's essays stay on one side of the development split.
+            y: A score for each essay, or a column for each trait. NaN is a missing score.
+            sample_weight: What multiplies each essay's squared error. An essay of weight 0 is left out.
+
+        Returns:
+            The regressor itself.
         """
         from nea_disco.experiments import folds
         from nea_disco.experiments.run import Run
@@ -199,6 +230,14 @@ class EssayRegressor(RegressorMixin, _OverTexts):
         return Scorer(self.model_file_)
 
     def predict(self, X: Any) -> NDArray[np.float64]:
+        """Scores essays.
+
+        Args:
+            X: Texts, or a DataFrame with a column of texts and perhaps one of prompts.
+
+        Returns:
+            An array with the columns that `y` had.
+        """
         check_is_fitted(self)
         needed_by = "The scorer was trained with prompts, and" if self._model.needs_prompts else None
         documents, prompts = _documents(X, needed_by)
@@ -220,13 +259,24 @@ class EssayRegressor(RegressorMixin, _OverTexts):
         return np.array([is_training_set or not model.has_learned_from(text) for text in texts])
 
     def save(self, path: PathLike) -> None:
-        """Write a `scorer.h5`, for `score` and `Scorer.load`."""
+        """Writes a `scorer.h5`, for the command `score` and for `Scorer.load`.
+
+        Args:
+            path: The file to write.
+        """
         check_is_fitted(self)
         files.write_bytes(path, self.model_file_)
 
 
 class EssayVectorizer(TransformerMixin, _OverTexts):
-    """Turns texts into the vectors of an `encoder.h5`, or the shipped one's. Fitting only takes a copy of that file."""
+    """Turns texts into an encoder's vectors, as a scikit-learn transformer. Fitting only takes a copy of its file.
+
+    Args:
+        encoder: An `encoder.h5`. By default it is the shipped encoder.
+
+    Example:
+        >>> vectors = nea_disco.EssayVectorizer().fit_transform(texts)
+    """
 
     def __init__(self, encoder: PathLike | None = None) -> None:
         self.encoder = encoder
@@ -252,10 +302,20 @@ class EssayVectorizer(TransformerMixin, _OverTexts):
 def qwk(
     y_true: ArrayLike, y_pred: ArrayLike, *, scale: str | None = None, sample_weight: ArrayLike | None = None
 ) -> float:
-    """Quadratic weighted kappa after rounding, averaged over any columns. NaN if it is undefined.
+    """Measures agreement as the quadratic weighted kappa, after rounding to the scale.
 
-    Without a `scale`, such as "1:5:0.5", the step is the one that the scores show, and no prediction is cut to their
-    span.
+    Args:
+        y_true: The raters' scores: one for each essay, or a column for each trait.
+        y_pred: The machine's scores, in the same shape.
+        scale: The scale, such as "1:5:0.5". Without it, the step is the one that the scores show, and no prediction
+            is cut to their span.
+        sample_weight: A weight for each essay.
+
+    Returns:
+        The kappa, averaged over any columns. It is NaN if it is undefined.
+
+    Example:
+        >>> agreement = nea_disco.qwk([1, 2, 3], [1.2, 2.6, 2.9], scale="1:5:1")
     """
     return mean_qwk(y_true, y_pred, scale=scale, sample_weight=sample_weight)
 
@@ -266,6 +326,10 @@ class _QwkScorer(_Scorer):
     One fold may hold too few of the scale's points to show its step. So an `EssayRegressor`, alone or at the end of a
     pipeline or search, is measured on its own scale, and only on essays that it has not learned from. With any other
     estimator, predictions are left unrounded in a fold that is too small to rule out half points.
+
+    Example:
+        >>> from sklearn.model_selection import cross_val_score
+        >>> kappas = cross_val_score(nea_disco.EssayRegressor(), texts, scores, scoring=nea_disco.qwk_scorer, cv=2)
     """
 
     def _score(

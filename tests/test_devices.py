@@ -69,7 +69,7 @@ def test_recurrent_dropout_is_warned_of_on_a_gpu_and_can_be_left_out(tmp_path, m
 def test_the_gpu_check_finds_that_both_ways_agree_and_measures_a_difference():
     documents = list(map(Document, column(TRAIN, "text")[:3]))
     ours, stock = (gpu_check.training_step(documents, "CPU", as_on_a_gpu) for as_on_a_gpu in (False, True))
-    assert max(ours.differences(stock).values()) < gpu_check.TOLERANCE
+    assert max(ours.differences(stock).values()) < 1e-3
     assert ours.differences(stock)["negatives"] == 0
     stock.arrays["gradient 1"] *= 1.01
     assert ours.differences(stock)["gradient 1"] == pytest.approx(0.01, rel=0.1)

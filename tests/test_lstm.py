@@ -16,7 +16,7 @@ from scipy.special import expit
 from nea_disco import backend
 from nea_disco.backend import keras, tf
 from nea_disco.config import PRECISIONS
-from nea_disco.data.randomness import Stream, random_uniform
+from nea_disco.data.randomness import Stream, random_uniform, seeded
 from nea_disco.models import recurrent
 from nea_disco.models.kernels import compilation, cpu_lstm, lstm_loops, matmul
 from nea_disco.models.layers import FinalState, MeanOverTime, TokenDense
@@ -70,7 +70,8 @@ def compare(directions, mean, options, tolerance, state_dropout=0):
         return [tf.concat(summaries, axis=1), *states]
 
     def by_ours(training):
-        states = ours(tf.gather(vectors, ids), ids, SEEDS, training=training)
+        with seeded(SEEDS):
+            states = ours(tf.gather(vectors, ids), ids, training=training)
         return [(MeanOverTime if mean else FinalState)()(states, ids), *states]
 
     def results(read, weights):
@@ -87,7 +88,9 @@ def compare(directions, mean, options, tolerance, state_dropout=0):
     for value, wanted in zip(found, expected, strict=True):
         np.testing.assert_allclose(value, wanted, atol=tolerance)
     if not options.dropout:
-        np.testing.assert_allclose(by_ours(training=False)[0], expected[0], atol=1e-5)
+        out_of_training = results(lambda: by_ours(training=False), ours.weights)
+        for value, wanted in zip(out_of_training, expected, strict=True):
+            np.testing.assert_allclose(value, wanted, atol=2e-5)
     return max(np.abs(value - wanted).max() for value, wanted in zip(found, expected, strict=True))
 
 

@@ -18,7 +18,6 @@ from nea_disco.text.tokenizer import RESERVED, Tokenizer
 from nea_disco.training.coherence import pretraining_losses
 
 IDS = np.array([[3, 4, 5, 6, 7], [5, 3, 0, 0, 0], [4, 0, 0, 0, 0]], np.int32)
-SEEDS = np.arange(3)
 
 
 def tiny_encoder():
@@ -43,7 +42,7 @@ def test_dropout_follows_the_essays_seed_and_only_in_training():
     set_lstm_options(encoder.network, LSTMOptions(dropout=0.5))
 
     def vectors(rows, seeds, training):
-        return encoder.network({"tokens": IDS[rows], "seeds": np.array(seeds)}, training=training)["vector"].numpy()
+        return outputs(encoder.network, {"tokens": IDS[rows], "seeds": np.array(seeds)}, training)["vector"].numpy()
 
     together = vectors([0, 1, 0], [7, 8, 9], True)
     np.testing.assert_allclose(together[1:2], vectors([1], [8], True), atol=1e-6)
@@ -56,7 +55,7 @@ def test_both_heads_stand_on_the_same_encoder():
     coherence = pretraining_model(encoder.network, PRETRAIN_PRESETS["default"])
     scorer, _ = tiny_scorer("paper", encoder=encoder)
     assert coherence.get_layer("encoder") is scorer.get_layer("encoder") is encoder.network
-    inputs = {"tokens": IDS, "seeds": SEEDS}
+    inputs = {"tokens": IDS}
     kernel, bias = coherence.get_layer("coherence").get_weights()
     logits = 10 * (encoder.network(inputs)["vector"].numpy() @ kernel + bias)
     np.testing.assert_allclose(coherence(inputs)["intact"], 1 / (1 + np.exp(-logits)), atol=1e-6)
@@ -71,7 +70,6 @@ def test_branches_change_the_score_and_padding_does_not(preset):
             "tokens": [3, 4, 5],
             "paragraph_functions": [1, 2, 3],
             "prompt_tokens": [6, 7],
-            "seeds": 0,
             "length": [1.0, 1.0],
         } | changes
         rows |= {"sentences": [[0, 1], [1, 1], [2, 1]]}

@@ -174,7 +174,7 @@ def test_each_network_is_stock_layers_on_each_essay_alone(model_type, unit, filt
     for weight in model.weights[1:]:
         weight.assign(rng.normal(0, 0.5, weight.shape))
     essays = [rng.integers(1, 9, length) for length in (7, 1, 4)]
-    inputs = {"tokens": np.array([np.pad(ids, (0, 7 - len(ids))) for ids in essays], np.int32), "seeds": np.arange(3)}
+    inputs = {"tokens": np.array([np.pad(ids, (0, 7 - len(ids))) for ids in essays], np.int32)}
 
     def alone(ids):
         steps = vectors[ids][None]
@@ -210,7 +210,7 @@ def test_dropout_before_pooling_has_its_rate_and_no_pattern():
 def test_a_new_lstm_sees_length_through_the_mean():
     keras.utils.set_random_seed(0)
     model = build_nea_encoder(np.ones((3, 5), np.float32), NeaNetwork(embdim=5, rnndim=20))
-    short, long = model({"tokens": (np.arange(400) < [[200], [400]]).astype(np.int32), "seeds": np.arange(2)})["vector"]
+    short, long = model({"tokens": (np.arange(400) < [[200], [400]]).astype(np.int32)})["vector"]
     assert np.linalg.norm(long - short) > 0.1 * np.linalg.norm(short)
 
 

@@ -7,7 +7,7 @@ from zlib import crc32
 import numpy as np
 
 from nea_disco.features.corpus import Corpus, Ragged, analyse
-from nea_disco.features.inputs import Arrays, in_batches, scorer_inputs
+from nea_disco.features.inputs import Arrays, in_batches, padded, scorer_inputs
 from nea_disco.features.language_model.states import states_of
 from nea_disco.features.network import Engine
 from nea_disco.features.relevance import Bag, bags_of, log_odds
@@ -48,7 +48,7 @@ def read(
     outputs: Arrays = {}
     if model.spec:
         outputs |= tagged.features
-        inputs = network_inputs(model, corpus, tagged, prompts)
+        inputs = _network_inputs(model, corpus, tagged, prompts)
         if model.shares_encoder:
             inputs |= {name: tagged.features[name] for name in (Feature.MEAN_OVER_TIME, Feature.VARIANCES)}
         if model.language_model:
@@ -59,7 +59,16 @@ def read(
     return Reading(model, corpus, tagged, outputs, on_prompt=on_prompt, bags=bags)
 
 
-def network_inputs(
+def padded_inputs(model: ModelFile, documents: Sequence[Document], prompts: Sequence[str]) -> Arrays:
+    """What a scorer's network reads of these essays, as one batch."""
+    corpus = analyse(documents, model.tokenizer.words)
+    tagged = tag(model.tagger if model.scorer_spec.pfe_tagger else None, corpus, documents, ())
+    inputs = _network_inputs(model, corpus, tagged, prompts)
+    read = {name: rows for name, rows in inputs.items() if isinstance(rows, Ragged)}
+    return padded(read, np.arange(len(documents)))
+
+
+def _network_inputs(
     model: ModelFile, corpus: Corpus, tagged: Tagged, prompts: Sequence[str]
 ) -> dict[str, Ragged | np.ndarray]:
     spec = model.scorer_spec

@@ -1,6 +1,5 @@
 """What gradients start from: a vocabulary and an encoder, and a scorer on that encoder."""
 
-
 from nea_disco.backend import building
 from nea_disco.config import EncoderConfig, NeaNetwork, PathLike, System
 from nea_disco.data.vocabulary import new_tokenizer
