@@ -310,11 +310,11 @@ class Tagger(_Picklable):
 
         Args:
             texts: The essays: a list or Series of strings, a DataFrame, or a `pathlib.Path` of a file or a folder.
-            spans: A table with `essay_id`, `discourse_type`, `start` and `end`. It then rates these, and seeks no others.
+            spans: A table with `essay_id`, `discourse_type`, `start` and `end`. It then rates only these.
 
         Returns:
             A DataFrame with a row for each span, and the columns of `nea-disco tag`. Offsets count the characters of
-            the texts as given. `essay_id` is from a table's ids, or else the label in the index or the place in the list.
+            the texts as given. `essay_id` is from a table's ids, or else from the index or the position.
         """
         essays, documents = _read(texts)
         ids = _ids(texts, essays, len(documents))
@@ -346,7 +346,7 @@ class Proofreader:
         """Loads a proofreader.
 
         Args:
-            model: With "language-large" it reads a language model, and finds more grammar. By default it needs no download.
+            model: With "language-large" it reads a language model, and finds more grammar. The default needs none.
 
         Returns:
             The proofreader.

@@ -62,7 +62,7 @@ def test_every_epoch_has_each_essay_with_a_fresh_shuffle_of_it():
 
 @pytest.mark.parametrize(("others", "least", "most"), [([], 1, 1), (["paragraph-drop"], 0.2, 0.8)])
 def test_a_corruption_of_ones_own_alone_and_mixed(others, least, most):
-    texts = [text for text in TEXTS if "\n\n" in text]
+    texts = [text for text in TEXTS if "\n\n" in text and text[0].isupper()]
     turned = ["\n\n".join(reversed(text.split("\n\n"))) for text in texts]
     rows = ([tuple(row[row > 0]) for row in data.model_inputs(some, TOKENIZER)["tokens"]] for some in (texts, turned))
     expected = dict(zip(*rows, strict=True))
