@@ -225,7 +225,7 @@ def test_a_traced_training_step_is_freed():
 
     def step():
         with tf.GradientTape() as tape:
-            summary = layer(tf.ones((1, 3, WIDTH)), tf.ones((1, 3), tf.int32), SEEDS[:1], training=True)[0]
+            summary = layer(tf.ones((1, 3, WIDTH)), tf.ones((1, 3), tf.int32), training=True)[0]
         return tape.gradient(summary, layer.weights)
 
     graph = weakref.ref(tf.function(step).get_concrete_function().graph)
