@@ -1,14 +1,14 @@
 """Essays and their negative samples as a dataset for a plain `model.fit`."""
 
-from collections.abc import Callable, Iterable, Iterator, Sequence
-from itertools import count
-from typing import TypeAlias
+from collections.abc import Callable, Iterable, Mapping, Sequence
+from functools import lru_cache
+from itertools import count, repeat
+from typing import NamedTuple, TypeAlias
 
 import numpy as np
 
 from nea_disco.backend import tf
 from nea_disco.config import DEFAULT_SEED, KINDS, PretrainConfig, Schedule, check_choice, checked_numbers
-from nea_disco.data.batching import Batch
 from nea_disco.data.negatives import NegativeSampler
 from nea_disco.data.pieces import PieceFinder
 from nea_disco.data.texts import check_tokenizer, essays_in
@@ -67,14 +67,17 @@ def coherence_dataset(
     if not listed:
         raise ConfigError("corruptions is empty. Name one of ours, or pass a function.")
     pairs = _Pairs(essays_in(texts), tokenizer, listed, batch_size // 2, seed)
-    epochs = count()
-    spec = {
-        name: tf.TensorSpec([None] * values.ndim if name == "own" else [None, *values.shape[1:]], values.dtype)
-        for name, values in next(pairs.epoch(0)).items()
-    }
-    planned = tf.data.Dataset.from_generator(lambda: pairs.epoch(next(epochs) if fresh else 0), output_signature=spec)
-    counted = planned.apply(tf.data.experimental.assert_cardinality(len(pairs.batches)))
-    return counted.map(tf.autograph.experimental.do_not_convert(pairs.labelled)).prefetch(2)
+    epochs = count() if fresh else repeat(0)
+
+    # `from_generator` would do, but it changes how the whole process gets memory, which halves the speed of fit.
+    @tf.autograph.experimental.do_not_convert
+    def next_epoch(_: tf.Tensor) -> tf.data.Dataset:
+        epoch = tf.numpy_function(lambda: np.int64(next(epochs)), [], tf.int64)
+        places = tf.data.Dataset.range(len(pairs.batches))
+        return places.map(tf.autograph.experimental.do_not_convert(lambda place: pairs.labelled(epoch, place)))
+
+    batches = tf.data.Dataset.range(1).flat_map(next_epoch)
+    return batches.apply(tf.data.experimental.assert_cardinality(len(pairs.batches))).prefetch(2)
 
 
 class _OwnCorruption:
@@ -111,6 +114,14 @@ class _OwnCorruption:
         return np.asarray(self._tokenizer.padded_ids([text])[0])
 
 
+class _Epoch(NamedTuple):
+    """The sampler's draws and the chosen corruption for each essay, and the order of the batches."""
+
+    per_essay: Mapping[str, np.ndarray]
+    corruptions: Ints
+    order: Ints
+
+
 class _Pairs:
     """The `batches` keep their essays from epoch to epoch, since Keras needs as many batches in each."""
 
@@ -141,16 +152,21 @@ class _Pairs:
         self._seed = seed
         self.batches = plan(self._essays, self._sampler.lengths, size, rng)
         self._load = self._sampler.batches(self._essays, size, rng).load
+        self._epoch = lru_cache(1)(self._drawn_epoch)
 
-    def epoch(self, number: int) -> Iterator[Arrays]:
-        """What each batch is made from. "own" has a row of zeros where the negative is to be one of ours."""
+    def _drawn_epoch(self, number: int) -> _Epoch:
         rng = np.random.default_rng([self._seed, number])
         per_essay = self._sampler.batches(self._essays, self._size, rng).per_essay
         chosen = np.argmax(rng.random(self._works.shape) + self._works, axis=0)
-        for at in rng.permutation(len(self.batches)):
-            essays = self.batches[at]
-            entries = {name: values[essays] for name, values in per_essay.items()}
-            yield entries | {"essays": essays.astype(np.int64), "own": self._own_negatives(essays, chosen, rng)}
+        return _Epoch(per_essay, chosen, rng.permutation(len(self.batches)))
+
+    def _makings(self, number: int, place: int) -> Arrays:
+        """Of the batch at this place in this epoch. "own" has zeros where the negative is to be one of ours."""
+        epoch = self._epoch(number)
+        essays = self.batches[epoch.order[place]]
+        own = self._own_negatives(essays, epoch.corruptions, np.random.default_rng([self._seed, number, place + 1]))
+        entries = {name: values[essays] for name, values in epoch.per_essay.items()}
+        return entries | {"essays": essays.astype(np.int64), "own": own}
 
     def _own_negatives(self, essays: Ints, chosen: Ints, rng: np.random.Generator) -> np.ndarray:
         rows = [
@@ -159,9 +175,18 @@ class _Pairs:
         ]
         return Ragged.of(rows).padded(np.arange(len(rows))).astype(np.int32)
 
-    def labelled(self, batch: Batch) -> tuple[tf.Tensor, tf.Tensor]:
-        own = batch["own"]
-        tokens = self._sampler.pairs(self._load({name: batch[name] for name in batch if name != "own"}))["tokens"]
+    def labelled(self, epoch: tf.Tensor, place: tf.Tensor) -> tuple[tf.Tensor, tf.Tensor]:
+        first = self._makings(0, 0)
+        tensors = tf.numpy_function(
+            lambda *numbers: list(self._makings(*map(int, numbers)).values()),
+            [epoch, place],
+            [values.dtype for values in first.values()],
+        )
+        batch = {
+            name: tf.ensure_shape(one, [None] * first[name].ndim) for name, one in zip(first, tensors, strict=True)
+        }
+        own = batch.pop("own")
+        tokens = self._sampler.pairs(self._load(batch))["tokens"]
         width = tf.maximum(tf.shape(tokens)[1], tf.shape(own)[1])
         tokens, own = (tf.pad(rows, [[0, 0], [0, width - tf.shape(rows)[1]]]) for rows in (tokens, own))
         originals, negatives = tf.split(tokens, 2)
