@@ -9,7 +9,7 @@ from collections.abc import Callable
 from dataclasses import replace
 from functools import cached_property
 from itertools import compress
-from numbers import Integral, Real
+from numbers import Integral
 from tempfile import TemporaryDirectory
 from typing import Any, Self
 
@@ -24,7 +24,7 @@ from sklearn.utils.validation import check_is_fitted
 
 from nea_disco import config
 from nea_disco.api import Encoder, Scorer
-from nea_disco.config import PathLike, System, check_choice
+from nea_disco.config import PathLike, System, check_choice, checked_numbers
 from nea_disco.errors import ConfigError, InputError
 from nea_disco.evaluation.kappa import mean_qwk, unrounded_if_in_doubt
 from nea_disco.experiments.settings import ScorerSettings
@@ -43,13 +43,7 @@ from nea_disco.progress import log
 from nea_disco.text.document import Document
 from nea_disco.text.hashes import essay_hash
 
-# Each number's kind, its least value, and what it must stay below.
-_NUMBERS = {
-    "epochs": (Integral, 1, 10**6),
-    "batch_size": (Integral, 2, 10**6),
-    "dropout": (Real, 0, 1),
-    "clip_norm": (Real, 1e-9, 1e9),
-}
+_SCHEDULE = ("epochs", "batch_size", "learning_rate", "dropout", "clip_norm")
 
 
 class _OverTexts(BaseEstimator):
@@ -65,15 +59,42 @@ class _OverTexts(BaseEstimator):
 
 
 class EssayRegressor(RegressorMixin, _OverTexts):
-    """Trains a scorer as `train-scorer` does. Each parameter is its flag of the same name; None is the recipe's value.
+    """Trains a scorer as `train-scorer` does, as a scikit-learn regressor. None leaves a value to the preset.
 
-    X is texts, or a DataFrame with a column of texts and perhaps one of prompts. y has a score an essay, or a column a
-    trait, where NaN is a missing score.
+    Args:
+        encoder: The encoder or tagger to start from, or "none". By default it is the shipped encoder.
+        language_model: "roberta-base" or a folder, for a scorer that also reads a frozen language model.
+        freeze_encoder: Whether tuning leaves the encoder's weights as they are.
+        pfe: Whether to add the paragraph function encoder.
+        pfe_from: What labels the paragraphs for it: "tagger" or "rules".
+        prompt_encoder: Whether to add the prompt branch, and lower essays that do not answer their prompt.
+        relevance: "shipped", or "none" for the prompt branch alone.
+        local_coherence: Whether to add Mesgar and Strube's branch.
+        order_traits: The traits that are to fall when an essay is shuffled, such as "a,b" or "none".
+        preset: "default", "paper" or "mesgar".
+        embeddings: For a new encoder, a file of word vectors.
+        units: For a new encoder, the units of each direction's LSTM.
+        embedding_size: For a new encoder, the size of a word's vector.
+        epochs: The most epochs of tuning. Giving it asks for tuning.
+        batch_size: The essays in a batch.
+        learning_rate: The optimizer's highest learning rate. Giving it asks for tuning.
+        dropout: The rate of dropout on each LSTM's inputs.
+        clip_norm: The cap on the gradient's norm.
+        scale: The scale, such as "1:5:0.5". By default it is inferred from the scores.
+        score_type: What `predict` gives: "raw", "scaled", "rounded" or "scaled-rounded".
+        random_state: The seed of all the random choices.
+
+    Example:
+        >>> regressor = nea_disco.EssayRegressor(scale="1:5:0.5").fit(texts, scores)
+        >>> predicted = regressor.predict(texts)
     """
 
     pfe_from: str | None = None
     relevance: str | None = None
     language_model: PathLike | None = None
+    units: int | None = None
+    embedding_size: int | None = None
+    learning_rate: float | None = None
 
     def __init__(
         self,
@@ -89,8 +110,11 @@ class EssayRegressor(RegressorMixin, _OverTexts):
         order_traits: str | None = None,
         preset: str = "default",
         embeddings: PathLike | None = None,
+        units: int | None = None,
+        embedding_size: int | None = None,
         epochs: int | None = None,
         batch_size: int | None = None,
+        learning_rate: float | None = None,
         dropout: float | None = None,
         clip_norm: float | None = None,
         scale: str | None = None,
@@ -103,6 +127,9 @@ class EssayRegressor(RegressorMixin, _OverTexts):
         self.prompt_encoder = prompt_encoder
         self.preset = preset
         self.embeddings = embeddings
+        self.units = units
+        self.embedding_size = embedding_size
+        self.learning_rate = learning_rate
         self.epochs = epochs
         self.batch_size = batch_size
         self.dropout = dropout
@@ -122,9 +149,16 @@ class EssayRegressor(RegressorMixin, _OverTexts):
         return tags
 
     def fit(self, X: Any, y: ArrayLike, sample_weight: ArrayLike | None = None) -> Self:
-        """An essay's `sample_weight` multiplies its squared error. One of weight 0 is left out.
+        """Trains the scorer.
 
-        If X is a DataFrame with a column of writers, one writer's essays stay on one side of the development split.
+        Args:
+            X: Texts, or a DataFrame with a column of texts and perhaps one of prompts. With a column of writers, one
+                writer's essays stay on one side of the development split.
+            y: A score for each essay, or a column for each trait. NaN is a missing score.
+            sample_weight: What multiplies each essay's squared error. An essay of weight 0 is left out.
+
+        Returns:
+            The regressor itself.
         """
         from nea_disco.experiments import folds
         from nea_disco.experiments.run import Run
@@ -185,29 +219,25 @@ class EssayRegressor(RegressorMixin, _OverTexts):
             relevance=self.relevance,
             local_coherence=bool(self.local_coherence),
             order_traits=order_traits,
-            schedule=self._schedule(),
+            schedule=checked_numbers(**{name: getattr(self, name) for name in _SCHEDULE}),
+            **checked_numbers(units=self.units, embedding_size=self.embedding_size),
         ).system()
         check_one_start(system.encoder, system.embeddings)
         return system
-
-    def _schedule(self) -> dict[str, float]:
-        """The values that were given."""
-        given: dict[str, float] = {}
-        for name, (kind, low, below) in _NUMBERS.items():
-            value = getattr(self, name)
-            if value is None:
-                continue
-            if not (isinstance(value, kind) and low <= float(value) < below):
-                number = "a whole number" if kind is Integral else "a number"
-                raise ConfigError(f"{name} must be {number} from {low:g} to below {below:g}. Received: {value!r:.80}.")
-            given[name] = int(value) if kind is Integral else float(value)  # type: ignore[call-overload]
-        return given
 
     @cached_property
     def _model(self) -> Scorer:
         return Scorer(self.model_file_)
 
     def predict(self, X: Any) -> NDArray[np.float64]:
+        """Scores essays.
+
+        Args:
+            X: Texts, or a DataFrame with a column of texts and perhaps one of prompts.
+
+        Returns:
+            An array with the columns that `y` had.
+        """
         check_is_fitted(self)
         needed_by = "The scorer was trained with prompts, and" if self._model.needs_prompts else None
         documents, prompts = _documents(X, needed_by)
@@ -229,13 +259,24 @@ class EssayRegressor(RegressorMixin, _OverTexts):
         return np.array([is_training_set or not model.has_learned_from(text) for text in texts])
 
     def save(self, path: PathLike) -> None:
-        """Write a `scorer.h5`, for `score` and `Scorer.load`."""
+        """Writes a `scorer.h5`, for the command `score` and for `Scorer.load`.
+
+        Args:
+            path: The file to write.
+        """
         check_is_fitted(self)
         files.write_bytes(path, self.model_file_)
 
 
 class EssayVectorizer(TransformerMixin, _OverTexts):
-    """Turns texts into the vectors of an `encoder.h5`, or the shipped one's. Fitting only takes a copy of that file."""
+    """Turns texts into an encoder's vectors, as a scikit-learn transformer. Fitting only takes a copy of its file.
+
+    Args:
+        encoder: An `encoder.h5`. By default it is the shipped encoder.
+
+    Example:
+        >>> vectors = nea_disco.EssayVectorizer().fit_transform(texts)
+    """
 
     def __init__(self, encoder: PathLike | None = None) -> None:
         self.encoder = encoder
@@ -261,10 +302,20 @@ class EssayVectorizer(TransformerMixin, _OverTexts):
 def qwk(
     y_true: ArrayLike, y_pred: ArrayLike, *, scale: str | None = None, sample_weight: ArrayLike | None = None
 ) -> float:
-    """Quadratic weighted kappa after rounding, averaged over any columns. NaN if it is undefined.
+    """Measures agreement as the quadratic weighted kappa, after rounding to the scale.
 
-    Without a `scale`, such as "1:5:0.5", the step is the one that the scores show, and no prediction is cut to their
-    span.
+    Args:
+        y_true: The raters' scores: one for each essay, or a column for each trait.
+        y_pred: The machine's scores, in the same shape.
+        scale: The scale, such as "1:5:0.5". Without it, the step is the one that the scores show, and no prediction
+            is cut to their span.
+        sample_weight: A weight for each essay.
+
+    Returns:
+        The kappa, averaged over any columns. It is NaN if it is undefined.
+
+    Example:
+        >>> agreement = nea_disco.qwk([1, 2, 3], [1.2, 2.6, 2.9], scale="1:5:1")
     """
     return mean_qwk(y_true, y_pred, scale=scale, sample_weight=sample_weight)
 
@@ -275,6 +326,10 @@ class _QwkScorer(_Scorer):
     One fold may hold too few of the scale's points to show its step. So an `EssayRegressor`, alone or at the end of a
     pipeline or search, is measured on its own scale, and only on essays that it has not learned from. With any other
     estimator, predictions are left unrounded in a fold that is too small to rule out half points.
+
+    Example:
+        >>> from sklearn.model_selection import cross_val_score
+        >>> kappas = cross_val_score(nea_disco.EssayRegressor(), texts, scores, scoring=nea_disco.qwk_scorer, cv=2)
     """
 
     def _score(

@@ -65,8 +65,7 @@ def test_only_a_scorer_of_argument_flags_a_story_or_a_report(trained):
 
 def test_the_genre_is_known_without_a_scorer_unless_the_text_is_too_short():
     texts = [STORY, REPORT, ESSAY, "I went home and slept.", ""]
-    assert genre.is_not_argument(list(map(Document, texts))) == [True, True, False, False, False]
-    assert genre.is_not_argument([]) == []
+    assert list(map(bool, genre.flags_of(corpus_of(texts)))) == [True, True, False, False, False]
 
 
 def test_the_rates_of_groups_by_hand():
@@ -102,7 +101,7 @@ def test_what_is_found_in_an_essay_owes_nothing_to_its_batch(texts):
         document = Document(text)
         assert len(stock.stock_sentences(document)) == found.is_stock.sum()
         assert found.is_stock.tolist() == stock.stock_of(corpus_of([text]))[0].is_stock.tolist()
-        assert genre.is_not_argument([document]) == [bool(flags)]
+        assert genre.flags_of(corpus_of([text])) == [flags]
         assert bool(stock.without_padding(found, document).text) == bool(document.text)
 
 

@@ -7,23 +7,22 @@ from nea_disco.backend import keras, tf
 from nea_disco.config import PRETRAIN_PRESETS, SCORER_PRESETS
 from nea_disco.io.labels.scales import Scale, Scales
 from nea_disco.model_file.spec import ScorerSpec
-from nea_disco.models.coherence import build_coherence_model
-from nea_disco.models.encoder import TextEncoder, build_encoder
+from nea_disco.models.coherence import pretraining_model
+from nea_disco.models.encoder import TextEncoder, encoder_network
 from nea_disco.models.inference import outputs
 from nea_disco.models.layers import ErrorRates, VarianceOverTime
 from nea_disco.models.recurrent import LSTMOptions, set_lstm_options
-from nea_disco.models.scorer import above_encoder, build_scorer
+from nea_disco.models.scorer import above_encoder, scorer_model
 from nea_disco.text.paragraph_functions import default_rules
 from nea_disco.text.tokenizer import RESERVED, Tokenizer
 from nea_disco.training.coherence import pretraining_losses
 
 IDS = np.array([[3, 4, 5, 6, 7], [5, 3, 0, 0, 0], [4, 0, 0, 0, 0]], np.int32)
-SEEDS = np.arange(3)
 
 
 def tiny_encoder():
     keras.utils.set_random_seed(0)
-    network = build_encoder(np.random.default_rng(0).normal(size=(8, 4)).astype(np.float32), units=3)
+    network = encoder_network(np.random.default_rng(0).normal(size=(8, 4)).astype(np.float32), units=3)
     return TextEncoder(network, Tokenizer((*RESERVED, *"abcde"), False, True))
 
 
@@ -35,7 +34,7 @@ def tiny_scorer(preset, functions=False, prompt=False, encoder=None):
     given = {} if recipe.trained_head else {"length": 2}
     ours = () if recipe.trained_head else ("variances", "error_rates", "length")
     spec = replace(spec, blocks=("mean_over_time", *ours, *spec.branch_features))
-    return build_scorer((encoder or tiny_encoder()).network, spec, recipe.trained_head, given), spec
+    return scorer_model((encoder or tiny_encoder()).network, spec, recipe.trained_head, given), spec
 
 
 def test_dropout_follows_the_essays_seed_and_only_in_training():
@@ -43,7 +42,7 @@ def test_dropout_follows_the_essays_seed_and_only_in_training():
     set_lstm_options(encoder.network, LSTMOptions(dropout=0.5))
 
     def vectors(rows, seeds, training):
-        return encoder.network({"tokens": IDS[rows], "seeds": np.array(seeds)}, training=training)["vector"].numpy()
+        return outputs(encoder.network, {"tokens": IDS[rows], "seeds": np.array(seeds)}, training)["vector"].numpy()
 
     together = vectors([0, 1, 0], [7, 8, 9], True)
     np.testing.assert_allclose(together[1:2], vectors([1], [8], True), atol=1e-6)
@@ -53,10 +52,10 @@ def test_dropout_follows_the_essays_seed_and_only_in_training():
 
 def test_both_heads_stand_on_the_same_encoder():
     encoder = tiny_encoder()
-    coherence = build_coherence_model(encoder.network, PRETRAIN_PRESETS["default"])
+    coherence = pretraining_model(encoder.network, PRETRAIN_PRESETS["default"])
     scorer, _ = tiny_scorer("paper", encoder=encoder)
     assert coherence.get_layer("encoder") is scorer.get_layer("encoder") is encoder.network
-    inputs = {"tokens": IDS, "seeds": SEEDS}
+    inputs = {"tokens": IDS}
     kernel, bias = coherence.get_layer("coherence").get_weights()
     logits = 10 * (encoder.network(inputs)["vector"].numpy() @ kernel + bias)
     np.testing.assert_allclose(coherence(inputs)["intact"], 1 / (1 + np.exp(-logits)), atol=1e-6)
@@ -71,7 +70,6 @@ def test_branches_change_the_score_and_padding_does_not(preset):
             "tokens": [3, 4, 5],
             "paragraph_functions": [1, 2, 3],
             "prompt_tokens": [6, 7],
-            "seeds": 0,
             "length": [1.0, 1.0],
         } | changes
         rows |= {"sentences": [[0, 1], [1, 1], [2, 1]]}

@@ -6,8 +6,8 @@ from zlib import crc32
 
 import numpy as np
 
-from nea_disco.features.corpus import Corpus, analyse
-from nea_disco.features.inputs import Arrays, in_batches, scorer_inputs
+from nea_disco.features.corpus import Corpus, Ragged, analyse
+from nea_disco.features.inputs import Arrays, in_batches, padded, scorer_inputs
 from nea_disco.features.language_model.states import states_of
 from nea_disco.features.network import Engine
 from nea_disco.features.relevance import Bag, bags_of, log_odds
@@ -48,7 +48,7 @@ def read(
     outputs: Arrays = {}
     if model.spec:
         outputs |= tagged.features
-        inputs = {**scorer_inputs(corpus, model.tokenizer, model.spec, prompts), **tagged.scorer_inputs(model.spec)}
+        inputs = _network_inputs(model, corpus, tagged, prompts)
         if model.shares_encoder:
             inputs |= {name: tagged.features[name] for name in (Feature.MEAN_OVER_TIME, Feature.VARIANCES)}
         if model.language_model:
@@ -57,6 +57,22 @@ def read(
         outputs |= in_batches(engine.features, inputs, engine.batch_size)
     on_prompt, bags = _relevance(model, corpus, prompts)
     return Reading(model, corpus, tagged, outputs, on_prompt=on_prompt, bags=bags)
+
+
+def padded_inputs(model: ModelFile, documents: Sequence[Document], prompts: Sequence[str]) -> Arrays:
+    """What a scorer's network reads of these essays, as one batch."""
+    corpus = analyse(documents, model.tokenizer.words)
+    tagged = tag(model.tagger if model.scorer_spec.pfe_tagger else None, corpus, documents, ())
+    inputs = _network_inputs(model, corpus, tagged, prompts)
+    read = {name: rows for name, rows in inputs.items() if isinstance(rows, Ragged)}
+    return padded(read, np.arange(len(documents)))
+
+
+def _network_inputs(
+    model: ModelFile, corpus: Corpus, tagged: Tagged, prompts: Sequence[str]
+) -> dict[str, Ragged | np.ndarray]:
+    spec = model.scorer_spec
+    return {**scorer_inputs(corpus, model.tokenizer, spec, prompts), **tagged.scorer_inputs(spec)}
 
 
 def _relevance(model: ModelFile, corpus: Corpus, prompts: Sequence[str]) -> tuple[np.ndarray, Sequence[Bag | None]]:

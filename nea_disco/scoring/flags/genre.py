@@ -5,15 +5,13 @@ The groups say nothing of what an argument is about, so the units carry over to 
 """
 
 import tomllib
-from collections.abc import Sequence
 from pathlib import Path
 
 import numpy as np
 
-from nea_disco.features.corpus import Corpus, analyse, owners_of
+from nea_disco.features.corpus import Corpus, owners_of
 from nea_disco.scoring.flags.checks import FEWEST_WORDS, NOT_ARGUMENT, Flag
 from nea_disco.scoring.flags.weights import GENRE, Logistic, shipped_unit
-from nea_disco.text.document import Document
 
 _LISTS: dict[str, str] = tomllib.loads(Path(__file__).with_name("genre_words.toml").read_text("utf-8"))
 _GROUP_OF = {word: group for group, words in enumerate(_LISTS.values()) for word in words.split()}
@@ -22,11 +20,6 @@ _REGULAR_PAST, _NUMBER, _NO_GROUP = range(len(_LISTS), len(_LISTS) + 3)
 _PRIOR_TOKENS = 10
 # The log-odds above which a text is flagged as a story, and as a report. An essay that explains is close to a report.
 _THRESHOLDS = (-1.2, 0.5)
-
-
-def is_not_argument(documents: Sequence[Document]) -> list[bool]:
-    """Whether each text is a story, a report or the like, whichever scorer it is given to."""
-    return [bool(flags) for flags in flags_of(analyse(documents))]
 
 
 def flags_of(corpus: Corpus) -> list[list[Flag]]:
