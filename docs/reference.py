@@ -54,7 +54,7 @@ def arguments(value: Any) -> dict[str, str]:
 
 
 def example(value: Any) -> str:
-    return re.sub(r"^    (>>>|\.\.\.) ", "", sections(value).get("Example", ""), flags=re.MULTILINE)
+    return re.sub(r"^    (>>>|\.\.\.) ?", "", sections(value).get("Example", ""), flags=re.MULTILINE)
 
 
 def _entry(heading: str, value: Any) -> Iterator[str]:

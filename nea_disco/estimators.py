@@ -329,6 +329,7 @@ class _QwkScorer(_Scorer):
 
     Example:
         >>> from sklearn.model_selection import cross_val_score
+        >>>
         >>> kappas = cross_val_score(nea_disco.EssayRegressor(), texts, scores, scoring=nea_disco.qwk_scorer, cv=2)
     """
 

@@ -53,7 +53,7 @@ def test_a_long_name_can_be_given_as_the_error_lists_it_or_by_number():
     listed = run("score", CASES / "forms_long_header.csv").err.split('"')[-2]
     for name in (listed, "3"):
         shown = succeed("check", CASES / "forms_long_header.csv", "--text-column", name, "--score", "Score").out
-        assert '3 scores from "Score"; scale 2:4:1' in shown
+        assert '3 scores from "Score"; scale 0:5:1' in shown
 
 
 @pytest.mark.parametrize(

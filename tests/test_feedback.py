@@ -72,7 +72,8 @@ def test_the_pages_hold_the_commands_own_figures_and_parts(tmp_path):
         page
     ).replace("from 2 ", "from 2.0 ")
     marked = [
-        part.xpath("text()")[0].strip() for part in lxml.html.parse(page).xpath("//span[contains(@class, 'part ')]")
+        "".join(part.xpath("text()")).strip()
+        for part in lxml.html.parse(page).xpath("//span[contains(@class, 'part ')]")
     ]
     assert marked == Tagger.load().tag([ESSAYS["A"]])["text"].tolist()
     assert text_of(tmp_path / "held/Student-F.html", "//h2").startswith("Ask your teacher")

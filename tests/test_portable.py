@@ -78,7 +78,7 @@ def test_plain_keras_loads_matches_and_trains_and_the_result_comes_back(pretrain
         np.testing.assert_allclose(found[name], vectors, atol=1e-5)
     assert np.abs(found["tuned"] - vectors).max() > 1e-4
     np.testing.assert_allclose(found["tuned_padded"], found["tuned"], atol=1e-5)
-    for name in ["whole.h5"] + ["tuned.h5"] * (page == "docs"):
+    for name in ["whole.h5"] + ["tuned.keras"] * (page == "docs"):
         np.testing.assert_allclose(Encoder.load(tmp_path / name).encode(texts), found["tuned"], atol=1e-5)
 
 

@@ -279,7 +279,7 @@ def test_levels_are_told_apart_by_their_signs_and_not_by_case(tmp_path):
     assert rated(tmp_path, content, levels=["B-", "B", "B+"]).scores[:, 0].tolist() == [3, 1, 2]
     with pytest.raises(NeaDiscoError, match=r'"b\+" is not a number.*--levels'):
         rated(tmp_path, content)
-    with pytest.raises(NeaDiscoError, match=r'"b\+" is none of --levels B,A'):
+    with pytest.raises(NeaDiscoError, match=r'"b\+" is none of the levels B, A'):
         rated(tmp_path, content, levels=["B", "A"])
 
 

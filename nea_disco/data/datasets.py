@@ -58,6 +58,8 @@ def coherence_dataset(
     Example:
         >>> def backwards(paragraphs, rng):
         ...     return [sentences[::-1] for sentences in paragraphs]
+        ...
+        >>>
         >>> tokenizer = data.learn_tokenizer(texts)
         >>> tokens, labels = next(iter(data.coherence_dataset(texts, tokenizer, ["paragraph", backwards])))
     """

@@ -4,6 +4,7 @@ Rows of like length go through the loops in groups, which share out the cores. N
 The groups are the same on any number of cores, and so is the result.
 """
 
+import math
 from collections.abc import Callable, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from typing import TypeVar
@@ -20,6 +21,21 @@ from nea_disco.models.kernels.matmul import ROWS, Packed, packed, padded, zeros
 T = TypeVar("T")
 Arrays = list[np.ndarray]
 Backward = Callable[[Sequence[np.ndarray]], Arrays]
+
+
+class _Room:
+    """Memory that each training step uses again. The system would hand over new memory a page at a time."""
+
+    def __init__(self) -> None:
+        self._values = np.empty(0, np.float32)
+
+    def arrays(self, shapes: Sequence[tuple[int, ...]]) -> Arrays:
+        """They take the place of those that it gave before."""
+        ends = np.cumsum(list(map(math.prod, shapes)))
+        if ends[-1] > len(self._values):
+            self._values = np.empty(ends[-1], np.float32)
+        parts = np.split(self._values[: ends[-1]], ends[:-1])
+        return [part.reshape(shape) for part, shape in zip(parts, shapes, strict=True)]
 
 
 def cpu_lstm_states(
@@ -40,17 +56,20 @@ def cpu_lstm_states(
     biases = tf.stack([tf.convert_to_tensor(bias) for _, _, bias in directions])
     # What the backward pass needs waits here, since TensorFlow would copy it out and in again.
     pending: list[Backward] = []
+    room = _Room()
 
     def forward(*arrays: np.ndarray) -> Arrays:
-        states, backward = _forward(*arrays, precision=precision, keep=training)
+        states, backward = _forward(*arrays, precision=precision, room=room if training else None)
         pending[:] = [backward] if training else []
         return states
 
     def backward(*arrays: np.ndarray) -> Arrays:
         """Out of training a gradient is seldom asked for, so nothing was kept for it, and the rows are read again."""
         d_states = arrays[: len(directions)]
-        kept = pending.pop() if training else _forward(*arrays[len(directions) :], precision=precision, keep=True)[1]
-        return kept(d_states)
+        if training:
+            return pending.pop()(d_states)
+        _, read_back = _forward(*arrays[len(directions) :], precision=precision, room=_Room())
+        return read_back(d_states)
 
     @tf.custom_gradient
     def states_of(*operands: tf.Tensor) -> tuple[list[tf.Tensor], Callable[..., list[tf.Tensor]]]:
@@ -82,9 +101,12 @@ def _forward(
     masks: np.ndarray,
     *,
     precision: str,
-    keep: bool,
+    room: _Room | None,
 ) -> tuple[Arrays, Backward]:
-    """The states, and the function from their gradients to those of the inputs, the weights and the biases."""
+    """The states, and the function from their gradients to those of the inputs, the weights and the biases.
+
+    That function can be called only if there was `room` for what it needs.
+    """
     batch, steps, _ = inputs.shape
     panels = _panels(weights, precision)
     states = [zeros(steps * batch, len(bias) // 4).reshape(steps, batch, -1) for bias in biases]
@@ -94,11 +116,12 @@ def _forward(
         Reading(rows, lengths, bool(at), inputs, masks[at], states[at]) for rows in groups for at in range(len(states))
     ]
 
-    def read(reading: Reading) -> np.ndarray:
+    def read(reading: Reading, kept: np.ndarray) -> None:
         at = int(reading.backwards)
-        return lstm_loops.forward(reading, panels[at], biases[at], keep)
+        lstm_loops.forward(reading, panels[at], biases[at], kept)
 
-    kept = _on_all_cores(read, readings)
+    kept = (room or _Room()).arrays([lstm_loops.kept_shape(reading, room is not None) for reading in readings])
+    _on_all_cores(read, readings, kept)
 
     def backward(d_states: Sequence[np.ndarray]) -> Arrays:
         transposed = _panels(weights.transpose(0, 2, 1), precision)

@@ -37,21 +37,25 @@ class Reading(NamedTuple):
     states: np.ndarray
 
 
+def kept_shape(reading: Reading, for_backward: bool) -> tuple[int, int, int]:
+    """Unless `backward` is to follow, two steps take turns."""
+    steps = int(reading.lengths[reading.rows[0]])
+    return steps + 1 if for_backward else 2, len(reading.rows), 5 * reading.states.shape[2]
+
+
 @compiled
-def forward(reading: Reading, weights: Packed, bias: np.ndarray, keep: bool) -> np.ndarray:
-    """Gives the gates and the cell before each step and after the last, if asked to `keep` them for `backward`."""
+def forward(reading: Reading, weights: Packed, bias: np.ndarray, kept: np.ndarray) -> None:
+    """Fills `kept`, of `kept_shape`, with the gates and the cell before each step and after the last."""
     steps = reading.lengths[reading.rows[0]]
     units = reading.states.shape[2]
     operands = zeros(ROWS, padded(reading.masks.shape[1]))
     sums = zeros(ROWS, padded(4 * units))
-    kept = np.empty((steps + 1 if keep else 2, len(reading.rows), 5 * units), np.float32)
     kept[0] = 0
     for step in range(steps):
         _fill_operands(reading, step, operands)
         clear(sums)
         add_product(sums, operands, weights)
         _step(reading, step, sums, bias, kept)
-    return kept
 
 
 @compiled
