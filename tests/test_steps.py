@@ -137,6 +137,11 @@ def test_an_ending_that_is_there_is_not_asked_for():
         assert step_of(advised(text, prompt=""), "no-conclusion") is None
 
 
+def test_a_writer_who_takes_no_side_is_not_asked_for_the_other():
+    analysis = (ROOT / "tests/cases/literary_analysis.txt").read_text()
+    assert step_of(advised(analysis, prompt=""), "no-counterclaim") is None
+
+
 @pytest.mark.parametrize(
     ("prompt", "task"),
     [

@@ -28,7 +28,10 @@ _ECHO_OF_OPENING = 0.5
 
 def missing_parts(essay: TaggedEssay) -> Iterator[Finding]:
     """Each points at the sentence beside which the part would go."""
+    takes_a_side = bool(essay.parts_of(POSITION, CLAIM))
     for kind, name in MISSING.items():
+        if name == COUNTERCLAIM and not takes_a_side:
+            continue
         if not essay.parts_of(name) and not _is_signalled(essay, name):
             passage, side = _place_for(essay, name)
             yield Finding(kind, 1 - essay.tagged.likeliest[name], passage, side, essay.position)
