@@ -21,7 +21,8 @@ tokenizer = data.learn_tokenizer(train["text"])
 encoder = models.build_encoder(tokenizer, train["text"], embedding_size=50, units=32)
 coherence = models.build_coherence_model(encoder)
 coherence.compile(keras.optimizers.Adam(0.005), "binary_crossentropy", metrics=["accuracy"])
-coherence.fit(data.coherence_dataset(train["text"], tokenizer, "paragraph", batch_size=8), epochs=10, verbose=2)
+negatives = data.coherence_dataset(train["text"], tokenizer, "paragraph", batch_size=8)
+coherence.fit(negatives, epochs=10, shuffle=False, verbose=2)
 
 path = Path(mkdtemp()) / "encoder.h5"
 models.save_encoder(coherence, tokenizer, path)

@@ -34,7 +34,7 @@ def error_after_pretraining(negatives: object) -> float:
     encoder = models.build_encoder(tokenizer, train["text"], embedding_size=50, units=32)
     coherence = models.build_coherence_model(encoder)
     coherence.compile(keras.optimizers.Adam(0.005), "binary_crossentropy")
-    coherence.fit(negatives, epochs=10, verbose=0)
+    coherence.fit(negatives, epochs=10, shuffle=False, verbose=0)
     known, unseen = (encoder(data.model_inputs(essays["text"], tokenizer)["tokens"]) for essays in (train, test))
     ridge = RidgeCV().fit(known.numpy(), train["cohesion"].astype(float))
     return float(mean_squared_error(test["cohesion"].astype(float), ridge.predict(unseen.numpy())))
