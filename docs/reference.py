@@ -32,12 +32,13 @@ def members(value: Any) -> Iterator[tuple[str, Any]]:
     """The methods and properties that we have documented. scikit-learn documents the rest of an estimator's."""
     owners = [owner for owner in getattr(value, "__mro__", ()) if owner.__module__.startswith("nea_disco")]
     for name, member in (pair for owner in owners for pair in vars(owner).items()):
-        if not name.startswith("_") and isinstance(member, property | classmethod) | inspect.isfunction(member):
-            yield from [(name, getattr(value, name))] if member.__doc__ else []
+        is_method = isinstance(member, property | classmethod) or inspect.isfunction(member)
+        if is_method and member.__doc__ and not name.startswith("_"):
+            yield name, getattr(value, name)
 
 
 def parameters(value: Any) -> list[inspect.Parameter]:
-    """Only of what is called to be used. A model is got by its `load`."""
+    """Those of a function or an estimator. Any other class lists none, since users call its `load`."""
     is_called = inspect.isroutine(value) or (inspect.isclass(value) and hasattr(value, "get_params"))
     return [one for one in inspect.signature(value).parameters.values() if one.name != "self"] if is_called else []
 

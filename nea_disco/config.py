@@ -7,7 +7,7 @@ from enum import IntEnum
 from numbers import Integral, Real
 from typing import Any, NamedTuple, TypeVar
 
-from nea_disco.errors import ConfigError
+from nea_disco.errors import ConfigError, argument
 
 PathLike = str | os.PathLike[str]
 
@@ -130,6 +130,28 @@ class EncoderConfig:
     units: int = 128
     chrono_init: bool = True
     unidirectional: bool = False
+
+
+@dataclass(frozen=True)
+class NewEncoder:
+    """A choice of word vectors or of a size asks for a new encoder."""
+
+    embeddings: PathLike | None = None
+    units: int | None = None
+    embedding_size: int | None = None
+
+    @property
+    def is_asked_for(self) -> bool:
+        return self != NewEncoder()
+
+    def config(self, usual: EncoderConfig, start: PathLike | None) -> EncoderConfig:
+        """`start` is any encoder that training is to start from."""
+        if start and (self.units or self.embedding_size):
+            size = argument("units" if self.units else "embedding_size")
+            raise ConfigError(f"{start} has its size already. Leave out either it or {size}.")
+        if self.embeddings and self.embedding_size:
+            raise ConfigError(f"{self.embeddings} has a size of its own. Leave out {argument('embedding_size')}.")
+        return replace(usual, units=self.units or usual.units, width=self.embedding_size or usual.width)
 
 
 @dataclass(frozen=True)

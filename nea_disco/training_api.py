@@ -10,8 +10,8 @@ from typing import TYPE_CHECKING, TypeAlias
 import pandas as pd
 
 from nea_disco.api import Encoder, Tagger
-from nea_disco.config import DEFAULT_SEED, PathLike, TaggerConfig, checked_numbers
-from nea_disco.experiments.settings import NewEncoder, pretrain_config, tagger_config, tagger_start
+from nea_disco.config import DEFAULT_SEED, NewEncoder, PathLike, TaggerConfig, checked_numbers
+from nea_disco.experiments.settings import pretrain_config, tagger_config, tagger_start
 from nea_disco.io.essays import Layout, documents_of, read_essays
 from nea_disco.io.labels.ratings import Trait
 from nea_disco.io.labels.rubric import Rubric

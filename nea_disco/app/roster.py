@@ -55,10 +55,11 @@ class History:
 
 
 def _standing(drafts: Sequence[Student]) -> Student:
-    """The last that the computer or the teacher could judge, or else the last that has any text."""
-    return max(
-        drafts, key=lambda one: (one.feedback.is_judged or bool(one.overrides), bool(one.feedback.words), one.draft)
-    )
+    """The last draft. One that the computer or the teacher could judge is preferred, and then one that has text."""
+    judged = [draft for draft in drafts if draft.feedback.is_judged or draft.overrides]
+    candidates = judged or drafts
+    with_text = [draft for draft in candidates if draft.feedback.words]
+    return (with_text or candidates)[-1]
 
 
 def _hidden(draft: Draft, earlier: Sequence[Student]) -> Sequence[str]:

@@ -90,8 +90,9 @@ class Scorings:
                 step = documents[scoring.done : scoring.done + _ESSAYS_A_STEP]
                 written = [document for document in step if document.text]
                 with self._language_model if model.language_models else nullcontext():
-                    for language_model in model.language_models if written else ():
-                        states_of(language_model, analyse(written), written)
+                    if written:
+                        for language_model in model.language_models:
+                            states_of(language_model, analyse(written), written)
                     mistakes += adviser.finder.find(step)
                 scoring.done += len(step)
             if scoring.is_stopped:

@@ -5,8 +5,16 @@ import re
 from collections.abc import Callable, Collection, Mapping
 from typing import Any
 
-from nea_disco.config import DEFAULT_SEED, DEVICES, NUMBERS, PRECISIONS, SCORER_PRESETS, EncoderConfig, Schedule
-from nea_disco.experiments.settings import NewEncoder
+from nea_disco.config import (
+    DEFAULT_SEED,
+    DEVICES,
+    NUMBERS,
+    PRECISIONS,
+    SCORER_PRESETS,
+    EncoderConfig,
+    NewEncoder,
+    Schedule,
+)
 from nea_disco.progress import printable
 
 MODEL_HELP = (
@@ -81,6 +89,12 @@ def whole(low: int, below: int = 10**6) -> Callable[[str], float]:
     return number(int, low, below, f"a whole number from {low:,} to {below - 1:,}")
 
 
+def whole_number_for(name: str) -> Callable[[str], float]:
+    """Within the same bounds as the argument of that name has in Python."""
+    _, low, below = NUMBERS[name]
+    return whole(int(low), int(below))
+
+
 def sizes(text: str) -> list[int]:
     return sorted({int(whole(3, 10**8)(part)) for part in text.split(",")})
 
@@ -90,7 +104,7 @@ def add_no_recurrent_dropout(add: Flags, whose: str) -> None:
 
 
 def add_seed(add: Flags) -> None:
-    add("--seed N", "the seed of all random choices", type=whole(0, 2**32), default=DEFAULT_SEED)
+    add("--seed N", "the seed of all random choices", type=whole_number_for("seed"), default=DEFAULT_SEED)
 
 
 def add_recipe_arguments(add: Flags, presets: Mapping[str, Any] = SCORER_PRESETS) -> None:
@@ -105,9 +119,10 @@ def add_recipe_arguments(add: Flags, presets: Mapping[str, Any] = SCORER_PRESETS
 
 
 def add_size_arguments(add: Flags, ours: EncoderConfig, default: str) -> None:
-    size = whole(1, int(NUMBERS["units"][2]))
-    add("--units N", f"for a new encoder, the units of each direction's LSTM {default.format(ours.units)}", type=size)
-    add("--embedding-size N", f"for a new encoder, the size of a word's vector {default.format(ours.width)}", type=size)
+    units = f"for a new encoder, the units of each direction's LSTM {default.format(ours.units)}"
+    add("--units N", units, type=whole_number_for("units"))
+    width = f"for a new encoder, the size of a word's vector {default.format(ours.width)}"
+    add("--embedding-size N", width, type=whole_number_for("embedding_size"))
 
 
 def new_encoder_of(args: argparse.Namespace) -> NewEncoder:
@@ -116,10 +131,14 @@ def new_encoder_of(args: argparse.Namespace) -> NewEncoder:
 
 def add_schedule_arguments(add: Flags, ours: Schedule, epochs: str, default: str) -> None:
     usual = default.format
-    rate = number(float, 0, 1, "a rate from 0 to below 1")
-    norm = number(float, 1e-9, 1e9, "a number above 0")
-    add("--epochs N", f"the most epochs in each stage of training {usual(epochs)}", type=whole(1))
-    add("--batch-size N", f"the texts in a batch, over all devices together {usual(ours.batch_size)}", type=whole(2))
+    rate = number(*NUMBERS["dropout"], "a rate from 0 to below 1")
+    norm = number(*NUMBERS["clip_norm"], "a number above 0")
+    add("--epochs N", f"the most epochs in each stage of training {usual(epochs)}", type=whole_number_for("epochs"))
+    add(
+        "--batch-size N",
+        f"the texts in a batch, over all devices together {usual(ours.batch_size)}",
+        type=whole_number_for("batch_size"),
+    )
     step = number(*NUMBERS["learning_rate"], "a rate above 0")
     add("--learning-rate RATE", f"the optimizer's highest learning rate {usual(ours.learning_rate)}", type=step)
     add("--dropout RATE", f"dropout on each LSTM's inputs {usual(ours.dropout)}", type=rate)

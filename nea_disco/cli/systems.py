@@ -62,7 +62,7 @@ def add_system_arguments(add: options.Flags, repeatable: bool = False) -> None:
     paper_head = SCORER_PRESETS["paper"].trained_head
     assert paper_head is not None
     units = f"the hidden layer's size with --preset paper (default: {paper_head.hidden_units})"
-    add("--hidden-units N", f"{units}; 0 for no such layer", type=options.whole(0, 10**5))
+    add("--hidden-units N", f"{units}; 0 for no such layer", type=options.whole_number_for("hidden_units"))
 
 
 def add_scorer_groups(add: options.Flags) -> None:

@@ -15,6 +15,7 @@ from nea_disco.data.texts import check_tokenizer, essays_in
 from nea_disco.errors import ConfigError, InputError
 from nea_disco.features.corpus import Ints, Ragged, analyse
 from nea_disco.features.inputs import Arrays, plan
+from nea_disco.text.cleaning import PARAGRAPH_BREAK
 from nea_disco.text.document import Document
 from nea_disco.text.indicators import built_in_indicators
 from nea_disco.text.tokenizer import Tokenizer
@@ -112,7 +113,9 @@ class _OwnCorruption:
         if any(isinstance(sentences, str) or not isinstance(sentences, Iterable) for sentences in listed):
             name = getattr(self._corrupt, "__name__", "A corruption")
             raise ConfigError(f"{name} must return a list of paragraphs, each a list of sentences, or None.")
-        text = "\n\n".join(filter(None, (" ".join(" ".join(sentences).split()) for sentences in listed)))
+        joined = (" ".join(sentences) for sentences in listed)
+        single_spaced = (" ".join(paragraph.split()) for paragraph in joined)
+        text = PARAGRAPH_BREAK.join(filter(None, single_spaced))
         return np.asarray(self._tokenizer.padded_ids([text])[0])
 
 
@@ -137,7 +140,8 @@ class _Pairs:
     ) -> None:
         rng = np.random.default_rng(seed)
         names = tuple(check_choice("A corruption's name", one, KINDS) for one in corruptions if not callable(one))
-        config = PretrainConfig(shuffles=names) if names else PretrainConfig(shuffles=("paragraph",))
+        # The sampler loads the essays, so it needs one kind even if all the corruptions are the user's.
+        config = PretrainConfig(shuffles=names or ("paragraph",))
         corpus = analyse(documents)
         finder = PieceFinder(tokenizer, built_in_indicators(), config.swap_by_sense)
         pieces = finder.pieces_of_each(corpus, config.units)
@@ -145,8 +149,8 @@ class _Pairs:
         self._own = [_OwnCorruption(one, documents, tokenizer, rng) for one in corruptions if callable(one)]
         by_own = [[len(ids) > 0 for ids in own.trials] for own in self._own]
         # A row for each corruption, the user's first, and a column for each essay.
-        self._works = np.array([*by_own, *self._sampler.corruptible[: len(names)]])
-        self._essays = np.flatnonzero(self._works.any(axis=0))
+        self._can_change = np.array([*by_own, *self._sampler.corruptible[: len(names)]])
+        self._essays = np.flatnonzero(self._can_change.any(axis=0))
         if not len(self._essays):
             advice = 'For essays of one paragraph, try the corruption "sentence".'
             raise InputError(f"These corruptions can change none of the {len(documents):,} essays. {advice}")
@@ -159,11 +163,11 @@ class _Pairs:
     def _drawn_epoch(self, number: int) -> _Epoch:
         rng = np.random.default_rng([self._seed, number])
         per_essay = self._sampler.batches(self._essays, self._size, rng).per_essay
-        chosen = np.argmax(rng.random(self._works.shape) + self._works, axis=0)
+        chosen = np.argmax(rng.random(self._can_change.shape) + self._can_change, axis=0)
         return _Epoch(per_essay, chosen, rng.permutation(len(self.batches)))
 
-    def _makings(self, number: int, place: int) -> Arrays:
-        """Of the batch at this place in this epoch. "own" has zeros where the negative is to be one of ours."""
+    def _batch_entries(self, number: int, place: int) -> Arrays:
+        """What one batch of an epoch is made from. A row of "own" is a user's negative, or zeros for one of ours."""
         epoch = self._epoch(number)
         essays = self.batches[epoch.order[place]]
         own = self._own_negatives(essays, epoch.corruptions, np.random.default_rng([self._seed, number, place + 1]))
@@ -178,9 +182,9 @@ class _Pairs:
         return Ragged.of(rows).padded(np.arange(len(rows))).astype(np.int32)
 
     def labelled(self, epoch: tf.Tensor, place: tf.Tensor) -> tuple[tf.Tensor, tf.Tensor]:
-        first = self._makings(0, 0)
+        first = self._batch_entries(0, 0)
         tensors = tf.numpy_function(
-            lambda *numbers: list(self._makings(*map(int, numbers)).values()),
+            lambda *numbers: list(self._batch_entries(*map(int, numbers)).values()),
             [epoch, place],
             [values.dtype for values in first.values()],
         )

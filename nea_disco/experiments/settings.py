@@ -14,7 +14,7 @@ from nea_disco.config import (
     PRETRAIN_PRESETS,
     RELEVANCE_SOURCES,
     SCORER_PRESETS,
-    EncoderConfig,
+    NewEncoder,
     PathLike,
     PretrainConfig,
     ScorerConfig,
@@ -24,30 +24,8 @@ from nea_disco.config import (
     check_choice,
     with_schedule,
 )
-from nea_disco.errors import ConfigError, argument
+from nea_disco.errors import ConfigError
 from nea_disco.pretrained import ARGUMENT, ENCODER, named_encoder
-
-
-@dataclass(frozen=True)
-class NewEncoder:
-    """A choice of word vectors or of a size asks for a new encoder."""
-
-    embeddings: PathLike | None = None
-    units: int | None = None
-    embedding_size: int | None = None
-
-    @property
-    def is_asked_for(self) -> bool:
-        return self != NewEncoder()
-
-    def config(self, usual: EncoderConfig, start: PathLike | None) -> EncoderConfig:
-        """`start` is any encoder that training is to start from."""
-        if start and (self.units or self.embedding_size):
-            size = argument("units" if self.units else "embedding_size")
-            raise ConfigError(f"{start} has its size already. Leave out either it or {size}.")
-        if self.embeddings and self.embedding_size:
-            raise ConfigError(f"{self.embeddings} has a size of its own. Leave out {argument('embedding_size')}.")
-        return replace(usual, units=self.units or usual.units, width=self.embedding_size or usual.width)
 
 
 def pretrain_config(

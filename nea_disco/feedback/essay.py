@@ -3,6 +3,7 @@
 import tomllib
 from bisect import bisect
 from dataclasses import dataclass, field, replace
+from itertools import chain
 from pathlib import Path
 from typing import Any, Self
 
@@ -14,6 +15,7 @@ from nea_disco.feedback.steps.finding import Side
 from nea_disco.io.labels.scales import Scale
 from nea_disco.proofreading.mistake import Mistake
 from nea_disco.scoring.flags.checks import FORMULAIC, NOT_ARGUMENT, OFF_TOPIC, SAFEGUARDING
+from nea_disco.text.cleaning import PARAGRAPH_BREAK
 from nea_disco.text.elements import ARGUMENT_STRENGTH
 
 WORDING: dict[str, Any] = tomllib.loads(Path(__file__).with_name("wording.toml").read_text("utf-8"))
@@ -30,6 +32,9 @@ _GRADES_WAIT = {OFF_TOPIC.name, FORMULAIC}
 _ARGUMENT_TRAITS = {"holistic", ARGUMENT_STRENGTH}
 _TOLERANCE = 1e-6
 _MOST_POINTS = 15
+
+# The start and end of a passage in the `Feedback.text`.
+Place = tuple[int, int]
 
 
 @dataclass(frozen=True)
@@ -132,14 +137,14 @@ class Remark:
     start: int | None = None
     end: int | None = None
     side: Side = "at"
-    place: tuple[int, int] | None = None
+    place: Place | None = None
 
 
 @dataclass(frozen=True)
 class Mark(Mistake):
     """A mistake, with its `place` in the `Feedback.text`."""
 
-    place: tuple[int, int]
+    place: Place
 
 
 @dataclass(frozen=True)
@@ -232,7 +237,30 @@ class Feedback:
 
     @property
     def text(self) -> str:
-        return "\n\n".join("".join(part.text for part in paragraph) for paragraph in self.paragraphs)
+        return PARAGRAPH_BREAK.join("".join(part.text for part in paragraph) for paragraph in self.paragraphs)
+
+    @property
+    def placed_paragraphs(self) -> list[list[tuple[Part, Place]]]:
+        """Each paragraph's parts, with where each stands in the `text`."""
+        paragraphs = []
+        start = 0
+        for paragraph in self.paragraphs:
+            placed = []
+            for part in paragraph:
+                end = start + len(part.text)
+                placed.append((part, (start, end)))
+                start = end
+            paragraphs.append(placed)
+            start += len(PARAGRAPH_BREAK)
+        return paragraphs
+
+    def place_of(self, step: Remark) -> Place | None:
+        """Where its passage stands in the `text`. A step that was stored without a `place` gets that of its parts."""
+        if step.place or step.start is None or step.end is None:
+            return step.place
+        parts = chain.from_iterable(self.placed_paragraphs)
+        places = [place for part, place in parts if part.start < step.end and step.start < part.end]
+        return (places[0][0], places[-1][1]) if places else None
 
     @property
     def outline(self) -> list[Part]:

@@ -1,15 +1,15 @@
 """Whether a later draft has dealt with a step, by what happened at the step's own passage."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cached_property
-from itertools import takewhile
+from itertools import chain, takewhile
 from typing import Literal
 
 import numpy as np
 
 from nea_disco.feedback.diff import Change, Stretch
-from nea_disco.feedback.essay import Feedback, Remark
+from nea_disco.feedback.essay import Feedback, Place, Remark
 from nea_disco.feedback.steps import OFF_THE_SUBJECT, cues
 from nea_disco.feedback.steps.argument import MISSING
 from nea_disco.feedback.steps.finding import content_stems, word_count
@@ -19,8 +19,6 @@ from nea_disco.text.sentences import sentences
 
 # A step was "tried" if its passage has changed, but nothing shows that the fault is mended.
 Outcome = Literal["done", "tried", "removed", "open"]
-# The start and end of a passage in a draft's text.
-Place = tuple[int, int]
 
 _FEWEST_NEW_WORDS = 4
 _FEWEST_NEW_STEMS = 2
@@ -43,7 +41,7 @@ class Revision:
 
     def outcome_of(self, step: Remark) -> Outcome:
         """`step` is one of the first draft's."""
-        place = _place_of(step, self.before)
+        place = self.before.place_of(step)
         if step.kind in MISSING:
             return self._of_missing_part(step.kind, place)
         if place is None:
@@ -58,8 +56,8 @@ class Revision:
 
     def is_same_step(self, earlier: Remark, later: Remark) -> bool:
         """Whether a step of the second draft asks the same of the same passage as one of the first."""
-        old = _place_of(earlier, self.before)
-        new = _place_of(later, self.after)
+        old = self.before.place_of(earlier)
+        new = self.after.place_of(later)
         if earlier.kind != later.kind or old is None or new is None:
             return False
         return _overlap(self._reach(old), new)
@@ -180,7 +178,8 @@ class Revision:
         return [place for place, text in later if text not in known and self._is_added[slice(*place)].any()]
 
     def _has_new_part(self, name: str, within: Place) -> bool:
-        places = (place for kind, place in _places_of_parts(self.after) if kind == name)
+        parts = chain.from_iterable(self.after.placed_paragraphs)
+        places = (place for part, place in parts if part.discourse_type == name)
         shared = ((max(start, within[0]), min(end, within[1])) for start, end in places)
         texts = (self._added_text(place) for place in shared if place[0] < place[1])
         known = content_stems(self.before.text) - content_stems(cues.VAGUE)
@@ -201,28 +200,6 @@ class Revision:
         strays = (step.place for step in self.after.all_steps if step.kind in OFF_THE_SUBJECT)
         shared = ((max(stray[0], place[0]), min(stray[1], place[1])) for stray in strays if stray)
         return any(self._added_text(one) for one in shared if one[0] < one[1])
-
-
-def _place_of(step: Remark, draft: Feedback) -> Place | None:
-    """A step that an early release stored is placed by the parts that it covers."""
-    if step.place or step.start is None or step.end is None:
-        return step.place
-    parts = (part for paragraph in draft.paragraphs for part in paragraph)
-    places = [
-        place
-        for part, (_, place) in zip(parts, _places_of_parts(draft), strict=True)
-        if part.start < step.end and step.start < part.end
-    ]
-    return (places[0][0], places[-1][1]) if places else None
-
-
-def _places_of_parts(draft: Feedback) -> Iterator[tuple[str, Place]]:
-    at = 0
-    for paragraph in draft.paragraphs:
-        for part in paragraph:
-            yield part.discourse_type, (at, at + len(part.text))
-            at += len(part.text)
-        at += len(PARAGRAPH_BREAK)
 
 
 def _sentences(text: str) -> dict[Place, str]:

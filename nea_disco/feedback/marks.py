@@ -1,7 +1,9 @@
 """Which of an essay's mistakes a page shows, and the essay cut into the pieces that carry its marks and steps."""
 
+from collections import defaultdict
 from collections.abc import Container, Iterator, Sequence
 from dataclasses import dataclass, replace
+from functools import cached_property
 from itertools import pairwise
 from typing import NamedTuple
 
@@ -26,28 +28,28 @@ class Marking:
     feedback: Feedback
     hidden: Container[str]
 
-    @property
+    @cached_property
     def chosen(self) -> list[Mark]:
         chosen = set(teaching.marks_to_show(self.feedback.mistakes))
         return [mark for mark in self.feedback.mistakes if mark in chosen]
 
-    @property
+    @cached_property
     def shown(self) -> list[Mark]:
         return [mark for mark in self.chosen if name_of(mark) not in self.hidden]
 
-    @property
+    @cached_property
     def mistakes(self) -> list[Mark]:
-        """All of the kinds that are shown."""
+        """Every mistake that is not hidden and is of a kind that is shown, whether or not it has a mark itself."""
         kinds = {mark.kind for mark in self.shown}
         return [mark for mark in self.feedback.mistakes if mark.kind in kinds and name_of(mark) not in self.hidden]
 
-    @property
+    @cached_property
     def patterns(self) -> list[Pattern]:
         """One for each kind. Its example is a mark that is shown."""
         examples = {pattern.kind: pattern.example for pattern in teaching.patterns(self.shown)}
         return [replace(pattern, example=examples[pattern.kind]) for pattern in teaching.patterns(self.mistakes)]
 
-    @property
+    @cached_property
     def to_practise(self) -> list[Pattern]:
         kinds = {pattern.kind for pattern in teaching.patterns_to_practise(self.mistakes)}
         return [pattern for pattern in self.patterns if pattern.kind in kinds]
@@ -75,41 +77,26 @@ def laid_out(
     feedback: Feedback, steps: Sequence[Remark], marks: Sequence[Mark]
 ) -> Iterator[list[tuple[Part, list[Piece]]]]:
     """Each paragraph's parts, with their pieces."""
-    placed = list(_placed_parts(feedback))
-    pins = [(number, step.side == "after", _place_of(step, placed)) for number, step in enumerate(steps, 1)]
-    cuts = {place for _, _, place in pins if place is not None} | {end for mark in marks for end in mark.place}
+    steps_before = defaultdict[int, list[int]](list)
+    steps_after = defaultdict[int, list[int]](list)
+    for number, step in enumerate(steps, 1):
+        place = feedback.place_of(step)
+        if place and step.side == "after":
+            steps_after[place[1]].append(number)
+        elif place:
+            steps_before[place[0]].append(number)
+    cuts = {*steps_before, *steps_after, *(end for mark in marks for end in mark.place)}
 
-    def pieces(start: int, part: Part) -> Iterator[Piece]:
-        end = start + len(part.text)
+    def pieces(part: Part, start: int, end: int) -> Iterator[Piece]:
         for first, last in pairwise(sorted({start, end, *(cut for cut in cuts if start < cut < end)})):
             mark = next((mark for mark in marks if mark.place[0] <= first < mark.place[1]), None)
             yield Piece(
                 text=part.text[first - start : last - start],
                 mark=mark,
                 ends_mark=mark is not None and mark.place[1] == last,
-                steps_before=[number for number, is_after, place in pins if not is_after and place == first],
-                steps_after=[number for number, is_after, place in pins if is_after and place == last],
+                steps_before=steps_before[first],
+                steps_after=steps_after[last],
             )
 
-    for paragraph in placed:
-        yield [(part, list(pieces(start, part))) for start, part in paragraph]
-
-
-def _placed_parts(feedback: Feedback) -> Iterator[list[tuple[int, Part]]]:
-    """Each paragraph's parts, with where each starts in the `Feedback.text`."""
-    start = 0
-    for paragraph in feedback.paragraphs:
-        placed = []
-        for part in paragraph:
-            placed.append((start, part))
-            start += len(part.text)
-        yield placed
-        start += len("\n\n")
-
-
-def _place_of(step: Remark, paragraphs: Sequence[Sequence[tuple[int, Part]]]) -> int | None:
-    """A step that was stored without a place points at the part that its passage begins in."""
-    if step.place:
-        return step.place[step.side == "after"]
-    parts = (placed for paragraph in paragraphs for placed in paragraph)
-    return next((start for start, part in parts if step.start is not None and step.start < part.end), None)
+    for paragraph in feedback.placed_paragraphs:
+        yield [(part, list(pieces(part, *place))) for part, place in paragraph]

@@ -122,7 +122,7 @@ class Student:
         }
         return praise | steps | flags | marks
 
-    @property
+    @cached_property
     def marking(self) -> Marking:
         return Marking(self.feedback, self.hidden)
 

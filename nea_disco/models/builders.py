@@ -9,6 +9,7 @@ from nea_disco.config import (
     DEFAULT_SEED,
     BranchConfig,
     EncoderConfig,
+    NewEncoder,
     PathLike,
     Schedule,
     TrainedHeadConfig,
@@ -70,9 +71,7 @@ def build_encoder(
     """
     check_tokenizer(tokenizer)
     checked_numbers(embedding_size=embedding_size, units=units, dropout=dropout)
-    if embeddings and embedding_size:
-        raise ConfigError(f"{embeddings} has a size of its own. Leave out embedding_size.")
-    width = embedding_size or EncoderConfig.width
+    width = NewEncoder(embeddings, embedding_size=embedding_size).config(EncoderConfig(), start=None).width
     if texts is None and embeddings is None:
         vectors = random_vectors(tokenizer, width, random.getrandbits(32))
     else:

@@ -37,8 +37,8 @@ def misspellings(words: Sequence[str], usage: Counter[str]) -> Iterator[Correcti
             continue
         if word.islower() and (past := _irregular_past(word)):
             yield Correction(place, place + 1, Kind.VERB_FORM, past)
-        elif word.islower() and plausibility(word) > (_PLAUSIBLE if usage[word] > 1 else _POSSIBLE):
-            meant = likeliest(word, before, after) if plausibility(word) > _WORTH_SUGGESTING else ""
+        elif word.islower() and (as_a_slip := plausibility(word)) > (_PLAUSIBLE if usage[word] > 1 else _POSSIBLE):
+            meant = likeliest(word, before, after) if as_a_slip > _WORTH_SUGGESTING else ""
             yield Correction(place, place + 1, Kind.SPELLING, names().get(meant, meant))
         elif place == 0 and _may_be_common_word(words):
             meant = likeliest(own, before, after)

@@ -49,6 +49,8 @@ class Decided:
 
 
 def rows_of(hand_ins: Sequence[HandIn], students: Sequence[StudentRecord]) -> list[Row]:
+    if not hand_ins:
+        return []
     offered = sorted(students, key=lambda one: one.name.casefold())
     if len(hand_ins) * len(students) > _MOST_OPTIONS:
         offered = []

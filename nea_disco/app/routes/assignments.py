@@ -8,6 +8,7 @@ from typing import Literal
 from fastapi import APIRouter, Response
 
 from nea_disco.app.intake.hand_ins import HandIn, Writer, tidy
+from nea_disco.app.models import NotDownloaded
 from nea_disco.app.roster import Roster
 from nea_disco.app.routes.uploads import owner_of
 from nea_disco.app.routes.web import Form, Own, done_once, download, go_to, page, text_in
@@ -54,7 +55,10 @@ def show(workspace: Own, number: int, added: int | None = None, here: int = 0, s
     assignment = roster.assignment
     fault = workspace.models.fault_of(assignment.model)
     drafts = [draft for record in roster.records for draft in record.drafts]
-    fingerprints = {draft.fingerprint for draft in drafts if draft.feedback}
+    is_outdated = False
+    if fault is None:
+        fingerprint = workspace.models.adviser(assignment.model).scorer.model.fingerprint
+        is_outdated = any(draft.feedback and draft.fingerprint != fingerprint for draft in drafts)
     return page(
         "assignment.html",
         assignment=assignment,
@@ -62,10 +66,10 @@ def show(workspace: Own, number: int, added: int | None = None, here: int = 0, s
         models=workspace.models.titles(),
         scorer=workspace.scorers.named(assignment.model),
         scorer_fault=fault and fault.notice.cause,
-        awaits_download=workspace.models.awaits_download(assignment.model),
+        awaits_download=isinstance(fault, NotDownloaded),
         scoring=scoring,
         waiting=sum(draft.revision != assignment.revision for draft in drafts),
-        is_outdated=not fault and fingerprints - {workspace.models.adviser(assignment.model).scorer.model.fingerprint},
+        is_outdated=is_outdated,
         left_out=workspace.assignments.left_out(number),
         added=added,
         here_already=here,

@@ -83,7 +83,8 @@ def correct(workspace: Own, number: int, form: Form) -> Response:
             return _page(workspace, number, 422, typed, fault=error.notice.cause)
         corrections = Corrections(overrides, typed.comment, typed.hidden)
         stored = _stored(roster, number).version
-        if stored not in (form.get("seen", stored), corrections.version):
+        has_changed_meanwhile = form.get("seen", stored) != stored
+        if has_changed_meanwhile and corrections.version != stored:
             return _page(workspace, number, 409, typed, has_conflict=True)
         workspace.students.correct(number, corrections)
     return go_to(f"/essays/{number}?saved=1")

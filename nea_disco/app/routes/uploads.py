@@ -42,7 +42,7 @@ def preview(workspace: Own, request: Request, number: int, token: str, choices: 
         "preview.html",
         assignment=assignment,
         found=found,
-        rows=rows_of(found.hand_ins, students) if found.hand_ins else [],
+        rows=rows_of(found.hand_ins, students),
         choices=choices,
         action=f"{request.url.path}?{request.url.query}",
     )
@@ -60,7 +60,7 @@ def confirm(workspace: Own, number: int, token: str, choices: Choices, form: For
         context_of(workspace.models.adviser(assignment.model).scorer, assignment.prompt)
         with workspace.changing:
             students = workspace.students.of(number)
-            rows = rows_of(found.hand_ins, students) if found.hand_ins else []
+            rows = rows_of(found.hand_ins, students)
             chosen = decided(rows, students, {name: text_in(form, name) for name in form})
             left_out = [*found.left_out, *chosen.skipped]
             workspace.students.add_drafts(number, chosen.drafts, left_out)

@@ -9,6 +9,7 @@ import numpy as np
 
 from nea_disco.features.corpus import analyse
 from nea_disco.features.relevance import bags_of, log_odds, paragraph_log_odds
+from nea_disco.features.runtime.layers import sigmoid
 from nea_disco.feedback.steps import cues
 from nea_disco.feedback.steps.finding import Finding, TaggedEssay, content_stems, overlap, word_count
 from nea_disco.model_file.reading import shipped_relevance
@@ -109,7 +110,7 @@ def _log_odds_of_straying(passages: Sequence[Span], prompt: str, weights: Sequen
 
 
 def _chance(log_odds: float) -> float:
-    return float(1 + np.tanh(log_odds / 2)) / 2
+    return float(sigmoid(np.asarray(log_odds)))
 
 
 @cache
