@@ -286,7 +286,8 @@ def test_the_app_shows_progress_and_answers_while_a_class_is_scored(scorer, tmp_
     with client_of(tmp_path / "workspace", scorer) as client:
         workspace = client.app.state.workspace
         path = assignment(client, workspace.models.chosen)
-        assert "0 of 6 essays read" in said(added(client, path, files))
+        added(client, path, files)
+        until(lambda: "0 of 6 essays read" in said(client.get(path)), 60)
         assert "1 new essay was added" in said(added(client, assignment(client), {"Ann.txt": ESSAYS["A"]}))
         if is_cancelled:
             client.post(f"{path}/cancel")
