@@ -10,7 +10,7 @@ from conftest import run
 from servers import CLASS, ESSAYS, PROMPT, client_of
 
 from nea_disco import Scorer, Tagger
-from nea_disco.app import guard, service
+from nea_disco.app import batching, guard, service
 from nea_disco.scoring.predictor import Predictor
 
 BODY = {"essays": [{"id": name, "text": text, "prompt": PROMPT} for name, text in ESSAYS.items()]}
@@ -175,7 +175,7 @@ def test_waiting_requests_share_a_batch_and_too_many_get_a_503(client, monkeypat
         return predict(self, documents, *rest)
 
     async def crowd():
-        async with httpx.AsyncClient(transport=httpx.ASGITransport(client.app), base_url="http://127.0.0.1") as own:
+        async with asgi_client(client) as own:
             tasks = [
                 asyncio.create_task(own.post("/v1/score", json={"essays": [essay]}))
                 for essay in [*BODY["essays"], {"text": "a"}]
@@ -193,3 +193,74 @@ def test_waiting_requests_share_a_batch_and_too_many_get_a_503(client, monkeypat
         pytest.approx(one, abs=1e-5) for one in alone
     ]
     assert sum(batches) == len(ESSAYS) > len(batches)
+
+
+def asgi_client(client):
+    return httpx.AsyncClient(transport=httpx.ASGITransport(client.app), base_url="http://127.0.0.1")
+
+
+def test_one_essay_does_not_wait_for_long_requests(client, monkeypatch):
+    served, may_go, predict = [], Event(), Predictor.predict
+    batcher = client.app.state.batcher
+    long = {"essays": [{"text": f"{ESSAYS['A']} It is number {at}."} for at in range(20)]}
+
+    def noted(self, documents, *rest):
+        may_go.wait(60)
+        served.extend(document.raw for document in documents)
+        return predict(self, documents, *rest)
+
+    async def crowd():
+        async with asgi_client(client) as own:
+            tasks = []
+            for body in (long, long, long, {"essays": [{"text": "Mine."}]}):
+                work = batcher._work
+                tasks.append(asyncio.create_task(own.post("/v1/score", json=body)))
+                while batcher._work == work:
+                    await asyncio.sleep(0.01)
+            may_go.set()
+            return await asyncio.gather(*tasks)
+
+    whole = client.post("/v1/score", json=long).json()["results"]
+    monkeypatch.setattr(Predictor, "predict", noted)
+    monkeypatch.setattr(batching, "_WORK_OF_A_SLICE", 1000)
+    sliced = asyncio.run(crowd())[0].json()["results"]
+    assert served.index("Mine.") < 20
+    assert [one["scores"] for one in sliced] == [pytest.approx(one["scores"], abs=1e-5) for one in whole]
+
+
+async def stalled_body(start, arrived):
+    yield start
+    arrived.release()
+    await asyncio.Event().wait()
+
+
+@pytest.mark.parametrize("path", ["/v1/score", "/sign-in"])
+def test_a_stalled_body_has_a_deadline_and_then_holds_nothing(client, monkeypatch, path):
+    async def stall():
+        async with asgi_client(client) as own:
+            form = {"content-type": "application/x-www-form-urlencoded"}
+            return await own.post(path, content=stalled_body(b"a" * 999, asyncio.Semaphore()), headers=form)
+
+    monkeypatch.setattr(guard, "MOST_BYTES", 1000)
+    with monkeypatch.context() as hurried:
+        hurried.setattr(guard, "BODY_SECONDS", 0.05)
+        answer = asyncio.run(stall())
+    assert (answer.status_code, answer.headers["connection"]) == (408, "close")
+    assert client.post("/v1/score", json={"essays": []}).status_code == 200
+
+
+def test_signing_in_is_small_and_takes_nothing_from_others(client, monkeypatch):
+    async def crowd():
+        async with asgi_client(client) as own:
+            arrived = asyncio.Semaphore(0)
+            form = {"content-type": "application/x-www-form-urlencoded"}
+            stalled = asyncio.create_task(own.post("/sign-in", content=stalled_body(b"a" * 999, arrived), headers=form))
+            await arrived.acquire()
+            answer = await own.post("/v1/score", json={"essays": []})
+            stalled.cancel()
+            return answer
+
+    monkeypatch.setattr(guard, "MOST_BYTES", 1000)
+    monkeypatch.setattr(guard, "MOST_REQUESTS", 1)
+    assert asyncio.run(crowd()).status_code == 200
+    assert client.post("/sign-in", data={"token": "a" * guard.SIGN_IN_BYTES}).status_code == 413

@@ -1,8 +1,10 @@
-"""What every request passes first: its host, its origin, its token, its size, and the server's load."""
+"""What every request passes first: its host, its origin, its token, its size and time, and the server's load."""
 
+import asyncio
 import ipaddress
 import secrets
 from contextvars import ContextVar
+from typing import NamedTuple
 from urllib.parse import urlsplit
 
 from starlette.datastructures import MutableHeaders
@@ -15,6 +17,10 @@ from nea_disco.feedback.pages import POLICY
 
 BODY_BYTES = 10 * 10**6
 UPLOAD_BYTES = 200 * 10**6
+SIGN_IN_BYTES = 4000
+# The whole body must arrive within this.
+BODY_SECONDS = 20
+UPLOAD_SECONDS = 600
 # Of the requests that bring work, no more are let in at once.
 MOST_REQUESTS = 256
 MOST_BYTES = 4 * BODY_BYTES
@@ -27,8 +33,32 @@ _HEADERS = {
     "referrer-policy": "same-origin",
     "cache-control": "no-store",
 }
+_HEADERS_BY_STATUS = {408: {"connection": "close"}, 503: {"retry-after": "1"}}
 
 has_token = ContextVar("has_token", default=False)
+
+
+class _Allowance(NamedTuple):
+    """What one request's body may take. `is_load` says whether the request counts toward the server's load."""
+
+    most_bytes: int
+    seconds: float
+    is_load: bool
+    is_in_memory: bool
+
+    @property
+    def too_large(self) -> str:
+        limit = f"{self.most_bytes // 10**6} MB" if self.most_bytes > 10**6 else f"{self.most_bytes:,} bytes"
+        return f"The request is larger than the limit of {limit}. Send it in parts."
+
+
+def _allowance_of(scope: Scope) -> _Allowance:
+    """Anyone can try to sign in, so that must take nothing from those who have. An upload waits on the disk."""
+    if scope["path"] == SIGN_IN or scope["method"] != "POST":
+        return _Allowance(SIGN_IN_BYTES, BODY_SECONDS, is_load=False, is_in_memory=False)
+    if scope["path"].endswith("/uploads"):
+        return _Allowance(UPLOAD_BYTES, UPLOAD_SECONDS, is_load=True, is_in_memory=False)
+    return _Allowance(BODY_BYTES, BODY_SECONDS, is_load=True, is_in_memory=True)
 
 
 def is_loopback(host: str | None) -> bool:
@@ -61,46 +91,48 @@ class Guard:
             return
         request = HTTPConnection(scope)
         has_token.set(bool(self._token))
+        allowance = _allowance_of(scope)
+        deadline: float | None = asyncio.get_running_loop().time() + allowance.seconds
         received = 0
-        is_upload = scope["path"].endswith("/uploads")
-        is_work = scope["method"] == "POST"
-        most = UPLOAD_BYTES if is_upload else BODY_BYTES
         stated = request.headers.get("content-length", "")
-        too_large = f"The request is larger than the limit of {most // 10**6} MB. Send it in parts."
 
         async def capped() -> Message:
-            """An upload waits on the disk, and any other body in memory."""
-            nonlocal received
-            message = await receive()
+            nonlocal received, deadline
+            try:
+                async with asyncio.timeout_at(deadline):
+                    message = await receive()
+            except TimeoutError:
+                too_slow = f"The request did not arrive within the limit of {allowance.seconds:g} seconds."
+                raise HTTPException(408, too_slow) from None
+            if not message.get("more_body"):
+                deadline = None
             size = len(message.get("body", b""))
-            received = received + size
-            self._bytes = self._bytes + size * (not is_upload)
-            if received > most:
-                raise HTTPException(413, too_large)
-            if size and not is_upload and self._bytes > MOST_BYTES:
+            received += size
+            self._bytes += size * allowance.is_in_memory
+            if received > allowance.most_bytes:
+                raise HTTPException(413, allowance.too_large)
+            if size and allowance.is_in_memory and self._bytes > MOST_BYTES:
                 raise HTTPException(503, _BUSY)
             return message
 
         async def with_headers(message: Message) -> None:
             if message["type"] == "http.response.start":
-                MutableHeaders(scope=message).update(
-                    _HEADERS | ({"retry-after": "1"} if message["status"] == 503 else {})
-                )
+                MutableHeaders(scope=message).update(_HEADERS | _HEADERS_BY_STATUS.get(message["status"], {}))
             await send(message)
 
         refused = self._stranger(request)
-        if not refused and stated.isdecimal() and int(stated) > most:
-            refused = refusal(413, too_large)
-        elif not refused and is_work and self._requests >= MOST_REQUESTS:
+        if not refused and stated.isdecimal() and int(stated) > allowance.most_bytes:
+            refused = refusal(413, allowance.too_large)
+        elif not refused and allowance.is_load and self._requests >= MOST_REQUESTS:
             refused = refusal(503, _BUSY)
-        self._requests += is_work
+        self._requests += allowance.is_load
         try:
             await (refused or self._app)(scope, capped, with_headers)
         except ClientDisconnect:
             pass
         finally:
-            self._requests = self._requests - is_work
-            self._bytes = self._bytes - received * (not is_upload)
+            self._requests -= allowance.is_load
+            self._bytes -= received * allowance.is_in_memory
 
     def _stranger(self, request: HTTPConnection) -> Response | None:
         host = request.headers.get("host", "")

@@ -241,7 +241,7 @@ async def _answer(
     read = await done(
         lambda: ([document_of(essay.text) for essay in given.essays], _contexts(adviser.scorer, given.essays))
     )
-    predictions = await request.app.state.batcher.predict(adviser.scorer, *read, score_type) if given.essays else []
+    predictions = await request.app.state.batcher.predict(adviser.scorer, *read, score_type)
     return Results(results=await done(answers, is_quick), model=name, fingerprint=adviser.scorer.model.fingerprint)
 
 
