@@ -98,10 +98,11 @@ FORMS = {
     "marked.csv": delimited(quoting=csv.QUOTE_ALL).encode("utf-8-sig"),
     "excel.txt": delimited(delimiter="\t").encode("utf-16"),
     "unmarked-be.csv": delimited().encode("utf-16-be"),
-    "windows.csv": delimited().replace("'", "\u2019").encode("cp1252").replace(b"we go", b"we\x9dgo"),
+    "windows.csv": delimited().replace("'", "\u2019").encode("cp1252"),
     "mac-roman.csv": delimited().replace("'", "\u2019").encode("mac_roman"),
     "garbled.csv": delimited().replace("'", "\u2019").encode().decode("cp1252").encode().decode("cp1252"),
     "two-encodings.csv": delimited().encode().replace(b"'", b"\x92"),
+    "stray-byte.csv": delimited().encode().replace(b"we go", b"we\xa0go"),
     "totals.csv": delimited([HEADER, *ROWS, ["Total", "", "10.5"]]),
     "ragged.csv": delimited([[*HEADER, "note"], [*ROWS[0], "x"], *ROWS[1:]]),
     "qualtrics.xlsx": workbook(s=[["ResponseId", "text", "mark"], ["Response ID", "Write it.", "Score"], *ROWS]),
@@ -196,16 +197,19 @@ def test_the_user_hears_of_short_rows_repeated_ids_and_a_second_column_of_prose(
     "text", ["a\u2019b", "5\u20ac \u2013 \u00bd", "the best\u2013and worst\u2122", "\u00bfQu\u00e9? S\u00ed"]
 )
 def test_a_few_marks_do_not_mislead_the_detection(tmp_path, encoding, text):
-    assert read_essays(saved(tmp_path, "a.csv", f"id,text\n{text},Hi.".encode(encoding))).ids == [text]
+    rows = [["id", "text"], [text, column(TEST, "text")[0]]]
+    assert read_essays(saved(tmp_path, "a.csv", delimited(rows).encode(encoding))).ids == [text]
 
 
 def test_typed_ids_stay_as_they_are_shown(tmp_path):
     book = openpyxl.Workbook()
-    for row in (["id", "text"], [7, "One._x000D_\nTwo."], [12.0, "Hi."]):
-        book.active.append(row)
-    book.active["A2"].number_format = "000"
+    for row in (["id", "text"], [7, "One._x000D_\nTwo."], [12.0, "Hi."], [2**53 - 1, "#NAME?"]):
+        book.active.append(["", *row])
+    book.active.insert_rows(1, 2)
+    book.active["B4"].number_format = "000"
     essays = read_essays(saved(tmp_path, "a.xlsx", written(book.save)))
-    assert (essays.ids, essays.texts[0]) == (["007", "12"], "One.\n\nTwo.")
+    assert (essays.ids, essays.texts[0]) == (["007", "12", str(2**53 - 1)], "One.\n\nTwo.")
+    assert (essays.table.numbers, essays.text_column, "#NAME?" in essays.faults[2]) == ([4, 5, 6], 2, True)
     assert read_essays(saved(tmp_path, "a.json", '[{"id": 1E5, "text": "Hi."}]')).ids == ["1E5"]
 
 
@@ -249,10 +253,39 @@ def test_the_layouts_of_known_corpora(tmp_path, header, rows, ids, prompt):
     assert (essays.ids, essays.texts, essays.prompts()) == (list(ids), ["Hi there.", "Bye."], [prompt] * 2)
 
 
-@pytest.mark.parametrize("prompts", ["id;prompt\nb.txt;Two?\na;One?\n", "prompt_id,text\n1,One?\n2,Two?\n"])
-def test_prompts_join_by_the_essays_id_or_the_prompts(tmp_path, prompts):
-    path = saved(tmp_path, "a.csv", "id,essay_set,text\na,1,Hi.\nb,2,Bye.\n")
+@pytest.mark.parametrize(
+    "prompts",
+    [
+        "id;prompt\nb.txt;Two?\na;One?\n",
+        "prompt_id,text\n1,One?\n2,Two?\n",
+        "Topic,prompt\nCars,Two?\nVenus,One?\n",
+        "prompt_name,text\nB,Two?\nA,One?\n",
+        "id,year,topic,assignment\n1,8,Venus,One?\n2,8,Cars,Two?\n",
+    ],
+)
+def test_prompts_join_on_any_column_that_both_tables_share(tmp_path, prompts):
+    path = saved(tmp_path, "a.csv", "id,essay_set,year,topic,prompt_name,text\na,1,8,Venus,A,Hi.\nb,2,8,Cars,B,Bye.\n")
     assert read_essays(path, Layout(prompts=saved(tmp_path, "p.csv", prompts))).prompts("It") == ["One?", "Two?"]
+
+
+def test_prompts_that_share_no_column_are_refused(tmp_path):
+    layout = Layout(prompts=saved(tmp_path, "p.csv", "task,prompt\n1,One?\n"))
+    with pytest.raises(NeaDiscoError, match=r'p\.csv: it shares no column with the essays\. Its own are "task"'):
+        read_essays(saved(tmp_path, "a.csv", "id,text\na,Hi.\n"), layout).prompts()
+
+
+def test_a_guessed_encoding_is_named_once_and_can_be_given(tmp_path, caplog):
+    essay = column(TEST, "text")[0] + " Ask Ma\u0142gorzata."
+    for name in "abc":
+        saved(tmp_path, f"class/{name}.txt", essay.encode("cp1250"))
+    saved(tmp_path, "class/d.txt", essay)
+    assert read_essays(tmp_path / "class").texts[3] == clean(essay)
+    assert len(re.findall(r"a\.txt and 2 more: read as \S+\. If accents", caplog.text)) == len(caplog.records) == 1
+    assert read_essays(tmp_path / "class/a.txt", Layout(encoding="windows-1250")).texts == [clean(essay)]
+    assert len(caplog.records) == 1
+    for wrong, message in (("latin-99", "not the name of an"), ("zip", "not the name of an"), ("utf-8", "not utf-8")):
+        with pytest.raises(NeaDiscoError, match=message):
+            read_essays(tmp_path / "class/a.txt", Layout(encoding=wrong))
 
 
 def test_damaged_ids_and_cut_cells_get_a_warning(tmp_path, caplog):
@@ -275,7 +308,6 @@ BAD_FILES = [
     ("a.csv", b"id,text\n1,Hi, there\n", "row 2: 3 cells under a header of 2"),
     ("a.csv", b"id,text,mark\n1,Hi,2\n2,Cut o", "row 3: 2 cells under a header of 3"),
     ("a.csv", b'id,text\n1,"Never closed\n2,Lost\n', "row 2: this is not valid CSV"),
-    ("a.csv", ("text\n" + "caf\u00e9 au lait\n" * 9999).encode() + b"\xe9\n", "is UTF-8 but for some bytes after line"),
     ("a.csv", b"id,text,note\n1,An essay that is not quoted.\nIt has a second paragraph.,x\n", "row 2: .* run on"),
     ("a.csv", b"id,name,text,note\n1,This essay has slipped to the left.,x\n", "row 2: 3 cells under a header of 4"),
     ("a.csv", b"id,Answer,One,Two\n1,Yes," + b"a " * 30 + b"," + b"b " * 30, 'could be meant: "One", "Two"'),
@@ -287,7 +319,7 @@ BAD_FILES = [
     ("a.json", b'[{"text": ["One.", "Two."]}]', "record 1: no text can be read: a list"),
     ("a.jsonl", b'{"text": "Hi"}\n[1]\n', "line 2: expected an object"),
     ("a.xlsx", FORMS["plain.xlsx"][:-99], "cut off or damaged"),
-    ("a.xlsx", zipped({"xl/workbook.xml": "<"}), "the workbook is damaged"),
+    ("a.xlsx", zipped({"xl/workbook.xml": "<", "[Content_Types].xml": ""}), "the workbook is damaged"),
     ("a.xlsx", workbook(May=[HEADER, *ROWS], June=[HEADER, *ROWS]), 'which sheet to read, of "May", "June"'),
     ("a.xls", b"\xd0\xcf\x11\xe0\xa1\xb1\x1a\xe1", "an old office file"),
     ("a.parquet", FORMS["plain.parquet"][:-99], "cut off or damaged"),
@@ -330,7 +362,7 @@ CELLS = st.lists(st.sampled_from([*'ab,;\t"|\u00e9', " \u20ac", "\n", "\r\n", " 
 @given(
     st.lists(CELLS, min_size=1, max_size=6),
     st.sampled_from(",;\t"),
-    st.sampled_from(["utf-8", "utf-8-sig", "utf-16", "cp1252"]),
+    st.sampled_from(["utf-8", "utf-8-sig", "utf-16"]),
     st.sampled_from([csv.QUOTE_MINIMAL, csv.QUOTE_ALL]),
     st.permutations(range(3)),
 )

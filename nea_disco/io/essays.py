@@ -13,7 +13,7 @@ from nea_disco.io.cells import document_of, fault_of
 from nea_disco.io.problems import STRICT, Problems
 from nea_disco.io.tables import names
 from nea_disco.io.tables.columns import text_column
-from nea_disco.io.tables.joins import Joined, read_joined
+from nea_disco.io.tables.joins import Joined, joined_by_id, joined_prompts
 from nea_disco.io.tables.table import Readable, Table, read_table, table_parts
 from nea_disco.progress import log, printable
 from nea_disco.text.document import Document
@@ -41,6 +41,7 @@ class Layout:
     wanted: Sequence[str] = ()
     prompt: str | None = None
     writer_column: str | None = None
+    encoding: str | None = None
 
     @property
     def names(self) -> list[str]:
@@ -49,11 +50,14 @@ class Layout:
 
     @cached_property
     def joined_scores(self) -> Joined | None:
-        return None if self.scores is None else read_joined(self.scores, self.names, self.id_column, self.sheet, False)
+        return None if self.scores is None else joined_by_id(self._table(self.scores), self.id_column)
 
     @cached_property
-    def joined_prompts(self) -> Joined | None:
-        return None if self.prompts is None else read_joined(self.prompts, self.names, self.id_column, self.sheet, True)
+    def prompt_table(self) -> Table | None:
+        return None if self.prompts is None else self._table(self.prompts)
+
+    def _table(self, path: PathLike) -> Table:
+        return read_table(path, self.names, self.sheet, or_documents=False, encoding=self.encoding)
 
 
 @dataclass(frozen=True)
@@ -120,7 +124,7 @@ class Essays:
         options = f"{argument('prompt_column')} or {argument('prompts')}"
         advice = f"{needed_by or 'It'} needs the text of each essay's prompt: give {options}."
         given = self.layout.prompt_column
-        joined = self.layout.joined_prompts
+        joined = self.layout.prompt_table
         cells: list[str] | None
         if self.layout.prompt is not None:
             if given or joined or not self.layout.prompt.strip():
@@ -129,13 +133,8 @@ class Essays:
                 )
             cells = [self.layout.prompt] * len(self.ids)
         elif joined:
-            column = joined.table.role([*names.PROMPT, ["text"]], given, argument("prompt_column"))
-            if column is None:
-                raise joined.table.lacks("prompt", "Name the column of prompts with --prompt-column.")
-            ids = self.find(names.PROMPT_ID) if joined.by_prompt else self.ids
-            if ids is None:
-                raise self.table.lacks("prompt_id", f"{joined.table.path} gives the prompts by that id.")
-            cells = joined.cells(column, ids)
+            ids = None if self.id_column is None else self.ids
+            cells = joined_prompts(joined, ids, self.find, id_column=self.layout.id_column, prompt_column=given)
         elif given == "none" and self.table.find(given) is None and not needed_by:
             cells = [""] * len(self.ids)
         else:
@@ -158,7 +157,7 @@ class Essays:
 def read_essays(source: Readable, layout: Layout | None = None) -> Essays:
     """Every essay of a source, sound or not. Without an id column they are numbered from 1."""
     layout = layout or Layout()
-    return essays_of(read_table(source, layout.names, layout.sheet), layout)
+    return essays_of(read_table(source, layout.names, layout.sheet, encoding=layout.encoding), layout)
 
 
 def essays_of(table: Table, layout: Layout) -> Essays:
@@ -169,7 +168,7 @@ def essays_of(table: Table, layout: Layout) -> Essays:
 def essay_parts(source: Readable, layout: Layout | None = None) -> Iterator[Essays]:
     """What `read_essays` gives, a part at a time."""
     layout = layout or Layout()
-    return _parts(table_parts(source, layout.names, layout.sheet), layout)
+    return _parts(table_parts(source, layout.names, layout.sheet, encoding=layout.encoding), layout)
 
 
 def essay_documents(
@@ -224,7 +223,7 @@ def _columns(table: Table, layout: Layout) -> tuple[int, int | None]:
     if layout.id_column == "none" and table.find("none") is None:
         return text, None
     ids = table.id_column(layout.id_column)
-    if ids is None and any(joined and not joined.by_prompt for joined in (layout.joined_scores, layout.joined_prompts)):
+    if ids is None and layout.joined_scores:
         raise table.lacks("essay_id", "Joining another table needs the essays' ids: name them with --id-column.")
     return text, ids
 

@@ -10,40 +10,36 @@ import zipfile
 import zlib
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import AbstractContextManager, contextmanager, nullcontext
-from dataclasses import dataclass
+from dataclasses import dataclass, field, replace
 from functools import cache, cached_property, partial
-from itertools import filterfalse
 from pathlib import Path, PurePosixPath
 from tempfile import TemporaryFile
 from typing import IO, Any
 
-import charset_normalizer
-
 from nea_disco.config import PathLike
 from nea_disco.errors import InputError
 from nea_disco.io import limits
+from nea_disco.io.encodings import JUDGED_BYTES, Encodings
 from nea_disco.io.output.files import existing_file
 
 _BLOCK = 2**20
 _DAMAGE = (EOFError, gzip.BadGzipFile, zlib.error, lzma.LZMAError, zipfile.BadZipFile, NotImplementedError)
-_NAMES = {"utf_8": "UTF-8", "cp1252": "Windows-1252", "mac_roman": "Mac-Roman"}
-# Guessing the language would now and then take Windows text for the Mac's, so that is turned off.
-_DETECTION: dict[str, Any] = {"threshold": 100.0, "language_threshold": 1.1, "preemptive_behaviour": False}
-# Windows writes five bytes that its own code page lacks, and that must not rule it out.
-_UNDEFINED = bytes.maketrans(b"\x81\x8d\x8f\x90\x9d", b"\x92" * 5)
-_SAMPLE_BYTES = 2400
-_SAMPLE_BLOCK = 32
 
 
 @dataclass(frozen=True)
 class Source:
-    """Bytes that can be read any number of times. `name` is for messages; `file_name` is without any ".gz"."""
+    """Bytes that can be read any number of times. `name` is for messages; `file_name` is without any ".gz".
+
+    `path` is known only for a plain file.
+    """
 
     name: str
     file_name: str
     opener: Callable[[], AbstractContextManager[Any]]
     size: int
     packed: bool = False
+    path: Path | None = None
+    encodings: Encodings = field(default_factory=Encodings)
 
     @property
     def suffix(self) -> str:
@@ -84,33 +80,21 @@ class Source:
     def text(self, most_bytes: int = 0) -> str:
         return "".join(self.lines(longest=len(self.content(most_bytes))))
 
+    def portable(self, most_bytes: int = 0) -> "Source":
+        """The same bytes in a form that can be sent to another process."""
+        if self.path:
+            return self
+        return replace(self, opener=partial(io.BytesIO, self.content(most_bytes)), packed=False)
+
     @cached_property
     def encoding(self) -> str:
-        """Judged by the file's start and by its stretches that are not ASCII, since only those can tell."""
-        with self.stream() as stream:
-            sample = bytearray(stream.read(2 * _SAMPLE_BLOCK))
-            for block in filterfalse(bytes.isascii, iter(partial(stream.read, _SAMPLE_BLOCK), b"")):
-                sample += block
-                if len(sample) > _SAMPLE_BYTES and block[-1:].isascii():
-                    break
-        likely = _likely_encodings(sample)
-        matches = charset_normalizer.from_bytes(sample.translate(_UNDEFINED), cp_isolation=likely, **_DETECTION)
-        # Text is valid UTF-8 by design, never by chance.
-        found = max(matches, key=lambda match: match.encoding == "utf_8", default=None)
-        if found is None or not (found.bom or "utf_8" in likely or re.search("[ \n]", str(found))):
-            raise InputError(f"{self.name}: this is not text, nor a kind of file that nea-disco reads.")
-        return _NAMES.get(found.encoding, found.encoding.upper().replace("_", "-"))
+        return self.encodings.given or self.encodings.detected(self.name, self.head(JUDGED_BYTES))
 
     def lines(self, errors: str = "strict", longest: int = limits.LINE_CHARACTERS) -> Iterator[str]:
         """The lines with their ends."""
         number = 0
-        codec = self.encoding
-        if codec == "Windows-1252":
-            import ftfy.bad_codecs  # noqa: F401 - it registers a codec that has those five bytes
-
-            codec = "sloppy-windows-1252"
         with self.stream() as stream:
-            text = io.TextIOWrapper(stream, codec, errors, newline="")
+            text = io.TextIOWrapper(stream, self.encoding, errors, newline="")
             try:
                 for number, line in enumerate(iter(partial(text.readline, longest + 1), ""), 1):
                     if len(line) > longest:
@@ -118,15 +102,8 @@ class Source:
                         raise InputError(f"{self.name}, line {number}: {fault}.")
                     yield line.lstrip("\ufeff") if number == 1 else line
             except UnicodeError:
-                fault = f"the file is {self.encoding} but for some bytes after line {number}"
+                fault = f"some bytes after line {number} are not {self.encoding}"
                 raise InputError(f"{self.name}: {fault}. Save all of it as UTF-8.") from None
-
-
-def _likely_encodings(sample: bytearray) -> list[str]:
-    """Without its opening quote or its apostrophe, Mac Roman is too easily mistaken for Windows' code page."""
-    if sample.count(0) > 2 + len(sample) // 400:
-        return ["utf_16", "utf_16_le", "utf_16_be", "utf_32"]
-    return ["utf_8", "utf_16", "cp1252"] + (["mac_roman"] if b"\xd2" in sample or b"\xd5" in sample else [])
 
 
 class _Capped(io.RawIOBase):
@@ -147,33 +124,35 @@ class _Capped(io.RawIOBase):
         return len(block)
 
 
-def check_unpacked(name: str, unpacked: int, packed: int, most: int = limits.UNPACKED_BYTES) -> None:
+def check_unpacked(
+    name: str, unpacked: int, packed: int, most: int = limits.UNPACKED_BYTES, ratio: int = limits.PACKING_RATIO
+) -> None:
     if unpacked > most:
         raise InputError(f"{name}: larger than the limit of {most // 10**6:,} MB once unpacked. Split the file.")
-    if unpacked > max(limits.SMALL_BYTES, packed * limits.PACKING_RATIO):
-        raise InputError(
-            f"{name}: unpacks to more than the limit of {limits.PACKING_RATIO} times its size, as no real text does."
-        )
+    if unpacked > max(limits.SMALL_BYTES, packed * ratio):
+        raise InputError(f"{name}: unpacks to more than the limit of {ratio:,} times its size, as no real text does.")
 
 
-def source_of(path: PathLike) -> Source:
+def source_of(path: PathLike, encodings: Encodings | None = None) -> Source:
     """A file, standard input as "-", or a file within a zip as "outer.zip/inner.txt"."""
     given = Path(path)
     if str(path) != "-" and not given.exists():
         for outer in given.parents:
             if outer.is_file() and zipfile.is_zipfile(outer):
-                return member(source_of(outer), given.relative_to(outer).as_posix())
+                return member(source_of(outer, encodings), given.relative_to(outer).as_posix())
     name = "standard input" if str(path) == "-" else str(path)
+    plain_file = None
     if str(path) == "-":
         if sys.stdin is None or sys.stdin.isatty():
             raise InputError('"-" stands for standard input, but nothing is piped into it.')
         opener, size = _copy_of(sys.stdin.buffer)
     elif existing_file(path).is_file():
-        opener = partial(open, given, "rb")
+        plain_file = given.resolve()
+        opener = partial(open, plain_file, "rb")
         size = given.stat().st_size
     else:
         opener, size = _copy_of(given)
-    return _gunzipped(Source(name, given.name, opener, size))
+    return _gunzipped(Source(name, given.name, opener, size, path=plain_file, encodings=encodings or Encodings()))
 
 
 @cache
@@ -226,7 +205,7 @@ def _gunzipped(source: Source) -> Source:
             yield gzip.GzipFile(fileobj=raw)
 
     inner_name = source.file_name[:-3] if source.suffix == ".gz" else source.file_name
-    return Source(source.name, inner_name, opener, source.size, packed=True)
+    return Source(source.name, inner_name, opener, source.size, packed=True, encodings=source.encodings)
 
 
 def is_zip(source: Source) -> bool:
@@ -257,8 +236,12 @@ def members(source: Source, most_bytes: int = limits.UNPACKED_BYTES) -> Iterator
             name = entry.filename.replace("\\", "/")
             if name in found:
                 raise InputError(f"{source.name}: two files inside are named {name}. Make the zip again.")
-            found[name] = Source(f"{source.name}/{name}", name, partial(archive.open, entry), entry.compress_size, True)
+            found[name] = _within(source, name, partial(archive.open, entry), entry.compress_size)
         yield found
+
+
+def _within(archive: Source, name: str, opener: Callable[[], AbstractContextManager[Any]], size: int) -> Source:
+    return Source(f"{archive.name}/{name}", name, opener, size, packed=True, encodings=archive.encodings)
 
 
 def unzipped(source: Source) -> Source:
@@ -285,8 +268,10 @@ def member(source: Source, wanted: str | None) -> Source:
         with members(source) as inside, inside[name].opener() as stream:
             yield stream
 
-    return _gunzipped(Source(f"{source.name}/{name}", name, opener, size, packed=True))
+    return _gunzipped(_within(source, name, opener, size))
 
 
 def text_lines(path: PathLike) -> Iterator[str]:
-    return source_of(path).lines()
+    source = source_of(path)
+    yield from source.lines()
+    source.encodings.warn()

@@ -1,7 +1,9 @@
 """Files of word vectors, read as a stream: only the words that are wanted are kept."""
 
+import codecs
 import re
 from collections.abc import Container, Iterator
+from dataclasses import replace
 from itertools import chain, islice
 
 import numpy as np
@@ -10,7 +12,7 @@ from numpy.typing import NDArray
 from nea_disco.config import PathLike
 from nea_disco.errors import InputError
 from nea_disco.io import limits
-from nea_disco.io.garbled import repaired
+from nea_disco.io.encodings import Encodings
 from nea_disco.io.labels.scales import number
 from nea_disco.io.sources import Source, source_of, unzipped
 from nea_disco.progress import progress
@@ -76,7 +78,10 @@ def _binary(source: Source, count: int, width: int) -> Iterator[_Entry]:
 
 
 def _text(source: Source) -> Iterator[_Entry]:
-    numbered = enumerate(islice(source.lines("replace"), 10 * limits.ROWS), 1)
+    # word2vec cuts long words in mid-character, so a detector would not know its files for UTF-8.
+    encoding = "UTF-16" if source.head(2) == codecs.BOM_UTF16_LE else "UTF-8"
+    lines = replace(source, encodings=Encodings(encoding)).lines("replace")
+    numbered = enumerate(islice(lines, 10 * limits.ROWS), 1)
     filled = ((place, line.rstrip("\r\n\t ")) for place, line in numbered if line.strip())
     top = list(islice(filled, _SAMPLE_LINES))
     header = _HEADER.fullmatch(top[0][1]) if top else None
@@ -94,9 +99,7 @@ def _text(source: Source) -> Iterator[_Entry]:
             raise InputError(f"{source.name}, line {place}: expected a word and {width or 'its'} numbers. {_FORMS}")
         if place == top[0][0] and len(fields) > width + 1 and min(widths) > width:
             raise InputError(f"{source.name}, line {place}: more numbers than the header's {width}. {_FORMS}")
-        word = " ".join(fields[:-width])
-        # word2vec cuts long words in mid-character, so that its UTF-8 may be taken for another encoding.
-        yield word if word.isascii() or source.encoding == "UTF-8" else repaired(word), f"line {place}", fields[-width:]
+        yield " ".join(fields[:-width]), f"line {place}", fields[-width:]
     if header and count < int(header[1]):
         raise InputError(
             f"{source.name}: its first line promises {int(header[1]):,} words, but it ends after {count:,}. "

@@ -2,13 +2,15 @@
 
 import re
 from collections.abc import Iterator, Sequence
+from dataclasses import replace
 from pathlib import Path
 
 from nea_disco.config import PathLike
 from nea_disco.errors import InputError
 from nea_disco.io import corpora, documents, folders
+from nea_disco.io.encodings import Encodings
 from nea_disco.io.sources import Source, is_clutter, is_zip, member, members, source_of, word_part
-from nea_disco.io.tables import delimited, names, records, workbooks
+from nea_disco.io.tables import delimited, names, parquet, records, workbooks
 from nea_disco.io.tables.grid import Grid, Row, under_header
 
 _OLD_OFFICE = b"\xd0\xcf\x11\xe0"
@@ -16,23 +18,23 @@ _JSON_START = re.compile(r'\s*(\{\s*"|\[\s*[{"\]])')
 _MOST_NESTED_ZIPS = 3
 
 
-def grid_of(path: PathLike, wanted: Sequence[str], sheet: str | None, or_documents: bool) -> Grid:
+def grid_of(path: PathLike, wanted: Sequence[str], sheet: str | None, or_documents: bool, encodings: Encodings) -> Grid:
     """`wanted` are names that the user expects in the header."""
     if or_documents and Path(path).is_dir():
-        files = folders.folder_files(Path(path))
+        files = {name: replace(file, encodings=encodings) for name, file in folders.folder_files(Path(path)).items()}
         chosen = folders.chosen_files(files, str(path))
         if folders.is_document(chosen[0]):
             return folders.documents_grid("a folder of documents", folders.document_rows(files, chosen))
         path = Path(path, chosen[0])
-    source = source_of(path)
+    source = source_of(path, encodings)
     for _ in range(_MOST_NESTED_ZIPS):
         if not is_zip(source):
             return _unzipped_grid(source, wanted, sheet, or_documents)
         with members(source) as inside:
             chosen = [name for name in inside if not is_clutter(name)]
-            is_open_sheet = "mimetype" in inside and b"spreadsheet" in inside["mimetype"].head(100)
-        if "xl/workbook.xml" in chosen or "xl/workbook.bin" in chosen or is_open_sheet:
-            return workbooks.workbook_grid(source, wanted, sheet, is_xlsx="xl/workbook.xml" in chosen)
+            is_workbook = workbooks.is_workbook(inside)
+        if is_workbook:
+            return workbooks.workbook_grid(source, wanted, sheet)
         if word_part(chosen) or "mimetype" in chosen or source.suffix == ".pages":
             return folders.one_document(source)
         if len(chosen) != 1 or _is_essay(source, chosen[0], wanted, or_documents):
@@ -47,7 +49,7 @@ def _is_essay(archive: Source, name: str, wanted: Sequence[str], or_documents: b
     """Of a zip's only file. A .txt may be a table."""
     if not name.lower().endswith(".txt"):
         return folders.is_document(name)
-    return _unzipped_grid(member(archive, name), wanted, None, or_documents).unit == "file"
+    return or_documents and not delimited.starts_a_table(member(archive, name), wanted)
 
 
 def _zipped_documents(source: Source, chosen: Sequence[str]) -> Iterator[Row]:
@@ -58,9 +60,9 @@ def _zipped_documents(source: Source, chosen: Sequence[str]) -> Iterator[Row]:
 def _unzipped_grid(source: Source, wanted: Sequence[str], sheet: str | None, or_documents: bool) -> Grid:
     head = source.head(256)
     if head.startswith(b"PAR1"):
-        return records.parquet_grid(source)
+        return parquet.parquet_grid(source)
     if head.startswith(_OLD_OFFICE) and not folders.is_document(f"a{source.suffix}"):
-        return workbooks.workbook_grid(source, wanted, sheet, is_xlsx=False)
+        return workbooks.workbook_grid(source, wanted, sheet)
     if documents.HTML_START.match(head):
         return _html_grid(source, wanted) or folders.one_document(source)
     if head.startswith((b"%PDF-", b"{\\rtf")) or (folders.is_document(f"a{source.suffix}") and source.suffix != ".txt"):

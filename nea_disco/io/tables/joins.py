@@ -1,24 +1,30 @@
-"""A table of scores or prompts, joined to the essays by id."""
+"""A table of scores or prompts, joined to the essays by a column that both have."""
 
 import unicodedata
 from collections import defaultdict
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 
-from nea_disco.errors import InputError
+from nea_disco.errors import InputError, argument
 from nea_disco.io.folders import is_document
 from nea_disco.io.output.writing import unguarded
 from nea_disco.io.tables import names
-from nea_disco.io.tables.table import Readable, Table, read_table
+from nea_disco.io.tables.table import Table
 
 
 @dataclass(frozen=True)
 class Joined:
-    """`rows` lists the table's rows for each id. The ids are those of essays or, if `by_prompt`, of prompts."""
+    """`rows` lists the table's rows for each id, which is the value of the column that it is joined on."""
 
     table: Table
     rows: dict[str, list[int]]
-    by_prompt: bool
+
+    @classmethod
+    def on(cls, table: Table, column: int) -> "Joined":
+        rows = defaultdict(list)
+        for row, name in enumerate(table.cells(column)):
+            rows[id_key(name)].append(row)
+        return cls(table, dict(rows))
 
     def cells(self, column: int, ids: Sequence[str]) -> list[str]:
         """Each id's cell, or "" if it has no row."""
@@ -43,18 +49,48 @@ def id_key(name: str) -> str:
     return name.rpartition(".")[0] if is_document(name) else name
 
 
-def read_joined(
-    source: Readable, wanted: Sequence[str], id_column: str | None, sheet: str | None, may_be_by_prompt: bool
-) -> Joined:
-    table = read_table(source, wanted, sheet, or_documents=False)
-    column = table.find(id_column) if id_column else None
-    column = table.id_column() if column is None else column
-    by_prompt = column is None and may_be_by_prompt
-    if by_prompt:
-        column = table.role(names.PROMPT_ID)
+def _id_column(table: Table, given: str | None) -> int | None:
+    column = table.find(given) if given else None
+    return table.id_column() if column is None else column
+
+
+def joined_by_id(table: Table, id_column: str | None) -> Joined:
+    column = _id_column(table, id_column)
     if column is None:
         raise table.lacks(id_column or "essay_id", "It needs the essays' ids: name their column with --id-column.")
-    rows = defaultdict(list)
-    for row, name in enumerate(table.cells(column)):
-        rows[id_key(name)].append(row)
-    return Joined(table, dict(rows), by_prompt)
+    return Joined.on(table, column)
+
+
+def joined_prompts(
+    table: Table,
+    ids: Sequence[str] | None,
+    find: Callable[[names.Names], list[str] | None],
+    id_column: str | None,
+    prompt_column: str | None,
+) -> list[str]:
+    """Each essay's prompt, from a `table` of prompts. `find` gives the essays' cells of a column that they have.
+
+    Of the columns that both share, the join is on the one that gives the most essays exactly one prompt.
+    """
+    roles = [*names.PROMPT, ["text"]]
+    named = None if prompt_column is None else table.column(prompt_column, f"Check {argument('prompt_column')}.")
+    candidates = [(_id_column(table, id_column), ids), (table.role(names.PROMPT_ID), find(names.PROMPT_ID))]
+    candidates += [(column, find([[title]])) for column, title in enumerate(table.header) if title]
+    best = None
+    for column, keys in candidates:
+        others = (other for group in roles for other in table.named(*group) if other != column)
+        text = next(others, None) if named is None else named
+        if column is None or keys is None or text is None or text == column:
+            continue
+        joined = Joined.on(table, column)
+        counts = {name: len({table.rows[row][text] for row in rows} - {""}) for name, rows in joined.rows.items()}
+        matched = sum(counts.get(id_key(name)) == 1 for name in keys)
+        if best is None or matched > best[0]:
+            best = matched, joined, text, keys
+    if best is None:
+        if named is None and table.role(roles) is None:
+            raise table.lacks("prompt", f"Name the column of prompts with {argument('prompt_column')}.")
+        advice = "Give both a column of the same name, such as prompt_id."
+        raise InputError(f"{table.path}: it shares no column with the essays. Its own are {table.listed()}.", advice)
+    _, joined, text, keys = best
+    return joined.cells(text, keys)

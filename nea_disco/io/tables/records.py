@@ -1,22 +1,20 @@
-"""Tables whose cells have names and types: JSON, JSON Lines, Parquet and DataFrames."""
+"""Tables whose cells have names and types: JSON, JSON Lines and DataFrames."""
 
 import json
 from collections import Counter
 from collections.abc import Callable, Iterator
-from itertools import count
 from typing import TYPE_CHECKING, Any
 
 from nea_disco.errors import InputError
 from nea_disco.io import limits
-from nea_disco.io.sources import Source, check_unpacked
-from nea_disco.io.tables.grid import Grid, Row, as_text
+from nea_disco.io.sources import Source
+from nea_disco.io.tables.grid import Grid, as_text
 from nea_disco.io.tables.names import header_merit
 
 if TYPE_CHECKING:
     import pandas as pd
 
-_PARQUET_ROWS = 64
-_INDEX = "(index)"
+INDEX = "(index)"
 
 Records = Callable[[], Iterator[tuple[int, Any]]]
 
@@ -92,9 +90,7 @@ def _indexed(records: list[Any], labels: Any) -> list[Any]:
     """With the labels of a pandas index, unless those only count the rows."""
     if not isinstance(labels, list) or len(labels) != len(records) or labels == [*map(str, range(len(labels)))]:
         return records
-    return [
-        {_INDEX: label, **one} if isinstance(one, dict) else one for label, one in zip(labels, records, strict=True)
-    ]
+    return [{INDEX: label, **one} if isinstance(one, dict) else one for label, one in zip(labels, records, strict=True)]
 
 
 def _of_records(form: str, name: str, unit: str, records: Records) -> Grid:
@@ -109,7 +105,7 @@ def _of_records(form: str, name: str, unit: str, records: Records) -> Grid:
         if len(header) > limits.COLUMNS or number > limits.ROWS:
             break
     rows = ((number, list(map(as_text, map(flat(number, record).get, header)))) for number, record in records())
-    return Grid(form, list(header), rows, unit, index=_INDEX)
+    return Grid(form, list(header), rows, unit, index=INDEX)
 
 
 def _flattened(record: dict[str, Any]) -> dict[str, Any]:
@@ -120,49 +116,10 @@ def _flattened(record: dict[str, Any]) -> dict[str, Any]:
     return cells
 
 
-def parquet_grid(source: Source) -> Grid:
-    import pyarrow
-    import pyarrow.parquet
-
-    def rows() -> Iterator[Row]:
-        """The name of the index comes first, and then the header."""
-        try:
-            with source.seekable() as file:
-                parquet = pyarrow.parquet.ParquetFile(file)
-                groups = map(parquet.metadata.row_group, range(parquet.num_row_groups))
-                check_unpacked(source.name, sum(group.total_byte_size for group in groups), source.size)
-                index, counts = _parquet_index(parquet.schema_arrow.pandas_metadata or {})
-                yield from ((0, [index]), (0, [*parquet.schema_arrow.names, *[index] * len(counts)]))
-                number = size = 0
-                for batch in parquet.iter_batches(_PARQUET_ROWS, use_threads=False):
-                    size = size + batch.nbytes
-                    check_unpacked(source.name, size, size)
-                    for cells in zip(*(column.to_pylist() for column in batch.columns), *counts, strict=False):
-                        number += 1
-                        yield number, list(map(as_text, cells))
-        except (pyarrow.ArrowException, UnicodeError, json.JSONDecodeError, OverflowError, KeyError) as error:
-            raise InputError(f"{source.name}: the file is cut off or damaged ({error}). Copy it again.") from None
-
-    found = rows()
-    _, [index] = next(found)
-    _, header = next(found)
-    return Grid("Parquet", header, found, "record", index=index or None)
-
-
-def _parquet_index(metadata: dict[str, Any]) -> tuple[str, list[Iterator[int]]]:
-    """The name of a pandas index, and its labels if they are in no column, as those of a range are not."""
-    index = next(iter(metadata.get("index_columns", [])), "")
-    if isinstance(index, str):
-        return index, []
-    if (index["name"], index["start"], index["step"]) == (None, 0, 1):
-        return "", []
-    return str(index["name"] or _INDEX), [count(index["start"], index["step"])]
-
-
 def frame_grid(frame: "pd.DataFrame") -> Grid:
     """An index counts as a column if it has a name, or holds strings."""
     if frame.index.inferred_type == "string" and frame.index.name is None:
-        frame = frame.rename_axis(_INDEX)
+        frame = frame.rename_axis(INDEX)
     index = next((name for name in frame.index.names if name is not None and name not in frame.columns), None)
     if index:
         frame = frame.reset_index(allow_duplicates=True)

@@ -10,6 +10,7 @@ from typing import TYPE_CHECKING, TypeAlias
 from nea_disco.config import PathLike
 from nea_disco.errors import InputError, NeaDiscoError, argument
 from nea_disco.io import limits
+from nea_disco.io.encodings import Encodings
 from nea_disco.io.tables.formats import grid_of
 from nea_disco.io.tables.grid import Grid, Row
 from nea_disco.io.tables.names import ID, PROMPT, TEXT, Names, header_merit, key
@@ -107,26 +108,31 @@ def _shown(title: str) -> str:
     return " ".join(title.split())[:_SHOWN_LETTERS]
 
 
-def header_of(path: PathLike, wanted: Sequence[str], sheet: str | None) -> Table:
+def header_of(path: PathLike, wanted: Sequence[str], sheet: str | None, encoding: str | None = None) -> Table:
     """A table without its rows. What there is to say of the file is left for when it is read."""
     header = []
     was_disabled = log.disabled
     log.disabled = True
     try:
         with suppress(NeaDiscoError):
-            header = grid_of(path, wanted, sheet, True).header
+            header = grid_of(path, wanted, sheet, True, Encodings(encoding)).header
     finally:
         log.disabled = was_disabled
     return Table(str(path), "", "", [title.strip() for title in header])
 
 
 def table_parts(
-    source: Readable, wanted: Sequence[str] = (), sheet: str | None = None, or_documents: bool = True
+    source: Readable,
+    wanted: Sequence[str] = (),
+    sheet: str | None = None,
+    or_documents: bool = True,
+    encoding: str | None = None,
 ) -> Iterator[Table]:
-    """Some thousand rows at a time, so that a file of any size fits in memory. `wanted` helps to find the header."""
+    """Some thousand rows at a time, so that a long file need not be held whole. `wanted` helps to find the header."""
+    encodings = Encodings(encoding)
     if isinstance(source, str | os.PathLike):
         name = "standard input" if str(source) == "-" else str(source)
-        grid = grid_of(source, wanted, sheet, or_documents)
+        grid = grid_of(source, wanted, sheet, or_documents, encodings)
     else:
         name = "the DataFrame"
         grid = frame_grid(source)
@@ -159,6 +165,7 @@ def table_parts(
         part.faults[len(part.rows) - 1] = f"{len(cells)} cells under a header of {width}. The file seems cut off."
     if short:
         log.warning(f"{name}, {grid.unit} {short[0]}: {len(short):,} rows lack their last cells, which count as empty.")
+    encodings.warn()
     yield part
 
 
@@ -176,10 +183,14 @@ def _holds_prose(title: str, wanted: Sequence[str]) -> bool:
 
 
 def read_table(
-    source: Readable, wanted: Sequence[str] = (), sheet: str | None = None, or_documents: bool = True
+    source: Readable,
+    wanted: Sequence[str] = (),
+    sheet: str | None = None,
+    or_documents: bool = True,
+    encoding: str | None = None,
 ) -> Table:
     """All the parts as one."""
-    whole, *others = table_parts(source, wanted, sheet, or_documents)
+    whole, *others = table_parts(source, wanted, sheet, or_documents, encoding)
     for part in others:
         whole.faults.update({len(whole.rows) + row: fault for row, fault in part.faults.items()})
         whole.rows.extend(part.rows)

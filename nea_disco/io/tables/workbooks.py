@@ -1,82 +1,52 @@
-"""Workbooks. openpyxl reads .xlsx, as it alone shows formats, errors and formulas. Calamine reads the other kinds."""
+"""Workbooks of Excel and LibreOffice. Calamine reads them all, in a worker."""
 
 import re
-import warnings
-import zipfile
-from collections.abc import Callable, Iterator, Sequence
-from contextlib import ExitStack
-from functools import cache, partial
-from io import BytesIO
-from itertools import islice
-from typing import IO, Any, NamedTuple
+from collections.abc import Iterator, Sequence
+from functools import partial
+from typing import TYPE_CHECKING, NamedTuple
 
 from nea_disco.errors import InputError, NeaDiscoError, Notice, argument
 from nea_disco.io import limits
 from nea_disco.io.sources import Source, is_zip, members
-from nea_disco.io.tables.grid import Grid, Row, Unusable, as_text, under_header
+from nea_disco.io.tables.grid import Grid, Row, as_text, under_header
 from nea_disco.io.tables.names import header_merit, key
+from nea_disco.io.worker import confined
 from nea_disco.progress import log, printable
 
-_ROWS_AT_ONCE = 256
-_STRICT = re.compile(rb"http://purl\.oclc\.org/ooxml/(\w+)/")
-_UNSAVED = Unusable("a formula with no saved value. Open the workbook in a spreadsheet, and save it again")
+if TYPE_CHECKING:
+    from python_calamine import CalamineSheet
+
+_EXCEL_PART = re.compile(r"(.*/)?workbook\d*\.(xml|bin)", re.IGNORECASE)
 
 
 class _Sheet(NamedTuple):
     title: str
-    is_visible: bool
-    rows: Callable[[], Iterator[Row]]
+    rows: list[Row]
 
 
-def workbook_grid(source: Source, wanted: Sequence[str], sheet_name: str | None, is_xlsx: bool) -> Grid:
-    def rows() -> Iterator[Row]:
-        """The sheet's name comes first."""
-        with ExitStack() as stack:
-            parts = stack.enter_context(members(source, limits.WORKBOOK_BYTES)) if is_zip(source) else {}
-            is_strict = is_xlsx and _STRICT.search(parts["xl/workbook.xml"].content())
-            file = _transitional(parts) if is_strict else stack.enter_context(source.seekable())
-            sheet = _chosen(_xlsx_sheets(file) if is_xlsx else _other_sheets(file), wanted, sheet_name, source.name)
-            yield 0, [sheet.title]
-            yield from sheet.rows()
-
-    found = _checked(rows(), source.name)
-    title = next(found)[1][0]
-    header, below = under_header(found, wanted)
-    # A sheet stores no blank cells at a row's end, and a note beside the table is no part of it.
-    fitted = ((number, (cells + [""] * len(header))[: len(header)]) for number, cells in below if any(cells))
-    kind = "Excel workbook" if is_xlsx else "workbook"
-    return Grid(f'{kind}, sheet "{title}"', header, fitted, drawn=True)
+def is_workbook(parts: dict[str, Source]) -> bool:
+    """Whether a zip with these parts is one."""
+    if "mimetype" in parts:
+        return b"spreadsheet" in parts["mimetype"].head(100)
+    return "[Content_Types].xml" in parts and any(map(_EXCEL_PART.fullmatch, parts))
 
 
-def _checked(rows: Iterator[Row], name: str) -> Iterator[Row]:
-    """The libraries warn of features that do not matter here, and meet a damaged file with errors of any class."""
-    while True:
-        try:
-            with warnings.catch_warnings(action="ignore"):
-                some = list(islice(rows, _ROWS_AT_ONCE))
-        except NeaDiscoError:
-            raise
-        except Exception as error:
-            fault = f"the workbook is damaged, has a password, or is an old office file ({error!s:.100})"
-            raise InputError(f"{name}: {fault}. Save it again as .xlsx.") from None
-        if not some:
-            return
-        yield from some
+def workbook_grid(source: Source, wanted: Sequence[str], sheet_name: str | None) -> Grid:
+    sheets = list(confined(partial(_sheets, sheet_name), source.portable(limits.WORKBOOK_BYTES)))
+    sheet = _chosen(sheets, wanted, source.name)
+    header, below = under_header(sheet.rows, wanted)
+    # A row has no blank cells at its end, and a note beside the table is no part of it.
+    fitted = ((number, (cells + [""] * len(header))[: len(header)]) for number, cells in below)
+    return Grid(f'workbook, sheet "{sheet.title}"', header, fitted, drawn=True)
 
 
-def _chosen(sheets: list[_Sheet], wanted: Sequence[str], sheet_name: str | None, name: str) -> _Sheet:
-    """The sheet that was named, or else the only one that shows, and has a header that we know."""
-    filled = []
-    if sheet_name is not None and len(sheets) > 1:
-        candidates = [sheet for sheet in sheets if key(sheet.title) == key(sheet_name)]
-    else:
-        headers = [(sheet, under_header(sheet.rows(), wanted)[0]) for sheet in sheets if sheet.is_visible]
-        filled = [sheet for sheet, header in headers if header]
-        candidates = [sheet for sheet, header in headers if header_merit(header, wanted)[0]] or filled or sheets[:1]
+def _chosen(sheets: list[_Sheet], wanted: Sequence[str], name: str) -> _Sheet:
+    """The only sheet that has a header that we know, or else the only one that has any."""
+    headers = [(sheet, under_header(sheet.rows, wanted)[0]) for sheet in sheets]
+    filled = [sheet for sheet, header in headers if header]
+    candidates = [sheet for sheet, header in headers if header_merit(header, wanted)[0]] or filled or sheets[:1]
     if len(candidates) != 1:
-        titles = ", ".join(f'"{sheet.title}"' for sheet in candidates or sheets)
-        cause = f"{name}: it is not clear which sheet to read, of {titles}."
-        raise InputError(cause, f"Name one by {argument('sheet')}.", "sheet")
+        raise _unclear(name, [sheet.title for sheet in candidates])
     others = ", ".join(f'"{sheet.title}"' for sheet in filled if sheet is not candidates[0])
     if others:
         choice = f'reading the sheet "{candidates[0].title}", and leaving out {others}'
@@ -84,51 +54,56 @@ def _chosen(sheets: list[_Sheet], wanted: Sequence[str], sheet_name: str | None,
     return candidates[0]
 
 
-def _transitional(parts: dict[str, Source]) -> IO[bytes]:
-    """A Strict workbook under the usual namespaces, which are all that openpyxl knows."""
-    file = BytesIO()
-    with zipfile.ZipFile(file, "w") as archive:
-        for name, part in parts.items():
-            content = part.content(limits.WORKBOOK_BYTES)
-            archive.writestr(name, _STRICT.sub(rb"http://schemas.openxmlformats.org/\1/2006/", content))
-    return file
+def _unclear(name: str, titles: Sequence[str]) -> InputError:
+    listed = ", ".join(f'"{title}"' for title in titles)
+    cause = f"{name}: it is not clear which sheet to read, of {listed}."
+    return InputError(cause, f"Name one by {argument('sheet')}.", "sheet")
 
 
-def _xlsx_sheets(file: IO[bytes]) -> list[_Sheet]:
-    import openpyxl
-
-    def cells(sheet: Any) -> Any:
-        # Some programs record a wrong size, which would cut the table short.
-        sheet.reset_dimensions()
-        return sheet.iter_rows()
-
-    @cache
-    def formulas(title: str) -> set[str]:
-        sheet = openpyxl.load_workbook(file, read_only=True, keep_links=False)[title]
-        return {cell.coordinate for row in cells(sheet) for cell in row if cell.data_type == "f"}
-
-    def shown(cell: Any) -> str:
-        """With the characters that Excel writes as _x000D_, and the zeros that the format 000 puts before a number."""
-        if isinstance(cell.value, str):
-            return re.sub("_x(00[01][0-9A-F])_", lambda match: chr(int(match[1], 16)), cell.value)
-        if cell.value is None and cell.data_type == "n" and hasattr(cell, "coordinate"):
-            return _UNSAVED if cell.coordinate in formulas(cell.parent.title) else ""
-        text = as_text(cell.value)
-        return text.zfill(len(cell.number_format)) if text.isdecimal() and set(cell.number_format) == {"0"} else text
-
-    def rows(sheet: Any) -> Iterator[Row]:
-        return enumerate((list(map(shown, row)) for row in cells(sheet)), 1)
-
-    book = openpyxl.load_workbook(file, read_only=True, data_only=True, keep_links=False)
-    return [_Sheet(sheet.title, sheet.sheet_state == "visible", partial(rows, sheet)) for sheet in book.worksheets]
-
-
-def _other_sheets(file: IO[bytes]) -> list[_Sheet]:
+def _sheets(sheet_name: str | None, source: Source) -> Iterator[_Sheet]:
+    """The sheet that was named, or else all that are not hidden."""
     from python_calamine import CalamineWorkbook, SheetVisibleEnum
 
-    def rows(title: str) -> Iterator[Row]:
-        return enumerate((list(map(as_text, row)) for row in book.get_sheet_by_name(title).to_python(False)), 1)
+    try:
+        with source.seekable() as file:
+            book = CalamineWorkbook.from_filelike(file)
+        titles = [sheet.name for sheet in book.sheets_metadata if sheet.visible == SheetVisibleEnum.Visible]
+        if sheet_name is not None and len(book.sheet_names) > 1:
+            titles = [title for title in book.sheet_names if key(title) == key(sheet_name)]
+        if not titles:
+            raise _unclear(source.name, book.sheet_names)
+        for title in titles:
+            yield _Sheet(title, list(_rows(book.get_sheet_by_name(title, load_merged_cells=False), source)))
+    except (NeaDiscoError, MemoryError):
+        raise
+    except Exception as error:
+        if "Cell limit" in str(error):
+            advice = "Delete the stray cells, or copy the table into a new workbook."
+            raise InputError(f"{source.name}: a sheet has cells far outside its table. {advice}") from None
+        fault = f"the workbook is damaged, has a password, or is an old office file ({error!s:.100})"
+        raise InputError(f"{source.name}: {fault}. Save it again as .xlsx.") from None
 
-    book = CalamineWorkbook.from_filelike(file)
-    sheets = book.sheets_metadata
-    return [_Sheet(one.name, one.visible == SheetVisibleEnum.Visible, partial(rows, one.name)) for one in sheets]
+
+def _rows(sheet: "CalamineSheet", source: Source) -> Iterator[Row]:
+    """Those that are not blank."""
+    from python_calamine import CellError
+
+    from nea_disco.io.tables.excel_cells import corrected_cells
+
+    if sheet.start is None:
+        return
+    corrections = {}
+    if is_zip(source):
+        with members(source, limits.WORKBOOK_BYTES) as parts:
+            corrections = corrected_cells(parts, sheet.name)
+    margin = [""] * sheet.start[1]
+    for row, values in enumerate(sheet.iter_rows(preserve_errors=True)):
+        if row not in corrections and values.count("") == len(values):
+            continue
+        cells = margin + [value.value if isinstance(value, CellError) else as_text(value) for value in values]
+        for column, text in corrections.get(row, {}).items():
+            cells += [""] * (column + 1 - len(cells))
+            cells[column] = text
+        while cells and not cells[-1]:
+            cells.pop()
+        yield row + 1, cells
