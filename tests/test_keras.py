@@ -105,6 +105,13 @@ def test_dropout_is_on_in_training_alone_and_survives_saving(tmp_path):
     np.testing.assert_array_equal(without(TOKENS[:4], training=True), without(TOKENS[:4], training=True))
 
 
+def test_a_scorers_dropout_is_for_its_branches_and_the_encoder_keeps_its_own():
+    encoder, _ = models.load_encoder(dropout=0.2)
+    scorer = models.build_scorer(encoder, pfe=True, prompt_encoder=True, dropout=0.6)
+    rates = {layer.name: layer.dropout for layer in recurrent.recurrent_layers(scorer.layers)}
+    assert rates == {"bilstm": 0.2, "pfe_bilstm": 0.6, "prompt_lstm": 0.6}
+
+
 def test_a_plain_fit_learns_and_its_encoder_serves_the_commands(tmp_path):
     def shout(paragraphs, rng):
         return [[sentence.upper() for sentence in paragraph] for paragraph in paragraphs]

@@ -27,7 +27,7 @@ WIDTH, UNITS = 4, 6
 LENGTHS, SEEDS = [37, 33, 32, 1, 9, 2, 3, 3, 4, 5], np.array([5, 5, 2**32 - 1, 0, 7, 1, 2, 3, 4, 6])
 
 
-def compare(directions, mean, options, tolerance, state_dropout=0):
+def compare(directions, mean, options, tolerance, dropout=0, state_dropout=0):
     """Hold the summary, every state and all gradients to stock layers that read each row alone, unpadded."""
     rng = np.random.default_rng(0)
     ids = np.array([np.pad(rng.integers(1, 9, length), (0, max(LENGTHS) - length)) for length in LENGTHS], np.int32)
@@ -37,7 +37,7 @@ def compare(directions, mean, options, tolerance, state_dropout=0):
     stock = [
         keras.layers.LSTM(UNITS, return_sequences=True, go_backwards=direction == 1) for direction in range(directions)
     ]
-    ours = LSTM(UNITS, Stream.ENCODER_DROPOUT, directions, state_dropout)
+    ours = LSTM(UNITS, Stream.ENCODER_DROPOUT, directions, state_dropout, dropout=dropout)
     ours.options = options
     for layer in (*stock, ours):
         layer.build((None, None, WIDTH))
@@ -45,7 +45,7 @@ def compare(directions, mean, options, tolerance, state_dropout=0):
         layer.set_weights([rng.normal(0, 0.5, weight.shape) for weight in layer.weights])
     ours.set_weights([weight for layer in stock for weight in layer.get_weights()])
     draws = random_uniform(SEEDS, Stream.ENCODER_DROPOUT, directions * WIDTH).numpy().reshape(-1, directions, WIDTH)
-    masks = ((draws >= options.dropout) / (1 - options.dropout)).astype(np.float32)
+    masks = ((draws >= dropout) / (1 - dropout)).astype(np.float32)
 
     draws = random_uniform(SEEDS, Stream.STATE_DROPOUT, directions * UNITS).numpy().reshape(-1, directions, UNITS)
     state_masks = ((draws >= state_dropout) / (1 - state_dropout)).astype(np.float32)
@@ -79,7 +79,7 @@ def compare(directions, mean, options, tolerance, state_dropout=0):
             tape.watch(vectors)
             summary, *states = read()
             loss = tf.reduce_sum(summary * on_summary)
-            if options.dropout:
+            if dropout:
                 loss += tf.reduce_sum(tf.stack(states) * on_states)
         return [summary, *states, *map(tf.convert_to_tensor, tape.gradient(loss, [vectors, *weights]))]
 
@@ -87,7 +87,7 @@ def compare(directions, mean, options, tolerance, state_dropout=0):
     found = tf.function(lambda: results(lambda: by_ours(training=True), ours.weights))()
     for value, wanted in zip(found, expected, strict=True):
         np.testing.assert_allclose(value, wanted, atol=tolerance)
-    if not options.dropout:
+    if not dropout:
         out_of_training = results(lambda: by_ours(training=False), ours.weights)
         for value, wanted in zip(out_of_training, expected, strict=True):
             np.testing.assert_allclose(value, wanted, atol=2e-5)
@@ -100,7 +100,7 @@ def compare(directions, mean, options, tolerance, state_dropout=0):
 )
 def test_outputs_and_gradients_match_stock_keras(directions, mean, dropout, as_on_a_gpu, monkeypatch):
     monkeypatch.setattr(recurrent, "has_gpu", lambda: as_on_a_gpu)
-    compare(directions, mean, LSTMOptions(dropout), tolerance=2e-5)
+    compare(directions, mean, LSTMOptions(), tolerance=2e-5, dropout=dropout)
 
 
 def test_a_batch_too_long_for_cudnn_never_reaches_the_stock_layer_and_matches_it(monkeypatch):
@@ -112,7 +112,7 @@ def test_a_batch_too_long_for_cudnn_never_reaches_the_stock_layer_and_matches_it
 
 @pytest.mark.parametrize("mean", [True, False])
 def test_dropout_on_the_state_matches_stock_keras(mean):
-    compare(2, mean, LSTMOptions(0.5), tolerance=2e-5, state_dropout=0.3)
+    compare(2, mean, LSTMOptions(), tolerance=2e-5, dropout=0.5, state_dropout=0.3)
 
 
 @pytest.mark.parametrize(("precision", "tolerance"), [("bfloat16", 0.03), ("int16", 0.002)])

@@ -11,7 +11,7 @@ from nea_disco.models.coherence import pretraining_model
 from nea_disco.models.encoder import TextEncoder, encoder_network
 from nea_disco.models.inference import outputs
 from nea_disco.models.layers import ErrorRates, VarianceOverTime
-from nea_disco.models.recurrent import LSTMOptions, set_lstm_options
+from nea_disco.models.recurrent import set_dropout
 from nea_disco.models.scorer import above_encoder, scorer_model
 from nea_disco.text.paragraph_functions import default_rules
 from nea_disco.text.tokenizer import RESERVED, Tokenizer
@@ -39,7 +39,7 @@ def tiny_scorer(preset, functions=False, prompt=False, encoder=None):
 
 def test_dropout_follows_the_essays_seed_and_only_in_training():
     encoder = tiny_encoder()
-    set_lstm_options(encoder.network, LSTMOptions(dropout=0.5))
+    set_dropout(encoder.network.layers, 0.5)
 
     def vectors(rows, seeds, training):
         return outputs(encoder.network, {"tokens": IDS[rows], "seeds": np.array(seeds)}, training)["vector"].numpy()

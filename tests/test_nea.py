@@ -18,7 +18,7 @@ from nea_disco.compat.nea.models import build_nea_encoder
 from nea_disco.compat.nea.tokenizer import NEA_RESERVED, NeaTokenizer, nea_vocabulary, nea_words
 from nea_disco.config import NeaNetwork
 from nea_disco.models.layers import StateDropout
-from nea_disco.models.recurrent import LSTMOptions, set_lstm_options
+from nea_disco.models.recurrent import set_dropout
 from nea_disco.training.updates import Updater
 
 HEADER = "essay_id\tessay_set\tessay\trater1_domain1\trater2_domain1\trater3_domain1\tdomain1_score"
@@ -194,7 +194,7 @@ def test_each_network_is_stock_layers_on_each_essay_alone(model_type, unit, filt
         return shares / shares.sum() @ joined / (len(ids) if aggregation == "attmean" else 1)
 
     np.testing.assert_allclose(model(inputs)["vector"], [alone(ids) for ids in essays], atol=1e-5)
-    set_lstm_options(model, LSTMOptions(dropout=0.5))
+    set_dropout(model.layers, 0.5)
     with tf.GradientTape() as tape:
         total = tf.reduce_sum(model(inputs, training=True)["vector"])
     assert all(np.any(tf.convert_to_tensor(gradient)) for gradient in tape.gradient(total, model.trainable_weights))

@@ -11,21 +11,19 @@ from nea_disco.models.recurrent import LSTM, BiLSTM
 from nea_disco.text.paragraph_functions import PARAGRAPH_FUNCTIONS
 
 
-def pfe_branch(functions: keras.KerasTensor, config: BranchConfig, dropout: float = 0) -> keras.KerasTensor:
+def pfe_branch(functions: keras.KerasTensor, config: BranchConfig) -> keras.KerasTensor:
     """The paragraph function encoder, PFE (Mim et al. 2019): embedding, BiLSTM, final states."""
     spread = keras.initializers.RandomNormal(stddev=0.5)
     labels = keras.layers.Embedding(len(PARAGRAPH_FUNCTIONS) + 1, config.pfe_width, spread, name="pfe_embedding")
-    bilstm = BiLSTM(config.pfe_units, Stream.PFE_DROPOUT, dropout=dropout, name="pfe_bilstm")
+    bilstm = BiLSTM(config.pfe_units, Stream.PFE_DROPOUT, name="pfe_bilstm")
     states = bilstm(labels(functions), functions)
     return FinalState(name="pfe")(states, functions)
 
 
-def prompt_branch(
-    prompt: keras.KerasTensor, vectors: Vectors, config: BranchConfig, dropout: float = 0
-) -> keras.KerasTensor:
+def prompt_branch(prompt: keras.KerasTensor, vectors: Vectors, config: BranchConfig) -> keras.KerasTensor:
     """The prompt encoder (Mim et al. 2019): an embedding of its own, an LSTM, and the final or the mean state."""
     embedded = embedding(vectors, "prompt_embedding")(prompt)
-    states = LSTM(config.prompt_units, Stream.PROMPT_DROPOUT, dropout=dropout, name="prompt_lstm")(embedded, prompt)
+    states = LSTM(config.prompt_units, Stream.PROMPT_DROPOUT, name="prompt_lstm")(embedded, prompt)
     return (MeanOverTime if config.prompt_mean else FinalState)(name="prompt")(states, prompt)
 
 

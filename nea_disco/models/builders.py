@@ -22,6 +22,7 @@ from nea_disco.features.corpus import analyse
 from nea_disco.models.branches import pfe_branch, prompt_branch
 from nea_disco.models.coherence import coherence_head
 from nea_disco.models.encoder import encoder_network, ids_input, vectors_only, word_vectors_of
+from nea_disco.models.recurrent import set_dropout
 from nea_disco.models.scorer import scoring_head
 from nea_disco.text.tokenizer import Tokenizer
 
@@ -78,7 +79,9 @@ def build_encoder(
         corpus = analyse([] if texts is None else essays_in(texts))
         vectors = starting_vectors(corpus, tokenizer, width, embeddings, DEFAULT_SEED)
     with _building():
-        return vectors_only(encoder_network(vectors, int(units), chrono_init=True, dropout=float(dropout)))
+        encoder = vectors_only(encoder_network(vectors, int(units), chrono_init=True))
+    set_dropout(encoder.layers, dropout)
+    return encoder
 
 
 def build_coherence_model(encoder: keras.Model) -> keras.Model:
@@ -140,8 +143,11 @@ def build_scorer(
         blocks = [_vector(encoder, inputs["tokens"])]
         if pfe:
             inputs["paragraph_functions"] = ids_input("paragraph_functions")
-            blocks.append(pfe_branch(inputs["paragraph_functions"], sizes, dropout))
+            blocks.append(pfe_branch(inputs["paragraph_functions"], sizes))
         if prompt_encoder:
             inputs["prompt_tokens"] = ids_input("prompt_tokens")
-            blocks.append(prompt_branch(inputs["prompt_tokens"], word_vectors_of(encoder), sizes, dropout))
-        return keras.Model(inputs, scoring_head(blocks, traits, TrainedHeadConfig(hidden_units)), name="scorer")
+            blocks.append(prompt_branch(inputs["prompt_tokens"], word_vectors_of(encoder), sizes))
+        scorer = keras.Model(inputs, scoring_head(blocks, traits, TrainedHeadConfig(hidden_units)), name="scorer")
+    # The encoder is shared, and keeps its own rate.
+    set_dropout([layer for layer in scorer.layers if layer is not encoder], dropout)
+    return scorer

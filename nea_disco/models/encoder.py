@@ -19,10 +19,10 @@ _LONGEST_MEMORY = 200
 Tensors = dict[str, keras.KerasTensor]
 
 
-def encoder_network(vectors: Vectors, units: int, chrono_init: bool = False, dropout: float = 0) -> keras.Model:
+def encoder_network(vectors: Vectors, units: int, chrono_init: bool = False) -> keras.Model:
     """Embedding, BiLSTM, mean over time (Mim et al. 2019)."""
     inputs = essay_inputs()
-    bilstm = BiLSTM(units, Stream.ENCODER_DROPOUT, dropout=dropout, name="bilstm")
+    bilstm = BiLSTM(units, Stream.ENCODER_DROPOUT, name="bilstm")
     embedded = embedding(vectors, "embedding")(inputs["tokens"])
     states = bilstm(embedded, inputs["tokens"])
     vector = MeanOverTime(name="mean_over_time")(states, inputs["tokens"])

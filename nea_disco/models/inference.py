@@ -88,9 +88,9 @@ def model_file_of(encoder: TextEncoder, model: keras.Model, **head: Any) -> Mode
     return ModelFile(encoder.tokenizer, *weights, encoder.licence, encoder.nea, **head)
 
 
-def restored_encoder(saved: ModelFile, dropout: float = 0) -> TextEncoder:
+def restored_encoder(saved: ModelFile) -> TextEncoder:
     """From a file that holds our BiLSTM."""
-    network = encoder_network(saved.word_vectors, units=saved.vector_size // 2, dropout=dropout)
+    network = encoder_network(saved.word_vectors, units=saved.vector_size // 2)
     return TextEncoder(restored(saved, network), saved.tokenizer, saved.licence)
 
 

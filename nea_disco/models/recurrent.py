@@ -1,6 +1,6 @@
 """Recurrent layers that read each row only as far as its ids go. Their weights are those of stock Keras layers."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from functools import partial
 from typing import Any
@@ -19,12 +19,11 @@ _CUDNN_STEPS = 65_535
 
 @dataclass(frozen=True)
 class LSTMOptions:
-    """The rate of input dropout, and the precision of the products on a CPU. A run may set them on a built model.
+    """How a built model is run: the precision of the products on a CPU, in training steps and otherwise.
 
     With `on_cpu`, the CPU's loops are used even if there is a GPU.
     """
 
-    dropout: float = 0.0
     training_precision: str = PRECISIONS[0]
     precision: str = PRECISIONS[0]
     no_recurrent_dropout: bool = False
@@ -35,7 +34,8 @@ class LSTMOptions:
 class Recurrent(keras.layers.Layer):
     """One stock layer a direction. Takes the embedded ids and the ids, and gives each direction's states.
 
-    As in Keras, the input `dropout` is the same at every step. Layers that share a `stream` differ in `seed_offset`.
+    As in Keras, the input `dropout` is the same at every step. Networks are built without it, and get their rate from
+    `set_dropout`; the argument is for loading a saved layer. Layers that share a `stream` differ in `seed_offset`.
     """
 
     def __init__(
@@ -52,12 +52,13 @@ class Recurrent(keras.layers.Layer):
         self.units = self.directions[0].units
         self.stream = Stream(stream)
         self.seed_offset = seed_offset
-        self.options = LSTMOptions(dropout, FASTEST_PRECISION)
+        self.dropout = dropout
+        self.options = LSTMOptions(training_precision=FASTEST_PRECISION)
         # XLA can compile neither the CPU's loops nor cuDNN's.
         self.supports_jit = False
 
     def get_config(self) -> Config:
-        shared = {"stream": int(self.stream), "dropout": self.options.dropout, "seed_offset": self.seed_offset}
+        shared = {"stream": int(self.stream), "dropout": self.dropout, "seed_offset": self.seed_offset}
         return {**super().get_config(), **shared, **self._config_of_directions()}
 
     def _config_of_directions(self) -> Config:
@@ -87,7 +88,7 @@ class Recurrent(keras.layers.Layer):
         return states
 
     def input_masks(self, embedded: tf.Tensor, seeds: tf.Tensor, training: bool) -> tf.Tensor:
-        rate = training * self.options.dropout
+        rate = training * self.dropout
         return dropout_masks(seeds, self.stream, len(self.directions), embedded.shape[-1], rate)
 
     def read(self, direction: keras.layers.RNN, inputs: tf.Tensor, training: bool) -> tf.Tensor:
@@ -144,17 +145,24 @@ class BiLSTM(LSTM):
         return {"units": self.units}
 
 
-def recurrent_layers(model: keras.Model) -> Iterator[Recurrent]:
-    for layer in model.layers:
+def recurrent_layers(layers: Iterable[keras.Layer]) -> Iterator[Recurrent]:
+    """Those among these layers, and within any of them that is a model."""
+    for layer in layers:
         if isinstance(layer, Recurrent):
             yield layer
         elif isinstance(layer, keras.Model):
-            yield from recurrent_layers(layer)
+            yield from recurrent_layers(layer.layers)
+
+
+def set_dropout(layers: Iterable[keras.Layer], rate: float) -> None:
+    """Set the dropout on the inputs of each recurrent layer. It takes effect when the model is next traced."""
+    for layer in recurrent_layers(layers):
+        layer.dropout = float(rate)
 
 
 def set_lstm_options(model: keras.Model, options: LSTMOptions) -> None:
     """For every recurrent layer in the model. They take effect when it is next traced."""
-    for layer in recurrent_layers(model):
+    for layer in recurrent_layers(model.layers):
         layer.options = options
         for direction in layer.directions if options.no_recurrent_dropout else ():
             direction.cell.recurrent_dropout = 0.0
@@ -162,7 +170,8 @@ def set_lstm_options(model: keras.Model, options: LSTMOptions) -> None:
 
 def rules_out_cudnn(model: keras.Model) -> bool:
     """Whether recurrent dropout keeps an LSTM from using it."""
-    return has_gpu() and any(isinstance(layer, LSTM) and layer.recurrent_dropout for layer in recurrent_layers(model))
+    layers = recurrent_layers(model.layers)
+    return has_gpu() and any(isinstance(layer, LSTM) and layer.recurrent_dropout for layer in layers)
 
 
 def chrono_initialize(lstm: keras.layers.LSTM, units: int, longest: int) -> None:

@@ -14,7 +14,7 @@ from nea_disco.model_file.tuned import encoder_file, read_encoder_within
 from nea_disco.model_file.writing import model_bytes
 from nea_disco.models.encoder import vectors_only
 from nea_disco.models.inference import layer_weights, restored_encoder
-from nea_disco.models.recurrent import BiLSTM
+from nea_disco.models.recurrent import BiLSTM, set_dropout
 from nea_disco.pretrained import encoder_to_use
 from nea_disco.text.tokenizer import Tokenizer
 
@@ -48,7 +48,8 @@ def load_encoder(
     saved = read_encoder_within(encoder_to_use(path, original))
     rules = saved.tokenizer
     with building():
-        encoder = vectors_only(restored_encoder(saved, dropout).network)
+        encoder = vectors_only(restored_encoder(saved).network)
+    set_dropout(encoder.layers, dropout)
     return encoder, _SavedTokenizer(rules.vocabulary, rules.lowercase, rules.paragraph_tokens, saved.licence)
 
 

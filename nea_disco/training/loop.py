@@ -14,7 +14,7 @@ from nea_disco.config import Schedule
 from nea_disco.data.batching import Batches
 from nea_disco.errors import TrainingError
 from nea_disco.models.kernels.compilation import FASTEST_PRECISION
-from nea_disco.models.recurrent import LSTMOptions, rules_out_cudnn, set_lstm_options
+from nea_disco.models.recurrent import LSTMOptions, rules_out_cudnn, set_dropout, set_lstm_options
 from nea_disco.progress import log, progress
 from nea_disco.scoring.fitting.store import NOT_FINITE_ADVICE
 from nea_disco.training.checkpoints import Checkpoint, Progress, TrainingRun
@@ -60,8 +60,9 @@ def learning_rate(schedule: Schedule, done: float) -> float:
 def fit(task: Task, schedule: Schedule, run: TrainingRun) -> dict[str, float]:
     """Train, from the run's checkpoint if it has one. Leaves the best weights in the model and gives their figures."""
     precision = schedule.precision or FASTEST_PRECISION
-    options = LSTMOptions(schedule.dropout, precision, no_recurrent_dropout=schedule.no_recurrent_dropout)
+    options = LSTMOptions(training_precision=precision, no_recurrent_dropout=schedule.no_recurrent_dropout)
     set_lstm_options(task.model, options)
+    set_dropout(task.model.layers, schedule.dropout)
     if rules_out_cudnn(task.model):
         advice = "Leave it out with --no-recurrent-dropout, or train on the CPU by setting CUDA_VISIBLE_DEVICES=-1."
         log.warning(f"{task.name}: recurrent dropout rules out cuDNN, so the GPU will be slow. {advice}")
