@@ -1,4 +1,4 @@
-"""Average the test QWK (quadratic weighted kappa) of runs of train-nea: over folds, and then over prompts."""
+"""Average the test QWK (quadratic weighted kappa) of train-nea's runs, over the folds and then over the prompts."""
 
 import argparse
 
@@ -6,7 +6,7 @@ from nea_disco.cli.options import Flags, say
 
 
 def add_arguments(add: Flags) -> None:
-    add("runs DIR", "a run's folder, or a folder with runs anywhere below it", nargs="+")
+    add("runs DIR", "a run's folder, or a folder that holds runs at any depth", nargs="+")
 
 
 def run(args: argparse.Namespace) -> None:

@@ -1,4 +1,4 @@
-"""Cut the ASAP corpus into the train.tsv, dev.tsv and test.tsv of each fold, for train-nea."""
+"""Split the ASAP corpus into the training, development and test files of NEA's folds, for train-nea."""
 
 import argparse
 from pathlib import Path
@@ -10,9 +10,9 @@ from nea_disco.progress import log
 
 
 def add_arguments(add: Flags) -> None:
-    add("essays FILE", "the corpus's training_set_rel3.tsv")
-    add("--folds DIR", "NEA's folder of fold_0/train_ids.txt and the rest", required=True)
-    add("--out DIR", "the folder for fold_0/train.tsv and the rest; may be the same as --folds", required=True)
+    add("essays FILE", "ASAP's file of essays, training_set_rel3.tsv")
+    add("--folds DIR", "NEA's data folder, with the ids in files such as fold_0/train_ids.txt", required=True)
+    add("--out DIR", "the folder for files such as fold_0/train.tsv; may be the same as --folds", required=True)
 
 
 def run(args: argparse.Namespace) -> None:

@@ -1,4 +1,4 @@
-"""Turn essays into vectors with a pre-trained encoder."""
+"""Turn each essay into a vector with a pre-trained encoder."""
 
 import argparse
 from itertools import chain
@@ -14,11 +14,10 @@ from nea_disco.progress import log, progress
 
 def add_arguments(add: Flags) -> None:
     add("essays ESSAYS", ESSAYS_HELP)
-    add("--encoder FILE", "an encoder.h5 from pretrain (default: the shipped one)")
+    add("--encoder FILE", "an encoder.h5 from pretrain (default: the shipped encoder)")
     add_original(add)
-    add(
-        "--out FILE", "a .npy array, or a table with the ids, such as a .csv; one row an essay, in order", required=True
-    )
+    out = "the file for the vectors, one row for each essay: a NumPy array (.npy), or a table with ids, such as a .csv"
+    add("--out FILE", out, required=True)
     add_engine_arguments(add)
     add_reading_arguments(add, joins=False)
 

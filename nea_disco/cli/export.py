@@ -1,4 +1,4 @@
-"""Write an encoder, with a tokenizer for raw text, for a Keras project that does not have nea-disco."""
+"""Export an encoder and its tokenizer for use in any Keras project, without nea-disco."""
 
 import argparse
 from pathlib import Path
@@ -10,9 +10,8 @@ from nea_disco.progress import log
 
 
 def add_arguments(add: Flags) -> None:
-    add(
-        "--encoder FILE", "an encoder.h5, a file that Keras saved, or a scorer or tagger (default: the shipped encoder)"
-    )
+    encoder = "the encoder to export: an encoder.h5, one that you tuned and saved in Keras, or a scorer's or tagger's"
+    add("--encoder FILE", f"{encoder} (default: the shipped encoder)")
     add_original(add)
     add("--out DIR", "the folder for encoder.h5 and essay_tokenizer.py", required=True)
 

@@ -1,4 +1,4 @@
-"""Write a class overview, and a page of feedback for each student."""
+"""Write a page of feedback for each student, and an overview of the class for the teacher."""
 
 import argparse
 from pathlib import Path
@@ -20,13 +20,20 @@ if TYPE_CHECKING:
 def add_arguments(add: Flags) -> None:
     add("essays ESSAYS", ESSAYS_HELP)
     add_prompt(add)
-    meaning = "the kind of task; other is a story, a report or the like (default: guessed from the prompt)"
-    add("--task", meaning, choices=[task.value for task in Task])
-    model = "a scorer.h5 from train-scorer, or a shipped one: argument, language, argument-large or language-large"
+    task = "what the students were asked to do, which decides the advice; other is a story, a report or the like"
+    add("--task", f"{task} (default: guessed from the prompt)", choices=[task.value for task in Task])
+    model = (
+        "what gives the grades: a scorer.h5 from train-scorer, or the name of a shipped scorer, which is argument, "
+        "language, argument-large or language-large"
+    )
     add("--model FILE|NAME", model, default="argument")
     add_language_model_folder(add)
-    add("--before ESSAYS", "earlier drafts with the same ids; each page then shows what changed")
-    add("--out DIR", "the folder for index.html, a page a student in students/, and any in held/", required=True)
+    add("--before ESSAYS", "earlier drafts, with the same ids or file names; each page then shows what has changed")
+    out = (
+        "the folder for the pages: index.html is the overview, students/ has the pages to hand out, and held/ has any "
+        "that you should read first"
+    )
+    add("--out DIR", out, required=True)
     add_reading_arguments(add, joins=True)
 
 

@@ -1,4 +1,4 @@
-"""What the commands share: a way to declare flags, those for training, and checks on the output."""
+"""A way to declare flags, and the flags that several commands share."""
 
 import argparse
 import re
@@ -18,11 +18,15 @@ from nea_disco.config import (
 from nea_disco.progress import printable
 
 MODEL_HELP = (
-    "a scorer.h5 from train-scorer, or a shipped one: language, of a learner's English (the default); argument, of an "
-    "argument's strength; or language-large or argument-large, which are slower and more accurate"
+    "a scorer.h5 from train-scorer, or the name of a shipped scorer: language rates a learner's English, argument "
+    "rates an argument, and language-large and argument-large are slower and more accurate (default: language)"
 )
-EMBEDDINGS_HELP = "word vectors: GloVe, word2vec, fastText .vec or NEA's (default: learned from the essays)"
-OUT_HELP = "the folder for the results, settings.json and history.csv"
+EMBEDDINGS_HELP = (
+    "start a new encoder from these word vectors, in the format of GloVe, word2vec, fastText (.vec) or NEA "
+    "(default: learn them from the essays)"
+)
+OUT_HELP = "the folder for the results, the report and the checkpoints"
+_SET_BY_PRESET = "(default: {}; another --preset has its own)"
 
 
 class Flags:
@@ -100,7 +104,8 @@ def sizes(text: str) -> list[int]:
 
 
 def add_no_recurrent_dropout(add: Flags, whose: str) -> None:
-    add("--no-recurrent-dropout", f"drop nothing of the state of {whose}, so that an LSTM can use cuDNN on a GPU")
+    meaning = f"turn off the recurrent dropout of {whose}, which makes an LSTM slow on a GPU by ruling out cuDNN"
+    add("--no-recurrent-dropout", meaning)
 
 
 def add_seed(add: Flags) -> None:
@@ -108,20 +113,22 @@ def add_seed(add: Flags) -> None:
 
 
 def add_recipe_arguments(add: Flags, presets: Mapping[str, Any] = SCORER_PRESETS) -> None:
-    published = "paper is Mim et al. 2019" + (", and mesgar is Mesgar and Strube 2018" if "mesgar" in presets else "")
-    add("--preset", f"the model and how to train it; default is ours, {published}", choices=presets, default="default")
+    recipes = "the recipe, which sets the model and how it is trained: default is ours; paper follows Mim et al. 2019"
+    if "mesgar" in presets:
+        recipes += "; mesgar follows Mesgar and Strube 2018"
+    add("--preset", recipes, choices=presets, default="default")
     add("--embeddings FILE", EMBEDDINGS_HELP)
-    add_size_arguments(add, presets["default"].encoder, "(default: set by --preset; ours has {})")
+    add_size_arguments(add, presets["default"].encoder, _SET_BY_PRESET)
     ours = presets["default"].later_schedule
     afresh = presets["default"].schedule
     epochs = f"{ours.epochs}" + (f", or {afresh.epochs} for a new encoder" if afresh.epochs != ours.epochs else "")
-    add_schedule_arguments(add, ours, epochs, "(default: set by --preset; ours has {})")
+    add_schedule_arguments(add, ours, epochs, _SET_BY_PRESET)
 
 
 def add_size_arguments(add: Flags, ours: EncoderConfig, default: str) -> None:
-    units = f"for a new encoder, the units of each direction's LSTM {default.format(ours.units)}"
+    units = f"start a new encoder with N LSTM units in each direction {default.format(ours.units)}"
     add("--units N", units, type=whole_number_for("units"))
-    width = f"for a new encoder, the size of a word's vector {default.format(ours.width)}"
+    width = f"start a new encoder with word vectors of size N {default.format(ours.width)}"
     add("--embedding-size N", width, type=whole_number_for("embedding_size"))
 
 
@@ -133,16 +140,16 @@ def add_schedule_arguments(add: Flags, ours: Schedule, epochs: str, default: str
     usual = default.format
     rate = number(*NUMBERS["dropout"], "a rate from 0 to below 1")
     norm = number(*NUMBERS["clip_norm"], "a number above 0")
-    add("--epochs N", f"the most epochs in each stage of training {usual(epochs)}", type=whole_number_for("epochs"))
+    add("--epochs N", f"train for at most N epochs {usual(epochs)}", type=whole_number_for("epochs"))
     add(
         "--batch-size N",
-        f"the texts in a batch, over all devices together {usual(ours.batch_size)}",
+        f"the number of texts in a batch, counted over all devices {usual(ours.batch_size)}",
         type=whole_number_for("batch_size"),
     )
     step = number(*NUMBERS["learning_rate"], "a rate above 0")
-    add("--learning-rate RATE", f"the optimizer's highest learning rate {usual(ours.learning_rate)}", type=step)
-    add("--dropout RATE", f"dropout on each LSTM's inputs {usual(ours.dropout)}", type=rate)
-    add("--clip-norm NORM", f"the cap on the gradient's norm {usual(ours.clip_norm)}", type=norm)
+    add("--learning-rate RATE", f"the peak learning rate {usual(ours.learning_rate)}", type=step)
+    add("--dropout RATE", f"the dropout rate on each LSTM's inputs {usual(ours.dropout)}", type=rate)
+    add("--clip-norm NORM", f"clip the gradient's norm to this value {usual(ours.clip_norm)}", type=norm)
 
 
 def add_training_arguments(add: Flags, presets: Mapping[str, Any] = SCORER_PRESETS) -> None:
@@ -157,9 +164,9 @@ def add_training_arguments(add: Flags, presets: Mapping[str, Any] = SCORER_PRESE
 def add_run_arguments(add: Flags, has_seed: bool = True) -> None:
     if has_seed:
         add_seed(add)
-    fastest = "the fastest for the processor"
-    add("--precision", f"the LSTM's arithmetic in training steps on a CPU (default: {fastest})", choices=PRECISIONS)
-    add("--resume", "go on from the last checkpoint in the --out folder")
+    meaning = "the number format in which the LSTM trains on a CPU (default: the fastest for this processor)"
+    add("--precision", meaning, choices=PRECISIONS)
+    add("--resume", "continue an interrupted run from its last checkpoint in the --out folder")
     add("--overwrite", "replace an earlier run in the --out folder")
 
 
@@ -170,22 +177,25 @@ def schedule_flags(args: argparse.Namespace) -> dict[str, Any]:
 
 
 def add_engine_arguments(add: Flags) -> None:
-    add("--device", "where the model runs; a GPU is used through TensorFlow", choices=DEVICES, default=DEVICES[0])
-    add("--precision", "the LSTM's arithmetic on a CPU", choices=PRECISIONS, default=PRECISIONS[0])
+    add("--device", "where to run the model; gpu needs TensorFlow", choices=DEVICES, default=DEVICES[0])
+    add("--precision", "the number format in which the LSTM runs on a CPU", choices=PRECISIONS, default=PRECISIONS[0])
 
 
 def add_language_model(add: Flags) -> None:
     """For a command that trains."""
-    meaning = "also read the states of this frozen model: roberta-base, or a folder with a model of its architecture"
-    add("--language-model NAME|DIR", f"{meaning}; slower and more accurate")
+    meaning = (
+        "add features from a frozen language model, which is more accurate and much slower: roberta-base "
+        "(a download of 500 MB), or a folder that holds a model of the same architecture"
+    )
+    add("--language-model NAME|DIR", meaning)
 
 
 def add_language_model_folder(add: Flags) -> None:
     """For a command that uses a trained model."""
-    meaning = "a folder with the language model that a large model reads, in place of its download"
+    meaning = "for a large --model, read its language model from this folder and do not download it"
     add("--language-model DIR", meaning, dest="language_model_folder")
 
 
 def add_original(add: Flags) -> None:
-    meaning = "if you tuned and saved --encoder in Keras, the encoder.h5 that you started from"
-    add("--original FILE", f"{meaning} (default: the one in its folder, or the shipped one)")
+    meaning = "if Keras saved the --encoder file, the encoder.h5 that it was tuned from, which has the vocabulary"
+    add("--original FILE", f"{meaning} (default: the one in the same folder, or else the shipped one)")

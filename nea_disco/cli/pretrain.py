@@ -1,4 +1,4 @@
-"""Pre-train an encoder on unscored essays, by teaching it to tell each one from a shuffled copy."""
+"""Pre-train an encoder on unscored essays, by teaching it to tell real essays from shuffled copies."""
 
 import argparse
 
@@ -12,15 +12,18 @@ from nea_disco.progress import log
 
 def add_arguments(add: options.Flags) -> None:
     add("essays ESSAYS", reading.ESSAYS_HELP, nargs="+")
-    usual = "set by --preset; ours has " + ",".join(PRETRAIN_PRESETS["default"].shuffles)
+    usual = ",".join(PRETRAIN_PRESETS["default"].shuffles) + "; another --preset has its own"
     kinds = options.some_of(KINDS, "a kind of shuffle")
-    add("--shuffle KIND,...", f"how to corrupt the copies: {', '.join(KINDS)} (default: {usual})", type=kinds)
-    add("--kind-head", "also learn to tell the kinds of shuffle apart")
-    add("--target ESSAYS", "essays like those to be scored, for a second stage of pre-training; no score is read")
+    add("--shuffle KIND,...", f"how to shuffle the copies; any of {', '.join(KINDS)} (default: {usual})", type=kinds)
+    add("--kind-head", "also train the encoder to tell which kind of shuffle a copy has had")
+    add(
+        "--target ESSAYS", "add a second stage of pre-training on these essays, which should be like those to be scored"
+    )
     add("--exclude ESSAYS", "leave out these essays, such as a test set; may be repeated", action="append", default=[])
-    add("--encoder FILE|shipped", "go on from this encoder.h5 (default: start a new one)")
+    add("--encoder FILE|shipped", "continue training this encoder.h5, or the shipped one (default: start a new one)")
     options.add_original(add)
-    add("--indicators FILE", 'discourse indicators such as "however", one a line (default: the built-in list)')
+    indicators = 'the words and phrases, such as "however", that the indicator and clause shuffles look for'
+    add("--indicators FILE", f"{indicators}, one on each line (default: the built-in list)")
     reading.add_reading_arguments(add, joins=False, skip_help=reading.LEAVE_OUT_HELP, splits=True)
     options.add_training_arguments(add, PRETRAIN_PRESETS)
 

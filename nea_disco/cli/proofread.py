@@ -1,4 +1,4 @@
-"""Find the mistakes in each essay's language, and suggest corrections."""
+"""Find mistakes of spelling and grammar, and suggest corrections."""
 
 import argparse
 from itertools import chain
@@ -11,11 +11,11 @@ from nea_disco.progress import log, progress
 
 def add_arguments(add: Flags) -> None:
     add("essays ESSAYS", ESSAYS_HELP)
-    model = "language-large, or another scorer that reads roberta-base, to find more mistakes of grammar"
-    add("--model FILE|NAME", f"{model} (default: word lists and rules, with no download)")
+    model = "find more mistakes of grammar with language-large, or with any other scorer that uses roberta-base"
+    add("--model FILE|NAME", f"{model} (default: use only word lists and rules, which need no download)")
     add_language_model_folder(add)
-    add_table_output(add, "with a row a mistake")
-    add_reading_arguments(add, joins=False, skip_help="warn of the rows that cannot be read, and go on")
+    add_table_output(add, "with a row for each mistake")
+    add_reading_arguments(add, joins=False, skip_help="skip the rows that cannot be read, with a warning for each")
 
 
 def run(args: argparse.Namespace) -> None:

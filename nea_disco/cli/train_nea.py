@@ -1,4 +1,4 @@
-"""Train a model of NEA, the Neural Essay Assessor (Taghipour and Ng 2016), with its flags and files."""
+"""Run a command line written for NEA, the Neural Essay Assessor (Taghipour and Ng 2016)."""
 
 import argparse
 import logging
@@ -22,40 +22,43 @@ _LOG = "log.txt"
 
 
 def add_arguments(add: Flags) -> None:
-    add("-tr --train FILE", "the training essays, laid out as the ASAP corpus is; cut-folds writes them", required=True)
+    add("-tr --train FILE", "the training essays, in ASAP's layout, as cut-folds writes them", required=True)
     add("-tu --tune FILE", "the development essays, which choose the best epoch", required=True)
     add("-ts --test FILE", "the test essays", required=True)
     add("-o --out-dir DIR", "the folder for the results; an earlier run of train-nea there is replaced", required=True)
-    add("-p --prompt N", "which of ASAP's prompts, 1 to 8; 0 for one model of them all", type=whole(0), default=0)
-    add("--emb FILE", "word vectors (default: random ones)")
-    add("--vocab-path FILE", "NEA's vocab.pkl or our vocab.txt (default: from the training essays)")
-    add("--skip-init-bias", "do not start the output at the mean score")
+    add("-p --prompt N", "the ASAP prompt to train on, 1 to 8; 0 trains one model on all", type=whole(0), default=0)
+    add("--emb FILE", "the word vectors to start from, of the size --embdim (default: random vectors)")
+    add("--vocab-path FILE", "a vocabulary: NEA's vocab.pkl or our vocab.txt (default: made from the training essays)")
+    add("--skip-init-bias", "do not initialise the output's bias to the mean score")
     defaults = vars(NeaConfig()) | vars(NeaNetwork())
 
     def setting(usage: str, meaning: str, dest: str | None = None, **options: Any) -> None:
         dest = dest or usage.partition("--")[2].split()[0].replace("-", "_")
         add(usage, meaning, dest=dest, default=defaults[dest], **options)
 
-    types = "reg scores the last state and regp pools them all; breg and bregp read in both directions"
+    types = "the model: reg uses the last recurrent state, regp pools all states, breg and bregp are bidirectional"
     setting("-t --type", types, dest="model_type", choices=("reg", "regp", "breg", "bregp"))
     setting("-u --rec-unit", "the recurrent unit", choices=("lstm", "gru", "simple"))
     setting("-a --algorithm", "the optimizer", choices=NEA_RATES)
     setting("-l --loss", "mean squared or mean absolute error", choices=("mse", "mae"))
-    setting("-e --embdim N", "the width of the word vectors", type=whole(1, 10**4))
-    setting("-c --cnndim N", "the convolution's filters; 0 for none", type=whole(0, 10**4))
-    setting("-w --cnnwin N", "the convolution's window; 0 for none", type=whole(0, 10**3))
-    setting("-r --rnndim N", "the recurrent layer's units; 0 for none", type=whole(0, 10**4))
-    setting("-b --batch-size N", "the essays in a batch", type=whole(1))
-    setting("-v --vocab-size N", "counting <pad>, <unk> and <num>; 0 keeps all words seen twice", type=whole(0, 10**8))
-    setting("--aggregation", "pool by the mean over time, or by attention", choices=("mot", "attsum", "attmean"))
-    setting("--dropout RATE", "before pooling; 0 or less for none", type=number(float, -1e9, 1, "a rate below 1"))
+    setting("-e --embdim N", "the size of the word vectors", type=whole(1, 10**4))
+    setting("-c --cnndim N", "the number of convolution filters; 0 for no convolution", type=whole(0, 10**4))
+    setting("-w --cnnwin N", "the convolution's window in tokens; 0 for no convolution", type=whole(0, 10**3))
+    setting("-r --rnndim N", "the number of recurrent units; 0 for no recurrent layer", type=whole(0, 10**4))
+    setting("-b --batch-size N", "the number of essays in a batch", type=whole(1))
+    size = "the size of the vocabulary, including <pad>, <unk> and <num>; 0 keeps every word seen twice or more"
+    setting("-v --vocab-size N", size, type=whole(0, 10**8))
+    pooling = "how to pool the states: mot is the mean over time, and attsum and attmean use attention"
+    setting("--aggregation", pooling, choices=("mot", "attsum", "attmean"))
+    rate = number(float, -1e9, 1, "a rate below 1")
+    setting("--dropout RATE", "the dropout rate before pooling; 0 or less for none", type=rate)
     setting("--epochs N", "the number of epochs", type=whole(0))
-    setting("--maxlen N", "leave out training essays of more tokens; 0 for no limit", type=whole(0, 10**9))
+    setting("--maxlen N", "leave out training essays of more than N tokens; 0 for no limit", type=whole(0, 10**9))
     seed = number(int, -(2**32), 2**32, "a whole number of 32 bits")
     setting("--seed N", "the seed of all random choices", type=seed)
     add_no_recurrent_dropout(add, "the recurrent layer")
-    add("--resume", "go on from the last checkpoint in --out-dir")
-    add("--overwrite", "replace the run in --out-dir even if it is another command's")
+    add("--resume", "continue an interrupted run from its last checkpoint in --out-dir")
+    add("--overwrite", "replace the run in --out-dir even if another command made it")
     add("--skip-bad-rows", LEAVE_OUT_HELP)
 
 

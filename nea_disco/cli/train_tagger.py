@@ -1,4 +1,4 @@
-"""Train a tagger on essays whose spans are labelled, with PERSUADE's types or your own."""
+"""Train a tagger to find the parts of an essay, such as claims and evidence, from spans that people have labelled."""
 
 import argparse
 
@@ -12,18 +12,19 @@ from nea_disco.progress import log
 def add_arguments(add: options.Flags) -> None:
     add("essays ESSAYS", reading.ESSAYS_HELP)
     reading.add_span_arguments(add, required=True)
-    add(
-        "--dev ESSAYS",
-        "development essays, to set the thresholds and calibrate the ratings (default: a tenth of ESSAYS)",
+    dev = "development essays, which set how sure the tagger must be of a span and calibrate its ratings"
+    add("--dev ESSAYS", f"{dev} (default: a tenth of the essays that have spans)")
+    add("--test ESSAYS", "measure the tagger on these essays (default: on the development essays)")
+    start = (
+        "what to start from: a tagger.h5 or encoder.h5, a shipped tagger (argument or argument-large), the shipped "
+        "encoder, or none for a new encoder (default: argument)"
     )
-    add("--test ESSAYS", "essays on which to measure the tagger")
-    start = "the tagger.h5 or encoder.h5 to start from (default: argument, the shipped tagger; none for a new encoder)"
     add("--encoder FILE|argument|argument-large|shipped|none", start)
     options.add_original(add)
     options.add_language_model(add)
-    add("--embeddings FILE", f"for a new encoder, {options.EMBEDDINGS_HELP}")
+    add("--embeddings FILE", options.EMBEDDINGS_HELP)
     options.add_size_arguments(add, TaggerConfig().encoder, "(default: {})")
-    reading.add_rubric_arguments(add, meaning="scores of whole essays to learn from too; an essay may lack them")
+    reading.add_rubric_arguments(add, meaning="also learn from these columns of scores, which may have gaps")
     reading.add_reading_arguments(add, joins=True, skip_help=reading.LEAVE_OUT_HELP, splits=True)
     training = add.group("training")
     usual = TaggerConfig().schedule
