@@ -1,6 +1,6 @@
-"""The paper from end to end in plain Keras: pre-train an encoder, save it, and score with the prompt branch.
+"""Mim et al.'s method in plain Keras: pre-train an encoder, save it, and train a scorer that also reads the prompt.
 
-The sample is 40 model-written essays, so the figures show the steps at work and not their accuracy.
+The sample is only 40 model-written essays, so the figures say nothing about accuracy on real ones.
 """
 
 from pathlib import Path
@@ -16,7 +16,7 @@ keras.utils.set_random_seed(0)
 train = nea_disco.read_essays(SAMPLE / "train.csv")
 test = nea_disco.read_essays(SAMPLE / "test.csv")
 
-# Teach a new encoder to tell essays from copies whose paragraphs are shuffled. No score is read.
+# Teach a new encoder to tell essays from copies whose paragraphs are shuffled. This needs no scores.
 tokenizer = data.learn_tokenizer(train["text"])
 encoder = models.build_encoder(tokenizer, train["text"], embedding_size=50, units=32)
 coherence = models.build_coherence_model(encoder)
@@ -26,9 +26,9 @@ coherence.fit(negatives, epochs=10, shuffle=False, verbose=2)
 
 path = Path(mkdtemp()) / "encoder.h5"
 models.save_encoder(coherence, tokenizer, path)
-print(f"Every command takes this encoder, as --encoder {path}")
+print(f"To use this encoder in a command, pass --encoder {path}")
 
-# Put the same block under a scoring head. Its sigmoid gives 0 to 1, and the scores run from 1 to 5.
+# Put that encoder under a scoring head. The head's sigmoid gives 0 to 1, so the scores of 1 to 5 are rescaled.
 encoder, tokenizer = models.load_encoder(path)
 scorer = models.build_scorer(encoder, prompt_encoder=True)
 scorer.compile(keras.optimizers.Adam(0.003), "mse")

@@ -1,6 +1,6 @@
-"""A corruption of your own, compared with paragraph shuffling and with a mixture of the two.
+"""Pre-train with a corruption of your own, and compare it with paragraph shuffling and with a mixture of the two.
 
-The sample is 40 model-written essays, so the figures show the steps at work and not which corruption is better.
+The sample is only 40 model-written essays, so the figures cannot tell which corruption is better.
 """
 
 from pathlib import Path
@@ -20,7 +20,7 @@ tokenizer = data.learn_tokenizer(train["text"])
 
 
 def swap_topic_sentences(paragraphs: list[list[str]], rng: np.random.Generator) -> list[list[str]] | None:
-    """Two paragraphs exchange their first sentences."""
+    """Swap the first sentences of two paragraphs. An essay of one paragraph is left out."""
     if len(paragraphs) < 2:
         return None
     first, second = (paragraphs[at] for at in rng.choice(len(paragraphs), 2, replace=False))
@@ -29,7 +29,7 @@ def swap_topic_sentences(paragraphs: list[list[str]], rng: np.random.Generator) 
 
 
 def error_after_pretraining(negatives: object) -> float:
-    """That of a ridge regression from the encoder's vectors to cohesion, on the test essays."""
+    """Pre-train an encoder, fit a ridge regression from its vectors to cohesion, and return the test essays' MSE."""
     keras.utils.set_random_seed(0)
     encoder = models.build_encoder(tokenizer, train["text"], embedding_size=50, units=32)
     coherence = models.build_coherence_model(encoder)

@@ -1,6 +1,6 @@
-"""The exported encoder in another project, tuned for another task: to tell an essay's opening from its ending.
+"""Export the shipped encoder, and tune it for another task: telling an essay's opening from its ending.
 
-After the export, nothing here uses nea-disco. The shipped encoder is for non-commercial use.
+After the export, this uses only nea-disco's sample essays. The shipped encoder is for non-commercial use.
 """
 
 import subprocess
@@ -20,7 +20,7 @@ from essay_tokenizer import token_ids  # noqa: E402
 
 
 def openings_and_endings(name: str) -> tuple[np.ndarray, np.ndarray]:
-    """Each essay's first and last paragraph as ids, with the label 1 for a last one."""
+    """Return the token ids of each essay's first and last paragraph, with the label 0 for a first and 1 for a last."""
     essays = pd.read_csv(str(files("nea_disco") / "sample" / name))["text"].str.split("\n\n")
     paragraphs = [*essays.str[0], *essays.str[-1]]
     return token_ids(paragraphs), np.repeat([0.0, 1.0], len(essays))
@@ -31,7 +31,7 @@ encoder = keras.models.load_model(project / "encoder.h5", compile=False)
 tokens = keras.Input((None,), dtype="int32")
 model = keras.Model(tokens, keras.layers.Dense(1, activation="sigmoid")(encoder(tokens)))
 
-# First the head alone, and then everything at a lower rate.
+# Train the new head alone, and then the whole model at a lower rate.
 for is_trainable, rate, epochs in ((False, 0.05, 10), (True, 0.0003, 2)):
     encoder.trainable = is_trainable
     model.compile(keras.optimizers.Adam(rate), "binary_crossentropy", metrics=["accuracy"])
@@ -40,4 +40,4 @@ for is_trainable, rate, epochs in ((False, 0.05, 10), (True, 0.0003, 2)):
 _, accuracy = model.evaluate(*openings_and_endings("test.csv"), verbose=0)
 print(f"Accuracy on the test essays' paragraphs: {accuracy:.2f}")
 model.save(project / "tuned.keras")
-print(f"Every command takes the tuned encoder, as --encoder {project / 'tuned.keras'}")
+print(f"To use the tuned encoder in a command, pass --encoder {project / 'tuned.keras'}")

@@ -1,4 +1,4 @@
-"""An assessment team's path from marked essays to a verdict, and then to scores for new essays.
+"""Find out whether a scorer agrees with your raters, and then use it on new essays.
 
 The sample is 40 model-written essays, which is too few to pass. A real study needs some hundreds.
 """
@@ -19,14 +19,15 @@ def command(*arguments: str) -> None:
     subprocess.run([sys.executable, "-m", "nea_disco", *arguments], check=True)
 
 
-# See what was understood of the marks, before anything is trained.
+# Check that the essays and their scores are read as you intend, before anything is trained.
 command("check", *MARKS)
 
-# Each essay is scored by a model that never saw its mark, and the verdict is printed. Then one learns from them all.
+# Cross-validation scores each essay with a model that never saw it, and prints a verdict on the agreement.
+# --fit-all then trains the final scorer on all the essays.
 command("crossval", *MARKS, "--score-type", "scaled", "--fit-all", "--out", str(run))
 print(f"The evidence is in {run / 'report.html'}")
 
-# Essays that are marked for review go to a person.
+# Score new essays, with 3 as the pass mark. A person should read those for which "review" is true.
 scorer = nea_disco.Scorer.load(run / "scorer.h5")
 scores = scorer.score(SAMPLE / "test.csv", score_type="scaled-rounded", cut=3)
 print(scores[["cohesion", "review", "reasons"]].to_string())

@@ -8,6 +8,7 @@ import pytest
 from conftest import ROOT, TRAIN
 
 from docs import reference
+from nea_disco import Scorer
 
 NAMES = {name: value for _, name, value in reference.public_names() if not name.endswith("Error")}
 
@@ -33,8 +34,8 @@ def test_each_name_has_its_arguments_its_result_and_an_example_that_runs(name, t
     exec(programs_in(reference.PAGE)[0] + reference.example(value), {})
 
 
-def test_the_keras_guide_runs_from_top_to_bottom(tmp_path, monkeypatch):
+def test_the_scikit_learn_program_in_the_manual_runs(tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
-    names = {}
-    exec("\n".join(programs_in(ROOT / "docs/keras.md")), names)
-    assert len(names["features"]["mean_over_time"]) == len(names["texts"])
+    (program,) = programs_in(ROOT / "docs/training.md")
+    exec(program, {})
+    assert len(Scorer.load("scorer.h5").traits) == 1
