@@ -3,6 +3,7 @@
 import argparse
 import re
 from collections.abc import Callable, Collection, Mapping
+from dataclasses import asdict
 from typing import Any
 
 from nea_disco.config import (
@@ -119,10 +120,11 @@ def add_recipe_arguments(add: Flags, presets: Mapping[str, Any] = SCORER_PRESETS
     add("--preset", recipes, choices=presets, default="default")
     add("--embeddings FILE", EMBEDDINGS_HELP)
     add_size_arguments(add, presets["default"].encoder, _SET_BY_PRESET)
-    ours = presets["default"].later_schedule
-    afresh = presets["default"].schedule
-    epochs = f"{ours.epochs}" + (f", or {afresh.epochs} for a new encoder" if afresh.epochs != ours.epochs else "")
-    add_schedule_arguments(add, ours, epochs, _SET_BY_PRESET)
+    usual = asdict(presets["default"].later_schedule)
+    for name, value in asdict(presets["default"].schedule).items():
+        if value != usual[name]:
+            usual[name] = f"{usual[name]}, or {value} for a new encoder"
+    _add_schedule(add, usual, _SET_BY_PRESET)
 
 
 def add_size_arguments(add: Flags, ours: EncoderConfig, default: str) -> None:
@@ -137,19 +139,24 @@ def new_encoder_of(args: argparse.Namespace) -> NewEncoder:
 
 
 def add_schedule_arguments(add: Flags, ours: Schedule, epochs: str, default: str) -> None:
-    usual = default.format
-    rate = number(*NUMBERS["dropout"], "a rate from 0 to below 1")
-    norm = number(*NUMBERS["clip_norm"], "a number above 0")
-    add("--epochs N", f"train for at most N epochs {usual(epochs)}", type=whole_number_for("epochs"))
-    add(
-        "--batch-size N",
-        f"the number of texts in a batch, counted over all devices {usual(ours.batch_size)}",
-        type=whole_number_for("batch_size"),
-    )
+    _add_schedule(add, asdict(ours) | {"epochs": epochs}, default)
+
+
+def _add_schedule(add: Flags, usual: Mapping[str, object], default: str) -> None:
+    """`usual` has the value to show for each field of a `Schedule`, and `default` the words around it."""
+
+    def setting(usage: str, meaning: str, name: str, parse: Callable[[str], float]) -> None:
+        add(usage, f"{meaning} {default.format(usual[name])}", type=parse)
+
+    setting("--epochs N", "train for at most N epochs", "epochs", whole_number_for("epochs"))
+    size = whole_number_for("batch_size")
+    setting("--batch-size N", "the number of texts in a batch, counted over all devices", "batch_size", size)
     step = number(*NUMBERS["learning_rate"], "a rate above 0")
-    add("--learning-rate RATE", f"the peak learning rate {usual(ours.learning_rate)}", type=step)
-    add("--dropout RATE", f"the dropout rate on each LSTM's inputs {usual(ours.dropout)}", type=rate)
-    add("--clip-norm NORM", f"clip the gradient's norm to this value {usual(ours.clip_norm)}", type=norm)
+    setting("--learning-rate RATE", "the peak learning rate", "learning_rate", step)
+    rate = number(*NUMBERS["dropout"], "a rate from 0 to below 1")
+    setting("--dropout RATE", "the dropout rate on each LSTM's inputs", "dropout", rate)
+    norm = number(*NUMBERS["clip_norm"], "a number above 0")
+    setting("--clip-norm NORM", "clip the gradient's norm to this value", "clip_norm", norm)
 
 
 def add_training_arguments(add: Flags, presets: Mapping[str, Any] = SCORER_PRESETS) -> None:

@@ -11,7 +11,7 @@ from nea_disco.progress import log
 
 
 def add_arguments(add: options.Flags) -> None:
-    add("essays ESSAYS", reading.ESSAYS_HELP, nargs="+")
+    add("essays ESSAYS", f"one or more files of essays; each is {reading.ESSAYS_HELP}", nargs="+")
     usual = ",".join(PRETRAIN_PRESETS["default"].shuffles) + "; another --preset has its own"
     kinds = options.some_of(KINDS, "a kind of shuffle")
     add("--shuffle KIND,...", f"how to shuffle the copies; any of {', '.join(KINDS)} (default: {usual})", type=kinds)
