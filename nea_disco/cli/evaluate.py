@@ -12,27 +12,36 @@ from nea_disco.progress import log
 
 
 def add_arguments(add: Flags) -> None:
-    add("table TABLE", "a table with a row for each essay (CSV, TSV, xlsx, JSON, Parquet), or - for stdin")
+    formats = "CSV, TSV, a workbook, JSON or Parquet"
+    add("table TABLE", f"a table of the machine's scores ({formats}), or - for standard input")
     add("--human COL,...", reading.TRAITS_HELP, type=names, required=True)
     add("--machine COL,...", "the machine's scores of the same traits, in the same order", type=names, required=True)
     add("--out DIR", "the folder for report.html, its tables and metrics.json", required=True)
-    scorer = "the scorer that gave those scores; the essays that it learned from are left out"
-    add("--model FILE|argument|language", scorer)
+    add(
+        "--scores TABLE",
+        "a separate table of the raters' scores or of other columns, joined to TABLE by the essays' ids",
+    )
+    add("--model FILE|NAME", "the scorer that gave the machine's scores; the essays that it learned from are left out")
+    add("--period COL", "a column of dates, or of labels such as Spring 2026; the report plots agreement over time")
     reading.add_scale_arguments(add.group("scores"))
     reading.add_report_arguments(add)
     add = add.group("reading")
-    add("--id-column COL", f"the ids' column {reading.BY_NAME}")
-    add("--text-column COL", f"the essays' column, if there is one {reading.BY_NAME}")
-    add("--words-column COL", f"the word counts' column, in place of the essays {reading.BY_NAME}")
-    add("--prompt-column COL|none", f"the prompts' column; the verdict is on agreement within them {reading.BY_NAME}")
+    add("--id-column COL", f"the column of the essays' ids {reading.BY_NAME}")
+    add("--text-column COL", f"the column of the essays, if there is one {reading.BY_NAME}")
+    add("--words-column COL", f"a column of word counts, to use in place of the essays {reading.BY_NAME}")
+    add(
+        "--rater-column COL|none",
+        f"the column of the raters' names; an essay may have a row for each {reading.BY_NAME}",
+    )
+    add("--prompt-column COL|none", f"the column of the prompts; agreement is judged within them {reading.BY_NAME}")
+    reading.add_prompts_table(add)
     reading.add_writer_column(add)
-    add("--sheet NAME", "the sheet to read, of a workbook with several")
+    reading.add_file_arguments(add)
     add("--skip-bad-rows", reading.LISTED_HELP)
 
 
-def run(args: argparse.Namespace) -> None:
-    from nea_disco.cli.printing import print_evaluation
-    from nea_disco.evaluation.rows import Columns
+def run(args: argparse.Namespace) -> int:
+    from nea_disco.cli.printing import exit_status, print_evaluation
     from nea_disco.evaluation.tables import EvaluationJob, read_evidence
     from nea_disco.experiments.fingerprints import fingerprint
     from nea_disco.inference import read_scorer
@@ -43,18 +52,17 @@ def run(args: argparse.Namespace) -> None:
     folder = Path(args.out)
     problems = Problems(args.skip_bad_rows)
     outputs = report_folder(args)
-    columns = Columns(
+    rubric = reading.rubric_of(args, args.human, exact_columns=not args.scores)
+    job = EvaluationJob(
+        table=args.table,
+        layout=reading.layout_of(args, [*rubric.columns, *args.machine]),
+        rubric=rubric,
         machine=args.machine,
-        id=args.id_column,
-        text=args.text_column,
-        words=args.words_column,
-        prompt=args.prompt_column,
-        writer=args.writer_column,
-        sheet=args.sheet,
+        report=reading.report_of(args),
+        words_column=args.words_column,
+        period_column=args.period,
+        scorer=read_scorer(scorer_to_use(args.model)) if args.model else None,
     )
-    rubric = reading.rubric_of(args, args.human, exact_columns=True)
-    scorer = read_scorer(scorer_to_use(args.model)) if args.model else None
-    job = EvaluationJob(args.table, rubric=rubric, columns=columns, report=reading.report_of(args), scorer=scorer)
     evidence = read_evidence(job, problems)
     rows = problems.left_out
     if rows:
@@ -62,8 +70,10 @@ def run(args: argparse.Namespace) -> None:
     source = "standard input" if args.table == "-" else Path(args.table).name
     about = f"{len(evidence.ids):,} essays of {source}. The machine's scores are those of {', '.join(args.machine)}."
     title = f"Evaluation of {', '.join(trait.name for trait in evidence.traits)}"
-    more = {"provenance": {"release": __version__, "command": "evaluate", "table": fingerprint(args.table)}}
+    tables = {name: fingerprint(path) for name in ("table", "scores", "prompts") if (path := getattr(args, name))}
+    more = {"provenance": {"release": __version__, "command": "evaluate", **tables}}
     with outputs.writing() as staging:
         found = write_evaluation(staging, evidence, ReportContext(title, about, problems, figures=more))
         write_json(staging / "metrics.json", found)
     print_evaluation(found, folder)
+    return exit_status(found, folder, args.require_pass)

@@ -14,13 +14,15 @@ if TYPE_CHECKING:
 
 ESSAYS_HELP = (
     "a table (CSV, TSV, a workbook, JSON, Parquet), a document (text, Word, OpenDocument, PDF, RTF, HTML, Markdown), "
-    "a folder or zip of documents, or - for stdin"
+    "a folder or zip of documents, or - for standard input"
 )
 FOLDS_HELP = "ready-made folds: the ICLE corpus's file of folds, or NEA's folder of fold_0/train_ids.txt and the rest"
 LEAVE_OUT_HELP = "go on without rows that cannot be used, and list them in left-out.csv"
 LISTED_HELP = "go on without rows that cannot be read; the report lists them"
-TRAITS_HELP = "people's scores: a column for each trait, or NAME=COL+COL for a trait with a column for each rater"
+TRAITS_HELP = "the raters' scores: a column for each trait, or NAME=COL+COL if each rater has a column"
 BY_NAME = "(default: found by its name)"
+# The exit status under --require-pass. An error has 1, and a mistake in the flags 2.
+NOT_PASSED = 3
 
 _LISTS_OF_COLUMNS = ("score", "human", "machine", "second_human", "keep", "group", "order_traits")
 
@@ -53,24 +55,33 @@ def join_column_names(args: argparse.Namespace) -> None:
 def add_reading_arguments(add: Flags, joins: bool, skip_help: str | None = None, splits: bool = False) -> None:
     """A command that `splits` its essays also takes their writers."""
     add = add.group("reading")
-    add("--text-column COL", f"the essays' column {BY_NAME}")
-    add("--id-column COL|none", f"the ids' column, or none to number the essays {BY_NAME}")
-    add("--rater-column COL", f"the raters' column, if an essay has a row for each rater {BY_NAME}")
-    add("--sheet NAME", "the sheet to read, of a workbook with several")
+    add("--text-column COL", f"the column of the essays {BY_NAME}")
+    add("--id-column COL|none", f"the column of the essays' ids, or none to number the essays {BY_NAME}")
+    add("--rater-column COL", f"the column of the raters' names, if an essay has a row for each rater {BY_NAME}")
+    add_file_arguments(add)
     if splits:
         add_writer_column(add)
     if joins:
         add("--prompt-column COL|none", f"the column of the prompts, the tasks that the writers were set {BY_NAME}")
         add("--scores TABLE", "a separate table of scores or other columns, joined to the essays by id")
-        add("--prompts TABLE", "a separate table of prompts, joined by the essay's id or the prompt's")
+        add_prompts_table(add)
     else:
         add.parser.set_defaults(prompt_column=None, scores=None, prompts=None)
     if skip_help:
         add("--skip-bad-rows", skip_help)
 
 
+def add_file_arguments(add: Flags) -> None:
+    add("--sheet NAME", "the sheet to read, if a workbook has several")
+    add("--encoding NAME", "the encoding of text files, such as windows-1250 (default: detected)")
+
+
+def add_prompts_table(add: Flags) -> None:
+    add("--prompts TABLE", "a separate table of prompts, joined to the essays by a column that both tables have")
+
+
 def add_writer_column(add: Flags) -> None:
-    add("--writer-column COL|none", f"the writers' column; one writer's essays are kept together {BY_NAME}")
+    add("--writer-column COL|none", f"the column of the writers; one writer's essays are kept together {BY_NAME}")
 
 
 def add_include_essays(add: Flags, which: str) -> None:
@@ -82,7 +93,12 @@ def add_prompt(add: Flags) -> None:
 
 
 def add_cut(add: Flags, purpose: str) -> None:
-    add("--cut [TRAIT=]SCORE,...", f"the lowest scores that pass, or reach a grade; {purpose}", type=_cuts, default=())
+    add(
+        "--cut [TRAIT=]SCORE,...",
+        f"the lowest score that passes, or that reaches each grade; {purpose}",
+        type=_cuts,
+        default=(),
+    )
 
 
 def _cuts(text: str) -> tuple[tuple[str, float], ...]:
@@ -116,15 +132,20 @@ def add_rubric_arguments(add: Flags, trains: bool = False, meaning: str = TRAITS
 
 def add_span_arguments(add: Flags, required: bool = False) -> None:
     columns = "essay_id, discourse_type, start, end, and effectiveness if they are rated"
-    add("--spans TABLE", f"people's spans, a row each: {columns}", required=required)
+    add("--spans TABLE", f"a table of labelled spans, with a row for each and the columns {columns}", required=required)
     add("--effectiveness TABLE", "the rated spans, if they are in a table of their own")
 
 
 def add_scale_arguments(add: Flags) -> None:
     add("--combine", "how several raters' ratings make one score", choices=("mean", "sum"), default="mean")
-    how_many = "one for all traits, one for each, or PROMPT=SCALE for each prompt"
+    how_many = "give one scale for all the traits, one for each trait, or PROMPT=SCALE for each prompt"
     add("--scale LOW:HIGH:STEP,...", f"the possible scores, such as 1:5:0.5; {how_many} (default: inferred)")
-    add("--levels LOW,...,HIGH", "the labels in order, if the scores are such as D,C,B,A", type=names, default=())
+    add(
+        "--levels LOW,...,HIGH",
+        "the labels from the lowest, if the scores are labels such as D,C,B,A",
+        type=names,
+        default=(),
+    )
     add("--scale-by COL|none", "each value of this column has its own scale (default: essay_set, in the ASAP corpus)")
 
 
@@ -159,11 +180,13 @@ def add_score_type(add: Flags, purpose: str) -> None:
 def add_report_arguments(add: Flags) -> None:
     add = add.group("report")
     second = "a second rater's scores, or COL+COL for the two ratings behind a final score"
-    add("--second-human COL,...", f"{second}; adds the raters' agreement, and accuracy net of their errors", type=names)
-    add("--group COL,...", "columns of subgroups to check for bias", type=names, action="extend", default=[])
-    add_cut(add, "the report shows what people gain by reading the essays near one")
-    add_score_type(add, "that the report passes or fails")
+    add("--second-human COL,...", f"{second}; the report then sets the machine beside the raters", type=names)
+    groups = "columns that divide the writers into groups, such as gender; the report checks fairness to each group"
+    add("--group COL,...", groups, type=names, action="extend", default=[])
+    add_cut(add, "the report shows each group's pass rate, and what is gained by reviewing the essays near a cut")
+    add_score_type(add, "that the verdict is on")
     add_include_essays(add, "the essays with the largest disagreements")
+    add("--require-pass", f"exit with status {NOT_PASSED} after writing the report, unless the scorer passes")
 
 
 def report_of(args: argparse.Namespace) -> ReportConfig:

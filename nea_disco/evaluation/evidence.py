@@ -6,6 +6,7 @@ from dataclasses import dataclass, field, replace
 import numpy as np
 
 from nea_disco.config import SCORE_TYPES
+from nea_disco.io.labels.periods import Periods
 from nea_disco.io.labels.scales import Scale, inferred_scale
 
 TRAINED_ON = "the model, or one that it is built on, learned from this essay's labels"
@@ -22,13 +23,17 @@ class Predictions:
 
 @dataclass(frozen=True)
 class TraitScores:
-    """`scales` are by group. `ratings` has a row an essay and a column a rater. A missing score is NaN."""
+    """`scales` are by group. `ratings` has a row an essay and a column a rater. A missing score is NaN.
+
+    `raters` has the shape of `ratings`, and names those who gave the ratings that make each score. The rest are "".
+    """
 
     name: str
     scales: Mapping[str, Scale]
     human: np.ndarray
     ratings: np.ndarray
     systems: Mapping[str, Predictions]
+    raters: np.ndarray | None = None
 
 
 @dataclass(frozen=True)
@@ -56,6 +61,7 @@ class Evidence:
     prompts: np.ndarray | None = None
     clusters: np.ndarray | None = None
     trained_on: int = 0
+    periods: Periods | None = None
 
     def is_refitted(self, system: str, score_type: str) -> bool:
         """Whether these scores were scaled to fit the very marks that they are measured against."""
@@ -66,6 +72,16 @@ class Evidence:
         if not self.is_refitted(self.lead, self.score_type):
             return self
         return replace(self, score_type="rounded" if "rounded" in self.score_type else "raw")
+
+    def without_groups_of_raters(self) -> "Evidence":
+        """A --group column that names the raters is no group of writers, and the machine need not match each one."""
+
+        def folded(names: np.ndarray) -> list[str]:
+            return ["".join(name.casefold().split()) for name in names]
+
+        first_raters = [folded(trait.raters[:, 0]) for trait in self.traits if trait.raters is not None]
+        kept = {column: cells for column, cells in self.subgroups.items() if folded(cells) not in first_raters}
+        return replace(self, subgroups=kept)
 
     def independent(self, essays: np.ndarray) -> int:
         """The number of clusters among the essays that this mask picks."""

@@ -1,18 +1,21 @@
 """All that is measured of some evidence, in the form of `metrics.json`."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from itertools import combinations
 from typing import Any
 
 import numpy as np
 
 from nea_disco.config import SCORE_TYPES
-from nea_disco.evaluation.bootstrap import Sample, estimate, over_seeds, p_value, ratio
+from nea_disco.evaluation.bootstrap import Estimate, Sample, estimate, over_seeds, p_value, ratio
+from nea_disco.evaluation.breakdowns.groups import flag_rate, group_measures, pass_mark
+from nea_disco.evaluation.breakdowns.raters import Panel
 from nea_disco.evaluation.evidence import Evidence
 from nea_disco.evaluation.measures import Moments, agreement, pair_counts
 from nea_disco.evaluation.review import review_curve
 from nea_disco.evaluation.study import Measures, Study, averaged
-from nea_disco.evaluation.verdict import NOT_JUDGED, Check, checks, overall
+from nea_disco.evaluation.verdict import NOT_JUDGED, Check, checks, more_essays, overall
+from nea_disco.io.labels.periods import NO_PERIOD
 from nea_disco.io.labels.scales import ONE_GROUP
 
 Figures = dict[str, Any]
@@ -22,7 +25,10 @@ _INDISTINCT = 0.95
 
 def figures_of(measures: Measures) -> Figures:
     """Each measure's value under its name, and its interval under "intervals". None is undefined."""
-    found = {name: estimate(draws) for name, draws in measures.items()}
+    return _figures({name: estimate(draws) for name, draws in measures.items()})
+
+
+def _figures(found: Mapping[str, Estimate]) -> Figures:
     intervals = {name: None if low is None else [low, high] for name, (_, low, high) in found.items()}
     return {**{name: value for name, (value, _, _) in found.items()}, "intervals": intervals}
 
@@ -41,11 +47,15 @@ def studies_of(evidence: Evidence) -> list[Study]:
 
 
 def findings(evidence: Evidence, studies: Sequence[Study]) -> Figures:
-    """At the top are the lead system's figures, averaged over the traits."""
+    """At the top are the lead system's figures, averaged over the traits.
+
+    The verdict and the groups' figures are on people's scores as corrected for any harsh or lenient rater.
+    """
     lead = evidence.lead
     score_type = evidence.score_type
     words = evidence.words
-    checked = [check for study in studies for check in checks(study, lead, score_type)]
+    panels = list(map(Panel, studies))
+    checked = [check for panel in panels for check in checks(panel.corrected, lead, score_type)]
     found = {
         **figures_of(averaged([study.mean(lead, score_type) for study in studies])),
         "essays": len(evidence.ids),
@@ -53,10 +63,15 @@ def findings(evidence: Evidence, studies: Sequence[Study]) -> Figures:
         "system": lead,
         "score_type": score_type,
         "verdict": overall(checked),
+        "more_essays": more_essays(checked, len(evidence.ids)),
         "checks": [_check_figures(check) for check in checked],
-        "traits": {study.trait.name: {name: _system(study, name) for name in study.trait.systems} for study in studies},
+        "traits": {panel.study.trait.name: _systems(panel) for panel in panels},
         "raters": [row for study in studies for row in _raters(study)],
-        "subgroups": [row for study in studies for row in _subgroups(study)],
+        "each_rater": [row for panel in panels for row in _each_rater(panel)],
+        "subgroups": [row for panel in panels for row in _subgroups(panel.corrected)],
+        "periods": [row for study in studies for row in _periods(study)],
+        "raters_by_period": [row for panel in panels for row in _raters_by_period(panel)],
+        "undated": int(np.sum(evidence.periods.of_essays == NO_PERIOD)) if evidence.periods else 0,
         "length": [_row(study, study.length(words)) for study in studies if words is not None],
         "review": [_row(study, found, share=share) for study in studies for share, found in review_curve(study)],
         "correlations": [row for pair in combinations(studies, 2) for row in _correlations(*pair)],
@@ -94,10 +109,15 @@ def _check_figures(check: Check) -> Figures:
     return {**names, "value": value, "low": low, "high": high, "needs": str(check.threshold), "verdict": check.verdict}
 
 
-def _system(study: Study, system: str) -> Figures:
+def _systems(panel: Panel) -> Figures:
+    return {system: _system(panel, system) for system in panel.study.trait.systems}
+
+
+def _system(panel: Panel, system: str) -> Figures:
+    study = panel.study
     evidence = study.evidence
     by_type = {
-        name: _score_type(study, system, name)
+        name: _score_type(panel, system, name)
         for name in SCORE_TYPES
         if system == evidence.lead or name in (*SCORE_TYPES[:2], evidence.score_type)
     }
@@ -117,9 +137,10 @@ def _system(study: Study, system: str) -> Figures:
     return found
 
 
-def _score_type(study: Study, system: str, score_type: str) -> Figures:
+def _score_type(panel: Panel, system: str, score_type: str) -> Figures:
+    study = panel.study
     is_refitted = study.evidence.is_refitted(system, score_type)
-    verdict = NOT_JUDGED if is_refitted else overall(checks(study, system, score_type))
+    verdict = NOT_JUDGED if is_refitted else overall(checks(panel.corrected, system, score_type))
     return {**figures_of(study.mean(system, score_type)), "verdict": verdict, "refitted": is_refitted}
 
 
@@ -162,6 +183,30 @@ def _correlations(study: Study, other: Study) -> Iterator[Figures]:
 
 
 def _subgroups(study: Study) -> Iterator[Figures]:
-    for column, name, mask, difference in study.subgroups(study.evidence.lead, study.evidence.score_type):
-        measures = {"difference": difference, **study.errors(mask)}
-        yield _row(study, measures, column=column, subgroup=name, essays=int(mask.sum()))
+    cut = pass_mark(study)
+    passing = {} if cut is None else {"pass_mark": cut}
+    for group, measures in group_measures(study):
+        yield _row(study, measures, column=group.column, subgroup=group.name, essays=int(group.essays.sum()), **passing)
+
+
+def _each_rater(panel: Panel) -> Iterator[Figures]:
+    for rater in panel.raters():
+        counts = {"essays": rater.essays, "shared_essays": rater.shared_essays}
+        judged = {"basis": rater.severity.basis, "finding": rater.severity.finding}
+        yield {"trait": panel.study.trait.name, "rater": rater.name, **counts, **judged, **_figures(rater.estimates)}
+
+
+def _periods(study: Study) -> Iterator[Figures]:
+    periods = study.evidence.periods
+    if periods is None:
+        return
+    for number, name in enumerate(periods.names):
+        essays = study.measured & (periods.of_essays == number)
+        if essays.any():
+            measures = study.qwk(essays) | study.errors(essays) | flag_rate(study, essays)
+            yield _row(study, measures, period=name, essays=int(essays.sum()))
+
+
+def _raters_by_period(panel: Panel) -> Iterator[Figures]:
+    for period, rater, essays, difference in panel.by_period():
+        yield _row(panel.study, {"difference": difference}, period=period, rater=rater, essays=essays)

@@ -80,6 +80,13 @@ def agreement(
     }
 
 
+def rounded_qwk(human: np.ndarray, machine: np.ndarray, scale: Scale, sample: Sample) -> Draws:
+    """The "qwk" of `agreement`, without the cost of the rest."""
+    if scale.step:
+        return Moments.of(scale.points(human), scale.points(machine), sample).qwk
+    return Moments.of(human, machine, sample).qwk
+
+
 def qwk_within(first: np.ndarray, second: np.ndarray, prompts: np.ndarray, sample: Sample) -> Draws:
     """Continuous QWK, where chance agreement is that between two different essays on the same prompt.
 

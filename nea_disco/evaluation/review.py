@@ -17,9 +17,7 @@ def review_curve(study: Study) -> Iterator[tuple[float, Measures]]:
     An essay agrees if both scores fall between the same cuts. Without any, each point of the scale has its own.
     """
     evidence = study.evidence
-    # A cut follows the grades. Those are the scaled scores, unless these very essays had to be used to scale them.
-    has_grades = study.trait.systems[evidence.lead].is_held_out
-    machine = study.scores(score_type="scaled" if has_grades else "raw")[0]
+    machine = study.grades()[0]
     flagged = np.zeros(len(machine), bool) if evidence.flagged is None else evidence.flagged
     cuts = evidence.cuts.get(study.trait.name, [])
     parts = [_curve(part, machine[part.mask], flagged[part.mask], cuts) for part in study.parts.values()]

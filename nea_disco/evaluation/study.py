@@ -8,7 +8,15 @@ import numpy as np
 
 from nea_disco.evaluation.bootstrap import Draws, Sample, over_seeds, ratio, wilcoxon_p
 from nea_disco.evaluation.evidence import Evidence, Raters, TraitScores
-from nea_disco.evaluation.measures import Moments, agreement, length_measures, prmse, qwk_within, subgroup_sums
+from nea_disco.evaluation.measures import (
+    Moments,
+    agreement,
+    length_measures,
+    prmse,
+    qwk_within,
+    rounded_qwk,
+    subgroup_sums,
+)
 from nea_disco.io.labels.scales import ONE_GROUP, Scale, in_order
 from nea_disco.scoring.calibration.rescaling import rounded
 
@@ -89,7 +97,7 @@ class Study:
     def __init__(self, evidence: Evidence, trait: TraitScores, sample: Sample) -> None:
         self.evidence = evidence
         self.trait = trait
-        self._sample = sample
+        self.sample = sample
         self.parts: dict[str, Part] = {}
         self.prompts: dict[str, Part] = {}
         known = ~np.isnan(trait.human) & ~np.isnan(trait.systems[evidence.lead].raw).any(axis=0)
@@ -97,6 +105,13 @@ class Study:
             mask = known & (evidence.groups == group)
             if mask.any():
                 self._add_group(group, mask, scale)
+        # The essays that have both scores.
+        self.measured = np.zeros(len(known), bool)
+        # How many ratings each essay's score is the sum of.
+        self.ratings_summed = np.ones(len(known))
+        for part in self.parts.values():
+            self.measured |= part.mask
+            self.ratings_summed[part.mask] = part.raters.factor if part.raters else 1
         self._by_seed = cache(self._each_seed)
         self.subgroups = cache(self._subgroups)
 
@@ -115,7 +130,7 @@ class Study:
     def _part(self, mask: np.ndarray, scale: Scale) -> Part:
         human = self.trait.human[mask]
         raters = Raters.of(human, self.trait.ratings[mask], scale)
-        return Part(mask, human, scale, self._sample.only(mask), raters)
+        return Part(mask, human, scale, self.sample.only(mask), raters)
 
     def scores(self, system: str | None = None, score_type: str | None = None) -> np.ndarray:
         """A row a seed. By default, those that the verdict is on."""
@@ -124,6 +139,10 @@ class Study:
         score_type = score_type or evidence.score_type
         scores = predictions.scaled if "scaled" in score_type else predictions.raw
         return rounded(scores, evidence.groups, self.trait.scales) if "rounded" in score_type else scores
+
+    def grades(self) -> np.ndarray:
+        """The scores that a cut is applied to: the scaled ones, unless these very essays were needed to scale them."""
+        return self.scores(score_type="scaled" if self.trait.systems[self.evidence.lead].is_held_out else "raw")
 
     def measures(self, system: str, score_type: str) -> dict[str, Measures]:
         """Of each of the `parts`."""
@@ -151,14 +170,21 @@ class Study:
 
     def errors(self, essays: np.ndarray) -> Measures:
         def measure(mask: np.ndarray, machine: np.ndarray) -> Measures:
-            found = Moments.of(self.trait.human[mask], machine, self._sample.only(mask))
+            found = Moments.of(self.trait.human[mask], machine, self.sample.only(mask))
             return {"mean_error": found.means[1] - found.means[0], "mse": found.mse}
+
+        return self._within(essays, measure)
+
+    def qwk(self, essays: np.ndarray) -> Measures:
+        def measure(mask: np.ndarray, machine: np.ndarray) -> Measures:
+            scale = self.trait.scales[self.evidence.groups[mask.argmax()]]
+            return {"qwk": rounded_qwk(self.trait.human[mask], machine, scale, self.sample.only(mask))}
 
         return self._within(essays, measure)
 
     def length(self, words: np.ndarray) -> Measures:
         def measure(mask: np.ndarray, machine: np.ndarray) -> Measures:
-            return length_measures(self.trait.human[mask], machine, words[mask], self._sample.only(mask))
+            return length_measures(self.trait.human[mask], machine, words[mask], self.sample.only(mask))
 
         return self._within(np.ones(len(words), bool), measure)
 
@@ -166,9 +192,8 @@ class Study:
         """Scores are standardised within each prompt, and a subgroup's essays are then pooled."""
         scores = self.scores(system, score_type)
         found = []
-        known = np.any([part.mask for part in self.parts.values()], axis=0)
         for column, cells in self.evidence.subgroups.items():
-            members = {name: known & (cells == name) for name in in_order(cells[known])}
+            members = {name: self.measured & (cells == name) for name in in_order(cells[self.measured])}
             differences = _over_seeds([self._differences(seed, members) for seed in scores])
             found += [Subgroup(column, name, mask, differences[name]) for name, mask in members.items()]
         return found

@@ -8,7 +8,7 @@ from nea_disco.evaluation.evidence import Evidence
 from nea_disco.evaluation.findings import Figures, findings, studies_of
 from nea_disco.evaluation.study import Study
 from nea_disco.io.problems import Problems
-from nea_disco.report import error_analysis, runs, summaries, trust
+from nea_disco.report import error_analysis, fairness, raters, runs, summaries, trust
 from nea_disco.report.blocks import Section
 from nea_disco.report.page import write_report
 
@@ -28,10 +28,10 @@ class ReportContext:
 
 def write_evaluation(folder: Path, evidence: Evidence, context: ReportContext) -> Figures:
     """Write `report.html` and its tables. Gives the figures for `metrics.json`."""
-    evidence = evidence.as_given()
+    evidence = evidence.as_given().without_groups_of_raters()
     studies = studies_of(evidence)
     found = {**findings(evidence, studies), "left_out": len(context.problems.left_out), **context.figures}
-    found["caveats"] = [*_caveats(evidence), *context.caveats]
+    found["caveats"] = [*raters.odd_raters(found), *_caveats(evidence), *context.caveats]
     sections = [
         summaries.verdict_section(found, [*trust.indistinct_traits(found), *found["caveats"]]),
         *_measured_sections(studies, found),
@@ -64,11 +64,13 @@ def _measured_sections(studies: Sequence[Study], found: Figures) -> list[Section
     return [
         summaries.measures_section(found),
         *summaries.systems_section(found),
+        *raters.raters_section(found),
+        *raters.periods_section(found),
         trust.review_section(found),
         *trust.correlations_section(found),
         *summaries.ranking_section(found),
         *summaries.curve_section(found),
         *error_analysis.scores_sections(studies),
         error_analysis.length_section(studies, found),
-        error_analysis.subgroups_section(found),
+        fairness.groups_section(found),
     ]

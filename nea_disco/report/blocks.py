@@ -23,6 +23,8 @@ MEASURES = {
     "prmse": "PRMSE",
 }
 
+_MOST_LISTED = 4
+
 
 class Essay(str):
     """A text that the page folds away."""
@@ -115,6 +117,11 @@ class Section:
     notes: Sequence[str]
     blocks: Sequence[Table | Plot] = ()
     verdict: str | None = None
+
+
+def listed(names: Sequence[str]) -> str:
+    more = len(names) - _MOST_LISTED
+    return "; ".join(names[:_MOST_LISTED]) + (f"; and {more} more" if more > 0 else "")
 
 
 def shown(cell: Cell) -> str:

@@ -1,15 +1,13 @@
 """The sections that show where the judged scores go wrong. With several seeds, essays are counted under the first."""
 
-from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from itertools import pairwise
 
 import numpy as np
 
-from nea_disco.evaluation.bootstrap import Estimate, estimate, estimate_in
+from nea_disco.evaluation.bootstrap import estimate
 from nea_disco.evaluation.findings import Figures
 from nea_disco.evaluation.study import Part, Study
-from nea_disco.evaluation.verdict import SUBGROUP
 from nea_disco.io.labels.scales import ONE_GROUP, Scale
 from nea_disco.report.blocks import NOTES, Cell, Essay, Section, Table
 from nea_disco.report.plots import bars, intervals
@@ -41,7 +39,7 @@ def _bands(scale: Scale, scores: np.ndarray) -> tuple[list[str], np.ndarray]:
 
 def scores_sections(studies: Sequence[Study]) -> Iterator[Section]:
     parts = [*_parts(studies)]
-    names = ("People", "Machine, raw", "Machine, scaled")
+    names = ("Raters", "Machine, raw", "Machine, scaled")
     matrices = []
     plots = []
     tallies = []
@@ -52,7 +50,7 @@ def scores_sections(studies: Sequence[Study]) -> Iterator[Section]:
         np.add.at(matrix, (human, judged), 1)
         rows = [[label, *row] for label, row in zip(labels, matrix.tolist(), strict=True)]
         name = "confusion" + f"-{number}" * (len(parts) > 1)
-        matrices.append(Table(name, title, ["People ↓, machine →", *labels], rows, shaded=True))
+        matrices.append(Table(name, title, ["Raters in rows, machine in columns", *labels], rows, shaded=True))
         counts = [np.bincount(bands, minlength=len(labels)).tolist() for bands in (human, raw, scaled)]
         plots.append(bars(title, "Score", labels, dict(zip(names, counts, strict=True))))
         tallies += [[title, *row] for row in zip(labels, *counts, strict=True)]
@@ -65,7 +63,7 @@ def length_section(studies: Sequence[Study], found: Figures) -> Section:
     words = studies[0].evidence.words
     if words is None:
         return Section("Errors by length", ["The table has neither the essays nor a column of their word counts."])
-    measures = {"human_r2": "R², people", "machine_r2": "R², machine", "partial_r": "Correlation beyond length"}
+    measures = {"human_r2": "R², raters", "machine_r2": "R², machine", "partial_r": "Correlation beyond length"}
     shares = Table.of("length", "What length explains", found["length"], "trait", *measures, **measures)
     plots = []
     rows = list[list[Cell]]()
@@ -77,22 +75,9 @@ def length_section(studies: Sequence[Study], found: Figures) -> Section:
             errors = {name: estimate(draws) for name, draws in study.errors(essays).items()}
             points.append((f"{words[essays].min():,.0f} to {words[essays].max():,.0f} words", errors["mean_error"]))
             rows.append([title, points[-1][0], int(essays.sum()), errors["mean_error"], errors["mse"]])
-        plots.append(intervals(title, "Mean error: machine less people", points))
+        plots.append(intervals(title, "Mean error: machine less raters", points))
     table = Table("errors-by-length", "The points", ("Trait", "Length", "Essays", "Mean error", "MSE"), rows).fold()
     return Section("Errors by length", [NOTES["length"]], [shares, *plots, table])
-
-
-def subgroups_section(found: Figures) -> Section:
-    if not found["subgroups"]:
-        return Section("Errors by group", ["No groups were named. evaluate, crossval and train-scorer take --group."])
-    keys = "trait", "column", "subgroup", "essays", "difference", "mean_error", "mse"
-    table = Table.of("subgroups", "Each group", found["subgroups"], *keys, subgroup="Group")
-    by_column: dict[str, list[tuple[str, Estimate]]] = defaultdict(list)
-    for row in found["subgroups"]:
-        by_column[f"{row['trait']} by {row['column']}"].append((row["subgroup"], estimate_in(row, "difference")))
-    x_label = "Difference, in standard deviations"
-    plots = [intervals(title, x_label, points, SUBGROUP.high) for title, points in by_column.items()]
-    return Section("Errors by group", [NOTES["subgroups"]], [table, *plots])
 
 
 def disagreements_section(studies: Sequence[Study]) -> Iterator[Section]:
@@ -114,8 +99,8 @@ def disagreements_section(studies: Sequence[Study]) -> Iterator[Section]:
             prompt = (evidence.groups if evidence.prompts is None else evidence.prompts)[essay]
             rows.append([trait.name, evidence.ids[essay], str(prompt), *scores, words, text])
     if not rows:
-        yield Section("Largest disagreements", ["The machine gave every essay the score that people did."])
+        yield Section("Largest disagreements", ["The machine gave every essay the score that the raters did."])
         return
-    header = ("Trait", "Essay", "Prompt", "People", "Ratings", "Machine", "Words", "Text")
+    header = ("Trait", "Essay", "Prompt", "Raters' score", "Ratings", "Machine", "Words", "Text")
     table = Table("disagreements", "The essays to read first", header, rows).without_blank_columns()
     yield Section("Largest disagreements", [NOTES["with_essays" if evidence.texts else "without_essays"]], [table])

@@ -102,6 +102,30 @@ def lines(
     return Plot(caption, svg.getvalue())
 
 
+def over_time(
+    caption: str, y_label: str, periods: Sequence[str], series: Mapping[str, Mapping[str, Estimate]], zero: bool = False
+) -> Plot:
+    """Each series has its figure for some of the `periods`. An interval is a bar, and `zero` a level line."""
+    svg = io.StringIO()
+    handles = []
+    has_legend = len(series) > 1
+    with _drawing(svg, "", y_label, 3.6 + 0.22 * (-(-len(series) // 2)) * has_legend) as axes:
+        for number, (points, colour) in enumerate(zip(series.values(), cycle(_COLOURS))):
+            # The bars of different series stand side by side.
+            places = np.arange(len(periods)) + 0.05 * (number - (len(series) - 1) / 2)
+            values, lows, highs = _numbers([points.get(period, Estimate(None)) for period in periods])
+            axes.vlines(places, lows, highs, color=colour, alpha=0.45)
+            handles += axes.plot(places, values, "o-", color=colour, markersize=4)
+        if zero:
+            axes.axhline(0, color=_COLOURS[-1], linewidth=1)
+        every = -(-len(periods) // _MOST_TICKS)
+        labels = list(map(_label, periods[::every]))
+        axes.set_xticks(range(0, len(periods), every), labels, rotation=40, ha="right", rotation_mode="anchor")
+        if has_legend:
+            axes.figure.legend(handles, map(_label, series), **_LEGEND_BELOW)
+    return Plot(caption, svg.getvalue())
+
+
 def scatter(caption: str, places: np.ndarray, values: np.ndarray) -> Plot:
     """Points coloured by floats, or by their commonest labels. The rest are grey."""
     svg = io.StringIO()

@@ -7,8 +7,18 @@ from textwrap import shorten
 from nea_disco.evaluation.baselines import MEAN
 from nea_disco.evaluation.bootstrap import Estimate, estimate_in
 from nea_disco.evaluation.findings import Figures
-from nea_disco.evaluation.verdict import FAILS, FEWEST_ESSAYS, NOT_JUDGED, PASSES, UNDEFINED, WITHIN_PROMPTS
-from nea_disco.report.blocks import MEASURES, NOTES, Cell, PValue, Section, Table, Verdict, with_interval
+from nea_disco.evaluation.verdict import (
+    DEGRADATION,
+    FAILS,
+    FEWEST_ESSAYS,
+    MOST_ESSAYS_ASKED,
+    NOT_JUDGED,
+    PASSES,
+    QWK,
+    UNDEFINED,
+    WITHIN_PROMPTS,
+)
+from nea_disco.report.blocks import MEASURES, NOTES, Cell, PValue, Section, Table, Verdict, listed, with_interval
 from nea_disco.report.plots import lines
 
 _MOST_REASONS = 4
@@ -23,39 +33,65 @@ def reasons(found: Figures) -> list[str]:
     """The verdict's grounds, a sentence each."""
     judged = [check for check in found["checks"] if check["verdict"] != NOT_JUDGED]
     if not judged:
-        return ["No essay is left to measure the scorer on."]
+        return [f"No essay is left to measure the scorer on, and a verdict needs at least {FEWEST_ESSAYS}."]
     if found["verdict"] == PASSES:
         said = [f"All {len(judged)} checks are met, with the whole of their 95% intervals."]
         unjudged = list(dict.fromkeys(check["where"] for check in found["checks"] if check not in judged))
         if unjudged:
-            said.append(f"These have too few essays for some check, which is not judged: {_listed(unjudged)}.")
+            said.append(
+                f"These have too few essays for some of their checks, which are not judged: {listed(unjudged)}."
+            )
         return said
     failed = [check for check in judged if check["verdict"] == FAILS]
     telling = failed or [check for check in judged if check["verdict"] != PASSES]
     said = [_reason(check, several_traits=len(found["traits"]) > 1) for check in telling[:_MOST_REASONS]]
-    return said + [f"The same holds for {len(telling) - len(said)} more of the checks."] * (len(telling) > len(said))
+    if len(telling) > len(said):
+        said.append(f"The same holds for {len(telling) - len(said)} more of the checks.")
+    return said if failed else [*said, _what_would_settle(found)]
 
 
-def _listed(names: Sequence[str]) -> str:
-    more = len(names) - _MOST_REASONS
-    return "; ".join(names[:_MOST_REASONS]) + (f"; and {more} more" if more > 0 else "")
+def _what_would_settle(found: Figures) -> str:
+    more = found["more_essays"]
+    if more is None:
+        return "To settle it, add essays whose scores differ."
+    if more == MOST_ESSAYS_ASKED:
+        return f"A figure lies so close to its threshold that even {more:,} more essays might not settle it."
+    essays = "essay" if more == 1 else "essays"
+    return f"About {more:,} more {essays} like these would settle it, if the figures stay as they are."
+
+
+def _check_name(check: Figures) -> str:
+    """The name says which QWK is meant, as the tables of measures do."""
+    is_within = check["where"].endswith(WITHIN_PROMPTS)
+    names = {
+        QWK.name: "QWK within prompts" if is_within else "Continuous QWK",
+        DEGRADATION.name: "QWK within prompts, less the raters' own,"
+        if is_within
+        else "Continuous QWK, less the raters' own,",
+    }
+    return names.get(check["check"], str(check["check"]))
+
+
+def _subject(check: Figures) -> str:
+    """The prompt or group that it is made for, if any."""
+    return str(check["where"]).removesuffix(WITHIN_PROMPTS).removesuffix(", ")
 
 
 def _reason(check: Figures, several_traits: bool) -> str:
-    where = ", ".join(filter(None, (check["trait"] * several_traits, shorten(check["where"], 60, placeholder="..."))))
-    name = check["check"]
-    if where:
-        name += f" {where}" if where == WITHIN_PROMPTS else f" for {where}"
+    subject = ", ".join(
+        filter(None, (check["trait"] * several_traits, shorten(_subject(check), 60, placeholder="...")))
+    )
+    name = f"{_check_name(check)} for {subject}" if subject else _check_name(check)
     if check["verdict"] == UNDEFINED:
-        return f"{name} is undefined, as the scores do not vary."
-    said = f"{name} is {with_interval(_found(check))}, and should be {check['needs']}"
+        return f"{name} is undefined, because the scores do not vary."
+    said = f"{name} is {with_interval(_found(check))}, and should be {check['needs']}."
     if check["verdict"] == FAILS:
-        return f"{said}."
+        return said
     if check["essays"] < FEWEST_ESSAYS:
-        return f"{said}; it rests on {check['essays']} essays, and needs {FEWEST_ESSAYS}."
+        return f"{said} It rests on {check['essays']} essays, and needs {FEWEST_ESSAYS}."
     if check["independent"] < FEWEST_ESSAYS:
-        return f"{said}; it rests on {check['independent']} different writers, and needs {FEWEST_ESSAYS}."
-    return f"{said}; on {check['essays']:,} essays it could lie on either side."
+        return f"{said} It rests on {check['independent']} different writers, and needs {FEWEST_ESSAYS}."
+    return f"{said} On {check['essays']:,} essays, it could lie on either side."
 
 
 def _found(check: Figures) -> Estimate:
@@ -63,7 +99,12 @@ def _found(check: Figures) -> Estimate:
 
 
 def verdict_section(found: Figures, caveats: Sequence[str]) -> Section:
-    rows = [check | {"found": _found(check), "verdict": Verdict(check["verdict"])} for check in found["checks"]]
+    rows = [
+        check
+        | {"check": _check_name(check).removesuffix(","), "where": _subject(check)}
+        | {"found": _found(check), "verdict": Verdict(check["verdict"])}
+        for check in found["checks"]
+    ]
     keys = "trait", "check", "where", "essays", "found", "needs", "verdict"
     caption = f"The usual thresholds, on the {found['score_type']} scores of {found['system']}"
     table = Table.of("verdict", caption, rows, *keys, where="For", needs="Should be").without_blank_columns()
@@ -87,16 +128,18 @@ def measures_section(found: Figures) -> Section:
             by_prompt.append(figures | {"trait": trait, "prompt": name})
     prompt_keys = "trait", "prompt", "essays", *MEASURES
     tables = [
-        Table.of("measures", f"Agreement of {system} with people", by_type, "trait", "scores", *MEASURES, "verdict"),
+        Table.of(
+            "measures", f"Agreement of {system} with the raters", by_type, "trait", "scores", *MEASURES, "verdict"
+        ),
         Table.of("prompts", f"Each prompt, on {found['score_type']} scores", by_prompt, *prompt_keys),
         Table.of("raters", "The second rater against the first", raters, *prompt_keys),
         Table.of("like-for-like", "Agreement with the first rater", raters, *prompt_keys[:3], *_LIKE, **_LIKE),
     ]
-    notes = [NOTES["score_types"], NOTES["measures"]]
+    notes = [NOTES["score_types"], f"{NOTES['qwk']} {NOTES['qwk_continuous']}", NOTES["measures"]]
     if any(check["required"] and check["where"].startswith("prompt ") for check in found["checks"]):
         notes.append(NOTES["prompts_apart"])
     if any("qwk_within" in row for row in by_type):
-        notes.append(NOTES["within_prompts"])
+        notes.append(f"{NOTES['qwk_within']} {NOTES['within_prompts']}")
     if raters:
         notes += [NOTES["prmse"], NOTES["like_for_like"]]
     if any(row["ratings_summed"] > 1 for row in raters):

@@ -10,7 +10,21 @@ from nea_disco.report.blocks import NOTES, Cell, Section, Table, with_interval
 from nea_disco.report.plots import lines
 
 _QUOTED_SHARE = 0.2
-_CHIEF = ("release", "command", "essays", "table", "dev", "test", "encoder", "embeddings", "seed", "licence", "model")
+_CHIEF = (
+    "release",
+    "command",
+    "essays",
+    "table",
+    "scores",
+    "prompts",
+    "dev",
+    "test",
+    "encoder",
+    "embeddings",
+    "seed",
+    "licence",
+    "model",
+)
 _LINES = {"agreement": "Flagged, then nearest a cut", "at_random": "At random"}
 
 
@@ -24,8 +38,10 @@ def review_section(found: Figures) -> Section:
         }
         plots.append(lines(trait, "Essays given to people (%)", "Agreement", series))
         gain = next(estimate_in(row, "gain") for row in rows if row["share"] == _QUOTED_SHARE)
-        verdict = "so it beats chance" if (gain.low or 0) > 0 else "which may be no gain at all"
-        notes.append(f"{trait}: with a fifth of the essays sent, the gain is {with_interval(gain)}, {verdict}.")
+        verdict = "so choosing them beats chance" if (gain.low or 0) > 0 else "which may be no gain at all"
+        notes.append(
+            f"If people review a fifth of the essays, the gain on {trait} is {with_interval(gain)}, {verdict}."
+        )
     table = Table.of("review", "The points", found["review"], "trait", "share", "agreement", "at_random", "gain")
     return Section("Review by people", notes, [*plots, table.fold()])
 
@@ -38,7 +54,7 @@ def indistinct_traits(found: Figures) -> list[str]:
     worst = max(pairs, key=lambda row: row["machine"] - row["human"])
     return [
         f"The machine's traits are not really distinct: its {worst['trait']} and {worst['other']} correlate at "
-        f"{worst['machine']:.2f}, and people's at {worst['human']:.2f}. Do not read much into their difference."
+        f"{worst['machine']:.2f}, and the raters' at {worst['human']:.2f}. Do not read much into their difference."
     ]
 
 
@@ -46,8 +62,8 @@ def correlations_section(found: Figures) -> Iterator[Section]:
     rows = found["correlations"]
     if rows:
         keys = ("trait", "other", "machine", "human")
-        titles = {"other": "With", "human": "People"}
-        table = Table.of("correlations", "Pearson's correlation of each two traits", rows, *keys, **titles)
+        titles = {"other": "With", "human": "Raters"}
+        table = Table.of("correlations", "Pearson's correlation of each pair of traits", rows, *keys, **titles)
         yield Section("Correlations between traits", [*indistinct_traits(found), NOTES["correlations"]], [table])
 
 

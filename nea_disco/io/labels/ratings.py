@@ -11,6 +11,7 @@ import numpy as np
 
 from nea_disco.errors import ConfigError, InputError
 from nea_disco.io.essays import DAMAGED_ID, Essays, rater_column
+from nea_disco.io.labels.origins import BLANK
 from nea_disco.io.labels.scales import Scale, number, plausible
 from nea_disco.io.problems import Problems
 from nea_disco.io.tables.grid import Unusable
@@ -56,27 +57,29 @@ class Trait:
 
 @dataclass(frozen=True)
 class Rated:
-    """`scores` is (essays, traits). `ratings` holds (essays, raters) for each trait. A missing one is NaN."""
+    """`scores` is (essays, traits). `ratings` holds (essays, raters) for each trait. A missing one is NaN.
+
+    `raters` holds, for each trait and essay, the names that go with the ratings, as far as they are known.
+    """
 
     essays: Essays
     scores: np.ndarray
     ratings: list[np.ndarray]
     columns: list[str]
     stated: StatedScales
+    raters: list[list[list[str]]]
 
 
 class TraitCells:
     """One trait in one table. Where it has a column of its own, any raters' columns serve only for their agreement."""
 
     def __init__(self, table: Table, trait: Trait, combine: str) -> None:
-        self._table = table
+        self.table = table
         self._sums = combine == "sum"
         final = None if trait.columns else table.find(trait.name)
-        stem = re.escape(key(trait.name).removesuffix("score") or "score")
-        pattern = re.compile(rf"{_RATER}{stem}(score)?|{stem}(score)?{_RATER}|{re.escape(key(trait.name))}\d\d?")
-        raters = [table.column(name, "Check --score.") for name in trait.columns] or [
-            column for column, title in enumerate(table.header) if pattern.fullmatch(key(title))
-        ]
+        raters = [table.column(name, "Check --score.") for name in trait.columns] or _numbered_columns(
+            table, trait.name
+        )
         if final is None and not raters:
             raise table.lacks(trait.name, "Name the columns of scores with --score, or give their table as --scores.")
         self.columns = raters if final is None else [final]
@@ -89,8 +92,27 @@ class TraitCells:
         numbers = [_points(cell)[0] for cell in cells]
         self._comma_is_decimal = any(_COMMA_DECIMAL.fullmatch(c) and not _MAYBE_THOUSANDS.fullmatch(c) for c in numbers)
 
+    @staticmethod
+    def are_in(table: Table, trait: Trait) -> bool:
+        """Whether the table has the trait's scores or ratings."""
+        if trait.columns:
+            return all(table.find(name) is not None for name in trait.columns)
+        return table.find(trait.name) is not None or bool(_numbered_columns(table, trait.name))
+
+    def raters(self, of_rows: Sequence[str]) -> list[str]:
+        """Who gave each of the ratings that make an essay's score. Each of several columns stands for a rater."""
+        if self._beside or len(self._second) > 1:
+            return []
+        titles = [self.table.header[column] for column in self.columns] if len(self.columns) > 1 else [""]
+        return [", ".join(filter(None, parts)) for parts in product(of_rows, titles)]
+
+    def usual_count(self, essays: Iterable[list[int]]) -> int:
+        """The commonest number of ratings, given each essay's rows."""
+        counts = Counter(filter(None, map(self.count, essays)))
+        return max(counts, key=counts.__getitem__, default=0)
+
     def count(self, rows: list[int]) -> int:
-        return sum(_plain(self._table.rows[row][column]) not in _MISSING for row in rows for column in self.columns)
+        return sum(_plain(self.table.rows[row][column]) not in _MISSING for row in rows for column in self.columns)
 
     def plausible(self, rows: Iterable[int]) -> Scale | None:
         """The range of the ratings in these rows, without any slips."""
@@ -105,9 +127,9 @@ class TraitCells:
         """From 0 to what most of these marks say that they are out of, or else what their header says."""
         if self._sums:
             return None
-        totals = Counter(_points(self._table.rows[row][column])[1] for row, column in product(rows, self.columns))
+        totals = Counter(_points(self.table.rows[row][column])[1] for row, column in product(rows, self.columns))
         total = next((int(total) for total, _ in totals.most_common() if total), 0)
-        in_header = _TOTAL_IN_HEADER.search(self._table.header[self.columns[0]])
+        in_header = _TOTAL_IN_HEADER.search(self.table.header[self.columns[0]])
         if not total and in_header and (usual := self.plausible(rows)):
             total = int(in_header[2] or 100)
             # Under "%", a spreadsheet's 0.7 stands for 70.
@@ -120,7 +142,7 @@ class TraitCells:
             rating = self.rating(row, column, None)
             if rating < usual.low or rating > usual.high:
                 fault = f"the score {rating:g} is far from the others, which run from {usual.low:g} to {usual.high:g}"
-                raise BadRow(self._table.place(row, column), fault, "If it is right, give --scale")
+                raise BadRow(self.table.place(row, column), fault, "If it is right, give --scale")
 
     def read(
         self, rows: list[int], scale: Scale | None, usual_count: int, usual: Scale | None = None
@@ -132,7 +154,7 @@ class TraitCells:
         given = [rating for rating in ratings if not np.isnan(rating)]
         score = float(np.sum(given) if self._sums else np.mean(given)) if given else np.nan
         if self._sums and given:
-            place = self._table.place(rows[0], self.columns[0])
+            place = self.table.place(rows[0], self.columns[0])
             if len(given) != usual_count:
                 raise BadRow(place, f"{len(given)} ratings to add up, where most essays have {usual_count}")
             if scale and not scale.holds(np.array(score)):
@@ -141,15 +163,13 @@ class TraitCells:
             return score, [self.rating(rows[0], column, None) for column in self._second]
         if self._second:
             return score, [*ratings, self.rating(rows[0], self._second[0], None if self._sums else scale)]
-        beside = [
-            number(_points(self._table.rows[row][at])[0].replace(",", ".")) for row in rows for at in self._beside
-        ]
+        beside = [number(_points(self.table.rows[row][at])[0].replace(",", ".")) for row in rows for at in self._beside]
         return score, [np.nan if rating is None else rating for rating in beside] or ratings
 
     def rating(self, row: int, column: int, scale: Scale | None) -> float:
         """That in one cell, or NaN if it is empty."""
-        typed = self._table.rows[row][column]
-        place = self._table.place(row, column)
+        typed = self.table.rows[row][column]
+        place = self.table.place(row, column)
         if isinstance(typed, Unusable):
             raise BadRow(place, f"the score is {typed}")
         if scale and _plain(typed) in (levels := list(map(_plain, scale.levels))):
@@ -172,12 +192,19 @@ class TraitCells:
     def check_total(self, rows: list[int], totals: set[str]) -> None:
         """Scores such as "4 / 5" and "8 / 10" cannot share a scale. `totals` gathers what they are out of."""
         for row, column in product(rows, self.columns):
-            typed = self._table.rows[row][column]
+            typed = self.table.rows[row][column]
             total = _points(typed)[1]
             if total and totals - {total}:
                 fault = f'score "{typed.strip()}" is out of {total}, and earlier ones are out of {min(totals)}'
-                raise BadRow(self._table.place(row, column), fault)
+                raise BadRow(self.table.place(row, column), fault)
             totals.update(filter(None, [total]))
+
+
+def _numbered_columns(table: Table, trait: str) -> list[int]:
+    """Those such as "cohesion_1" and "rater2_cohesion"."""
+    stem = re.escape(key(trait).removesuffix("score") or "score")
+    pattern = re.compile(rf"{_RATER}{stem}(score)?|{stem}(score)?{_RATER}|{re.escape(key(trait))}\d\d?")
+    return [column for column, title in enumerate(table.header) if pattern.fullmatch(key(title))]
 
 
 def _described(cell: str) -> str:
@@ -219,7 +246,7 @@ def rated(
     if not joined and rater is None:
         rows = [essay_rows[:1] for essay_rows in rows]
     readers = [TraitCells(table, trait, combine) for trait in traits]
-    counts = [(Counter(filter(None, map(reader.count, rows))).most_common(1) or [(0, 0)])[0][0] for reader in readers]
+    counts = [reader.usual_count(rows) for reader in readers]
     repeats = repeated_ids(essays)
     by_group = defaultdict[str, list[int]](list)
     for group, essay_rows in zip(groups, rows, strict=True):
@@ -239,7 +266,7 @@ def rated(
         try:
             if essay in repeats:
                 raise BadRow(*repeats[essay])
-            _check_rows(table, essay_rows, rater, name)
+            check_rows(table, essay_rows, rater, name)
             for reader in readers:
                 reader.check_total(essay_rows, totals[reader, group])
             row = [
@@ -259,7 +286,15 @@ def rated(
         raise InputError(f"{table.path}: no essay has a score that can be used.{cause}{hint}")
     scores = np.array([[score for score, _ in row] for row in found])
     ratings = [padded([row[trait][1] for row in found]) for trait in range(len(traits))]
-    return Rated(essays.only(kept), scores, ratings, [table.listed(reader.columns) for reader in readers], stated)
+    names = [raters_of_rows(table, rows[essay], rater) for essay in kept]
+    return Rated(
+        essays=essays.only(kept),
+        scores=scores,
+        ratings=ratings,
+        columns=[table.listed(reader.columns) for reader in readers],
+        stated=stated,
+        raters=[list(map(reader.raters, names)) for reader in readers],
+    )
 
 
 def repeated_ids(essays: Essays) -> dict[int, tuple[str, str]]:
@@ -275,16 +310,34 @@ def repeated_ids(essays: Essays) -> dict[int, tuple[str, str]]:
     return repeats
 
 
-def _check_rows(table: Table, rows: list[int], rater: int | None, name: str) -> None:
+def check_rows(table: Table, rows: list[int], rater: int | None, name: str) -> None:
+    """Raises `BadRow` unless the essay's rows are whole, and each is by another rater."""
     raters = set()
     for row in rows:
         who = "" if rater is None else table.rows[row][rater].strip()
         if row in table.faults:
             raise BadRow(table.place(row), table.faults[row])
-        if who in raters:
+        if who.casefold() in raters:
             cause = f'by rater "{who[:40]}"' if who else "and no column names a rater (see --rater-column)"
             raise BadRow(table.place(row, rater), f'the id "{name[:60]}" is repeated {cause}')
-        raters.add(who)
+        raters.add(who.casefold())
+
+
+def raters_of_rows(table: Table, rows: Sequence[int], rater: int | None) -> list[str]:
+    """Each is "" if no column names the raters."""
+    return ["" if rater is None else " ".join(table.rows[row][rater].split()) or BLANK for row in rows]
+
+
+def padded_raters(raters: Sequence[Sequence[str]], ratings: np.ndarray) -> np.ndarray | None:
+    """The names in the shape of the `ratings`, with "" where they are not known. None if there are not two.
+
+    Names that differ only in their case get the first spelling.
+    """
+    spellings = {"": ""}
+    table = np.full(ratings.shape, "", object)
+    for essay, names in enumerate(raters):
+        table[essay, : len(names)] = [spellings.setdefault(name.casefold(), name) for name in names]
+    return table if len(spellings) > 2 else None
 
 
 def padded(rows: Sequence[Sequence[float]]) -> np.ndarray:
