@@ -27,16 +27,20 @@ _MEASURES = (
 )
 
 
-def measured(corpora: Path, model: str, out: Path) -> Figures:
-    """The figures of the model's grades. Scores that an earlier call left in `out` are used again."""
+def grades(corpora: Path, model: str, out: Path) -> Path:
+    """The table of the model's scaled scores for the test essays. One that an earlier call left in `out` is used again."""
     scores = out / f"{model}.csv"
     if not scores.exists():
         flags = "--model", model, "--score-type", "scaled", "--keep", ",".join(TRAITS)
         cost([*NEA_DISCO, "score", corpora / "ellipse/test.csv.gz", *flags, "--out", scores])
+    return scores
+
+
+def measured(corpora: Path, model: str, out: Path) -> Figures:
     human = ",".join(f"{trait}={trait}_input" for trait in TRAITS)
     columns = "--human", human, "--machine", ",".join(TRAITS), "--scale", SCALE, "--cut", _PASS_MARK
     groups = "--scores", corpora / "ellipse/test_groups.csv.gz", "--group", _GROUPS
-    cost([*NEA_DISCO, "evaluate", scores, *columns, *groups, "--out", out / model])
+    cost([*NEA_DISCO, "evaluate", grades(corpora, model, out), *columns, *groups, "--out", out / model])
     found: Figures = json.loads((out / model / "metrics.json").read_bytes())
     return found
 

@@ -39,7 +39,8 @@ def join_column_names(args: argparse.Namespace) -> None:
     from nea_disco.io.tables.table import header_of
 
     wanted = [name for parts in lists.values() for name in (*parts, ",".join(parts))]
-    paths = filter(None, map(vars(args).get, ("essays", "table", "scores")))
+    given = filter(None, map(vars(args).get, ("essays", "table", "scores")))
+    paths = [path for one in given for path in (one if isinstance(one, list) else [one])]
     tables = [header_of(path, wanted, getattr(args, "sheet", None)) for path in paths]
     for flag, parts in lists.items():
         joined = []
