@@ -13,7 +13,7 @@ import pandas as pd
 from benchmarks.commands import parser_for_corpora
 from benchmarks.fairness import grades
 from nea_disco.evaluation.bootstrap import Sample
-from nea_disco.evaluation.breakdowns.severity import HARSH, LENIENT, Ratings, severities
+from nea_disco.evaluation.breakdowns.severity import HARSH, NAMED, Ratings, severities
 from nea_disco.evaluation.evidence import Evidence, Predictions, TraitScores
 from nea_disco.evaluation.study import Study
 from nea_disco.io.labels.scales import ONE_GROUP, Scale
@@ -21,17 +21,17 @@ from nea_disco.io.labels.scales import ONE_GROUP, Scale
 _ESSAYS = 400
 _TRIALS = 100
 _NAMES = np.array(["A", "B", "C", "D"], object)
-_DESIGNS = ("one rater an essay", "one rater a class, streamed by ability", "two raters an essay")
+_PAIRS = "two raters an essay"
+# With one rater an essay, how much a writer's ability decides whose class they are in.
+_STREAMING = {"one rater, at random": 0, "one rater, lightly streamed": 0.3, "one rater, strongly streamed": 1.5}
 _SHARES_LOWERED = (0, 0.5, 1)
 
 
 def _raters(design: str, essays: pd.DataFrame, rng: np.random.Generator) -> np.ndarray:
     """The numbers of each essay's raters."""
-    if design == _DESIGNS[2]:
+    if design == _PAIRS:
         return rng.random((len(essays), len(_NAMES))).argsort(axis=1)[:, :2]
-    order = rng.normal(0, 0.7, len(essays))
-    if design == _DESIGNS[1]:
-        order += essays["vocabulary_input"].to_numpy()
+    order = rng.normal(size=len(essays)) + _STREAMING[design] * essays["vocabulary_input"].to_numpy()
     classes = order.argsort().argsort() * len(_NAMES) // len(essays)
     return np.asarray(rng.permutation(len(_NAMES))[classes, None])
 
@@ -65,14 +65,14 @@ def main() -> None:
     sample = Sample.resampled(_ESSAYS)
     rng = np.random.default_rng(0)
     rows = []
-    for design, share, _ in product(_DESIGNS, _SHARES_LOWERED, range(_TRIALS)):
+    for design, share, _ in product((_PAIRS, *_STREAMING), _SHARES_LOWERED, range(_TRIALS)):
         essays = rated.sample(_ESSAYS, random_state=rng)
         raters = _raters(design, essays, rng)
         lowered = (raters == len(_NAMES) - 1) & (rng.random(raters.shape) < share)
         findings = _findings(essays, raters, lowered, sample)
         innocent = findings[:-1] if share else findings
         named = {"harsh named": bool(share) and findings[-1] == HARSH}
-        named["innocent named"] = HARSH in innocent or LENIENT in innocent
+        named["innocent named"] = any(finding in NAMED for finding in innocent)
         rows.append({"design": design, "points lower": share, **named})
     print(f"Of {_TRIALS} trials, each on {_ESSAYS} of {len(rated):,} essays:")
     print(pd.DataFrame(rows).groupby(["design", "points lower"], sort=False).sum().to_string())

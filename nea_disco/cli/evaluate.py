@@ -1,4 +1,4 @@
-"""Measure a machine's scores against people's, and write a report."""
+"""Measure a machine's scores against the raters' scores, and write a report with a verdict."""
 
 import argparse
 from pathlib import Path

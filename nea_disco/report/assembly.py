@@ -54,7 +54,7 @@ def _caveats(evidence: Evidence) -> Iterator[str]:
     if evidence.ids and evidence.is_refitted(evidence.lead, "scaled"):
         yield (
             "The scaled scores were fitted to these very essays, so they show only what rescaling could reach. "
-            "The verdict is on the scores as they were given."
+            "The verdict is on the machine's scores as they were given."
         )
 
 

@@ -55,7 +55,7 @@ def scores_sections(studies: Sequence[Study]) -> Iterator[Section]:
         plots.append(bars(title, "Score", labels, dict(zip(names, counts, strict=True))))
         tallies += [[title, *row] for row in zip(labels, *counts, strict=True)]
     yield Section("Confusion matrix", [NOTES["scores"]], matrices)
-    table = Table("distributions", "The counts", ("Trait", "Score", *names), tallies).fold()
+    table = Table("distributions", "Essays at each score", ("Trait", "Score", *names), tallies).fold()
     yield Section("Score distributions", [], [*plots, table])
 
 
@@ -76,7 +76,9 @@ def length_section(studies: Sequence[Study], found: Figures) -> Section:
             points.append((f"{words[essays].min():,.0f} to {words[essays].max():,.0f} words", errors["mean_error"]))
             rows.append([title, points[-1][0], int(essays.sum()), errors["mean_error"], errors["mse"]])
         plots.append(intervals(title, "Mean error: machine less raters", points))
-    table = Table("errors-by-length", "The points", ("Trait", "Length", "Essays", "Mean error", "MSE"), rows).fold()
+    table = Table(
+        "errors-by-length", "Errors in each band of length", ("Trait", "Length", "Essays", "Mean error", "MSE"), rows
+    ).fold()
     return Section("Errors by length", [NOTES["length"]], [shares, *plots, table])
 
 

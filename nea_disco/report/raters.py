@@ -3,7 +3,7 @@
 from collections.abc import Iterator, Sequence
 
 from nea_disco.evaluation.bootstrap import Estimate, estimate_in
-from nea_disco.evaluation.breakdowns.severity import HARSH, LENIENT, NO_MAJORITY
+from nea_disco.evaluation.breakdowns.severity import HARSH, LENIENT, NAMED, NO_MAJORITY
 from nea_disco.evaluation.findings import Figures
 from nea_disco.evaluation.verdict import SMD
 from nea_disco.report.blocks import NOTES, Plot, Section, Table, listed, with_interval
@@ -42,7 +42,7 @@ def odd_raters(found: Figures) -> list[str]:
         by_how_much = f"{with_interval(gap)} {unit} {way} than the typical rater"
         return f"Rater {row['rater']} is {row['finding']}{of_trait(row)}, and marks {by_how_much}."
 
-    odd = [row for row in found["each_rater"] if row["finding"] in (HARSH, LENIENT)]
+    odd = [row for row in found["each_rater"] if row["finding"] in NAMED]
     said = list(map(sentence, odd[:_MOST_NAMED]))
     if len(odd) > _MOST_NAMED:
         said.append(f"The table of raters shows {len(odd) - _MOST_NAMED} more such cases.")

@@ -47,12 +47,12 @@ def left_out_table(problems: Problems) -> Table:
         (row.place, "" if len(row.essay_id.split()) > _MOST_WORDS_IN_AN_ID else row.essay_id, row.reason)
         for row in problems.left_out
     ]
-    return Table("left-out", f"{len(rows):,} rows that are in no figure", ("place", "essay_id", "reason"), rows)
+    return Table("left-out", f"{len(rows):,} rows that no figure includes", ("place", "essay_id", "reason"), rows)
 
 
 def left_out_section(problems: Problems) -> Section:
     if not problems.left_out:
-        return Section("Rows left out", ["None."])
+        return Section("Rows left out", ["No row was left out."])
     return Section("Rows left out", [], [left_out_table(problems)])
 
 

@@ -6,6 +6,7 @@ from textwrap import shorten
 
 from nea_disco.evaluation.baselines import MEAN
 from nea_disco.evaluation.bootstrap import Estimate, estimate_in
+from nea_disco.evaluation.breakdowns.severity import NAMED
 from nea_disco.evaluation.findings import Figures
 from nea_disco.evaluation.verdict import (
     DEGRADATION,
@@ -44,7 +45,7 @@ def reasons(found: Figures) -> list[str]:
         return said
     failed = [check for check in judged if check["verdict"] == FAILS]
     telling = failed or [check for check in judged if check["verdict"] != PASSES]
-    said = [_reason(check, several_traits=len(found["traits"]) > 1) for check in telling[:_MOST_REASONS]]
+    said = [_reason(check, found) for check in telling[:_MOST_REASONS]]
     if len(telling) > len(said):
         said.append(f"The same holds for {len(telling) - len(said)} more of the checks.")
     return said if failed else [*said, _what_would_settle(found)]
@@ -77,14 +78,17 @@ def _subject(check: Figures) -> str:
     return str(check["where"]).removesuffix(WITHIN_PROMPTS).removesuffix(", ")
 
 
-def _reason(check: Figures, several_traits: bool) -> str:
+def _reason(check: Figures, found: Figures) -> str:
+    several_traits = len(found["traits"]) > 1
     subject = ", ".join(
         filter(None, (check["trait"] * several_traits, shorten(_subject(check), 60, placeholder="...")))
     )
     name = f"{_check_name(check)} for {subject}" if subject else _check_name(check)
     if check["verdict"] == UNDEFINED:
         return f"{name} is undefined, because the scores do not vary."
-    said = f"{name} is {with_interval(_found(check))}, and should be {check['needs']}."
+    is_corrected = any(row["trait"] == check["trait"] and row["finding"] in NAMED for row in found["each_rater"])
+    after = " once the ratings are corrected for severity" * is_corrected
+    said = f"{name} is {with_interval(_found(check))}{after}, and should be {check['needs']}."
     if check["verdict"] == FAILS:
         return said
     if check["essays"] < FEWEST_ESSAYS:
@@ -180,7 +184,7 @@ def systems_section(found: Figures) -> Iterator[Section]:
 
 def curve_table(found: Figures) -> Table:
     keys = "trait", "system", "scored_essays", "mse", "qwk"
-    return Table.of("learning-curve", "The curve's points", found["curve"], *keys).fold()
+    return Table.of("learning-curve", "The points of the learning curve", found["curve"], *keys).fold()
 
 
 def ranking_table(found: Figures) -> Table:

@@ -42,7 +42,9 @@ def review_section(found: Figures) -> Section:
         notes.append(
             f"If people review a fifth of the essays, the gain on {trait} is {with_interval(gain)}, {verdict}."
         )
-    table = Table.of("review", "The points", found["review"], "trait", "share", "agreement", "at_random", "gain")
+    table = Table.of(
+        "review", "Agreement at each share", found["review"], "trait", "share", "agreement", "at_random", "gain"
+    )
     return Section("Review by people", notes, [*plots, table.fold()])
 
 
@@ -72,7 +74,7 @@ def provenance_section(found: Figures) -> Iterator[Section]:
     if record:
         rows: list[list[Cell]] = [[name, text] for name, text in _flat(record)]
         chief = [row for row in rows if str(row[0]).split(".")[-1] in _CHIEF and row[1] != "null"]
-        tables = [Table("provenance", "What it was made from", ("Item", "Value"), chief)]
+        tables = [Table("provenance", "What this report was made from", ("Item", "Value"), chief)]
         tables.append(Table("settings", "Every setting", ("Setting", "Value"), rows, folded=True))
         yield Section("Provenance", [NOTES["provenance"]], tables)
 

@@ -17,6 +17,7 @@ from nea_disco.io.labels.scales import in_order
 
 HARSH = "harsh"
 LENIENT = "lenient"
+NAMED = (HARSH, LENIENT)
 NO_MAJORITY = "differs, with no majority"
 NOT_APART = "no clear difference"
 BY_SHARED_ESSAYS = "shared essays"
@@ -101,6 +102,7 @@ def _by_machine(study: Study, ratings: Ratings) -> list[Severity]:
     """A rater may have had the better essays, and what a point of the machine's is worth is not known exactly.
 
     It lies between the slopes of the regressions in the two directions (Frisch's bounds), so the interval covers both.
+    The lesser is right if the essays were dealt out at random, so the greater counts only as far as they were not.
     """
     evidence = study.evidence
     periods = None if evidence.periods is None else evidence.periods.of_essays
@@ -115,9 +117,16 @@ def _by_machine(study: Study, ratings: Ratings) -> list[Severity]:
     if covariance > 1e-9:
         least = covariance / (machine.residuals @ machine.residuals)
         most = (human.residuals @ human.residuals) / covariance
+        most = least + (most - least) * _share_beyond_chance(machine.effects[design.information >= _LEAST_INFORMATION])
         slopes = [np.sqrt(least * most), least, most]
     effects = np.multiply.outer(slopes, machine.effects) - human.effects
     return _judged(design, effects, _has_enough(study, ratings, np.ones(len(blocks), bool)), BY_MACHINE)
+
+
+def _share_beyond_chance(effects: np.ndarray) -> float:
+    """How much of the effects' spread is more than their errors explain. Each row has one effect's draws."""
+    spread = np.sum(effects[:, 0] ** 2)
+    return max(1 - float(effects.var(axis=1).sum() / spread), 0) if spread else 1.0
 
 
 def _has_enough(study: Study, ratings: Ratings, counted: np.ndarray) -> np.ndarray:
@@ -182,7 +191,7 @@ def _is_split(from_milder: Estimate, from_harsher: Estimate) -> bool:
 
 def corrected(study: Study, ratings: Ratings, found: list[Severity]) -> Study:
     """With each harsh or lenient rater's ratings moved by their severity, and the scores that they make likewise."""
-    shifts = np.array([one.found.value if one.finding in (HARSH, LENIENT) else 0.0 for one in found])
+    shifts = np.array([one.found.value if one.finding in NAMED else 0.0 for one in found])
     trait = study.trait
     if trait.raters is None or not shifts.any():
         return study
