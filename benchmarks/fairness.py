@@ -27,7 +27,7 @@ _RATES = ("flag_rate", "pass_rate", "human_pass_rate", "pass_difference")
 
 
 def grades(corpora: Path, model: str, out: Path) -> Path:
-    """The table of the model's scaled scores for the test essays. One that an earlier call left in `out` is used again."""
+    """The table of the model's scaled scores for the test essays. One that is in `out` already is used again."""
     scores = out / f"{model}.csv"
     if not scores.exists():
         flags = "--model", model, "--score-type", "scaled", "--keep", ",".join(TRAITS)
