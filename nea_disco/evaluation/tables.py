@@ -127,7 +127,7 @@ def _marked_essays(sources: Sources, entries: Sequence[Entry], reader: MarkReade
             problems.unused(place, entry.id, "no machine score" if has_human.any() else "no human score")
     if not essays:
         cause = problems.left_out[-1]
-        hint = f' The ids of both tables must match, such as "{cause.essay_id}".' * (len(sources.tables) > 1)
+        hint = " The ids of both tables must match." * (len(sources.tables) > 1)
         raise InputError(f"{sources.table.path}: no row has both scores. {cause.place}: {cause.reason}.{hint}")
     return essays
 
