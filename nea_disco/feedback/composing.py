@@ -16,6 +16,7 @@ from nea_disco.scoring.flags.checks import FORMULAIC, NOT_ARGUMENT
 from nea_disco.scoring.flags.stock import stock_sentences
 from nea_disco.scoring.predictor import Prediction
 from nea_disco.text.document import Span
+from nea_disco.text.reading_notes import reading_notes
 
 _QUOTED_CHARACTERS = 160
 _PLACES = 1
@@ -61,6 +62,7 @@ def feedback_of(
         all_steps=[_step(essay, finding) for finding in found],
         mistakes=[Mark(**vars(one), place=document.clean_span(one.start, one.end)) for one in mistakes],
         stock_sentences=[document.text[slice(*document.clean_span(*sentence))] for sentence in stock],
+        reading_notes=reading_notes(document),
     )
 
 

@@ -153,6 +153,7 @@ class Feedback:
 
     The `steps` are those that the writer is given for their `task`. They are chosen from `all_steps`.
     Only a `formulaic` essay has `stock_sentences`, which are for the teacher.
+    The `reading_notes` say in sentences what was set aside or is in doubt. Early workspaces stored none.
     """
 
     flags: dict[str, str]
@@ -166,6 +167,7 @@ class Feedback:
     all_steps: list[Remark] = field(default_factory=list)
     mistakes: list[Mark] = field(default_factory=list)
     stock_sentences: list[str] = field(default_factory=list)
+    reading_notes: list[str] = field(default_factory=list)
 
     def under(self, settings: Settings, prompt: str) -> "Feedback":
         """As these settings and its flags allow. A step that they rule out gives its place to the next.

@@ -9,19 +9,21 @@ from contextlib import suppress
 
 from nea_disco.errors import InputError
 from nea_disco.io import garbled, limits
-from nea_disco.io.documents import html_text
-from nea_disco.io.documents.rich_text import Extracted
+from nea_disco.io.documents.rich_text import Extracted, TooComplexError
+from nea_disco.io.documents.typed import typed_text
 from nea_disco.io.tables.grid import Unusable
 from nea_disco.text.cleaning import PARAGRAPH_BREAK
 from nea_disco.text.document import Document, Markup
 from nea_disco.text.layout import paragraph_breaks
-from nea_disco.text.set_aside import around_essay
+from nea_disco.text.set_aside import LINK_ONLY, around_essay
 
-_TAG = r"(p|div|span|html|body|h\d|[ou]l|li|[biu]|em|strong|font|section|article|meta|style)"
-_HTML_START = re.compile(rf"\s*<({_TAG}[\s>]|!doctype|!--)", re.IGNORECASE)
-# An essay about HTML may name a tag, but does not end in one.
-_HTML_WITHIN = re.compile(rf"(?<=\S) ?<br ?/?>|<br ?/?><br|</{_TAG}>\s*\Z|[.!?]</?p>|<span (style|class)=", re.I)
 _JSON = re.compile(r"""\s*(\{\s*u?["']\w+["']\s*:|\[\s*[{"])""")
+_STRING = re.compile(r"""u?(?:'(?:[^'\\\n]|\\.)*+'|"(?:[^"\\\n]|\\.)*+")""")
+# As Python prints a list or a tuple, or as NumPy prints an array, which has no commas.
+_STRINGS = re.compile(rf"\s*(?:\[|\((?=.*,))\s*(?:{_STRING.pattern},?\s*)++[\])]\s*")
+# How Excel writes a carriage return or another control character.
+_EXCEL_ESCAPE = re.compile(r"_x00([01][0-9A-F])_", re.IGNORECASE)
+_LINK = re.compile(r"\s*https?://\S+\s*")
 # Python's parser calls deep nesting a lack of memory.
 _NOT_PARSED = ValueError, SyntaxError, TypeError, RecursionError, MemoryError
 _SPREADSHEET_ERROR = re.compile(r"\s*(#(NAME\?|N/A|SPILL!|[A-ZÄ¡¿/0]{3,10}[!?])|Err:\d+|#{4,})\s*")
@@ -39,12 +41,17 @@ def fault_of(cell: str) -> str | None:
 
 
 def document_of(cell: str, markup: Sequence[Markup] = ()) -> Document:
-    """Its raw text is the cell's, unless that is JSON or HTML. One that holds no writing has a fault."""
+    """Its raw text is the cell's, unless that is JSON, a list or HTML. One that holds no writing has a fault."""
     try:
         text = cell if isinstance(cell, Extracted) else _unwrapped(cell)
-    except (InputError, RecursionError) as error:
-        fault = str(error) if isinstance(error, InputError) else "the cell's JSON is nested too deeply to be read"
+    except (InputError, RecursionError, TooComplexError) as error:
+        fault = str(error) if isinstance(error, InputError) else "the cell's JSON or HTML is too complex to be read"
         return Document(cell, [Markup(0, len(cell))], fault)
+    if isinstance(text, Extracted) and text.fault:
+        whole = PARAGRAPH_BREAK.join([text, *text.set_aside.values()])
+        return Document(whole or " ", [Markup(0, len(whole))], text.fault)
+    if _LINK.fullmatch(text):
+        return Document(str(text), [Markup(0, len(text))], LINK_ONLY)
     aside, start, end = around_essay(text)
     breaks, in_doubt = paragraph_breaks(text, start, end, not isinstance(text, Extracted))
     found = [*aside, *(markup if text is cell else ()), *breaks, *garbled.repairs(text)]
@@ -69,13 +76,17 @@ def _apart(markup: list[Markup]) -> Iterator[Markup]:
 def _unwrapped(cell: str) -> str:
     if _SPREADSHEET_ERROR.fullmatch(cell):
         raise InputError(f"the cell holds a spreadsheet's error, {cell.strip()[:12]}, in place of the essay")
-    if _JSON.match(cell) and (value := _parsed(cell)):
+    if "_x00" in cell:
+        # The padding keeps every later character at its offset.
+        cell = _EXCEL_ESCAPE.sub(lambda escape: chr(int(escape[1], 16)).rjust(len(escape[0])), cell)
+    if _STRINGS.fullmatch(cell):
+        cell = PARAGRAPH_BREAK.join(str(_parsed(string) or "") for string in _STRING.findall(cell))
+    elif _JSON.match(cell) and (value := _parsed(cell)):
         texts = list(_texts_in(value))
         if not texts:
             raise InputError('the cell holds JSON, with no "text" in it')
         cell = "".join(texts)
-    if "<" in cell and (_HTML_START.match(cell) or _HTML_WITHIN.search(cell)):
-        cell = html_text(cell)
+    cell = typed_text(cell)
     # A sample spares real essays the full count.
     if len(cell) > _LONG and _has_few_letters(cell[::17]) and _has_few_letters(cell):
         raise InputError("the text is mostly marks or digits")

@@ -10,6 +10,8 @@ from pathlib import Path, PurePosixPath
 
 from nea_disco.errors import InputError, NeaDiscoError, Notice
 from nea_disco.io import documents, limits
+from nea_disco.io.documents.platforms import NO_ESSAY_IN_RECEIPT
+from nea_disco.io.documents.rich_text import Extracted
 from nea_disco.io.sources import Source, is_clutter
 from nea_disco.io.tables.grid import Grid, Row, Unusable
 from nea_disco.progress import log, printable
@@ -22,6 +24,7 @@ _NEVER_AN_ESSAY = re.compile(
 _ABOUT_A_TABLE = re.compile(r"read.?me|licen[cs]e|notes?\.|instruct|codebook|rubric|prompt|descri|dictionary", re.I)
 # Moodle's and Brightspace's.
 _STUDENTS_FOLDER = re.compile(r"_assignsubmission_|(^|/)\d+-\d+ - ")
+_ATTEMPT = re.compile(r".*_\d{4}(-\d\d){5}(?=_)")
 
 
 def is_document(name: str) -> bool:
@@ -87,11 +90,20 @@ def document_rows(files: Mapping[str, Source], names: Sequence[str]) -> Iterator
     folders = Counter(str(path.parent) for path in paths)
     is_named = len(stems) < len(paths) or any(" " in PurePosixPath(folder).name for folder in folders)
     are_students = is_named and len(folders) > 1 and 2 * list(folders.values()).count(1) > len(folders)
+    # Blackboard names each attached file after its receipt.
+    attempts = {attempt[0] for name in names if (attempt := _ATTEMPT.match(name))}
+    receipts = 0
     for number, (name, path) in enumerate(zip(names, paths, strict=True), 1):
+        text = _text_or_fault(files[name])
+        if isinstance(text, Extracted) and text.fault == NO_ESSAY_IN_RECEIPT and name.rpartition(".")[0] in attempts:
+            receipts += 1
+            continue
         place = path.with_suffix("")
         needs_folder = are_students or _STUDENTS_FOLDER.search(str(path.parent))
         label = path.stem if stems[path.stem] == 1 and not needs_folder else place if places[place] == 1 else path
-        yield number, [str(label), _text_or_fault(files[name]), str(path)]
+        yield number, [str(label), text, str(path)]
+    if receipts:
+        log.warning(f"Blackboard's receipts for attached files hold no essay, and are left out: {receipts:,} in all.")
 
 
 def documents_grid(form: str, rows: Iterator[Row]) -> Grid:

@@ -9,8 +9,8 @@ from statistics import mean
 from nea_disco.text.cleaning import PARAGRAPH_BREAK
 from nea_disco.text.document import Markup
 from nea_disco.text.sentences import sentences
-from nea_disco.text.set_aside import LINE
 
+LINE = re.compile(r"\S(?:[^\r\n]*\S)?")
 FINISHED = re.compile(r"""[.!?]["'\u201d\u2019)\]]{0,3}\s*$""")
 _TAB = re.compile(r"(?<=\S) *\t[ \t]*(?=\S)")
 _FEWEST_LINES = 3

@@ -10,6 +10,7 @@ from pathlib import PurePosixPath
 from typing import NamedTuple
 
 from nea_disco.text.document import Document
+from nea_disco.text.reading_notes import reading_notes
 
 _LONGEST_NAME = 250
 _CONTROLS = re.compile(r"[\x00-\x1f\x7f]")
@@ -29,7 +30,6 @@ _OF_THE_DRAFT = re.compile(
 )
 _WORD = re.compile(r"[^\W\d_]+|\d+")
 _CAMEL_CASE = re.compile(r"(?<=[a-z])(?=[A-Z])")
-_OPENING_CHARACTERS = 200
 _SHORTEST_WITH_A_TYPO = 4
 _LEAST_LIKENESS = 0.75
 
@@ -53,6 +53,10 @@ class HandIn:
     def name_to_offer(self) -> str:
         return self.writer.name or tidy(PurePosixPath(self.source).stem.replace("_", " "))
 
+    @property
+    def reading_notes(self) -> list[str]:
+        return reading_notes(self.document)
+
 
 def tidy(name: str) -> str:
     plain = _CONTROLS.sub(" ", name.encode(errors="replace").decode())
@@ -66,7 +70,7 @@ def writer_of_file(path: str, text: str = "", is_own_folder: bool = False) -> Wr
             return Writer(tidy(found["name"].replace("_", " ")), found["id"])
     for platform in (_BLACKBOARD, _CANVAS):
         if found := platform.search(path):
-            return Writer(_spelt_out(found["name"], f"{path} {text[:_OPENING_CHARACTERS]}"), found["id"])
+            return Writer(_spelt_out(found["name"], f"{path} {text}"), found["id"])
     *folders, stem = path.split("/")
     in_folder = _without_draft_words(folders[-1]) if folders else ""
     in_stem = _without_draft_words(stem)
@@ -78,7 +82,7 @@ def _without_draft_words(name: str) -> str:
 
 
 def _spelt_out(login: str, nearby: str) -> str:
-    """Canvas runs a name together, as "leeann". The file's own name or the essay's heading may have "Ann Lee"."""
+    """Canvas runs a name together, as "leeann". The file's own name or its text may have "Ann Lee"."""
     for first, last in pairwise(_WORD.findall(nearby)):
         if login.casefold() in ((first + last).casefold(), (last + first).casefold()):
             return f"{first} {last}" if first[0].isupper() else f"{first} {last}".title()

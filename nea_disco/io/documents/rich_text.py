@@ -1,96 +1,145 @@
-"""What a reader sees of a document that is a tree of elements, be it HTML, Word's or OpenDocument."""
+"""From a document's elements and their styles to its text, with what is no part of the essay set aside."""
 
 import re
+from collections import defaultdict
 from collections.abc import Callable, Iterable, Iterator, Mapping
-from functools import lru_cache
 from itertools import groupby
-from typing import Any, Self
+from operator import itemgetter
+from typing import Any, NamedTuple, Self
 
+from nea_disco.io.documents.visibility import Look
 from nea_disco.text.cleaning import PARAGRAPH_BREAK
-from nea_disco.text.set_aside import HIDDEN_TEXT, TEXT_BOX
+from nea_disco.text.prose import is_cover, is_prose
+from nea_disco.text.set_aside import HEADING, HIDDEN_TEXT, STRUCK_OUT, TABLE, TEXT_BOX
 
 # CSS's properties, and three of our own. An element's text has `before` and `after` around it, and is of that `part`.
 Style = Mapping[str, str]
 # A text, and the part that it is set aside as, if it is.
 Piece = tuple[str, str]
 
+PAGE_BREAK = "\f"
 BLOCK: Style = {"before": PARAGRAPH_BREAK, "after": PARAGRAPH_BREAK}
-# Behind the text is something whose colour is not known.
-SHADED: Style = {"background-color": "unknown"}
-BOX: Style = {**BLOCK, **SHADED, "part": TEXT_BOX}
-GONE: Style = {"part": HIDDEN_TEXT}
+BOX: Style = {**BLOCK, "part": TEXT_BOX}
+CELL: Style = {**BLOCK, "part": TABLE}
+GONE: Style = {"opacity": "0"}
+# The colour of a picture behind the text, or of letters that the program draws so that they stand out.
+UNKNOWN = "unknown"
+# An essay at the limit of its length has fewer tags or control words than this.
+MOST_ELEMENTS = 500_000
 
-_UNSET = ("", "auto", "none", "transparent", "inherit", "initial", "unset")
-_TINY = re.compile(r"(0*\.?0+[a-z%]*|0?[0-2](\.\d+)?p[tx]|0?\.[01]\d*r?em|\d%)")
+# These parts may prove to hold the essay.
+_IN_THE_FLOW = ("", TABLE, TEXT_BOX)
 _SPACES = re.compile(r"[ \t\r\n\f]+")
+_BREAKS = re.compile(r"\n\n(?: *\n\n)+")
 _LONGEST_CAPTION = 300
-_LEAST_CONTRAST = 0.06
+
+
+class TooComplexError(Exception):
+    """The document would take far more time or memory to read than any essay does."""
 
 
 class Extracted(str):
-    """A document's text. `set_aside` has the rest, by the name of the part."""
+    """A document's text. `set_aside` has the rest, by the name of the part. `fault` says why it holds no essay."""
 
     set_aside: dict[str, str]
     has_unclear_paragraphs = False
+    fault: str | None = None
 
     @classmethod
     def of(cls, pieces: Iterable[Piece]) -> Self:
-        """A text box follows its paragraph if it is too long for a caption, or if the boxes hold most of the text."""
-        runs = [("".join(text for text, _ in run), part) for part, run in groupby(pieces, lambda piece: piece[1])]
-        in_boxes, in_body = (sum(len(text.strip()) for text, part in runs if part == one) for one in (TEXT_BOX, ""))
-        body = []
-        waiting = ""
-        aside = dict[str, list[str]]()
-        for text, part in runs:
+        kept = []
+        aside = defaultdict[str, list[str]](list)
+        for text, part in _placed(pieces):
             if not part:
-                body.append(text.replace(PARAGRAPH_BREAK, waiting + PARAGRAPH_BREAK, 1))
-                waiting *= PARAGRAPH_BREAK not in text
-            elif part == TEXT_BOX and (len(text) > _LONGEST_CAPTION or in_boxes > in_body):
-                waiting += text
+                kept.append(text)
             elif text.strip():
-                aside.setdefault(part, []).append(text.strip())
-        found = cls(re.sub(r"\n\n(?: *\n\n)+", PARAGRAPH_BREAK, "".join([*body, waiting])).strip("\n "))
-        found.set_aside = {part: PARAGRAPH_BREAK.join(texts) for part, texts in aside.items()}
+                aside[part].append(text.strip())
+        cover, _, rest = "".join(kept).lstrip(f"\n {PAGE_BREAK}").partition(PAGE_BREAK)
+        if is_prose(rest) and is_cover(cover):
+            aside[HEADING].append(cover.strip())
+            cover = ""
+        found = cls(_BREAKS.sub(PARAGRAPH_BREAK, cover + rest.replace(PAGE_BREAK, "")).strip("\n "))
+        found.set_aside = {part: _BREAKS.sub(PARAGRAPH_BREAK, PARAGRAPH_BREAK.join(aside[part])) for part in aside}
         return found
 
 
-def pieces_of(element: Any, style_of: Callable[[Any], Style | None], inherited: Style) -> Iterator[Piece]:
-    """`style_of` gives None for an element that holds no text of the document, such as a comment."""
-    own = style_of(element)
-    if own is None:
-        return
-    style = {**inherited, **{name: value for name, value in own.items() if value not in _UNSET}}
-    if inherited.get("part") == HIDDEN_TEXT:
-        style |= GONE
-    part = HIDDEN_TEXT if _is_invisible(style) else style.get("part", "")
-    spacing = style.get("white-space", "")
+def _placed(pieces: Iterable[Piece]) -> Iterator[Piece]:
+    """A table's cell is essay if it is prose, and a text box if it is too long for a caption.
 
-    def piece(text: str | None) -> Iterator[Piece]:
-        if text and spacing != "ignored":
-            yield text if spacing.startswith("pre") else _SPACES.sub(" ", text), part
-
-    # A break still parts the paragraphs around it when its own text cannot be seen.
-    yield own.get("before", ""), style.get("part", "")
-    yield from piece(element.text)
-    for child in element:
-        yield from pieces_of(child, style_of, style)
-        yield from piece(child.tail)
-    yield own.get("after", ""), style.get("part", "")
-
-
-def _is_invisible(style: Style) -> bool:
-    if style.get("visibility") in ("hidden", "collapse") or _TINY.fullmatch(style.get("font-size", "")):
-        return True
-    return "color" in style and _is_lost_on(style["color"], style.get("background-color", "white"))
+    Either is essay if the document has no other. A text box follows the paragraph that it is anchored in.
+    """
+    every = runs(pieces)
+    yield from ((text, part) for text, part in every if part not in _IN_THE_FLOW)
+    flow = runs((text, part) for text, part in every if part in _IN_THE_FLOW)
+    in_boxes, in_body = (sum(len(text.strip()) for text, part in flow if part == one) for one in (TEXT_BOX, ""))
+    has_prose = any(is_prose(text) for text, _ in flow)
+    waiting = list[str]()
+    for text, part in flow:
+        if part == TEXT_BOX and (len(text) > _LONGEST_CAPTION or in_boxes > in_body):
+            waiting += [PARAGRAPH_BREAK, text]
+        elif part == TEXT_BOX or (part == TABLE and has_prose and not is_prose(text)):
+            yield text, part
+        elif PARAGRAPH_BREAK in text:
+            yield text.replace(PARAGRAPH_BREAK, "".join([*waiting, PARAGRAPH_BREAK]), 1), ""
+            waiting.clear()
+        else:
+            yield text, ""
+    yield "".join(waiting), ""
 
 
-@lru_cache(256)
-def _is_lost_on(colour: str, background: str) -> bool:
-    from tinycss2.color3 import parse_color
+def runs(pieces: Iterable[Piece]) -> list[Piece]:
+    """Neighbours of the same part are joined."""
+    return [("".join(text for text, _ in run), part) for part, run in groupby(pieces, itemgetter(1))]
 
-    ink = parse_color(colour)
-    paper = parse_color(background)
-    if not isinstance(ink, tuple) or not isinstance(paper, tuple):
-        return False
-    contrast = max(abs(one - other) for one, other in zip(ink[:3], paper[:3], strict=True))
-    return bool(paper[3] == 1 and ink[3] * contrast < _LEAST_CONTRAST)
+
+class Setting(NamedTuple):
+    """What an element's text inherits from the elements around it."""
+
+    look: Look = Look()
+    part: str = ""
+    white_space: str = "normal"
+    is_struck: bool = False
+
+    def under(self, style: Style) -> "Setting":
+        if not style:
+            return self
+        decoration = style.get("text-decoration")
+        return Setting(
+            look=self.look.under(style),
+            part=style.get("part", self.part) if self.part in ("", TABLE) else self.part,
+            white_space=style.get("white-space", self.white_space),
+            is_struck=self.is_struck if decoration is None else "line-through" in decoration,
+        )
+
+    def piece(self, text: str) -> Piece:
+        """A space still parts two words when it is white or struck out."""
+        if self.part not in _IN_THE_FLOW or (self.look.opacity and not text.strip()):
+            return text, self.part
+        if not self.look.is_legible:
+            return text, HIDDEN_TEXT
+        return text, STRUCK_OUT if self.is_struck else self.part
+
+
+def pieces_of(root: Any, style_of: Callable[[Any], Style | None], base: Style) -> Iterator[Piece]:
+    """`style_of` gives None for an element that holds no text of the document, such as a picture."""
+    pending: list[tuple[Any, Setting]] = [(root, Setting().under(base))]
+    while pending:
+        node, around = pending.pop()
+        if isinstance(node, str):
+            yield around.piece(node)
+        elif (style := style_of(node)) is not None:
+            within = around.under(style)
+            content = [(style.get("before"), within), (_spaced(node.text, within), within)]
+            for child in node:
+                content += [(child, within), (_spaced(child.tail, within), within)]
+            content.append((style.get("after"), within))
+            if style.get("part") == TABLE:
+                # This keeps the cell apart from the next.
+                content.append((PARAGRAPH_BREAK, around))
+            pending += [item for item in reversed(content) if item[0] is not None]
+
+
+def _spaced(text: str | None, setting: Setting) -> str | None:
+    if not text or setting.white_space == "ignored":
+        return None
+    return text if setting.white_space.startswith("pre") else _SPACES.sub(" ", text)

@@ -1,6 +1,8 @@
 """HTML, as a browser shows it."""
 
 import re
+from collections import defaultdict
+from collections.abc import Iterator
 from contextlib import suppress
 from typing import Any
 
@@ -9,35 +11,89 @@ import lxml.html
 import tinycss2
 
 from nea_disco.errors import InputError
-from nea_disco.io.documents.rich_text import BLOCK, BOX, GONE, SHADED, Extracted, Style, pieces_of
-from nea_disco.text.set_aside import PAGE_HEADING
-
-_NO_TEXT = "head title script style template noscript nav svg button select iframe del"
-_BLOCKS = "p div h1 h2 h3 h4 h5 h6 li dt dd td th blockquote section article header footer main center address hr"
-_TAGS: dict[str, Style | None] = {**dict.fromkeys(_NO_TEXT.split()), **dict.fromkeys(_BLOCKS.split(), BLOCK)}
-_TAGS |= {"br": {"before": "\n"}, "pre": {**BLOCK, "white-space": "pre"}, "figcaption": BOX}
-_DECLARATION = re.compile(r"(?<![\w-])([\w-]+)\s*:\s*([^;!]*[^;!\s])")
-_INHERITED = ("color", "background-color", "font-size", "visibility", "white-space")
-_HIDING = re.compile(
-    r"display:none|mso-hide:all|opacity:0*\.?0+|(left|top|margin-left|text-indent):-\d{3,}.*|clip:rect\(0.*|color:transparent"
+from nea_disco.io.documents.rich_text import (
+    BLOCK,
+    BOX,
+    CELL,
+    GONE,
+    MOST_ELEMENTS,
+    PAGE_BREAK,
+    UNKNOWN,
+    Extracted,
+    Style,
+    TooComplexError,
+    pieces_of,
 )
+from nea_disco.io.documents.visibility import colour_of
+from nea_disco.text.cleaning import PARAGRAPH_BREAK
+from nea_disco.text.set_aside import COMMENTS, HEADING, LINK_ONLY, FOOTNOTES, PAGE_HEADING
+
+_NO_TEXT = "head title script style template noscript nav svg button select iframe del rt rp"
+_BLOCKS = "p div h1 h2 h3 h4 h5 h6 li dt dd blockquote section article header main center address hr"
+_TAGS: dict[str, Style | None] = {
+    **dict.fromkeys(_NO_TEXT.split()),
+    **dict.fromkeys(_BLOCKS.split(), BLOCK),
+    **dict.fromkeys(("td", "th"), CELL),
+    **dict.fromkeys(("figcaption", "caption"), BOX),
+    "s": {"text-decoration": "line-through"},
+    "strike": {"text-decoration": "line-through"},
+    "br": {"before": "\n"},
+    "pre": {**BLOCK, "white-space": "pre"},
+    "small": {"font-size": "83%"},
+    "footer": {**BLOCK, "part": PAGE_HEADING},
+}
+_DECLARATION = re.compile(r"(?<![\w-])([\w-]+)\s*:([^;!]*)(!\s*important)?")
+_PASSED_ON = "color background-color font-size letter-spacing opacity visibility white-space text-decoration"
+_SYNONYMS = {"text-decoration-line": "text-decoration", "-webkit-text-fill-color": "color"}
+_SYNONYMS |= {"page-break-before": "break-before", "page-break-after": "break-after"}
+# Ways to draw an element off the page, or in no space.
+_OUT_OF_SIGHT = re.compile(
+    r"""display:none | mso-hide:all | (left|top|right|margin-left|margin-top|text-indent):-\d{3,}.*
+    | clip:rect\([01]\D.* | clip-path:inset\((50|100)%.* | (transform:.*scale[xy]?\(|zoom:|scale:)(0?\.[0-2]|0(?!\.)).*""",
+    re.VERBOSE,
+)
+_NO_ROOM = re.compile(r"(max-)?(height|width):(0[a-z%]*|[12]p[xt])")
+_FONT_SIZE = re.compile(r"(?<![\w./])(?:0(?![\d.])|[\d.]+[a-z%]+)")
+_NOTE_MARK = re.compile(r"\[?(\d{1,3}|[a-z]{1,3}|[*\u2020\u2021]+)(:\d+)?\]?|\[\w{1,5}\d\]", re.IGNORECASE)
+_LONGEST_REDIRECT = 500
+# Each selector is tried on every element.
+_MOST_TRIALS = 20_000_000
+_DEEPEST = 500
 
 
-def html_text(markup: str, place: str) -> Extracted:
+def html_text(markup: str, place: str, has_heading: bool = False) -> Extracted:
+    """If the page `has_heading`, its first `h1` is a platform's and not the writer's."""
+    if markup.count("<") > MOST_ELEMENTS:
+        raise TooComplexError
     root = _parsed(markup, place)
-    _inline_style_sheets(root)
+    from_sheets = _declarations_by_element(root)
+    parts = dict(_notes(root))
+    if has_heading:
+        parts |= dict.fromkeys(root.xpath("(//h1)[1]"), HEADING)
+
+    def style_of(element: Any) -> Style | None:
+        style = _style(element, from_sheets.get(element, []))
+        if style is None or element not in parts:
+            return style
+        return {**style, "part": parts[element]} if parts[element] else None
+
     # Where no tag marks a line or a paragraph, the line breaks do.
     spacing = "normal" if root.xpath("//p|//div|//br") else "pre"
-    try:
-        return Extracted.of(pieces_of(root, _style, {"white-space": spacing}))
-    except RecursionError:
-        raise InputError(f"{place}the HTML is nested too deeply to be read") from None
+    found = Extracted.of(pieces_of(root, style_of, {"white-space": spacing, "color": "black"}))
+    redirects = (meta.get("http-equiv", "").lower() == "refresh" for meta in root.iter("meta"))
+    if len(found) < _LONGEST_REDIRECT and any(redirects):
+        found.fault = LINK_ONLY
+    return found
 
 
 def html_tables(markup: str, place: str) -> list[list[list[str]]]:
     """Each table's rows of cells, as text."""
+
+    def text_of(cell: Any) -> str:
+        return Extracted.of(pieces_of(cell, lambda element: {} if element is cell else _style(element, []), {}))
+
     tables = (table.xpath("tr|*/tr") for table in _parsed(markup, place).xpath("//table[not(.//table)]"))
-    return [[[Extracted.of(pieces_of(cell, _style, {})) for cell in row] for row in rows] for rows in tables]
+    return [[list(map(text_of, row)) for row in rows] for rows in tables]
 
 
 def _parsed(markup: str, place: str) -> Any:
@@ -45,41 +101,112 @@ def _parsed(markup: str, place: str) -> Any:
     # The parser would drop what follows a closing tag, where a browser shows it.
     opened = "<html>" + re.sub(r"</(html|body)\s*>", "", markup, flags=re.IGNORECASE)
     root = lxml.html.document_fromstring(opened.encode(errors="replace"), parser)
+    if root.xpath("/*" * _DEEPEST):
+        raise InputError(f"{place}the HTML is nested too deeply to be read. Save the text in another format.")
     errors = parser.error_log.filter_from_fatals()
     if errors:
         raise InputError(f"{place}the HTML cannot be read to its end ({errors[0].message:.100})")
     return root
 
 
-def _inline_style_sheets(root: Any) -> None:
-    """The strongest rule ends up last among each element's own declarations."""
+def _notes(root: Any) -> Iterator[tuple[Any, str]]:
+    """Footnotes and comments with their parts, and their marks with none.
+
+    A mark is a short link to a later place, which links back to it unless the mark is raised.
+    """
+    order = {element: at for at, element in enumerate(root.iter())}
+    places = {element.get(name): element for element in order for name in ("name", "id") if element.get(name)}
+    links = root.xpath("//a[starts-with(@href, '#')]")
+    linked = {places.get(link.get("href")[1:]) for link in links}
+    for mark in links:
+        note = places.get(mark.get("href")[1:])
+        if note is None or order[note] <= order[mark] or not _NOTE_MARK.fullmatch(mark.text_content().strip()):
+            continue
+        if mark in linked or mark.xpath("parent::sup|.//sup"):
+            yield mark, ""
+            # The note is the largest element that starts with that place.
+            while note.getprevious() is None and not (note.getparent().text or "").strip():
+                note = note.getparent()
+            yield note, COMMENTS if re.search("cmnt|com", mark.get("href")) else FOOTNOTES
+
+
+def _declarations_by_element(root: Any) -> dict[Any, list[str]]:
+    """Those of the style sheets, from the weakest rule to the strongest."""
     rules: list[tuple[object, int, str, str]] = []
-    for rule in tinycss2.parse_stylesheet("".join(root.xpath("//style/text()"))):
+    most_rules = _MOST_TRIALS / root.xpath("count(//*)")
+    for rule in _screen_rules(tinycss2.parse_stylesheet("".join(root.xpath("//style/text()")))):
+        declarations = tinycss2.serialize(token for token in rule.content if token.type != "comment")
         with suppress(cssselect.SelectorError):
-            for selector in cssselect.parse(tinycss2.serialize(rule.prelude)) if rule.type == "qualified-rule" else ():
+            for selector in cssselect.parse(tinycss2.serialize(rule.prelude)):
                 path = cssselect.HTMLTranslator().selector_to_xpath(selector, translate_pseudo_elements=True)
-                rules.append((selector.specificity(), len(rules), path, tinycss2.serialize(rule.content)))
-    for *_, path, declarations in sorted(rules, reverse=True):
+                rules.append((selector.specificity(), len(rules), path, declarations))
+        if len(rules) > most_rules:
+            raise TooComplexError
+    found = defaultdict(list)
+    matches = 0
+    for *_, path, declarations in sorted(rules):
         with suppress(lxml.etree.XPathError):
             for element in root.xpath(path):
-                element.set("style", f"{declarations};{element.get('style', '')}")
+                found[element].append(declarations)
+                matches += 1
+        if matches > MOST_ELEMENTS:
+            raise TooComplexError
+    return found
 
 
-def _style(element: Any) -> Style | None:
+def _screen_rules(rules: list[Any]) -> Iterator[Any]:
+    for rule in rules:
+        if rule.type == "qualified-rule":
+            yield rule
+        elif rule.type == "at-rule" and tinycss2.serialize(rule.prelude).strip().lower() in ("screen", "all"):
+            yield from _screen_rules(tinycss2.parse_rule_list(rule.content or []))
+
+
+def _style(element: Any, from_sheets: list[str]) -> Style | None:
     by_tag = _TAGS.get(element.tag, {})
-    if by_tag is None:
-        return None
-    declared = {"color": element.get("color", ""), "background-color": element.get("bgcolor", "")}
-    declared |= _DECLARATION.findall(element.get("style", "").lower())
-    style = {**by_tag, **{name: declared[name] for name in _INHERITED if name in declared}}
-    if element.tag == "footer" or element.get("title") in ("header", "footer"):
+    if by_tag is None or not (from_sheets or element.attrib):
+        return by_tag
+    attributes = {"color": element.get("color") or element.get("text"), "background-color": element.get("bgcolor")}
+    style = {**by_tag, **{name: _legacy_colour(value) for name, value in attributes.items() if value}}
+    style |= _css_style(_declared([*from_sheets, element.get("style", "")]))
+    if element.get("title") in ("header", "footer"):
         style["part"] = PAGE_HEADING
-    background = declared.get("background")
-    if background:
-        style["background-color"] = background
+    return {**style, **GONE} if "hidden" in element.attrib else style
+
+
+def _legacy_colour(value: str) -> str:
+    return value if colour_of(value) else f"#{value}"
+
+
+def _declared(blocks: list[str]) -> dict[str, str]:
+    """A later declaration wins, unless an earlier one is important."""
+    declarations = [found for block in blocks for found in _DECLARATION.findall(block.lower())]
+    declared = {}
+    for name, value, _ in sorted(declarations, key=lambda found: bool(found[2])):
+        if name == "font":
+            declared |= {"font-size": size for size in _FONT_SIZE.findall(value)[:1]}
+        elif name == "background":
+            declared["background-color"] = _background(value)
+        else:
+            declared[_SYNONYMS.get(name, name)] = value.strip()
+    return declared
+
+
+def _background(value: str) -> str:
+    if "url(" in value or "gradient(" in value or "var(" in value:
+        return UNKNOWN
+    return next(filter(colour_of, re.findall(r"[#\w]+(?:\([^()]*\))?", value)), "none")
+
+
+def _css_style(declared: dict[str, str]) -> dict[str, str]:
+    style = {name: declared[name] for name in _PASSED_ON.split() if name in declared}
     if declared.get("background-image", "none") != "none":
-        style |= SHADED
-    is_clipped = declared.get("overflow") == "hidden" and declared.get("height") in ("0", "0px", "1px")
-    if is_clipped or "hidden" in element.attrib or any(map(_HIDING.fullmatch, map(":".join, declared.items()))):
+        style["background-color"] = UNKNOWN
+    for side in ("before", "after"):
+        if declared.get(f"break-{side}") in ("always", "page"):
+            style[side] = PARAGRAPH_BREAK + PAGE_BREAK
+    settings = list(map(":".join, declared.items()))
+    is_clipped = declared.get("overflow") == "hidden" and any(map(_NO_ROOM.fullmatch, settings))
+    if is_clipped or any(map(_OUT_OF_SIGHT.fullmatch, settings)):
         style |= GONE
     return style

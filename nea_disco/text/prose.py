@@ -1,0 +1,46 @@
+"""Whether some lines are prose. The test is generous, since a weak writer's may have no capital and no full stop."""
+
+import re
+
+from nea_disco.text.layout import FINISHED, LINE
+
+SALUTATION = re.compile(r"(dear|to|hello|hi|hey|greetings|good (morning|afternoon|evening))\b", re.IGNORECASE)
+
+# Names and titles of works have few of these, and a sentence can hardly do without.
+CLAUSE_WORD = re.compile(
+    r"\b(i(?!\.)|we|you|they|he|she|it|is|are|was|were|am|has|have|had|will|would|can|could|should|must|do|does|did)\b",
+    re.IGNORECASE,
+)
+_LOWER_CASE_WORD = re.compile(r"(?<!\S)(?!(?:of|the|and|for|by|in|at|an?|de|van|von)\s)[a-z]")
+_LONGEST_NAME = 12
+_LONGEST_TITLE = 20
+
+
+def is_prose(text: str) -> bool:
+    """Whether it has a line that is a sentence, or that is too long for a name or a label."""
+    return any(_is_sentence(line[0]) or _words(line[0]) > _LONGEST_NAME for line in LINE.finditer(text))
+
+
+def is_name(line: str) -> bool:
+    """Whether it could name a person, a school or a course: a few words, with capitals and no verb."""
+    return _words(line) <= _LONGEST_NAME and not (_LOWER_CASE_WORD.search(line) or CLAUSE_WORD.search(line))
+
+
+def is_title(line: str) -> bool:
+    """Whether it is short, and is no statement. It may be a question."""
+    return _words(line) <= _LONGEST_TITLE and not re.search(r"[.,:]$|[a-z]{4}[.!?] ", line)
+
+
+def is_cover(page: str) -> bool:
+    """Whether all its lines are short of prose, but for a title."""
+    prose = [line for line in LINE.findall(page) if is_prose(line)]
+    return bool(page.strip()) and len(prose) <= 1 and all(map(is_title, prose))
+
+
+def _is_sentence(line: str) -> bool:
+    return bool(FINISHED.search(line[-8:])) and _words(line) > 1 and not is_name(line)
+
+
+def _words(line: str) -> int:
+    """The count stops where it no longer matters."""
+    return len(line.split(maxsplit=_LONGEST_TITLE))
