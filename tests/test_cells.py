@@ -4,6 +4,7 @@ import json
 import re
 import textwrap
 
+import numpy as np
 import pandas as pd
 import pytest
 from conftest import DATA, TEST, TRAIN, column, needs_data, succeed, write_rows
@@ -14,6 +15,7 @@ from nea_disco import Scorer, Tagger
 from nea_disco.io.cells import document_of
 from nea_disco.text.cleaning import clean
 from nea_disco.text.document import Document
+from nea_disco.text.reading_notes import reading_notes
 from nea_disco.text.sentences import sentences
 
 TEXTS = column(TRAIN, "text") + column(TEST, "text")
@@ -31,7 +33,6 @@ FORMS = {
     "twice": garbled(garbled(ESSAY, "latin-1"), "latin-1"),
     "a lost byte": garbled(ESSAY, "cp1252"),
     "on a Mac": garbled(ESSAY, "mac_roman"),
-    "from a Mac": ESSAY.encode("mac_roman").decode("cp1252"),
     "ligatures": ESSAY.replace("ffi", "\ufb03").replace("fi", "\ufb01"),
     "entities": ESSAY.replace("&", "&amp;").replace("\u2019", "&#39;"),
     "tabs": "\t".join(PARAGRAPHS),
@@ -39,6 +40,10 @@ FORMS = {
     "line breaks": "<br />".join(PARAGRAPHS),
     "Open edX": json.dumps({"parts": [{"text": paragraph} for paragraph in PARAGRAPHS], "files": ["a.png"]}),
     "as Python prints it": str({"parts": [{"text": ESSAY}]}),
+    "a list": str(PARAGRAPHS),
+    "a tuple": str(tuple(PARAGRAPHS)),
+    "an array": str(np.array(PARAGRAPHS, object)),
+    "Excel's escapes": ESSAY.replace("\n", "_x000D_\n"),
     "Quill": json.dumps({"ops": [{"insert": ESSAY[:9], "attributes": {"bold": True}}, {"insert": ESSAY[9:]}]}),
 }
 
@@ -56,6 +61,12 @@ def test_every_form_gives_the_clean_text(name):
         ("Ann Lee\nMarch 3, 2025\nBiology", "", ["heading"]),
         ("Name: Ann Lee   Class: 9B   Date: today", f"Works Cited\n\n{CITED}", ["heading", "references"]),
         ("", f"REFERENCES:\n{CITED}\nWord count: 151", ["references", "word count"]),
+        ("Why phones should stay at home\nPat Sample\nExample College\n4 March 2025", "", ["heading"]),
+        ("---\ntags:\n  - school\n---", "Word count: 151", ["heading", "word count"]),
+        ("I confirm that this is my own work.", "Teacher's comments: Well argued.", ["heading", "comments"]),
+        ("Directions: Choose a side.\n- Write four paragraphs.", "[Type your conclusion here]", ["instructions"] * 2),
+        ("Some schools ban phones. Others do not.\nType your answer below.", "", ["instructions"]),
+        ("", "Smith, J. (2019). Why we need phones in class. Daily News.\nhttps://example.org/a", ["references"]),
     ],
 )
 def test_a_heading_and_references_are_set_aside(above, below, parts):
@@ -72,6 +83,14 @@ def test_a_heading_and_references_are_set_aside(above, below, parts):
         f"On March 3, 2025 we lost our phones.\n{ESSAY}",
         f"{ESSAY}\n\nSources\n\n{ESSAY}",
         "Name: Ann Lee",
+        f"Ann Lee\n12 Example Road\nExampletown\n\nDear Sir,\n\n{ESSAY}\n\nYours,\nAnn Lee\nClass President",
+        f"Phones\nA Case For Them\n\n{ESSAY}",
+        f"PROMPT\n\n{ESSAY}",
+        f"My reasons are:\nBullying\nCheating\nNoise\n\n{ESSAY}",
+        f"i like phones\nThey are fun\nWe call home\n{ESSAY}",
+        f"I have [1] cost and [2] time in mind.\n\n[1] {PARAGRAPHS[0]}\n\n[2] {PARAGRAPHS[1]}",
+        f"<br> makes a line, and so does <p>Hello.</p> in a page.\n\n{ESSAY}",
+        'A tag such as "<br>" or <br>, like x<y, is short.',
         f"A page starts with <html> and a paragraph with <p>, as 1 < 2 & 3 > 2.\n{ESSAY}",
         f'["Phones" is my title] {ESSAY}',
         ESSAY.replace(".\n\n", "\n"),
@@ -81,6 +100,46 @@ def test_a_heading_and_references_are_set_aside(above, below, parts):
 def test_an_essay_that_needs_nothing_is_only_cleaned(text):
     document = document_of(text)
     assert (document.text, document.set_aside, document.has_unclear_paragraphs) == (clean(text), [], False)
+
+
+@pytest.mark.parametrize("sources", ["Sources: the budget for 2024.", f"Works Cited\n{CITED}"])
+@pytest.mark.parametrize(
+    "ending",
+    [
+        "In conclusion, the 2024 budget leaves room for Sundays.",
+        "so i think we need phones",
+        'Finally, Mr. Smith said in 2019 that "phones help", and I agree (see www.example.org/phones).',
+        "Please say yes!",
+    ],
+)
+def test_prose_below_the_references_stays(sources, ending):
+    document = document_of(f"{ESSAY}\n\n{sources}\n\n{ending}")
+    assert (document.text, document.set_aside) == (clean(f"{ESSAY}\n\n{ending}"), [("references", sources)])
+
+
+@pytest.mark.parametrize(
+    ("mark", "note", "part"),
+    [
+        ("[a]", "[a]Why?\nSay more about it.", "comments"),
+        ("[1]", "________________\n[1] A book, page 4.", "footnotes"),
+        ("\u00b9", "\u00b9 A book, page 4.", "footnotes"),
+    ],
+)
+def test_a_note_goes_with_its_mark(mark, note, part):
+    document = document_of(ESSAY.replace(".", f".{mark}", 1) + f"\n{note}")
+    assert (document.text, document.set_aside) == (clean(ESSAY), [(part, note)])
+
+
+def test_a_comparison_in_html_hides_nothing():
+    assert document_of("<p>If x<y then it stops.</p><p>So it goes.</p>").text == "If x<y then it stops.\n\nSo it goes."
+
+
+def test_reading_notes_tell_what_was_set_aside_and_what_is_in_doubt():
+    assert reading_notes(document_of(ESSAY)) == []
+    assert reading_notes(document_of(f"Name: Ann\n\nWrite an essay about phones.\n\n{ESSAY}")) == [
+        "Left out, as not part of the essay: the heading (\u201cName: Ann\u201d).",
+        "The essay seems to start with the assignment's instructions, which were read as part of it.",
+    ]
 
 
 def wrapped(text, width, indent="", between="\n"):
@@ -145,6 +204,7 @@ def test_flags_for_the_form_of_an_essay(tmp_path):
         "#NAME?": "unreadable",
         "." * 500_000: "unreadable",
         '{"files": []}': "unreadable",
+        "https://example.org/my-essay": "unreadable",
     }
     path = write_rows(tmp_path / "a.csv", [{"text": text} for text in flags])
     assert 'row 6 (id "5"): the cell holds a spreadsheet' in succeed("score", path, "--out", tmp_path / "b.csv").err

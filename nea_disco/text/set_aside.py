@@ -18,6 +18,7 @@ REFERENCES = "references"
 WORD_COUNT = "word count"
 FOOTNOTES = "footnotes"
 COMMENTS = "comments"
+DECLARATION = "declaration"
 # Those that only the readers of documents find.
 HIDDEN_TEXT = "hidden text"
 STRUCK_OUT = "struck-out text"
@@ -30,7 +31,7 @@ LINK_ONLY = "this is a link to a web page, and not an essay. Open the link, and 
 
 # Markdown's: settings in YAML or TOML, between two rules.
 FRONT_MATTER = re.compile(
-    r"\s*(---|\+\+\+)\r?\n[\w-]+ ?[:=].*\n(?:(?:[\w -]{1,30}[:=]|[ \t#\[-]).*\n|\r?\n){0,100}?(?:\1|\.\.\.)(?=\s)"
+    r"\s*(---|\+\+\+)\r?\n[\w-]+ ?[:=].*\n(?>(?:[\w -]{1,30}[:=]|[ \t#\[-]).*\n|\r?\n){0,100}?(?:\1|\.\.\.)(?=\s)"
 )
 _MONTH = r"(jan|feb|mar|apr|may|jun|jul|aug|sep|oct|nov|dec)[a-z]{0,6}\.?"
 _DAY = r"\d\d?(st|nd|rd|th)?"
@@ -46,6 +47,11 @@ _DETAIL = re.compile(
     | {_DAY}\ (period|block|hour|grade) | (engl?|english|ela|esl|history|composition)\ ?(\d{{1,4}}[a-z]?|i+|iv)
     )\b | ^(mrs?|ms|miss|dr|prof|professor)\b\.?\ \w+(\ \w+)?$
     | ^({_MONTH}\ {_DAY}|{_DAY}\ {_MONTH}|(ap\ |honors\ )?english(\ language\ arts)?|ela|language\ arts)$""",
+    re.IGNORECASE | re.VERBOSE,
+)
+_PLEDGE = re.compile(
+    r"""(declaration:\ )?(on\ my\ honou?r,?\ )?I\ (hereby\ )?(declare|confirm|certify|pledge|have\ neither)\b
+    .{0,100}\b(my\ own\ (original\ )?work|unauthori[sz]ed\ (aid|help|assistance))\b.{0,120}""",
     re.IGNORECASE | re.VERBOSE,
 )
 _LOWER_CASE_WORD = re.compile(r"(?<!\S)[a-z]")
@@ -69,16 +75,19 @@ _ORDER = re.compile(
     re.IGNORECASE | re.VERBOSE,
 )
 _PLACEHOLDER = re.compile(
-    r"""^[^\S\n]*+[\[(<]?(please\ )?(click(\ or\ tap)?\ here\ to\ enter\ [\w ]{1,20}
-    | (write|type|insert|enter|paste|begin|start)(\ (writing|typing))?\ (?P<what>[\w ]{1,30}?)
-    \ (here|below|(in|on)\ the\ (box|space|lines)(\ below|\ provided)?)(\ this\ line)?)[.:\u2026]{0,3}[\])>]?[^\S\n]*$""",
+    r"""^[^\S\n]*+[\[(<]?(please\ )?
+    (click(\ or\ tap)?\ here\ to\ enter\ [\w ]{1,20}
+    | (write|type|insert|enter|paste|begin|start)(\ (writing|typing))?
+      \ (?P<what>(your|the|text|title|name)\b[\w ]{0,30}?)
+      \ (here|below(\ this\ line)?|(in|on)\ the\ (box|space|lines)(\ below|\ provided)?)
+    )[.:\u2026]{0,3}[\])>]?[^\S\n]*$""",
     re.IGNORECASE | re.VERBOSE | re.MULTILINE,
 )
 _WHOLE_ESSAY = re.compile(r"(your|the) (essay|answer|response)", re.IGNORECASE)
 
 _REFERENCES = re.compile(
-    r"""[\r\n][^\S\r\n]*+(works?\ (cited|consulted)|bibliography|references?|citations|sources)
-    (\ (list|page|cited|used))?[^\S\r\n]*+(:|(?=[\r\n]))""",
+    r"""[\r\n][^\S\r\n]*+(works?\ (cited|consulted)|bibliography|references?|citations|sources|(foot|end)?notes)
+    (\ (list|page|cited|used))?[^\S\r\n]*+(:|(?=[\r\n])|\Z)""",
     re.IGNORECASE | re.VERBOSE,
 )
 _CITED = re.compile(r"\b(1[5-9]|20)\d\d\b|https?:|www\.|\bn\. ?d\.|\b(pp?\.|pages?) ?\d|\. ?(com|org|gov|edu)\b")
@@ -172,7 +181,7 @@ def _heading_end(text: str, start: int) -> int:
     lines = islice(LINE.finditer(text, start), _MOST_LINES + 1)
     for line, below in pairwise(lines):
         is_short = len(line[0]) <= _LONGEST_LINE
-        if is_short and _LABELLED.match(line[0]):
+        if (is_short and _LABELLED.match(line[0])) or _PLEDGE.fullmatch(line[0]):
             end = line.end()
         elif not is_short or line[0][-1] in ".,!?" or len(_LOWER_CASE_WORD.findall(line[0])) > _MOST_LOWER_CASE:
             if has_title or not is_title(line[0]) or below[0][0].islower() or SALUTATION.match(line[0]):
@@ -190,7 +199,7 @@ def _heading_end(text: str, start: int) -> int:
 def _cover_end(text: str, lines: list[re.Match[str]]) -> int:
     """Of these opening lines, all must be names but for a title. A title below the names stays."""
     names = [line for line in lines if is_name(line[0])]
-    if not names or len(lines) - len(names) > 1:
+    if not names or len(lines) - len(names) > 1 or not all(is_title(line[0]) for line in lines):
         return 0
     cover = [line[0] for line in lines if line.end() <= names[-1].end()]
     following = LINE.search(text, lines[-1].end())
@@ -231,18 +240,18 @@ def _notes(text: str, start: int) -> Iterator[Markup]:
         return
     lines = list(_NOTE.finditer(text, start))
     openings = {line.start("mark") for line in lines}
-    # A letter in brackets that stands alone is an item of a list, or an editor's word in a quotation.
-    marks = [
-        mark
-        for mark in _MARK.finditer(text, start + 1)
-        if mark.start() not in openings and not (mark[0][1:-1].isalpha() and text[mark.start() - 1].isspace())
-    ]
-    firsts = {mark[0]: mark.start() for mark in reversed(marks)}
+    marks = [mark for mark in _MARK.finditer(text, start + 1) if mark.start() not in openings]
+    # One that stands between spaces may number an item of a list.
+    anchors = [mark for mark in marks if text[mark.start() - 1] + text[mark.end() : mark.end() + 1] != "  "]
+    firsts = {mark[0]: mark.start() for mark in reversed(anchors)}
     notes = [line for line in lines if firsts.get(line["mark"], len(text)) < line.start()]
     for note, following in zip(notes, [*notes[1:], None], strict=False):
+        is_comment = note["mark"][1:-1].isalpha()
         # A note of several paragraphs reaches to the next, unless the essay goes on between them.
         end = following.start() if following and firsts[following["mark"]] < note.start() else note.end()
-        yield Markup(note.start(), end, part=COMMENTS if note["mark"][1:-1].isalpha() else FOOTNOTES)
+        if is_comment and not following and not _BLANK_LINE.search(text.rstrip(), note.start()):
+            end = len(text)
+        yield Markup(note.start(), end, part=COMMENTS if is_comment else FOOTNOTES)
     noted = {note["mark"] for note in notes}
     yield from (Markup(*mark.span()) for mark in marks if mark[0] in noted)
 
@@ -256,6 +265,8 @@ def _closing(text: str, start: int, end: int) -> Iterator[Markup]:
             yield Markup(*line.span(), part=WORD_COUNT)
         elif _MARKING.match(line[0]):
             yield Markup(*line.span(), part=COMMENTS)
+        elif _PLEDGE.fullmatch(line[0]):
+            yield Markup(*line.span(), part=DECLARATION)
         elif _ENTRY.match(line[0]):
             yield Markup(*line.span(), part=REFERENCES)
         else:

@@ -7,7 +7,7 @@ from nea_disco.io.documents.office import tree_of, with_parents
 from nea_disco.io.documents.rich_text import BLOCK, BOX, CELL, GONE, PAGE_BREAK, UNKNOWN, Extracted, Style, pieces_of
 from nea_disco.io.sources import Source
 from nea_disco.text.cleaning import PARAGRAPH_BREAK
-from nea_disco.text.set_aside import COMMENTS, INSTRUCTIONS, FOOTNOTES
+from nea_disco.text.set_aside import COMMENTS, FOOTNOTES, INSTRUCTIONS
 
 _NO_TEXT = "tracked-changes note-citation creator creator-initials date title desc image ruby-text number"
 _TAGS: dict[str, Style | None] = {

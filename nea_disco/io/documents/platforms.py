@@ -10,7 +10,7 @@ NO_ESSAY_IN_RECEIPT = "this is Blackboard's receipt, and no essay was typed into
 # Canvas heads this page with the assignment's name and the student's.
 CANVAS_PAGE = re.compile(r"_\d+_(text|link)\b[^/]*\.html?$")
 
-_RECEIPT_START = re.compile(r"\s*(?:[\w ]+:.*\n\s*){2,12}?Submission Field:")
+_RECEIPT_START = re.compile(r"\s*+(?:[\w ]+:.*\n\s*+){2,12}?Submission Field:")
 _RECEIPT_END = re.compile(r"^(Comments|Files):\s*$", re.MULTILINE)
 _NOTHING_TYPED = re.compile(r"\s*(There is no student submission text.*)?\s*")
 

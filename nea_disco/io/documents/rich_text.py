@@ -32,6 +32,7 @@ _IN_THE_FLOW = ("", TABLE, TEXT_BOX)
 _SPACES = re.compile(r"[ \t\r\n\f]+")
 _BREAKS = re.compile(r"\n\n(?: *\n\n)+")
 _LONGEST_CAPTION = 300
+_FEWEST_GRID_CELLS = 4
 
 
 class TooComplexError(Exception):
@@ -64,27 +65,44 @@ class Extracted(str):
 
 
 def _placed(pieces: Iterable[Piece]) -> Iterator[Piece]:
-    """A table's cell is essay if it is prose, and a text box if it is too long for a caption.
+    """A text box is essay if it is too long for a caption, or if the boxes hold most of the text.
 
-    Either is essay if the document has no other. A text box follows the paragraph that it is anchored in.
+    It then follows the paragraph that it is anchored in.
     """
     every = runs(pieces)
     yield from ((text, part) for text, part in every if part not in _IN_THE_FLOW)
     flow = runs((text, part) for text, part in every if part in _IN_THE_FLOW)
-    in_boxes, in_body = (sum(len(text.strip()) for text, part in flow if part == one) for one in (TEXT_BOX, ""))
-    has_prose = any(is_prose(text) for text, _ in flow)
+    in_boxes, in_body = (_size(flow, part) for part in (TEXT_BOX, ""))
     waiting = list[str]()
-    for text, part in flow:
+    for text, part in _with_cells_placed(flow):
         if part == TEXT_BOX and (len(text) > _LONGEST_CAPTION or in_boxes > in_body):
             waiting += [PARAGRAPH_BREAK, text]
-        elif part == TEXT_BOX or (part == TABLE and has_prose and not is_prose(text)):
-            yield text, part
-        elif PARAGRAPH_BREAK in text:
+        elif not part and PARAGRAPH_BREAK in text:
             yield text.replace(PARAGRAPH_BREAK, "".join([*waiting, PARAGRAPH_BREAK]), 1), ""
             waiting.clear()
         else:
-            yield text, ""
+            yield text, part
     yield "".join(waiting), ""
+
+
+def _with_cells_placed(flow: list[Piece]) -> Iterator[Piece]:
+    """A table's cell is essay if it is prose, or if the document has none.
+
+    But beside a longer essay, a grid of short cells is a form or a rubric, whatever its sentences.
+    """
+    has_prose = any(is_prose(text) for text, _ in flow)
+    in_body = _size(flow, "")
+    for _, group in groupby(flow, lambda piece: piece[1] == TABLE or not piece[0].strip()):
+        table = list(group)
+        cells = [text for text, part in table if part == TABLE and text.strip()]
+        is_grid = len(cells) >= _FEWEST_GRID_CELLS and _size(table, TABLE) < in_body
+        for text, part in table:
+            is_essay = len(text) > _LONGEST_CAPTION or not has_prose or (not is_grid and is_prose(text))
+            yield text, "" if part == TABLE and is_essay else part
+
+
+def _size(pieces: list[Piece], wanted: str) -> int:
+    return sum(len(text.strip()) for text, part in pieces if part == wanted)
 
 
 def runs(pieces: Iterable[Piece]) -> list[Piece]:

@@ -1,14 +1,11 @@
 """HTML, as a browser shows it."""
 
 import re
-from collections import defaultdict
 from collections.abc import Iterator
-from contextlib import suppress
 from typing import Any
 
-import cssselect
+import css_inline
 import lxml.html
-import tinycss2
 
 from nea_disco.errors import InputError
 from nea_disco.io.documents.rich_text import (
@@ -26,7 +23,7 @@ from nea_disco.io.documents.rich_text import (
 )
 from nea_disco.io.documents.visibility import colour_of
 from nea_disco.text.cleaning import PARAGRAPH_BREAK
-from nea_disco.text.set_aside import COMMENTS, HEADING, LINK_ONLY, FOOTNOTES, PAGE_HEADING
+from nea_disco.text.set_aside import COMMENTS, FOOTNOTES, HEADING, LINK_ONLY, PAGE_HEADING
 
 _NO_TEXT = "head title script style template noscript nav svg button select iframe del rt rp"
 _BLOCKS = "p div h1 h2 h3 h4 h5 h6 li dt dd blockquote section article header main center address hr"
@@ -49,15 +46,19 @@ _SYNONYMS |= {"page-break-before": "break-before", "page-break-after": "break-af
 # Ways to draw an element off the page, or in no space.
 _OUT_OF_SIGHT = re.compile(
     r"""display:none | mso-hide:all | (left|top|right|margin-left|margin-top|text-indent):-\d{3,}.*
-    | clip:rect\([01]\D.* | clip-path:inset\((50|100)%.* | (transform:.*scale[xy]?\(|zoom:|scale:)(0?\.[0-2]|0(?!\.)).*""",
+    | clip:rect\([01]\D.* | clip-path:inset\((50|100)%.*
+    | (transform:.*scale[xy]?\(|zoom:|scale:)(0?\.[0-2]|0(?!\.)).*""",
     re.VERBOSE,
 )
 _NO_ROOM = re.compile(r"(max-)?(height|width):(0[a-z%]*|[12]p[xt])")
 _FONT_SIZE = re.compile(r"(?<![\w./])(?:0(?![\d.])|[\d.]+[a-z%]+)")
 _NOTE_MARK = re.compile(r"\[?(\d{1,3}|[a-z]{1,3}|[*\u2020\u2021]+)(:\d+)?\]?|\[\w{1,5}\d\]", re.IGNORECASE)
 _LONGEST_REDIRECT = 500
-# Each selector is tried on every element.
-_MOST_TRIALS = 20_000_000
+# The library takes a few seconds over this much.
+_MOST_WORK = 200_000_000
+_WORK_OF_AN_ELEMENT = 200
+_MOST_INLINED_STYLE = 5_000_000
+_INLINER = css_inline.CSSInliner(link_tags="remove", keep_uninlined_css="none", media_type="screen")
 _DEEPEST = 500
 
 
@@ -65,14 +66,13 @@ def html_text(markup: str, place: str, has_heading: bool = False) -> Extracted:
     """If the page `has_heading`, its first `h1` is a platform's and not the writer's."""
     if markup.count("<") > MOST_ELEMENTS:
         raise TooComplexError
-    root = _parsed(markup, place)
-    from_sheets = _declarations_by_element(root)
+    root = _with_styles_inlined(_parsed(markup, place), place)
     parts = dict(_notes(root))
     if has_heading:
         parts |= dict.fromkeys(root.xpath("(//h1)[1]"), HEADING)
 
     def style_of(element: Any) -> Style | None:
-        style = _style(element, from_sheets.get(element, []))
+        style = _style(element)
         if style is None or element not in parts:
             return style
         return {**style, "part": parts[element]} if parts[element] else None
@@ -90,7 +90,7 @@ def html_tables(markup: str, place: str) -> list[list[list[str]]]:
     """Each table's rows of cells, as text."""
 
     def text_of(cell: Any) -> str:
-        return Extracted.of(pieces_of(cell, lambda element: {} if element is cell else _style(element, []), {}))
+        return Extracted.of(pieces_of(cell, lambda element: {} if element is cell else _style(element), {}))
 
     tables = (table.xpath("tr|*/tr") for table in _parsed(markup, place).xpath("//table[not(.//table)]"))
     return [[list(map(text_of, row)) for row in rows] for rows in tables]
@@ -118,57 +118,57 @@ def _notes(root: Any) -> Iterator[tuple[Any, str]]:
     places = {element.get(name): element for element in order for name in ("name", "id") if element.get(name)}
     links = root.xpath("//a[starts-with(@href, '#')]")
     linked = {places.get(link.get("href")[1:]) for link in links}
+    marks = set[Any]()
     for mark in links:
         note = places.get(mark.get("href")[1:])
+        if note in marks:
+            # The link back.
+            yield mark, ""
         if note is None or order[note] <= order[mark] or not _NOTE_MARK.fullmatch(mark.text_content().strip()):
             continue
         if mark in linked or mark.xpath("parent::sup|.//sup"):
             yield mark, ""
+            marks.add(mark)
             # The note is the largest element that starts with that place.
-            while note.getprevious() is None and not (note.getparent().text or "").strip():
-                note = note.getparent()
+            for parent in note.iterancestors():
+                if order[parent] <= order[mark] or parent[0] is not note or (parent.text or "").strip():
+                    break
+                note = parent
             yield note, COMMENTS if re.search("cmnt|com", mark.get("href")) else FOOTNOTES
 
 
-def _declarations_by_element(root: Any) -> dict[Any, list[str]]:
-    """Those of the style sheets, from the weakest rule to the strongest."""
-    rules: list[tuple[object, int, str, str]] = []
-    most_rules = _MOST_TRIALS / root.xpath("count(//*)")
-    for rule in _screen_rules(tinycss2.parse_stylesheet("".join(root.xpath("//style/text()")))):
-        declarations = tinycss2.serialize(token for token in rule.content if token.type != "comment")
-        with suppress(cssselect.SelectorError):
-            for selector in cssselect.parse(tinycss2.serialize(rule.prelude)):
-                path = cssselect.HTMLTranslator().selector_to_xpath(selector, translate_pseudo_elements=True)
-                rules.append((selector.specificity(), len(rules), path, declarations))
-        if len(rules) > most_rules:
-            raise TooComplexError
-    found = defaultdict(list)
-    matches = 0
-    for *_, path, declarations in sorted(rules):
-        with suppress(lxml.etree.XPathError):
-            for element in root.xpath(path):
-                found[element].append(declarations)
-                matches += 1
-        if matches > MOST_ELEMENTS:
-            raise TooComplexError
-    return found
+def _with_styles_inlined(root: Any, place: str) -> Any:
+    """Those of the page's own style sheets. Nothing that it links to is loaded."""
+    sheets = "".join(root.xpath("//style/text()"))
+    if not sheets:
+        return root
+    if _inlining_work(root, sheets) > _MOST_WORK:
+        raise TooComplexError
+    # A page could tell the library to pass over an element that a browser would hide.
+    lxml.etree.strip_attributes(root, "data-css-inline")
+    markup = lxml.html.tostring(root, encoding="unicode")
+    inlined = _INLINER.inline(markup)
+    if len(inlined) > len(markup) + _MOST_INLINED_STYLE:
+        raise TooComplexError
+    return _parsed(inlined, place)
 
 
-def _screen_rules(rules: list[Any]) -> Iterator[Any]:
-    for rule in rules:
-        if rule.type == "qualified-rule":
-            yield rule
-        elif rule.type == "at-rule" and tinycss2.serialize(rule.prelude).strip().lower() in ("screen", "all"):
-            yield from _screen_rules(tinycss2.parse_rule_list(rule.content or []))
+def _inlining_work(root: Any, sheets: str) -> int:
+    """At worst, each element gets all the sheets, has its properties compared in pairs, and reopens its ancestors."""
+    properties = len(set(re.findall(r"(?<![^\s;{}:])[^\s;{}:]++(?=\s*:)", sheets)))
+    depths = {None: 0}
+    for element in root.iter():
+        depths[element] = depths[element.getparent()] + 1
+    return len(depths) * (len(sheets) + properties**2 // 10) + _WORK_OF_AN_ELEMENT * sum(depths.values())
 
 
-def _style(element: Any, from_sheets: list[str]) -> Style | None:
+def _style(element: Any) -> Style | None:
     by_tag = _TAGS.get(element.tag, {})
-    if by_tag is None or not (from_sheets or element.attrib):
+    if by_tag is None or not element.attrib:
         return by_tag
     attributes = {"color": element.get("color") or element.get("text"), "background-color": element.get("bgcolor")}
     style = {**by_tag, **{name: _legacy_colour(value) for name, value in attributes.items() if value}}
-    style |= _css_style(_declared([*from_sheets, element.get("style", "")]))
+    style |= _css_style(_declared(element.get("style", "")))
     if element.get("title") in ("header", "footer"):
         style["part"] = PAGE_HEADING
     return {**style, **GONE} if "hidden" in element.attrib else style
@@ -178,13 +178,13 @@ def _legacy_colour(value: str) -> str:
     return value if colour_of(value) else f"#{value}"
 
 
-def _declared(blocks: list[str]) -> dict[str, str]:
+def _declared(style: str) -> dict[str, str]:
     """A later declaration wins, unless an earlier one is important."""
-    declarations = [found for block in blocks for found in _DECLARATION.findall(block.lower())]
+    declarations = _DECLARATION.findall(style.lower())
     declared = {}
     for name, value, _ in sorted(declarations, key=lambda found: bool(found[2])):
-        if name == "font":
-            declared |= {"font-size": size for size in _FONT_SIZE.findall(value)[:1]}
+        if name == "font" and (size := _FONT_SIZE.search(value)):
+            declared["font-size"] = size[0]
         elif name == "background":
             declared["background-color"] = _background(value)
         else:

@@ -9,7 +9,7 @@ from nea_disco.io.documents.office import tree_of, with_parents
 from nea_disco.io.documents.rich_text import BOX, CELL, GONE, PAGE_BREAK, UNKNOWN, Extracted, Style, pieces_of
 from nea_disco.io.sources import Source
 from nea_disco.text.cleaning import PARAGRAPH_BREAK
-from nea_disco.text.set_aside import COMMENTS, INSTRUCTIONS, FOOTNOTES
+from nea_disco.text.set_aside import COMMENTS, FOOTNOTES, INSTRUCTIONS
 
 # A Fallback is the second copy of a text box, and rt is a reading aid above a word.
 _NO_TEXT = ("del", "moveFrom", "Fallback", "rt", "pPr", "rPr", "tblPr", "tcPr", "sdtPr")
@@ -36,7 +36,8 @@ def word_text(parts: Mapping[str, Source], main: str, name: str) -> Extracted:
         raise InputError(f"{name}: {fault}. Open it in Word and save it again.")
     sheet = tree_of(parts.get("word/styles.xml"))
     page = {"white-space": "ignored", **_formatting(sheet.findall("docDefaults/*/*/*"))}
-    page |= {"background-color": _colour(one.get("color"), "none") for one in root.findall("background")}
+    if (background := root.find("background")) is not None:
+        page["background-color"] = _colour(background.get("color"), "none")
     trees = [root, *(tree_of(parts.get(f"word/{kind}.xml")) for kind in ("footnotes", "endnotes", "comments"))]
     styles = _Styles(sheet)
     return Extracted.of(chain.from_iterable(pieces_of(tree, styles.of, page) for tree in trees))
@@ -60,7 +61,7 @@ class _Styles:
             case "r":
                 return {**self._named(_value(element, "rPr/rStyle")), **_formatting(element.findall("rPr/*"))}
             case "p":
-                return self._paragraph(element)
+                return self._paragraph(element.find("pPr"))
             case "tbl":
                 return self._table(element)
             case "tc":
@@ -73,15 +74,16 @@ class _Styles:
                 return {"background-color": _fill(element), "color": UNKNOWN}
         return _TAGS.get(element.tag, {})
 
-    def _paragraph(self, paragraph: Element) -> Style:
-        named = self._named(_value(paragraph, "pPr/pStyle") or self._default)
-        style = {**named, **_formatting(paragraph.findall("pPr/shd"))}
-        if _has(paragraph, "pPr/pageBreakBefore"):
+    def _paragraph(self, settings: Element | None) -> Style:
+        if settings is None:
+            return {**self._named(self._default), "after": PARAGRAPH_BREAK}
+        style = {**self._named(_value(settings, "pStyle") or self._default), **_formatting(settings.findall("shd"))}
+        if _has(settings, "pageBreakBefore"):
             style["before"] = PAGE_BREAK
-        is_drop_cap = any(frame.get("dropCap", "none") != "none" for frame in paragraph.findall("pPr/framePr"))
+        is_drop_cap = any(frame.get("dropCap", "none") != "none" for frame in settings.findall("framePr"))
         # The mark that ends a paragraph may itself be deleted or hidden, which joins it to the next.
-        if not is_drop_cap and not any(_has(paragraph, f"pPr/rPr/{mark}") for mark in ("del", "moveFrom", "vanish")):
-            style["after"] = PARAGRAPH_BREAK + PAGE_BREAK * _has(paragraph, "pPr/sectPr")
+        if not is_drop_cap and not any(_has(settings, f"rPr/{mark}") for mark in ("del", "moveFrom", "vanish")):
+            style["after"] = PARAGRAPH_BREAK + PAGE_BREAK * _has(settings, "sectPr")
         return style
 
     def _table(self, table: Element) -> Style:
