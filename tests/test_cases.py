@@ -112,7 +112,7 @@ def test_the_preview_and_the_students_page_say_what_was_left_out(tmp_path):
         path = assignment(client)
         assert note in said(upload(client, path, files))
         link = re.search(r'href="(/[^"]+)"[^>]*>(<bdi>)?Pat<', added(client, path, files).text)[1]
-        assert note in said(client.get(f"{link}/page.html"))
+        assert note in said(client.get(link))
 
 
 def test_no_student_of_a_platforms_zip_is_lost_or_nameless(control):

@@ -110,6 +110,7 @@ def test_an_essay_that_needs_nothing_is_only_cleaned(text):
         "so i think we need phones",
         'Finally, Mr. Smith said in 2019 that "phones help", and I agree (see www.example.org/phones).',
         "Please say yes!",
+        "However, U.S. schools have gained from them (2019). So would ours.",
     ],
 )
 def test_prose_below_the_references_stays(sources, ending):
@@ -121,13 +122,18 @@ def test_prose_below_the_references_stays(sources, ending):
     ("mark", "note", "part"),
     [
         ("[a]", "[a]Why?\nSay more about it.", "comments"),
+        ("[a]", "\r[a]Why?\rSay more.", "comments"),
         ("[1]", "________________\n[1] A book, page 4.", "footnotes"),
         ("\u00b9", "\u00b9 A book, page 4.", "footnotes"),
     ],
 )
 def test_a_note_goes_with_its_mark(mark, note, part):
     document = document_of(ESSAY.replace(".", f".{mark}", 1) + f"\n{note}")
-    assert (document.text, document.set_aside) == (clean(ESSAY), [(part, note)])
+    assert (document.text, document.set_aside) == (clean(ESSAY), [(part, note.strip())])
+
+
+def test_a_placeholder_within_the_essay_takes_nothing_with_it():
+    assert document_of(ESSAY.replace("\n\n", "\n\nType your essay here.\n\n", 1)).text == clean(ESSAY)
 
 
 def test_a_comparison_in_html_hides_nothing():

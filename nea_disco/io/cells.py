@@ -9,13 +9,13 @@ from contextlib import suppress
 
 from nea_disco.errors import InputError
 from nea_disco.io import garbled, limits
-from nea_disco.io.documents.rich_text import Extracted, TooComplexError
+from nea_disco.io.documents.rich_text import LINK_ONLY, Extracted, TooComplexError
 from nea_disco.io.documents.typed import typed_text
 from nea_disco.io.tables.grid import Unusable
 from nea_disco.text.cleaning import PARAGRAPH_BREAK
 from nea_disco.text.document import Document, Markup
+from nea_disco.text.edges import around_essay
 from nea_disco.text.layout import paragraph_breaks
-from nea_disco.text.set_aside import LINK_ONLY, around_essay
 
 _JSON = re.compile(r"""\s*(\{\s*u?["']\w+["']\s*:|\[\s*[{"])""")
 _STRING = re.compile(r"""u?(?:'(?:[^'\\\n]|\\.)*+'|"(?:[^"\\\n]|\\.)*+")""")

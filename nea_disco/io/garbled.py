@@ -11,7 +11,6 @@ from nea_disco.text.document import Markup
 # What is turned off is for cleaning to do, whose rules a saved model depends on.
 _CONFIG = ftfy.TextFixerConfig(
     unescape_html=True,
-    remove_terminal_escapes=False,
     fix_c1_controls=False,
     fix_character_width=False,
     uncurl_quotes=False,

@@ -5,6 +5,16 @@ import re
 from nea_disco.text.layout import FINISHED, LINE
 
 SALUTATION = re.compile(r"(dear|to|hello|hi|hey|greetings|good (morning|afternoon|evening))\b", re.IGNORECASE)
+PLEDGE = re.compile(
+    r"""(declaration:\ )?(on\ my\ honou?r,?\ )?I\ (hereby\ )?(declare|confirm|certify|pledge|have\ neither)\b
+    .{0,100}\b(my\ own\ (original\ )?work|unauthori[sz]ed\ (aid|help|assistance))\b.{0,120}""",
+    re.IGNORECASE | re.VERBOSE,
+)
+BLANK_LINE = re.compile(r"\n[^\S\n]*\n")
+# Lines that run on in mid-sentence count as one.
+PASSAGE = re.compile(rf"{LINE.pattern}(?:(?<![.!?:])\s++(?=[a-z]){LINE.pattern})*+")
+# In characters. Instructions and references are not looked for in less.
+SHORTEST_ESSAY = 150
 
 # Names and titles of works have few of these, and a sentence can hardly do without.
 CLAUSE_WORD = re.compile(

@@ -4,7 +4,7 @@ from collections import defaultdict
 
 from nea_disco.text.cleaning import PARAGRAPH_BREAK, normalised
 from nea_disco.text.document import Document
-from nea_disco.text.set_aside import is_instruction
+from nea_disco.text.edges.opening import is_instruction
 
 _QUOTED_CHARACTERS = 60
 _OPENING_PARAGRAPHS = 2

@@ -26,6 +26,7 @@ GONE: Style = {"opacity": "0"}
 UNKNOWN = "unknown"
 # An essay at the limit of its length has fewer tags or control words than this.
 MOST_ELEMENTS = 500_000
+LINK_ONLY = "this is a link to a web page, and not an essay. Open the link, and save the essay as a file"
 
 # These parts may prove to hold the essay.
 _IN_THE_FLOW = ("", TABLE, TEXT_BOX)

@@ -3,7 +3,9 @@
 import re
 
 from nea_disco.io.documents.rich_text import Extracted
-from nea_disco.text.set_aside import FRONT_MATTER, HEADING
+from nea_disco.text.edges import with_line_feeds
+from nea_disco.text.edges.opening import FRONT_MATTER
+from nea_disco.text.set_aside import HEADING
 
 _TAG = r"(p|div|span|html|body|h\d|[ou]l|li|[biu]|em|strong|font|section|article|meta|style|table)"
 # A tag that is only named goes on as a sentence does: "<br> makes a line", "such as <br>."
@@ -39,7 +41,7 @@ def markdown_text(text: str, place: str) -> Extracted:
 
     from nea_disco.io.documents.web import html_text
 
-    front_matter = FRONT_MATTER.match(text)
+    front_matter = FRONT_MATTER.match(with_line_feeds(text))
     has_tags = bool(_CLOSING_TAG.search(text) or _BREAKING_TAG.search(text))
     parser = MarkdownIt(options_update={"breaks": True, "html": has_tags})
     parser.disable("code").enable(["strikethrough", "table"]).use(footnote_plugin)

@@ -13,6 +13,7 @@ from nea_disco.io.documents.rich_text import (
     BOX,
     CELL,
     GONE,
+    LINK_ONLY,
     MOST_ELEMENTS,
     PAGE_BREAK,
     UNKNOWN,
@@ -23,7 +24,7 @@ from nea_disco.io.documents.rich_text import (
 )
 from nea_disco.io.documents.visibility import colour_of
 from nea_disco.text.cleaning import PARAGRAPH_BREAK
-from nea_disco.text.set_aside import COMMENTS, FOOTNOTES, HEADING, LINK_ONLY, PAGE_HEADING
+from nea_disco.text.set_aside import COMMENTS, FOOTNOTES, HEADING, PAGE_HEADING
 
 _NO_TEXT = "head title script style template noscript nav svg button select iframe del rt rp"
 _BLOCKS = "p div h1 h2 h3 h4 h5 h6 li dt dd blockquote section article header main center address hr"
