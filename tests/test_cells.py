@@ -234,3 +234,12 @@ def test_few_real_essays_are_changed_or_in_doubt():
     assert len(changed) < len(texts) / 100
     assert all(len(text.split()) < 30 for document in changed for _, text in document.set_aside)
     assert sum(document.has_unclear_paragraphs for document in documents) < len(texts) / 50
+
+
+@needs_data
+def test_real_essays_keep_their_prose_between_a_cover_and_a_line_of_sources():
+    cover = ["Why the library should open", "Pat Sample", "Example College", "March 4, 2025"]
+    for essay in map(document_of, pd.read_csv(DATA / "ellipse/train.csv.gz")["text"][-500:]):
+        *paragraphs, last = essay.text.split("\n\n")
+        read = document_of("\n\n".join([*cover, *paragraphs, "Sources: the budget for 2024.", last])).text
+        assert all(paragraph in read for paragraph in (*paragraphs, last) if len(paragraph.split()) > 5)

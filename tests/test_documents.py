@@ -209,6 +209,7 @@ AROUND = {
     "cover.html": (each("<p>$</p>", COVER) + "<hr style='page-break-before:always'>" + each("<p>$</p>"), "heading"),
     "rubric.docx": (bare_word(WORD_ESSAY + word_table(*RUBRIC)), "table"),
     "form.docx": (bare_word(word_table(*(["Next paragraph", paragraph] for paragraph in PARAGRAPHS))), "table"),
+    "names.html": ("<html><table><tr><td>Essay<td>Name<tr><td>2<td>Pat</table>" + each("<p>$</p>"), "table"),
     "names.md": (f"| Name | Class |\n|---|---|\n| Pat Sample | 9B |\n\n{ESSAY}", "table"),
     "comment.docx": (
         word(PARAGRAPHS, lambda document: document.add_comment(document.paragraphs[0].runs, "Why?")),

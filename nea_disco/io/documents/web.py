@@ -55,6 +55,7 @@ _NO_ROOM = re.compile(r"(max-)?(height|width):(0[a-z%]*|[12]p[xt])")
 _FONT_SIZE = re.compile(r"(?<![\w./])(?:0(?![\d.])|[\d.]+[a-z%]+)")
 _NOTE_MARK = re.compile(r"\[?(\d{1,3}|[a-z]{1,3}|[*\u2020\u2021]+)(:\d+)?\]?|\[\w{1,5}\d\]", re.IGNORECASE)
 _LONGEST_REDIRECT = 500
+_LONGEST_PREAMBLE = 300
 # The library takes a few seconds over this much.
 _MOST_WORK = 200_000_000
 _WORK_OF_AN_ELEMENT = 200
@@ -88,12 +89,19 @@ def html_text(markup: str, place: str, has_heading: bool = False) -> Extracted:
 
 
 def html_tables(markup: str, place: str) -> list[list[list[str]]]:
-    """Each table's rows of cells, as text."""
+    """Each table's rows of cells, as text. An essay's page, with most of its text outside its tables, gives none."""
 
     def text_of(cell: Any) -> str:
         return Extracted.of(pieces_of(cell, lambda element: {} if element is cell else _style(element), {}))
 
-    tables = (table.xpath("tr|*/tr") for table in _parsed(markup, place).xpath("//table[not(.//table)]"))
+    root = _parsed(markup, place)
+    around = pieces_of(root, lambda element: None if element.tag == "table" else _style(element), {})
+    outside = "".join(text for text, _ in around)
+    outermost = root.xpath("//table[not(ancestor::table)]")
+    inside = sum(table.xpath("string-length(normalize-space())") for table in outermost)
+    if len(outside.strip()) > max(inside, _LONGEST_PREAMBLE):
+        return []
+    tables = (table.xpath("tr|*/tr") for table in root.xpath("//table[not(.//table)]"))
     return [[list(map(text_of, row)) for row in rows] for rows in tables]
 
 
