@@ -1,0 +1,82 @@
+"""Footnotes and endnotes, which are known by their marks: a note starts with a mark that the text above has."""
+
+import re
+import unicodedata
+from itertools import pairwise
+
+from nea_disco.io.documents.pdf.parts import SMALLER, Column, Line, Word
+
+FOOTNOTES = "footnotes"
+
+_MARK = r"\d{1,3}|[ivx]{1,5}|[*\u2020\u2021]{1,3}"
+_RAISED_MARKS = re.compile(rf"\[?({_MARK})\]?(,({_MARK}))*")
+_OPENING_MARK = re.compile(rf"\[?({_MARK})(?![\da-z])")
+# Marks that need no raising: superscript characters, a number in square brackets, and stars or daggers.
+_TYPED_MARK = re.compile(r"(?:[\u00b9\u00b2\u00b3\u2070\u2074-\u2079]+|\[\d{1,3}\]|(?<=.)[*\u2020\u2021]+)(?=[.,;]?$)")
+# In ems.
+_RAISED = 0.15
+_FAR_BELOW = 4
+
+
+def remove_footnotes(columns: list[Column], size: float) -> None:
+    """The marks go with their notes. A raised figure that has no note, as in a square metre's sign, stays."""
+    cited = dict[str, list[Word]]()
+    answered = list[Word]()
+    is_cut_short = False
+    for column in columns:
+        kept = list[Line]()
+        notes = list[Line]()
+        small_from = _start_of_small_type(column.lines, size)
+        for number, (above, line) in enumerate(pairwise([None, *column.lines])):
+            mark = _opening_mark(line)
+            is_small = number >= small_from
+            is_far_below = above is not None and line.baseline - above.baseline > _FAR_BELOW * size
+            if mark in cited and (notes or is_small or is_far_below or _is_raised(line.words[0], line)):
+                answered += cited.pop(mark)
+                notes.append(line)
+            elif (notes and line.size * SMALLER < notes[0].size and not is_far_below) or (is_small and is_cut_short):
+                notes.append(line)
+            else:
+                kept.append(line)
+                for mark, word in _citations(line):
+                    cited.setdefault(mark, []).append(word)
+        for line in notes:
+            line.set_aside(FOOTNOTES)
+        is_cut_short = bool(notes) and not notes[-1].is_finished
+        column.lines = kept
+    if answered:
+        _remove_marks(columns, answered)
+
+
+def _start_of_small_type(lines: list[Line], size: float) -> int:
+    """The number of the line from which all are in smaller type than the essay."""
+    return max((number for number, line in enumerate(lines, 1) if line.size >= SMALLER * size), default=0)
+
+
+def _is_raised(word: Word, line: Line) -> bool:
+    return word.size < SMALLER * line.size and line.baseline - word.baseline > _RAISED * line.size
+
+
+def _opening_mark(line: Line) -> str:
+    found = _OPENING_MARK.match(unicodedata.normalize("NFKC", line.words[0].text))
+    return found[1] if found else ""
+
+
+def _citations(line: Line) -> list[tuple[str, Word]]:
+    """Each mark in the line, with the word that holds it."""
+    found = []
+    for word in line.words:
+        if _is_raised(word, line) and _RAISED_MARKS.fullmatch(word.text):
+            found += [(mark, word) for mark in re.findall(_MARK, word.text)]
+        elif typed := _TYPED_MARK.search(word.text):
+            found.append((unicodedata.normalize("NFKC", typed[0]).strip("[]"), word))
+    return found
+
+
+def _remove_marks(columns: list[Column], holders: list[Word]) -> None:
+    """A word that is emptied keeps its room in the line."""
+    for word in holders:
+        word.text = "" if _RAISED_MARKS.fullmatch(word.text) else _TYPED_MARK.sub("", word.text)
+        word.follows_space = word.follows_space and bool(word.text)
+    for column in columns:
+        column.lines = [Line(line.words) for line in column.lines]

@@ -1,0 +1,136 @@
+"""What a PDF is taken apart into. Lengths are in points from the upright page's top left corner."""
+
+from collections import Counter
+from collections.abc import Iterable
+from dataclasses import dataclass, field
+from functools import cached_property
+from itertools import pairwise
+from typing import NamedTuple
+
+from nea_disco.text.layout import FINISHED
+
+# In ems, which are multiples of the type's size.
+SAME_LINE = 0.6
+_NARROWEST_SPACE = 0.15
+# As shares of the essay's size of type.
+SMALLER = 0.93
+LARGER = 1.15
+# A page that shows fewer holds no more than a stamp or a caption.
+_FEWEST_LETTERS = 60
+
+
+@dataclass(slots=True)
+class Word:
+    """Letters in one style with no space among them. `part` names the part that it is set aside as, if it is.
+
+    `contrast` is that between its ink and what lies behind it, from 0 to 1.
+    """
+
+    text: str
+    left: float
+    right: float
+    baseline: float
+    size: float
+    follows_space: bool
+    is_slanted: bool
+    contrast: float = 1.0
+    part: str = ""
+
+    def is_level_with(self, other: "Word") -> bool:
+        return abs(self.baseline - other.baseline) < SAME_LINE * max(self.size, other.size)
+
+    def touches(self, following: "Word") -> bool:
+        return not following.follows_space and following.left - self.right < _NARROWEST_SPACE * self.size
+
+
+class Box(NamedTuple):
+    """A form's field or an annotation, into which text is typed. `is_for_prose` if it is a field of many lines."""
+
+    text: str
+    kind: str
+    is_for_prose: bool
+
+
+@dataclass
+class Page:
+    """Its words are in the order in which they are drawn."""
+
+    number: int
+    height: float
+    words: list[Word]
+    boxes: list[Box]
+    has_picture: bool
+
+    @property
+    def shown_letters(self) -> int:
+        return sum(len(word.text) for word in self.words if not word.part)
+
+    @property
+    def is_picture(self) -> bool:
+        return self.has_picture and self.shown_letters < _FEWEST_LETTERS
+
+
+@dataclass(eq=False)
+class Line:
+    """Words from left to right. Hidden ones among them keep their room, so that they leave no false gap."""
+
+    words: list[Word]
+
+    @cached_property
+    def text(self) -> str:
+        return spelt_out(self.words)
+
+    @cached_property
+    def size(self) -> float:
+        return usual_size(self.words)
+
+    @cached_property
+    def baseline(self) -> float:
+        return max(self.words, key=lambda word: len(word.text) * word.size).baseline
+
+    @cached_property
+    def is_finished(self) -> bool:
+        return bool(FINISHED.search(self.text[-8:]))
+
+    @property
+    def left(self) -> float:
+        return self.words[0].left
+
+    @property
+    def right(self) -> float:
+        return self.words[-1].right
+
+    @property
+    def width(self) -> float:
+        return self.right - self.left
+
+    def runs_into(self, following: "Line") -> bool:
+        """Whether a sentence plainly goes on from this line to the next, as only running prose does."""
+        is_alike = SMALLER < following.size / self.size < LARGER
+        is_wrapped = self.width > 0.7 * following.width and following.left < self.left + self.size
+        return is_alike and is_wrapped and self.text.count(" ") > 2 and not self.is_finished
+
+    def set_aside(self, part: str) -> None:
+        for word in self.words:
+            word.part = word.part or part
+
+
+@dataclass(eq=False)
+class Column:
+    """Lines from top to bottom, between the same margins. Most pages are one column."""
+
+    page: Page
+    lines: list[Line] = field(default_factory=list)
+
+
+def usual_size(words: Iterable[Word]) -> float:
+    """The size of type that has the most letters."""
+    letters = Counter[float]()
+    for word in words:
+        letters[word.size] += len(word.text)
+    return max(letters, key=letters.__getitem__, default=0.0)
+
+
+def spelt_out(words: list[Word]) -> str:
+    rest = (word.text if before.touches(word) else f" {word.text}" for before, word in pairwise(words))
+    return words[0].text + "".join(rest) if words else ""
