@@ -42,9 +42,9 @@ def _printed_essay(pages: list[Page]) -> tuple[str, bool]:
         furniture.mark_watermarks(page, size)
         furniture.mark_line_numbers(page)
     columns = [column for page in pages for column in columns_of(page)]
+    footnotes.remove_footnotes(columns, size)
     furniture.remove_page_headings(columns, size)
     furniture.remove_margin_notes(columns, size)
-    footnotes.remove_footnotes(columns, size)
     paragraphs, in_doubt = paragraphs_of([column for column in columns if column.lines])
     return PARAGRAPH_BREAK.join(with_lines_joined(paragraphs)), in_doubt
 

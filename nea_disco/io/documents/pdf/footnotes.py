@@ -26,10 +26,10 @@ def remove_footnotes(columns: list[Column], size: float) -> None:
     for column in columns:
         kept = list[Line]()
         notes = list[Line]()
-        small_from = _start_of_small_type(column.lines, size)
+        essay_end = _last_full_stop(column.lines, size)
         for number, (above, line) in enumerate(pairwise([None, *column.lines])):
             mark = _opening_mark(line)
-            is_small = number >= small_from
+            is_small = number >= essay_end and line.size < SMALLER * size
             is_far_below = above is not None and line.baseline - above.baseline > _FAR_BELOW * size
             if mark in cited and (notes or is_small or is_far_below or _is_raised(line.words[0], line)):
                 answered += cited.pop(mark)
@@ -48,9 +48,10 @@ def remove_footnotes(columns: list[Column], size: float) -> None:
         _remove_marks(columns, answered)
 
 
-def _start_of_small_type(lines: list[Line], size: float) -> int:
-    """The number of the line from which all are in smaller type than the essay."""
-    return max((number for number, line in enumerate(lines, 1) if line.size >= SMALLER * size), default=0)
+def _last_full_stop(lines: list[Line], size: float) -> int:
+    """The number of the line after the last that ends a sentence in the essay's own type."""
+    ends = (number for number, line in enumerate(lines, 1) if line.is_finished and line.size >= SMALLER * size)
+    return max(ends, default=0)
 
 
 def _is_raised(word: Word, line: Line) -> bool:

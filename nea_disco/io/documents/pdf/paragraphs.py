@@ -87,10 +87,11 @@ class _Habits:
         drops = [b.drop / b.line.size for _, b in pairs if b.drop]
         within = [b.drop / b.line.size for a, b in pairs if b.drop and a.line.runs_into(b.line)]
         self.spacing = median_low(within) if within else min(drops, default=0)
-        indents = sum(_is_indented(b, a) and b.indent < _DEEPEST_INDENT * b.line.size for a, b in pairs)
-        spaces = sum(self._is_spaced(b) for _, b in pairs)
-        # One space may be no more than that under a title.
-        self.uses_indents = indents + (lines[0].indent > _INDENT * lines[0].line.size) > max(1, spaces / 2)
+        indents = sum(_INDENT < placed.indent / placed.line.size < _DEEPEST_INDENT for placed in lines)
+        first_lines = sum(_is_indented(a, b) and a.line.runs_into(b.line) for a, b in pairs)
+        spaces = sum(map(self._is_spaced, lines))
+        # One indent or one space may be no more than a title's.
+        self.uses_indents = indents > 1 and first_lines > spaces / 3
         self.uses_spaces = spaces > 1
 
     def starts_paragraph(self, paragraph: list[_Placed], placed: _Placed, after: _Placed | None) -> bool:
