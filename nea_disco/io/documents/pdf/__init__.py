@@ -1,13 +1,14 @@
 """PDF, which holds only placed letters. The essay and its paragraphs are found as an eye finds them.
 
 `pages` asks PDFium for the words, and `visibility` says which can be seen. `columns` gathers them into lines and
-columns, `furniture` and `footnotes` take out what is not the essay, and `paragraphs` divides the rest.
+columns. `furniture`, `footnotes` and `heads` take out what is not the essay, and `paragraphs` divides the rest.
+`forms` has what is typed into boxes.
 """
 
 from collections.abc import Iterable
 
 from nea_disco.errors import InputError
-from nea_disco.io.documents.pdf import footnotes, furniture
+from nea_disco.io.documents.pdf import footnotes, furniture, heads
 from nea_disco.io.documents.pdf.columns import columns_of
 from nea_disco.io.documents.pdf.forms import essay_of_form
 from nea_disco.io.documents.pdf.pages import read_pages
@@ -19,6 +20,8 @@ from nea_disco.io.sources import Source
 from nea_disco.progress import log
 from nea_disco.text.cleaning import PARAGRAPH_BREAK
 from nea_disco.text.set_aside import HIDDEN_TEXT
+
+PAGE_BREAK = "\f"
 
 
 def pdf_text(source: Source) -> Extracted:
@@ -43,18 +46,22 @@ def _printed_essay(pages: list[Page]) -> tuple[str, bool]:
         furniture.mark_line_numbers(page)
     columns = [column for page in pages for column in columns_of(page)]
     footnotes.remove_footnotes(columns, size)
-    furniture.remove_page_headings(columns, size)
+    heads.remove_page_headings(columns, size)
     furniture.remove_margin_notes(columns, size)
     paragraphs, in_doubt = paragraphs_of([column for column in columns if column.lines])
-    return PARAGRAPH_BREAK.join(with_lines_joined(paragraphs)), in_doubt
+    texts = with_lines_joined([paragraph.lines for paragraph in paragraphs])
+    # The first page may be a cover.
+    on_first_page = sum(paragraph.page == paragraphs[0].page for paragraph in paragraphs)
+    if 0 < on_first_page < len(texts):
+        texts[on_first_page] = PAGE_BREAK + texts[on_first_page]
+    return PARAGRAPH_BREAK.join(texts), in_doubt
 
 
 def _reveal_only_text(pages: list[Page]) -> None:
     """Text cannot hide in an essay unless there is an essay to see, so a file that shows none is read as it is."""
-    if all(page.is_picture or not page.shown_letters for page in pages) and not any(page.boxes for page in pages):
+    if all(not page.boxes and (not page.shown_letters or (page.is_picture and page.may_be_a_scan)) for page in pages):
         for page in pages:
-            for word in page.words:
-                word.part = ""
+            page.reveal()
 
 
 def _check_for_scans(pages: list[Page], name: str) -> None:

@@ -6,18 +6,22 @@ the words' places count.
 
 from collections import Counter
 from collections.abc import Iterator
+from dataclasses import replace
 from itertools import groupby, pairwise
 from operator import attrgetter
 
 from nea_disco.io.documents.pdf.parts import Column, Line, Page, Word
+from nea_disco.io.documents.pdf.typesetting import is_word
 from nea_disco.text.set_aside import HIDDEN_TEXT
 
 # In ems.
 _NARROWEST_GUTTER = 0.9
-_NARROWEST_COLUMN = 8
+_DROP_CAP = 1.8
+
+# A table's labels have fewer words than a column's lines.
+_FEWEST_WORDS = 4
 _FEWEST_ROWS = 3
 _MOST_COLUMNS = 4
-_DROP_CAP = 1.8
 
 
 def columns_of(page: Page) -> list[Column]:
@@ -46,18 +50,21 @@ def _taking_room(words: list[Word]) -> Iterator[Word]:
     runs = [list(run) for _, run in groupby(words, attrgetter("part"))]
     for before, run, after in zip([[], *runs], runs, [*runs[1:], []], strict=False):
         joints = [(one[-1], other[0]) for one, other in ((before, run), (run, after)) if one and other]
-        is_within = any(_goes_on(a, b) and a.size == b.size and b.left - a.right < a.size for a, b in joints)
-        if not run[0].part or (run[0].part == HIDDEN_TEXT and is_within):
+        sizes = [max(a.size, b.size) for a, b in joints if _goes_on(a, b) and b.left - a.right < max(a.size, b.size)]
+        if not run[0].part:
             yield from run
+        elif run[0].part == HIDDEN_TEXT and sizes:
+            # Their own size would be taken for a change of type.
+            yield from (replace(word, size=sizes[0]) for word in run)
 
 
 def _lower_drop_caps(words: list[Word]) -> None:
     """Make a large first letter, which stands beside several lines, an ordinary letter of the first."""
     for letter, rest in pairwise(words):
         is_beside = 0 <= letter.baseline - rest.baseline < letter.size and abs(rest.left - letter.right) < rest.size
-        if len(letter.text) == 1 and letter.size > _DROP_CAP * rest.size and is_beside:
+        if letter.is_one_letter and letter.size > _DROP_CAP * rest.size and is_beside:
             letter.baseline, letter.size, letter.right = rest.baseline, rest.size, rest.left
-            rest.follows_space = rest.follows_space and letter.text in "AI"
+            rest.follows_space = letter.text in "AI" and not is_word(letter.text + rest.text.rstrip(".,"))
 
 
 def _strokes(words: list[Word]) -> list[Line]:
@@ -75,9 +82,8 @@ def _in_column_order(strokes: list[Line], columns: int = _MOST_COLUMNS) -> list[
     gaps = [
         (round(word.left), number)
         for number, stroke in enumerate(strokes)
-        for before, word in pairwise(stroke.words)
+        for before, word in pairwise(stroke.words[_FEWEST_WORDS - 1 :])
         if word.left - before.right > _NARROWEST_GUTTER * word.size
-        and word.left - stroke.left > _NARROWEST_COLUMN * word.size
     ]
     edges = Counter(edge for edge, _ in gaps)
     edge = max(edges, key=edges.__getitem__, default=0) - 1

@@ -54,8 +54,9 @@ def read_pages(source: Source) -> list[Page]:
             if characters > limits.ESSAY_CHARACTERS:
                 raise InputError(f"{source.name}: more than the limit of {limits.ESSAY_CHARACTERS:,} characters.")
             inked = list(_Letters(_upright(letters)).words())
-            has_picture = any(page.get_objects([raw.FPDF_PAGEOBJ_IMAGE]))
-            pages.append(Page(number, page.get_height(), [word for word, _ in inked], boxes, has_picture))
+            width, height = page.get_size()
+            pictured = _area_of_pictures(page) / (width * height)
+            pages.append(Page(number, width, height, [word for word, _ in inked], boxes, pictured))
             if inked:
                 mark_hidden(pages[-1], [ink for _, ink in inked], page)
             page.close()
@@ -69,6 +70,16 @@ def _opened(content: bytes, name: str) -> Any:
         if error.err_code in (raw.FPDF_ERR_PASSWORD, raw.FPDF_ERR_SECURITY):
             raise InputError(f"{name}: the PDF needs a password. Open it, and save a copy without one.") from None
         raise
+
+
+def _area_of_pictures(page: Any) -> float:
+    """A picture within a group of objects counts for the whole group, which alone knows its place on the page."""
+    area = 0.0
+    for placed in page.get_objects([raw.FPDF_PAGEOBJ_IMAGE, raw.FPDF_PAGEOBJ_FORM], max_depth=1):
+        if placed.type == raw.FPDF_PAGEOBJ_IMAGE or any(page.get_objects([raw.FPDF_PAGEOBJ_IMAGE], form=placed.raw)):
+            left, bottom, right, top = placed.get_bounds()
+            area += (right - left) * (top - bottom)
+    return area
 
 
 def _upright(letters: Any) -> Any:

@@ -4,8 +4,9 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 from itertools import pairwise
 from statistics import mean, median_high, median_low
+from typing import NamedTuple
 
-from nea_disco.io.documents.pdf.parts import LARGER, Column, Line, spelt_out
+from nea_disco.io.documents.pdf.parts import LARGER, Column, Line, Word, spelt_out
 
 # In ems.
 _INDENT = 0.7
@@ -17,6 +18,10 @@ _CLEARLY_SHORT = 0.7
 _NEARLY_FULL = 0.85
 # In characters.
 _LONG_PARAGRAPH = 1000
+# As a share of the usual paragraph's length.
+_TWO_PARAGRAPHS = 1.5
+
+_FEWEST_FULL_LINES = 4
 
 
 @dataclass
@@ -24,14 +29,26 @@ class _Placed:
     """A line between its column's margins. `drop` is the distance from the line above, and None at a column's top."""
 
     line: Line
+    page: int
     indent: float
     room: float
     measure: float
     drop: float | None
 
+    @property
+    def is_at_margin(self) -> bool:
+        return self.indent <= _INDENT * self.line.size
 
-def paragraphs_of(columns: list[Column]) -> tuple[list[list[str]], bool]:
-    """The texts of each paragraph's lines, and whether a break between two paragraphs may have been missed."""
+
+class Paragraph(NamedTuple):
+    """The page that it starts on, and its lines' texts."""
+
+    page: int
+    lines: list[str]
+
+
+def paragraphs_of(columns: list[Column]) -> tuple[list[Paragraph], bool]:
+    """Also whether a break between two paragraphs may have been missed."""
     lines = list(_placed(columns))
     if not lines:
         return [], False
@@ -43,14 +60,23 @@ def paragraphs_of(columns: list[Column]) -> tuple[list[list[str]], bool]:
         elif placed:
             paragraphs[-1].append(placed)
     lengths = [sum(len(placed.line.text) for placed in paragraph) for paragraph in paragraphs]
-    # Two paragraphs that are taken for one make a long one, or the only one.
-    long = min(mean(lengths) - 1, _LONG_PARAGRAPH)
+    # Two paragraphs that are taken for one make a long one, or the only one. Where spaces part them, that is rare.
+    long = _TWO_PARAGRAPHS * median_low(lengths) if habits.uses_spaces else min(mean(lengths) - 1, _LONG_PARAGRAPH)
     in_doubt = any(habits.may_hide_a_break(one) for one, size in zip(paragraphs, lengths, strict=True) if size > long)
-    return [[_shown(placed.line) for placed in paragraph] for paragraph in paragraphs], in_doubt
+    return [Paragraph(one[0].page, texts) for one in paragraphs if (texts := _shown(one))], in_doubt
 
 
-def _shown(line: Line) -> str:
-    return spelt_out([word for word in line.words if not word.part]).strip()
+def _shown(paragraph: list[_Placed]) -> list[str]:
+    """Its lines' texts, without the hidden words. A table's row has tabs between its cells."""
+
+    def text(words: list[Word]) -> str:
+        return spelt_out([word for word in words if not word.part]).strip()
+
+    if len(paragraph) == 1:
+        texts = ["\t".join(map(text, paragraph[0].line.cells)).strip()]
+    else:
+        texts = [text(placed.line.words) for placed in paragraph]
+    return list(filter(None, texts))
 
 
 def _placed(columns: list[Column]) -> Iterator[_Placed]:
@@ -68,7 +94,14 @@ def _placed(columns: list[Column]) -> Iterator[_Placed]:
             right = max(right, left + usual_width)
         for above, line in zip([None, *column.lines], column.lines, strict=False):
             drop = line.baseline - above.baseline if above else None
-            yield _Placed(line, indent=line.left - left, room=right - line.right, measure=right - left, drop=drop)
+            yield _Placed(
+                line,
+                column.page.number,
+                indent=line.left - left,
+                room=right - line.right,
+                measure=right - left,
+                drop=drop,
+            )
 
 
 def _extent(lines: list[Line]) -> tuple[float, float]:
@@ -88,18 +121,25 @@ class _Habits:
         within = [b.drop / b.line.size for a, b in pairs if b.drop and a.line.runs_into(b.line)]
         self.spacing = median_low(within) if within else min(drops, default=0)
         indents = sum(_INDENT < placed.indent / placed.line.size < _DEEPEST_INDENT for placed in lines)
-        first_lines = sum(_is_indented(a, b) and a.line.runs_into(b.line) for a, b in pairs)
+        wrapped = [(a, b) for a, b in pairs if not a.line.is_finished and b.line.text[:1].islower()]
+        first_lines = sum(_is_indented(a, b) for a, b in wrapped)
         spaces = sum(map(self._is_spaced, lines))
         # One indent or one space may be no more than a title's.
         self.uses_indents = indents > 1 and first_lines > spaces / 3
         self.uses_spaces = spaces > 1
+        # A word processor puts all that fits on a line, which a person who wraps the lines does not.
+        spare_room = [_would_fit(a, b) for a, b in wrapped if b.is_at_margin]
+        self.fills_lines = len(spare_room) >= _FEWEST_FULL_LINES and not any(spare_room)
 
     def starts_paragraph(self, paragraph: list[_Placed], placed: _Placed, after: _Placed | None) -> bool:
         last = paragraph[-1]
+        if last.line.text.endswith("-") and placed.line.text[:1].islower():
+            return False
         sizes = sorted((last.line.size, placed.line.size))
         if self._is_spaced(placed) or (sizes[1] > LARGER * sizes[0] and _would_fit(last, placed)):
             return True
-        if _stops_clearly_short(paragraph, placed):
+        is_row = len(paragraph) == 1 and len(last.line.cells) > 1 and not placed.line.text[:1].islower()
+        if is_row or _stops_clearly_short(paragraph, placed):
             return True
         may_end = last.line.is_finished or _would_fit(last, placed)
         if _is_indented(placed, last):
@@ -108,10 +148,12 @@ class _Habits:
         if _is_indented(last, placed):
             # Either a paragraph's first line is done, or an indented quotation is.
             return may_end and len(paragraph) > 1
-        if len(paragraph) == 1 and placed.indent > _INDENT * placed.line.size:
+        is_quotation = any(later.line.text[:1].islower() for later in paragraph[1:3]) or len(paragraph) > 3
+        if not (placed.is_at_margin or is_quotation):
             # A paragraph of one line comes between two indents.
             return may_end or (after is not None and _is_indented(placed, after))
-        return self._shows_no_sign(placed) and _would_fit(last, placed)
+        is_telling = self._shows_no_sign(placed) or (self.fills_lines and placed.is_at_margin)
+        return is_telling and _would_fit(last, placed)
 
     def may_hide_a_break(self, paragraph: list[_Placed]) -> bool:
         """A paragraph's last line may be full by chance."""
@@ -141,8 +183,9 @@ def _would_fit(last: _Placed, following: _Placed) -> bool:
 
 
 def _stops_clearly_short(paragraph: list[_Placed], following: _Placed) -> bool:
-    """Lines are short beside a picture too, so one in mid-sentence is measured against the line before it."""
+    """Lines are short beside a picture too, so a line is measured against the one before it if there is one."""
     last = paragraph[-1]
-    is_mid_sentence = len(paragraph) > 1 and not last.line.is_finished
-    measure = paragraph[-2].line.width if is_mid_sentence else last.measure
+    if not _would_fit(last, following) and abs(last.indent - following.indent) < 1:
+        return False
+    measure = paragraph[-2].line.width if len(paragraph) > 1 else last.measure
     return last.line.width + _room_needed(following.line) < _CLEARLY_SHORT * measure

@@ -2,7 +2,7 @@
 
 from collections import Counter
 from collections.abc import Iterable
-from dataclasses import dataclass, field
+from dataclasses import dataclass
 from functools import cached_property
 from itertools import pairwise
 from typing import NamedTuple
@@ -10,13 +10,17 @@ from typing import NamedTuple
 from nea_disco.text.layout import FINISHED
 
 # In ems, which are multiples of the type's size.
-SAME_LINE = 0.6
+_SAME_LINE = 0.6
 _NARROWEST_SPACE = 0.15
+_NARROWEST_TAB = 2
 # As shares of the essay's size of type.
 SMALLER = 0.93
 LARGER = 1.15
-# A page that shows fewer holds no more than a stamp or a caption.
+# A page that shows fewer letters holds no more than a stamp or a caption.
 _FEWEST_LETTERS = 60
+_LONGEST_STAMP = 200
+# As a share of the page.
+_SMALLEST_SCAN = 0.3
 
 
 @dataclass(slots=True)
@@ -36,8 +40,12 @@ class Word:
     contrast: float = 1.0
     part: str = ""
 
+    @property
+    def is_one_letter(self) -> bool:
+        return sum(map(str.isalpha, self.text)) == 1
+
     def is_level_with(self, other: "Word") -> bool:
-        return abs(self.baseline - other.baseline) < SAME_LINE * max(self.size, other.size)
+        return abs(self.baseline - other.baseline) < _SAME_LINE * max(self.size, other.size)
 
     def touches(self, following: "Word") -> bool:
         return not following.follows_space and following.left - self.right < _NARROWEST_SPACE * self.size
@@ -53,13 +61,14 @@ class Box(NamedTuple):
 
 @dataclass
 class Page:
-    """Its words are in the order in which they are drawn."""
+    """Its words are in the order in which they are drawn. `pictured` is the share of it that pictures cover."""
 
     number: int
+    width: float
     height: float
     words: list[Word]
     boxes: list[Box]
-    has_picture: bool
+    pictured: float
 
     @property
     def shown_letters(self) -> int:
@@ -67,7 +76,17 @@ class Page:
 
     @property
     def is_picture(self) -> bool:
-        return self.has_picture and self.shown_letters < _FEWEST_LETTERS
+        return self.pictured > 0 and self.shown_letters < _FEWEST_LETTERS
+
+    @property
+    def may_be_a_scan(self) -> bool:
+        return self.pictured > _SMALLEST_SCAN and self.shown_letters < _LONGEST_STAMP
+
+    def reveal(self) -> None:
+        """Take its hidden words for plain ones."""
+        for word in self.words:
+            word.part = ""
+            word.contrast = 1.0
 
 
 @dataclass(eq=False)
@@ -104,6 +123,19 @@ class Line:
     def width(self) -> float:
         return self.right - self.left
 
+    @cached_property
+    def cells(self) -> list[list[Word]]:
+        """Its words, parted at a tab or between a table's cells. A justified line's gaps are wide too, but alike."""
+        gaps = [following.left - word.right for word, following in pairwise(self.words)]
+        spaces = [gap for gap in gaps if gap > _NARROWEST_SPACE * self.size]
+        widest_space = max(_NARROWEST_TAB * self.size, 2 * min(spaces) if len(spaces) > 1 else 0)
+        cells = [self.words[:1]]
+        for gap, word in zip(gaps, self.words[1:], strict=True):
+            if gap > widest_space:
+                cells.append([])
+            cells[-1].append(word)
+        return cells
+
     def runs_into(self, following: "Line") -> bool:
         """Whether a sentence plainly goes on from this line to the next, as only running prose does."""
         is_alike = SMALLER < following.size / self.size < LARGER
@@ -120,7 +152,11 @@ class Column:
     """Lines from top to bottom, between the same margins. Most pages are one column."""
 
     page: Page
-    lines: list[Line] = field(default_factory=list)
+    lines: list[Line]
+
+    def drop(self, part: str) -> None:
+        """Take out the lines that are set aside as this part."""
+        self.lines = [line for line in self.lines if all(word.part != part for word in line.words)]
 
 
 def usual_size(words: Iterable[Word]) -> float:

@@ -6,7 +6,8 @@ from itertools import pairwise
 from nea_disco.progress import log
 from nea_disco.text.spelling import can_be_checked, is_misspelt
 
-_SPLIT_WORD = re.compile(r"([^\W\d]{1,40})[-\u2010\u00ad]$")
+_SPLIT_WORD = re.compile(r"([^\W\d]{1,40})[-\u2010]$")
+_SOFT_HYPHEN = "\u00ad"
 _FIRST_LETTERS = re.compile(r"\w*")
 # A line may break after a dash, which then has no space on either side.
 _CLOSED_DASH = re.compile(r"\S[-\u2013\u2014]$")
@@ -24,17 +25,18 @@ _NO_LIGATURE = re.compile(r"\u014c?[A-Za-z]*|.")
 
 def with_lines_joined(paragraphs: list[list[str]]) -> list[str]:
     """Hyphens at the lines' ends are the writer's, unless some show that the typesetter splits words."""
-    paragraphs = [[line for line in lines if line] for lines in paragraphs]
     split = [halves for lines in paragraphs for pair in pairwise(lines) if (halves := _halves(*pair))]
-    splits_words = any(_is_word("".join(halves)) and not all(map(_is_word, halves)) for halves in split)
+    splits_words = any(is_word("".join(halves)) and not all(map(is_word, halves)) for halves in split)
 
     def ended(line: str, following: str) -> str:
+        if line.endswith(_SOFT_HYPHEN):
+            return line[:-1]
         if halves := _halves(line, following):
-            is_compound = all(map(_is_word, halves)) and not _is_word("".join(halves))
+            is_compound = all(map(is_word, halves)) and not is_word("".join(halves))
             return line[:-1] if splits_words and not is_compound else line
         return line if _CLOSED_DASH.search(line[-2:]) else f"{line} "
 
-    return ["".join(map(ended, lines, lines[1:])) + lines[-1] for lines in paragraphs if lines]
+    return ["".join(map(ended, lines, lines[1:])) + lines[-1] for lines in paragraphs]
 
 
 def with_ligatures_spelt(text: str, name: str) -> str:
@@ -50,7 +52,7 @@ def with_ligatures_spelt(text: str, name: str) -> str:
         word = word.translate(str.maketrans(_CALIBRI))
         if not _UNKNOWN_LETTER.search(word):
             return word
-        found = next(filter(_is_word, (_UNKNOWN_LETTER.sub(letters, word) for letters in _LIGATURES)), None)
+        found = next(filter(is_word, (_UNKNOWN_LETTER.sub(letters, word) for letters in _LIGATURES)), None)
         if not found:
             garbled.append(_UNKNOWN_LETTER.sub("?", word))
         return found or word
@@ -69,5 +71,5 @@ def _halves(line: str, following: str) -> tuple[str, str] | None:
     return (first[1], second[0]) if first and second else None
 
 
-def _is_word(letters: str) -> bool:
+def is_word(letters: str) -> bool:
     return can_be_checked(letters.lower()) and not is_misspelt(letters.lower())

@@ -12,11 +12,16 @@ from nea_disco.text.set_aside import HIDDEN_TEXT
 # The length of the drawn page's longer side. A letter-sized page gets about a pixel a point.
 _PIXELS = 800
 # In points.
-_TINY = 3.0
+_TINY = 4.0
 # The mean width of a word's letters, in ems.
-_SQUEEZED = 0.1
-# Contrast times size. It is reached by #ddd on white at 12 points, by #ccc at 8, and by #999 at 4.
-_FAINT = 1.65
+_SQUEEZED = 0.15
+# Size times contrast. On white, 12-point type passes in #ccc but not in #ddd, and 6-point type needs #999.
+_FAINT = 2.1
+# A thin stroke fills only part of a pixel, and so is drawn paler than it is.
+_THINNEST_STROKE = 0.4
+_LUMA = np.array([0.3, 0.59, 0.11])
+# A difference of hue alone, as of yellow on white, is this much as easy to read as one of brightness.
+_HUE_WEIGHT = 0.25
 # Of 255. The letters of a scan differ at least so much from its paper.
 _SCANNED_INK = 40
 
@@ -33,21 +38,23 @@ def mark_hidden(page: Page, inks: list[Ink], drawable: Any) -> None:
     for run in drawable.get_objects([raw.FPDF_PAGEOBJ_TEXT]):
         raw.FPDFPageObj_SetIsActive(run, False)
     paper = _drawn(drawable, scale)
-    changed = shown != paper
+    changes = np.maximum(shown, paper) - np.minimum(shown, paper)
     unseen = []
     for word, ink in zip(page.words, inks, strict=True):
         area = _area(word, scale)
         word.contrast = _contrast(ink, paper[area])
-        if _is_too_small(word):
+        is_whole = word.right < page.width and not word.is_slanted
+        if is_whole and any(map(str.isalnum, word.text)):
+            # It may be covered, clipped, or in a group that is nearly transparent.
+            word.contrast = min(word.contrast, float(changes[area].max(initial=0)) / 255 / _THINNEST_STROKE)
+        # A slanted word does not keep to its area.
+        leaves_a_mark = _starts_on(page, word) if word.is_slanted else changes[area].any()
+        if not (leaves_a_mark and _is_legible(word)):
             word.part = HIDDEN_TEXT
-        elif word.contrast * word.size < _FAINT or not (word.is_slanted or changed[area].any()):
-            word.part = HIDDEN_TEXT
-            unseen.append(word)
-    _reveal_overruns(page.words, drawable.get_width())
-    if page.has_picture and _is_ocr_layer(page, [paper[_area(word, scale)] for word in unseen]):
-        for word in page.words:
-            word.part = ""
-            word.contrast = 1.0
+            unseen.append(paper[area])
+    _reveal_overruns(page)
+    if page.may_be_a_scan and _lie_on_letters(unseen):
+        page.reveal()
 
 
 def _drawn(drawable: Any, scale: float) -> np.ndarray:
@@ -68,25 +75,30 @@ def _area(word: Word, scale: float) -> tuple[slice, slice]:
 
 def _contrast(ink: Ink, behind: np.ndarray) -> float:
     """Off the page, the paper is taken for white."""
-    paper = behind.mean(axis=(0, 1)).tolist() if behind.size else (255, 255, 255)
-    return float(ink.opacity * max(abs(one - other) for one, other in zip(ink.colour, paper, strict=True)) / 255)
+    paper = behind[::2, ::2].reshape(-1, 3).mean(axis=0) if behind.size else np.full(3, 255)
+    differences = (paper - ink.colour) / 255
+    return ink.opacity * float(max(abs(differences @ _LUMA), _HUE_WEIGHT * abs(differences).max()))
 
 
-def _is_too_small(word: Word) -> bool:
-    is_squeezed = word.right - word.left < _SQUEEZED * word.size * len(word.text)
-    return word.size < _TINY or (is_squeezed and not word.is_slanted and any(map(str.isalnum, word.text)))
+def _is_legible(word: Word) -> bool:
+    is_narrow = word.right - word.left < _SQUEEZED * word.size * len(word.text)
+    is_squeezed = is_narrow and not word.is_slanted and any(map(str.isalnum, word.text))
+    return word.size >= _TINY and word.contrast * word.size >= _FAINT and not is_squeezed
 
 
-def _reveal_overruns(words: list[Word], page_width: float) -> None:
+def _starts_on(page: Page, word: Word) -> bool:
+    return 0 <= word.left <= page.width and 0 <= word.baseline <= page.height
+
+
+def _reveal_overruns(page: Page) -> None:
     """A line that is too long for its page runs off the edge by accident, and is read to its end."""
-    for before, word in pairwise(words):
+    for before, word in pairwise(page.words):
         goes_on = not before.part and word.is_level_with(before) and abs(word.left - before.right) < word.size
-        is_legible = word.contrast * word.size >= _FAINT and not _is_too_small(word)
-        if goes_on and is_legible and word.right > page_width:
+        if goes_on and word.right > page.width and _is_legible(word):
             word.part = ""
 
 
-def _is_ocr_layer(page: Page, behind_unseen: list[np.ndarray]) -> bool:
-    """OCR lays unseen words over the letters of a scan, on a page that has little other text."""
-    on_letters = sum(behind.size > 0 and np.ptp(behind[..., 1]) > _SCANNED_INK for behind in behind_unseen)
-    return page.is_picture and 2 * on_letters > len(behind_unseen)
+def _lie_on_letters(behind_words: list[np.ndarray]) -> bool:
+    """OCR lays its unseen words over the letters of the scan."""
+    on_letters = sum(bool(behind.size and np.ptp(behind[..., 1]) > _SCANNED_INK) for behind in behind_words)
+    return 2 * on_letters > len(behind_words)
