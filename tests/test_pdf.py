@@ -473,6 +473,31 @@ def test_a_scan_is_a_bad_row_of_its_folder_and_a_scanned_page_is_named(tmp_path,
     assert "scans or pictures, and are not read: 2." in caplog.text
 
 
+@pytest.mark.parametrize("paint", [scan, lambda canvas: None], ids=["scan", "blank"])
+def test_a_file_without_text_is_refused(read, paint):
+    with pytest.raises(NeaDiscoError, match="with no text"):
+        read(drawn(paint))
+
+
+def test_a_line_on_every_page_is_the_essay_if_there_is_no_other(read):
+    assert outcome(read(drawn(secret, secret, secret))) == ("\n\n".join([SECRET] * 3), [])
+
+
+@pytest.mark.parametrize("scale", [1, 100])
+def test_a_small_file_that_would_take_long_to_draw_is_refused(read, scale):
+    def layered(canvas):
+        canvas.beginForm("layers")
+        for _ in range(pages.MOST_PAINT + 1):
+            canvas.rect(0, 0, 612 / scale, 792 / scale, fill=1)
+        canvas.endForm()
+        essay(canvas)
+        canvas.scale(scale, scale)
+        canvas.doForm("layers")
+
+    with pytest.raises(NeaDiscoError, match="worth of drawing"):
+        read(drawn(layered))
+
+
 @pytest.mark.parametrize(
     ("module", "limit", "value", "said"),
     [

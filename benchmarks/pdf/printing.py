@@ -89,7 +89,8 @@ def _document(paragraphs: Sequence[str], layout: Layout) -> str:
     <style:text-properties fo:font-size="90pt" fo:color="#c0c0c0"/>
   </style:style>
   <style:style style:name="Behind" style:family="graphic">
-    <style:graphic-properties draw:fill="none" draw:stroke="none" style:wrap="run-through" style:run-through="background"/>
+    <style:graphic-properties draw:fill="none" draw:stroke="none"
+      style:wrap="run-through" style:run-through="background"/>
   </style:style>
   <style:page-layout style:name="Letter">
     <style:page-layout-properties fo:page-width="8.5in" fo:page-height="11in" fo:margin="1in">

@@ -34,6 +34,7 @@ class _Essay(NamedTuple):
 def remove_page_headings(columns: list[Column], size: float) -> None:
     pages = [list(group) for _, group in groupby(columns, lambda column: column.page.number)]
     essay = _essay_of(columns, size)
+    found = set[Line]()
     for is_foot in (False, True):
         edges = [_Edge(page, essay, is_foot) for page in pages]
         repeats = Counter(key for edge in edges for key in set(map(edge.key, edge.outermost)))
@@ -41,8 +42,12 @@ def remove_page_headings(columns: list[Column], size: float) -> None:
         text_depth = min(prose_depths, default=math.inf) - 1
         for edge in edges:
             heads = {*edge.recurring(repeats, len(pages), text_depth), *edge.apart(text_depth)}
-            for line in takewhile(heads.__contains__, edge.outermost):
-                line.set_aside(PAGE_HEADING)
+            found.update(takewhile(heads.__contains__, edge.outermost))
+    if len(found) == sum(len(column.lines) for column in columns):
+        # There is no text for them to stand outside of.
+        return
+    for line in found:
+        line.set_aside(PAGE_HEADING)
     for column in columns:
         column.drop(PAGE_HEADING)
 

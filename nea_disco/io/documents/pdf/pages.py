@@ -17,13 +17,14 @@ from nea_disco.errors import InputError
 from nea_disco.io import limits
 from nea_disco.io.documents.pdf.forms import boxes_of
 from nea_disco.io.documents.pdf.parts import Page, Word
-from nea_disco.io.documents.pdf.visibility import Ink, mark_hidden
+from nea_disco.io.documents.pdf.visibility import DEEPEST_GROUP, Ink, mark_hidden
 from nea_disco.io.sources import Source
 
 # PDFium crashes if two threads are in it at once, even with different documents.
 _PDFIUM = Lock()
-# Each page is drawn to see what it shows, which takes time even if it is nearly empty.
+# Each page is drawn to see what it shows. Either of these takes a few seconds, however small the file is.
 MOST_PAGES = 1000
+MOST_PAINT = 2000
 # PDFium's sign for a hyphen at a line's end. No space follows it.
 _HYPHEN = "\x02"
 _WORD = re.compile(rf"[^\s\u200b{_HYPHEN}]+{_HYPHEN}?|{_HYPHEN}")
@@ -42,25 +43,36 @@ class _Style(NamedTuple):
 def read_pages(source: Source) -> list[Page]:
     pages = []
     characters = 0
+    paint = 0.0
     content = source.content()
     with _PDFIUM, _opened(content, source.name) as document:
-        if len(document) > MOST_PAGES:
-            raise InputError(f"{source.name}: more than the limit of {MOST_PAGES:,} pages. Give each essay a file.")
+        _hold(len(document), MOST_PAGES, "pages", source)
         document.init_forms()
-        for number, page in enumerate(document, 1):
-            letters = page.get_textpage()
-            boxes = boxes_of(page)
+        for number, drawable in enumerate(document, 1):
+            letters = drawable.get_textpage()
+            boxes = boxes_of(drawable)
             characters += letters.count_chars() + sum(len(box.text) for box in boxes)
-            if characters > limits.ESSAY_CHARACTERS:
-                raise InputError(f"{source.name}: more than the limit of {limits.ESSAY_CHARACTERS:,} characters.")
+            _hold(characters, limits.ESSAY_CHARACTERS, "characters", source)
             inked = list(_Letters(_upright(letters)).words())
-            width, height = page.get_size()
-            pictured = _area_of_pictures(page) / (width * height)
-            pages.append(Page(number, width, height, [word for word, _ in inked], boxes, pictured))
-            if inked:
-                mark_hidden(pages[-1], [ink for _, ink in inked], page)
-            page.close()
+            words = [word for word, _ in inked]
+            width, height = drawable.get_size()
+            shapes = [(kind, min(1, area / (width * height))) for kind, area in _shapes(drawable)]
+            paint += sum(share for _, share in shapes)
+            paint += sum(len(word.text) * min(1, word.size**2 / (width * height)) for word in words)
+            _hold(paint, MOST_PAINT, "pages' worth of drawing", source)
+            pictured = sum(share for kind, share in shapes if kind == raw.FPDF_PAGEOBJ_IMAGE)
+            pages.append(Page(number, width, height, words, boxes, pictured))
+            if words:
+                mark_hidden(pages[-1], [ink for _, ink in inked], drawable)
+            drawable.close()
     return pages
+
+
+def _hold(amount: float, limit: int, unit: str, source: Source) -> None:
+    if amount > limit:
+        raise InputError(
+            f"{source.name}: more than the limit of {limit:,} {unit}. Save the essay in a file of its own."
+        )
 
 
 def _opened(content: bytes, name: str) -> Any:
@@ -72,14 +84,16 @@ def _opened(content: bytes, name: str) -> Any:
         raise
 
 
-def _area_of_pictures(page: Any) -> float:
-    """A picture within a group of objects counts for the whole group, which alone knows its place on the page."""
-    area = 0.0
-    for placed in page.get_objects([raw.FPDF_PAGEOBJ_IMAGE, raw.FPDF_PAGEOBJ_FORM], max_depth=1):
-        if placed.type == raw.FPDF_PAGEOBJ_IMAGE or any(page.get_objects([raw.FPDF_PAGEOBJ_IMAGE], form=placed.raw)):
-            left, bottom, right, top = placed.get_bounds()
-            area += (right - left) * (top - bottom)
-    return area
+def _shapes(drawable: Any) -> Iterator[tuple[int, float]]:
+    """The kind and the area of each object that is not text. One in a group is scaled by the groups around it."""
+    scales = [1.0]
+    for shape in drawable.get_objects(max_depth=DEEPEST_GROUP):
+        if shape.type == raw.FPDF_PAGEOBJ_FORM:
+            a, b, c, d, _, _ = shape.get_matrix().get()
+            scales[shape.level + 1 :] = [scales[shape.level] * abs(a * d - b * c)]
+        elif shape.type != raw.FPDF_PAGEOBJ_TEXT:
+            left, bottom, right, top = shape.get_bounds()
+            yield shape.type, scales[shape.level] * (right - left) * (top - bottom)
 
 
 def _upright(letters: Any) -> Any:

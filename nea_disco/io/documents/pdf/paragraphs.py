@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator
 from dataclasses import dataclass
-from itertools import pairwise
+from itertools import pairwise, zip_longest
 from statistics import mean, median_high, median_low
 from typing import NamedTuple
 
@@ -49,16 +49,15 @@ class Paragraph(NamedTuple):
 
 def paragraphs_of(columns: list[Column]) -> tuple[list[Paragraph], bool]:
     """Also whether a break between two paragraphs may have been missed."""
-    lines = list(_placed(columns))
-    if not lines:
+    if not columns:
         return [], False
+    lines = list(_placed(columns))
     habits = _Habits(lines)
     paragraphs = [[lines[0]]]
-    for placed, after in pairwise([*lines[1:], None]):
-        if placed and habits.starts_paragraph(paragraphs[-1], placed, after):
-            paragraphs.append([placed])
-        elif placed:
-            paragraphs[-1].append(placed)
+    for placed, after in zip_longest(lines[1:], lines[2:]):
+        if habits.starts_paragraph(paragraphs[-1], placed, after):
+            paragraphs.append([])
+        paragraphs[-1].append(placed)
     lengths = [sum(len(placed.line.text) for placed in paragraph) for paragraph in paragraphs]
     # Two paragraphs that are taken for one make a long one, or the only one. Where spaces part them, that is rare.
     long = _TWO_PARAGRAPHS * median_low(lengths) if habits.uses_spaces else min(mean(lengths) - 1, _LONG_PARAGRAPH)
@@ -82,8 +81,8 @@ def _shown(paragraph: list[_Placed]) -> list[str]:
 def _placed(columns: list[Column]) -> Iterator[_Placed]:
     """A column of a few short lines does not show its own margins, so it takes those of the columns that do."""
     filled = [_extent(column.lines) for column in columns if _is_filled(column)]
-    known = filled or [_extent([line for column in columns for line in column.lines])] * bool(columns)
-    usual_width = median_high([right - left for left, right in known] or [0])
+    known = filled or [_extent([line for column in columns for line in column.lines])]
+    usual_width = median_high([right - left for left, right in known])
     margins = {round(left) for left, _ in known}
     for column in columns:
         left, right = _extent(column.lines)

@@ -40,7 +40,7 @@ def with_lines_joined(paragraphs: list[list[str]]) -> list[str]:
 
 
 def with_ligatures_spelt(text: str, name: str) -> str:
-    """An unknown letter in a word is the ligature that makes it English. A warning names the words that stay garbled."""
+    """An unknown letter in a word is the ligature that makes it English. A warning tells of those that stay garbled."""
     if not _UNKNOWN_LETTER.search(text):
         return text
     garbled = list[str]()

@@ -1,4 +1,4 @@
-"""Which words a reader can see. The page is drawn with its text and without, so it does not matter how one is hidden."""
+"""Which words a reader can see. The page is drawn with its text and without, which shows any way of hiding one."""
 
 from itertools import pairwise
 from typing import Any, NamedTuple
@@ -9,6 +9,8 @@ from pypdfium2 import raw
 from nea_disco.io.documents.pdf.parts import Page, Word
 from nea_disco.text.set_aside import HIDDEN_TEXT
 
+# PDFium draws no group that lies deeper within others.
+DEEPEST_GROUP = 64
 # The length of the drawn page's longer side. A letter-sized page gets about a pixel a point.
 _PIXELS = 800
 # In points.
@@ -35,7 +37,7 @@ def mark_hidden(page: Page, inks: list[Ink], drawable: Any) -> None:
     """`drawable` is PDFium's page, which is left without its text. `inks` has an entry for each of the words."""
     scale = _PIXELS / max(drawable.get_size())
     shown = _drawn(drawable, scale)
-    for run in drawable.get_objects([raw.FPDF_PAGEOBJ_TEXT]):
+    for run in drawable.get_objects([raw.FPDF_PAGEOBJ_TEXT], max_depth=DEEPEST_GROUP):
         raw.FPDFPageObj_SetIsActive(run, False)
     paper = _drawn(drawable, scale)
     changes = np.maximum(shown, paper) - np.minimum(shown, paper)
