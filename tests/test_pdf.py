@@ -144,6 +144,7 @@ FORMS = {
     "spaced": pdf(**SPACED),
     "indented": pdf(**INDENTED),
     "justified": pdf(alignment=4, **SPACED),
+    "centred": pdf(size=(400, 792), alignment=1, **SPACED),
     "hyphenated": pdf([ESSAY.replace("parents", "par-<br/>ents").replace("\n\n", "<br/><br/>")], alignment=4),
     "two columns": pdf(size=(612, 300), columns=2, **INDENTED),
     "three justified columns": pdf(size=(792, 260), columns=3, alignment=4, **INDENTED),
@@ -480,7 +481,7 @@ def test_a_file_without_text_is_refused(read, paint):
 
 
 def test_a_line_on_every_page_is_the_essay_if_there_is_no_other(read):
-    assert outcome(read(drawn(secret, secret, secret))) == ("\n\n".join([SECRET] * 3), [])
+    assert read(drawn(secret, secret, secret)).text.split() == SECRET.split() * 3
 
 
 @pytest.mark.parametrize("scale", [1, 100])

@@ -2,7 +2,6 @@
 
 import re
 import unicodedata
-from itertools import pairwise
 
 from nea_disco.io.documents.pdf.parts import SMALLER, Column, Line, Word
 
@@ -24,26 +23,25 @@ def remove_footnotes(columns: list[Column], size: float) -> None:
     answered = list[Word]()
     is_cut_short = False
     for column in columns:
-        kept = list[Line]()
         notes = list[Line]()
         essay_end = _last_full_stop(column.lines, size)
-        for number, (above, line) in enumerate(pairwise([None, *column.lines])):
+        for number, line in enumerate(column.lines):
+            above = column.lines[number - 1] if number else line
             mark = _opening_mark(line)
             is_small = number >= essay_end and line.size < SMALLER * size
-            is_far_below = above is not None and line.baseline - above.baseline > _FAR_BELOW * size
-            if mark in cited and (notes or is_small or is_far_below or _is_raised(line.words[0], line)):
+            is_far_below = line.baseline - above.baseline > _FAR_BELOW * size
+            starts_note = mark in cited and (notes or is_small or is_far_below or _opens_as_a_note(line, above))
+            goes_on = not is_far_below and line.size * SMALLER < notes[0].size if notes else is_small and is_cut_short
+            if starts_note:
                 answered += cited.pop(mark)
+            if starts_note or goes_on:
                 notes.append(line)
-            elif (notes and line.size * SMALLER < notes[0].size and not is_far_below) or (is_small and is_cut_short):
-                notes.append(line)
+                line.set_aside(FOOTNOTES)
             else:
-                kept.append(line)
                 for mark, word in _citations(line):
                     cited.setdefault(mark, []).append(word)
-        for line in notes:
-            line.set_aside(FOOTNOTES)
         is_cut_short = bool(notes) and not notes[-1].is_finished
-        column.lines = kept
+        column.drop(FOOTNOTES)
     if answered:
         _remove_marks(columns, answered)
 
@@ -56,6 +54,13 @@ def _last_full_stop(lines: list[Line], size: float) -> int:
 
 def _is_raised(word: Word, line: Line) -> bool:
     return word.size < SMALLER * line.size and line.baseline - word.baseline > _RAISED * line.size
+
+
+def _opens_as_a_note(line: Line, above: Line) -> bool:
+    """A sentence may open with a number too, but not with a raised one, or with a capital straight after it."""
+    if _is_raised(line.words[0], line):
+        return above.is_finished
+    return bool(re.match(r"\d+ ?[A-Z][a-z]" if above.is_finished else r"\d+[A-Z][a-z]", line.text))
 
 
 def _opening_mark(line: Line) -> str:

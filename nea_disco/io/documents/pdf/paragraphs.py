@@ -1,7 +1,8 @@
 """Where the paragraphs end: at a wider space, before an indent, or on a line that stops short."""
 
+from collections import Counter
 from collections.abc import Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from itertools import pairwise, zip_longest
 from statistics import mean, median_high, median_low
 from typing import NamedTuple
@@ -52,6 +53,8 @@ def paragraphs_of(columns: list[Column]) -> tuple[list[Paragraph], bool]:
     if not columns:
         return [], False
     lines = list(_placed(columns))
+    if _are_centred(lines):
+        lines = [replace(placed, indent=0, room=placed.room + placed.indent) for placed in lines]
     habits = _Habits(lines)
     paragraphs = [[lines[0]]]
     for placed, after in zip_longest(lines[1:], lines[2:]):
@@ -101,6 +104,12 @@ def _placed(columns: list[Column]) -> Iterator[_Placed]:
                 measure=right - left,
                 drop=drop,
             )
+
+
+def _are_centred(lines: list[_Placed]) -> bool:
+    """Lines that are centred, or set to the right, each start at a place of their own, which is no indent."""
+    starts = [round(placed.indent) for placed in lines if placed.line.text[:1].islower()]
+    return len(starts) >= _FEWEST_FULL_LINES and 2 * max(Counter(starts).values()) < len(starts)
 
 
 def _extent(lines: list[Line]) -> tuple[float, float]:
