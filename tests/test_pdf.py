@@ -289,7 +289,7 @@ def test_line_numbers_are_set_aside(read, x, step):
     ("angle", "grey", "size", "places"),
     [
         (45, 0.8, 80, [200]),
-        (0, 0.9, 80, [100]),
+        (0, 0.95, 80, [100]),
         (0, 0.3, 60, [600]),
         (90, 0.5, 12, [100]),
         (30, 0.7, 14, range(0, 700, 9)),
@@ -380,6 +380,7 @@ SHOWING = {
     "outlined": lambda canvas: essay(canvas, TextRenderMode=1, FillGray=1),
     "on a picture": lambda canvas: (picture(canvas, "tan"), essay(canvas)),
     "OCR over a scan": lambda canvas: (scan(canvas), essay(canvas, TextRenderMode=3)),
+    "OCR over a crooked scan": lambda canvas: (canvas.rotate(2), scan(canvas), essay(canvas, TextRenderMode=3)),
     "OCR under a scan": lambda canvas: (essay(canvas), scan(canvas)),
     "OCR over a faint scan": lambda canvas: (picture(canvas), essay(canvas, TextRenderMode=3)),
 }

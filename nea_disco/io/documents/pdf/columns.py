@@ -28,17 +28,21 @@ def columns_of(page: Page) -> list[Column]:
     words = list(_taking_room(page.words))
     _lower_drop_caps(words)
     strokes = _in_column_order(_strokes(words))
-    return [Column(page, rows_of([word for line in block for word in line.words])) for block in _blocks(strokes)]
+    return [Column(page, rows_of(_words_of(block))) for block in _blocks(strokes)]
 
 
 def rows_of(words: list[Word]) -> list[Line]:
     """The words that are level with each other, whatever the order in which they are drawn."""
-    rows = list[list[Word]]()
-    for word in sorted(words, key=attrgetter("baseline")):
-        if not rows or not word.is_level_with(rows[-1][0]):
+    rows = list[list[Line]]()
+    for stroke in sorted(_strokes(words), key=attrgetter("baseline")):
+        if not rows or not stroke.anchor.is_level_with(rows[-1][0].anchor):
             rows.append([])
-        rows[-1].append(word)
-    return [Line(sorted(row, key=attrgetter("left"))) for row in rows]
+        rows[-1].append(stroke)
+    return [Line(sorted(_words_of(row), key=attrgetter("left"))) for row in rows]
+
+
+def _words_of(lines: list[Line]) -> list[Word]:
+    return [word for line in lines for word in line.words]
 
 
 def _goes_on(word: Word, following: Word) -> bool:
@@ -68,7 +72,7 @@ def _lower_drop_caps(words: list[Word]) -> None:
 
 
 def _strokes(words: list[Word]) -> list[Line]:
-    """The words that are drawn one after another along a line."""
+    """The words that are drawn one after another along a line, which slopes if the page is a crooked scan."""
     strokes = list[list[Word]]()
     for word in words:
         if not strokes or not _goes_on(strokes[-1][-1], word):
@@ -98,7 +102,7 @@ def _in_column_order(strokes: list[Line], columns: int = _MOST_COLUMNS) -> list[
         return strokes
     start = next((number + 1 for number in range(parted[0], -1, -1) if crosses(number)), 0)
     end = next(filter(crosses, range(parted[-1], len(strokes))), len(strokes))
-    words = [word for stroke in strokes[start:end] for word in stroke.words]
+    words = _words_of(strokes[start:end])
     left = _strokes([word for word in words if word.left < edge])
     right = _strokes([word for word in words if word.left >= edge])
     return _in_column_order([*strokes[:start], *left, *right, *strokes[end:]], columns - 1)

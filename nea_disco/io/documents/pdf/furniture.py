@@ -14,7 +14,8 @@ MARGIN_NOTES = "notes in the margin"
 
 # As a share of the essay's size of type.
 _HUGE = 1.9
-# A contrast.
+# Contrasts.
+_FAINTEST = 0.02
 _PALE = 0.55
 # In different words. More are prose that is set sideways.
 _LONGEST_WATERMARK = 25
@@ -26,7 +27,8 @@ _CROSSING_ROWS = 0.1
 
 def mark_watermarks(page: Page, size: float) -> None:
     """A watermark is slanted, or is huge and either pale or laid over the text."""
-    words = [word for word in page.words if not word.part]
+    # A faint watermark hides nothing.
+    words = [word for word in page.words if not word.part or (word.size > _HUGE * size and word.contrast > _FAINTEST)]
     slanted = [word for word in words if word.is_slanted]
     huge = [word for word in words if word.size > _HUGE * size and not word.is_slanted]
     marks = slanted if _is_short(slanted) else []

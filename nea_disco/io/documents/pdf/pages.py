@@ -120,7 +120,7 @@ class _Letters:
         left, bottom, right, top = letters.page.get_bbox()
         quarters = letters.page.get_rotation() // 90
         self._corner = complex(*((left, top), (left, bottom), (right, bottom), (right, top))[quarters])
-        self._turn = (-1j) ** quarters
+        self._turn: complex = (-1j) ** quarters
         self._styles = dict[int, _Style]()
 
     def words(self) -> Iterator[tuple[Word, Ink]]:

@@ -83,8 +83,10 @@ class Page:
         return self.pictured > _SMALLEST_SCAN and self.shown_letters < _LONGEST_STAMP
 
     def reveal(self) -> None:
-        """Take its hidden words for plain ones."""
+        """Take its hidden words for plain ones, all of one size, since OCR only guesses at each line's."""
+        size = usual_size(self.words)
         for word in self.words:
+            word.size = size
             word.part = ""
             word.contrast = 1.0
 
@@ -104,8 +106,13 @@ class Line:
         return usual_size(self.words)
 
     @cached_property
+    def anchor(self) -> Word:
+        """Its first word in its usual type, which is neither raised nor lowered."""
+        return next(word for word in self.words if word.size == self.size)
+
+    @property
     def baseline(self) -> float:
-        return max(self.words, key=lambda word: len(word.text) * word.size).baseline
+        return self.anchor.baseline
 
     @cached_property
     def is_finished(self) -> bool:

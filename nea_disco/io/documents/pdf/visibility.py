@@ -9,7 +9,7 @@ from pypdfium2 import raw
 from nea_disco.io.documents.pdf.parts import Page, Word
 from nea_disco.text.set_aside import HIDDEN_TEXT
 
-# PDFium draws no group that lies deeper within others.
+# How many groups of objects, one within another, are looked into.
 DEEPEST_GROUP = 64
 # The length of the drawn page's longer side. A letter-sized page gets about a pixel a point.
 _PIXELS = 800
@@ -19,6 +19,7 @@ _TINY = 4.0
 _SQUEEZED = 0.15
 # Size times contrast. On white, 12-point type passes in #ccc but not in #ddd, and 6-point type needs #999.
 _FAINT = 2.1
+_LEAST_CONTRAST = 0.1
 # A thin stroke fills only part of a pixel, and so is drawn paler than it is.
 _THINNEST_STROKE = 0.4
 _LUMA = np.array([0.3, 0.59, 0.11])
@@ -85,7 +86,8 @@ def _contrast(ink: Ink, behind: np.ndarray) -> float:
 def _is_legible(word: Word) -> bool:
     is_narrow = word.right - word.left < _SQUEEZED * word.size * len(word.text)
     is_squeezed = is_narrow and not word.is_slanted and any(map(str.isalnum, word.text))
-    return word.size >= _TINY and word.contrast * word.size >= _FAINT and not is_squeezed
+    is_clear = word.size >= _TINY and word.contrast >= _LEAST_CONTRAST and word.contrast * word.size >= _FAINT
+    return is_clear and not is_squeezed
 
 
 def _starts_on(page: Page, word: Word) -> bool:
