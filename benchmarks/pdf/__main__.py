@@ -6,6 +6,7 @@ environment of its own and name that Python: `--peer pdftext=PYTHON` or `--peer 
 
 import argparse
 import json
+import logging
 import subprocess
 import time
 from pathlib import Path
@@ -76,13 +77,15 @@ def main() -> None:
     parser.add_argument("--count", type=int, default=20, help="how many essays to draw")
     parser.add_argument("--peer", action="append", default=[], metavar="LIBRARY=PYTHON")
     options = parser.parse_args()
+    # Most files would bring a warning of what is set aside.
+    logging.disable(logging.WARNING)
     drawn = pd.Series(read_essays(options.essays).texts).sample(options.count, random_state=0)
     files = printed([clean(text) for text in drawn], options.folder)
     paths = list(files["path"])
     readers = {"nea-disco": read_by_us(paths)} | {peer: read_by_peer(peer, paths) for peer in options.peer}
     print(hardware.described())
     for name, (documents, seconds) in readers.items():
-        print(f"\n{name}: {1000 * seconds / len(paths):.0f} ms a file\n{counts(files, documents).to_string()}")
+        print(f"\n{name.partition('=')[0]}: {1000 * seconds / len(paths):.0f} ms a file\n{counts(files, documents).to_string()}")
 
 
 if __name__ == "__main__":
