@@ -132,12 +132,10 @@ def backwards(canvas):
 
 def with_drop_cap(canvas):
     first, *rest = wrapped()
-    canvas.setFontSize(30)
-    canvas.drawString(72, 700, first[0])
-    left = 72 + canvas.stringWidth(first[0])
-    canvas.setFontSize(12)
-    canvas.drawString(left, 700, first[1:])
-    write(canvas, rest, y=685.6)
+    write(canvas, [first[1:], rest[0]], x=94)
+    write(canvas, rest[1:], y=671.2)
+    canvas.setFontSize(32)
+    canvas.drawString(72, 685.6, first[0])
 
 
 FORMS = {

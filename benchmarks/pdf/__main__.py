@@ -85,7 +85,8 @@ def main() -> None:
     readers = {"nea-disco": read_by_us(paths)} | {peer: read_by_peer(peer, paths) for peer in options.peer}
     print(hardware.described())
     for name, (documents, seconds) in readers.items():
-        print(f"\n{name.partition('=')[0]}: {1000 * seconds / len(paths):.0f} ms a file\n{counts(files, documents).to_string()}")
+        print(f"\n{name.partition('=')[0]}: {1000 * seconds / len(paths):.0f} ms a file")
+        print(counts(files, documents).to_string())
 
 
 if __name__ == "__main__":

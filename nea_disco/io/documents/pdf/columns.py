@@ -10,7 +10,7 @@ from dataclasses import replace
 from itertools import groupby, pairwise
 from operator import attrgetter
 
-from nea_disco.io.documents.pdf.parts import Column, Line, Page, Word
+from nea_disco.io.documents.pdf.parts import Column, Line, Page, Word, usual_size
 from nea_disco.io.documents.pdf.typesetting import is_word
 from nea_disco.text.set_aside import HIDDEN_TEXT
 
@@ -22,6 +22,7 @@ _DROP_CAP = 1.8
 _FEWEST_WORDS = 4
 _FEWEST_ROWS = 3
 _MOST_COLUMNS = 4
+_MOST_DROP_CAPS = 20
 
 
 def columns_of(page: Page) -> list[Column]:
@@ -64,11 +65,17 @@ def _taking_room(words: list[Word]) -> Iterator[Word]:
 
 def _lower_drop_caps(words: list[Word]) -> None:
     """Make a large first letter, which stands beside several lines, an ordinary letter of the first."""
-    for letter, rest in pairwise(words):
-        is_beside = 0 <= letter.baseline - rest.baseline < letter.size and abs(rest.left - letter.right) < rest.size
-        if letter.is_one_letter and letter.size > _DROP_CAP * rest.size and is_beside:
+    size = usual_size(words)
+    letters = [word for word in words if word.size > _DROP_CAP * size and word.is_one_letter]
+    for letter in letters[:_MOST_DROP_CAPS]:
+        level = (word for word in words if -size < letter.baseline - word.baseline < letter.size)
+        beside = [word for word in level if word.size == size and abs(word.left - letter.right) < size]
+        if beside:
+            rest = min(beside, key=attrgetter("baseline"))
             letter.baseline, letter.size, letter.right = rest.baseline, rest.size, rest.left
             rest.follows_space = letter.text in "AI" and not is_word(letter.text + rest.text.rstrip(".,"))
+            words.remove(letter)
+            words.insert(words.index(rest), letter)
 
 
 def _strokes(words: list[Word]) -> list[Line]:
