@@ -108,7 +108,7 @@ def _placed(columns: list[Column]) -> Iterator[_Placed]:
 
 def _are_centred(lines: list[_Placed]) -> bool:
     """Lines that are centred, or set to the right, each start at a place of their own, which is no indent."""
-    starts = [round(placed.indent) for placed in lines if placed.line.text[:1].islower()]
+    starts = [round(placed.indent) for placed in lines if placed.line.starts_in_lower_case]
     return len(starts) >= _FEWEST_FULL_LINES and 2 * max(Counter(starts).values()) < len(starts)
 
 
@@ -117,7 +117,7 @@ def _extent(lines: list[Line]) -> tuple[float, float]:
 
 
 def _is_filled(column: Column) -> bool:
-    return sum(a.runs_into(b) and b.text[:1].islower() for a, b in pairwise(column.lines)) > 1
+    return sum(a.runs_into(b) and b.starts_in_lower_case for a, b in pairwise(column.lines)) > 1
 
 
 class _Habits:
@@ -129,7 +129,7 @@ class _Habits:
         within = [b.drop / b.line.size for a, b in pairs if b.drop and a.line.runs_into(b.line)]
         self.spacing = median_low(within) if within else min(drops, default=0)
         indents = sum(_INDENT < placed.indent / placed.line.size < _DEEPEST_INDENT for placed in lines)
-        wrapped = [(a, b) for a, b in pairs if not a.line.is_finished and b.line.text[:1].islower()]
+        wrapped = [(a, b) for a, b in pairs if not a.line.is_finished and b.line.starts_in_lower_case]
         first_lines = sum(_is_indented(a, b) for a, b in wrapped)
         spaces = sum(map(self._is_spaced, lines))
         # One indent or one space may be no more than a title's.
@@ -141,12 +141,12 @@ class _Habits:
 
     def starts_paragraph(self, paragraph: list[_Placed], placed: _Placed, after: _Placed | None) -> bool:
         last = paragraph[-1]
-        if last.line.text.endswith("-") and placed.line.text[:1].islower():
+        if last.line.text.endswith("-") and placed.line.starts_in_lower_case:
             return False
         sizes = sorted((last.line.size, placed.line.size))
         if self._is_spaced(placed) or (sizes[1] > LARGER * sizes[0] and _would_fit(last, placed)):
             return True
-        is_row = len(paragraph) == 1 and len(last.line.cells) > 1 and not placed.line.text[:1].islower()
+        is_row = len(paragraph) == 1 and len(last.line.cells) > 1 and not placed.line.starts_in_lower_case
         if is_row or _stops_clearly_short(paragraph, placed):
             return True
         may_end = last.line.is_finished or _would_fit(last, placed)
@@ -155,8 +155,8 @@ class _Habits:
             return may_end or len(paragraph) > 1
         if _is_indented(last, placed):
             # Either a paragraph's first line is done, or an indented quotation is.
-            return may_end and len(paragraph) > 1
-        is_quotation = any(later.line.text[:1].islower() for later in paragraph[1:3]) or len(paragraph) > 3
+            return may_end and len(paragraph) > 1 and not placed.line.starts_in_lower_case
+        is_quotation = any(later.line.starts_in_lower_case for later in paragraph[1:3]) or len(paragraph) > 3
         if not (placed.is_at_margin or is_quotation):
             # A paragraph of one line comes between two indents.
             return may_end or (after is not None and _is_indented(placed, after))

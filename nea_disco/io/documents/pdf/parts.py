@@ -119,6 +119,10 @@ class Line:
         return bool(FINISHED.search(self.text[-8:]))
 
     @property
+    def starts_in_lower_case(self) -> bool:
+        return self.text[:1].islower()
+
+    @property
     def left(self) -> float:
         return self.words[0].left
 
