@@ -1,0 +1,108 @@
+"""Which words a reader can see. The page is drawn with its text and without, which shows any way of hiding one."""
+
+from itertools import pairwise
+from typing import Any, NamedTuple
+
+import numpy as np
+from pypdfium2 import raw
+
+from nea_disco.io.documents.pdf.parts import Page, Word
+from nea_disco.text.set_aside import HIDDEN_TEXT
+
+# How many groups of objects, one within another, are looked into.
+DEEPEST_GROUP = 64
+# The length of the drawn page's longer side. A letter-sized page gets about a pixel a point.
+_PIXELS = 800
+# In points.
+_TINY = 4.0
+# The mean width of a word's letters, in ems.
+_SQUEEZED = 0.15
+# Size times contrast. On white, 12-point type passes in #ccc but not in #ddd, and 6-point type needs #999.
+_FAINT = 2.1
+_LEAST_CONTRAST = 0.1
+# A thin stroke fills only part of a pixel, and so is drawn paler than it is.
+_THINNEST_STROKE = 0.4
+_LUMA = np.array([0.3, 0.59, 0.11])
+# A difference of hue alone, as of yellow on white, is this much as easy to read as one of brightness.
+_HUE_WEIGHT = 0.25
+# Of 255. The letters of a scan differ at least so much from its paper.
+_SCANNED_INK = 40
+
+
+class Ink(NamedTuple):
+    colour: tuple[int, int, int]
+    opacity: float
+
+
+def mark_hidden(page: Page, inks: list[Ink], drawable: Any) -> None:
+    """`drawable` is PDFium's page, which is left without its text. `inks` has an entry for each of the words."""
+    scale = _PIXELS / max(drawable.get_size())
+    shown = _drawn(drawable, scale)
+    for run in drawable.get_objects([raw.FPDF_PAGEOBJ_TEXT], max_depth=DEEPEST_GROUP):
+        raw.FPDFPageObj_SetIsActive(run, False)
+    paper = _drawn(drawable, scale)
+    changes = np.maximum(shown, paper) - np.minimum(shown, paper)
+    unseen = []
+    for word, ink in zip(page.words, inks, strict=True):
+        area = _area(word, scale)
+        word.contrast = _contrast(ink, paper[area])
+        is_whole = word.right < page.width and not word.is_slanted
+        if is_whole and any(map(str.isalnum, word.text)):
+            # It may be covered, clipped, or in a group that is nearly transparent.
+            word.contrast = min(word.contrast, float(changes[area].max(initial=0)) / 255 / _THINNEST_STROKE)
+        # A slanted word does not keep to its area.
+        leaves_a_mark = _starts_on(page, word) if word.is_slanted else changes[area].any()
+        if not (leaves_a_mark and _is_legible(word)):
+            word.part = HIDDEN_TEXT
+            unseen.append(paper[area])
+    _reveal_overruns(page)
+    if page.may_be_a_scan and _lie_on_letters(unseen):
+        page.reveal()
+
+
+def _drawn(drawable: Any, scale: float) -> np.ndarray:
+    bitmap = drawable.render(scale, may_draw_forms=False, draw_annots=False, rev_byteorder=True)
+    pixels = np.array(bitmap.to_numpy()[..., :3])
+    bitmap.close()
+    return pixels
+
+
+def _area(word: Word, scale: float) -> tuple[slice, slice]:
+    """The rows and columns of the pixels that it covers."""
+
+    def pixels(start: float, end: float) -> slice:
+        return slice(max(0, int(start * scale)), max(0, int(end * scale) + 1))
+
+    return pixels(word.baseline - 0.8 * word.size, word.baseline + 0.2 * word.size), pixels(word.left, word.right)
+
+
+def _contrast(ink: Ink, behind: np.ndarray) -> float:
+    """Off the page, the paper is taken for white."""
+    paper = behind[::2, ::2].reshape(-1, 3).mean(axis=0) if behind.size else np.full(3, 255)
+    differences = (paper - ink.colour) / 255
+    return ink.opacity * float(max(abs(differences @ _LUMA), _HUE_WEIGHT * abs(differences).max()))
+
+
+def _is_legible(word: Word) -> bool:
+    is_narrow = word.right - word.left < _SQUEEZED * word.size * len(word.text)
+    is_squeezed = is_narrow and not word.is_slanted and any(map(str.isalnum, word.text))
+    is_clear = word.size >= _TINY and word.contrast >= _LEAST_CONTRAST and word.contrast * word.size >= _FAINT
+    return is_clear and not is_squeezed
+
+
+def _starts_on(page: Page, word: Word) -> bool:
+    return 0 <= word.left <= page.width and 0 <= word.baseline <= page.height
+
+
+def _reveal_overruns(page: Page) -> None:
+    """A line that is too long for its page runs off the edge by accident, and is read to its end."""
+    for before, word in pairwise(page.words):
+        goes_on = not before.part and word.is_level_with(before) and abs(word.left - before.right) < word.size
+        if goes_on and word.right > page.width and _is_legible(word):
+            word.part = ""
+
+
+def _lie_on_letters(behind_words: list[np.ndarray]) -> bool:
+    """OCR lays its unseen words over the letters of the scan."""
+    on_letters = sum(bool(behind.size and np.ptp(behind[..., 1]) > _SCANNED_INK) for behind in behind_words)
+    return 2 * on_letters > len(behind_words)
