@@ -27,8 +27,10 @@ from nea_disco.proofreading import table as mistake_table
 from nea_disco.scoring import span_table
 from nea_disco.scoring.batch import finished
 from nea_disco.scoring.flags.drift import Drift
+from nea_disco.scoring.flags.new_prompts import NewPrompts
 from nea_disco.scoring.predictor import Context, Predictor, ScorerPredictor
-from nea_disco.scoring.score_table import Cuts, ScoreTable
+from nea_disco.scoring.review import Quota
+from nea_disco.scoring.score_table import REVIEW_RANK_COLUMN, Cuts, ScoreTable
 from nea_disco.text.document import Document
 
 Texts: TypeAlias = Iterable[str] | pd.DataFrame | os.PathLike[str]
@@ -204,16 +206,20 @@ class Scorer(_Picklable):
         score_type: str = SCORE_TYPES[0],
         details: bool = False,
         cut: float | Mapping[str, float] | None = None,
+        review: int | float | str | None = None,
     ) -> pd.DataFrame:
-        """Scores essays.
+        """Scores essays. It logs a warning if any is on a prompt that the scorer was not trained on.
 
         Args:
             texts: The essays: a list or Series of strings, a DataFrame, or a `pathlib.Path` of a file or a folder.
             prompts: One prompt for each essay, or one string for all. A table may bring them as a column.
-            prompt_ids: The same for the prompts' ids, which a scorer needs if it has a scale for each prompt.
+            prompt_ids: One prompt's id for each essay, or one for all. A scorer with a scale for each prompt needs
+                them. An essay whose id has no scale gets no score, and the flag `unknown-prompt`.
             score_type: "raw", "scaled", "rounded" or "scaled-rounded".
             details: Whether to add the columns of `nea-disco score --details`.
-            cut: The score at which a decision changes, or a dict of those by trait. It adds those columns too.
+            cut: The lowest score that passes, or a dict of those by trait. It implies `details`.
+            review: How many essays to mark for review: a count such as 50, or a share such as 0.1 or "10%". It implies
+                `details`, and adds `review_rank`. An essay flagged `safeguarding` is marked even past that number.
 
         Returns:
             A DataFrame with a row for each essay: a column for each trait, any `<trait>_level`, and `flags`. A Series
@@ -222,15 +228,21 @@ class Scorer(_Picklable):
         essays, documents = _read(texts)
         check_choice("score_type", score_type, SCORE_TYPES)
         contexts = self._contexts(essays, len(documents), prompts, prompt_ids)
-        table = ScoreTable(self._predictor, details, _cuts(cut))
+        table = ScoreTable(self._predictor, details, _cuts(cut), None if review is None else Quota.of(review))
         index = _index(texts, essays, len(documents))
         predictions = self._predictor.predict(documents, contexts, score_type)
         drift = Drift(self._predictor.spec.profile)
         drift.add(prediction.measures for prediction in predictions)
         drift.warn()
+        new_prompts = NewPrompts(self._predictor.model)
+        new_prompts.add(predictions)
+        new_prompts.warn()
         names = essays.ids if essays and essays.id_column is not None else index.tolist()
         rows = list(map(table.row, finished(predictions, names, self._predictor.model)))
-        return pd.DataFrame(rows, index, distinct_names(table.header)).astype(dict.fromkeys(self.traits, float))
+        ranks = table.ranks(rows)
+        cells = [table.cells(row, ranks.get(at)) for at, row in enumerate(rows)]
+        types = ({} if review is None else {REVIEW_RANK_COLUMN: "Int64"}) | dict.fromkeys(self.traits, "float")
+        return pd.DataFrame(cells, index, distinct_names(table.header)).astype(types)
 
     def to_keras(self) -> Any:
         """Gives the scorer's network as a Keras model, with the encoder and any branches as they were trained.
@@ -274,7 +286,8 @@ class Scorer(_Picklable):
             raise InputError("The scorer has a scale for each prompt. Pass prompt_ids: one a text, or one for all.")
         if essays:
             return self._predictor.contexts(essays, asked, groups)
-        return list(map(Context, asked or [""] * count, groups or [ONE_GROUP] * count))
+        pairs = zip(asked or [""] * count, groups or [ONE_GROUP] * count, strict=True)
+        return [Context(prompt, group, prompt_id=group) for prompt, group in pairs]
 
 
 class Tagger(_Picklable):

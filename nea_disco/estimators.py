@@ -37,6 +37,7 @@ from nea_disco.io.labels.mixed_scales import mixed_scales
 from nea_disco.io.labels.origins import prompts_of, writers_of
 from nea_disco.io.labels.scales import ONE_GROUP, Scale, Scales
 from nea_disco.io.output import files
+from nea_disco.io.prompt_names import prompt_names_of
 from nea_disco.model_file.writing import model_bytes
 from nea_disco.pretrained import encoder_to_use
 from nea_disco.progress import log
@@ -178,10 +179,14 @@ class EssayRegressor(RegressorMixin, _OverTexts):
         documents = [*compress(documents, weights)]
         prompts = prompts and [*compress(prompts, weights)]
         writers = None
+        prompt_labels = None
+        prompt_names = []
         if _is_table(X):
             table = read_essays(X).only(np.flatnonzero(weights).tolist())
             writers = writers_of([table])
-            fault = mixed_scales(declared.traits, scores[weights > 0], prompts_of([table]))
+            prompt_labels = prompts_of([table])
+            prompt_names = prompt_names_of(table)
+            fault = mixed_scales(declared.traits, scores[weights > 0], prompt_labels)
             if fault and self.scale is None:
                 raise InputError(f"y: {fault}. Fit one estimator for each prompt, or give the scale that they share.")
         scores = scores[weights > 0]
@@ -189,12 +194,12 @@ class EssayRegressor(RegressorMixin, _OverTexts):
         essays = np.arange(len(documents))
         groups = np.full(len(documents), ONE_GROUP)
         data = scored.ScoredEssays("y", list(map(str, essays)), documents, prompts, groups, scores, [], declared, {})
-        data = replace(data, weights=weights, writers=writers)
+        data = replace(data, weights=weights, writers=writers, prompt_labels=prompt_labels, prompt_names=prompt_names)
         split = folds.split_fold(data, folds.Fold("", essays, essays[:0], essays[:0]), system.recipe, seed)
         with TemporaryDirectory(prefix="nea-disco-") as folder, Run(folder) as run:
             training = ScorerTraining(system, data, split, seed=seed, run=run)
             note_licences([system])
-            model = training.train("scorer").scorer.model
+            model = training.train("scorer").scorer.with_widening(system.recipe).model
         self.model_file_ = model_bytes(model)
         self.is_flat_ = np.ndim(y) == 1
         self.__dict__.pop("_model", None)

@@ -13,11 +13,11 @@ def _folds(text: str) -> int | str:
 
 
 def add_arguments(add: Flags) -> None:
-    add("essays ESSAYS", reading.ESSAYS_HELP)
+    add("essays ESSAYS", f"one or more files of scored essays; each is {reading.ESSAYS_HELP}", nargs="+")
     folds = f'K random folds; "prompt" to hold out one prompt at a time; or {reading.FOLDS_HELP}'
     add("--folds K|prompt|FILE|DIR", folds, type=_folds, default=5)
-    add("--seeds N", "repeat the training on the same folds with N seeds", type=whole(1, 1000), default=1)
-    add("--curve N,...", "also train on only so many essays, and draw the learning curve", type=sizes, default=[])
+    add("--seeds N", "train N times on the same folds, each time with another seed", type=whole(1, 1000), default=1)
+    add("--curve N,...", "also train on each of these numbers of essays, for a learning curve", type=sizes, default=[])
     add("--against SYSTEM", 'the system or baseline that the others are tested against (default: "TF-IDF ridge")')
     add("--lead SYSTEM", "the system that the report passes or fails (default: the best on development essays)")
     add("--fit-all", "end by training the --lead system on all the essays, and save it as scorer.h5")

@@ -17,10 +17,10 @@ from nea_disco.errors import DiskFull, NeaDiscoError, RunInterrupted, on_command
 from nea_disco.progress import log
 
 _NAMES = (
-    "serve feedback score tag proofread explain check train-scorer train-tagger crossval evaluate probe pretrain "
-    "encode export reproduce train-nea cut-folds average-nea"
+    "serve feedback score tag proofread explain check train-scorer train-tagger crossval evaluate compare "
+    "recalibrate probe pretrain encode export reproduce train-nea cut-folds average-nea"
 )
-_PREDICTING = ("serve", "feedback", "score", "tag", "proofread", "encode", "explain")
+_PREDICTING = ("serve", "feedback", "score", "tag", "proofread", "encode", "explain", "compare", "recalibrate")
 _COMMANDS = {name: import_module(f"{__package__}.{name.replace('-', '_')}") for name in _NAMES.split()}
 
 
@@ -31,13 +31,22 @@ class _Notes(logging.Formatter):
 
 
 def _parser() -> argparse.ArgumentParser:
-    about = "Pre-train an essay encoder on unscored essays, then score essays with it."
+    about = "Score essays and give feedback on them, or train and check a scorer of your own."
     parser = argparse.ArgumentParser(prog="nea-disco", description=about, epilog="Each command has its own --help.")
     parser.add_argument("--version", action="version", version=f"nea-disco {__version__}")
     commands = parser.add_subparsers(dest="command", metavar="COMMAND", required=True)
     for name, module in _COMMANDS.items():
         module.add_arguments(Flags(commands.add_parser(name, help=module.__doc__, description=module.__doc__)))
     return parser
+
+
+def _join_column_names(args: argparse.Namespace) -> None:
+    """Where a command takes several files of essays, the header of each has a say."""
+    given = getattr(args, "essays", None)
+    for essays in given if isinstance(given, list) else [given]:
+        args.essays = essays
+        join_column_names(args)
+    args.essays = given
 
 
 def main(argv: Sequence[str] | None = None) -> int:
@@ -57,7 +66,7 @@ def main(argv: Sequence[str] | None = None) -> int:
     log.propagate = False
     spelling = on_command_line.set(True)
     try:
-        join_column_names(args)
+        _join_column_names(args)
         with language_model_settings(args):
             _COMMANDS[args.command].run(args)
         sys.stdout.flush()

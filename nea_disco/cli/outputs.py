@@ -15,7 +15,7 @@ if TYPE_CHECKING:
 
 _INPUTS = (
     "essays table scores prompts spans effectiveness train tune dev test target folds ratings drafts systems before "
-    "model encoder original embeddings emb vocab_path indicators exclude"
+    "model old new encoder original embeddings emb vocab_path indicators exclude"
 )
 
 

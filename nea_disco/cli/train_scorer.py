@@ -1,4 +1,4 @@
-"""Train a scorer on scored essays."""
+"""Train a scorer on essays that raters have scored."""
 
 import argparse
 
@@ -8,10 +8,13 @@ from nea_disco.cli.outputs import training_run
 
 
 def add_arguments(add: Flags) -> None:
-    add("essays ESSAYS", reading.ESSAYS_HELP)
+    add("essays ESSAYS", f"one or more files of scored essays; each is {reading.ESSAYS_HELP}", nargs="+")
     systems.add_system_arguments(add)
-    add("--dev ESSAYS", "development essays, for early stopping (default: a part of the training essays)")
-    add("--test ESSAYS", "essays on which to measure the scorer and three baselines")
+    add(
+        "--dev ESSAYS",
+        "development essays, to calibrate the scorer and stop tuning (default: drawn from ESSAYS)",
+    )
+    add("--test ESSAYS", "test essays, on which the report measures the scorer and three baselines")
     add("--folds FILE|DIR", reading.FOLDS_HELP)
     add("--fold N", "with --folds, the fold to test on", type=whole(0))
     systems.add_scorer_groups(add)

@@ -4,16 +4,22 @@ from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field
 from functools import cache
 from itertools import product
-from pathlib import Path
 
 import numpy as np
 
-from nea_disco.config import DEFAULT_SEED, Grid, PathLike, ReportConfig
+from nea_disco.config import DEFAULT_SEED, Grid, ReportConfig
 from nea_disco.errors import ConfigError, InputError
 from nea_disco.evaluation.baselines import BASELINES
 from nea_disco.evaluation.evidence import Evidence
 from nea_disco.evaluation.findings import Figures, curve_points
-from nea_disco.experiments.fingerprints import fingerprint, folds_record, job_record, layout_record, system_record
+from nea_disco.experiments.fingerprints import (
+    fingerprint,
+    folds_record,
+    job_record,
+    layout_record,
+    pool_record,
+    system_record,
+)
 from nea_disco.experiments.folds import Fold, folds_of_files, prompt_folds, random_folds, split_fold
 from nea_disco.experiments.leaks import Leaks, leaks_of, learned_by_taggers
 from nea_disco.experiments.outcome import (
@@ -24,18 +30,20 @@ from nea_disco.experiments.outcome import (
     rescaling_caveats,
     write_predictions,
 )
+from nea_disco.experiments.pooling import read_pooled
 from nea_disco.experiments.run import Run
 from nea_disco.experiments.trials import Round, Trials
-from nea_disco.io.essays import Essays, Layout, read_essays
+from nea_disco.io.essays import Layout
 from nea_disco.io.labels.rubric import Rubric
 from nea_disco.io.output.files import write_bytes, write_json
+from nea_disco.io.pool import Paths, Pool
 from nea_disco.io.problems import Problems
 from nea_disco.model_file.writing import model_bytes
 from nea_disco.report.assembly import ReportContext, write_evaluation
 from nea_disco.report.blocks import Cell, Section, Table
 from nea_disco.scoring.fitting import start
 from nea_disco.scoring.score_table import cuts_by_trait
-from nea_disco.scoring.scored import ScoredEssays, note_scales, scored_essays
+from nea_disco.scoring.scored import ScoredEssays, note_scales
 
 BY_PROMPT = "prompt"
 _CURVE = "curve-predictions.csv"
@@ -45,7 +53,7 @@ _CURVE = "curve-predictions.csv"
 class CrossvalJob:
     """`folds` is their number, their file or folder, or `BY_PROMPT`. `curve` holds numbers of scored essays."""
 
-    essays: PathLike
+    essays: Paths
     rubric: Rubric
     layout: Layout = field(default_factory=Layout)
     skip_bad_rows: bool = False
@@ -77,8 +85,9 @@ def crossval(
     if run.is_done(record, ["predictions.csv", *filter(optional.get, optional)]):
         return {}
     problems = Problems(job.skip_bad_rows)
-    files = [read_essays(job.essays, job.layout)]
-    data, (essays,), _ = scored_essays(files, job.rubric, problems, points, job.report.subgroups)
+    data, essays, _ = read_pooled(
+        job.essays, job.rubric, job.layout, problems=problems, systems=points, subgroups=job.report.subgroups
+    )
     folds = _folds(job, data, essays, problems, seed)
     seeds = [(seed + step) % 2**32 for step in range(job.seeds)]
     if job.curve and max(job.curve) > (most := min(len(fold.known) for fold in folds)):
@@ -128,14 +137,15 @@ def _check_names(job: CrossvalJob, systems: Mapping[str, Grid]) -> None:
 
 def _record(job: CrossvalJob, systems: Mapping[str, Grid], seed: int) -> dict[str, object]:
     folds = job.folds if isinstance(job.folds, int) or job.folds == BY_PROMPT else folds_record(job.folds)
-    record = job_record("crossval", job, "essays") | {"folds": folds, "layout": layout_record(job.layout)}
+    record = job_record("crossval", job) | {"essays": pool_record(job.essays)}
+    record |= {"folds": folds, "layout": layout_record(job.layout)}
     # A grid's points share their files, and word vectors can be gigabytes.
     digest = cache(fingerprint)
     listed = [{"name": name, **system_record(point, digest)} for name in systems for point in systems[name].values()]
     return record | {"systems": listed, "seed": seed}
 
 
-def _folds(job: CrossvalJob, data: ScoredEssays, essays: Essays, problems: Problems, seed: int) -> list[Fold]:
+def _folds(job: CrossvalJob, data: ScoredEssays, essays: Pool, problems: Problems, seed: int) -> list[Fold]:
     if isinstance(job.folds, int):
         return random_folds(data, job.folds, seed)
     return prompt_folds(data, essays) if job.folds == BY_PROMPT else folds_of_files(essays, job.folds, problems)
@@ -160,7 +170,7 @@ def _write_results(
         by_size = smaller | {known: (evidence, columns)}
         figures["curve"] = [point for size, (at_size, _) in by_size.items() for point in curve_points(at_size, size)]
     title = f"Cross-validation of {', '.join(job.rubric.names)}"
-    about = f"{len(evidence.ids):,} essays of {Path(trials.data.source).name}, in {len(folds)} folds. "
+    about = f"{len(evidence.ids):,} essays of {trials.data.name}, in {len(folds)} folds. "
     about += f"Each was scored by a model that had learned from about {known:,} others"
     about += f", and the figures are means over {job.seeds} seeds." if job.seeds > 1 else "."
     caveats = []

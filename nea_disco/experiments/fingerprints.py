@@ -11,6 +11,7 @@ from nea_disco.features.language_model.sources import release_of
 from nea_disco.io.essays import Layout
 from nea_disco.io.folders import files_to_read, folder_files
 from nea_disco.io.labels.folds import read_folds
+from nea_disco.io.pool import Paths, distinct_paths
 from nea_disco.io.sources import Source, source_of
 
 
@@ -24,6 +25,12 @@ def fingerprint(path: PathLike | None) -> dict[str, str] | None:
     sources = folder_files(Path(path))
     files = sorted((name, _digest(sources[name])) for name in files_to_read(sources))
     return {"name": Path(path).resolve().name, "sha256": hashlib.sha256(ascii(files).encode()).hexdigest()}
+
+
+def pool_record(paths: Paths) -> object:
+    """One file's fingerprint, or a list of several."""
+    found = list(map(fingerprint, distinct_paths(paths)))
+    return found if len(found) > 1 else found[0]
 
 
 def _digest(source: Source) -> str:

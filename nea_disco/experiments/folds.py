@@ -10,11 +10,12 @@ from nea_disco.features.corpus import NO_ESSAYS, Ints
 from nea_disco.io.essays import Essays
 from nea_disco.io.labels import scales
 from nea_disco.io.labels.folds import all_ids, read_folds
+from nea_disco.io.pool import Pool
 from nea_disco.io.problems import Problems
 from nea_disco.io.tables import joins
 from nea_disco.io.tables.names import PROMPT_ID
 from nea_disco.progress import log
-from nea_disco.scoring.clusters import first_clusters, first_places
+from nea_disco.scoring.clusters import balanced_folds, first_clusters, first_places
 from nea_disco.scoring.scored import ScoredEssays, Split, split_of
 
 
@@ -41,12 +42,7 @@ def random_folds(data: ScoredEssays, count: int, seed: int) -> list[Fold]:
         raise InputError(f"{data.source}: {found}. {_kept_together(data)}", "Give fewer folds, or more essays.")
     clusters = clusters[np.argsort(-sizes[clusters], kind="stable")]
     clusters = clusters[np.argsort(data.groups[clusters], kind="stable")]
-    fold_sizes = np.zeros(count, np.int64)
-    fold_of = np.zeros(len(sizes), np.int64)
-    for cluster in clusters:
-        fold_of[cluster] = fold_sizes.argmin()
-        fold_sizes[fold_of[cluster]] += sizes[cluster]
-    return _each_left_out((fold_of[data.clusters] + 1).astype(str))
+    return _each_left_out((balanced_folds(data.clusters, clusters, count) + 1).astype(str))
 
 
 def _kept_together(data: ScoredEssays) -> str:
@@ -58,9 +54,9 @@ def _kept_together(data: ScoredEssays) -> str:
     return f"{said}."
 
 
-def prompt_folds(data: ScoredEssays, essays: Essays) -> list[Fold]:
-    """A prompt is known by its scale's column, its id or its text: the first that the essays have."""
-    cells = data.groups.tolist() if data.declared.column else essays.find(PROMPT_ID) or essays.prompts("--folds prompt")
+def prompt_folds(data: ScoredEssays, essays: Pool) -> list[Fold]:
+    """A prompt is known by its scale's column, its id or its text: the first that all the files have."""
+    cells = data.groups.tolist() if data.declared.column else _prompt_cells(essays)
     prompts = np.array([" ".join(cell.split()) for cell in cells], object)
     if "" in prompts:
         raise InputError(f"{essays.place(list(prompts).index(''))}: this essay names no prompt. Fill it in.")
@@ -72,12 +68,19 @@ def prompt_folds(data: ScoredEssays, essays: Essays) -> list[Fold]:
     return [replace(fold, name=f"{at}: {fold.name[:36]}") for at, fold in enumerate(folds, 1)]
 
 
+def _prompt_cells(essays: Pool) -> list[str]:
+    columns = [file.find(PROMPT_ID) or [] for file in essays.files]
+    if not all(columns):
+        columns = [file.prompts("--folds prompt") for file in essays.files]
+    return [cell for cells in columns for cell in cells]
+
+
 def _each_left_out(labels: np.ndarray) -> list[Fold]:
     names = scales.in_order(labels)
     return [Fold(name, np.flatnonzero(labels != name), NO_ESSAYS, np.flatnonzero(labels == name)) for name in names]
 
 
-def folds_of_files(essays: Essays, path: PathLike, problems: Problems) -> list[Fold]:
+def folds_of_files(essays: Essays | Pool, path: PathLike, problems: Problems) -> list[Fold]:
     """Those that test some essay."""
     listed = read_folds(path)
     ids = [joins.id_key(name) for name in essays.ids]

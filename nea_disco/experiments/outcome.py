@@ -1,6 +1,7 @@
 """From a run's predictions to its evidence, its `predictions.csv` and its report."""
 
 from collections.abc import Collection, Mapping
+from dataclasses import dataclass
 from pathlib import Path
 
 import numpy as np
@@ -26,6 +27,7 @@ from nea_disco.scoring.score_table import cuts_by_trait
 from nea_disco.scoring.scored import ScoredEssays, Split
 
 _STEADY_RESCALING = 100
+_NO_TEST_ESSAYS = "These essays chose the rescaling and any epoch, so the figures flatter. Use --test or crossval."
 
 # By system: the raw scores and the scaled ones, as one array of (2, essays, traits).
 Scores = dict[str, np.ndarray]
@@ -138,14 +140,26 @@ def provenance(run: Run, licence: str, model: ModelFile | None = None) -> dict[s
     return {"release": __version__, **run.settings, "licence": licence or "none from any starting model", **made}
 
 
-def leaks_in(
-    data: ScoredEssays, split: Split, learned: Collection[str], problems: Problems, holds_back_dev: bool = True
-) -> Leaks:
-    """Among the essays that the report is on: the test essays, or else the development ones, or else all."""
-    sides = split.known, split.test
-    if not len(split.test):
-        sides = (split.train, split.dev) if holds_back_dev else (NO_ESSAYS, split.fitted)
-    return leaks_of(data, [sides], learned, problems)
+@dataclass(frozen=True)
+class Measured:
+    """The `essays` that a scorer's report is on, the report's words for `which` they are, and the leaks among them."""
+
+    essays: Ints
+    which: str
+    leaks: Leaks
+
+    @classmethod
+    def of(
+        cls, data: ScoredEssays, split: Split, problems: Problems, *, is_tuned: bool, learned: Collection[str] = ()
+    ) -> "Measured":
+        """The test essays, or else the held-out ones. `learned` are the hashes of essays that a tagger has seen."""
+        essays = split.test
+        which = "test essays"
+        if not len(essays):
+            essays = split.held_out(is_tuned)
+            is_dev = np.array_equal(essays, split.dev)
+            which = "development essays" if is_dev else "of them, each by a fit that left it out"
+        return cls(essays, which, leaks_of(data, [(np.setdiff1d(split.known, essays), essays)], learned, problems))
 
 
 def write_outcome(
@@ -153,7 +167,7 @@ def write_outcome(
     scorer: FittedScorer,
     recipe: ScorerConfig,
     problems: Problems,
-    leaks: Leaks,
+    measured: Measured,
     config: ReportConfig,
     system: str = OUR_SYSTEM,
     **more: object,
@@ -164,21 +178,18 @@ def write_outcome(
     split = scorer.split
     is_tested = len(split.test) > 0
     caveats = rescaling_caveats(recipe, len(split.dev))
+    essays = measured.essays
+    leaks = measured.leaks
     if is_tested:
-        essays = split.test
-        which = "test essays"
         log.info("Training the baselines.")
         scores = {system: scorer.test_scores(essays)} | baselines_of(data, split)
     else:
-        essays = scorer.measured
-        is_dev = len(essays) == len(split.dev)
-        which = "development essays" if is_dev else "of them, each by a fit that left it out"
         scores = {system: scorer.held_out_scores(essays)}
-        caveats += ["These essays chose the rescaling and any epoch, so the figures flatter. Use --test or crossval."]
+        caveats += [_NO_TEST_ESSAYS]
     caveats += leaks.caveats
     evidence = evidence_of(data, essays, [scores], system, config, trained_on=leaks.trained_on, is_held_out=is_tested)
-    about = f"Trained on {len(split.fitted):,} essays of {Path(data.source).name}, "
-    about += f"and measured on {len(evidence.ids):,} {which}."
+    about = f"Trained on {len(split.fitted):,} essays of {data.name}, "
+    about += f"and measured on {len(evidence.ids):,} {measured.which}."
     more["provenance"] = provenance(run, scorer.model.licence, scorer.model)
     title = f"A scorer of {', '.join(split.scales.traits)}"
     found = write_evaluation(run.staging, evidence, ReportContext(title, about, problems, caveats, run.history, more))

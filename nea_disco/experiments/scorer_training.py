@@ -7,7 +7,7 @@ from typing import NamedTuple
 from nea_disco.config import System
 from nea_disco.experiments.run import Run
 from nea_disco.scoring.fitting.scorer import FittedScorer, dev_figures, fit_scorer
-from nea_disco.scoring.fitting.start import Start, order_traits
+from nea_disco.scoring.fitting.start import SharedStarts, order_traits
 from nea_disco.scoring.fitting.store import SharedStores
 from nea_disco.scoring.scored import ScoredEssays, Split
 
@@ -27,7 +27,7 @@ def is_tuned(system: System, data: ScoredEssays) -> bool:
 class ScorerTraining:
     """Making one reads the system's files and checks its order traits, so that any fault shows before the run begins.
 
-    Trainings on the same essays should share their `stores`.
+    Trainings on the same essays should share their `stores` and `starts`.
     """
 
     def __init__(
@@ -39,13 +39,14 @@ class ScorerTraining:
         seed: int,
         run: Run,
         stores: SharedStores | None = None,
+        starts: SharedStarts | None = None,
     ) -> None:
         self._system = system
         self._data = data
         self._split = split
         self._run = run
         self._stores = stores or SharedStores(data)
-        self._start = Start.of(system)
+        self._start = (starts or SharedStarts()).of(system)
         order_traits(system.recipe, split.scales.traits)
         self._trainer = None
         if is_tuned(system, data):

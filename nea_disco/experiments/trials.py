@@ -17,6 +17,7 @@ from nea_disco.features.corpus import NO_ESSAYS, Ints
 from nea_disco.model_file.contents import ModelFile
 from nea_disco.progress import log
 from nea_disco.scoring.fitting.scorer import calibrated
+from nea_disco.scoring.fitting.start import SharedStarts
 from nea_disco.scoring.fitting.store import SharedStores
 from nea_disco.scoring.scored import ScoredEssays, Split, split_of
 
@@ -54,6 +55,7 @@ class Trials:
         self.seeds = list(dict.fromkeys(round_.seed for round_ in splits))
         self.done: list[Trial] = []
         self._stores = SharedStores(data)
+        self._starts = SharedStarts()
         self._baselines: dict[Round, Scores] = {}
 
     def run_all(self, on_round: Callable[[int], None] = lambda number: None) -> None:
@@ -83,11 +85,15 @@ class Trials:
     def _fit_baselines(self, split: Split) -> dict[str, Any]:
         return {name: scores.tolist() for name, scores in baselines_of(self.data, split).items()}
 
+    def _training(self, system: System, split: Split, seed: int) -> ScorerTraining:
+        return ScorerTraining(
+            system, self.data, split, seed=seed, run=self.run, stores=self._stores, starts=self._starts
+        )
+
     def _fit(self, name: str, system: System, split: Split, seed: int) -> dict[str, Any]:
         if len(self.done) % _FITS_BETWEEN_SWEEPS == _FITS_BETWEEN_SWEEPS - 1:
             gc.collect()
-        training = ScorerTraining(system, self.data, split, seed=seed, run=self.run, stores=self._stores)
-        scorer, epoch, dev_loss = training.train(name)
+        scorer, epoch, dev_loss = self._training(system, split, seed).train(name)
         dev = scorer.held_out[split.dev].tolist()
         return {"epoch": epoch, "dev_loss": dev_loss, "dev": dev, "test": scorer.test_scores(split.test).tolist()}
 
@@ -122,8 +128,9 @@ class Trials:
         how = f", up to epoch {epochs}" if epochs else ""
         log.info(f"Fitting {', '.join(filter(None, (name, point)))} on all {len(everything):,} essays{how}.")
         split = split_of(self.data, everything, NO_ESSAYS, NO_ESSAYS)
-        training = ScorerTraining(system, self.data, split, seed=seed, run=self.run, stores=self._stores)
-        model = training.train(f"{name} on all essays", most_epochs=epochs, keeps_last_good=True).scorer.model
+        training = self._training(system, split, seed)
+        scorer = training.train(f"{name} on all essays", most_epochs=epochs, keeps_last_good=True).scorer
+        model = scorer.with_widening(system.recipe).model
         if not is_tuned(system, self.data):
             return model
         splits = [self.splits[trial.round] for trial in trials]

@@ -10,6 +10,7 @@ import numpy as np
 
 from nea_disco.config import NeaNetwork
 from nea_disco.model_file.language_model import LanguageModel
+from nea_disco.model_file.prompts import KnownPrompts
 from nea_disco.model_file.relevance import RelevanceModel
 from nea_disco.model_file.spec import ScorerSpec, TaggerSpec, Term
 from nea_disco.text.hashes import essay_hash
@@ -26,7 +27,8 @@ class ModelFile:
 
     `licence` is that of the weights that it started from. `nea` describes an encoder of NEA's in place of our BiLSTM.
     A scorer or a tagger may read a frozen `language_model`, whose weights it does not hold.
-    `training_essays` are the hashes of the essays whose labels it learned from. They have no say in its output.
+    `training_essays` are the hashes of the essays whose labels it learned from, and `calibration_essays` those that
+    it was later recalibrated on. Neither has a say in its output. A scorer knows its `prompts` if training named any.
     """
 
     tokenizer: Tokenizer
@@ -41,9 +43,15 @@ class ModelFile:
     relevance: RelevanceModel | None = None
     training_essays: frozenset[str] = frozenset()
     language_model: LanguageModel | None = None
+    prompts: KnownPrompts | None = None
+    calibration_essays: frozenset[str] = frozenset()
 
     def has_learned_from(self, text: str) -> bool:
-        """Whether it, or the tagger that it carries, was trained on the labels of the essay with this clean text."""
+        """Whether it was trained or recalibrated on the labels of the essay with this clean text."""
+        return self.was_trained_on(text) or essay_hash(text) in self.calibration_essays
+
+    def was_trained_on(self, text: str) -> bool:
+        """Whether its weights, or those of the tagger that it carries, were fitted to that essay's labels."""
         key = essay_hash(text)
         return any(key in model.training_essays for model in (self, self.tagger) if model)
 
@@ -69,7 +77,7 @@ class ModelFile:
         """A hash of all that decides its output, however the file lays that out. Workspaces name files by it."""
         if self.spec and self.spec.released_fingerprint:
             return self.spec.released_fingerprint
-        return fingerprint_of(self, [asdict(spec) for spec in (self.spec, self.tagging) if spec])
+        return fingerprint_of(self, [asdict(spec) for spec in (self.spec, self.tagging, self.prompts) if spec])
 
     @property
     def scorer_spec(self) -> ScorerSpec:
@@ -84,6 +92,16 @@ class ModelFile:
             terms.append(term)
             heads[_layer_of(term)] = [np.asarray(array, np.float32) for array in arrays]
         return replace(self, heads=heads, spec=replace(self.scorer_spec, terms=tuple(terms)))
+
+    def with_calibration(self, spec: ScorerSpec) -> "ModelFile":
+        """The scorer under a `spec` that differs only in its scales, rescaling and ranges.
+
+        One from an earlier release keeps that release's rules for its raw scores, under a fingerprint of its own.
+        """
+        model = replace(self, spec=spec)
+        if spec.released_fingerprint:
+            model = replace(model, spec=replace(spec, released_fingerprint=fingerprint_of(model, [asdict(spec)])))
+        return model
 
     def weights_of(self, term: Term) -> list[np.ndarray]:
         return self.heads[_layer_of(term)]

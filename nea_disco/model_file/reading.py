@@ -17,6 +17,7 @@ from nea_disco.model_file.hdf5 import MADE_BY, Source, name_of, not_ours, opened
 from nea_disco.model_file.keras_weights import is_keras_archive
 from nea_disco.model_file.language_model import LanguageModel
 from nea_disco.model_file.layout import FORMAT_VERSION, KERAS_LAYERS, without_padding_flag
+from nea_disco.model_file.prompts import KnownPrompts
 from nea_disco.model_file.relevance import RelevanceModel
 from nea_disco.model_file.spec import ScorerSpec, TaggerSpec
 from nea_disco.pretrained import RELEVANCE
@@ -108,6 +109,8 @@ def _weights(
         nea=nea,
         training_essays=frozenset(attrs.get("training_essays", "").split()),
         language_model=LanguageModel.read(group["language_model"], arrays) if "language_model" in group else None,
+        prompts=msgspec.json.decode(attrs["prompts"], type=KnownPrompts) if "prompts" in attrs else None,
+        calibration_essays=frozenset(attrs.get("calibration_essays", "").split()),
     )
 
 

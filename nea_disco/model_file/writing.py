@@ -48,6 +48,10 @@ def _write_model(group: h5py.Group, model: ModelFile, with_encoder: bool = True)
     )
     if model.training_essays:
         group.attrs["training_essays"] = " ".join(sorted(model.training_essays))
+    if model.calibration_essays:
+        group.attrs["calibration_essays"] = " ".join(sorted(model.calibration_essays))
+    if model.prompts:
+        group.attrs["prompts"] = json.dumps(asdict(model.prompts))
     if model.language_model:
         model.language_model.write(group.create_group("language_model"))
     if model.nea:

@@ -65,6 +65,17 @@ def first_clusters(essays: Ints, clusters: Ints, count: int) -> Ints:
     return essays[np.isin(starts, taken)]
 
 
+def balanced_folds(clusters: Ints, order: Ints, count: int) -> Ints:
+    """Each essay's fold, from 0. In this `order`, each cluster goes whole to the fold that is smallest so far."""
+    sizes = np.bincount(clusters)
+    fold_sizes = np.zeros(count, np.int64)
+    fold_of = np.zeros(len(sizes), np.int64)
+    for cluster in order:
+        fold_of[cluster] = fold_sizes.argmin()
+        fold_sizes[fold_of[cluster]] += sizes[cluster]
+    return fold_of[clusters]
+
+
 def left_out_errors(errors: np.ndarray, clusters: Ints, blocks: Callable[[Ints], np.ndarray]) -> np.ndarray:
     """A linear fit's errors on each cluster, had that cluster been left out of the fit.
 

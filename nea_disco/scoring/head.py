@@ -78,8 +78,15 @@ def _share_kept(multiplier: OffTopicMultiplier, irrelevance: np.ndarray) -> np.n
     return np.asarray(1 - multiplier.most_lost * sureness)
 
 
-def scored(model: ModelFile, features: Arrays, groups: np.ndarray, score_type: str = SCORE_TYPES[0]) -> Scored:
-    """`groups` tell each essay's scale."""
+def scored(
+    model: ModelFile,
+    features: Arrays,
+    groups: np.ndarray,
+    score_type: str = SCORE_TYPES[0],
+    *,
+    widening: np.ndarray | float = 1.0,
+) -> Scored:
+    """`groups` tell each essay's scale. An essay whose group has none gets NaN. `widening` multiplies the ranges."""
     spec = model.scorer_spec
     scales = spec.scales
     output = head_output(model, features)
@@ -95,7 +102,7 @@ def scored(model: ModelFile, features: Arrays, groups: np.ndarray, score_type: s
     return Scored(
         scores=typed(score_type, raw),
         scaled=typed("scaled", raw),
-        ranges=ranges_of(raw, groups, scales, spec.ranges),
+        ranges=ranges_of(raw, groups, scales, spec.ranges, widening),
         deductions=lost["scaled" if "scaled" in score_type else "raw"],
         is_lowered=is_lowered.any(axis=1),
     )

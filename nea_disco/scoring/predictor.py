@@ -1,7 +1,7 @@
 """The one way from Documents to Predictions, under the API, the commands, the estimators, the probes and the pages."""
 
 from collections.abc import Iterable, Iterator, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from itertools import chain, repeat
 from typing import Any, NamedTuple
 
@@ -17,8 +17,8 @@ from nea_disco.features.reading import Reading, read
 from nea_disco.features.relevance import Bag
 from nea_disco.features.words import essay_measures
 from nea_disco.io.essays import Essays
-from nea_disco.io.labels.rubric import groups_of
 from nea_disco.io.labels.scales import ONE_GROUP
+from nea_disco.io.prompt_names import prompt_ids_of
 from nea_disco.model_file.contents import ModelFile
 from nea_disco.model_file.spec import Feature, ScorerSpec
 from nea_disco.progress import log
@@ -41,6 +41,7 @@ class Prediction:
     each type, and `likeliest` the highest that any part of the text has. The `bag` of its words tells whether it is
     like other essays on its `prompt`. `deductions` are the points that each trait's score has lost for relevance.
     Whichever type its `scores` are of, a grade is the point of the scale that is nearest to its `scaled` score.
+    It `is_new_prompt` if its `prompt` or `prompt_id` shows that the scorer was not trained on that one.
     """
 
     document: Document
@@ -57,6 +58,8 @@ class Prediction:
     bag: Bag | None = field(default=None, compare=False)
     deductions: dict[str, float] = field(default_factory=dict)
     scaled: dict[str, float] = field(default_factory=dict)
+    prompt_id: str = ""
+    is_new_prompt: bool = False
 
     @property
     def flag_names(self) -> str:
@@ -67,12 +70,18 @@ class Context(NamedTuple):
     """What a model may need to know of an essay beside its text: the prompt, and the group that tells its scale.
 
     Given `elements`, a tagger rates those and seeks none. The `source` is the text that the writer had to read.
+    A `prompt_id` serves only to recognise a prompt that the scorer was trained on.
     """
 
     prompt: str = ""
     group: str = ONE_GROUP
     elements: tuple[Element, ...] | None = None
     source: str = ""
+    prompt_id: str = ""
+
+    @property
+    def prompt_names(self) -> tuple[str, str]:
+        return self.prompt, self.prompt_id
 
 
 class Predictor:
@@ -100,6 +109,13 @@ class Predictor:
         Such a scorer flags a text that is no argument, and gives nothing for stock sentences.
         """
         return ARGUMENT_STRENGTH in self.outputs
+
+    def check_scales(self, contexts: Iterable[Context]) -> None:
+        """Raise an error if an essay would get no score, since the scorer has no scale for its group."""
+        for context in filter(self._lacks_scale, contexts):
+            scales = self.model.scorer_spec.scales
+            fault = f'the scorer has no scale for {scales.column} "{context.group[:40]}"'
+            raise InputError(f"{fault}. It was trained on: {', '.join(scales.groups[:40])}.")
 
     def analyse(self, documents: Iterable[Document]) -> Corpus:
         return analyse(documents, self.model.tokenizer.words)
@@ -184,6 +200,8 @@ class Predictor:
         types = self.tagger.tagging.types if self.tagger and self.tagger.tagging else []
         for row, kinds in enumerate(raised):
             own_flags = list(chain(*kinds))
+            if spec and self._lacks_scale(contexts[row]):
+                own_flags.append(checks.flag_for_no_scale(spec.scales.column, contexts[row].group))
             deductions = {name: points for name, points in self._by_output(found.deductions[row]).items() if points > 0}
             if found.is_lowered[row]:
                 own_flags = [flag for flag in own_flags if flag != checks.OFF_TOPIC]
@@ -205,6 +223,8 @@ class Predictor:
                 bag=reading.bags[row],
                 deductions=deductions,
                 scaled=self._by_output(found.scaled[row]),
+                prompt_id=contexts[row].prompt_id,
+                is_new_prompt=self._is_new_prompt(contexts[row]),
             )
 
     def _without_gain_from_stock(
@@ -229,6 +249,13 @@ class Predictor:
 
     def _group(self, context: Context) -> str:
         return context.group if self.model.spec and self.model.spec.scales.column else ONE_GROUP
+
+    def _lacks_scale(self, context: Context) -> bool:
+        return self.model.spec is not None and self._group(context) not in self.model.spec.scales.groups
+
+    def _is_new_prompt(self, context: Context) -> bool:
+        known = self.model.prompts
+        return self._lacks_scale(context) or bool(known and known.is_new(context.prompt_names))
 
     def _scores(self, reading: Reading, contexts: Sequence[Context], score_type: str) -> Scored:
         scores = np.zeros((len(contexts), 0))
@@ -260,7 +287,8 @@ class ScorerPredictor(Predictor):
     def contexts(
         self, essays: Essays, prompts: Sequence[str] | None = None, groups: Sequence[str] | None = None
     ) -> list[Context]:
-        """From the source's own columns, unless others are given."""
+        """From the source's own columns, unless others are given. Any `groups` are the prompts' ids too."""
+        prompt_ids = groups or ([""] * len(prompts) if prompts else prompt_ids_of(essays))
         needed_by = "The scorer was trained with prompts, and" if self.spec.uses_prompts else None
         try:
             prompts = prompts or essays.prompts(needed_by)
@@ -269,17 +297,28 @@ class ScorerPredictor(Predictor):
                 raise
             log.warning(f"no essay is checked against its prompt: {error}")
             prompts = [""] * len(essays.ids)
-        groups = groups or groups_of(essays, self.spec.scales.column)
-        return list(map(Context, prompts, groups, repeat(None), essays.sources()))
+        groups = groups or self.groups_of(essays)
+        return list(map(Context, prompts, groups, repeat(None), essays.sources(), prompt_ids))
+
+    def with_spec(self, spec: ScorerSpec) -> "ScorerPredictor":
+        """The same network and head, under other scales or another calibration."""
+        return ScorerPredictor(replace(self.model, spec=spec), self._engine)
+
+    def groups_of(self, essays: Essays) -> list[str]:
+        """Which scale each essay is marked on. The scorer may have none of that name."""
+        column = self.spec.scales.column
+        if column is None:
+            return [ONE_GROUP] * len(essays.ids)
+        return [cell.strip() for cell in essays.column(column, "It tells which scale each essay is marked on.")]
 
     def _scores(self, reading: Reading, contexts: Sequence[Context], score_type: str) -> Scored:
-        scales = self.spec.scales
         groups = np.array(list(map(self._group, contexts)))
-        unknown = sorted(set(groups.tolist()) - set(scales.groups))
-        if unknown:
-            fault = f'the scorer has no scale for {scales.column} "{unknown[0][:40]}"'
-            raise InputError(f"{fault}. It was trained on: {', '.join(scales.groups[:40])}.")
-        return scored(self.model, extract(reading, self.spec.blocks), groups, score_type)
+        features = extract(reading, self.spec.blocks)
+        return scored(self.model, features, groups, score_type, widening=np.array(list(map(self._widening, contexts))))
+
+    def _widening(self, context: Context) -> list[float]:
+        known = self.model.prompts
+        return known.widening_on(context.prompt_names, self.outputs) if known else [1.0]
 
 
 def score_rows(predictions: Sequence[Prediction]) -> np.ndarray:

@@ -4,6 +4,7 @@ from collections import defaultdict
 from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
+from pathlib import Path
 
 import numpy as np
 
@@ -25,6 +26,7 @@ from nea_disco.io.labels.rubric import (
 )
 from nea_disco.io.labels.scales import ONE_GROUP, Scales
 from nea_disco.io.problems import Problems
+from nea_disco.io.prompt_names import prompt_names_of
 from nea_disco.model_file.contents import ModelFile
 from nea_disco.progress import log
 from nea_disco.scoring.clusters import clusters_of
@@ -45,6 +47,8 @@ class ScoredEssays:
     `families`, if any, tell which essays are ranked against each other, and so stay on one side of a split.
     `words` finds a sentence's tokens. `weights`, if any, say how much each essay counts in training.
     `prompt_labels` and `writers` say where each essay comes from, if that is known, and `places` where it stands.
+    `prompt_names` are the text and the id of each essay's prompt, by which a scorer will know it again.
+    Errors call the training files by their `source`, and reports by their `name`.
     """
 
     source: str
@@ -62,6 +66,8 @@ class ScoredEssays:
     prompt_labels: np.ndarray | None = None
     writers: Sequence[str] | None = None
     places: Sequence[str] = ()
+    prompt_names: Sequence[Sequence[str]] = ()
+    name: str = ""
 
     @cached_property
     def corpus(self) -> Corpus:
@@ -79,6 +85,10 @@ class ScoredEssays:
     def prompts_of(self, essays: Iterable[int]) -> list[str]:
         """Each is blank unless a system uses them."""
         return [self.prompts[essay] if self.prompts else "" for essay in essays]
+
+    def names_of_prompts(self, essays: Iterable[int]) -> set[str]:
+        """The texts and ids of these essays' prompts, as far as they are known."""
+        return {name for essay in essays if self.prompt_names for name in self.prompt_names[essay] if name}
 
     def tagged(self, tagger: ModelFile | None) -> Tagged:
         """Kept for the next split or system with the same tagger."""
@@ -127,6 +137,13 @@ class Split:
     def fitted(self) -> Ints:
         """The essays that the one fit learns from, in order."""
         return np.sort(self.known) if self.fits_dev else self.train
+
+    def held_out(self, is_tuned: bool) -> Ints:
+        """The essays whose held-out scores measure the scorer, short of test essays.
+
+        Those are the development essays. But where the one fit is all that learns, it can leave out each essay in turn.
+        """
+        return self.dev if is_tuned or (len(self.dev) and not self.fits_dev) else self.fitted
 
     @property
     def has_few_dev(self) -> bool:
@@ -177,6 +194,8 @@ def scored_essays(
         prompt_labels=prompt_labels,
         writers=writers_of(kept),
         places=[essays.place(essay) for essays in kept for essay in range(len(essays.ids))],
+        name=Path(kept[0].table.path).name,
+        prompt_names=[names for essays in kept for names in prompt_names_of(essays)],
     )
     return data, kept, np.split(np.arange(len(scores)), offsets_of([len(essays.ids) for essays in kept])[1:-1])
 

@@ -19,7 +19,6 @@ from nea_disco.evaluation.findings import Figures
 from nea_disco.evaluation.measures import nea_measures
 from nea_disco.experiments import outcome
 from nea_disco.experiments.fingerprints import job_record
-from nea_disco.experiments.leaks import Leaks
 from nea_disco.experiments.run import Run
 from nea_disco.features.corpus import Corpus, Ints
 from nea_disco.io import corpora
@@ -80,7 +79,7 @@ def train_nea(job: NeaJob, config: NeaConfig, run: Run) -> Figures:
         train = train[lengths[train] <= config.maxlen]
     split = scored.split_of(data, train, dev, test, " under --maxlen" if config.maxlen else "")
     scored.note_scales(data, split.scales)
-    leaks = outcome.leaks_in(data, split, (), problems)
+    measured = outcome.Measured.of(data, split, problems, is_tuned=True)
 
     tokenizer = _tokenizer(job, config, data.corpus, train)
     with building(config.seed), run.cluster.strategy.scope():
@@ -101,7 +100,7 @@ def train_nea(job: NeaJob, config: NeaConfig, run: Run) -> Figures:
     nea_task = replace(task, validate=outputs.validate, may_keep_start=True, first_epoch=0)
     tuning = trainer.train(nea_task, config.schedule, run, initialize_head=not config.skip_init_bias)
     prompt = "0" if data.declared.column else groups_of(kept[0], corpora.ASAP_SET)[0]
-    figures = run.write(lambda: outputs.end(tuning, problems, leaks, prompt))
+    figures = run.write(lambda: outputs.end(tuning, problems, measured, prompt))
     run.finish()
     return figures or {}
 
@@ -161,7 +160,7 @@ class NeaOutputs:
             figures[f"{part}_qwk"] = float(np.nan_to_num(found["QWK"]))
         return {"dev_loss": 1 - figures["dev_qwk"], **figures}
 
-    def end(self, tuning: Tuning, problems: Problems, leaks: Leaks, prompt: str) -> Figures:
+    def end(self, tuning: Tuning, problems: Problems, measured: outcome.Measured, prompt: str) -> Figures:
         best = tuning.best
         self._write_weights()
         log.info(f"Best @ Epoch {best['epoch']}:")
@@ -170,7 +169,7 @@ class NeaOutputs:
         more = {"best_epoch": best["epoch"], "dev_qwk": best["dev_qwk"], "prompt": prompt}
         model, store = self._trainer.tuned()
         scorer = fit_scorer(model, self._data, self._trainer.split, config=_RECIPE, store=store, tuning=tuning)
-        return outcome.write_outcome(self._run, scorer, _RECIPE, problems, leaks, ReportConfig(), "NEA", **more)
+        return outcome.write_outcome(self._run, scorer, _RECIPE, problems, measured, ReportConfig(), "NEA", **more)
 
     def _write_weights(self) -> None:
         """A group a layer, and what a reader of those needs to know."""

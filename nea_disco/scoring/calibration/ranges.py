@@ -14,17 +14,22 @@ _NEIGHBOURS = 60
 _NARROWEST = 0.05
 
 
-def fitted_ranges(scales: Scales, groups: np.ndarray, human: np.ndarray, machine: np.ndarray) -> Ranges:
-    """A group with few essays takes the errors of all groups, with their scales laid on 0 to 1."""
+def fitted_ranges(
+    scales: Scales, groups: np.ndarray, human: np.ndarray, machine: np.ndarray, *, holds_raw: bool = True
+) -> Ranges:
+    """A group with few essays takes the errors of all groups, with their scales laid on 0 to 1.
+
+    If a range `holds_raw`, it is stretched where need be to hold the raw score itself.
+    """
     units = np.stack([scales.to_unit(human, groups), scales.to_unit(machine, groups)])
     ranges = Ranges()
     for trait, pairs in zip(scales.traits, np.moveaxis(units, 2, 0), strict=True):
         known = ~np.isnan(pairs).any(axis=0)
         for group, scale in scales.by_trait[trait].items() if known.sum() >= FEWEST_ESSAYS else ():
             own = known & (groups == group)
-            knots, *errors = (scale.high - scale.low) * _quantiles(
-                *pairs[:, own if own.sum() >= FEWEST_ESSAYS else known]
-            )
+            essays = own if own.sum() >= FEWEST_ESSAYS else known
+            knots, low, high = (scale.high - scale.low) * _quantiles(*pairs[:, essays])
+            errors = (np.minimum(low, 0), np.maximum(high, 0)) if holds_raw else (low, high)
             ranges.setdefault(trait, {})[group] = [row.round(6).tolist() for row in (scale.low + knots, *errors)]
     return ranges
 
@@ -42,17 +47,24 @@ def _quantiles(human: np.ndarray, machine: np.ndarray) -> np.ndarray:
         # As in conformal prediction, the next essay counts as one more.
         shares = weights.cumsum() / (weights.sum() + 1)
         ends.append(np.interp([tail, 1 - tail], shares, errors[order]))
-    low, high = np.transpose(ends)
-    return np.stack([np.quantile(machine, _KNOTS), np.minimum(low, 0), np.maximum(high, 0)])
+    return np.vstack([np.quantile(machine, _KNOTS), np.transpose(ends)])
 
 
-def ranges_of(raw: np.ndarray, groups: np.ndarray, scales: Scales, ranges: Ranges) -> np.ndarray:
-    """As (essays, traits, 2). NaN where the scorer has no errors to go by."""
+def ranges_of(
+    raw: np.ndarray, groups: np.ndarray, scales: Scales, ranges: Ranges, widening: np.ndarray | float = 1.0
+) -> np.ndarray:
+    """As (essays, traits, 2). NaN where the scorer has no errors to go by.
+
+    `widening` makes each range so many times as wide about its middle.
+    """
+    factors = np.broadcast_to(widening, raw.shape)
     found = np.full((*raw.shape, 2), np.nan)
     for column, (trait, by_group) in enumerate(scales.by_trait.items()):
         for group, (knots, *errors) in ranges.get(trait, {}).items():
             scores = raw[groups == group, column]
             scale = by_group[group]
-            ends = np.transpose([scores + np.interp(scores, knots, row) for row in errors])
+            low, high = (scores + np.interp(scores, knots, row) for row in errors)
+            margins = (factors[groups == group, column] - 1) * (high - low) / 2
+            ends = np.column_stack([low - margins, high + margins])
             found[groups == group, column] = ends.clip(scale.low, scale.high)
     return found

@@ -50,8 +50,9 @@ def fit_head(
         clusters=data.clusters[essays],
         families=None if data.families is None else first_places(data.families[essays]),
     )
-    expected = np.outer(design.slopes, np.nanstd(targets, axis=0))
-    attacks = _attack_rows(copies, model, design, essays=rows, kept=kept)
+    deviations = np.nanstd(targets, axis=0)
+    expected = np.outer(design.slopes, deviations)
+    attacks = _attack_rows(copies, model, design, essays=rows, kept=kept, deviations=deviations)
     fit = fit_ridge(rows, expected, attacks)
     intercept = Term("intercept", TermKind.CONSTANT), [fit.intercept]
     return model.with_terms([*design.terms(fit.kernel), intercept]), scales.from_unit(kept + fit.left_out, groups)
@@ -62,10 +63,15 @@ def _scores_so_far(model: ModelFile, features: Arrays) -> np.ndarray:
 
 
 def _attack_rows(
-    copies: Sequence[Copies], model: ModelFile, design: Design, *, essays: EssayRows, kept: np.ndarray
+    copies: Sequence[Copies],
+    model: ModelFile,
+    design: Design,
+    *,
+    essays: EssayRows,
+    kept: np.ndarray,
+    deviations: np.ndarray,
 ) -> AttackRows:
-    """`kept` are the real essays' scores so far."""
-    deviations = np.nanstd(essays.targets + kept, axis=0)
+    """`kept` are the real essays' scores so far, and `deviations` the standard deviations of the raters' scores."""
     scored = np.sum(~np.isnan(essays.targets), axis=0)
     full_weights = scored * scored / (scored + _HALF_WEIGHT_AT)
     differences = [essays.columns[:0]]

@@ -13,6 +13,7 @@ from nea_disco.scoring.calibration.ranges import fitted_ranges
 from nea_disco.scoring.calibration.rescaling import as_score_type, fitted_rescaling
 from nea_disco.scoring.fitting.copies import copies_of
 from nea_disco.scoring.fitting.head import fit_head
+from nea_disco.scoring.fitting.new_prompts import with_widening
 from nea_disco.scoring.fitting.store import FeatureStore
 from nea_disco.scoring.head import scored
 from nea_disco.scoring.scored import ScoredEssays, Split
@@ -33,17 +34,18 @@ class Tuning(NamedTuple):
 
 @dataclass(frozen=True)
 class FittedScorer:
-    """`held_out` has a row for each of the essays, with raw scores that owe nothing to its own marks, or NaN.
-
-    Without test essays, a report can be on those of the essays that are `measured`.
-    """
+    """`held_out` has a row for each of the essays, with raw scores that owe nothing to its own marks, or NaN."""
 
     model: ModelFile
     data: ScoredEssays
     split: Split
     store: FeatureStore
     held_out: np.ndarray
-    measured: Ints
+
+    def with_widening(self, config: ScorerConfig) -> "FittedScorer":
+        """With wider ranges for new prompts. That takes several more fits, which only a scorer that is saved needs."""
+        model = with_widening(self.model, self.data, np.sort(self.split.known), self.store, config.rbf_units)
+        return replace(self, model=model)
 
     def test_scores(self, essays: Ints) -> np.ndarray:
         """The raw and the scaled scores that `score` will give, as (2, essays, traits)."""
@@ -81,8 +83,7 @@ def fit_scorer(
     if len(unfitted):
         held_out[unfitted] = scored(model, store.of(unfitted), data.groups[unfitted]).scores
 
-    measured = split.dev if tuning or len(unfitted) else fitted
-    calibrating = measured
+    calibrating = split.held_out(is_tuned=tuning is not None)
     if config.trained_head is None and split.has_few_dev:
         calibrating = np.sort(split.known)
         if tuning and tuning.best["epoch"] > 0:
@@ -90,7 +91,7 @@ def fit_scorer(
             held_out[split.train] = tuning.left_out_at_start
     if len(calibrating):
         model = calibrated(model, data, calibrating, held_out[calibrating])
-    return FittedScorer(model, data, split, store, held_out=held_out, measured=measured)
+    return FittedScorer(model, data, split, store, held_out)
 
 
 def _note_lessons(model: ModelFile, essays: int) -> None:

@@ -10,6 +10,7 @@ from nea_disco.features.blocks import blocks_to_fit
 from nea_disco.features.language_model.cache import language_model_of
 from nea_disco.model_file.contents import ModelFile
 from nea_disco.model_file.language_model import LanguageModel
+from nea_disco.model_file.prompts import KnownPrompts
 from nea_disco.model_file.reading import read_model, shipped_relevance
 from nea_disco.model_file.relevance import RelevanceModel
 from nea_disco.model_file.spec import ScorerSpec
@@ -80,8 +81,22 @@ class Start:
             relevance=self.relevance,
             language_model=self.language_model,
             training_essays=frozenset(data.hashes[essay] for essay in split.known),
+            prompts=KnownPrompts.of(data.names_of_prompts(split.known)),
         )
         return replace(model, spec=replace(spec, blocks=blocks_to_fit(model, system.recipe.left_out_blocks)))
+
+
+class SharedStarts:
+    """Reads each choice of starting files once, however many folds and points of a grid begin with it."""
+
+    def __init__(self) -> None:
+        self._starts: dict[tuple[object, ...], Start] = {}
+
+    def of(self, system: System) -> Start:
+        files = system.encoder, system.freeze_encoder, system.pfe_tagger, system.language_model, system.relevance
+        if files not in self._starts:
+            self._starts[files] = Start.of(system)
+        return replace(self._starts[files], system=system)
 
 
 def _tagger(system: System, start: ModelFile | None) -> ModelFile | None:

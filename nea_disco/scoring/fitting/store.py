@@ -69,7 +69,7 @@ class SharedStores:
         A new store reads all the essays at once. An essay's batch decides the last digits of its features, and a
         resumed run must get the same ones.
         """
-        key = (replace(model, spec=None).fingerprint, *model.scorer_spec.blocks)
+        key = (replace(model, spec=None, prompts=None).fingerprint, *model.scorer_spec.blocks)
         if key not in self._stores:
             self._stores[key] = FeatureStore(model, self._data)
             self._stores[key].of(np.arange(len(self._data.ids)))

@@ -15,6 +15,7 @@ from nea_disco.text.set_aside import HIDDEN_TEXT
 
 SAFEGUARDING = "safeguarding"
 FORMULAIC = "formulaic"
+UNKNOWN_PROMPT = "unknown-prompt"
 FEWEST_WORDS = 25
 _MOST_UNKNOWN = 0.5
 _MOST_CAPITALS = 0.4
@@ -53,6 +54,10 @@ def flag_for_deductions(deductions: Mapping[str, float]) -> Flag:
 def described_deductions(deductions: Mapping[str, float]) -> str:
     taken = " and ".join(f"{points:.2f} off {trait}" for trait, points in deductions.items())
     return f"The scorer took {taken or 'nothing off this type of score'} for relevance."
+
+
+def flag_for_no_scale(column: str | None, group: str) -> Flag:
+    return Flag(UNKNOWN_PROMPT, f'The scorer has no scale for {column} "{group[:40]}", and so gives no score.')
 
 
 def flag_for_no_text(document: Document) -> Flag:
