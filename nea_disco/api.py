@@ -214,7 +214,7 @@ class Scorer(_Picklable):
             texts: The essays: a list or Series of strings, a DataFrame, or a `pathlib.Path` of a file or a folder.
             prompts: One prompt for each essay, or one string for all. A table may bring them as a column.
             prompt_ids: One prompt's id for each essay, or one for all. A scorer with a scale for each prompt needs
-                them. An essay whose id has no scale gets no score, and the flag `unknown-prompt`.
+                them. An essay whose own id has no scale gets no score, and the flag `unknown-prompt`.
             score_type: "raw", "scaled", "rounded" or "scaled-rounded".
             details: Whether to add the columns of `nea-disco score --details`.
             cut: The lowest score that passes, or a dict of those by trait. It implies `details`.
@@ -284,6 +284,8 @@ class Scorer(_Picklable):
             raise InputError("This scorer was trained with prompts. Pass prompts: one a text, or one for all.")
         if self._predictor.spec.scales.column and groups is None and essays is None:
             raise InputError("The scorer has a scale for each prompt. Pass prompt_ids: one a text, or one for all.")
+        if groups and isinstance(prompt_ids, str | Real):
+            self._predictor.check_scales([Context(group=groups[0])])
         if essays:
             return self._predictor.contexts(essays, asked, groups)
         pairs = zip(asked or [""] * count, groups or [ONE_GROUP] * count, strict=True)

@@ -44,6 +44,6 @@ def run(args: argparse.Namespace) -> None:
         log.warning(f"{row.place}: {row.reason}")
     say("Measured out of fold, with 95% intervals: each essay is scored by a calibration that has not seen it.")
     say(*paired_table(gains).lines(), "")
-    say(*(f"{title}, on {figures['essays']:,} essays: {conclusion(figures)}" for title, figures in gains))
+    say(*(f"{title}, on {gain['measured_essays']:,} essays: {conclusion(gain)}" for title, gain in gains))
     log.info(f"Wrote {args.out}, with the fingerprint {model.fingerprint}.")
     log.info("Its grades and ranges are new, and its raw scores are not. Score with --score-type scaled or --details.")

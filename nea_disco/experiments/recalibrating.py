@@ -64,9 +64,7 @@ def recalibrate(scorer: ScorerPredictor, essays: Essays, rubric: Rubric, problem
     clusters = marks.clusters_in(essays)
     parts = list(_parts(scorer, essays, rubric, dict(zip(traits, human[is_used].T, strict=True)), clusters))
     if not parts:
-        fault = (
-            f"recalibrating needs scores for {_FEWEST_TO_RESCALE} different essays that are new to the scorer"
-        )
+        fault = f"recalibrating needs scores for {_FEWEST_TO_RESCALE} different essays that are new to the scorer"
         raise InputError(f"{essays.table.path}: {fault}.", "Give more essays; 100 is a good number.")
 
     spec = scorer.spec
@@ -112,17 +110,14 @@ def _parts(
                 log.warning(f"{title}: too few different essays have a score, so it is left as it is.")
                 continue
             if np.ptp(scores[rows]) == 0:
-                raise InputError(
-                    f"{essays.table.path}: every score for {title} is {scores[rows[0]]:g}.", "Check --score."
-                )
+                fault = f"every score for {title} is {scores[rows[0]]:g}"
+                raise InputError(f"{essays.table.path}: {fault}.", "Check --score.")
             if len(rows) < FEWEST_ESSAYS:
                 log.warning(f"{title}: with under {FEWEST_ESSAYS} essays the calibration is rough, and has no ranges.")
             scale = rubric.known_scale(number, own.column, group) or own.by_trait[trait].get(group)
             if scale is None:
                 scale = scales_of(scores[rows, None], groups[rows], Scales({trait: {}})).by_trait[trait][group]
-                log.info(
-                    f"{title}: taking the scale to be {scale}. Give --scale {group}=SCALE if it is another."
-                )
+                log.info(f"{title}: taking the scale to be {scale}. Give --scale {group}=SCALE if it is another.")
             marks.check_on_scale(essays.table.path, trait, scores, groups, {group: scale}, _OFF_SCALE_ADVICE)
             yield _Part(trait, group, scale, rows, scores[rows])
 
@@ -147,7 +142,7 @@ def _gain(
         np.array([prediction.ranges[part.trait] for prediction in predictions]),
     )
     after = measures(*_out_of_fold(spec, part, raw, clusters))
-    return {"essays": len(raw), **figures_of(paired(before, after))}
+    return {"measured_essays": len(raw), **figures_of(paired(before, after))}
 
 
 def _out_of_fold(spec: ScorerSpec, part: _Part, raw: np.ndarray, clusters: Ints) -> tuple[np.ndarray, np.ndarray]:

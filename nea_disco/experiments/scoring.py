@@ -44,12 +44,8 @@ def train_scorer(job: ScorerJob, system: System, run: Run, seed: int = DEFAULT_S
     """Gives the report's figures. There are none on a worker that is not the chief, or if the run had finished."""
     start.check_one_start(system.encoder, system.embeddings)
     record = job_record("train-scorer", job, "dev", "test") | {"essays": pool_record(job.essays)}
-    record |= {
-        "folds": folds_record(job.folds),
-        "layout": layout_record(job.layout),
-        **system_record(system),
-        "seed": seed,
-    }
+    record |= {"folds": folds_record(job.folds), "layout": layout_record(job.layout)}
+    record |= {**system_record(system), "seed": seed}
     if run.is_done(record, ["scorer.h5", "predictions.csv"] if job.test or job.folds else ["scorer.h5"]):
         return {}
     problems = Problems(job.skip_bad_rows)

@@ -10,6 +10,8 @@ from nea_disco.report import runs
 from nea_disco.report.blocks import Cell, Section, Table, with_interval
 from nea_disco.report.page import write_report
 
+# With fewer essays, a bootstrap's interval is too narrow to go by.
+_FEWEST_TO_TELL = 30
 _MEASURES = {
     "mse": "MSE of raw scores",
     "scaled_mse": "MSE of scaled scores",
@@ -68,7 +70,7 @@ def summary(found: Figures) -> list[str]:
 def conclusion(figures: Figures) -> str:
     """What the paired difference in the MSE of scaled scores shows."""
     difference = estimate_in(figures, "scaled_mse_difference")
-    if difference.low is None or difference.high is None:
+    if figures["measured_essays"] < _FEWEST_TO_TELL or difference.low is None or difference.high is None:
         finding = "there are too few essays to tell which scorer agrees better with the raters"
     elif difference.low <= 0 <= difference.high:
         finding = "neither scorer clearly agrees better with the raters"

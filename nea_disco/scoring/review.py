@@ -25,9 +25,8 @@ class Quota:
         """A whole number is a count. A number with a decimal point, or a percentage, is a share."""
         amount = given
         if isinstance(given, str) and (match := _AMOUNT.fullmatch(given.strip())):
-            amount = (
-                int(match["count"]) if match["count"] else float(match["number"]) / (100 if match["percent"] else 1)
-            )
+            whole = 100 if match["percent"] else 1
+            amount = int(match["count"]) if match["count"] else float(match["number"]) / whole
         if isinstance(amount, Integral) and not isinstance(amount, bool) and int(amount) >= 0:
             return cls(count=int(amount))
         if isinstance(amount, Real) and not isinstance(amount, Integral) and 0 <= float(amount) <= 1:

@@ -26,7 +26,7 @@ def with_widening(model: ModelFile, data: ScoredEssays, essays: Ints, store: Fea
     There is none if each prompt has a scale of its own, since a new prompt then gets no score.
     """
     spec = model.scorer_spec
-    if model.prompts is None or data.prompt_labels is None:
+    if model.prompts is None or data.prompt_labels is None or len(essays) < FEWEST_ESSAYS:
         return model
     prompts = first_places(data.prompt_labels[essays].tolist())
     count = len(set(prompts.tolist()))
