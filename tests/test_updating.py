@@ -127,7 +127,8 @@ def test_earlier_and_shipped_scorers_can_be_recalibrated(model, tmp_path):
     model = model if model == "language" else ROOT / "tests/released" / model
     essays = FRESH.assign(prompt="Why?", teacher=np.where(FRESH.mark > 8, 4, 3))
     flags = "--score", "cohesion=teacher", "--out", tmp_path / "new.h5"
-    succeed("recalibrate", model, saved(essays, tmp_path / "fresh.csv"), *flags)
+    result = succeed("recalibrate", model, saved(essays, tmp_path / "fresh.csv"), *flags)
+    assert ("does not record its training essays" in result.err) == (model != "language")
     before, after = details(model, essays), details(tmp_path / "new.h5", essays)
     pd.testing.assert_series_equal(before.cohesion, after.cohesion)
     assert after.cohesion_rounded.mean() == pytest.approx(essays.teacher.mean(), abs=0.2)

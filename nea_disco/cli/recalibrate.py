@@ -46,4 +46,4 @@ def run(args: argparse.Namespace) -> None:
     say(*paired_table(gains).lines(), "")
     say(*(f"{title}, on {gain['measured_essays']:,} essays: {conclusion(gain)}" for title, gain in gains))
     log.info(f"Wrote {args.out}, with the fingerprint {model.fingerprint}.")
-    log.info("Its grades and ranges are new, and its raw scores are not. Score with --score-type scaled or --details.")
+    log.info("Its raw scores are not calibrated. Score with --score-type scaled, or use the grades of --details.")

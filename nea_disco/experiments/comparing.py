@@ -145,12 +145,13 @@ def _caveats(job: ComparisonJob, pairs: Sequence[TraitPair], is_seen: np.ndarray
     elif is_seen.any():
         yield f"One scorer or both learned from {is_seen.sum():,} of these essays. Others may change at another rate."
     for contender in (job.old, job.new):
+        if job.rubric and not contender.scorer.model.training_essays:
+            yield f"{contender.name} {marks.UNKNOWN_TRAINING}"
         if len(contender.scorer.outputs) > len(pairs):
             yield f"Some traits of {contender.name} are not compared, since the other scorer gives no score for them."
     for pair in pairs:
-        for group in sorted(pair.old.scales.keys() & pair.new.scales.keys()):
-            old = pair.old.scales[group]
-            new = pair.new.scales[group]
+        groups = sorted(set(zip(pair.old.groups[pair.is_scored], pair.new.groups[pair.is_scored], strict=True)))
+        for old, new in dict.fromkeys((pair.old.scales[first], pair.new.scales[second]) for first, second in groups):
             if old != new:
                 yield f"{pair.name}: the old scale is {old} and the new one is {new}, which alone can change a grade."
         if not all(scale.step for output in (pair.old, pair.new) for scale in output.scales.values()):

@@ -14,9 +14,11 @@ from nea_disco.io.labels.rubric import Rubric, optional_scores
 from nea_disco.io.labels.scales import Scale, Scales
 from nea_disco.io.problems import Problems
 from nea_disco.io.tables.names import key
+from nea_disco.progress import log
 from nea_disco.scoring.clusters import clusters_of
 from nea_disco.text.hashes import essay_hash
 
+UNKNOWN_TRAINING = "is from an earlier release, and does not record its training essays. Leave out any that are here."
 # A scorer's scale may have been inferred from few essays, so some later scores can fall outside it.
 _MOST_OFF_SCALE = 0.2
 
@@ -46,6 +48,8 @@ def traits_of(rubric: Rubric, traits: Sequence[str]) -> list[str]:
         if trait is None or trait in matched:
             fault = "names the same trait twice" if trait else f"is none of the traits: {', '.join(traits)}"
             raise ConfigError(f'--score "{name[:60]}" {fault}. For a column with another name, write TRAIT=COLUMN.')
+        if key(trait) != key(name):
+            log.info(f'Taking "{name}" for the raters\' scores of the only trait, {trait}.')
         matched.append(trait)
     return matched
 

@@ -87,6 +87,8 @@ def recalibrate(scorer: ScorerPredictor, essays: Essays, rubric: Rubric, problem
 
 def _trained_on(model: ModelFile, essays: Essays) -> np.ndarray:
     """A scorer's errors on its own training essays are too small to calibrate it."""
+    if not model.training_essays:
+        log.warning(f"the scorer {marks.UNKNOWN_TRAINING}")
     is_seen = np.array(list(map(model.was_trained_on, essays.texts)))
     if is_seen.all():
         fault = "the scorer was trained on every one of these essays, so its errors on them are too small to go by"
@@ -115,6 +117,8 @@ def _parts(
             if len(rows) < FEWEST_ESSAYS:
                 log.warning(f"{title}: with under {FEWEST_ESSAYS} essays the calibration is rough, and has no ranges.")
             scale = rubric.known_scale(number, own.column, group) or own.by_trait[trait].get(group)
+            # All the prompts share a trait's levels.
+            scale = scale or own.labelled.get(trait)
             if scale is None:
                 scale = scales_of(scores[rows, None], groups[rows], Scales({trait: {}})).by_trait[trait][group]
                 log.info(f"{title}: taking the scale to be {scale}. Give --scale {group}=SCALE if it is another.")
