@@ -93,7 +93,7 @@ def comparison_figures(comparison: Comparison) -> Figures:
 
 def paired(old: Measures, new: Measures) -> Measures:
     """Each measure of both scorers, and the new one's less the old one's. Both must come from the same draws."""
-    found = {}
+    found: Measures = {}
     for name in old:
         found |= {f"{name}_old": old[name], f"{name}_new": new[name], f"{name}_difference": new[name] - old[name]}
     return found
