@@ -2,7 +2,7 @@
 
 import os
 from collections.abc import Iterable, Iterator, Sequence
-from contextlib import contextmanager
+from contextlib import contextmanager, nullcontext
 from pathlib import Path
 from tempfile import TemporaryDirectory
 from typing import TYPE_CHECKING, TypeAlias
@@ -12,10 +12,11 @@ import pandas as pd
 from nea_disco.api import Encoder, Tagger
 from nea_disco.config import DEFAULT_SEED, NewEncoder, PathLike, TaggerConfig, checked_numbers
 from nea_disco.experiments.settings import pretrain_config, tagger_config, tagger_start
-from nea_disco.io.essays import Layout, documents_of, read_essays
+from nea_disco.io.essays import Layout, documents_of
 from nea_disco.io.labels.ratings import Trait
 from nea_disco.io.labels.rubric import Rubric
 from nea_disco.io.output.folder import identity
+from nea_disco.io.tables.table import NamedFrame, Readable, read_table
 from nea_disco.pretrained import named_encoder
 
 if TYPE_CHECKING:
@@ -86,16 +87,16 @@ def pretrain(
         new=NewEncoder(embeddings, **checked_numbers(units=units, embedding_size=embedding_size)),
         schedule=checked_numbers(epochs=epochs, batch_size=batch_size, learning_rate=learning_rate, dropout=dropout),
     )
-    with _scratch() as scratch:
-        files = pretraining.PretrainFiles(
-            corpora=[scratch.essays(essays, "essays")],
-            target=None if target is None else scratch.essays(target, "target"),
-            exclude=[] if exclude is None else [scratch.essays(exclude, "exclude")],
-            encoder=start,
-            embeddings=embeddings,
-        )
-        with scratch.run(out, resume, overwrite, [essays, target, exclude, start, embeddings]) as run:
-            pretraining.pretrain(files, config, run, **checked_numbers(seed=seed))
+    files = pretraining.PretrainFiles(
+        corpora=[_essays(essays, "essays")],
+        target=None if target is None else _essays(target, "target"),
+        exclude=[] if exclude is None else [_essays(exclude, "exclude")],
+        encoder=start,
+        embeddings=embeddings,
+    )
+    inputs = [essays, target, exclude, start, embeddings]
+    with _run(out, inputs, resume=resume, overwrite=overwrite) as run:
+        pretraining.pretrain(files, config, run, **checked_numbers(seed=seed))
         return Encoder(run.folder / "encoder.h5")
 
 
@@ -160,55 +161,46 @@ def train_tagger(
     schedule = checked_numbers(epochs=epochs, batch_size=batch_size, learning_rate=learning_rate, dropout=dropout)
     config = tagger_config(TaggerConfig(), start, new, schedule)
     traits = [score] if isinstance(score, str) else list(score)
-    with _scratch() as scratch:
-        job = tagging.TaggerJob(
-            essays=scratch.essays(essays, "essays"),
-            spans=scratch.table(spans, "spans"),
-            effectiveness=None if effectiveness is None else scratch.table(effectiveness, "effectiveness"),
-            dev=None if dev is None else scratch.essays(dev, "dev"),
-            test=None if test is None else scratch.essays(test, "test"),
-            encoder=start,
-            embeddings=embeddings,
-            rubric=Rubric(list(map(Trait, traits))) if traits else None,
-            layout=Layout(wanted=traits),
-            language_model=language_model,
-        )
-        with scratch.run(out, resume, overwrite, [essays, spans, effectiveness, dev, test, start, embeddings]) as run:
-            tagging.train_tagger(job, config, run, **checked_numbers(seed=seed))
+    job = tagging.TaggerJob(
+        essays=_essays(essays, "essays"),
+        spans=_table(spans, "spans"),
+        effectiveness=None if effectiveness is None else _table(effectiveness, "effectiveness"),
+        dev=None if dev is None else _essays(dev, "dev"),
+        test=None if test is None else _essays(test, "test"),
+        encoder=start,
+        embeddings=embeddings,
+        rubric=Rubric(list(map(Trait, traits))) if traits else None,
+        layout=Layout(wanted=traits),
+        language_model=language_model,
+    )
+    inputs = [essays, spans, effectiveness, dev, test, start, embeddings]
+    with _run(out, inputs, resume=resume, overwrite=overwrite) as run:
+        tagging.train_tagger(job, config, run, **checked_numbers(seed=seed))
         return Tagger(run.folder / "tagger.h5")
 
 
-class _Scratch:
-    """A private folder for the time of one training. A run reads files, so what is in memory is written here."""
+def _essays(given: Essays, name: str) -> Readable:
+    """Messages call essays in memory by the argument's `name`. Without a column of ids, the index gives them."""
+    if isinstance(given, str | os.PathLike):
+        return given
+    if not isinstance(given, pd.DataFrame):
+        texts = [document.raw for document in documents_of(given, name)]
+        given = pd.DataFrame({"text": texts}, given.index if isinstance(given, pd.Series) else None)
+    has_ids = read_table(NamedFrame(name, given.head(1))).id_column() is not None
+    return NamedFrame(name, given if has_ids else given.assign(essay_id=given.index))
 
-    def __init__(self, folder: Path) -> None:
-        self._folder = folder
 
-    def essays(self, given: Essays, name: str) -> PathLike:
-        if isinstance(given, str | os.PathLike):
-            return given
-        if not isinstance(given, pd.DataFrame):
-            texts = [document.raw for document in documents_of(given, name)]
-            given = pd.DataFrame({"text": texts}, given.index if isinstance(given, pd.Series) else None)
-        has_ids = read_essays(given).id_column is not None
-        return self.table(given if has_ids else given.assign(essay_id=given.index), name)
-
-    def table(self, given: Table, name: str) -> PathLike:
-        if not isinstance(given, pd.DataFrame):
-            return given
-        path = self._folder / f"{name}.jsonl"
-        given.to_json(path, orient="records", lines=True)
-        return path
-
-    def run(self, out: PathLike | None, resume: bool, overwrite: bool, inputs: Iterable[object]) -> "Run":
-        from nea_disco.experiments.run import Run
-
-        paths = (Path(given) for given in inputs if isinstance(given, str | os.PathLike))
-        files = {identity(path.stat()) for path in paths if path.is_file()}
-        return Run(self._folder / "run" if out is None else out, resume, overwrite, inputs=files)
+def _table(given: Table, name: str) -> Readable:
+    return NamedFrame(name, given) if isinstance(given, pd.DataFrame) else given
 
 
 @contextmanager
-def _scratch() -> Iterator[_Scratch]:
-    with TemporaryDirectory(prefix="nea-disco-") as folder:
-        yield _Scratch(Path(folder))
+def _run(out: PathLike | None, inputs: Iterable[object], *, resume: bool, overwrite: bool) -> Iterator["Run"]:
+    """A run in the folder `out`, or else in a temporary one. It replaces none of the `inputs` that are files."""
+    from nea_disco.experiments.run import Run
+
+    paths = (Path(given) for given in inputs if isinstance(given, str | os.PathLike))
+    files = {identity(path.stat()) for path in paths if path.is_file()}
+    folder = TemporaryDirectory(prefix="nea-disco-") if out is None else nullcontext(out)
+    with folder as path, Run(path, resume, overwrite, inputs=files) as run:
+        yield run

@@ -26,6 +26,7 @@ SCORES = np.array([float(row["cohesion"]) for row in ROWS])
 TOKENIZER = data.learn_tokenizer(TEXTS)
 INPUTS = data.model_inputs(TEXTS, TOKENIZER, prompts=[row["prompt"] for row in ROWS], pfe=True)
 TOKENS = INPUTS["tokens"]
+BAD_SPANS = pd.DataFrame({"essay_id": [0, 1], "discourse_type": "Claim", "start": [0, "x"], "end": 9})
 
 
 def tiny(**sizes):
@@ -88,6 +89,9 @@ def test_a_corruption_of_ones_own_alone_and_mixed(others, least, most):
         (lambda: models.build_scorer(Encoder.load()), ConfigError, "Keras model"),
         (lambda: models.save_encoder(tiny(), data.learn_tokenizer(TEXTS[:9]), "x.h5"), ConfigError, "tokens"),
         (lambda: nea_disco.pretrain(TEXTS, encoder="shipped", units=8), ConfigError, "has its size already"),
+        (lambda: nea_disco.pretrain(TEXTS, target=TEXTS[:1]), InputError, "^target: 1 distinct"),
+        (lambda: nea_disco.pretrain(pd.DataFrame({"text": [TEXTS[0], ""]})), InputError, "^essays, position 1"),
+        (lambda: nea_disco.train_tagger(TEXTS, BAD_SPANS), InputError, "^spans, position 1"),
     ],
 )
 def test_slips_are_named(call, error, words):

@@ -202,6 +202,11 @@ def test_a_table_of_names_is_set_aside(read):
     assert read(pdf([table, *PARAGRAPHS], size=LETTER, **SPACED)).text == ESSAY
 
 
+def test_a_cover_page_is_set_aside(read):
+    cover = ["Why phones should be locked away", "Pat Sample", PageBreak()]
+    assert outcome(read(pdf([*cover, *PARAGRAPHS], size=LETTER, **SPACED))) == (ESSAY, ["heading"])
+
+
 def test_lines_that_hide_their_paragraphs_are_in_doubt(read):
     lines = ["All of these lines are of one and the same", "length, and so a sentence can end one here."] * 3
     assert read(pdf(["<br/>".join(lines)], fontName="Courier", fontSize=9)).has_unclear_paragraphs

@@ -135,6 +135,13 @@ def test_the_shipped_encoder_and_an_upgraded_one_name_their_layers(exported, tmp
     )
 
 
+@pytest.mark.filterwarnings("error:The structure of")
+def test_the_exported_encoder_takes_a_bare_array_without_a_warning(exported):
+    folder, token_ids, ours = exported
+    encoder = keras.models.load_model(folder / "encoder.h5", compile=False)
+    np.testing.assert_allclose(encoder(token_ids(CLEAN[:1])), ours.encode(CLEAN[:1]), atol=1e-4)
+
+
 def test_export_replaces_no_other_model(pretrained, exported, tmp_path):
     succeed("export", "--encoder", shutil.copy(pretrained.encoder, tmp_path), "--out", tmp_path)
     before = (exported[0] / "encoder.h5").read_bytes()

@@ -31,11 +31,11 @@ def add_arguments(add: Flags) -> None:
     systems.add_scorer_groups(add)
 
 
-def run(args: argparse.Namespace) -> None:
+def run(args: argparse.Namespace) -> int:
     grids = systems.systems_of(args)
     rubric = reading.rubric_of(args, args.score)
 
-    from nea_disco.cli.printing import print_figures
+    from nea_disco.cli.printing import exit_status, print_figures
     from nea_disco.experiments.crossval import CrossvalJob, crossval
     from nea_disco.report.summaries import curve_table
 
@@ -47,3 +47,4 @@ def run(args: argparse.Namespace) -> None:
         if args.curve:
             say(*curve_table(found).lines(), "")
         print_figures(found, "held-out essays", folder.folder, *(["scorer.h5"] if args.fit_all else []))
+    return exit_status(found, folder.folder, args.require_pass and folder.cluster.is_chief)

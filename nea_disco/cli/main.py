@@ -40,15 +40,6 @@ def _parser() -> argparse.ArgumentParser:
     return parser
 
 
-def _join_column_names(args: argparse.Namespace) -> None:
-    """Where a command takes several files of essays, the header of each has a say."""
-    given = getattr(args, "essays", None)
-    for essays in given if isinstance(given, list) else [given]:
-        args.essays = essays
-        join_column_names(args)
-    args.essays = given
-
-
 def main(argv: Sequence[str] | None = None) -> int:
     """Run a command and give its exit status."""
     args = _parser().parse_args(argv)
@@ -66,11 +57,11 @@ def main(argv: Sequence[str] | None = None) -> int:
     log.propagate = False
     spelling = on_command_line.set(True)
     try:
-        _join_column_names(args)
+        join_column_names(args)
         with language_model_settings(args):
-            _COMMANDS[args.command].run(args)
+            status: int | None = _COMMANDS[args.command].run(args)
         sys.stdout.flush()
-        return 0
+        return status or 0
     except DiskFull as error:
         log.error(f"{error} Make room.{how_to_go_on}")
     except NeaDiscoError as error:

@@ -115,6 +115,7 @@ def layout_of(args: argparse.Namespace, wanted: Sequence[str] = ()) -> "Layout":
     return Layout(
         *columns,
         sheet=args.sheet,
+        encoding=args.encoding,
         scores=args.scores,
         prompts=args.prompts,
         wanted=wanted,

@@ -20,11 +20,11 @@ def add_arguments(add: Flags) -> None:
     systems.add_scorer_groups(add)
 
 
-def run(args: argparse.Namespace) -> None:
+def run(args: argparse.Namespace) -> int:
     system = systems.system_of(args)
     rubric = reading.rubric_of(args, args.score)
 
-    from nea_disco.cli.printing import print_figures
+    from nea_disco.cli.printing import exit_status, print_figures
     from nea_disco.experiments.scoring import ScorerJob, train_scorer
 
     source = args.essays, rubric, reading.layout_of(args, rubric.columns), args.skip_bad_rows
@@ -35,3 +35,4 @@ def run(args: argparse.Namespace) -> None:
         is_tested = args.test or args.folds
         which = "test essays" if is_tested else "held-out essays, which chose the rescaling and any epoch"
         print_figures(found, which, folder.folder, "scorer.h5")
+    return exit_status(found, folder.folder, args.require_pass and folder.cluster.is_chief)

@@ -59,7 +59,9 @@ def read_evidence(job: EvaluationJob, problems: Problems) -> Evidence:
     if len(job.machine) != len(rubric.traits):
         mismatch = f"--machine names {len(job.machine)} columns and --human {len(rubric.traits)}"
         raise ConfigError(f"{mismatch}. Give as many.")
-    sources = Sources(read_table(job.table, job.layout.names, job.layout.sheet, or_documents=False), job.layout)
+    layout = job.layout
+    table = read_table(job.table, layout.names, layout.sheet, or_documents=False, encoding=layout.encoding)
+    sources = Sources(table, layout)
     machine = [sources.column(name, "Check --machine.") for name in job.machine]
     words = sources.role(_WORDS, job.words_column, "words_column") if job.words_column or not sources.text else None
     entries = sources.entries(machine, problems)
@@ -89,7 +91,7 @@ def read_evidence(job: EvaluationJob, problems: Problems) -> Evidence:
         subgroups={name: subgroups_of(cells(name, "--group"), name) for name in report.subgroups},
         flagged=np.array(list(map(bool, sources.cells(entries, flags)))) if flags else None,
         cuts=cuts_by_trait(report.cuts, Scales({trait.name: dict(trait.scales) for trait in traits})),
-        prompts=prompt_labels(_prompts(sources, entries, job.layout)),
+        prompts=prompt_labels(_prompts(sources, entries, layout)),
         clusters=clusters_by_labels(writers, [_copy_key(document.text) for document in documents]),
         trained_on=len(marked) - len(essays),
         periods=periods_of(cells(period, "--period"), period) if period else None,

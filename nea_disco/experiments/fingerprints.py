@@ -1,6 +1,7 @@
 """What `settings.json` records of a run's inputs, so that a resumed run can be held to the same."""
 
 import hashlib
+import os
 from collections.abc import Callable
 from dataclasses import asdict
 from pathlib import Path
@@ -13,12 +14,16 @@ from nea_disco.io.folders import files_to_read, folder_files
 from nea_disco.io.labels.folds import read_folds
 from nea_disco.io.pool import Paths, distinct_paths
 from nea_disco.io.sources import Source, source_of
+from nea_disco.io.tables.table import Readable, read_table
 
 
-def fingerprint(path: PathLike | None) -> dict[str, str] | None:
+def fingerprint(path: "Readable | None") -> dict[str, str] | None:
     """An input's name, and the digest of what it holds once any gzip is undone."""
     if path is None:
         return None
+    if not isinstance(path, str | os.PathLike):
+        table = read_table(path)
+        return {"name": table.path, "sha256": hashlib.sha256(ascii([table.header, table.rows]).encode()).hexdigest()}
     if not Path(path).is_dir():
         # A pipe's name changes from run to run.
         return {"name": Path(path).name if Path(path).is_file() else "-", "sha256": _digest(source_of(path))}

@@ -84,7 +84,9 @@ def evidence_of(
         systems = {
             name: Predictions(raw[..., at], scaled[..., at], is_held_out) for name, (raw, scaled) in stacked.items()
         }
-        traits.append(TraitScores(trait, scales, data.scores[essays, at], data.ratings[at][essays], systems))
+        names = data.raters[at]
+        raters = None if names is None else names[essays]
+        traits.append(TraitScores(trait, scales, data.scores[essays, at], data.ratings[at][essays], systems, raters))
     return Evidence(
         ids=[data.ids[essay] for essay in essays],
         texts=[data.texts[essay] for essay in essays] if config.includes_essays else None,

@@ -26,6 +26,7 @@ from nea_disco.io.essays import Layout, essay_documents, essay_parts
 from nea_disco.io.labels.origins import writers_of
 from nea_disco.io.output.files import write_bytes, write_json
 from nea_disco.io.problems import Problems
+from nea_disco.io.tables.table import Readable
 from nea_disco.model_file.tuned import read_encoder
 from nea_disco.model_file.writing import model_bytes
 from nea_disco.models.coherence import pretraining_model
@@ -46,7 +47,7 @@ _HELD_OUT_SHARE = 0.1
 _MOST_HELD_OUT = 500
 _FIRST_STAGE = "encoder-stage1.h5"
 
-Paths = Sequence[PathLike]
+Paths = Sequence[Readable]
 
 
 @dataclass(frozen=True)
@@ -60,9 +61,9 @@ class Stage:
 
 @dataclass(frozen=True)
 class PretrainFiles:
-    corpora: Sequence[PathLike]
-    target: PathLike | None = None
-    exclude: Sequence[PathLike] = ()
+    corpora: Paths
+    target: "Readable | None" = None
+    exclude: Paths = ()
     encoder: PathLike | None = None
     embeddings: PathLike | None = None
     indicators: PathLike | None = None
@@ -196,7 +197,7 @@ def _check_kinds(stage: Stage, pieces: dict[str, Ragged], finder: PieceFinder, c
 
 
 def read_stages(
-    corpora: Paths, target: PathLike | None, exclude: Paths, layout: Layout, problems: Problems
+    corpora: Paths, target: "Readable | None", exclude: Paths, layout: Layout, problems: Problems
 ) -> tuple[Corpus, list[Stage], list[str]]:
     """The distinct essays of all the files, the stages over them, and each essay's writer if that is known.
 

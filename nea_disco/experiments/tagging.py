@@ -21,6 +21,7 @@ from nea_disco.io.essays import Layout, read_essays
 from nea_disco.io.labels.rubric import Rubric
 from nea_disco.io.output import files
 from nea_disco.io.problems import Problems
+from nea_disco.io.tables.table import Readable
 from nea_disco.model_file.tuned import read_start
 from nea_disco.models.inference import restored_encoder, set_layer_weights
 from nea_disco.progress import log
@@ -39,11 +40,11 @@ _FILES = ("essays", "spans", "effectiveness", "dev", "test", "encoder", "embeddi
 class TaggerJob:
     """What the user asks of `train-tagger`. The tables of spans are for the essays of all three files."""
 
-    essays: PathLike
-    spans: PathLike
-    effectiveness: PathLike | None = None
-    dev: PathLike | None = None
-    test: PathLike | None = None
+    essays: Readable
+    spans: Readable
+    effectiveness: "Readable | None" = None
+    dev: "Readable | None" = None
+    test: "Readable | None" = None
     encoder: PathLike | None = None
     embeddings: PathLike | None = None
     rubric: Rubric | None = None

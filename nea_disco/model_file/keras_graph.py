@@ -37,5 +37,6 @@ def keras_graph(words: int, width: int, units: int) -> dict[str, Any]:
         _layer("Dot", "weighted_sum", ["token_weights", "bilstm"], axes=1),
         _layer("Flatten", "mean_over_time", ["weighted_sum"]),
     ]
-    ends = {"input_layers": [["tokens", 0, 0]], "output_layers": ["mean_over_time", 0, 0]}
+    # A list of one input would make Keras 3 warn whenever the model is called on a bare array.
+    ends = {"input_layers": ["tokens", 0, 0], "output_layers": ["mean_over_time", 0, 0]}
     return {"class_name": "Functional", "config": {"name": "encoder", "layers": layers, **ends}}

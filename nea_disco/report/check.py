@@ -61,9 +61,10 @@ def _layout(essays: Essays) -> Iterator[Fact]:
         yield "Texts", table.listed([essays.text_column])
         ids = essays.id_column
         yield "Ids", "none, so numbered from 1" if ids is None else f'{table.listed([ids])}, such as "{essays.ids[0]}"'
-    for name, joined in (("scores", essays.layout.joined_scores), ("prompts", essays.layout.joined_prompts)):
-        if joined:
-            yield f"Table of {name}", f"{joined.table.form}; {len(joined.table.rows):,} rows of {joined.table.listed()}"
+    joined = essays.layout.joined_scores
+    for name, other in (("scores", joined.table if joined else None), ("prompts", essays.layout.prompt_table)):
+        if other:
+            yield f"Table of {name}", f"{other.form}; {len(other.rows):,} rows of {other.listed()}"
     prompts = Counter(filter(None, essays.prompts()))
     example = f', such as "{_start(next(iter(prompts), ""))}"'
     yield "Prompts", f"{len(prompts):,} different ones, for {prompts.total():,} essays{example}" if prompts else "none"

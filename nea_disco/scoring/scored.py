@@ -14,7 +14,7 @@ from nea_disco.features.corpus import Corpus, Ints, analyse, offsets_of
 from nea_disco.features.tagger.tagging import Tagged, tag
 from nea_disco.io.essays import Essays
 from nea_disco.io.labels.origins import prompts_of, writers_of
-from nea_disco.io.labels.ratings import padded
+from nea_disco.io.labels.ratings import padded, padded_raters
 from nea_disco.io.labels.rubric import (
     Rubric,
     check_one_scale,
@@ -48,6 +48,7 @@ class ScoredEssays:
     `words` finds a sentence's tokens. `weights`, if any, say how much each essay counts in training.
     `prompt_labels` and `writers` say where each essay comes from, if that is known, and `places` where it stands.
     `prompt_names` are the text and the id of each essay's prompt, by which a scorer will know it again.
+    `raters` has, for each trait, the names that go with its `ratings`, if they are known.
     Errors call the training files by their `source`, and reports by their `name`.
     """
 
@@ -68,6 +69,7 @@ class ScoredEssays:
     places: Sequence[str] = ()
     prompt_names: Sequence[Sequence[str]] = ()
     name: str = ""
+    raters: Sequence[np.ndarray | None] = ()
 
     @cached_property
     def corpus(self) -> Corpus:
@@ -175,6 +177,7 @@ def scored_essays(
     ids = [name for essays in kept for name in essays.ids]
     documents = [document for essays in kept for document in essays.documents]
     ratings = [padded([row for file in rated for row in file.ratings[trait]]) for trait in range(scores.shape[1])]
+    names = [[row for file in rated for row in file.raters[trait]] for trait in range(scores.shape[1])]
     prompts = _prompts(kept, systems)
     cells = {name: _subgroups(kept, name) for name in subgroups}
     families = np.array([name for essays in kept for name in families_of(essays, ranked)], object) if ranked else None
@@ -188,6 +191,7 @@ def scored_essays(
         groups=groups,
         scores=scores,
         ratings=ratings,
+        raters=list(map(padded_raters, names, ratings)),
         declared=declared,
         subgroups=cells,
         families=families,

@@ -6,7 +6,6 @@ from functools import cached_property
 
 import numpy as np
 
-from nea_disco.config import PathLike
 from nea_disco.errors import InputError
 from nea_disco.features.corpus import Corpus, Ints, analyse
 from nea_disco.io.essays import Essays
@@ -14,6 +13,7 @@ from nea_disco.io.labels.origins import prompts_of, writers_of
 from nea_disco.io.labels.rubric import Rubric, check_one_scale, groups_of, optional_scores, scales_of
 from nea_disco.io.labels.spans import read_labels
 from nea_disco.io.problems import Problems
+from nea_disco.io.tables.table import Readable
 from nea_disco.scoring.clusters import clusters_of
 from nea_disco.text.document import Document
 from nea_disco.text.elements import ARGUMENT_STRENGTH, EFFECTIVENESS, Element, mean_effectiveness, types_of
@@ -53,7 +53,11 @@ class LabelledEssays:
 
 
 def labelled_essays(
-    files: Sequence[Essays], spans: PathLike, effectiveness: PathLike | None, rubric: Rubric | None, problems: Problems
+    files: Sequence[Essays],
+    spans: Readable,
+    effectiveness: "Readable | None",
+    rubric: Rubric | None,
+    problems: Problems,
 ) -> tuple[LabelledEssays, list[Ints]]:
     """Also gives, for each file, the numbers of its essays that have some label."""
     files = [essays.usable(problems) for essays in files]

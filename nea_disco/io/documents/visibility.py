@@ -56,7 +56,7 @@ class Look(NamedTuple):
     def is_legible(self) -> bool:
         """Whether the letters are large enough, wide enough and unlike enough to their background."""
         size = min(self.points, self.points * self.stretch + self.letter_spacing / _LETTER_WIDTH)
-        contrast = self.opacity * _contrast(self.ink, self.paper)
+        contrast = self.opacity * contrast_of(self.ink, self.paper)
         is_clear = size >= _SMALLEST_POINTS and contrast >= _LEAST_CONTRAST and size * contrast >= _LEAST_INK
         return self.is_shown and is_clear
 
@@ -82,7 +82,7 @@ def _over(top: Colour | None, below: Colour | None) -> Colour | None:
 
 
 @lru_cache(256)
-def _contrast(ink: Colour | None, paper: Colour | None) -> float:
+def contrast_of(ink: Colour | None, paper: Colour | None) -> float:
     """From 0 for the same colour, to 1 for black on white."""
     if ink is None:
         return 1

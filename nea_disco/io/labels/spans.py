@@ -7,7 +7,6 @@ from dataclasses import dataclass, field
 from statistics import fmean
 from typing import NamedTuple
 
-from nea_disco.config import PathLike
 from nea_disco.errors import InputError
 from nea_disco.io.labels.scales import number
 from nea_disco.io.output.writing import unguarded
@@ -75,8 +74,8 @@ def read_spans(
 
 
 def read_labels(
-    spans: PathLike,
-    effectiveness: PathLike | None,
+    spans: Readable,
+    effectiveness: "Readable | None",
     ids: Sequence[str],
     texts: Sequence[str],
     problems: Problems,

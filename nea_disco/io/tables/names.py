@@ -32,7 +32,9 @@ WRITER = [
     "email",
     "email_address",
 ]
-RATER: Names = [["rater", "rater_id", "marker", "grader"]]
+RATER: Names = [
+    [f"{who}{suffix}" for who in ("rater", "marker", "grader", "examiner")] for suffix in ("", "_name", "_id")
+]
 
 
 def key(title: str) -> str:

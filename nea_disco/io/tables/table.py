@@ -21,12 +21,23 @@ from nea_disco.text.layout import FINISHED
 if TYPE_CHECKING:
     import pandas as pd
 
-Readable: TypeAlias = "PathLike | pd.DataFrame"
+Readable: TypeAlias = "PathLike | pd.DataFrame | NamedFrame"
 
 _PART_CHARACTERS = 4_000_000
 _PART_ROWS = 4096
 _SHOWN_LETTERS = 60
 _LONGEST_LABEL = 50
+
+
+@dataclass(frozen=True)
+class NamedFrame:
+    """A DataFrame with the name by which messages call it, as they call a file by its path."""
+
+    name: str
+    frame: "pd.DataFrame"
+
+    def __str__(self) -> str:
+        return self.name
 
 
 @dataclass(frozen=True)
@@ -133,6 +144,9 @@ def table_parts(
     if isinstance(source, str | os.PathLike):
         name = "standard input" if str(source) == "-" else str(source)
         grid = grid_of(source, wanted, sheet, or_documents, encodings)
+    elif isinstance(source, NamedFrame):
+        name = source.name
+        grid = frame_grid(source.frame)
     else:
         name = "the DataFrame"
         grid = frame_grid(source)

@@ -15,13 +15,11 @@ from nea_disco.io.documents.pdf.pages import read_pages
 from nea_disco.io.documents.pdf.paragraphs import paragraphs_of
 from nea_disco.io.documents.pdf.parts import Page, Word, usual_size
 from nea_disco.io.documents.pdf.typesetting import with_ligatures_spelt, with_lines_joined
-from nea_disco.io.documents.rich_text import Extracted, Piece
+from nea_disco.io.documents.rich_text import PAGE_BREAK, Extracted, Piece
 from nea_disco.io.sources import Source
 from nea_disco.progress import log
 from nea_disco.text.cleaning import PARAGRAPH_BREAK
 from nea_disco.text.set_aside import HIDDEN_TEXT
-
-PAGE_BREAK = "\f"
 
 
 def pdf_text(source: Source) -> Extracted:

@@ -4,8 +4,7 @@ import re
 import unicodedata
 
 from nea_disco.io.documents.pdf.parts import SMALLER, Column, Line, Word
-
-FOOTNOTES = "footnotes"
+from nea_disco.text.set_aside import FOOTNOTES
 
 _MARK = r"\d{1,3}|[ivx]{1,5}|[*\u2020\u2021]{1,3}"
 _RAISED_MARKS = re.compile(rf"\[?({_MARK})\]?(,({_MARK}))*")

@@ -17,7 +17,8 @@ from nea_disco.errors import InputError
 from nea_disco.io import limits
 from nea_disco.io.documents.pdf.forms import boxes_of
 from nea_disco.io.documents.pdf.parts import Page, Word
-from nea_disco.io.documents.pdf.visibility import DEEPEST_GROUP, Ink, mark_hidden
+from nea_disco.io.documents.pdf.visibility import DEEPEST_GROUP, mark_hidden
+from nea_disco.io.documents.visibility import Colour
 from nea_disco.io.sources import Source
 
 # PDFium crashes if two threads are in it at once, even with different documents.
@@ -37,7 +38,7 @@ _OUTLINED = (raw.FPDF_TEXTRENDERMODE_STROKE, raw.FPDF_TEXTRENDERMODE_STROKE_CLIP
 class _Style(NamedTuple):
     size: float
     is_slanted: bool
-    ink: Ink
+    ink: Colour
 
 
 def read_pages(source: Source) -> list[Page]:
@@ -123,7 +124,7 @@ class _Letters:
         self._turn: complex = (-1j) ** quarters
         self._styles = dict[int, _Style]()
 
-    def words(self) -> Iterator[tuple[Word, Ink]]:
+    def words(self) -> Iterator[tuple[Word, Colour]]:
         codes = (raw.FPDFText_GetUnicode(self._handle, at) for at in range(self._letters.count_chars()))
         text = "".join(chr(code) if 0 < code < 0x110000 else "\ufffd" for code in codes)
         for match in _WORD.finditer(text):
@@ -169,11 +170,11 @@ class _Letters:
         return self._styles[address]
 
 
-def _ink(run: Any) -> Ink:
+def _ink(run: Any) -> Colour:
     mode = raw.FPDFTextObj_GetTextRenderMode(run)
     red, green, blue, alpha = colour = [c_uint() for _ in range(4)]
     (raw.FPDFPageObj_GetStrokeColor if mode in _OUTLINED else raw.FPDFPageObj_GetFillColor)(run, *colour)
-    return Ink((red.value, green.value, blue.value), 0.0 if mode in _NOT_PAINTED else alpha.value / 255)
+    return red.value / 255, green.value / 255, blue.value / 255, 0.0 if mode in _NOT_PAINTED else alpha.value / 255
 
 
 def _with_pairs_joined(text: str) -> str:

@@ -1,40 +1,28 @@
 """Which words a reader can see. The page is drawn with its text and without, which shows any way of hiding one."""
 
 from itertools import pairwise
-from typing import Any, NamedTuple
+from typing import Any
 
 import numpy as np
 from pypdfium2 import raw
 
 from nea_disco.io.documents.pdf.parts import Page, Word
+from nea_disco.io.documents.visibility import Colour, Look, contrast_of
 from nea_disco.text.set_aside import HIDDEN_TEXT
 
 # How many groups of objects, one within another, are looked into.
 DEEPEST_GROUP = 64
 # The length of the drawn page's longer side. A letter-sized page gets about a pixel a point.
 _PIXELS = 800
-# In points.
-_TINY = 4.0
 # The mean width of a word's letters, in ems.
 _SQUEEZED = 0.15
-# Size times contrast. On white, 12-point type passes in #ccc but not in #ddd, and 6-point type needs #999.
-_FAINT = 2.1
-_LEAST_CONTRAST = 0.1
 # A thin stroke fills only part of a pixel, and so is drawn paler than it is.
 _THINNEST_STROKE = 0.4
-_LUMA = np.array([0.3, 0.59, 0.11])
-# A difference of hue alone, as of yellow on white, is this much as easy to read as one of brightness.
-_HUE_WEIGHT = 0.25
 # Of 255. The letters of a scan differ at least so much from its paper.
 _SCANNED_INK = 40
 
 
-class Ink(NamedTuple):
-    colour: tuple[int, int, int]
-    opacity: float
-
-
-def mark_hidden(page: Page, inks: list[Ink], drawable: Any) -> None:
+def mark_hidden(page: Page, inks: list[Colour], drawable: Any) -> None:
     """`drawable` is PDFium's page, which is left without its text. `inks` has an entry for each of the words."""
     scale = _PIXELS / max(drawable.get_size())
     shown = _drawn(drawable, scale)
@@ -76,18 +64,16 @@ def _area(word: Word, scale: float) -> tuple[slice, slice]:
     return pixels(word.baseline - 0.8 * word.size, word.baseline + 0.2 * word.size), pixels(word.left, word.right)
 
 
-def _contrast(ink: Ink, behind: np.ndarray) -> float:
+def _contrast(ink: Colour, behind: np.ndarray) -> float:
     """Off the page, the paper is taken for white."""
-    paper = behind[::2, ::2].reshape(-1, 3).mean(axis=0) if behind.size else np.full(3, 255)
-    differences = (paper - ink.colour) / 255
-    return ink.opacity * float(max(abs(differences @ _LUMA), _HUE_WEIGHT * abs(differences).max()))
+    red, green, blue = (behind[::2, ::2].reshape(-1, 3).mean(axis=0) / 255).tolist() if behind.size else (1, 1, 1)
+    return contrast_of(ink, (red, green, blue, 1))
 
 
 def _is_legible(word: Word) -> bool:
     is_narrow = word.right - word.left < _SQUEEZED * word.size * len(word.text)
     is_squeezed = is_narrow and not word.is_slanted and any(map(str.isalnum, word.text))
-    is_clear = word.size >= _TINY and word.contrast >= _LEAST_CONTRAST and word.contrast * word.size >= _FAINT
-    return is_clear and not is_squeezed
+    return Look(points=word.size, opacity=word.contrast).is_legible and not is_squeezed
 
 
 def _starts_on(page: Page, word: Word) -> bool:
