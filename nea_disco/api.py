@@ -43,6 +43,7 @@ def read_essays(
     id_column: str | None = None,
     prompt_column: str | None = None,
     sheet: str | None = None,
+    encoding: str | None = None,
 ) -> pd.DataFrame:
     """Reads essays as the commands do.
 
@@ -52,6 +53,7 @@ def read_essays(
         id_column: The column of their ids.
         prompt_column: The column of their prompts.
         sheet: The sheet of a workbook.
+        encoding: The encoding of a text file, such as "windows-1250". By default it is detected.
 
     Returns:
         A DataFrame with a row for each essay: `essay_id`, the clean `text`, any `prompt`, and the other columns as
@@ -63,7 +65,8 @@ def read_essays(
     """
     if not isinstance(source, str | os.PathLike | pd.DataFrame):
         raise InputError(f"source must be a path or a DataFrame. Received: {type(source).__name__}.")
-    essays = reader.read_essays(source, reader.Layout(text_column, id_column, prompt_column, sheet=sheet)).readable()
+    layout = reader.Layout(text_column, id_column, prompt_column, sheet=sheet, encoding=encoding)
+    essays = reader.read_essays(source, layout).readable()
     table = essays.table
     columns = {"essay_id": essays.ids, "text": essays.texts, "prompt": essays.prompts()}
     used = {essays.text_column, essays.id_column, table.role(PROMPT, prompt_column, argument("prompt_column"))}

@@ -26,7 +26,16 @@ def control():
 
 
 @pytest.mark.parametrize(
-    "command", ["html_cells.csv", "ora_report.csv", "mojibake.csv", "strict.xlsx", "qualtrics.csv --text-column Q1"]
+    "command",
+    [
+        "html_cells.csv",
+        "ora_report.csv",
+        "mojibake.csv",
+        "strict.xlsx",
+        "root_parts.xlsx",
+        "empty_fill.xlsx",
+        "qualtrics.csv --text-column Q1",
+    ],
 )
 def test_a_table_gives_the_controls_scores(control, command):
     assert scored(*command.split()).scores == control

@@ -231,7 +231,7 @@ def test_check_shows_what_was_understood(tmp_path):
     content = 'Autumn\nID;Essay;Mark\n1;Caf\u00e9 one.;2,5\n2;"Two is here.\nMore.";4\n2;Three.;3\n4;Four.;x\n'
     path = saved(tmp_path, "a.csv.gz", gzip.compress(content.encode("cp1252")))
     result = run("check", path, "--score", "mark")
-    facts = ["Windows-1252 text, separated by semicolons", '"Essay"', "1 to 4, median 2", "3 essays have only one"]
+    facts = ["ISO-8859-1 text, separated by semicolons", '"Essay"', "1 to 4, median 2", "3 essays have only one"]
     facts += ["scale 2.5:4:0.5", 'row 5, column "ID": the id "2" is repeated', 'row 6, column "Mark": score "x"']
     assert (result.status, [fact for fact in facts if fact not in result.out]) == (1, [])
     assert '"cohesion" (1:5:0.5)' in succeed("check", TRAIN).out

@@ -125,6 +125,9 @@ FORMS = {
     **{f"index-{how}.json": INDEXED.to_json(orient=how) for how in ("columns", "split", "table")},
     "index.parquet": written(INDEXED.to_parquet),
     "named-index.parquet": written(INDEXED.rename_axis("student").to_parquet),
+    "paragraphs.json": json.dumps(
+        [{**one, "text": one["text"].split("\n\n") if " " in one["text"] else one["text"]} for one in RECORDS]
+    ),
     "lines.jsonl": "\n\n".join(map(json.dumps, RECORDS)),
     "lines.json.gz": gzip.compress("\n".join(map(json.dumps, RECORDS)).encode("utf-16")),
     "plain.parquet": written(FRAME.to_parquet),
@@ -316,7 +319,7 @@ BAD_FILES = [
     ("a.json", b'[{"text": "Hi"},\n{"text": ', "line 2: this is not valid JSON"),
     ("a.json", b'[{"text": "Hi", "text": "Bye"}]', 'the key "text" twice'),
     ("a.json", b"[" * 100_000, "nested too deeply"),
-    ("a.json", b'[{"text": ["One.", "Two."]}]', "record 1: no text can be read: a list"),
+    ("a.json", b'[{"text": ["only", "words"]}]', "record 1: no text can be read: a list"),
     ("a.jsonl", b'{"text": "Hi"}\n[1]\n', "line 2: expected an object"),
     ("a.xlsx", FORMS["plain.xlsx"][:-99], "cut off or damaged"),
     ("a.xlsx", zipped({"xl/workbook.xml": "<", "[Content_Types].xml": ""}), "the workbook is damaged"),
@@ -354,7 +357,7 @@ def test_a_sheet_or_a_zips_file_can_be_named(tmp_path):
     assert_as_the_clean_file(read_essays(path / "in/train.csv"))
 
 
-CELLS = st.lists(st.sampled_from([*'ab,;\t"|\u00e9', " \u20ac", "\n", "\r\n", " ", "text", "NA"]), max_size=12).map(
+CELLS = st.lists(st.sampled_from([*'ab,;\t"|\u00e9', " \u20ac5", "\n", "\r\n", " ", "text", "NA"]), max_size=12).map(
     "".join
 )
 

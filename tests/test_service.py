@@ -91,6 +91,15 @@ def test_a_bad_request_is_told_its_cause_and_not_its_text(client, body, status, 
     assert (answer.status_code, cause in answer.json()["detail"], "SECRET" in answer.text) == (status, True, False)
 
 
+@pytest.mark.parametrize("route", ["score", "tag", "feedback"])
+def test_what_is_set_aside_is_told_and_half_an_emoji_does_no_harm(client, route):
+    texts = [f"Name: Pat Sample\n\n{ESSAYS['A']}", json.dumps({"text": f"I think \ud83d that {ESSAYS['B']}"})]
+    headed, halved = client.post(f"/v1/{route}", json={"essays": [{"text": text} for text in texts]}).json()["results"]
+    notes = Scorer.load().score(texts, details=True)["reading_notes"].tolist()
+    assert [" ".join(one["reading_notes"]) for one in (headed, halved)] == notes
+    assert ("Name: Pat Sample" in notes[0], notes[1], halved["flags"]) == (True, "", [])
+
+
 def test_a_body_of_unstated_length_is_limited_too(client):
     chunks = iter([b" " * 10**6] * 11)
     assert client.post("/v1/score", content=chunks, headers={"content-type": "application/json"}).status_code == 413

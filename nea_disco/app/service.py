@@ -22,10 +22,11 @@ from nea_disco.proofreading.mistake import Mistake
 from nea_disco.scoring.batch import finished
 from nea_disco.scoring.predictor import Context, Prediction, ScorerPredictor
 from nea_disco.text.elements import EFFECTIVENESS
+from nea_disco.text.reading_notes import reading_notes
 
 T = TypeVar("T")
 # The fields of a `Result`.
-Head = tuple[str | int, list[str], list[str]]
+Head = tuple[str | int, list[str], list[str], list[str]]
 
 MOST_ESSAYS = 1000
 MOST_CHARACTERS = 100_000
@@ -42,7 +43,7 @@ class Essay(BaseModel):
     id: Id | None = Field(None, description="Given back as it is. By default, the essay's place from 1.")
     text: str = Field(max_length=MOST_CHARACTERS)
     prompt: str | None = Field(None, max_length=MOST_CHARACTERS, description="The task that the writer was set.")
-    prompt_id: Id | None = Field(None, description="For a model that has a scale for each prompt.")
+    prompt_id: Id | None = Field(None, description="The prompt's id. A model with a scale for each prompt needs it.")
 
 
 class Essays(BaseModel):
@@ -61,11 +62,12 @@ class EssaysForFeedback(Essays):
 
 @dataclass
 class Result:
-    """`reasons` has a sentence for each of the `flags`."""
+    """`reasons` has a sentence for each of the `flags`, and `reading_notes` one for each part that was set aside."""
 
     id: str | int
     flags: list[str]
     reasons: list[str]
+    reading_notes: list[str]
 
 
 @dataclass
@@ -75,6 +77,7 @@ class Scored(Result):
     scores: dict[str, float | None]
     ranges: dict[str, list[float] | None]
     levels: dict[str, str]
+    new_prompt: bool
 
 
 @dataclass
@@ -159,7 +162,7 @@ async def score(request: Request, given: EssaysToScore) -> Results[Scored]:
             scores = {trait: None if np.isnan(value) else value for trait, value in one.scores.items()}
             ranges = {trait: None if np.isnan(ends[0]) else ends for trait, ends in one.ranges.items()}
             levels = {trait: scale.level(one.scaled[trait]) for trait, scale in labelled.items()}
-            found.append(Scored(*head, scores, ranges, levels))
+            found.append(Scored(*head, scores=scores, ranges=ranges, levels=levels, new_prompt=one.is_new_prompt))
         return found
 
     return await _answer(
@@ -191,7 +194,7 @@ async def feedback(request: Request, given: EssaysForFeedback) -> Results[Advise
 
     def results(adviser: Adviser, predictions: Sequence[Prediction], heads: Sequence[Head]) -> list[Advised]:
         pairs = zip(adviser.feedback(predictions, Settings(given.task)), heads, strict=True)
-        return [_advised(essay_id, feedback) for feedback, (essay_id, _, _) in pairs]
+        return [_advised(essay_id, feedback) for feedback, (essay_id, *_) in pairs]
 
     return await _answer(
         request, given, request.app.state.workspace.models.chosen or "argument", results, is_quick=False
@@ -203,6 +206,7 @@ def _advised(essay_id: str | int, feedback: Feedback) -> Advised:
         id=essay_id,
         flags=list(feedback.flags),
         reasons=list(feedback.flags.values()),
+        reading_notes=feedback.reading_notes,
         scores=feedback.scores,
         outline=feedback.outline,
         strength=feedback.strength,
@@ -232,7 +236,7 @@ async def _answer(
         ids = [str(at) if essay.id is None else essay.id for at, essay in enumerate(given.essays, 1)]
         flagged = finished(predictions, ids, adviser.scorer.model)
         heads = [
-            (name, [flag.name for flag in one.flags], [flag.reason for flag in one.flags])
+            (name, [flag.name for flag in one.flags], [flag.reason for flag in one.flags], reading_notes(one.document))
             for name, one in zip(ids, flagged, strict=True)
         ]
         return results(adviser, flagged, heads)
@@ -251,11 +255,10 @@ def _contexts(scorer: ScorerPredictor, essays: Sequence[Essay]) -> list[Context]
     cleaned = cache(lambda prompt: document_of(prompt).text)
     contexts = []
     for at, essay in enumerate(essays):
-        contexts.append(
-            Context(cleaned(essay.prompt or ""), "" if essay.prompt_id is None else str(essay.prompt_id).strip())
-        )
+        prompt_id = "" if essay.prompt_id is None else str(essay.prompt_id).strip()
+        contexts.append(Context(cleaned(essay.prompt or ""), prompt_id, prompt_id=prompt_id))
         if scorer.spec.uses_prompts and not contexts[-1].prompt:
             raise InputError(f"essays[{at}].prompt: this model was trained with prompts, and needs one.")
-        if scales.column and contexts[-1].group not in scales.groups:
+        if scales.column and not prompt_id:
             raise InputError(f"essays[{at}].prompt_id: this model has a scale for each of: {', '.join(scales.groups)}.")
     return contexts

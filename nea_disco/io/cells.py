@@ -7,6 +7,8 @@ import warnings
 from collections.abc import Iterator, Sequence
 from contextlib import suppress
 
+from ftfy.fixes import fix_surrogates
+
 from nea_disco.errors import InputError
 from nea_disco.io import garbled, limits
 from nea_disco.io.documents.rich_text import LINK_ONLY, Extracted, TooComplexError
@@ -86,7 +88,8 @@ def _unwrapped(cell: str) -> str:
         if not texts:
             raise InputError('the cell holds JSON, with no "text" in it')
         cell = "".join(texts)
-    cell = typed_text(cell)
+    # JSON can spell half an emoji, which is no character.
+    cell = typed_text(fix_surrogates(cell))
     # A sample spares real essays the full count.
     if len(cell) > _LONG and _has_few_letters(cell[::17]) and _has_few_letters(cell):
         raise InputError("the text is mostly marks or digits")

@@ -17,6 +17,7 @@ from nea_disco.io.tables.joins import Joined, joined_by_id, joined_prompts
 from nea_disco.io.tables.table import Readable, Table, read_table, table_parts
 from nea_disco.progress import log, printable
 from nea_disco.text.document import Document
+from nea_disco.text.reading_notes import doubts
 
 EMPTY = "the essay is empty"
 # A long id in scientific notation, or one taken for a date.
@@ -213,6 +214,8 @@ def _warnings(essays: Essays, seen: set[str]) -> Iterator[tuple[int, str]]:
             yield essay, document.fault
         for part, _ in document.set_aside:
             yield essay, f"set aside, as no part of the essay: the {part}"
+        for doubt in doubts(document):
+            yield essay, doubt.removesuffix(".")
 
 
 def _columns(table: Table, layout: Layout) -> tuple[int, int | None]:

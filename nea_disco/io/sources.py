@@ -82,9 +82,10 @@ class Source:
 
     def portable(self, most_bytes: int = 0) -> "Source":
         """The same bytes in a form that can be sent to another process."""
+        alone = replace(self, encodings=Encodings(self.encodings.given))
         if self.path:
-            return self
-        return replace(self, opener=partial(io.BytesIO, self.content(most_bytes)), packed=False)
+            return alone
+        return replace(alone, opener=partial(io.BytesIO, self.content(most_bytes)), packed=False)
 
     @cached_property
     def encoding(self) -> str:

@@ -6,6 +6,7 @@ worker, and the caller gets an error that names the file. A worker is kept for t
 
 import atexit
 import faulthandler
+import logging
 import os
 import pickle
 import subprocess
@@ -21,12 +22,13 @@ import psutil
 from nea_disco.errors import InputError, on_command_line
 from nea_disco.io import limits
 from nea_disco.io.sources import Source
+from nea_disco.progress import log
 
 T = TypeVar("T")
 
 _SECONDS_BETWEEN_LOOKS = 0.02
 # Each answer is one of these, with a value.
-_ITEM, _ERROR, _END = range(3)
+_ITEM, _WARNING, _ERROR, _END = range(4)
 
 
 def confined(read: Callable[[Source], Iterator[T]], source: Source) -> Iterator[T]:
@@ -38,8 +40,11 @@ def confined(read: Callable[[Source], Iterator[T]], source: Source) -> Iterator[
         with worker.memory_capped(most_bytes):
             worker.send((read, source, most_seconds, on_command_line.get()))
             kind, value = worker.receive()
-            while kind == _ITEM:
-                yield value
+            while kind in (_ITEM, _WARNING):
+                if kind == _ITEM:
+                    yield value
+                else:
+                    log.warning(value)
                 kind, value = worker.receive()
     except (EOFError, OSError, pickle.UnpicklingError, psutil.NoSuchProcess):
         worker.end()
@@ -158,6 +163,11 @@ def _serve() -> None:
             pickle.dump(answer, pipe)
             pipe.flush()
 
+        def pass_on(record: logging.LogRecord) -> bool:
+            send((_WARNING, record.msg))
+            return False
+
+        log.addFilter(pass_on)
         send(os.getpid())
         while sys.stdin.buffer.peek(1):
             read, source, seconds, is_on_command_line = pickle.load(sys.stdin.buffer)

@@ -14,6 +14,7 @@ from nea_disco.scoring.calibration.forecast import Forecast
 from nea_disco.scoring.flags.checks import Flag
 from nea_disco.scoring.predictor import Prediction, ScorerPredictor
 from nea_disco.scoring.review import Priority, Quota, review_ranks
+from nea_disco.text.reading_notes import reading_notes
 
 # The scores at which a decision changes, each with its trait. "" stands for every trait.
 Cuts = Sequence[tuple[str, float]]
@@ -47,6 +48,7 @@ class Row(NamedTuple):
     doubts: list[str]
     risk: float
     is_new_prompt: bool
+    reading_notes: list[str]
 
 
 class ScoreTable:
@@ -72,11 +74,18 @@ class ScoreTable:
             return [*columns, "flags"]
         columns += [f"{trait}_{end}" for trait in self._scales.traits for end in ("low", "high", "rounded")]
         rank = [REVIEW_RANK_COLUMN] if self._quota else []
-        return [*columns, "flags", "reasons", "review", *rank, "new_prompt", "model"]
+        return [*columns, "flags", "reasons", "review", *rank, "new_prompt", "reading_notes", "model"]
 
     def row(self, prediction: Prediction) -> Row:
         risk = self._risk(prediction) if self._quota else 0.0
-        return Row(self._scores(prediction), prediction.flags, self._doubts(prediction), risk, prediction.is_new_prompt)
+        return Row(
+            scores=self._scores(prediction),
+            flags=prediction.flags,
+            doubts=self._doubts(prediction),
+            risk=risk,
+            is_new_prompt=prediction.is_new_prompt,
+            reading_notes=reading_notes(prediction.document) if self._details else [],
+        )
 
     def ranks(self, rows: Iterable[Row]) -> dict[int, int]:
         """Under a quota, the rank of each essay that is for review, by its place in the batch."""
@@ -91,7 +100,8 @@ class ScoreTable:
         review: list[object] = [reasons, bool(reasons)]
         if self._quota:
             review = [reasons or _LEAST_CERTAIN, True, rank] if rank else [reasons, False, None]
-        return [*row.scores, names, *review, row.is_new_prompt, self._scorer.model.fingerprint]
+        notes = " ".join(row.reading_notes)
+        return [*row.scores, names, *review, row.is_new_prompt, notes, self._scorer.model.fingerprint]
 
     def _scores(self, prediction: Prediction) -> list[object]:
         """Levels and rounded scores are grades, and so come from the scaled scores."""

@@ -1,6 +1,7 @@
 """The text of an essay that is a file. Each format's library is imported when the format is met."""
 
 import re
+from collections.abc import Iterator
 
 from nea_disco.errors import InputError, NeaDiscoError
 from nea_disco.io import limits
@@ -8,17 +9,33 @@ from nea_disco.io.documents.platforms import CANVAS_PAGE, receipt_text
 from nea_disco.io.documents.rich_text import TooComplexError
 from nea_disco.io.documents.typed import markdown_text
 from nea_disco.io.sources import Source, is_zip, members, word_part
+from nea_disco.io.worker import confined
 
 SUFFIXES = (".txt", ".text", ".md", ".markdown", ".docx", ".odt", ".pdf", ".rtf", ".html", ".htm", ".xhtml")
 # Essays, most likely, and so not to be passed over. A .doc may prove to be RTF or HTML.
 OTHER_SUFFIXES = (".doc", ".docm", ".pages", ".gdoc", ".wps", ".wpd")
 HTML_START = re.compile(rb"(\xef\xbb\xbf)?\s*(<\?xml.*>\s*)?<(!doctype html|html|table)", re.IGNORECASE)
+# No encoding takes more than four bytes a character.
+_MOST_TEXT_BYTES = 4 * limits.ESSAY_CHARACTERS + 4
 
 
 def text_of(source: Source) -> str:
-    """Going by the file's content where that tells, and else by its name."""
+    """Going by the file's content where that tells, and else by its name. Only plain text is read in this process."""
+    head = source.head(256)
+    if source.suffix in (".txt", ".text") and not (is_zip(source) or HTML_START.match(head) or _is_typeset(head)):
+        return _plain_text(source)
+    ((text, guessed),) = confined(_text_and_encoding, source.portable())
+    source.encodings.guessed.update(guessed)
+    return text
+
+
+def _is_typeset(head: bytes) -> bool:
+    return head.lstrip().startswith((b"%PDF-", b"{\\rtf"))
+
+
+def _text_and_encoding(source: Source) -> Iterator[tuple[str, dict[str, str]]]:
     try:
-        return _text(source)
+        yield _text(source), source.encodings.guessed
     except (NeaDiscoError, MemoryError):
         raise
     except (TooComplexError, RecursionError):
@@ -48,10 +65,13 @@ def _text(source: Source) -> str:
     if source.suffix in (*OTHER_SUFFIXES, ".docx", ".odt", ".pdf"):
         advice = "Save it as .docx, without a password."
         raise InputError(f"{source.name}: this kind of document is not read, or the file is damaged. {advice}")
-    # No encoding takes more than four bytes a character.
-    text = source.text(4 * limits.ESSAY_CHARACTERS + 4)
     if source.suffix in (".md", ".markdown"):
-        return markdown_text(text, f"{source.name}: ")
+        return markdown_text(source.text(_MOST_TEXT_BYTES), f"{source.name}: ")
+    return _plain_text(source)
+
+
+def _plain_text(source: Source) -> str:
+    text = source.text(_MOST_TEXT_BYTES)
     receipt = receipt_text(text)
     return text if receipt is None else receipt
 

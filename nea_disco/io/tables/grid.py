@@ -8,6 +8,7 @@ from itertools import chain, islice, zip_longest
 import numpy as np
 
 from nea_disco.io.tables.names import header_merit, key
+from nea_disco.text.cleaning import PARAGRAPH_BREAK
 
 Row = tuple[int, list[str]]
 
@@ -87,6 +88,12 @@ def _is_qualtrics_header(header: list[str], cells: list[str]) -> bool:
     return cells != header and (has_names or any(cell == "responseid" or "{importid:" in cell for _, cell in titles))
 
 
+def _are_paragraphs(items: Iterable[object]) -> bool:
+    """A list of words or of ratings has no spaces in it."""
+    texts = [item for item in items if isinstance(item, str)]
+    return len(texts) == len(list(items)) and any(" " in text.strip() for text in texts)
+
+
 def as_text(value: object) -> str:
     """A typed cell as a person would have typed it. A missing one is empty."""
     if isinstance(value, str):
@@ -100,6 +107,8 @@ def as_text(value: object) -> str:
             return value.decode()
         except UnicodeDecodeError:
             return Unusable("bytes that are not UTF-8 text")
+    if isinstance(value, list | tuple | np.ndarray) and _are_paragraphs(value):
+        return PARAGRAPH_BREAK.join(value)
     if isinstance(value, list | tuple | dict | set | np.ndarray):
         return Unusable(f"a list or object, {value!s:.60}")
     if isinstance(value, datetime.datetime):

@@ -7,7 +7,6 @@ from collections import Counter
 from collections.abc import Iterator
 from ctypes import addressof, c_double, c_uint
 from itertools import groupby
-from threading import Lock
 from typing import Any, NamedTuple
 
 import pypdfium2
@@ -21,8 +20,6 @@ from nea_disco.io.documents.pdf.visibility import DEEPEST_GROUP, mark_hidden
 from nea_disco.io.documents.visibility import Colour
 from nea_disco.io.sources import Source
 
-# PDFium crashes if two threads are in it at once, even with different documents.
-_PDFIUM = Lock()
 # Each page is drawn to see what it shows. Either of these takes a few seconds, however small the file is.
 MOST_PAGES = 1000
 MOST_PAINT = 2000
@@ -42,11 +39,12 @@ class _Style(NamedTuple):
 
 
 def read_pages(source: Source) -> list[Page]:
+    """This runs in a worker, which has one thread. PDFium crashes if two threads are in it at once."""
     pages = []
     characters = 0
     paint = 0.0
     content = source.content()
-    with _PDFIUM, _opened(content, source.name) as document:
+    with _opened(content, source.name) as document:
         _hold(len(document), MOST_PAGES, "pages", source)
         document.init_forms()
         for number, drawable in enumerate(document, 1):
