@@ -1,6 +1,12 @@
-# The first of these that is Python 3.11 or later. Choose another with: make install PYTHON=/path/to/python
-PYTHON ?= $(shell for name in python3 python3.13 python3.12 python3.11 python; do \
-	$$name -c 'import sys; sys.exit(sys.version_info < (3, 11))' 2>/dev/null && echo $$name && break; done)
+# Succeeds in a Python that can make a virtual environment, and that all the requirements have builds for.
+SUITABLE := -c 'import ensurepip, platform, sys; \
+	newest = 13 if (sys.platform, platform.machine()) == ("darwin", "x86_64") else 14; \
+	sys.exit(not (3, 11) <= sys.version_info[:2] <= (3, newest))' 2>/dev/null
+UNSUITABLE := nea-disco needs Python 3.11 to 3.14 (to 3.13 on an Intel Mac) with its venv module. Install one, \
+	or name it: make install PYTHON=/path/to/python
+# The first of these that is suitable.
+PYTHON ?= $(shell for name in python3 python3.13 python3.12 python3.11 python3.14 python; do \
+	$$name $(SUITABLE) && echo $$name && break; done)
 BIN := .venv/bin
 PYTEST := $(BIN)/python -m pytest
 SAMPLE := nea_disco/sample
@@ -9,13 +15,14 @@ SAMPLE := nea_disco/sample
 D ?= ../shared/data
 ESSAYS ?= $(D)/ellipse/train.csv.gz
 
-.PHONY: install demo examples reference test test-slow lint portability wheel rsmtool bench gpu-check pretrained words proofreading-lists lstm
+.PHONY: install demo examples reference test test-slow lint portability dist wheel lowest platforms rsmtool bench gpu-check pretrained words proofreading-lists lstm
 
 install: .venv/installed
 
 .venv/installed: setup.cfg requirements.txt
-	@test -n "$(PYTHON)" || { echo "nea-disco needs Python 3.11 or later, and found none." >&2; exit 1; }
-	test -x $(BIN)/pip || $(PYTHON) -m venv .venv
+	@if test -x $(BIN)/pip && $(BIN)/python $(SUITABLE); then :; \
+	elif "$(PYTHON)" $(SUITABLE); then echo "Making .venv with $(PYTHON)."; "$(PYTHON)" -m venv --clear .venv; \
+	else echo "$(UNSUITABLE)" >&2; exit 1; fi
 	$(BIN)/python -m pip install --editable '.[dev]'
 	touch $@
 
@@ -41,10 +48,10 @@ reference: install
 test: install
 	$(PYTEST) -m "not slow" --numprocesses auto --maxprocesses 4 --dist loadfile
 
-# Other Keras releases, installed wheels, clusters, a chain of crashes, the large models (a download of 500 MB),
+# Other Keras releases, installations, clusters, a chain of crashes, the large models (a download of 500 MB),
 # and Spark (which needs Java 17).
-test-slow: portability wheel .venv/spark
-	$(PYTEST) -m slow --ignore tests/test_portable.py --ignore tests/test_installed.py
+test-slow: portability .venv/spark
+	$(PYTEST) -m slow --ignore tests/test_portable.py
 
 .venv/spark: .venv/installed
 	$(BIN)/python -m pip install "pyspark>=4"
@@ -61,15 +68,21 @@ portability: install .venv-keras2/installed .venv-keras3/installed
 	KERAS2_PYTHON=.venv-keras2/bin/python KERAS3_PYTHON=.venv-keras3/bin/python \
 		$(PYTEST) -m slow tests/test_portable.py
 
-# Installs a wheel, and then the last commit by its git URL, and runs each away from the checkout.
+# Builds the wheel and the source archive that teachers install.
+dist: install
+	$(BIN)/uv build
+
+# Installs by the teachers' command from a wheel, source archives and the git URL, and runs each away from the checkout.
 wheel: install
-	rm -rf build dist
-	$(BIN)/python -m pip wheel --no-deps --wheel-dir dist .
-	$(PYTHON) -m venv --clear .venv-wheel
-	.venv-wheel/bin/python -m pip install dist/*.whl
-	INSTALLED=.venv-wheel/bin/nea-disco $(PYTEST) tests/test_installed.py
-	.venv-wheel/bin/python -m pip install --force-reinstall --no-deps "git+file://$(CURDIR)"
-	INSTALLED=.venv-wheel/bin/nea-disco $(PYTEST) tests/test_installed.py
+	$(PYTEST) -m slow tests/test_installed.py -k "not lowest and not platform"
+
+# Installs the lowest version that is allowed of each requirement, and runs tests there.
+lowest: install
+	$(PYTEST) -m slow tests/test_installed.py -k lowest
+
+# Checks that each requirement has a wheel for each kind of computer, and each Python.
+platforms: install
+	$(PYTEST) -m slow tests/test_installed.py -k platform
 
 # Compiles the runtime's LSTMs, after a change to their source.
 lstm: install

@@ -6,9 +6,14 @@ import sys
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 
-from nea_disco.errors import ConfigError
+from nea_disco.errors import ConfigError, needed_for
 
 __all__ = ["building", "has_gpu", "keras", "tf", "unregister_gradient"]
+
+_WITHOUT_TENSORFLOW = (
+    "Do it on another computer, and copy the result here. "
+    "Scoring, feedback, the web app and training a scorer with the default settings do not need it."
+)
 
 
 @contextmanager
@@ -33,9 +38,9 @@ def _silence() -> Iterator[None]:
             del os.environ["TF_CPP_MIN_LOG_LEVEL"]
 
 
-with _silence():
+with _silence(), needed_for("This step", _WITHOUT_TENSORFLOW):
+    import tensorflow as tf  # isort: skip - without it, Keras would be the one that is reported missing
     import keras
-    import tensorflow as tf
 
     # The search for GPUs complains on machines that have none. It leaves the host free to configure TensorFlow.
     tf.config.list_physical_devices()

@@ -32,6 +32,7 @@ TEST = ROOT / "nea_disco/sample/test.csv"
 DATA = ROOT.parent / "shared/data"
 
 needs_data = pytest.mark.skipif(not DATA.is_dir(), reason="the real corpora are not beside the checkout")
+needs_posix = pytest.mark.skipif(os.name != "posix", reason="needs POSIX's signals, limits, pipes or permissions")
 
 
 def run(*argv):

@@ -10,7 +10,7 @@ import sys
 from itertools import count
 
 import pytest
-from conftest import ROOT, TEST, TRAIN, run, succeed
+from conftest import ROOT, TEST, TRAIN, needs_posix, run, succeed
 from hypothesis import given, settings
 from hypothesis import strategies as st
 from processes import alone, signal_after
@@ -144,6 +144,7 @@ def test_a_page_that_is_held_leaves_no_other_copy_to_hand_out(tmp_path):
     assert "students/Student-F.html: there is no record" in run("feedback", CLASS, "--out", tmp_path).err
 
 
+@needs_posix
 def test_a_run_is_replaced_whole_or_not_at_all(trained, tmp_path):
     folder = shutil.copytree(trained.folder, tmp_path / "run")
     put(folder, {"report-tables/mine.csv": b"mine", "checkpoints/mine.npz": b"mine"})
@@ -171,6 +172,7 @@ def test_overwriting_another_commands_run_keeps_its_models(pretrained, tmp_path,
     assert not (folder / "metrics.json").exists()
 
 
+@needs_posix
 def test_a_file_keeps_its_permissions_unless_it_is_read_only(tmp_path):
     for command, out, path in (
         (["score", TEST], tmp_path / "a.csv", tmp_path / "a.csv"),

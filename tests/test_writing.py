@@ -1,5 +1,4 @@
 import os
-import resource
 import subprocess
 import sys
 from functools import partial
@@ -92,6 +91,7 @@ def test_two_writers_to_one_path_do_not_mix(tmp_path):
 
 @pytest.mark.parametrize("most", [1000, 6000])
 def test_a_workbook_that_finds_no_room_leaves_no_trace(tmp_path, most):
+    resource = pytest.importorskip("resource")
     limit = partial(resource.setrlimit, resource.RLIMIT_FSIZE, (most, most))
     command = [sys.executable, "-m", "nea_disco", "encode", TEST, "--out", tmp_path / "a.xlsx"]
     done = subprocess.run(command, preexec_fn=limit, capture_output=True, text=True)

@@ -1,8 +1,9 @@
 """A teacher's folder: the database, their scorers, and the uploads that await confirmation."""
 
 import re
+import sys
 from contextlib import suppress
-from pathlib import Path
+from pathlib import Path, PureWindowsPath
 from threading import Lock
 
 from filelock import FileLock, Timeout
@@ -26,6 +27,7 @@ _OWN_NAMES = re.compile(r"\.lock|uploads|scorers|workspace\.sqlite.*")
 _DATABASE = "workspace.sqlite"
 _PRIVATE_FOLDER = 0o700
 _PRIVATE_FILE = 0o600
+_VERBATIM = "\\\\?\\"
 
 
 class Workspace:
@@ -48,7 +50,7 @@ class Workspace:
         self.scorers = Scorers(database)
         self.changing = Lock()
         self.once = Once()
-        self.uploads = Uploads(folder / "uploads")
+        self.uploads = Uploads(_for_any_name(folder / "uploads"))
         self.uploads.discard_all()
         self.models = Models(folder / "scorers", self.assignments, self.scorers, model)
         self.trainings = Trainings(folder / "scorers", self.scorers)
@@ -83,6 +85,20 @@ class Workspace:
             self.assignments.keep_traits(scorer.model, self.models.traits(scorer.model))
         self.trainings.delete(number)
         self.models.forget(scorer.model)
+
+
+def _for_any_name(folder: Path) -> Path:
+    """The folder's path, in a form under which a file may have whatever name it was handed in with."""
+    return Path(verbatim(PureWindowsPath(folder.resolve()))) if sys.platform == "win32" else folder
+
+
+def verbatim(path: PureWindowsPath) -> str:
+    """An absolute path that Windows takes as it stands: with no limit of 260 characters, and "aux.docx" as a file."""
+    if path.drive.startswith(_VERBATIM):
+        return str(path)
+    if path.drive.startswith("\\\\"):
+        return f"{_VERBATIM}UNC{str(path)[1:]}"
+    return f"{_VERBATIM}{path}"
 
 
 def _make_private(folder: Path) -> None:

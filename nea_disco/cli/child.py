@@ -1,18 +1,26 @@
 """The process in which the app trains a scorer.
 
-It takes its job as one line of standard input, and answers with a line of JSON for each Message. It ends when its
-input closes, and so never outlives the app.
+It takes its job from standard input, and answers with a line of JSON for each Message. Between those it sends blank
+lines, and it ends as soon as one has no reader, so that it does not outlive the app.
 """
 
 import os
 import sys
+import time
+from contextlib import suppress
 from threading import Thread
 
 from nea_disco.cli.process import tune_process
 
+_SECONDS_BETWEEN_BLANK_LINES = 0.1
 
-def _end_with_parent() -> None:
-    os.read(0, 1)
+
+def _end_with_parent(messages: int) -> None:
+    """It must not wait on standard input instead: on Windows, that hangs the loading of SciPy (NumPy's issue 24290)."""
+    with suppress(OSError):
+        while True:
+            os.write(messages, b"\n")
+            time.sleep(_SECONDS_BETWEEN_BLANK_LINES)
     os._exit(1)
 
 
@@ -31,8 +39,8 @@ def main() -> int:
     def send(message: Message) -> None:
         os.write(messages, msgspec.json.encode(message) + b"\n")
 
-    job = msgspec.json.decode(sys.stdin.buffer.readline(), type=TrainingJob)
-    Thread(target=_end_with_parent, daemon=True).start()
+    job = msgspec.json.decode(sys.stdin.buffer.read(), type=TrainingJob)
+    Thread(target=_end_with_parent, args=[messages], daemon=True).start()
     try:
         train(job, on_round=lambda number: send(Message(round=number)))
     except (NeaDiscoError, OSError) as error:

@@ -2,7 +2,6 @@
 
 import hashlib
 import json
-import sys
 import zipfile
 from collections.abc import Callable, Mapping, Sequence
 from contextlib import ExitStack, suppress
@@ -10,7 +9,7 @@ from pathlib import Path
 from typing import Any, Self, TypeVar
 
 from nea_disco.config import PathLike
-from nea_disco.errors import ConfigError, OutputError, RunInterrupted, argument
+from nea_disco.errors import ConfigError, FileInUse, OutputError, RunInterrupted, argument
 from nea_disco.io.output import files, run_folder, writing
 from nea_disco.io.output.folder import Inputs, OutputFolder
 from nea_disco.io.output.run_folder import HISTORY, LAST_GOOD, LEFT_OUT, METRICS, REPORT, SETTINGS
@@ -78,7 +77,7 @@ class Run:
         self.open_files.close()
         self._held.close()
         cause = error
-        if error and "nea_disco.backend" in sys.modules:
+        if error and type(error).__module__.startswith("tensorflow."):
             from nea_disco.training.devices import in_our_words
 
             cause = in_our_words(error, self.cluster.workers)
@@ -178,12 +177,18 @@ class Run:
         self.write(on_chief)
 
     def show_progress(self, *names: str) -> None:
-        """Publish these staged files now, unless they would stand beside an earlier run's results."""
+        """Publish these staged files now, unless they would stand beside an earlier run's results.
+
+        One that the user has open, and that therefore cannot be replaced, catches up at a later call.
+        """
         if self._holds_results():
             return
         for name in names:
             if (self.staging / name).exists():
-                self.outputs.publish_early(name)
+                try:
+                    self.outputs.publish_early(name)
+                except FileInUse as error:
+                    error.kept.unlink()
 
     def keep_last_good(self, save: Callable[[Path], None]) -> Path:
         """Save a model that a failed run still has to offer. Gives its path."""

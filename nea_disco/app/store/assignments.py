@@ -59,8 +59,8 @@ class Assignments:
         return [row["assignment"] for row in self._database.rows(query)]
 
     def add(self, name: str, prompt: str, model: str) -> Assignment:
-        query = "INSERT INTO assignments (name, prompt, model) VALUES (?, ?, ?) RETURNING id"
-        return self.get(self._database.one("assignment", query, name, prompt, model)["id"])
+        query = "INSERT INTO assignments (name, prompt, model) VALUES (?, ?, ?)"
+        return self.get(self._database.insert(query, name, prompt, model))
 
     def edit(self, number: int, *, name: str, prompt: str, model: str) -> None:
         query = """UPDATE assignments SET revision = revision + (prompt != ?2 OR model != ?3),

@@ -1,13 +1,14 @@
 """The workspace's SQLite database. Whatever a transaction has ended with is on the disk."""
 
 import sqlite3
-from collections.abc import Iterator
-from contextlib import closing, contextmanager
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager
 from pathlib import Path
 from typing import Any, TypeVar
 
 from pydantic import TypeAdapter, ValidationError
 
+from nea_disco.app.store.connection import connected
 from nea_disco.app.store.migrations import migrate
 from nea_disco.errors import NeaDiscoError, OutputError
 
@@ -38,17 +39,16 @@ class Database:
 
     @contextmanager
     def transaction(self) -> Iterator[sqlite3.Connection]:
-        """What is deleted is overwritten with zeros."""
-        with self._as_unusable(), closing(sqlite3.connect(self._path, timeout=30)) as connection:
+        with self._as_unusable(), connected(self._path) as connection:
             connection.row_factory = sqlite3.Row
             # One damaged cell must not fail a whole query.
             connection.text_factory = lambda stored: stored.decode(errors="replace")
-            connection.executescript("PRAGMA foreign_keys = ON; PRAGMA secure_delete = ON; PRAGMA synchronous = EXTRA;")
+            connection.execute("PRAGMA foreign_keys = ON")
             with connection:
                 yield connection
 
     def rows(self, query: str, *values: object) -> list[sqlite3.Row]:
-        if any(isinstance(value, int) and abs(value) > _LARGEST_ID for value in values):
+        if _names_no_row(values):
             return []
         with self.transaction() as connection:
             return connection.execute(query, values).fetchall()
@@ -56,8 +56,35 @@ class Database:
     def one(self, what: str, query: str, *values: object) -> sqlite3.Row:
         rows = self.rows(query, *values)
         if not rows:
-            raise NotFound(f"There is no such {what}. It may have been deleted.")
+            raise _not_found(what)
         return rows[0]
+
+    def insert(self, query: str, *values: object) -> int:
+        """Gives the new row's id."""
+        with self.transaction() as connection:
+            return inserted(connection, query, *values)
+
+    def update_one(self, what: str, query: str, *values: object) -> None:
+        """Raises an error if the row is not there."""
+        with self.transaction() as connection:
+            if _names_no_row(values) or connection.execute(query, values).rowcount == 0:
+                raise _not_found(what)
+
+
+def inserted(connection: sqlite3.Connection, query: str, *values: object) -> int:
+    """Add one row, and give its id."""
+    number = connection.execute(query, values).lastrowid
+    assert number is not None, "the query is not an INSERT"
+    return number
+
+
+def _names_no_row(values: Iterable[object]) -> bool:
+    """An id from a page's address may be too large for SQLite to take."""
+    return any(isinstance(value, int) and abs(value) > _LARGEST_ID for value in values)
+
+
+def _not_found(what: str) -> NotFound:
+    return NotFound(f"There is no such {what}. It may have been deleted.")
 
 
 def parsed(kind: TypeAdapter[T], stored: Any) -> T | None:

@@ -2,13 +2,14 @@
 
 import json
 import sqlite3
-from contextlib import closing, suppress
+from contextlib import suppress
 from dataclasses import asdict
 from pathlib import Path
 
 from pydantic import TypeAdapter
 
 from nea_disco.app.intake.hand_ins import writer_of_file
+from nea_disco.app.store.connection import connected
 from nea_disco.errors import OutputError
 from nea_disco.features.corpus import analyse
 from nea_disco.feedback.essay import Feedback
@@ -85,14 +86,12 @@ def migrate(path: Path) -> None:
     the transaction no script can turn them on. A copy of the database stays beside it until all has gone well.
     """
     copy = path.with_name(f"{path.name}.before-upgrade")
-    with closing(sqlite3.connect(path, timeout=30, isolation_level=None)) as connection:
+    with connected(path) as connection:
         (version,) = connection.execute("PRAGMA user_version").fetchone()
         if version > len(MIGRATIONS):
             raise OutputError(f"{path}: this workspace is from a newer release of nea-disco. Upgrade to use it.")
         if version < len(MIGRATIONS):
-            connection.executescript(
-                "PRAGMA foreign_keys = OFF; PRAGMA secure_delete = ON; PRAGMA synchronous = EXTRA;"
-            )
+            connection.execute("PRAGMA foreign_keys = OFF")
             _copy(connection, copy)
             try:
                 _upgrade(connection, version)
@@ -109,7 +108,7 @@ def migrate(path: Path) -> None:
 def _copy(connection: sqlite3.Connection, path: Path) -> None:
     path.unlink(missing_ok=True)
     path.touch(mode=0o600)
-    with closing(sqlite3.connect(path)) as copy:
+    with connected(path) as copy:
         connection.backup(copy)
 
 

@@ -63,11 +63,11 @@ class Scorers:
         return next((one for one in self.all() if one.model == model), None)
 
     def add(self, name: str, job: TrainingJob) -> int:
-        query = "INSERT INTO scorers (name, job) VALUES (?, ?) RETURNING id"
-        return int(self._database.one("scorer", query, name, _JOB.dump_json(job).decode())["id"])
+        query = "INSERT INTO scorers (name, job) VALUES (?, ?)"
+        return self._database.insert(query, name, _JOB.dump_json(job).decode())
 
     def rename(self, number: int, name: str) -> None:
-        self._database.one("scorer", "UPDATE scorers SET name = ? WHERE id = ? RETURNING id", name, number)
+        self._database.update_one("scorer", "UPDATE scorers SET name = ? WHERE id = ?", name, number)
 
     def end_training(self, number: int, state: str, outcome: Outcome) -> None:
         query = "UPDATE scorers SET state = ?, outcome = ? WHERE id = ?"

@@ -9,7 +9,7 @@ from typing import NamedTuple
 
 from nea_disco.app.intake.hand_ins import HandIn
 from nea_disco.app.store.assignments import LeftOut
-from nea_disco.app.store.database import Database
+from nea_disco.app.store.database import Database, inserted
 from nea_disco.app.store.records import FEEDBACK, Corrections, StudentRecord, draft_of, stored_document
 from nea_disco.errors import InputError
 from nea_disco.feedback.essay import Feedback
@@ -74,12 +74,12 @@ class Students:
             connection.executemany(query, rows)
 
     def correct(self, draft: int, corrections: Corrections) -> None:
-        query = "UPDATE essays SET overrides = ?, comment = ?, hidden = ? WHERE id = ? RETURNING id"
+        query = "UPDATE essays SET overrides = ?, comment = ?, hidden = ? WHERE id = ?"
         values = json.dumps(corrections.overrides), corrections.comment, json.dumps(corrections.hidden)
-        self._database.one("essay", query, *values, draft)
+        self._database.update_one("essay", query, *values, draft)
 
     def set_released(self, draft: int, released: bool) -> None:
-        self._database.one("essay", "UPDATE essays SET released = ? WHERE id = ? RETURNING id", released, draft)
+        self._database.update_one("essay", "UPDATE essays SET released = ? WHERE id = ?", released, draft)
 
     def rename(self, assignment: int, student: int, name: str) -> None:
         if self._database.rows(
@@ -96,7 +96,7 @@ class Students:
             connection.execute(_WITHOUT_DRAFTS)
 
     def make_latest(self, draft: int) -> None:
-        self._database.one("essay", f"UPDATE essays SET place = {_LAST_PLACE} + 1 WHERE id = ? RETURNING id", draft)
+        self._database.update_one("essay", f"UPDATE essays SET place = {_LAST_PLACE} + 1 WHERE id = ?", draft)
 
     def delete_drafts(self, assignment: int, drafts: Sequence[int], left_out: Sequence[LeftOut] = ()) -> None:
         """A student goes with their last draft."""
@@ -110,14 +110,14 @@ def _add_students(
     connection: sqlite3.Connection, assignment: int, students: Iterable[NewStudent]
 ) -> dict[NewStudent, int]:
     taken = {row["name"] for row in connection.execute("SELECT name FROM students WHERE assignment = ?", [assignment])}
-    query = "INSERT INTO students (assignment, name) VALUES (?, ?) RETURNING id"
+    query = "INSERT INTO students (assignment, name) VALUES (?, ?)"
     numbers = {}
     for student in dict.fromkeys(students):
         name = student.name
         if name in taken:
             name = next(numbered for number in count(2) if (numbered := f"{name} ({number})") not in taken)
         taken.add(name)
-        numbers[student] = connection.execute(query, [assignment, name]).fetchone()["id"]
+        numbers[student] = inserted(connection, query, assignment, name)
     return numbers
 
 

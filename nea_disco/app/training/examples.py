@@ -8,12 +8,11 @@ import numpy as np
 
 from nea_disco.app.training.job import FOLDS
 from nea_disco.errors import InputError
-from nea_disco.evaluation.verdict import FEWEST_ESSAYS
+from nea_disco.evaluation.judgements import FEWEST_ESSAYS
 from nea_disco.feedback.essay import Trait
 from nea_disco.feedback.overview import spread
 from nea_disco.io.labels.origins import writer_keys
 from nea_disco.io.labels.scales import Scale
-from nea_disco.scoring.clusters import first_places
 
 _BANDS = 10
 
@@ -87,7 +86,9 @@ class Examples:
         if not self.learned:
             raise InputError(" ".join(self.left_out) or "Choose where your scores are.")
         if self.writers:
-            students = len(set(first_places(writer_keys([self.writers[at] for at in self.used]))))
+            writers = writer_keys([self.writers[at] for at in self.used])
+            # Each essay whose writer is not known counts as another student's.
+            students = len(set(filter(None, writers))) + writers.count("")
             if students < FOLDS:
                 fault = f"The essays are by too few students: {students}, and training needs {FOLDS}"
                 raise InputError(f"{fault}. To tell whether it agrees with you, it needs {FEWEST_ESSAYS}.")

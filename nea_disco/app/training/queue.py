@@ -7,8 +7,10 @@ import re
 import shutil
 import subprocess
 import sys
+from itertools import filterfalse
 from pathlib import Path
-from threading import RLock, Thread
+from threading import Event, RLock, Thread
+from typing import NamedTuple
 
 import msgspec
 
@@ -16,12 +18,25 @@ from nea_disco.app.store.scorers import Scorers
 from nea_disco.app.training.examples import Criterion, Examples
 from nea_disco.app.training.job import ESSAYS, FOLDS, PROMPT, RUN, WRITER, Message, TrainingJob
 from nea_disco.app.training.outcome import outcome_of
+from nea_disco.errors import OutputError
 from nea_disco.io.output.files import write_bytes
 from nea_disco.io.output.writing import write_table
 
 _STOPPED = "The training was stopped from outside, or the computer ran out of memory."
 # A trait cannot have the name of another column of the examples, or of the scorer's output.
 _TAKEN_NAMES = ("text", "essay_id", "flags", WRITER, PROMPT)
+
+
+class _Running(NamedTuple):
+    """`has_ended` is set when its output closes.
+
+    On Windows the `process` is only a launcher. The Python that it starts ends a moment later, and until then no file
+    of the training can be deleted.
+    """
+
+    number: int
+    process: "subprocess.Popen[bytes]"
+    has_ended: Event
 
 
 class Trainings:
@@ -31,7 +46,7 @@ class Trainings:
         self._folder = folder
         self._scorers = scorers
         self._lock = RLock()
-        self._running: tuple[int, subprocess.Popen[bytes]] | None = None
+        self._running: _Running | None = None
         self._round = 0
         self._is_stopped = False
         # What a crash has left of those that ended, or were deleted.
@@ -78,34 +93,45 @@ class Trainings:
             work = self._work(number)
             work.mkdir(parents=True, exist_ok=True)
             _remove(work / RUN)
-            self._running = number, _started(jobs[number], work)
+            self._running = _Running(number, _started(jobs[number], work), Event())
             self._round = 0
-            Thread(target=self._follow, args=self._running, daemon=True).start()
+            Thread(target=self._follow, args=[self._running], daemon=True).start()
 
-    def _follow(self, number: int, process: "subprocess.Popen[bytes]") -> None:
+    def _follow(self, running: _Running) -> None:
+        try:
+            error = self._read_messages(running.process)
+        finally:
+            running.has_ended.set()
+        with self._lock:
+            if self._running is running and not self._is_stopped:
+                self._running = None
+                self._end(running.number, error)
+                self._start_next()
+
+    def _read_messages(self, process: "subprocess.Popen[bytes]") -> str | None:
+        """Until the process ends. Gives the reason if it has failed."""
         error = _STOPPED
         with process:
-            for line in process.stdout or ():
+            for line in filterfalse(bytes.isspace, process.stdout or ()):
                 message = msgspec.json.decode(line, type=Message)
                 if message.error:
                     # The teacher has never seen that file.
                     error = message.error.removeprefix(ESSAYS).lstrip(":, ")
                 else:
                     self._round = message.round
-            process.wait()
-        with self._lock:
-            if self._running == (number, process) and not self._is_stopped:
-                self._running = None
-                self._end(number, error if process.returncode else None)
-                self._start_next()
+        return error if process.returncode else None
 
     def _end(self, number: int, error: str | None) -> None:
         """Only the scorer is kept, so that no copy of the essays stays behind."""
         work = self._work(number)
+        if not error:
+            try:
+                write_bytes(work.with_suffix(".h5"), (work / RUN / "scorer.h5").read_bytes())
+            except OutputError as unwritten:
+                error = unwritten.notice.cause
         if error:
             self._scorers.end_training(number, "failed", {"error": error})
         else:
-            write_bytes(work.with_suffix(".h5"), (work / RUN / "scorer.h5").read_bytes())
             metrics = json.loads((work / RUN / "metrics.json").read_bytes())
             self._scorers.end_training(number, "ready", outcome_of(metrics))
         _remove(work)
@@ -114,7 +140,7 @@ class Trainings:
         state = self._scorers.get(number).state
         found = {"state": state, "is_running": state == "training"}
         running = self._running
-        if not running or running[0] != number:
+        if not running or running.number != number:
             return found | {"share": 0, "stage": "Waiting for another training to end."}
         if self._round == 0:
             stage = "Starting."
@@ -127,7 +153,7 @@ class Trainings:
     def delete(self, number: int) -> None:
         """It is cancelled, if it is still in training."""
         with self._lock:
-            if self._running and self._running[0] == number:
+            if self._running and self._running.number == number:
                 self._kill()
             self._scorers.delete(number)
             for path in (self._work(number), self._work(number).with_suffix(".h5")):
@@ -143,8 +169,8 @@ class Trainings:
         running = self._running
         if running:
             self._running = None
-            running[1].kill()
-            running[1].wait()
+            running.process.kill()
+            running.has_ended.wait()
 
 
 def _cells(criterion: Criterion) -> list[object]:
@@ -168,11 +194,13 @@ def _started(job: TrainingJob, folder: Path) -> "subprocess.Popen[bytes]":
         stdin=subprocess.PIPE,
         stdout=subprocess.PIPE,
         stderr=subprocess.DEVNULL,
+        # Ctrl+C must reach only the app, or it would count as a failure. Windows has the second way for the first.
         start_new_session=True,
+        creationflags=getattr(subprocess, "CREATE_NEW_PROCESS_GROUP", 0),
     )
     assert process.stdin is not None
-    process.stdin.write(msgspec.json.encode(job) + b"\n")
-    process.stdin.flush()
+    with process.stdin as job_input:
+        job_input.write(msgspec.json.encode(job))
     return process
 
 

@@ -1,5 +1,6 @@
 """Where a command's results go: a file that is no input, or a folder in which it replaces only its own files."""
 
+import errno
 import hashlib
 import json
 import os
@@ -10,7 +11,7 @@ from pathlib import Path, PurePath
 
 from filelock import FileLock, Timeout
 
-from nea_disco.errors import OutputError
+from nea_disco.errors import FileInUse, OutputError
 from nea_disco.io.output import files
 from nea_disco.progress import log
 
@@ -28,7 +29,12 @@ def identity(status: os.stat_result) -> tuple[int, int]:
 
 
 def check_output_file(path: Path, inputs: Inputs) -> None:
-    """Raise an error if the file is an input, is read-only, or cannot be made."""
+    """Raise an error if the file is an input, is read-only, is in use, or cannot be made."""
+    _check_replaceable(path, inputs)
+    files.check_not_in_use(path)
+
+
+def _check_replaceable(path: Path, inputs: Inputs) -> None:
     if _is_input(path, inputs):
         raise OutputError(f"{path}: this is one of the input files, and would be lost. Give another --out.")
     files.check_file_writable(path)
@@ -51,6 +57,7 @@ class OutputFolder:
         self._journal = self._scratch / "moves.json"
         self._record_name = f"{RECORDS}/{command}.json"
         self._overwritten: Record = {}
+        self._published_early: set[str] = set()
 
     def record(self) -> Record:
         """The files that the command wrote here. It is empty if the record is missing or damaged."""
@@ -74,11 +81,11 @@ class OutputFolder:
         for name in names:
             self._check(name, record)
         for name in self._own_files():
-            files.check_file_writable(self.folder / name)
+            check_output_file(self.folder / name, self._inputs)
 
     def _check(self, name: str, record: Record) -> None:
         path = self.folder / name
-        check_output_file(path, self._inputs)
+        _check_replaceable(path, self._inputs)
         if not os.path.lexists(path) or name in self._overwritten or digest_of(path) == record.get(name, ""):
             return
         if name in record:
@@ -138,21 +145,27 @@ class OutputFolder:
         """Copy one staged file into the folder now, so that the user can watch a long run."""
         record = self.record()
         digest = digest_of(self.staging / name) or ""
-        if digest_of(self.folder / name) != digest:
+        is_current = digest_of(self.folder / name) == digest
+        if not is_current:
             self._check(name, record)
         record[name] = self._overwritten[name] = digest
+        self._published_early.add(name)
         files.write_json(self.folder / self._record_name, record)
-        files.write_bytes(self.folder / name, (self.staging / name).read_bytes())
+        if not is_current:
+            files.write_bytes(self.folder / name, (self.staging / name).read_bytes())
 
     def publish(self) -> None:
         """Put the staged files in place of the command's earlier ones.
 
         The earlier ones all leave before the first new one arrives, so not even a power cut can mix the two. If the
-        moves stop halfway they are undone, at once or by the command's next run.
+        moves stop halfway they are undone, at once or by the command's next run. If a file in use stops them, the
+        new files are kept in a subfolder, and the error says which.
         """
-        earlier = self.record()
         staged = self._staged_files()
-        own = self._own_files()
+        watched = self._published_early & staged.keys()
+        staged |= {name: self._last_update(name) for name in sorted(watched)}
+        earlier = self.record()
+        own = [name for name in self._own_files() if name not in watched]
         # Someone else's file that already holds the very same bytes can stay.
         same = {name for name in staged.keys() - own if digest_of(self.folder / name) == staged[name]}
         arriving = [name for name in staged if name not in same]
@@ -165,15 +178,30 @@ class OutputFolder:
         with files.as_unwritable(self.folder):
             for name in replaced:
                 files.keep_permissions(self.folder / name, self.staging / name)
-            leaving, arriving = self._by_subfolders(leaving, arriving)
-            files.write_json(self._journal, {"leaving": leaving, "arriving": arriving})
             try:
-                for source, destination in self._moves(leaving, arriving):
-                    _move(source, destination)
-                self._journal.unlink()
-            finally:
-                self._undo_moves()
+                self._move_all(*self._by_subfolders(leaving, arriving))
+            except PermissionError as error:
+                kept = files.free_name(self.folder / "new")
+                shutil.copytree(self.staging, kept, ignore=shutil.ignore_patterns(RECORDS))
+                raise files.in_use(Path(error.filename or self.folder), kept) from None
         self.drop_staged()
+
+    def _last_update(self, name: str) -> str:
+        """Publish a watched file once more, and give its digest. If it is in use, the other files do not wait."""
+        try:
+            self.publish_early(name)
+        except FileInUse as error:
+            log.warning(error.notice)
+        return digest_of(self.folder / name) or ""
+
+    def _move_all(self, leaving: list[str], arriving: list[str]) -> None:
+        files.write_json(self._journal, {"leaving": leaving, "arriving": arriving})
+        try:
+            for source, destination in self._moves(leaving, arriving):
+                _move(source, destination)
+            self._journal.unlink()
+        finally:
+            self._undo_moves()
 
     def _by_subfolders(self, leaving: list[str], arriving: list[str]) -> tuple[list[str], list[str]]:
         """The same moves, but a subfolder that holds nothing else moves in one step, however many pages it has."""
@@ -243,7 +271,13 @@ def _stays_inside(name: str) -> bool:
 
 def _move(source: Path, destination: Path) -> None:
     destination.parent.mkdir(parents=True, exist_ok=True)
-    shutil.move(source, destination)
+    try:
+        files.move(source, destination)
+    except OSError as error:
+        # Only a link to another disk calls for copying. After any other refusal, that would leave half a folder.
+        if error.errno != errno.EXDEV:
+            raise
+        shutil.move(source, destination)
 
 
 def _remove_if_empty(folder: Path) -> None:
