@@ -46,9 +46,9 @@ def give_feedback(program):
 
 
 def fit(program):
-    program.succeed("train-scorer", TRAIN, "--score", "content", "--pfe", "--prompt-encoder", "--out", "content")
+    program.succeed("train-scorer", TRAIN, "--score", "content", "--out", "content")
     assert (program.folder / "content/report.html").is_file()
-    assert list(Scorer.load(program.folder / "content/scorer.h5").score([ESSAYS["A"]]))[0] == "content"
+    assert 0 <= Scorer.load(program.folder / "content/scorer.h5").score([ESSAYS["A"]])["content"][0] <= 10
 
 
 def teach(program):
@@ -64,8 +64,9 @@ def teach(program):
         assert 1 <= float(gradebook(client, path)["Ann"]["Cohesion"]) <= 5
 
 
-def pretrain_and_export(program):
+def train_in_keras(program):
     program.succeed("pretrain", TRAIN, "--shuffle", "indicator", "--epochs", 1, "--out", "pre")
+    program.succeed("train-scorer", TRAIN, "--score", "content", "--pfe", "--epochs", 1, "--out", "tuned")
     program.succeed("export", "--out", "exported")
     assert all((program.folder / name).is_file() for name in ("pre/encoder.h5", "exported/essay_tokenizer.py"))
 

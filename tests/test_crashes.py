@@ -2,7 +2,7 @@ import signal
 
 import numpy as np
 import pytest
-from conftest import TEST, TRAIN, read_rows, run, succeed
+from conftest import TEST, TRAIN, needs_posix, read_rows, run, succeed
 from processes import alone, signal_after, weights
 
 from nea_disco import Encoder, NeaDiscoError, Scorer
@@ -49,6 +49,7 @@ def test_pretraining_survives_one_crash_after_another(tmp_path):
         assert (broken / name).read_bytes() == (unbroken / name).read_bytes(), name
 
 
+@needs_posix
 def test_a_scorer_resumes_after_kill(trained, tmp_path):
     command = [*trained.command, "--out", tmp_path]
     assert alone(*command, setup=signal_after(1, "SIGTERM")).returncode == -signal.SIGTERM

@@ -25,7 +25,7 @@ PLATFORMS = {
     "x86_64-pc-windows-msvc": ("3.11 3.12 3.13 3.14", set()),
     "aarch64-pc-windows-msvc": ("3.12 3.13 3.14", {"tensorflow", "keras", "pyarrow"}),
     "x86_64-apple-darwin": ("3.11 3.12 3.13", {"tensorflow", "keras", "numba"}),
-    "aarch64-apple-darwin": ("3.11 3.12 3.13", set()),
+    "aarch64-apple-darwin": ("3.11 3.12 3.13 3.14", set()),
 }
 # Beside the journeys, these reach the readers' libraries, the service and the language model.
 TESTS_OF_LIBRARIES = "cases cells documents reading writing service sign_in language_model estimators"
@@ -86,7 +86,7 @@ def test_the_teachers_command_installs_every_file_and_a_program_that_scores(sour
 
 def test_an_installed_program_does_everything(sources, install):
     program = install(sources["wheel"])
-    for journey in (*journeys.WITHOUT_TENSORFLOW, journeys.explain, journeys.pretrain_and_export):
+    for journey in (*journeys.WITHOUT_TENSORFLOW, journeys.explain, journeys.train_in_keras):
         journey(program)
 
 
@@ -102,8 +102,9 @@ def test_an_installation_without_the_packages_that_some_computers_lack(sources, 
     ("platform", "python"),
     [pair for platform, (pythons, _) in PLATFORMS.items() for pair in product([platform], pythons.split())],
 )
-def test_each_platform_gets_only_wheels(platform, python):
+def test_each_platform_gets_only_wheels(platform, python, monkeypatch):
     """An installer takes the newest release even if that must be compiled, so the newest must be the wheel."""
+    monkeypatch.setenv("MACOSX_DEPLOYMENT_TARGET", "14.0" if python == "3.14" else "13.0")
     target = "--python-platform", platform, "--python-version", python
     wheels = resolved(*target, "--only-binary", ":all:")
     assert NOT_EVERYWHERE - set(wheels) == PLATFORMS[platform][1]
@@ -134,7 +135,7 @@ def test_the_lowest_versions_work(sources, tmp_path):
     uv(*into, sources["wheel"], *TEST_TOOLS.split(), *(f"{name}=={version}" for name, version in lowest.items()))
 
     program = journeys.Program([programs / "nea-disco"], tmp_path)
-    for journey in (*journeys.WITHOUT_TENSORFLOW, journeys.explain, journeys.pretrain_and_export):
+    for journey in (*journeys.WITHOUT_TENSORFLOW, journeys.explain, journeys.train_in_keras):
         journey(program)
     tests = [f"tests/test_{name}.py" for name in TESTS_OF_LIBRARIES.split()]
     subprocess.run([programs / "python", "-m", "pytest", "-m", "not slow", *tests], cwd=ROOT, check=True)

@@ -7,7 +7,7 @@ import stat
 from contextlib import closing
 
 import pytest
-from conftest import ROOT, read_rows
+from conftest import ROOT, needs_posix, read_rows
 from servers import ESSAYS, added, assignment, client_of, gradebook, said, until, upload
 
 from nea_disco import OutputError
@@ -68,6 +68,7 @@ def test_a_migration_that_loses_anything_changes_nothing_and_leaves_a_copy(relea
     assert sql(released, "SELECT * FROM essays") == before
 
 
+@needs_posix
 @pytest.mark.parametrize("has_other_files", [False, True])
 def test_other_users_cannot_read_a_workspace_in_a_folder_that_was_there(released, has_other_files):
     released.chmod(0o755)
