@@ -11,6 +11,7 @@ from pathlib import Path, PureWindowsPath
 import msgspec
 import pytest
 from conftest import ROOT, TEST, column, run, succeed
+from servers import ESSAYS, added, assignment, client_of, gradebook
 from test_outputs import contents, publish
 
 from nea_disco.app.store.database import Database
@@ -60,6 +61,17 @@ def test_scores_are_kept_if_their_file_was_opened_meanwhile(tmp_path, held):
         result = run("score", TEST, "--out", out)
         assert (result.status, f"the new results are in {tmp_path / name}." in result.err) == (1, True)
     assert contents(tmp_path) == {"scores.csv": b"old", "scores.new.csv": scores, "scores.new-2.csv": scores}
+
+
+@pytest.mark.skipif(os.name != "nt", reason="only Windows keeps an open file from being replaced")
+def test_windows_refuses_as_these_tests_suppose(tmp_path):
+    publish(tmp_path, {"a.csv": b"old"})
+    with (tmp_path / "a.csv").open("rb"):
+        with pytest.raises(FileInUse):
+            files.write_bytes(tmp_path / "a.csv", b"1")
+        with pytest.raises(FileInUse):
+            publish(tmp_path, {"a.csv": b"2"})
+    assert contents(tmp_path) == {"a.csv": b"old", "a.new.csv": b"1", "new/a.csv": b"2"}
 
 
 def test_a_file_that_a_virus_scanner_holds_for_a_moment_is_replaced(tmp_path, held, monkeypatch):
@@ -133,6 +145,13 @@ main()
 )
 def test_uploads_on_windows_go_under_a_path_that_takes_any_name(path, expected):
     assert verbatim(PureWindowsPath(path)) == expected
+
+
+def test_the_app_reads_files_whose_names_windows_dislikes(tmp_path):
+    names = ["aux.txt", "NUL.txt", f"{'Long ' * 44}name.txt"]
+    with client_of(tmp_path) as client:
+        added(client, path := assignment(client), dict(zip(names, ESSAYS.values(), strict=False)))
+        assert len(gradebook(client, path)) == len(names)
 
 
 def test_the_workspace_asks_the_drive_to_empty_its_cache(tmp_path):
