@@ -6,7 +6,6 @@ import subprocess
 import sys
 
 import journeys
-import pandas as pd
 import pytest
 from conftest import ROOT, TRAIN
 
@@ -54,7 +53,7 @@ def test_what_teachers_do_needs_none_of_them(without, journey):
     ],
 )
 def test_a_command_that_needs_one_names_it(without, tmp_path, command, hidden, named):
-    pd.read_csv(TRAIN).to_parquet(tmp_path / "essays.parquet")
+    (tmp_path / "essays.parquet").write_bytes(b"PAR1\x15\x04\x15\x00PAR1")
     done = without(*hidden).run(*command)
     assert (done.returncode, f"needs {named}, which is not installed" in done.stderr) == (1, True), done.stderr
     assert "Traceback" not in done.stderr
