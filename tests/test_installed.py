@@ -28,8 +28,8 @@ PLATFORMS = {
     "aarch64-apple-darwin": ("3.11 3.12 3.13 3.14", set()),
 }
 # Beside the journeys, these reach the readers' libraries, the service and the language model.
-TESTS_OF_LIBRARIES = "cases cells documents reading writing service sign_in language_model estimators"
-TEST_TOOLS = "httpx hypothesis pytest python-docx reportlab selenium"
+TESTS_OF_LIBRARIES = "cases cells documents pdf reading writing service sign_in language_model estimators"
+TEST_TOOLS = "httpx hypothesis openpyxl pytest python-docx reportlab selenium"
 
 
 @pytest.fixture(autouse=True)
