@@ -83,7 +83,7 @@ def test_the_runtime_gives_what_keras_does_on_every_branch(name):
         np.testing.assert_allclose(sigmoid_head(joined(found, spec.blocks), *weights), by_keras, atol=1e-5)
 
 
-@pytest.mark.parametrize("name", ["lstm", "bilstm"])
+@pytest.mark.parametrize("name", ["lstm", "lstm_operator"])
 def test_the_compiled_graph_is_that_of_its_source(name):
     path = Path(runtime.__file__).with_name(f"{name}.onnx")
     assert onnx.load(path) == onnx.parser.parse_model(path.with_suffix(".onnxtxt").read_text())

@@ -1,12 +1,12 @@
 """The encoder's states, and their mean and variance over time."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator
 
 import numpy as np
 
 from nea_disco.features.inputs import Arrays
 from nea_disco.features.runtime.layers import mean_over_time, padded_lengths
-from nea_disco.features.runtime.lstm import lstm_states
+from nea_disco.features.runtime.lstm import Window, lstm_windows
 from nea_disco.model_file.contents import ModelFile
 from nea_disco.model_file.spec import Feature
 
@@ -20,14 +20,28 @@ def can_run(model: ModelFile) -> bool:
 
 
 def encode(model: ModelFile, batch: Arrays) -> Arrays:
-    return {Feature.MEAN_OVER_TIME: mean_over_time(encoder_states(model, batch), padded_lengths(batch["tokens"]))}
+    lengths = padded_lengths(batch["tokens"])
+    means = [mean_over_time(window.states, lengths) for window in encoder_windows(model, batch)]
+    return {Feature.MEAN_OVER_TIME: np.sum(means, axis=0)}
 
 
-def encoder_states(model: ModelFile, batch: Arrays) -> list[np.ndarray]:
-    return lstm_states(batch["tokens"], model.word_vectors, model.encoder["recurrent" if model.nea else "bilstm"])
+def encoder_windows(model: ModelFile, batch: Arrays) -> Iterator[Window]:
+    return lstm_windows(batch["tokens"], model.word_vectors, model.encoder["recurrent" if model.nea else "bilstm"])
 
 
-def moments(states: Sequence[np.ndarray], lengths: np.ndarray) -> Arrays:
-    means = mean_over_time(states, lengths)
-    squares = np.hstack([np.einsum("tbu,tbu->bu", direction, direction) for direction in states])
-    return {Feature.MEAN_OVER_TIME: means, Feature.VARIANCES: squares / lengths[:, None] - means**2}
+class Moments:
+    """The mean and the variance of the states of essays with these `lengths`, gathered a window at a time."""
+
+    def __init__(self, lengths: np.ndarray) -> None:
+        self._lengths = lengths
+        self._means: list[np.ndarray] = []
+        self._squares: list[np.ndarray] = []
+
+    def add(self, window: Window) -> None:
+        self._means.append(mean_over_time(window.states, self._lengths))
+        self._squares.append(np.hstack([np.einsum("tbu,tbu->bu", states, states) for states in window.states]))
+
+    def features(self) -> Arrays:
+        means = np.sum(self._means, axis=0)
+        mean_squares = np.sum(self._squares, axis=0) / self._lengths[:, None]
+        return {Feature.MEAN_OVER_TIME: means, Feature.VARIANCES: mean_squares - means**2}

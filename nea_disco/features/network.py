@@ -7,9 +7,9 @@ from itertools import chain, compress
 from typing import NamedTuple, TypeVar
 
 from nea_disco.config import cores_to_use
-from nea_disco.features.branches import branch_features
-from nea_disco.features.encoder import encode, encoder_states, moments
-from nea_disco.features.error_rates import error_rates
+from nea_disco.features.branches import LocalCoherence, branch_features
+from nea_disco.features.encoder import Moments, encode, encoder_windows
+from nea_disco.features.error_rates import ErrorRates
 from nea_disco.features.inputs import Arrays
 from nea_disco.features.runtime.layers import padded_lengths
 from nea_disco.model_file.contents import ModelFile
@@ -57,11 +57,17 @@ def _features(model: ModelFile, batch: Arrays) -> Arrays:
     """The batch brings the encoder's features if a tagger on the same encoder has found them."""
     spec = model.scorer_spec
     features = {name: batch[name] for name in spec.encoder_features if name in batch}
-    states = []
+    lengths = padded_lengths(batch["tokens"])
+    gatherers: list[Moments | ErrorRates | LocalCoherence] = []
     if spec.branches.local_coherence or len(features) < len(spec.encoder_features):
-        lengths = padded_lengths(batch["tokens"])
-        states = encoder_states(model, batch)
-        features = moments(states, lengths)
+        gatherers.append(Moments(lengths))
         if Feature.ERROR_RATES in spec.blocks:
-            features[Feature.ERROR_RATES] = error_rates(states, lengths, model.heads)
-    return features | branch_features(model, spec, batch, states)
+            gatherers.append(ErrorRates(lengths, model.heads))
+    if spec.branches.local_coherence:
+        gatherers.append(LocalCoherence(model, batch))
+    for window in encoder_windows(model, batch) if gatherers else ():
+        for gatherer in gatherers:
+            gatherer.add(window)
+    for gatherer in gatherers:
+        features |= gatherer.features()
+    return features | branch_features(model, spec, batch)

@@ -22,6 +22,7 @@ _HASH = np.uint64(0x9E3779B97F4A7C15)
 _PRIOR_WORDS = 5
 _STRAY = 0.7
 _FLOOR = 0.01
+_ROWS_AT_ONCE = 8192
 
 
 class Repeats(NamedTuple):
@@ -125,17 +126,23 @@ def type_overlap(corpus: Corpus, tokenizer: Tokenizer, word_vectors: np.ndarray,
     cosine between the sums of those words' vectors. Evidence on another topic has little of either.
     """
     parts = owners_of(corpus.word_numbers().offsets) * count + types
-    ids = tokenizer.ids(corpus.words)
+    ids, rows = np.unique(tokenizer.ids(corpus.words), return_inverse=True)
     by_words, _ = _cosines(corpus, tokenizer, parts, np.repeat(np.arange(len(corpus)), count))
     # Centred on the mean of a text's words, whose frequencies follow Zipf's law.
     vectors = word_vectors[ids] - np.average(word_vectors, 0, 1 / (np.arange(len(word_vectors)) + _ZIPF_SHIFT))
     vectors = _unit(vectors).astype(np.float32) * (ids > COMMONEST)[:, None]
-    by_part = np.split(
-        corpus.tokens[np.argsort(parts, kind="stable")], np.cumsum(np.bincount(parts, minlength=len(by_words)))[:-1]
-    )
-    sums = np.array([vectors[tokens].sum(axis=0) for tokens in by_part], np.float64).reshape(len(corpus), count, -1)
+    part_ends = np.cumsum(np.bincount(parts, minlength=len(by_words)))
+    by_part = np.split(rows[corpus.tokens[np.argsort(parts, kind="stable")]], part_ends[:-1])
+    sums = np.array([_sum_of_rows(vectors, own) for own in by_part], np.float64).reshape(len(corpus), count, -1)
     by_vectors = np.sum(_unit(sums) * _unit(sums.sum(axis=1, keepdims=True) - sums), axis=2)
     return np.hstack([np.sqrt(by_words).reshape(-1, count), by_vectors], dtype=np.float32)
+
+
+def _sum_of_rows(vectors: np.ndarray, rows: np.ndarray) -> np.ndarray:
+    total = vectors[rows[:_ROWS_AT_ONCE]].sum(axis=0)
+    for start in range(_ROWS_AT_ONCE, len(rows), _ROWS_AT_ONCE):
+        total += vectors[rows[start : start + _ROWS_AT_ONCE]].sum(axis=0)
+    return np.asarray(total)
 
 
 def _unit(vectors: np.ndarray) -> np.ndarray:

@@ -1,7 +1,7 @@
 """What the language model makes of essays. It reads each paragraph alone, so no essay depends on another."""
 
 import hashlib
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from itertools import pairwise
 from typing import NamedTuple
@@ -89,7 +89,24 @@ def _segment_means(
     key = hashlib.sha256(f"{model_key} {len(ids)} ".encode() + ids.tobytes() + firsts.tobytes()).digest()
     stored = store.get(key)
     if stored is None:
-        states = np.vstack([network.states(window) for window in network.windows(ids)])
-        stored = (np.add.reduceat(states, firsts) / sizes[:, None]).astype(_STORED).tobytes()
+        windows = map(network.states, network.windows(ids))
+        stored = b"".join(means.astype(_STORED).tobytes() for means in _means_by_window(windows, firsts, sizes))
         store.put(key, stored)
     return np.frombuffer(stored, _STORED).reshape(len(firsts), -1), sizes
+
+
+def _means_by_window(windows: Iterable[np.ndarray], firsts: np.ndarray, sizes: np.ndarray) -> Iterator[np.ndarray]:
+    """After each window's states, the means of the segments that end in it. Only an unfinished one's are held over."""
+    ends = firsts + sizes
+    held: list[np.ndarray] = []
+    held_from = done = 0
+    for window in windows:
+        states = np.vstack([*held, window])
+        finished = int(np.searchsorted(ends, held_from + len(states), "right"))
+        if finished > done:
+            own_states = states[: ends[finished - 1] - held_from]
+            yield np.add.reduceat(own_states, firsts[done:finished] - held_from) / sizes[done:finished, None]
+        done = finished
+        needed_from = firsts[done] if done < len(firsts) else ends[-1]
+        held = [states[needed_from - held_from :]]
+        held_from = needed_from

@@ -16,6 +16,8 @@ _REACH = 16
 _LEAST_CHANCE = 0.01
 # It is compared with so many others on each side.
 _NEIGHBOURS = 24
+# A comparison takes about 4 KB a candidate, so a very long essay's are taken so many at a time.
+_AT_ONCE = 4096
 # Of candidates that would match alike, this favours the one that is likeliest to be exact.
 _EXACTNESS = 0.3
 _LEAST = 1e-12
@@ -48,10 +50,13 @@ def candidates(types: np.ndarray, boundaries: np.ndarray, lengths: np.ndarray) -
     totals = np.cumsum(np.vstack([np.zeros(types.shape[1]), types * lengths[:, None]]), axis=0)
     exact = (totals[last] - totals[first]) * (chances / sizes)[:, None]
     width = min(2 * _NEIGHBOURS + 1, len(first))
-    others = np.clip(np.arange(len(first)) - _NEIGHBOURS, 0, len(first) - width)[:, None] + np.arange(width)
-    shared = np.minimum(ends[:, None], ends[others]) - np.maximum(starts[:, None], starts[others])
-    is_match = 2 * shared >= np.maximum(sizes[:, None], sizes[others])
-    return Candidates(first, last, exact, (is_match[:, None].astype(float) @ exact[others])[:, 0])
+    matching = np.empty_like(exact)
+    for rows in np.split(np.arange(len(first)), range(_AT_ONCE, len(first), _AT_ONCE)):
+        others = np.clip(rows - _NEIGHBOURS, 0, len(first) - width)[:, None] + np.arange(width)
+        shared = np.minimum(ends[rows, None], ends[others]) - np.maximum(starts[rows, None], starts[others])
+        is_match = 2 * shared >= np.maximum(sizes[rows, None], sizes[others])
+        matching[rows] = (is_match[:, None].astype(float) @ exact[others])[:, 0]
+    return Candidates(first, last, exact, matching)
 
 
 def chosen(found: Candidates, thresholds: np.ndarray) -> list[tuple[int, int, int]]:

@@ -4,10 +4,10 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from nea_disco.features.encoder import encoder_states, moments
+from nea_disco.features.encoder import Moments, encoder_windows
 from nea_disco.features.inputs import Arrays
 from nea_disco.features.runtime.layers import dense, padded_lengths, sigmoid, softmax
-from nea_disco.features.runtime.lstm import lstm_states
+from nea_disco.features.runtime.lstm import Window, lstm_windows
 from nea_disco.model_file.contents import ModelFile
 from nea_disco.model_file.spec import Feature
 
@@ -19,20 +19,21 @@ def tag(model: ModelFile, batch: Arrays) -> tuple[Arrays, Arrays]:
     """What a tagger gives for each segment, as (batch, segments, units), and for each essay."""
     heads = model.heads
     lengths = batch["segments"]
-    read = encoder_states(model, batch)
-    essays = moments(read, padded_lengths(batch["tokens"]))
-    is_real = lengths > 0
-    # A row a real segment, after one for the padding.
-    joined = np.hstack([*_segment_pooling(model, batch, read), batch["segment_measures"][is_real]], dtype=np.float32)
-    hidden = dense(joined, *heads["segment_dense"])
-    if model.language_model:
-        kernel, centre, gains = heads["language_model_dense"]
-        hidden += (batch["segment_states"][is_real] - centre) * gains @ kernel
-    table = np.pad(np.maximum(hidden, 0), ((1, 0), (0, 0)))
-    numbers = np.cumsum(is_real).reshape(is_real.shape) * is_real
+    # A row a segment, after one that stands for all padding. `states` is a view of it, and each layer adds to that.
+    table = np.zeros((1 + lengths.size, len(heads["segment_dense"][1])), np.float32)
+    states = table[1:].reshape(*lengths.shape, -1)
+    numbers = np.arange(1, len(table)).reshape(lengths.shape) * (lengths > 0)
+    moments = Moments(padded_lengths(batch["tokens"]))
+    before = None
+    for window in encoder_windows(model, batch):
+        moments.add(window)
+        is_whole, pooled = _pooled_segments(model, batch, window, before)
+        states[is_whole] = _first_layer(model, batch, is_whole, pooled)
+        before = window
     for layer in segment_layers(model):
-        table[1:] += np.hstack([states.swapaxes(0, 1)[is_real] for states in lstm_states(numbers, table, heads[layer])])
-    states = table[numbers]
+        for window in lstm_windows(numbers, table, heads[layer]):
+            states[:, window.steps] += np.concatenate(window.states, axis=2).swapaxes(0, 1)
+    essays = moments.features()
     shares = (lengths / lengths.sum(axis=1, keepdims=True)).astype(np.float32)
     essays[Feature.SEGMENT_MEANS] = (shares[:, None] @ states)[:, 0]
     essay = np.hstack([essays[Feature.SEGMENT_MEANS], essays[Feature.MEAN_OVER_TIME]])
@@ -64,19 +65,40 @@ def effectiveness(model: ModelFile, ratings: np.ndarray, lengths: np.ndarray, sp
     return softmax(dense(np.maximum(hidden, 0), *heads["effectiveness"]))
 
 
-def _segment_pooling(model: ModelFile, batch: Arrays, states: Sequence[np.ndarray]) -> list[np.ndarray]:
-    """A row a real segment."""
+def _first_layer(model: ModelFile, batch: Arrays, chosen: np.ndarray, pooled: Sequence[np.ndarray]) -> np.ndarray:
+    """A row for each of the `chosen` segments."""
+    joined = np.hstack([*pooled, batch["segment_measures"][chosen]], dtype=np.float32)
+    hidden = dense(joined, *model.heads["segment_dense"])
+    if model.language_model:
+        kernel, centre, gains = model.heads["language_model_dense"]
+        hidden += (batch["segment_states"][chosen] - centre) * gains @ kernel
+    return np.asarray(np.maximum(hidden, 0))
+
+
+def _pooled_segments(
+    model: ModelFile, batch: Arrays, window: Window, before: Window | None
+) -> tuple[np.ndarray, list[np.ndarray]]:
+    """Which segments end in this window, and a row for each of those. One may have begun in the window `before`."""
     lengths = batch["segments"]
-    essays = np.nonzero(lengths)[0]
-    sizes = lengths[lengths > 0]
-    ends = np.cumsum(lengths, axis=1)[lengths > 0]
+    ends = np.cumsum(lengths, axis=1)
+    is_whole = (lengths > 0) & (window.steps.start < ends) & (ends <= window.steps.stop)
+    first_step = window.steps.start
+    states = window.states
+    if before:
+        tails = [direction[-lengths.max() :] for direction in before.states]
+        first_step -= len(tails[0])
+        states = [np.concatenate(pair) for pair in zip(tails, states, strict=True)]
+    tokens = batch["tokens"][:, first_step:]
+    essays = np.nonzero(is_whole)[0]
+    sizes = lengths[is_whole]
+    ends = ends[is_whole] - first_step
     means = [np.empty((len(sizes), source.shape[-1]), np.float32) for source in (*states, model.word_vectors)]
     # Segments of one size are summed at once, which is several times as fast as `np.add.reduceat`.
     for size in np.unique(sizes).tolist():
         rows = np.flatnonzero(sizes == size)
         steps = ends[rows] - np.arange(1, size + 1)[:, None]
         of = essays[rows]
-        parts = *(direction[steps, of] for direction in states), model.word_vectors[batch["tokens"][of, steps]]
+        parts = *(direction[steps, of] for direction in states), model.word_vectors[tokens[of, steps]]
         for mean, part in zip(means, parts, strict=True):
             mean[rows] = part.sum(axis=0) / size
-    return [*means, states[0][ends - 1, essays], states[1][ends - sizes, essays]]
+    return is_whole, [*means, states[0][ends - 1, essays], states[1][ends - sizes, essays]]
