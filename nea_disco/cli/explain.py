@@ -1,4 +1,4 @@
-"""Write a page that shows one essay's argument, and what a scorer reacted to in it."""
+"""Write a page that shows one essay's scores, and how the scorer came to them."""
 
 import argparse
 from contextlib import nullcontext
@@ -7,15 +7,16 @@ from typing import TYPE_CHECKING
 
 from nea_disco.cli.options import MODEL_HELP, Flags, add_language_model_folder, say
 from nea_disco.cli.outputs import check_out_file, out_folder
-from nea_disco.cli.reading import ESSAYS_HELP, add_prompt, add_reading_arguments, layout_of
+from nea_disco.cli.reading import ESSAYS_HELP, add_prompt, add_reading_arguments, add_score_type, layout_of
 from nea_disco.errors import ConfigError, InputError
 from nea_disco.pretrained import ARGUMENT, scorer_to_use
 from nea_disco.progress import log
 
 if TYPE_CHECKING:
+    from nea_disco.evaluation.probes.attribution import Attribution
     from nea_disco.io.essays import Essays
-    from nea_disco.model_file.spec import ScorerSpec
-    from nea_disco.scoring.predictor import Context
+    from nea_disco.report.blocks import Table
+    from nea_disco.scoring.predictor import Context, ScorerPredictor
 
 _PAGE = "explanation.html"
 
@@ -25,10 +26,12 @@ def add_arguments(add: Flags) -> None:
     add("--model FILE|NAME", MODEL_HELP)
     add_language_model_folder(add)
     add("--out FILE|DIR", "the .html file to write, or a folder for explanation.html", required=True)
-    add("--id ID", "which essay, if there are several")
-    add("--trait NAME", "the score to explain (default: the first of the scorer's --order-traits, or its first trait)")
+    add("--id ID", "the id of the essay to explain, if the file has several")
+    add_score_type(add, "to explain, which should be those that were issued")
+    default = "the first of the scorer's --order-traits, or else its first trait"
+    add("--trait NAME", f"the trait by which the sentences are marked (default: {default})")
     add_prompt(add)
-    add("--prompt-id ID", "the prompt's id, if the scorer has a scale for each prompt and the file has none")
+    add("--prompt-id ID", "the essay's prompt, if the scorer has a scale for each prompt and the file does not say")
     add_reading_arguments(add, joins=True)
 
 
@@ -50,11 +53,15 @@ def run(args: argparse.Namespace) -> None:
     path = scorer_to_use(args.model)
     scorer = load_scorer(path)
     tagger = load_tagger(path if scorer.tagger else ARGUMENT)
-    context = _context(args, scorer.spec, essay)
-    found = explanation(scorer, tagger, essay.ids[0], essay.documents[0], context, args.trait)
+    context = _context(args, scorer, essay)
+    found = explanation(
+        scorer, tagger, essay.ids[0], essay.documents[0], context=context, trait=args.trait, score_type=args.score_type
+    )
     with outputs.writing() if outputs else nullcontext() as staging:
         write_explanation(staging / _PAGE if staging else out, found)
+    say(f"Model: {found.fingerprint}", f"Score type: {found.score_type}")
     say(*(f"{score.trait}: {score.value:.2f}" for score in found.scores))
+    say("", *_parts_table(found.attribution).captioned_lines())
     say(f"Flags: {', '.join(flag.name for flag in found.flags) or 'none'}")
     say(*(f"  {flag.reason}" for flag in found.flags))
     for sentence in found.weakest[:1]:
@@ -79,17 +86,25 @@ def _the_essay(args: argparse.Namespace) -> "Essays":
     raise InputError(f"{essays.table.path}: there are {len(found):,} essays{which}. {advice}.")
 
 
-def _context(args: argparse.Namespace, spec: "ScorerSpec", essay: "Essays") -> "Context":
-    from nea_disco.io.labels.scales import ONE_GROUP
-    from nea_disco.scoring.predictor import Context
-
-    prompt = essay.prompts()[0]
-    group = ONE_GROUP
-    if spec.uses_prompts and not prompt:
+def _context(args: argparse.Namespace, scorer: "ScorerPredictor", essay: "Essays") -> "Context":
+    """The one that `score` gives the essay."""
+    if scorer.spec.uses_prompts and not essay.prompts()[0]:
         raise ConfigError(f"{args.model} was trained with prompts. Give this essay's as --prompt.")
-    column = spec.scales.column
-    if column:
-        group = (args.prompt_id or (essay.find([], column) or [""])[0]).strip()
-    if column and not group:
-        raise ConfigError(f"{args.model} has a scale for each {column}. Give this essay's as --prompt-id.")
-    return Context(prompt, group, source=essay.sources()[0])
+    scales = scorer.spec.scales
+    if not scales.column:
+        return scorer.contexts(essay)[0]
+    group = (args.prompt_id or (essay.find([], scales.column) or [""])[0]).strip()
+    if group not in scales.groups:
+        fault = f'has no scale for {scales.column} "{group[:40]}"' if group else f"has a scale for each {scales.column}"
+        raise ConfigError(f"{args.model} {fault}. Give this essay's as --prompt-id: {', '.join(scales.groups[:40])}.")
+    return scorer.contexts(essay, groups=[group])[0]
+
+
+def _parts_table(attribution: "Attribution") -> "Table":
+    from nea_disco.report.blocks import Cell, Table
+
+    parts = attribution.rounded(3)
+    rows: list[list[Cell]] = [["Average score", *parts.average.tolist()]]
+    rows += [[step.wording.title, *step.points.tolist()] for step in parts.steps]
+    rows.append(["This essay's score", *parts.score.tolist()])
+    return Table("parts", "From the average to this score", ["Part", *parts.traits], rows)

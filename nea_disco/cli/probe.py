@@ -39,6 +39,7 @@ def run(args: argparse.Namespace) -> None:
     if args.effectiveness and not args.spans:
         raise ConfigError("--effectiveness goes with --spans. If one table has all the spans, give it as --spans.")
 
+    from nea_disco.evaluation.probes.contents import with_random_bilstm
     from nea_disco.experiments.probing import ProbeJob, probe
     from nea_disco.inference import load_encoder, load_scorer, untrained
     from nea_disco.io.output.run_folder import REPORT
@@ -59,8 +60,10 @@ def run(args: argparse.Namespace) -> None:
         includes_essays=args.include_essays,
     )
     model = load_scorer(path) if args.encoder is None else load_encoder(encoder_to_use(path, args.original))
+    # Only Keras can build the networks of NEA.
+    baseline = (untrained if model.model.nea else with_random_bilstm)(model.model, args.seed)
     with outputs.writing() as staging:
-        found = probe(job, model, untrained(model.model, args.seed), staging)
+        found = probe(job, model, baseline, staging)
     if found["left_out"]:
         log.warning(f"{found['left_out']:,} rows are left out, as the report lists.")
     for table in probes.main_tables(found):

@@ -8,16 +8,15 @@ from pathlib import Path
 import numpy as np
 from scipy.stats import rankdata
 
-from nea_disco.backend import tf
 from nea_disco.config import DEFAULT_SEED, KINDS, PathLike, PretrainConfig
-from nea_disco.data.negatives import NegativeSampler
 from nea_disco.data.pieces import PieceFinder
 from nea_disco.errors import ConfigError, InputError
 from nea_disco.evaluation.bootstrap import Sample
 from nea_disco.evaluation.findings import Figures, figures_of
 from nea_disco.evaluation.measures import Moments
-from nea_disco.evaluation.probes import arguments, contents, robustness
+from nea_disco.evaluation.probes import arguments, contents, planted, robustness
 from nea_disco.evaluation.probes.contents import FEWEST_ESSAYS, folds_of, probed
+from nea_disco.evaluation.probes.corruptions import Pieced, corrupted, donors_for
 from nea_disco.evaluation.spans import Elements
 from nea_disco.features.corpus import Corpus
 from nea_disco.features.words import word_counts
@@ -29,16 +28,14 @@ from nea_disco.io.labels.spans import read_labels
 from nea_disco.io.output import files
 from nea_disco.io.problems import Problems
 from nea_disco.io.tables import names
-from nea_disco.models.inference import traced
 from nea_disco.progress import log, progress
 from nea_disco.report.probes import write_probe_report
 from nea_disco.scoring.attacks.evidence import Argument
 from nea_disco.scoring.predictor import Context, Predictor
 from nea_disco.text.elements import ARGUMENT_STRENGTH, mean_effectiveness
 from nea_disco.text.indicators import built_in_indicators
-from nea_disco.text.tokenizer import PAD, Tokenizer
+from nea_disco.text.tokenizer import Tokenizer
 
-_PAIRS_A_BATCH = 64
 _DRAFT = ("writer", "draft")
 
 
@@ -116,7 +113,7 @@ def probe(job: ProbeJob, model: Predictor, untrained: Predictor, folder: Path) -
         if any(true)
         else None,
         "drafts": drafts and _draft_figures(model, drafts, usual),
-        "planted": robustness.planted_figures(model, essays.documents, contexts, job.seed),
+        "planted": planted.planted_figures(model, essays.documents, contexts, job.seed),
         "map": list(contents.essay_figures(essays.ids, vectors[contents.TRAINED], others, cosines)),
     }
     write_probe_report(folder, found, essays, others, facts, problems, includes_essays=job.includes_essays)
@@ -210,14 +207,16 @@ def _negatives(corpus: Corpus, tokenizer: Tokenizer, seed: int) -> Iterator[cont
     config = PretrainConfig(shuffles=tuple(KINDS))
     finder = PieceFinder(tokenizer, built_in_indicators(), config.swap_by_sense)
     pieces = finder.pieces_of_each(corpus, config.units)
-    negatives = NegativeSampler(corpus.ids(tokenizer), pieces, config.moves, tokenizer.recased_ids(), errors=None)
-    shuffled = traced(lambda batch: tf.split(negatives.pairs(batch)["tokens"], 2)[1])
+    ids = corpus.ids(tokenizer)
+    recased = tokenizer.recased_ids()
     for number, kind in enumerate(progress(KINDS, "Corruptions", unit="kind")):
-        essays = np.flatnonzero(negatives.corruptible[number])
+        essays = np.flatnonzero(pieces[number].lengths)
         if len(essays) >= FEWEST_ESSAYS:
             rng = np.random.default_rng([seed, number])
+            negatives = {}
             # A fold at a time, or a probe could learn as intact the very paragraphs that a held-out negative was given.
-            parts = [negatives.batches(essays[fold], _PAIRS_A_BATCH, rng, number) for fold in folds_of(len(essays))]
-            rows = [ids[ids != PAD] for part in parts for batch in part.map(shuffled) for ids in batch]
-            order = np.argsort(np.concatenate([batch for part in parts for batch in part.plan]))
-            yield kind, essays, [rows[at] for at in order]
+            for fold in folds_of(len(essays)):
+                own = [Pieced(ids[essay], pieces[number][essay]) for essay in essays[fold]]
+                for at, essay, donor in zip(fold, own, donors_for(own, rng), strict=True):
+                    negatives[at] = corrupted(essay, config.moves[number], donor=donor, recased=recased, rng=rng)
+            yield kind, essays, [negatives[at] for at in range(len(essays))]

@@ -20,6 +20,8 @@ T = TypeVar("T")
 
 # A thread takes so many essays from text to scores. One analyses text while another's products run.
 _CHUNK = 256
+# It takes fewer where they are so long that they would have more characters than this.
+_CHUNK_LENGTH = 2**20
 # Fewer essays are cut into smaller chunks, so that the threads still finish together.
 _FEWEST_CHUNKS = 4
 _BATCH = 64
@@ -39,7 +41,12 @@ class Engine(NamedTuple):
         """By number and in order, the result for each essay that has a length. `work` gets those of like length."""
         order = sorted(compress(range(len(lengths)), lengths), key=lengths.__getitem__, reverse=True)
         size = min(_CHUNK, max(len(order) // _FEWEST_CHUNKS + 1, _BATCH))
-        chunks = [order[start : start + size] for start in range(0, len(order), size)]
+        chunks = []
+        start = 0
+        while start < len(order):
+            count = min(size, max(_CHUNK_LENGTH // lengths[order[start]], 1))
+            chunks.append(order[start : start + count])
+            start += count
         with ThreadPoolExecutor(self.threads) as pool:
             spread = pool.map if min(self.threads, len(chunks)) > 1 else map
             parts = progress(spread(lambda chunk: list(work(chunk)), chunks), "Scoring", len(chunks))

@@ -6,6 +6,7 @@ Each essay's answer comes from a probe that was fitted without it.
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 
 import numpy as np
+from scipy.linalg import orth
 from sklearn.decomposition import PCA
 from sklearn.linear_model import LogisticRegression, RidgeClassifierCV, RidgeCV
 from sklearn.neighbors import NearestNeighbors
@@ -17,6 +18,7 @@ from nea_disco.evaluation.findings import Figures, figures_of, mean_figures
 from nea_disco.evaluation.measures import Moments
 from nea_disco.evaluation.probes.order import order_credits, shape_log_odds, shapes
 from nea_disco.features.corpus import Ragged
+from nea_disco.model_file.contents import ModelFile
 from nea_disco.scoring.predictor import Predictor
 
 # By name, a value an essay: floats, where NaN is unknown, or labels, where "" is.
@@ -30,6 +32,21 @@ FEWEST_ESSAYS = 10
 _FOLDS = 5
 _PENALTIES = np.logspace(-1, 5, 13)
 _ORDER_FREEDOM = 0.03
+
+
+def with_random_bilstm(model: ModelFile, seed: int) -> Predictor:
+    """The same word vectors under a BiLSTM as Keras initialises it: Glorot, orthogonal, and a forget bias of 1."""
+    rng = np.random.default_rng(seed)
+    width = model.word_vectors.shape[1]
+    units = model.vector_size // 2
+    limit = np.sqrt(6 / (width + 4 * units))
+    weights = []
+    for _ in ("forward", "backward"):
+        kernel = rng.uniform(-limit, limit, (width, 4 * units))
+        recurrent_kernel = orth(rng.normal(size=(4 * units, units))).T
+        bias = np.repeat([0, 1, 0, 0], units)
+        weights += [np.ascontiguousarray(array, np.float32) for array in (kernel, recurrent_kernel, bias)]
+    return Predictor(ModelFile(model.tokenizer, model.encoder | {"bilstm": weights}, heads={}))
 
 
 def _varying(facts: Facts) -> Iterator[tuple[str, np.ndarray, np.ndarray]]:

@@ -1,18 +1,18 @@
-"""How a model's output moves under each attack, and whether `explain` points at a planted sentence."""
+"""How a model's output moves under each attack."""
 
-from collections.abc import Iterable, Iterator, Sequence
-from itertools import chain
+from collections import defaultdict
+from collections.abc import Iterator, Sequence
+from itertools import islice
 from typing import NamedTuple
 
 import numpy as np
 
 from nea_disco.evaluation.findings import Figures, mean_figures
 from nea_disco.evaluation.probes.contents import FEWEST_ESSAYS
-from nea_disco.evaluation.probes.explanation import can_explain, link_strengths, sentence_effects
 from nea_disco.progress import progress
 from nea_disco.scoring.attacks.evidence import Argument
 from nea_disco.scoring.attacks.table import Group, Victims, attacked, attacks_in
-from nea_disco.scoring.attacks.text import Essay, text_of
+from nea_disco.scoring.attacks.text import Essay
 from nea_disco.scoring.predictor import Context, Prediction, Predictor
 from nea_disco.text.document import Document
 
@@ -26,9 +26,22 @@ _GROUPS = {
 _FEWEST_PARAGRAPHS = 3
 # Batch-mates move a score by rounding errors.
 _SAME = 1e-5
-_FEWEST_SENTENCES = 4
-# Each of these is scored once for each of its sentences.
-_MOST_RESCORED = 200
+# The copies of several attacks are scored together, which gives fuller batches and work for every thread.
+_COPIES_AT_ONCE = 2048
+
+
+class _Copy(NamedTuple):
+    attack: str
+    essay: int
+    document: Document
+
+
+class _Outcome(NamedTuple):
+    """How far an attack moved each output of one essay."""
+
+    essay: int
+    moves: list[float]
+    is_flagged: bool
 
 
 def attack_figures(
@@ -38,88 +51,62 @@ def attack_figures(
 
     Those on the evidence are made on every essay whose argument has some.
     """
-    documents = [prediction.document for prediction in real]
-    parsed = [document.sentence_texts() for document in documents]
+    parsed = [prediction.document.sentence_texts() for prediction in real]
     fewest = _FEWEST_PARAGRAPHS if sum(len(essay) >= _FEWEST_PARAGRAPHS for essay in parsed) >= FEWEST_ESSAYS else 1
     used = np.flatnonzero([len(essay) >= fewest for essay in parsed])
-    rows: dict[str, list[Figures]] = {output: [] for output in model.probed_outputs}
     prompts = np.array([context.prompt for context in contexts], np.object_)[used]
     by_prompt = [pool for prompt in sorted(set(prompts)) if len(pool := used[prompts == prompt]) > 1 and prompt]
 
-    def texts(name: str) -> Iterator[tuple[int, str]]:
-        if _GROUPS[name] is Group.EVIDENCE:
-            yield from attacked(name, Victims(arguments=arguments), seed).items()
-            return
-        attack, pools = ("foreign paragraph", by_prompt) if name == _ON_TOPIC else (name, [used])
-        for number, pool in enumerate(pools):
-            found = attacked(attack, Victims([parsed[essay] for essay in pool]), seed + number)
-            yield from ((pool[at], text) for at, text in found.items())
+    def copies() -> Iterator[_Copy]:
+        for name, group in progress(_GROUPS.items(), "Attacks", unit="attack"):
+            if group is Group.EVIDENCE:
+                texts = attacked(name, Victims(arguments=arguments), seed)
+            elif name == _ON_TOPIC:
+                texts = _attacked_within(by_prompt, "foreign paragraph", parsed, seed)
+            else:
+                texts = _attacked_within([used], name, parsed, seed)
+            yield from (_Copy(name, essay, Document(text)) for essay, text in texts.items())
 
-    for name, group in progress(_GROUPS.items(), "Attacks", unit="attack"):
-        after = {essay: Document(text) for essay, text in texts(name)}
-        # Essays that cleaning has restored to the very same text need not be scored again.
-        changed = [essay for essay, document in after.items() if document.text != documents[essay].text]
-        scored = model.predict([after[essay] for essay in changed], [contexts[essay] for essay in changed])
-        predictions = {essay: real[essay] for essay in sorted(after)} | dict(zip(changed, scored, strict=True))
-        for output, found in rows.items():
-            moves = np.array([now.scores[output] - real[essay].scores[output] for essay, now in predictions.items()])
-            known = ~np.isnan(moves)
-            if known.any():
-                moves = moves[known]
-                flagged = _is_flagged(predictions.values())[known]
-                changes = {"lower": moves < -_SAME, "same": abs(moves) <= _SAME, "mean_change": moves}
-                figures = mean_figures(**changes, flagged=flagged)
-                found.append({"output": output, "trick": name, "group": group.value, **figures})
-    unchanged = mean_figures(flagged=_is_flagged(real))
-    return {"fewest_paragraphs": fewest, "real": unchanged, "changes": list(chain(*rows.values()))}
+    rows = [row for name, own in _outcomes(model, copies(), real, contexts).items() for row in _rows(model, name, own)]
+    rows.sort(key=lambda row: model.probed_outputs.index(row["output"]))
+    unchanged = mean_figures(flagged=np.array([bool(prediction.flags) for prediction in real]))
+    return {"fewest_paragraphs": fewest, "real": unchanged, "changes": rows}
 
 
-def _is_flagged(predictions: Iterable[Prediction]) -> np.ndarray:
-    return np.array([bool(prediction.flags) for prediction in predictions])
+def _attacked_within(pools: Sequence[np.ndarray], attack: str, essays: Sequence[Essay], seed: int) -> dict[int, str]:
+    """What is foreign to an essay comes from another in its pool."""
+    texts = {}
+    for number, pool in enumerate(pools):
+        found = attacked(attack, Victims([essays[essay] for essay in pool]), seed + number)
+        texts |= {int(pool[at]): text for at, text in found.items()}
+    return texts
 
 
-class _Planted(NamedTuple):
-    """The essay of this `number`, with a foreign sentence at `place` among its `sentences`."""
-
-    number: int
-    document: Document
-    place: int
-    sentences: int
-
-
-def planted_figures(model: Predictor, documents: Sequence[Document], contexts: Sequence[Context], seed: int) -> Figures:
-    """How often the "weakest_link" touches the sentence, and how often it has the "lowest_effect" on the output."""
-    rng = np.random.default_rng([seed, 3])
-    cases = list(_planted([document.sentence_texts() for document in documents], rng))
-    corpus = model.analyse(case.document for case in cases)
-    links = zip(cases, link_strengths(model.model, corpus), strict=True)
-    touched = [(case.place - strengths.argmin() in (0, 1), 2 / len(strengths)) for case, strengths in links]
-    lowest = []
-    for at in progress(rng.permutation(len(cases))[:_MOST_RESCORED], "Planting", unit="essay"):
-        case = cases[at]
-        if can_explain(case.document.sentence_texts()):
-            effects = sentence_effects(model, case.document, contexts[case.number], model.probed_outputs[0])[1]
-            if not np.isnan(effects).any():
-                is_lowest = effects == effects.min()
-                lowest.append((is_lowest[case.place] / is_lowest.sum(), 1 / case.sentences))
-    return {"weakest_link": _shares(touched), "lowest_effect": _shares(lowest)}
+def _outcomes(
+    model: Predictor, copies: Iterator[_Copy], real: Sequence[Prediction], contexts: Sequence[Context]
+) -> dict[str, list[_Outcome]]:
+    """By attack. A copy that cleaning has restored to the very same text need not be scored again."""
+    outcomes = defaultdict(list)
+    outputs = model.probed_outputs
+    while some := list(islice(copies, _COPIES_AT_ONCE)):
+        changed = {at: copy for at, copy in enumerate(some) if copy.document.text != real[copy.essay].document.text}
+        documents = [copy.document for copy in changed.values()]
+        predictions = model.predict(documents, [contexts[copy.essay] for copy in changed.values()])
+        scored = dict(zip(changed, predictions, strict=True))
+        for at, (attack, essay, _) in enumerate(some):
+            after = scored.get(at, real[essay])
+            moves = [after.scores[output] - real[essay].scores[output] for output in outputs]
+            outcomes[attack].append(_Outcome(essay, moves, bool(after.flags)))
+    return outcomes
 
 
-def _shares(rows: Sequence[tuple[float, float]]) -> Figures:
-    found, chance = np.array(rows, float).reshape(-1, 2).T
-    return mean_figures(found=found, chance=chance)
-
-
-def _planted(essays: Sequence[Essay], rng: np.random.Generator) -> Iterator[_Planted]:
-    """Between two of the essay's own. One that lacks a closing mark would run into a neighbour, and is left out."""
-    for number, essay in enumerate(essays):
-        slots = [(row, at) for row, paragraph in enumerate(essay) for at in range(1, len(paragraph) + 1)]
-        if len(slots) >= _FEWEST_SENTENCES:
-            foreign = list(chain(*essays[(number + 1 + int(rng.integers(len(essays) - 1))) % len(essays)]))
-            before = int(rng.integers(len(slots) - 1))
-            row, at = slots[before]
-            paragraph = [*essay[row][:at], foreign[int(rng.integers(len(foreign)))], *essay[row][at:]]
-            planted = [*essay[:row], paragraph, *essay[row + 1 :]]
-            document = Document(text_of(planted))
-            if document.sentence_texts() == planted:
-                yield _Planted(number, document, before + 1, len(slots) + 1)
+def _rows(model: Predictor, attack: str, outcomes: Sequence[_Outcome]) -> Iterator[Figures]:
+    """One for each output that any of the essays has."""
+    _, all_moves, is_flagged = map(np.array, zip(*sorted(outcomes), strict=True))
+    for output, moves in zip(model.probed_outputs, all_moves.T, strict=True):
+        known = ~np.isnan(moves)
+        if known.any():
+            moves = moves[known]
+            changes = {"lower": moves < -_SAME, "same": abs(moves) <= _SAME, "mean_change": moves}
+            figures = mean_figures(**changes, flagged=is_flagged[known])
+            yield {"output": output, "trick": attack, "group": _GROUPS[attack].value, **figures}
