@@ -6,7 +6,6 @@ from dataclasses import dataclass, field, replace
 from pathlib import Path
 
 import numpy as np
-from scipy.stats import rankdata
 
 from nea_disco.config import DEFAULT_SEED, KINDS, PathLike, PretrainConfig
 from nea_disco.data.pieces import PieceFinder
@@ -95,7 +94,7 @@ def probe(job: ProbeJob, model: Predictor, untrained: Predictor, folder: Path) -
     models = {contents.TRAINED: model, contents.UNTRAINED: untrained}
     vectors = {name: encoder.encode(essays.documents) for name, encoder in models.items()}
     others, cosines = contents.nearest(vectors[contents.TRAINED])
-    negatives = _negatives(corpus, tokenizer, job.seed)
+    negatives = list(_negatives(corpus, tokenizer, job.seed))
     found: Figures = {
         "model": Path(job.model).name,
         "kind": "scorer" if spec else "encoder",
@@ -188,6 +187,8 @@ def _scores(job: ProbeJob, model: Predictor, essays: Essays, problems: Problems)
 
 def _rating_figures(models: dict[str, Predictor], rated: Rated, context: Context) -> Figures:
     """Spearman's correlation with people's ratings. A scorer is told that each text has this `context`."""
+    from scipy.stats import rankdata  # It takes a second to load.
+
     documents = rated.essays.documents
     human = rated.scores[:, 0]
     model = models[contents.TRAINED]

@@ -5,7 +5,7 @@ blocks are replaced by this essay's one at a time, and each is credited with the
 averaged over ordinary essays and over orders. The head is only ever run, so it may be of any kind.
 """
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import NamedTuple
 
 import numpy as np
@@ -15,8 +15,11 @@ from nea_disco.evaluation.probes.step_names import CLIPPING, DEDUCTION, ROUNDING
 from nea_disco.features.blocks import BLOCKS, extract
 from nea_disco.features.inputs import Arrays
 from nea_disco.model_file.contents import ModelFile
+from nea_disco.model_file.spec import ScorerSpec
 from nea_disco.scoring.head import head_output
 from nea_disco.scoring.predictor import Context, Prediction, ScorerPredictor
+
+_LEAST_VARIANCE = 1e-8
 
 
 class Step(NamedTuple):
@@ -34,14 +37,16 @@ class Step(NamedTuple):
 class Attribution:
     """For each of the `traits`, the `average` and the steps add up to the `score`.
 
-    The average `is_of_sample` essays where the scorer keeps no record of its training essays.
+    The average `is_calibrated` if it is that of the essays that the scorer's ranges come from. The essay's features
+    are compared with those of the sample, where the scorer keeps no record of its training essays'.
     """
 
     traits: list[str]
     average: np.ndarray
     steps: list[Step]
     score: np.ndarray
-    is_of_sample: bool
+    is_calibrated: bool
+    is_against_sample: bool
 
     def rounded(self, decimals: int) -> "Attribution":
         """The running total is rounded in place of each step, so that the rounded figures still add up."""
@@ -50,7 +55,7 @@ class Attribution:
         totals = np.array([[round(total, decimals) for total in row] for row in totals.tolist()])
         points = np.diff(totals, axis=0).round(decimals) + 0.0
         steps = [Step(step.name, own) for step, own in zip(self.steps, points, strict=True)]
-        return Attribution(self.traits, totals[0], steps, totals[-1], self.is_of_sample)
+        return replace(self, average=totals[0], steps=steps, score=totals[-1])
 
 
 def attribution(scorer: ScorerPredictor, issued: Prediction, context: Context, score_type: str) -> Attribution:
@@ -68,7 +73,8 @@ def attribution(scorer: ScorerPredictor, issued: Prediction, context: Context, s
     reading, by_head = scorer.run_model([issued.document], [context], "raw")
     features = extract(reading, scorer.spec.blocks)
     background = background_of(scorer, features, context)
-    average, parts = shapley_values(scorer.model, features, background.features)
+    known_averages = _calibrated_averages(scorer.spec, issued.group)
+    average, parts = shapley_values(scorer.model, features, background.features, known_averages)
     # What reads only the prompt has no part here, since its effect is the deduction.
     steps = [Step(name, in_points(part)) for name, part in parts.items() if part.any() or not BLOCKS[name].reads_prompt]
     steps.sort(key=lambda step: -np.abs(step.points / (highs - lows)).sum())
@@ -85,13 +91,32 @@ def attribution(scorer: ScorerPredictor, issued: Prediction, context: Context, s
         if not np.allclose(after, before, rtol=0, atol=1e-12):
             steps.append(Step(name, after - before))
         before = after
-    return Attribution(list(scales), lows + in_points(average), steps, by_trait(issued.scores), background.is_sample)
+    return Attribution(
+        traits=list(scales),
+        average=lows + in_points(average),
+        steps=steps,
+        score=by_trait(issued.scores),
+        is_calibrated=not np.isnan(known_averages[columns]).any(),
+        is_against_sample=background.is_sample,
+    )
 
 
-def shapley_values(model: ModelFile, essay: Arrays, background: Arrays) -> tuple[np.ndarray, Arrays]:
+def _calibrated_averages(spec: ScorerSpec, group: str) -> np.ndarray:
+    """Each trait's mean raw score on held-out essays, from 0 to 1. It is NaN for a trait that has no ranges.
+
+    A range is stored at evenly spaced quantiles of those scores.
+    """
+    quantiles = (spec.ranges.get(trait, {}).get(group, [[np.nan]])[0] for trait in spec.scales.traits)
+    return np.asarray(spec.scales.to_unit(np.array([[*map(np.mean, quantiles)]]), [group])[0])
+
+
+def shapley_values(
+    model: ModelFile, essay: Arrays, background: Arrays, known_averages: np.ndarray
+) -> tuple[np.ndarray, Arrays]:
     """The background's mean output before deductions, and how far each of its blocks moves the `essay` from that.
 
-    Each row of the background is walked in a random order of the blocks, and in the reverse one.
+    Each row of the background is walked in a random order of the blocks, and in the reverse one. For each trait, the
+    rows are weighted so that their mean is its known average, unless that is NaN.
     """
     names = list(background)
     turns = np.random.default_rng(0).permuted(np.tile(np.arange(len(names)), (ROWS, 1)), axis=1)
@@ -107,5 +132,16 @@ def shapley_values(model: ModelFile, essay: Arrays, background: Arrays) -> tuple
 
     outputs = np.array([output_after(replaced) for replaced in range(len(names) + 1)])
     changes = np.diff(outputs, axis=0)
-    parts = {name: changes[turn, np.arange(len(turns))].mean(axis=0) for name, turn in zip(names, turns.T, strict=True)}
-    return outputs[0].mean(axis=0), parts
+    weights = _weights(outputs[0], known_averages)
+    walks = np.arange(len(turns))
+    parts = {name: np.sum(weights * changes[turn, walks], axis=0) for name, turn in zip(names, turns.T, strict=True)}
+    return np.sum(weights * outputs[0], axis=0), parts
+
+
+def _weights(outputs: np.ndarray, wanted_means: np.ndarray) -> np.ndarray:
+    """For each column, the most nearly equal weights that give it this mean, as when a survey is calibrated."""
+    deviations = outputs - outputs.mean(axis=0)
+    variances = outputs.var(axis=0)
+    shifts = np.nan_to_num(wanted_means - outputs.mean(axis=0))
+    slopes = np.divide(shifts, variances, out=np.zeros_like(shifts), where=variances > _LEAST_VARIANCE)
+    return np.asarray((1 + slopes * deviations) / len(outputs))

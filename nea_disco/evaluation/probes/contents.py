@@ -3,21 +3,16 @@
 Each essay's answer comes from a probe that was fitted without it.
 """
 
-from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 
 import numpy as np
-from scipy.linalg import orth
-from sklearn.decomposition import PCA
-from sklearn.linear_model import LogisticRegression, RidgeClassifierCV, RidgeCV
-from sklearn.neighbors import NearestNeighbors
-from sklearn.pipeline import make_pipeline
-from sklearn.preprocessing import StandardScaler
 
 from nea_disco.evaluation.bootstrap import Sample, ratio
 from nea_disco.evaluation.findings import Figures, figures_of, mean_figures
 from nea_disco.evaluation.measures import Moments
+from nea_disco.evaluation.probes.linear import Components, logistic, ridge, standardised
 from nea_disco.evaluation.probes.order import order_credits, shape_log_odds, shapes
-from nea_disco.features.corpus import Ragged
+from nea_disco.features.corpus import Ragged, offsets_of
 from nea_disco.model_file.contents import ModelFile
 from nea_disco.scoring.predictor import Predictor
 
@@ -30,8 +25,9 @@ Negatives = tuple[str, np.ndarray, list[np.ndarray]]
 FEWEST_ESSAYS = 10
 
 _FOLDS = 5
-_PENALTIES = np.logspace(-1, 5, 13)
-_ORDER_FREEDOM = 0.03
+# A leaf of the boosted trees holds 20 rows or more, so on fewer pairs than this they can hardly split.
+_ENOUGH_FOR_TREES = 100
+_NEIGHBOURS_AT_ONCE = 1024
 
 
 def with_random_bilstm(model: ModelFile, seed: int) -> Predictor:
@@ -43,7 +39,8 @@ def with_random_bilstm(model: ModelFile, seed: int) -> Predictor:
     weights = []
     for _ in ("forward", "backward"):
         kernel = rng.uniform(-limit, limit, (width, 4 * units))
-        recurrent_kernel = orth(rng.normal(size=(4 * units, units))).T
+        orthogonal, triangle = np.linalg.qr(rng.normal(size=(4 * units, units)))
+        recurrent_kernel = (orthogonal * np.sign(triangle.diagonal())).T
         bias = np.repeat([0, 1, 0, 0], units)
         weights += [np.ascontiguousarray(array, np.float32) for array in (kernel, recurrent_kernel, bias)]
     return Predictor(ModelFile(model.tokenizer, model.encoder | {"bilstm": weights}, heads={}))
@@ -80,9 +77,15 @@ def probe_figures(vectors: Mapping[str, np.ndarray], facts: Facts) -> Iterator[F
 
 def nearest(vectors: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
     """Each essay's nearest other, by the cosine of the standardised vectors, and that cosine."""
-    standard = StandardScaler().fit_transform(vectors)
-    distances, others = NearestNeighbors(n_neighbors=1, metric="cosine").fit(standard).kneighbors()
-    return others[:, 0], 1 - distances[:, 0]
+    standard = standardised(vectors, by=vectors)
+    directions = standard / np.maximum(np.linalg.norm(standard, axis=1, keepdims=True), 1e-12)
+    others = np.empty(len(vectors), int)
+    for start in range(0, len(vectors), _NEIGHBOURS_AT_ONCE):
+        rows = slice(start, start + _NEIGHBOURS_AT_ONCE)
+        cosines = directions[rows] @ directions.T
+        np.fill_diagonal(cosines[:, rows], -np.inf)
+        others[rows] = cosines.argmax(axis=1)
+    return others, np.sum(directions * directions[others], axis=1)
 
 
 def neighbour_figures(others: np.ndarray, facts: Facts) -> Iterator[Figures]:
@@ -108,22 +111,25 @@ def essay_figures(
     ids: Sequence[str], vectors: np.ndarray, others: np.ndarray, cosines: np.ndarray
 ) -> Iterator[Figures]:
     """Each essay's place on the map, which is the first two principal components, and its neighbour."""
-    standard = np.pad(StandardScaler().fit_transform(vectors), ((0, 0), (0, 1)))
-    with np.errstate(invalid="ignore"):
-        places = PCA(2, svd_solver="full").fit_transform(standard).tolist()
+    two_wide = np.pad(vectors, ((0, 0), (0, 1)))
+    places = Components.of(two_wide, two_wide[:0]).known[:, :2].tolist()
     for name, (x, y), other, cosine in zip(ids, places, others, cosines.tolist(), strict=True):
         yield {"essay_id": name, "x": x, "y": y, "neighbour": ids[other], "cosine": cosine}
 
 
 def order_figures(
-    models: Mapping[str, Predictor], vectors: Mapping[str, np.ndarray], ids: Ragged, kinds: Iterable[Negatives]
+    models: Mapping[str, Predictor], vectors: Mapping[str, np.ndarray], ids: Ragged, kinds: Sequence[Negatives]
 ) -> Iterator[Figures]:
     """A row for each kind and system. `vectors` are the essays' under each of the `models`."""
     trained = models[TRAINED]
     tokenizer = models[TRAINED].model.tokenizer
     intact = shapes(tokenizer, [ids[essay] for essay in range(len(ids))])
-    for kind, essays, negatives in kinds:
-        corrupted = {name: model.encode_ids(negatives) for name, model in models.items()}
+    # The kinds are encoded together, which gives fuller batches.
+    every_negative = [negative for _, _, negatives in kinds for negative in negatives]
+    offsets = offsets_of([len(essays) for _, essays, _ in kinds])
+    encoded = {name: Ragged(model.encode_ids(every_negative), offsets) for name, model in models.items()}
+    for number, (kind, essays, negatives) in enumerate(kinds):
+        corrupted = {name: rows[number] for name, rows in encoded.items()}
         found = {name: order_log_odds(vectors[name][essays], corrupted[name]) for name in models}
         if trained.model.spec is None:
             sides = vectors[TRAINED][essays], corrupted[TRAINED]
@@ -134,6 +140,8 @@ def order_figures(
 
 
 def _by_shape(pairs: np.ndarray) -> np.ndarray:
+    if pairs.shape[1] < _ENOUGH_FOR_TREES:
+        return order_log_odds(*pairs)
     return cross_fitted(pairs.shape[1], lambda known, asked: shape_log_odds(pairs[:, known], pairs[:, asked]).T)
 
 
@@ -151,23 +159,23 @@ def cross_fitted(count: int, answers: Callable[[np.ndarray, np.ndarray], np.ndar
 
 def probed(vectors: np.ndarray, targets: np.ndarray) -> np.ndarray:
     """By ridge regression; on each label's indicator, unless the targets are floats."""
-    kind = RidgeCV if targets.dtype.kind == "f" else RidgeClassifierCV
 
     def answers(known: np.ndarray, asked: np.ndarray) -> np.ndarray:
-        if len(set(targets[known])) == 1:
-            return np.full(len(asked), targets[known[0]])
-        probe = make_pipeline(StandardScaler(), kind(_PENALTIES)).fit(vectors[known].astype(float), targets[known])
-        return np.asarray(probe.predict(vectors[asked]))
+        rows = Components.of(vectors[known], vectors[asked])
+        if targets.dtype.kind == "f":
+            return ridge(rows, targets[known, None])[:, 0]
+        labels = np.unique(targets[known])
+        return np.asarray(labels[ridge(rows, targets[known, None] == labels).argmax(axis=1)])
 
     return cross_fitted(len(targets), answers)
 
 
 def order_log_odds(originals: np.ndarray, negatives: np.ndarray) -> np.ndarray:
     """Two columns, by logistic regression: for each original, and for its negative, of being intact."""
+    pairs = np.stack([originals, negatives])
 
     def answers(known: np.ndarray, asked: np.ndarray) -> np.ndarray:
-        probe = make_pipeline(StandardScaler(), LogisticRegression(C=_ORDER_FREEDOM, max_iter=1000))
-        probe.fit(np.r_[originals[known], negatives[known]], np.repeat([1, 0], len(known)))
-        return np.column_stack([probe.decision_function(side[asked]) for side in (originals, negatives)])
+        rows = Components.of(np.concatenate(pairs[:, known]), pairs[:, asked])
+        return logistic(rows, np.repeat([1, 0], len(known))).T
 
     return cross_fitted(len(originals), answers)

@@ -3,7 +3,6 @@
 from collections.abc import Sequence
 
 import numpy as np
-from sklearn.ensemble import HistGradientBoostingClassifier
 
 from nea_disco.text.tokenizer import PAD, PARAGRAPH, Tokenizer
 
@@ -31,6 +30,8 @@ def shape_accuracy(tokenizer: Tokenizer, train: Pairs, held_out: Pairs) -> dict[
 
 def shape_log_odds(known: np.ndarray, asked: np.ndarray) -> np.ndarray:
     """Of being intact, by boosted trees. Both hold the `shapes` of some originals, and then of their negatives."""
+    from sklearn.ensemble import HistGradientBoostingClassifier  # It takes two seconds to load.
+
     trees = HistGradientBoostingClassifier(max_depth=4, early_stopping=False, random_state=0)
     trees.fit(np.concatenate(known), np.repeat([1, 0], known.shape[1]))
     return np.stack([trees.decision_function(side) for side in asked])

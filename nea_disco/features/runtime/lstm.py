@@ -14,7 +14,8 @@ from nea_disco.text.tokenizer import PAD
 # A longer text is read so many steps at a time. A step takes about 4 KB.
 WINDOW = 4096
 _OPERATORS_UNITS = 128
-_FEW_ESSAYS = 15
+# The operator is the faster while a step has no more real tokens than this, on average.
+_FEW_TOKENS = 8
 # Keras's gates are input, forget, cell and output. ONNX has the output gate second.
 _GATES = [0, 3, 1, 2]
 
@@ -44,9 +45,10 @@ def lstm_windows(tokens: np.ndarray, vectors: np.ndarray, weights: Sequence[np.n
     if [array.shape for array in weights] not in (shapes, 2 * shapes):
         raise ValueError("an LSTM's weights do not fit each other")
     is_bidirectional = len(weights) > len(shapes)
-    is_few = len(tokens) <= _FEW_ESSAYS and is_bidirectional and units == _OPERATORS_UNITS
-    forward = partial(_by_operator if is_few else _by_scan, vectors, weights[:3])
-    backward = partial(_by_operator if is_few else _by_scan, vectors, weights[3:])
+    is_few = np.count_nonzero(tokens) <= _FEW_TOKENS * tokens.shape[1]
+    run = _by_operator if is_few and units == _OPERATORS_UNITS else _by_scan
+    forward = partial(run, vectors, weights[:3])
+    backward = partial(run, vectors, weights[3:])
     windows = [slice(start, start + WINDOW) for start in range(0, tokens.shape[1], WINDOW)]
 
     carry = np.zeros((2, len(tokens), units), np.float32)
