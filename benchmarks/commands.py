@@ -8,6 +8,10 @@ import time
 from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
+from typing import TYPE_CHECKING
+
+if TYPE_CHECKING:
+    from resource import struct_rusage
 
 NEA_DISCO = (sys.executable, "-m", "nea_disco")
 
@@ -18,15 +22,19 @@ class Cost:
     peak_megabytes: float
 
 
-def cost(command: Sequence[object]) -> Cost:
-    """Run the command, which must succeed."""
+def cost(command: Sequence[object], by_cpu: bool = False) -> Cost:
+    """Run the command, which must succeed. Its seconds are those on the clock, or else the processor's."""
     start = time.perf_counter()
     process = subprocess.Popen(list(map(str, command)), stdout=subprocess.DEVNULL)
     _, status, usage = os.wait4(process.pid, 0)
     process.returncode = os.waitstatus_to_exitcode(status)
     if process.returncode:
         sys.exit(f"error: this failed: {process.args!r}")
-    return Cost(time.perf_counter() - start, usage.ru_maxrss * (1 if sys.platform == "darwin" else 1024) / 1e6)
+    return Cost(usage.ru_utime + usage.ru_stime if by_cpu else time.perf_counter() - start, peak_megabytes(usage))
+
+
+def peak_megabytes(usage: "struct_rusage") -> float:
+    return usage.ru_maxrss * (1 if sys.platform == "darwin" else 1024) / 1e6
 
 
 def parser_for_corpora(description: str | None) -> argparse.ArgumentParser:

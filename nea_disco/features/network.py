@@ -24,6 +24,7 @@ _CHUNK = 256
 _CHUNK_LENGTH = 2**20
 # Fewer essays are cut into smaller chunks, so that the threads still finish together.
 _FEWEST_CHUNKS = 4
+_LEAST_CHUNK = 32
 _BATCH = 64
 # With more, they only wait for Python's lock.
 _MOST_THREADS = 4
@@ -40,7 +41,7 @@ class Engine(NamedTuple):
     def in_chunks(self, work: Callable[[list[int]], Iterable[T]], lengths: Sequence[int]) -> dict[int, T]:
         """By number and in order, the result for each essay that has a length. `work` gets those of like length."""
         order = sorted(compress(range(len(lengths)), lengths), key=lengths.__getitem__, reverse=True)
-        size = min(_CHUNK, max(len(order) // _FEWEST_CHUNKS + 1, _BATCH))
+        size = min(_CHUNK, max(len(order) // _FEWEST_CHUNKS + 1, _LEAST_CHUNK))
         chunks = []
         start = 0
         while start < len(order):
