@@ -7,8 +7,10 @@ from pages import MARKUP, opened
 from selenium.webdriver.common.by import By
 
 from nea_disco import Scorer, Tagger
-from nea_disco.evaluation.probes.explanation import explanation, link_strengths
-from nea_disco.evaluation.probes.robustness import planted_figures
+from nea_disco.evaluation.probes.explanation import explanation
+from nea_disco.evaluation.probes.links import link_strengths
+from nea_disco.evaluation.probes.passages import MOST_PASSAGES, passage_effects
+from nea_disco.evaluation.probes.planted import _planted, planted_figures
 from nea_disco.inference import load_scorer, load_tagger
 from nea_disco.model_file.contents import ModelFile
 from nea_disco.models.encoder import encoder_network
@@ -40,7 +42,7 @@ def by_topic():
 
 
 def test_a_sentences_effect_is_what_the_score_loses_without_it(scorer, trained):
-    found = explanation(scorer, load_tagger(ARGUMENT), "1", Document(TEXT), Context(PROMPT, ""), "CONTENT")
+    found = explanation(scorer, load_tagger(ARGUMENT), "1", Document(TEXT), context=Context(PROMPT), trait="CONTENT")
     whole, *less = Scorer.load(trained.model).score([TEXT, *(TEXT.replace(own, "") for own in SENTENCES)], PROMPT)[
         "content"
     ]
@@ -55,8 +57,37 @@ def test_a_sentences_effect_is_what_the_score_loses_without_it(scorer, trained):
     }
 
 
+def test_a_long_essay_is_scored_a_fixed_number_of_times_without_each_passage(scorer, monkeypatch):
+    sentences = [f"{SENTENCES[at % 4][:-1]} {at}." for at in range(3 * MOST_PASSAGES)]
+    read = []
+    predict = scorer.predict
+    monkeypatch.setattr(scorer, "predict", lambda documents, *rest: read.extend(documents) or predict(documents, *rest))
+    effects = passage_effects(scorer, Document(" ".join(sentences)), Context(PROMPT), "content")
+    assert (len(read), list(effects)) == (MOST_PASSAGES + 1, [range(at, at + 3) for at in range(0, len(sentences), 3)])
+    whole, rest = predict([read[0], Document(" ".join(sentences[:3] + sentences[6:]))], [Context(PROMPT)] * 2)
+    assert effects[range(3, 6)] == pytest.approx(whole.scores["content"] - rest.scores["content"], abs=1e-5)
+
+
+def test_the_page_says_when_sentences_share_a_mark(trained, tmp_path):
+    (tmp_path / "long.txt").write_text("Go on. " * 120)
+    succeed("explain", tmp_path / "long.txt", "--model", trained.model, "--prompt", PROMPT, "--out", tmp_path)
+    page = (tmp_path / "explanation.html").read_text()
+    assert ("divided into passages" in page, "for sentences 118 to 120" in page) == (True, True)
+
+
+def test_stopping_early_finds_the_same_planted_sentences_as_trying_every_one(scorer):
+    documents, contexts = [Document(row["text"]) for row in read_rows(TEST)] * 2, [Context(PROMPT)] * 16
+    cases = _planted([one.sentence_texts() for one in documents], contexts, np.random.default_rng([0, 3]))
+    effects = [(case.place, passage_effects(scorer, case.document, case.context, "cohesion")) for case in cases]
+    is_lowest = [place in min(own, key=own.get) for place, own in effects]
+    assert planted_figures(scorer, documents, contexts, 0)["lowest_effect"]["found"] == pytest.approx(
+        np.mean(is_lowest)
+    )
+    assert any(is_lowest)
+
+
 def test_the_page_lists_the_weakest_links(scorer):
-    found = explanation(scorer, load_tagger(ARGUMENT), "1", Document(TEXT), Context(PROMPT, ""), None)
+    found = explanation(scorer, load_tagger(ARGUMENT), "1", Document(TEXT), context=Context(PROMPT))
     marks = zip(found.sentences, (0.2, -0.3, 0.4, 0.001), (None, 0.9, 0.1, 0.5), strict=True)
     sentences = [sentence._replace(effect=effect, link=link) for sentence, effect, link in marks]
     found = replace(found, paragraphs=[found.paragraphs[0]._replace(sentences=sentences)])
@@ -67,6 +98,12 @@ def test_link_strengths_by_hand(by_topic):
     (links,) = link_strengths(by_topic, corpus_of(["One1 filler1. Filler two1. One2 filler1."]))
     fitting, foreign = (1 + 1.6) / 3, 1.6 / 3
     assert links == pytest.approx([1.5 * fitting, 1.5 * foreign])
+
+
+def test_a_word_that_only_one_sentence_has_is_compared_with_the_other_sentences_words(by_topic):
+    (links,) = link_strengths(by_topic, corpus_of(["One1 two1. One2 One3. One3 two2."]))
+    alone, supported = 1.6 / 4, (2 + 1.6) / 4
+    assert links == pytest.approx([1.5 * alone, 1.5 * supported])
 
 
 def test_the_check_finds_planted_sentences_that_can_be_found(by_topic):
@@ -133,7 +170,6 @@ def test_one_essay_of_a_table_and_one_of_one_word(trained, tmp_path):
         (TEXT, ["--prompt", PROMPT, "--trait", "style"], "Choose from: cohesion, content"),
         (TEXT, ["--out", "page.pdf"], "End its name in .html"),
         (" ", [], "the essay is empty"),
-        pytest.param("Go on. " * 3000, ["--prompt", PROMPT], "3,000 sentences", id="long"),
     ],
 )
 def test_bad_requests_are_refused(text, flags, said, trained, tmp_path):

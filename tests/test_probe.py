@@ -1,19 +1,37 @@
 import json
+import subprocess
+import sys
+from collections import Counter
 from types import SimpleNamespace
 
 import numpy as np
 import pytest
-from conftest import TEST, TRAIN, column, read_rows, run, succeed, write_rows
+from conftest import ROOT, TEST, TRAIN, column, corpus_of, read_rows, run, succeed, write_rows
 from pages import MARKUP, opened
 from scipy.stats import spearmanr
 from selenium.webdriver.common.by import By
+from sklearn.linear_model import LogisticRegression, RidgeClassifierCV, RidgeCV
 from sklearn.metrics.pairwise import cosine_similarity
-from sklearn.preprocessing import scale
+from sklearn.pipeline import make_pipeline
+from sklearn.preprocessing import StandardScaler, scale
 
 from nea_disco import Encoder, Scorer, read_essays
-from nea_disco.config import KINDS
-from nea_disco.evaluation.probes.contents import cross_fitted, neighbour_figures, order_log_odds, probe_figures
+from nea_disco.config import KINDS, EncoderConfig, PretrainConfig
+from nea_disco.data import corruptions as in_training
+from nea_disco.data.pieces import PieceFinder
+from nea_disco.data.vocabulary import new_tokenizer
+from nea_disco.evaluation.probes.contents import (
+    cross_fitted,
+    neighbour_figures,
+    order_log_odds,
+    probe_figures,
+    with_random_bilstm,
+)
+from nea_disco.evaluation.probes.corruptions import Pieced, corrupted
+from nea_disco.evaluation.probes.linear import FREEDOM, PENALTIES, Components, logistic, ridge
+from nea_disco.inference import load_encoder, untrained
 from nea_disco.scoring.attacks.table import Group, attacks_in
+from nea_disco.text.indicators import built_in_indicators
 
 
 def probed(folder, *argv):
@@ -110,6 +128,69 @@ def test_probes_find_what_is_there_and_nothing_that_is_not():
     assert np.mean(originals > negatives) == pytest.approx(0.5, abs=0.08)
     (row,) = neighbour_figures(np.arange(12) ^ 1, {"label": np.array(list("aaaaabbbbbbb"))})
     assert (row["neighbours"], row["chance"]) == pytest.approx((10 / 12, (5 * 4 + 7 * 6) / (12 * 11)))
+
+
+@pytest.mark.parametrize("rows", [12, 90])
+def test_the_linear_probes_are_scikit_learns(rows):
+    rng = np.random.default_rng(rows)
+    known, asked = rng.normal(size=(2, rows, 30)) * np.arange(30)
+    numbers = known[:, 3] + known[:, 5] + rng.normal(size=rows) * 3
+    labels = np.digitize(numbers, np.quantile(numbers, [0.4, 0.7]))
+    components = Components.of(known, asked)
+
+    def fitted(model, targets):
+        return make_pipeline(StandardScaler(), model).fit(known, targets)
+
+    expected = fitted(RidgeCV(PENALTIES), numbers).predict(asked)
+    np.testing.assert_allclose(ridge(components, numbers[:, None])[:, 0], expected, atol=1e-6)
+    expected = fitted(RidgeClassifierCV(PENALTIES), labels).predict(asked)
+    assert ridge(components, labels[:, None] == np.arange(3)).argmax(axis=1).tolist() == expected.tolist()
+    expected = fitted(LogisticRegression(C=FREEDOM, tol=1e-10), labels > 0).decision_function(asked)
+    np.testing.assert_allclose(logistic(components, labels > 0), expected, atol=1e-5)
+
+
+@pytest.mark.parametrize("kind", KINDS)
+def test_each_corruption_gives_what_pre_trainings_does_and_as_often(kind):
+    texts = [
+        "However, we ran home because it was late.\n\nGo. Go.\n\nThey sat down although we stood up.",
+        "So one.\n\nThen two, for example.\n\nThree.\n\nBut four.\n\nFive.",
+    ]
+    texts = texts if kind.startswith("paragraph-") else texts[:1]
+    corpus = corpus_of(texts)
+    tokenizer = new_tokenizer(corpus, EncoderConfig(min_count=1, min_essays=1), True, built_in_indicators().openers)
+    config = PretrainConfig(shuffles=(kind,))
+    pieces = PieceFinder(tokenizer, built_in_indicators(), config.swap_by_sense).pieces(corpus, KINDS[kind].unit)
+    essays = [Pieced(corpus.ids(tokenizer)[at], pieces[at]) for at in range(len(texts))]
+    recased, rng, draws = tokenizer.recased_ids(), np.random.default_rng(0), 2000
+
+    def batch_of(essay):
+        rows = essay.ids, np.pad(essay.pieces, ((0, 1), (0, 0)))
+        return in_training.Pieced(*(np.repeat(own[None], draws, axis=0).astype(np.int64) for own in rows))
+
+    (move,) = config.moves
+    for essay, donor in zip(essays, essays[::-1], strict=True):
+        ours = Counter(tuple(corrupted(essay, move, donor=donor, recased=recased, rng=rng)) for _ in range(draws))
+        rows, _ = in_training.corrupted(
+            batch_of(essay), np.arange(draws), np.full(draws, move), recased, batch_of(donor)
+        )
+        theirs = Counter(tuple(row[row > 0]) for row in rows.numpy())
+        assert set(ours) == set(theirs)
+        assert max(abs(ours[ids] - theirs[ids]) for ids in ours) < 0.05 * draws
+
+
+def test_the_untrained_encoder_is_initialised_as_keras_does_it(pretrained):
+    model = load_encoder(pretrained.encoder).model
+    ours, keras = (make(model, 0).model.encoder["bilstm"] for make in (with_random_bilstm, untrained))
+    for (kernel, recurrent_kernel, bias), expected in ((ours[:3], keras[:3]), (ours[3:], keras[3:])):
+        assert (kernel.std(), abs(kernel).max()) == pytest.approx((expected[0].std(), abs(expected[0]).max()), rel=0.1)
+        np.testing.assert_allclose(recurrent_kernel @ recurrent_kernel.T, expected[1] @ expected[1].T, atol=1e-5)
+        np.testing.assert_array_equal(bias, expected[2])
+
+
+def test_probing_loads_no_tensorflow(trained, tmp_path):
+    argv = ["probe", str(TRAIN), "--model", str(trained.model), "--most-essays", "10", "--out", str(tmp_path)]
+    program = f"import sys; from nea_disco.cli.main import main; sys.exit(main({argv}) or 'tensorflow' in sys.modules)"
+    subprocess.run([sys.executable, "-c", program], cwd=ROOT, check=True, capture_output=True)
 
 
 def test_cross_fitting_answers_each_row_in_its_place_without_it():

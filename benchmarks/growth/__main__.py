@@ -5,6 +5,7 @@ Each is set beside a plain `score` of as many essays. Nothing should take much o
 
 import argparse
 import json
+import os
 import subprocess
 import sys
 from collections.abc import Iterator, Sequence
@@ -67,7 +68,10 @@ class Bench:
         visits = []
         for inputs in sizes:
             command = [sys.executable, "-m", "benchmarks.growth.routes", inputs.essays(), inputs.path("workspace")]
-            visits.append(json.loads(subprocess.check_output([*map(str, command), *["--cpu"] * self._by_cpu])))
+            command += ["--cpu"] if self._by_cpu else []
+            # `serve` sets this itself, before NumPy loads.
+            environment = {"OPENBLAS_NUM_THREADS": "1", **os.environ}
+            visits.append(json.loads(subprocess.check_output([*map(str, command)], env=environment)))
         plain = [self._plain(inputs, ESSAYS) for inputs in sizes]
         for route in visits[0]:
             yield Row(route, f"{_CLASS} {ESSAYS}", [Cost(**visit[route]) for visit in visits], plain)

@@ -86,9 +86,8 @@ class Inputs:
         return islice(_rows(self.corpora / "ellipse/train.csv.gz"), self.size)
 
     def _arguments(self) -> Iterator[dict[str, str]]:
-        in_training = {
-            row["essay_id"] for row in _rows(self.corpora / "persuade/splits.csv.gz") if row["split"] == "train"
-        }
+        splits = _rows(self.corpora / "persuade/splits.csv.gz")
+        in_training = {row["essay_id"] for row in splits if row["split"] == "train"}
         essays = _rows(self.corpora / "persuade/essays.csv.gz")
         return islice((row for row in essays if row["essay_id"] in in_training), self.size)
 

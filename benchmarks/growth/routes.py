@@ -110,16 +110,15 @@ def visit_class(visit: Visitor, students: int) -> None:
 
 def visit_training(visit: Visitor, workspace: Workspace, sheet: Path, students: int) -> None:
     """The training itself runs in another process, and is that of `train-scorer`. It is not waited for."""
-    for number in range(1, students):
+    for number in range(1, students + 1):
         workspace.students.correct(number, Corrections({"holistic": 1 + number % 6}, "", []))
     visit("GET /scorers")
     visit("GET /scorers/corrections", params={"assignment": 1})
     uploaded = visit("POST /scorers/uploads", files={"files": (sheet.name, sheet.read_bytes())})
     visit("GET /scorers/uploads/{token}", uploaded, params={"score": 3})
-    for scorer in (
-        visit("POST /scorers/uploads/{token}", uploaded, params={"score": 3}),
-        visit("POST /scorers", data={"assignment": "1"}),
-    )[::-1]:
+    from_sheet = visit("POST /scorers/uploads/{token}", uploaded, params={"score": 3})
+    from_corrections = visit("POST /scorers", data={"assignment": "1"})
+    for scorer in (from_corrections, from_sheet):
         visit("GET /scorers/{number}", scorer)
         visit("GET /scorers/{number}/progress", f"{scorer}/progress")
         visit("POST /scorers/{number}/rename", f"{scorer}/rename", data={"name": "Renamed"})
@@ -137,8 +136,8 @@ def visit_all(essays: Path, folder: Path, clock: Callable[[], float]) -> dict[st
         visit_service(visit, texts)
         add_class(visit, texts)
         visit_small_pages(visit, texts[0], token)
-        visit_class(visit, len(texts))
         visit_training(visit, workspace, essays, len(texts))
+        visit_class(visit, len(texts))
         visit("POST /assignments/{number}/delete", "/assignments/1/delete")
     return visit.costs
 

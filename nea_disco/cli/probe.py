@@ -1,4 +1,4 @@
-"""Test whether an encoder or a scorer notices shuffled text and lost evidence, and whether padding can game it."""
+"""Test whether a scorer or an encoder notices shuffled text and missing evidence, and whether padding fools it."""
 
 import argparse
 from pathlib import Path
@@ -12,22 +12,22 @@ from nea_disco.progress import log
 
 
 def add_arguments(add: Flags) -> None:
-    add("essays ESSAYS", reading.ESSAYS_HELP)
+    add("essays ESSAYS", f"ten or more essays that the model has not seen: {reading.ESSAYS_HELP}")
     add_either = Flags(add.parser, add.parser.add_mutually_exclusive_group())
     add_either("--model FILE|NAME", MODEL_HELP)
     add_language_model_folder(add)
     add_either("--encoder FILE|shipped", "an encoder.h5 from pretrain, to test in place of a scorer")
     add_original(add)
     add("--out DIR", "the folder for report.html, its tables and metrics.json", required=True)
-    add("--ratings TABLE", "texts with people's ratings of their coherence, such as the CoheSentia corpus")
-    add("--rating-column COL", "the column of the ratings in --ratings", default="coherence")
+    add("--ratings TABLE", "a table of texts that raters have scored for coherence, such as the CoheSentia corpus")
+    add("--rating-column COL", "the column of the scores in --ratings", default="coherence")
     reading.add_span_arguments(add)
-    add("--drafts TABLE", "successive drafts with people's scores, such as ArgRewrite: writer, draft, text")
+    add("--drafts TABLE", "a table of scored drafts, such as ArgRewrite, with the columns writer, draft and text")
     add("--draft-column COL", "the column of the scores in --drafts", default="total")
-    add("--most-essays N", "of more essays than this, use a random sample", type=whole(10), default=2000)
+    add("--most-essays N", "if there are more essays, use a random sample of this many", type=whole(10), default=2000)
     add_seed(add)
     reading.add_include_essays(add, "a few essays and their nearest neighbours")
-    scores = "people's scores, to test whether the model's essay vectors predict them (default: a scorer's traits)"
+    scores = "the raters' scores, to compare with the model's scores and vectors (default: the scorer's traits)"
     reading.add_rubric_arguments(add, meaning=scores)
     reading.add_reading_arguments(add, joins=True, skip_help=reading.LISTED_HELP)
 
@@ -46,17 +46,20 @@ def run(args: argparse.Namespace) -> None:
     from nea_disco.report import probes
 
     path = scorer_to_use(args.model) if args.encoder is None else encoder_to_use(args.encoder)
-    source = reading.layout_of(args, rubric.columns if rubric else ()), args.skip_bad_rows, rubric
-    labels = args.spans, args.effectiveness, args.drafts, args.draft_column
     job = ProbeJob(
-        args.essays,
-        path,
-        args.most_essays,
-        *source,
-        args.ratings,
-        args.rating_column,
-        args.seed,
-        *labels,
+        essays=args.essays,
+        model=path,
+        most_essays=args.most_essays,
+        layout=reading.layout_of(args, rubric.columns if rubric else ()),
+        skip_bad_rows=args.skip_bad_rows,
+        rubric=rubric,
+        ratings=args.ratings,
+        rating_column=args.rating_column,
+        seed=args.seed,
+        spans=args.spans,
+        effectiveness=args.effectiveness,
+        drafts=args.drafts,
+        draft_column=args.draft_column,
         includes_essays=args.include_essays,
     )
     model = load_scorer(path) if args.encoder is None else load_encoder(encoder_to_use(path, args.original))
@@ -65,7 +68,7 @@ def run(args: argparse.Namespace) -> None:
     with outputs.writing() as staging:
         found = probe(job, model, baseline, staging)
     if found["left_out"]:
-        log.warning(f"{found['left_out']:,} rows are left out, as the report lists.")
+        log.warning(f"{found['left_out']:,} rows were left out. The report lists them.")
     for table in probes.main_tables(found):
         say(*table.without_lone_trait().captioned_lines(intervals=False))
     log.info(f"Wrote {folder / REPORT} and {folder / 'metrics.json'}")

@@ -16,8 +16,8 @@ def add_arguments(add: Flags) -> None:
     model = "a tagger.h5 from train-tagger, a scorer that carries one, or a shipped one: argument or argument-large"
     add("--model FILE|NAME", f"{model} (default: argument)")
     add_language_model_folder(add)
-    add("--spans TABLE", "rate these spans, and seek no others: essay_id, discourse_type, start, end")
-    add_table_output(add, "with a row a span")
+    add("--spans TABLE", "rate only these spans; the table has the columns essay_id, discourse_type, start and end")
+    add_table_output(add, "with one row for each span")
     add_reading_arguments(add, joins=False, skip_help="warn of the rows that cannot be read, and go on")
 
 

@@ -72,7 +72,7 @@ def probe(job: ProbeJob, model: Predictor, untrained: Predictor, folder: Path) -
     essays = every.only(chosen.tolist())
     if len(chosen) < len(every.ids):
         share = f"{len(chosen):,} of the {len(every.ids):,}"
-        log.info(f"{job.essays}: probing with {share} essays. --most-essays sets that.")
+        log.info(f"{job.essays}: probing with {share} essays. Raise --most-essays to use more.")
     # The attacks pair essays by prompt, even for a model that reads none.
     pairs = zip(model.contexts(essays), essays.prompts(), strict=True)
     contexts = [context._replace(prompt=prompt) for context, prompt in pairs]
@@ -130,7 +130,7 @@ def _read_ratings(job: ProbeJob, problems: Problems) -> Rated | None:
     if job.ratings is None:
         return None
     essays = read_essays(job.ratings, Layout(wanted=[job.rating_column]))
-    essays.column(job.rating_column, "Name the column of people's ratings with --rating-column.")
+    essays.column(job.rating_column, "Name the column of the raters' scores with --rating-column.")
     (rated,) = rated_files([essays], Rubric([Trait(job.rating_column)]), problems)
     _check_count(rated.essays)
     return rated
@@ -152,7 +152,7 @@ def _read_drafts(job: ProbeJob, problems: Problems) -> Rated | None:
     if job.drafts is None:
         return None
     essays = read_essays(job.drafts, Layout(wanted=["writer", "draft", job.draft_column]))
-    essays.column(job.draft_column, "Name the column of people's scores with --draft-column.")
+    essays.column(job.draft_column, "Name the column of the raters' scores with --draft-column.")
     (rated,) = rated_files([essays], Rubric([Trait(job.draft_column)]), problems)
     writers, drafts = (rated.essays.column(name, "Each draft needs its writer and its number.") for name in _DRAFT)
     ranks = {draft: rank for rank, draft in enumerate(in_order(drafts))}

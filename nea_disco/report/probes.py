@@ -17,11 +17,11 @@ from nea_disco.report.spans import spans_section
 
 _GROUPS = {
     "in training": "Tricks that a scorer is trained against",
-    "held out": "Tricks that it never sees in training",
+    "held out": "Tricks that no scorer is trained against",
     "evidence": "Changes to the evidence",
     "formatting": "Changes of formatting",
 }
-_PLANTED = {"weakest_link": "the weakest link touches it", "lowest_effect": "it lowers the output most"}
+_PLANTED = {"weakest_link": "The weakest link is next to it", "lowest_effect": "It has the lowest effect on the score"}
 _NEIGHBOURS_SHOWN = 5
 _MOST_MAPS = 4
 _LEAST_GAIN = 0.0005
@@ -38,8 +38,8 @@ def write_probe_report(
 ) -> None:
     """`others` are the essays' nearest neighbours, and `facts` what is known of each essay."""
     some = f" of the {found['essays_read']:,}" if found["essays"] < found["essays_read"] else ""
-    about = f"On {found['essays']:,}{some} essays of {Path(essays.table.path).name}, with 95% intervals. "
-    about += "If the model was trained on any of them, the figures flatter it."
+    about = f"The model was tested on {found['essays']:,}{some} essays of {Path(essays.table.path).name}. "
+    about += "Figures come with 95% intervals. They flatter the model if it was trained on any of these essays."
     sections = [
         _summary_section(found),
         _attacks_section(found),
@@ -64,25 +64,31 @@ def main_tables(found: Figures) -> list[Table]:
 
 def _attack_tables(found: Figures) -> Iterator[Table]:
     keys = "output", "trick", "essays", "lower", "same", "mean_change", "flagged"
+    titles = {"output": "Trait", "lower": "Share lower", "same": "Share unchanged", "flagged": "Share flagged"}
     for group, caption in _GROUPS.items():
         rows = [row for row in found["tricks"]["changes"] if row["group"] == group]
         if rows:
-            yield Table.of(f"tricks-{group.replace(' ', '-')}", caption, rows, *keys, output="Trait")
+            yield Table.of(f"tricks-{group.replace(' ', '-')}", caption, rows, *keys, **titles)
 
 
 def _argument_sections(found: Figures) -> Iterator[Section]:
     if found["length"]:
-        titles = {"pearson": "This model", "length_pearson": "Length alone", "partial_r": "Partial, given length"}
+        titles = {
+            "pearson": "This model",
+            "length_pearson": "Length alone",
+            "partial_r": "This model, apart from length",
+        }
         table = Table.of(
-            "length", "Correlation with people's scores", found["length"], "trait", "essays", *titles, **titles
+            "length", "Correlation with the raters' scores", found["length"], "trait", "essays", *titles, **titles
         )
         yield Section("Beyond length", [NOTES["probe_length"]], [table])
     if found["spans"]:
         yield spans_section(found["spans"])
     drafts = found["drafts"]
     if drafts:
-        caption = f"Revisions in {drafts['source']} that move an output as they move people's score"
-        table = Table.of("drafts", caption, drafts["outputs"], "output", "revisions", "same_way", "over_length")
+        caption = f"Revisions in {drafts['source']} that move a score the same way as the raters' score"
+        titles = {"same_way": "Share that agree", "over_length": "Gain over length alone"}
+        table = Table.of("drafts", caption, drafts["outputs"], "output", "revisions", *titles, **titles)
         yield Section("Drafts", [NOTES["probe_drafts"]], [table])
 
 
@@ -103,17 +109,17 @@ def _attacks_section(found: Figures) -> Section:
     which = " of three or more paragraphs" if attacks["fewest_paragraphs"] > 1 else ""
     traits = ", ".join(found["order_traits"])
     notes = [
-        f"Each essay{which} is changed, and {what} is compared with the original's. Lower, Same and Flagged are shares "
-        "of the essays. No trick should bring a gain, and formatting should change nothing.",
+        f"Each essay{which} is changed, and {what} is compared with the original's. "
+        "No trick should bring a gain, and formatting should change nothing.",
         "By default, a scorer is trained to give no gain for padding, and to lower its order traits when an essay is "
-        "shuffled. " + (f"This model's order traits: {traits}." if traits else "This model has no order traits."),
+        "shuffled. " + (f"This model's order traits are {traits}." if traits else "This model has no order traits."),
         *([NOTES["probe_evidence"]] if any(row["group"] == "evidence" for row in rows) else []),
     ]
     plots = []
     for output in found["order_traits"] or [row["output"] for row in rows[:1]]:
         changes = [row for row in rows if row["output"] == output and row["group"] != "formatting"]
         points = [(row["trick"], estimate_in(row, "mean_change")) for row in changes]
-        plots += [intervals(f"Mean change: {output}", "After less before", points)] if points else []
+        plots += [intervals(f"Mean change: {output}", "Change from the original", points)] if points else []
     return Section("Tricks", notes, [*plots, *_attack_tables(found)])
 
 
@@ -134,8 +140,11 @@ def _order_section(found: Figures) -> Section:
 def _probes_section(found: Figures) -> Section:
     keys = "target", "essays", "measure", TRAINED, UNTRAINED, "chance"
     table = Table.of("probes", "Linear probes", found["probes"], *keys, **{TRAINED: "This model"})
-    note = "What a linear probe can read from an essay's vector, in five folds."
-    return Section("What the vectors hold", [f"{note} Scores need --score, and prompts a column."], [table])
+    note = (
+        "Ridge regression predicts each target from an essay's vector, and is tested in five folds. "
+        "The raters' scores and the prompt are among the targets if the essays have columns for them."
+    )
+    return Section("What the vectors hold", [note], [table])
 
 
 def _neighbours_section(found: Figures, essays: Essays, others: np.ndarray, includes_essays: bool) -> Section:
@@ -145,10 +154,10 @@ def _neighbours_section(found: Figures, essays: Essays, others: np.ndarray, incl
         [row["essay_id"], Essay(text), row["neighbour"], Essay(essays.texts[other]), row["cosine"]]
         for row, text, other in zip(found["map"][:_NEIGHBOURS_SHOWN], essays.texts, others, strict=False)
     ]
-    header = ("Id", "Essay", "Its id", "Neighbour", "Cosine")
+    header = ("Id", "Essay", "Neighbour's id", "Neighbour", "Cosine")
     examples = Table("examples", "The first essays, and their neighbours", header, rows)
     notes = [
-        "By the cosine between standardised vectors.",
+        "An essay's nearest neighbour is the one whose standardised vector has the highest cosine with its own.",
         NOTES["with_essays" if includes_essays else "without_essays"],
     ]
     if not includes_essays:
@@ -172,16 +181,16 @@ def _ratings_table(ratings: Figures) -> Table:
 
 
 def _ratings_section(found: Figures) -> Section:
-    title = "People's coherence ratings"
+    title = "Raters' scores for coherence"
     if not found["ratings"]:
-        return Section(title, ["Not measured. Give a table of rated texts, such as CoheSentia, as --ratings."])
+        return Section(title, ["To measure this, give a table of rated texts, such as CoheSentia, as --ratings."])
     return Section(title, [NOTES["probe_ratings"]], [_ratings_table(found["ratings"])])
 
 
 def _planted_table(planted: Figures) -> Table:
     rows = [planted[name] | {"sign": sign} for name, sign in _PLANTED.items()]
     keys = ("essays", "found", "chance")
-    return Table.of("planted", "How often a foreign sentence is found", rows, "sign", *keys, found="Share")
+    return Table.of("planted", "How often a foreign sentence is found", rows, "sign", *keys, found="Share found")
 
 
 def _planted_section(found: Figures) -> Section:
