@@ -9,7 +9,7 @@ from zlib import crc32
 
 import numpy as np
 
-from nea_disco.features.corpus import Corpus, analyse
+from nea_disco.features.corpus import Corpus, Ragged, analyse, offsets_of
 from nea_disco.model_file.relevance import RelevanceModel
 from nea_disco.text.document import Document
 from nea_disco.text.stems import stem
@@ -112,8 +112,10 @@ def log_odds_among(essays: Sequence[Bag], peers: Sequence[Bag], model: Relevance
 
 
 def _key_words(bag: Bag, model: RelevanceModel) -> Words:
-    chief = np.argsort(-bag.counts * model.weights[bag.rows], kind="stable")[:_KEY_WORDS]
-    return words_of(Bag(bag.rows[chief], bag.counts[chief]), model)
+    """Of one bag or of a batch."""
+    chief = np.argsort(-bag.counts * model.weights[bag.rows], kind="stable")[..., :_KEY_WORDS]
+    rows = np.broadcast_to(bag.rows, bag.counts.shape)
+    return words_of(Bag(np.take_along_axis(rows, chief, -1), np.take_along_axis(bag.counts, chief, -1)), model)
 
 
 def paragraph_log_odds(essay: Corpus, model: RelevanceModel) -> np.ndarray:
@@ -121,16 +123,23 @@ def paragraph_log_odds(essay: Corpus, model: RelevanceModel) -> np.ndarray:
     bags = bags_of(replace(essay, essay_offsets=np.arange(len(essay.paragraph_offsets))), model)
     (whole,) = bags_of(essay, model)
     found = np.full((len(bags), 2), np.nan)
-
-    for at, bag in enumerate(bags[:_MOST_PARAGRAPHS]):
-        counts = whole.counts - bag.counts @ (bag.rows[:, None] == whole.rows)
-        rest = Bag(whole.rows[counts > 0], counts[counts > 0])
-        if len(bag.rows) and len(rest.rows):
-            found[at] = [
-                measures(words_of(one, model), _key_words(other, model)) @ model.kernel
-                for one, other in ((bag, rest), (rest, bag))
-            ]
+    bags = bags[:_MOST_PARAGRAPHS]
+    rest_counts = np.array([whole.counts - bag.counts @ (bag.rows[:, None] == whole.rows) for bag in bags])
+    judged = [at for at, bag in enumerate(bags) if len(bag.rows) and rest_counts[at].any()]
+    if judged:
+        own = _batch_of([bags[at] for at in judged])
+        # Every rest has the whole essay's words, with counts of its own.
+        rest = Bag(whole.rows, rest_counts[judged])
+        for column, (one, other) in enumerate(((own, rest), (rest, own))):
+            found[judged, column] = measures(words_of(one, model), _key_words(other, model)) @ model.kernel
     return np.asarray(found + model.bias)
+
+
+def _batch_of(bags: Sequence[Bag]) -> Bag:
+    offsets = offsets_of([len(bag.rows) for bag in bags])
+    return Bag(
+        *(Ragged(np.concatenate(part), offsets).padded(np.arange(len(bags))) for part in zip(*bags, strict=True))
+    )
 
 
 def _tells_topic(bag: Bag, model: RelevanceModel) -> bool:

@@ -5,6 +5,7 @@ from collections import Counter, defaultdict
 from functools import cache, lru_cache
 from math import inf
 
+import numpy as np
 from rapidfuzz import process
 from rapidfuzz.distance import OSA
 
@@ -60,7 +61,7 @@ def _candidates(word: str) -> dict[str, float]:
     lengths = range(len(word) - reach, len(word) + reach + 1)
     scores = {
         near: _FREQUENCY_WEIGHT * word_frequencies()[near] - _slip_cost(word, near, distance)
-        for words in filter(None, map(_words_by_length().get, lengths))
+        for words in (_maybe_near(word, length, reach) for length in lengths if length in _words_by_length())
         for near, distance, _ in process.extract(word, words, scorer=OSA.distance, score_cutoff=reach, limit=None)
     }
     if len(word) <= max(_words_by_length()):
@@ -70,12 +71,27 @@ def _candidates(word: str) -> dict[str, float]:
     return dict(sorted(scores.items(), key=lambda item: -item[1])[:_MOST_CANDIDATES])
 
 
+def _maybe_near(word: str, length: int, reach: int) -> list[str]:
+    """Of the words of this length, the few whose letters allow it. An edit adds one letter at most, and loses one."""
+    words, letters = _words_by_length()[length]
+    own = _letters([word])
+    is_possible = (np.bitwise_count(letters & ~own) <= reach) & (np.bitwise_count(own & ~letters) <= reach)
+    return list(words[is_possible].tolist())
+
+
+def _letters(words: list[str]) -> np.ndarray:
+    """For each of these words of one length, a bit for each of its letters. Unusual ones share bits with others."""
+    codes = np.array(words).view(np.uint32).reshape(len(words), -1)
+    return np.asarray(np.bitwise_or.reduce(np.uint32(1) << codes % 32, axis=1))
+
+
 @cache
-def _words_by_length() -> dict[int, list[str]]:
+def _words_by_length() -> dict[int, tuple[np.ndarray, np.ndarray]]:
+    """The words, and the `_letters` of each."""
     by_length = defaultdict(list)
     for word in filter(lambda word: word not in rulebook().never_suggested, word_frequencies()):
         by_length[len(word)].append(word)
-    return dict(by_length)
+    return {length: (np.array(words, object), _letters(words)) for length, words in by_length.items()}
 
 
 def _slip_cost(written: str, meant: str, distance: int) -> float:
