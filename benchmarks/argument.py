@@ -33,16 +33,26 @@ def _interval(draws: Draws) -> str:
     return "{:.3f} ({:.3f} to {:.3f})".format(*estimate(draws))
 
 
-def span_f1(tagger: Tagger, essays: pd.DataFrame, true: pd.DataFrame) -> Draws:
+def span_f1(essays: pd.DataFrame, true: pd.DataFrame, found: pd.DataFrame) -> Draws:
+    """A row for each type of span."""
     essays = essays[essays.essay_id.isin(true.essay_id)]
     sides = []
-    for spans in (true, tagger.tag(essays[["essay_id", "text"]])):
+    for spans in (true, found):
         by_essay: dict[str, list[Element]] = {name: [] for name in essays.essay_id}
         for name, kind, start, end in spans.loc[spans.essay_id.isin(by_essay), _SPAN].to_numpy():
             by_essay[name].append(Element(kind, start, end))
         sides.append(list(by_essay.values()))
     counts = span_counts(essays.text.tolist(), sides[0], sides[1], DISCOURSE_TYPES)
-    return np.asarray(f1_scores(counts, Sample.resampled(len(essays))).mean(axis=0))
+    return np.asarray(f1_scores(counts, Sample.resampled(len(essays))))
+
+
+def print_span_f1(essays: pd.DataFrame, true: pd.DataFrame, found: pd.DataFrame) -> None:
+    by_type = span_f1(essays, true, found)
+    _print("Span F1", {"nea-disco": by_type.mean(axis=0)})
+    for kind, draws in zip(DISCOURSE_TYPES, by_type, strict=True):
+        _print(f"F1 of {kind}", {"nea-disco": draws})
+    for prompt, own in essays.groupby("prompt_id"):
+        _print(f"Span F1 on {prompt}", {"nea-disco": span_f1(own, true, found).mean(axis=0)})
 
 
 def print_log_losses(corpus: Persuade, tagger: Tagger, essays: pd.DataFrame) -> None:
@@ -103,11 +113,13 @@ def main() -> None:
     if args.tables:
         corpus.write(args.tables, [args.split])
     print("| Measure | System | Value | Less the first |\n|---|---|---|---|")
-    _print("Span F1", {"nea-disco": span_f1(tagger, essays, true)})
+    print_span_f1(essays, true, tagger.tag(essays[["essay_id", "text"]]))
     if args.left_out:
         other = Tagger.load(shipped.tagger(args.corpora, args.left_out, set(corpus.essays.prompt_id) - _LEFT_OUT))
         theirs = essays[essays.prompt_id.isin(_LEFT_OUT)]
-        both = {"trained on all": span_f1(tagger, theirs, true), "trained without them": span_f1(other, theirs, true)}
+        taggers = {"trained on all": tagger, "trained without them": other}
+        found = {name: one.tag(theirs[["essay_id", "text"]]) for name, one in taggers.items()}
+        both = {name: span_f1(theirs, true, spans).mean(axis=0) for name, spans in found.items()}
         _print(f"Span F1 on four prompts, {len(theirs):,} essays", both)
     print_log_losses(corpus, tagger, essays)
     for trait in (HOLISTIC, ARGUMENT_STRENGTH):

@@ -1,8 +1,7 @@
 """The flags and the ranges: what each catches, and what it costs real essays."""
 
-import time
 from collections import Counter
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Sequence
 from pathlib import Path
 
 import numpy as np
@@ -14,11 +13,14 @@ from benchmarks.relevance import trained, training_pairs, with_titles
 from nea_disco import Scorer, read_essays
 from nea_disco.features.corpus import analyse
 from nea_disco.features.relevance import bags_of, log_odds
-from nea_disco.model_file.reading import shipped_relevance
+from nea_disco.inference import load_scorer
+from nea_disco.io.cells import document_of
+from nea_disco.pretrained import ARGUMENT, SCORER
 from nea_disco.scoring.attacks.table import Victims, attacked
-from nea_disco.scoring.flags.checks import OFF_TOPIC_BELOW
-from nea_disco.scoring.flags.duplicates import BINS, duplicates, signatures_of
+from nea_disco.scoring.flags.checks import OFF_TOPIC, OFF_TOPIC_BELOW
+from nea_disco.scoring.flags.duplicates import duplicates, signatures_of
 from nea_disco.scoring.flags.prose import languages_and_prose
+from nea_disco.scoring.predictor import Context
 from nea_disco.text.document import Document
 
 _RNG = np.random.default_rng(0)
@@ -52,14 +54,21 @@ def _shares(values: pd.Series, levels: pd.Series) -> str:
     return ", ".join(f"{level:g}: {some.mean():.1%} of {len(some)}" for level, some in groups)
 
 
-def flags(name: str, essays: pd.DataFrame, trait: str | None) -> Iterator[str]:
-    scorer = Scorer.load("argument" if name == "PERSUADE" else None)
+def _rates(flags: Sequence[set[str]]) -> str:
+    counts = Counter(flag for own in flags for flag in own)
+    each = ", ".join(f"{flag} {count / len(flags):.1%}" for flag, count in counts.most_common())
+    return f"{np.mean(list(map(bool, flags))):.1%}; {each}"
+
+
+def _model_for(corpus: str) -> str:
+    return ARGUMENT if corpus == "PERSUADE" else SCORER
+
+
+def in_a_batch(name: str, essays: pd.DataFrame, trait: str | None) -> Iterator[str]:
+    scorer = Scorer.load(_model_for(name))
     scored = scorer.score(essays[["text", "prompt"]], details=True)
-    counts = Counter(flag for row in scored["flags"] for flag in filter(None, row.split(";")))
-    yield f"flagged: {scored.review.mean():.1%}; " + ", ".join(
-        f"{flag} {count / len(essays):.1%}" for flag, count in counts.most_common()
-    )
-    yield f"flagged, by people's score: {_shares(scored.review, essays.level)}"
+    yield f"flagged in one batch: {_rates([set(filter(None, row.split(';'))) for row in scored['flags']])}"
+    yield f"  by people's score: {_shares(scored.review, essays.level)}"
     for column in scored.columns[scored.columns.isin(essays.columns)]:
         inside = essays[column].between(scored[f"{column}_low"], scored[f"{column}_high"])[essays[column].notna()]
         width = np.mean(scored[f"{column}_high"] - scored[f"{column}_low"])
@@ -74,59 +83,53 @@ def flags(name: str, essays: pd.DataFrame, trait: str | None) -> Iterator[str]:
     caught = mixed["flags"][is_swapped].str.contains("off-topic").mean()
     yield f"off-topic, where a fifth have another prompt: {caught:.1%}"
     parsed = [Document(text).sentence_texts() for text in essays.text]
-    for attack in ("words shuffled", "words shuffled across the essay"):
-        documents = list(map(Document, attacked(attack, Victims(parsed), seed=0).values()))
-        yield f"not-prose, {attack}: {1 - languages_and_prose(analyse(documents), documents)[1].mean():.1%}"
+    documents = list(map(Document, attacked("words shuffled", Victims(parsed), seed=0).values()))
+    yield f"not-prose, with the words shuffled: {1 - languages_and_prose(analyse(documents), documents)[1].mean():.1%}"
     copies = [" ".join(word for word in text.split() if _RNG.random() > 0.1) for text in essays.text]
     found = duplicates(b"".join(signatures_of(analyse(map(Document, [*essays.text, *copies])))), range(2 * len(copies)))
     caught = sum(at >= len(copies) for at in found) / len(copies)
     yield f"duplicate, with a tenth of the words left out: {caught:.1%}"
 
 
-def off_topic(corpora: dict[str, pd.DataFrame], folder: Path, out: Path) -> Iterator[str]:
-    """Each half of the prompts is judged by a model that was trained on the other half."""
-    pairs = training_pairs(folder)
-    rows = []
-    topics = sorted(set(pairs.topic))
-    halves = [trained(pairs[~pairs.topic.isin(topics[half::2])].reset_index(drop=True), out) for half in (0, 1)]
-    for name, essays in corpora.items():
+class Halves:
+    """Two relevance models, each trained without half of the prompts, so that every prompt is new to one of them."""
+
+    def __init__(self, corpora: Path, out: Path) -> None:
+        pairs = training_pairs(corpora)
+        topics = sorted(set(pairs.topic))
+        self._left_out = [topics[0::2], topics[1::2]]
+        self._models = [trained(pairs[~pairs.topic.isin(own)].reset_index(drop=True), out) for own in self._left_out]
+
+    def is_off_topic(self, essays: pd.DataFrame, prompts: list[str]) -> np.ndarray:
+        """Each essay is judged by the model that has not seen the prompt that it is given here."""
         corpus = analyse(map(Document, essays.text))
-        is_second = essays.topic.isin(topics[1::2])
-        for given, prompts in {"own": list(essays.prompt), "another": _swapped(essays.prompt)}.items():
-            shipped, first, second = (
-                log_odds(bags_of(corpus, one), prompts, one) < OFF_TOPIC_BELOW for one in (shipped_relevance(), *halves)
-            )
-            # The prompt that is given decides which model has not seen it.
-            unseen = np.where(pd.Series(prompts).isin(essays.prompt[is_second]), second, first)
-            rows.append(
-                f"{name}, alone, {given} prompt: {shipped.mean():.1%} flagged; {unseen.mean():.1%} if never seen"
-            )
-    return iter(rows)
+        first, second = (log_odds(bags_of(corpus, one), prompts, one) < OFF_TOPIC_BELOW for one in self._models)
+        new_to_second = essays.prompt[essays.topic.isin(self._left_out[1])]
+        return np.where(pd.Series(prompts).isin(new_to_second), second, first)
 
 
-def duplicates_time() -> str:
-    seconds = []
-    for essays in (10_000, 100_000):
-        # A quarter of each signature is as common as a prompt's own phrases.
-        least = _RNG.integers(np.resize([2**32, 2**32, 2**32, 3], BINS), size=(essays, BINS)).astype(np.uint32)
-        start = time.perf_counter()
-        duplicates(_RNG.permuted(least, axis=0)[:, _RNG.permutation(BINS)].tobytes(), range(essays))
-        seconds.append(time.perf_counter() - start)
-    return f"duplicates among 100,000 essays: {seconds[1]:.1f} s, or {seconds[1] / seconds[0]:.1f} times 10,000's"
+def alone(name: str, essays: pd.DataFrame, halves: Halves) -> Iterator[str]:
+    """With no batch to compare an essay with, as when a platform sends one essay a request."""
+    documents = list(map(document_of, essays.text))
+    predictions = load_scorer(_model_for(name)).predict(documents, list(map(Context, essays.prompt)))
+    flags = [{flag.name for flag in one.flags} for one in predictions]
+    yield f"flagged alone: {_rates(flags)}"
+    verdicts = zip(flags, halves.is_off_topic(essays, list(essays.prompt)), strict=True)
+    flags = [own | {OFF_TOPIC.name} if is_off else own - {OFF_TOPIC.name} for own, is_off in verdicts]
+    yield f"flagged alone, on a new prompt: {_rates(flags)}"
+    caught = halves.is_off_topic(essays, _swapped(essays.prompt)).mean()
+    yield f"off-topic, alone, under another prompt that is new: {caught:.1%}"
 
 
 def main() -> None:
     parser = parser_for_a_split(__doc__)
-    parser.add_argument("--flags-only", action="store_true", help="train nothing")
-    parser.add_argument("--out", type=Path, required=True)
+    parser.add_argument("--out", type=Path, required=True, help="a folder for the teacher's word vectors")
     args = parser.parse_args()
     args.out.mkdir(parents=True, exist_ok=True)
     corpora = _corpora(args.corpora, args.split)
+    halves = Halves(args.corpora, args.out)
     for (name, essays), trait in zip(corpora.items(), ("cohesion", HOLISTIC, None), strict=True):
-        print(name, *flags(name, essays, trait), sep="\n  ", flush=True)
-    if not args.flags_only:
-        print("off-topic", *off_topic(corpora, args.corpora, args.out), sep="\n  ", flush=True)
-        print(duplicates_time())
+        print(name, *in_a_batch(name, essays, trait), *alone(name, essays, halves), sep="\n  ", flush=True)
 
 
 if __name__ == "__main__":
