@@ -1,4 +1,4 @@
-"""The folder of corpora: the open stand-ins, or the paper's own. docs/table1.md gives the layout."""
+"""The folder of corpora: the open stand-ins, or the paper's own. docs/reproducing.md gives the layout."""
 
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass

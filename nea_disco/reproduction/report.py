@@ -10,21 +10,47 @@ from nea_disco.evaluation.findings import Figures
 from nea_disco.io.output.files import write_json
 from nea_disco.io.output.folder import OutputFolder
 from nea_disco.report import page, plots
-from nea_disco.report.blocks import NOTES, Plot, PValue, Section, Table
+from nea_disco.report.blocks import Plot, PValue, Section, Table
 from nea_disco.reproduction import results
 from nea_disco.reproduction.corpora import Target
 from nea_disco.reproduction.rows import NONE, ROWS, SHUFFLES, Folders
 
 _COMPARISON = ("seeds", "mse", "difference", "wilcoxon_p", "detectable")
-_DIFFERENCE = "MSE, less that without pre-training"
-_TITLES = {"wilcoxon_p": "Wilcoxon's p", "detectable": "Smallest detectable", "kept_epoch": "Epoch kept"}
-_ACCURACY = {
-    "single": "Classification",
-    "shape_single": "Shape-only",
-    "paper": "In the paper",
-    "pairwise": "Pairwise",
-    "shape_pairwise": "Shape-only pairwise",
+_DIFFERENCE = "Change in MSE from no pre-training"
+_TITLES = {
+    "difference": _DIFFERENCE,
+    "wilcoxon_p": "Wilcoxon's p",
+    "detectable": "Smallest detectable change",
+    "kept_epoch": "Epoch kept",
+    "epochs": "Epochs run",
 }
+_ACCURACY = {
+    "single": "Accuracy",
+    "shape_single": "Baseline's accuracy",
+    "paper": "Authors' accuracy",
+    "pairwise": "Pairwise accuracy",
+    "shape_pairwise": "Baseline's pairwise accuracy",
+}
+_ABOUT_THE_STUDY = (
+    "Does pre-training on shuffled essays improve their scoring? This report covers the runs that have finished."
+)
+_ABOUT_THE_TABLE = (
+    "MSE is the mean squared error against the raters' scores. Each system is compared with the paper's scorer "
+    "without pre-training, on the same essays and seeds, so a negative change is an improvement. Judge a change by "
+    "its 95% interval. The paper uses Wilcoxon's test, which can favour the system with the higher error. A study of "
+    "this size would find the smallest detectable change four times in five, and will often miss a smaller one. "
+    '"Ours" is the default recipe of train-scorer.'
+)
+_ABOUT_THE_CURVE = (
+    "Each scorer here learned from only the given number of scored essays, of which an eighth were its development "
+    "essays. It is compared with the same recipe without pre-training, if that row has been run."
+)
+_ABOUT_THE_ENCODERS = (
+    "Accuracy is how often the encoder rightly calls a single text intact or shuffled, which is the paper's measure. "
+    "Pairwise accuracy is how often it ranks an essay above that essay's own shuffle. The baseline sees no words, "
+    "only the paragraphs' lengths and the punctuation and capitals at their edges. The authors measured their "
+    "accuracy on other essays."
+)
 
 
 def report_folder(folders: Folders) -> OutputFolder:
@@ -52,18 +78,17 @@ def write_report(folders: Folders, targets: Mapping[str, Target]) -> list[Table]
         table = Table.of("encoders", "Accuracy on held-out essays", encoders, *keys, **_TITLES, **_ACCURACY)
         by_stage = {stage: [(kind, at) for name, kind, at in stages if name == stage] for stage, _, _ in stages}
         curves = [_loss_plot(stage, own) for stage, own in by_stage.items()]
-        sections.append(Section("Pre-training", [NOTES["table_1_encoders"]], [table, *curves]))
-    about = "Does pre-training on shuffled essays improve their scoring? This holds the runs that have finished."
+        sections.append(Section("Pre-training", [_ABOUT_THE_ENCODERS], [table, *curves]))
     with report_folder(folders).writing() as staging:
-        page.write_report(staging, "Table 1 of Mim et al. (2019)", about, sections)
+        page.write_report(staging, "Table 1 of Mim et al. (2019)", _ABOUT_THE_STUDY, sections)
         write_json(staging / "metrics.json", found)
     return [block for section in sections for block in section.blocks if isinstance(block, Table) and not block.folded]
 
 
 def _finished_stages(folders: Folders, titles: Mapping[str, str]) -> Iterator[tuple[str, str, Path]]:
     for shuffle in SHUFFLES:
-        seconds = {f"Second, {title}": folders.second_stage(trait, shuffle) for trait, title in titles.items()}
-        for stage, folder in ({"First": folders.first_stage(shuffle)} | seconds).items():
+        seconds = {f"Second stage, on {title}": folders.second_stage(trait, shuffle) for trait, title in titles.items()}
+        for stage, folder in ({"First stage": folders.first_stage(shuffle)} | seconds).items():
             if results.is_finished(folder):
                 yield stage, shuffle, folder
 
@@ -85,10 +110,10 @@ def _table_section(trait: str, title: str, rows: list[Figures], runs: list[resul
         if row["system"] in titles and "difference" in row
     ]
     if differences:
-        blocks.append(plots.intervals("The paper's rows", _DIFFERENCE, differences))
+        blocks.append(plots.intervals("What each kind of pre-training changes", _DIFFERENCE, differences))
     for run in papers:
         blocks.append(_loss_plot(ROWS[run.row].title, [(f"seed {seed}", at) for seed, at in run.folders.items()]))
-    return Section(title, [NOTES["table_1"]], [*blocks, _epochs_table(trait, runs)])
+    return Section(title, [_ABOUT_THE_TABLE], [*blocks, _epochs_table(trait, runs)])
 
 
 def _epochs_table(trait: str, runs: list[results.Scorers]) -> Table:
@@ -96,7 +121,8 @@ def _epochs_table(trait: str, runs: list[results.Scorers]) -> Table:
     for run in runs:
         kept, last = zip(*(fit for folder in run.folders.values() for fit in results.epochs_of(folder)), strict=True)
         rows.append((ROWS[run.row].title, run.known, len(kept), median_low(kept), min(kept), max(kept), max(last)))
-    header = "System", "Scored essays", "Fits", "Median epoch kept", "Earliest", "Latest", "Most epochs"
+    epochs = "Median epoch kept", "Earliest epoch kept", "Latest epoch kept", "Most epochs run"
+    header = "System", "Scored essays", "Models trained", *epochs
     return Table(f"{trait}-epochs", "How long the scorers trained", header, rows, folded=True)
 
 
@@ -114,10 +140,10 @@ def _curve_section(trait: str, title: str, rows: list[Figures]) -> Iterator[Sect
     caption = f"{title}, by the number of scored essays"
     draw = partial(plots.lines, log_x=True)
     blocks: list[Table | Plot] = [_comparison(f"{trait}-curve", caption, rows, "system", "scored_essays")]
-    blocks.append(draw("Error", "Scored essays", "MSE", errors))
+    blocks.append(draw("Error on the test essays", "Scored essays", "MSE", errors))
     if any(gains.values()):
         blocks.append(draw("What pre-training changes", "Scored essays", _DIFFERENCE, gains, zero=True))
-    yield Section(f"{title}, with fewer scores", [NOTES["table_1_curve"]], blocks)
+    yield Section(f"{title}, with fewer scored essays", [_ABOUT_THE_CURVE], blocks)
 
 
 def _loss_plot(caption: str, runs: Iterable[tuple[str, Path]]) -> Plot:

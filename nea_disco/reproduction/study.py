@@ -73,7 +73,10 @@ class Study:
             saved = json.loads((out / SETTINGS).read_bytes())
             changed = [f"--{name}" for name, value in record.items() if saved.get(name) != value]
             if changed:
-                raise ConfigError(f"{out}: the study began with another {', '.join(changed)}. Give another --out.")
+                raise ConfigError(
+                    f"{out}: the study began with another {', '.join(changed)}. Repeat the settings in its "
+                    f"{SETTINGS}, or give another --out."
+                )
         elif command and overwrite:
             self._remove_runs()
         elif command:
@@ -96,7 +99,7 @@ class Study:
         for trait in traits if curve else ():
             if max(curve) >= (most := min(len(fold.known) for fold in self._folds(trait, [], Problems())[1])):
                 raise ConfigError(
-                    f"--curve {max(curve)}: the table's own scorers learn from {most:,} essays. Give fewer."
+                    f"--curve {max(curve)}: the table's own scorers learn from {most:,} essays. Give a smaller number."
                 )
         for step, size, row, trait in product(range(seeds), (None, *curve), rows, traits):
             self._scorers(trait, row, size, DEFAULT_SEED + step)
@@ -170,7 +173,7 @@ class Study:
                 return
             grid = self._grid(trait, row)
             record["systems"] = [system_record(one, digest) for one in grid.values()]
-            log.info(f"{target.title}, {ROWS[row].title}: into {run.folder}.")
+            log.info(f"{target.title}, {ROWS[row].title}: training into {run.folder}.")
             problems = Problems()
             data, folds = self._folds(trait, list(grid.values()), problems)
             # Every row gets the paper's share of development essays, and so the same ones.
