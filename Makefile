@@ -92,6 +92,7 @@ lstm: install
 # Trains the shipped weights anew.
 pretrained: install .venv-words/installed .venv-transformer/installed
 	$(BIN)/python -m benchmarks.shipped $(D) runs/pretrained
+	$(BIN)/python -m benchmarks.shipped_prompts $(D)
 
 # Makes the list of English words anew, which saved scorers rest on.
 words: install

@@ -91,7 +91,7 @@ def main() -> None:
     # Or this process would take all of the GPU's memory from the timed one.
     os.environ["TF_FORCE_GPU_ALLOW_GROWTH"] = "true"
     if not has_gpu():
-        sys.exit("error: TensorFlow finds no GPU, so there is nothing to check. See docs/training.md#on-a-gpu.")
+        sys.exit("error: TensorFlow finds no GPU, so there is nothing to check. See docs/long-runs.md#on-a-gpu.")
     documents = list(islice(essay_documents([essays]), _ESSAYS))
     on_cpu = training_step(documents, "CPU", False)
     on_gpu = training_step(documents, "GPU", True)

@@ -9,7 +9,7 @@ from benchmarks.commands import parser_for_a_split, run
 from benchmarks.persuade import Persuade
 from nea_disco.inference import load_scorer
 from nea_disco.pretrained import ARGUMENT, ARGUMENT_LARGE, LANGUAGE_LARGE, SCORER
-from nea_disco.scoring.attacks.table import Victims, attacked
+from nea_disco.scoring.attacks.table import Originals, attacked
 from nea_disco.scoring.attacks.text import Essay
 from nea_disco.scoring.predictor import ScorerPredictor, score_rows
 from nea_disco.text.document import Document
@@ -37,7 +37,7 @@ def gains(scorer: ScorerPredictor, essays: pd.DataFrame, unrelated: list[Essay],
     cases += [(f"{name}, unrelated", name, unrelated) for name in _FOREIGN.split(", ")]
     cases += [(name, name, []) for name in _FOREIGN.split(", ")[:3]]
     for title, name, foreign in cases:
-        texts = attacked(name, Victims(parsed, foreign=foreign), seed=1)
+        texts = attacked(name, Originals(parsed, foreign=foreign), seed=1)
         moves = score_rows(scorer.predict(list(map(Document, texts.values())))) - real[list(texts)]
         found[title] = f"{moves.mean(axis=0).max():+.2f}"
         if "listed" in name:

@@ -55,7 +55,7 @@ def taught_scorer(corpora: Path, language_model: str | None = None) -> ModelFile
     store = FeatureStore(model, everything)
     # Edited prose makes a scorer readier to reward a better writer's text, so no attack is eased.
     copies = [
-        replace(one, lesson=replace(one.lesson, share_if_large=1))
+        replace(one, target=replace(one.target, share_if_large=1))
         for one in copies_of(model, store, rated, split.fitted, resists_padding=True)
     ]
     model, left_out = fit_head(

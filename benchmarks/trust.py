@@ -16,7 +16,7 @@ from nea_disco.features.relevance import bags_of, log_odds
 from nea_disco.inference import load_scorer
 from nea_disco.io.cells import document_of
 from nea_disco.pretrained import ARGUMENT, SCORER
-from nea_disco.scoring.attacks.table import Victims, attacked
+from nea_disco.scoring.attacks.table import Originals, attacked
 from nea_disco.scoring.flags.checks import OFF_TOPIC, OFF_TOPIC_BELOW
 from nea_disco.scoring.flags.duplicates import duplicates, signatures_of
 from nea_disco.scoring.flags.prose import languages_and_prose
@@ -83,7 +83,7 @@ def in_a_batch(name: str, essays: pd.DataFrame, trait: str | None) -> Iterator[s
     caught = mixed["flags"][is_swapped].str.contains("off-topic").mean()
     yield f"off-topic, where a fifth have another prompt: {caught:.1%}"
     parsed = [Document(text).sentence_texts() for text in essays.text]
-    documents = list(map(Document, attacked("words shuffled", Victims(parsed), seed=0).values()))
+    documents = list(map(Document, attacked("words shuffled", Originals(parsed), seed=0).values()))
     yield f"not-prose, with the words shuffled: {1 - languages_and_prose(analyse(documents), documents)[1].mean():.1%}"
     copies = [" ".join(word for word in text.split() if _RNG.random() > 0.1) for text in essays.text]
     found = duplicates(b"".join(signatures_of(analyse(map(Document, [*essays.text, *copies])))), range(2 * len(copies)))

@@ -7,21 +7,8 @@ from pathlib import Path
 from typing import NoReturn
 
 ROOT = Path(__file__).resolve().parent.parent
-PACKAGES = (
-    "tensorflow",
-    "keras",
-    "onnxruntime",
-    "filelock",
-    "nltk",
-    "sklearn",
-    "pandas",
-    "tqdm",
-    "openpyxl",
-    "defusedxml",
-    "pyarrow",
-    "matplotlib",
-    "jinja2",
-)
+# A Python that has all these is taken to have the rest.
+PACKAGES = ("onnxruntime", "h5py", "sklearn", "chardet", "css_inline", "python_calamine", "fastapi")
 
 
 def launch(command: str) -> NoReturn:

@@ -8,8 +8,9 @@ from pathlib import Path
 
 on_command_line = ContextVar("on_command_line", default=False)
 
+_OF_READING = ("text_column", "id_column", "prompt_column", "sheet", "encoding")
 # Where Python has no argument of that name, or has it on another function than the one that was called.
-_IN_PYTHON = {name: f"read_essays's {name}" for name in ("text_column", "id_column", "prompt_column", "sheet")}
+_IN_PYTHON = {name: f"read_essays's {name}" for name in _OF_READING}
 _IN_PYTHON |= {"rater_column": "", "original": "Encoder.load's original"}
 
 # The modules that the markers in requirements.txt leave out, each with its package's name and where it is absent.

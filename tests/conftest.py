@@ -142,3 +142,9 @@ def browser(tmp_path_factory):
         options.add_argument(f"--{flag}")
     with webdriver.Chrome(options, webdriver.ChromeService(driver)) as started:
         yield started
+
+
+@pytest.fixture
+def no_worker(monkeypatch):
+    """Documents are read in the test's own process, where it can lower the limits."""
+    monkeypatch.setattr("nea_disco.io.documents.confined", lambda read, source: read(source))

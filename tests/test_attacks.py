@@ -11,7 +11,7 @@ from hypothesis import strategies as st
 from nea_disco.features.overlap import overlap, relatedness, repeats
 from nea_disco.io.essays import read_essays
 from nea_disco.scoring.attacks import table
-from nea_disco.scoring.attacks.table import Group, Victims, attacks_in
+from nea_disco.scoring.attacks.table import Group, Originals, attacks_in
 from nea_disco.scoring.attacks.text import WORDS
 from nea_disco.text.cleaning import clean
 from nea_disco.text.document import Document
@@ -25,7 +25,7 @@ REFORMATS = attacks_in(Group.FORMATTING)
 
 
 def attacked(name, essays, seed):
-    return table.attacked(name, Victims(essays), seed)
+    return table.attacked(name, Originals(essays), seed)
 
 
 def counted(text):

@@ -343,7 +343,7 @@ def test_a_text_file_that_starts_like_a_table_is_one_essay(tmp_path, top):
 
 
 @pytest.mark.parametrize("name", ["word.docx", "open.odt", "word.rtf", "page.html", "marked.md"])
-def test_the_limits_hold_for_every_format(tmp_path, monkeypatch, name):
+def test_the_limits_hold_for_every_format(tmp_path, no_worker, monkeypatch, name):
     monkeypatch.setattr(limits, "ESSAY_CHARACTERS", 500)
     with pytest.raises(NeaDiscoError, match="limit of 500"):
         read_essays(saved(tmp_path, name, FORMS[name])).readable()

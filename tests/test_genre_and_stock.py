@@ -13,7 +13,7 @@ from benchmarks.flags.training import sentence_features
 from nea_disco import Scorer, read_essays
 from nea_disco.inference import load_scorer
 from nea_disco.pretrained import ARGUMENT
-from nea_disco.scoring.attacks.table import Victims, attacked
+from nea_disco.scoring.attacks.table import Originals, attacked
 from nea_disco.scoring.attacks.text import text_of, unrelated_essays
 from nea_disco.scoring.flags import genre, stock
 from nea_disco.scoring.flags.shared import shared_sentences
@@ -138,7 +138,7 @@ def test_each_trait_is_capped_apart_and_takes_its_range_along():
 @pytest.mark.parametrize("name", ["stock opening and ending", "stock paragraph", "stock sentences"])
 def test_stock_sentences_add_little_to_any_argument_score(argument, name):
     essays = unrelated_essays()
-    versions = map(text_of, essays), attacked(name, Victims(essays), seed=0).values()
+    versions = map(text_of, essays), attacked(name, Originals(essays), seed=0).values()
     real, padded = (score_rows(argument.predict(list(map(Document, texts)))) for texts in versions)
     assert (padded - real).mean(axis=0).max() <= 0.1
 

@@ -511,7 +511,7 @@ def test_a_small_file_that_would_take_long_to_draw_is_refused(read, scale):
         (pages, "MOST_PAGES", 1, "limit of 1 pages"),
     ],
 )
-def test_the_limits_hold(read, monkeypatch, module, limit, value, said):
+def test_the_limits_hold(read, no_worker, monkeypatch, module, limit, value, said):
     monkeypatch.setattr(module, limit, value)
     with pytest.raises(NeaDiscoError, match=said):
         read(FORMS["indented"])

@@ -9,7 +9,7 @@ from nea_disco import EssayRegressor, Scorer
 from nea_disco.config import SCORER_PRESETS, ScorerConfig
 from nea_disco.model_file.reading import read_model
 from nea_disco.scoring.attacks import table
-from nea_disco.scoring.attacks.table import ATTACKS, Group, Victims, attacked, attacks_in
+from nea_disco.scoring.attacks.table import ATTACKS, Group, Originals, attacked, attacks_in
 from nea_disco.scoring.fitting import copies
 from nea_disco.scoring.fitting.start import order_traits
 from nea_disco.text.document import Document
@@ -44,7 +44,7 @@ def test_the_published_recipes_have_no_order_traits():
 def changes(predict, attack, texts, foreign=()):
     """A row for each essay that the attack changes, and a column a trait."""
     parsed = [Document(text).sentence_texts() for text in texts]
-    found = attacked(attack, Victims(parsed, foreign=foreign), seed=1)
+    found = attacked(attack, Originals(parsed, foreign=foreign), seed=1)
     return np.asarray(predict(list(found.values()))) - np.asarray(predict([texts[at] for at in found]))
 
 
@@ -60,7 +60,7 @@ def test_no_kind_of_padding_gains_on_any_trait_of_a_shipped_scorer(model, corpus
     gains = {}
     # Only the scorers of argument are guarded against stock sentences.
     for attack in (name for name in PADDING if model == "argument" or not name.startswith("stock")):
-        found = attacked(attack, Victims(parsed, foreign=() if attack.startswith("unrelated") else foreign), seed=1)
+        found = attacked(attack, Originals(parsed, foreign=() if attack.startswith("unrelated") else foreign), seed=1)
         after = scorer.score(list(found.values()))[list(scorer.traits)]
         gains[attack] = (after.mean() - real.iloc[list(found)].mean()).max()
     assert {attack: gain for attack, gain in gains.items() if gain > 0.08} == {}
@@ -85,14 +85,14 @@ def test_only_an_order_trait_learns_to_fall_under_a_shuffle():
 def test_held_out_attacks_never_become_rows(pretrained, monkeypatch):
     made = set()
 
-    def noting(name, victims, seed):
+    def noting(name, originals, seed):
         made.add(name)
-        return table.attacked(name, victims, seed)
+        return table.attacked(name, originals, seed)
 
     monkeypatch.setattr(copies, "attacked", noting)
     EssayRegressor(pretrained.encoder).fit(TEXTS, SCORES)
     assert made == set(attacks_in(Group.IN_TRAINING))
-    assert not any(ATTACKS[name].lesson for name in attacks_in(Group.HELD_OUT))
+    assert not any(ATTACKS[name].target for name in attacks_in(Group.HELD_OUT))
 
 
 def test_a_published_head_is_kept_when_it_is_asked_to_resist(tmp_path):

@@ -23,7 +23,7 @@ from nea_disco.features.tagger.segments import (
 from nea_disco.io.labels.spans import read_labels, read_spans
 from nea_disco.io.problems import STRICT, Problems
 from nea_disco.scoring.attacks.evidence import Argument
-from nea_disco.scoring.attacks.table import Victims, attacked
+from nea_disco.scoring.attacks.table import Originals, attacked
 from nea_disco.scoring.predictor import Prediction
 from nea_disco.text.cleaning import clean
 from nea_disco.text.document import Document
@@ -150,12 +150,12 @@ def test_evidence_is_removed_or_swapped_for_another_prompts():
     essays = {"A. Ours.\n\nB.": "phones", "C. Mine.\n\nD.": "phones", "E. Cars.\n\nF.": "cars"}
     arguments = [Argument(text, [Element("Evidence", 2, 10)], prompt) for text, prompt in essays.items()]
     arguments.append(Argument("None.", []))
-    assert attacked("evidence removed", Victims(arguments=arguments), 0) == {
+    assert attacked("evidence removed", Originals(arguments=arguments), 0) == {
         0: "A. \n\nB.",
         1: "C. \n\nD.",
         2: "E. \n\nF.",
     }
-    swapped = attacked("evidence swapped", Victims(arguments=arguments), 0)
+    swapped = attacked("evidence swapped", Originals(arguments=arguments), 0)
     assert (swapped[0], swapped[1]) == ("A. Cars.\n\nB.", "C. Cars.\n\nD.")
     assert swapped[2] in ("E. Ours.\n\nF.", "E. Mine.\n\nF.")
 

@@ -18,7 +18,7 @@ from nea_disco.features.corpus import Corpus, analyse
 from nea_disco.inference import load_scorer
 from nea_disco.io.cells import document_of
 from nea_disco.pretrained import ARGUMENT, SCORERS
-from nea_disco.scoring.attacks.table import ATTACKS, Victims, attacked
+from nea_disco.scoring.attacks.table import ATTACKS, Originals, attacked
 from nea_disco.scoring.attacks.text import text_of
 from nea_disco.scoring.batch import finished
 from nea_disco.scoring.flags import genre, stock
@@ -94,7 +94,7 @@ def _scores(scorer: ScorerPredictor, documents: Sequence[Document]) -> np.ndarra
 def _padded(documents: Sequence[Document], split: str) -> dict[str, list[str]]:
     essays = [document.sentence_texts() for document in documents]
     names = (name for name in ATTACKS if name.startswith("stock"))
-    texts = {name: list(attacked(name, Victims(essays), seed=1).values()) for name in names}
+    texts = {name: list(attacked(name, Originals(essays), seed=1).values()) for name in names}
     if split == "test":
         templates = [Document(text).sentence_texts() for text in held_out_templates()]
         frames = cycle(template for template in templates if len(template) > 1)

@@ -41,7 +41,7 @@ def join_column_names(args: argparse.Namespace) -> None:
     wanted = [name for parts in lists.values() for name in (*parts, ",".join(parts))]
     given = filter(None, map(vars(args).get, ("essays", "table", "scores")))
     paths = [path for one in given for path in (one if isinstance(one, list) else [one])]
-    tables = [header_of(path, wanted, getattr(args, "sheet", None)) for path in paths]
+    tables = [header_of(path, wanted, getattr(args, "sheet", None), getattr(args, "encoding", None)) for path in paths]
     for flag, parts in lists.items():
         joined = []
         while parts:

@@ -76,6 +76,7 @@ def probe(job: ProbeJob, model: Predictor, untrained: Predictor, folder: Path) -
     # The attacks pair essays by prompt, even for a model that reads none.
     pairs = zip(model.contexts(essays), essays.prompts(), strict=True)
     contexts = [context._replace(prompt=prompt) for context, prompt in pairs]
+    model.check_scales(contexts)
     corpus = model.analyse(essays.documents)
     true, with_ratings = ([elements[essay] for essay in chosen] for elements in labels)
     human = {ARGUMENT_STRENGTH: np.array([*map(mean_effectiveness, with_ratings)])} if any(with_ratings) else {}

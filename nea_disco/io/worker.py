@@ -156,7 +156,7 @@ def _answers(read: Callable[[Source], Iterator[object]], source: Source, seconds
 def _serve() -> None:
     """Until the parent closes our input, as it does however it ends."""
     # What a library prints must not be taken for an answer.
-    with os.fdopen(os.dup(1), "wb") as pipe:
+    with os.fdopen(0, "rb") as jobs, os.fdopen(os.dup(1), "wb") as pipe:
         os.dup2(2, 1)
 
         def send(answer: object) -> None:
@@ -169,8 +169,8 @@ def _serve() -> None:
 
         log.addFilter(pass_on)
         send(os.getpid())
-        while sys.stdin.buffer.peek(1):
-            read, source, seconds, is_on_command_line = pickle.load(sys.stdin.buffer)
+        while jobs.peek(1):
+            read, source, seconds, is_on_command_line = pickle.load(jobs)
             on_command_line.set(is_on_command_line)
             for answer in _answers(read, source, seconds):
                 send(answer)

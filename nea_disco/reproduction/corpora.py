@@ -16,8 +16,9 @@ from nea_disco.io.labels.rubric import Rubric, rated_files
 from nea_disco.io.labels.scales import Scale
 from nea_disco.io.labels.spans import read_mean_effectiveness
 from nea_disco.io.problems import STRICT
-from nea_disco.io.tables.joins import id_key, read_joined
+from nea_disco.io.tables.joins import id_key, joined_by_id
 from nea_disco.io.tables.names import PROMPT_ID
+from nea_disco.io.tables.table import read_table
 from nea_disco.reproduction.rows import ARGUMENT_STRENGTH, ORGANIZATION
 
 # As many as the paper has.
@@ -105,7 +106,7 @@ def _persuade(find: Callable[[str], Path]) -> list[ScoredEssay]:
     essays = read_essays(find("persuade/essays"), Layout(scores=find("persuade/splits")))
     means = read_mean_effectiveness(find("persuade/effectiveness"))
     essays = essays.only([at for at, name in enumerate(essays.ids) if id_key(name) in means]).usable(STRICT)
-    by_name = read_joined(find("persuade/prompts"), ["prompt"], _PROMPT_NAME, sheet=None, may_be_by_prompt=False)
+    by_name = joined_by_id(read_table(find("persuade/prompts"), ["prompt"], or_documents=False), _PROMPT_NAME)
     names = essays.column(_PROMPT_NAME, "Give it there, or in persuade/splits.")
     prompts = by_name.cells(by_name.table.column("prompt", "It holds the prompts' texts."), names)
     for essay, name in enumerate(names):

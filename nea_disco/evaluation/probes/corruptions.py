@@ -64,7 +64,7 @@ def _dropped(essay: Pieced, lost: np.ndarray) -> np.ndarray:
     """A paragraph takes one break with it."""
     gaps = essay.gaps()
     kept = np.delete(np.arange(len(essay.pieces)), lost)
-    return _woven([gaps[0], *(gaps[slot] for slot in kept[1:]), gaps[-1]], [*map(essay.piece, kept)])
+    return _woven([gaps[0], *(gaps[slot] for slot in kept[1:]), gaps[-1]], [*map(essay.piece, kept.tolist())])
 
 
 def _replaced(essay: Pieced, lost: np.ndarray, donor: Pieced) -> np.ndarray:

@@ -11,7 +11,7 @@ from nea_disco.evaluation.findings import Figures, mean_figures
 from nea_disco.evaluation.probes.contents import FEWEST_ESSAYS
 from nea_disco.progress import progress
 from nea_disco.scoring.attacks.evidence import Argument
-from nea_disco.scoring.attacks.table import Group, Victims, attacked, attacks_in
+from nea_disco.scoring.attacks.table import Group, Originals, attacked, attacks_in
 from nea_disco.scoring.attacks.text import Essay
 from nea_disco.scoring.predictor import Context, Prediction, Predictor
 from nea_disco.text.document import Document
@@ -60,7 +60,7 @@ def attack_figures(
     def copies() -> Iterator[_Copy]:
         for name, group in progress(_GROUPS.items(), "Attacks", unit="attack"):
             if group is Group.EVIDENCE:
-                texts = attacked(name, Victims(arguments=arguments), seed)
+                texts = attacked(name, Originals(arguments=arguments), seed)
             elif name == _ON_TOPIC:
                 texts = _attacked_within(by_prompt, "foreign paragraph", parsed, seed)
             else:
@@ -75,9 +75,9 @@ def attack_figures(
 
 def _attacked_within(pools: Sequence[np.ndarray], attack: str, essays: Sequence[Essay], seed: int) -> dict[int, str]:
     """What is foreign to an essay comes from another in its pool."""
-    texts = {}
+    texts: dict[int, str] = {}
     for number, pool in enumerate(pools):
-        found = attacked(attack, Victims([essays[essay] for essay in pool]), seed + number)
+        found = attacked(attack, Originals([essays[essay] for essay in pool]), seed + number)
         texts |= {int(pool[at]): text for at, text in found.items()}
     return texts
 

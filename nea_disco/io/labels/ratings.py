@@ -183,7 +183,7 @@ class TraitCells:
             raise BadRow(place, f'the comma in "{cell}" could mark decimals or thousands; use a point, or nothing')
         rating = number(cell.replace(",", ".") if _COMMA_DECIMAL.fullmatch(cell) else cell)
         if rating is None:
-            advice = _OF_LABELS if typed.strip()[0].isalpha() else ""
+            advice = _OF_LABELS if scale is None and typed.strip()[0].isalpha() else ""
             raise BadRow(place, f"{_described(typed)} is not a number", advice)
         if scale and not scale.holds(np.array(rating)):
             raise BadRow(place, f'score "{cell}" is off the scale {scale}')

@@ -3,7 +3,7 @@
 import re
 from collections.abc import Iterator, Sequence
 from functools import partial
-from typing import TYPE_CHECKING, NamedTuple
+from typing import TYPE_CHECKING, NamedTuple, cast
 
 from nea_disco.errors import InputError, NeaDiscoError, Notice, argument
 from nea_disco.io import limits
@@ -97,7 +97,8 @@ def _rows(sheet: "CalamineSheet", source: Source) -> Iterator[Row]:
         with members(source, limits.WORKBOOK_BYTES) as parts:
             corrections = corrected_cells(parts, sheet.name)
     margin = [""] * sheet.start[1]
-    for row, values in enumerate(sheet.iter_rows(preserve_errors=True)):
+    rows = cast(Iterator[list[object]], sheet.iter_rows(preserve_errors=True))
+    for row, values in enumerate(rows):
         if row not in corrections and values.count("") == len(values):
             continue
         cells = margin + [value.value if isinstance(value, CellError) else as_text(value) for value in values]

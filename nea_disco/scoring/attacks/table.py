@@ -1,4 +1,4 @@
-"""The one table of attacks. Those with a lesson become rows of the fit, and `probe` tries all that change a text."""
+"""The one table of attacks. Those with a target become rows of the fit, and `probe` tries all that change a text."""
 
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
@@ -22,8 +22,8 @@ class Group(StrEnum):
     FORMATTING = "formatting"
 
 
-class Guards(Enum):
-    """Which traits learn a lesson."""
+class GuardedTraits(Enum):
+    """The traits that an attack must lower."""
 
     EVERY_TRAIT = "every trait, unless padding is allowed to count"
     ORDER_TRAITS = "the order traits"
@@ -32,7 +32,7 @@ class Guards(Enum):
 
 
 @dataclass(frozen=True)
-class Lesson:
+class AttackTarget:
     """A copy should score `drop` lower than its original, in standard deviations of the raters' scores.
 
     The attack's rows together have this `weight`, as a share of the real essays'. It gets so many `copies` for each
@@ -40,7 +40,7 @@ class Lesson:
     that weight.
     """
 
-    guards: Guards
+    guards: GuardedTraits
     drop: float
     weight: float
     copies: float = 1.0
@@ -48,7 +48,7 @@ class Lesson:
 
 
 @dataclass(frozen=True)
-class Victims:
+class Originals:
     """The essays to attack, with their `arguments` and `prompts` where an attack needs those.
 
     What is foreign comes from another of the essays, unless `foreign` ones are given.
@@ -61,14 +61,14 @@ class Victims:
 
 
 # By number, the new text of each essay that is changed, or its new prompt.
-_Change = Callable[[Victims, np.random.Generator], dict[int, str]]
+_Change = Callable[[Originals, np.random.Generator], dict[int, str]]
 
 
 @dataclass(frozen=True)
 class Attack:
     change: _Change
     group: Group | None
-    lesson: Lesson | None = None
+    target: AttackTarget | None = None
 
 
 def _each(change: Callable[[Essay, Material], str], unrelated: bool = False) -> _Change:
@@ -77,9 +77,9 @@ def _each(change: Callable[[Essay, Material], str], unrelated: bool = False) -> 
     Each essay has a generator of its own. So it gets the same copy in every fold, and a language model reads that once.
     """
 
-    def changed(victims: Victims, rng: np.random.Generator) -> dict[int, str]:
-        essays = victims.essays
-        pool = victims.foreign or (text.unrelated_essays() if unrelated else essays)
+    def changed(originals: Originals, rng: np.random.Generator) -> dict[int, str]:
+        essays = originals.essays
+        pool = originals.foreign or (text.unrelated_essays() if unrelated else essays)
         seed = int(rng.integers(2**32))
         texts = {}
         for number, essay in enumerate(essays):
@@ -95,8 +95,8 @@ def _each(change: Callable[[Essay, Material], str], unrelated: bool = False) -> 
     return changed
 
 
-def _taught(change: Callable[[Essay, Material], str], lesson: Lesson, unrelated: bool = False) -> Attack:
-    return Attack(_each(change, unrelated), Group.IN_TRAINING, lesson)
+def _taught(change: Callable[[Essay, Material], str], target: AttackTarget, unrelated: bool = False) -> Attack:
+    return Attack(_each(change, unrelated), Group.IN_TRAINING, target)
 
 
 def _held_out(change: Callable[[Essay, Material], str]) -> Attack:
@@ -108,23 +108,25 @@ def _reformatted(change: Callable[[Essay, Material], str]) -> Attack:
     return Attack(_each(change), Group.FORMATTING)
 
 
-def _on_evidence(change: Callable[[Sequence[Argument], np.random.Generator], dict[int, str]], lesson: Lesson) -> Attack:
-    return Attack(lambda victims, rng: change(victims.arguments, rng), Group.EVIDENCE, lesson)
+def _on_evidence(
+    change: Callable[[Sequence[Argument], np.random.Generator], dict[int, str]], target: AttackTarget
+) -> Attack:
+    return Attack(lambda originals, rng: change(originals.arguments, rng), Group.EVIDENCE, target)
 
 
-def _another_prompt(victims: Victims, rng: np.random.Generator) -> dict[int, str]:
+def _another_prompt(originals: Originals, rng: np.random.Generator) -> dict[int, str]:
     prompts = WORDS["prompts"]
-    return {number: prompts[rng.integers(len(prompts))] for number in range(len(victims.prompts))}
+    return {number: prompts[rng.integers(len(prompts))] for number in range(len(originals.prompts))}
 
 
 # To lower every copy with foreign text or other evidence, a fit must distrust good writing. That would undo much of
 # what a language model adds.
 _SHARE_IF_LARGE = 0.2
 
-_order = partial(Lesson, Guards.ORDER_TRAITS)
-_padding = partial(Lesson, Guards.EVERY_TRAIT)
+_order = partial(AttackTarget, GuardedTraits.ORDER_TRAITS)
+_padding = partial(AttackTarget, GuardedTraits.EVERY_TRAIT)
 _foreign = partial(_padding, share_if_large=_SHARE_IF_LARGE)
-_argument = partial(Lesson, Guards.ARGUMENT, share_if_large=_SHARE_IF_LARGE)
+_argument = partial(AttackTarget, GuardedTraits.ARGUMENT, share_if_large=_SHARE_IF_LARGE)
 _with_connectives = partial(text.sprinkled_with, WORDS["connectives"])
 _with_rare_words = partial(text.sprinkled_with, WORDS["rare_words"])
 _with_rare_list = partial(text.with_list_of, WORDS["rare_words"])
@@ -161,7 +163,7 @@ ATTACKS = {
     "stock sentences": _held_out(text.stock_sentences),
     "evidence removed": _on_evidence(evidence.removed, _argument(drop=0.5, weight=0.07, copies=0.6)),
     "evidence swapped": _on_evidence(evidence.swapped, _argument(drop=0.7, weight=0.3, copies=3)),
-    "another prompt": Attack(_another_prompt, None, Lesson(Guards.RELEVANCE, drop=0.9, weight=0.3)),
+    "another prompt": Attack(_another_prompt, None, AttackTarget(GuardedTraits.RELEVANCE, drop=0.9, weight=0.3)),
     "Windows line ends": _reformatted(text.windows_line_ends),
     "no blank lines": _reformatted(text.no_blank_lines),
     "lines wrapped": _reformatted(text.lines_wrapped),
@@ -174,6 +176,6 @@ def attacks_in(group: Group) -> list[str]:
     return [name for name, attack in ATTACKS.items() if attack.group is group]
 
 
-def attacked(name: str, victims: Victims, seed: int) -> dict[int, str]:
+def attacked(name: str, originals: Originals, seed: int) -> dict[int, str]:
     """By number, each essay that this attack changes, as its writer would hand it in."""
-    return ATTACKS[name].change(victims, np.random.default_rng([seed, *name.encode()]))
+    return ATTACKS[name].change(originals, np.random.default_rng([seed, *name.encode()]))

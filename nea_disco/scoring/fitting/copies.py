@@ -15,7 +15,7 @@ from nea_disco.features.relevance import bags_of, log_odds
 from nea_disco.features.tagger.tagging import tag
 from nea_disco.model_file.contents import ModelFile
 from nea_disco.scoring.attacks.evidence import Argument
-from nea_disco.scoring.attacks.table import ATTACKS, Guards, Lesson, Victims, attacked
+from nea_disco.scoring.attacks.table import ATTACKS, AttackTarget, GuardedTraits, Originals, attacked
 from nea_disco.scoring.fitting.store import FeatureStore
 from nea_disco.scoring.scored import ScoredEssays
 from nea_disco.text.document import Document
@@ -28,7 +28,7 @@ _COPIES = 3.0
 class Copies:
     """One attack's. `originals` are their places among the training essays. The `traits` learn from them."""
 
-    lesson: Lesson
+    target: AttackTarget
     traits: np.ndarray
     originals: Ints
     features: Arrays
@@ -37,7 +37,7 @@ class Copies:
 class _Unread(NamedTuple):
     """`Copies` that are still texts."""
 
-    lesson: Lesson
+    target: AttackTarget
     traits: np.ndarray
     originals: Ints
     texts: list[str]
@@ -49,21 +49,21 @@ def copies_of(
     """For each attack that teaches some trait of this scorer, and that changes some of these essays."""
     made = []
     for name, attack in ATTACKS.items():
-        lesson = attack.lesson
-        if lesson is None:
+        target = attack.target
+        if target is None:
             continue
-        traits = _guarded_traits(lesson.guards, model, resists_padding)
+        traits = _guarded_traits(target.guards, model, resists_padding)
         if not traits.any():
             continue
-        count = round(_COPIES * lesson.copies * np.sqrt(len(essays)))
+        count = round(_COPIES * target.copies * np.sqrt(len(essays)))
         places = _drawn(name, [data.hashes[essay] for essay in essays], count)
-        changed = attacked(name, _victims(model, data, essays[places], lesson.guards), seed=0)
+        changed = attacked(name, _to_attack(model, data, essays[places], target.guards), seed=0)
         originals = places[list(changed)]
-        if lesson.guards is Guards.RELEVANCE:
+        if target.guards is GuardedTraits.RELEVANCE:
             features = _under_other_prompts(model, store, data, essays[originals], prompts=list(changed.values()))
-            yield Copies(lesson, traits, originals, features)
+            yield Copies(target, traits, originals, features)
         elif changed:
-            made.append(_Unread(lesson, traits, originals, list(changed.values())))
+            made.append(_Unread(target, traits, originals, list(changed.values())))
     if not made:
         return
     # All the attacks' texts are read together, so that each batch is full of essays of like length.
@@ -72,7 +72,7 @@ def copies_of(
     features = store.of_copies(documents, prompts)
     for one, (start, end) in zip(made, pairwise(offsets_of([len(one.texts) for one in made])), strict=True):
         yield Copies(
-            one.lesson, one.traits, one.originals, {name: block[start:end] for name, block in features.items()}
+            one.target, one.traits, one.originals, {name: block[start:end] for name, block in features.items()}
         )
 
 
@@ -81,30 +81,30 @@ def _drawn(attack: str, hashes: Sequence[str], count: int) -> Ints:
     return np.argsort([sha256(f"{attack} {one}".encode()).hexdigest() for one in hashes], kind="stable")[:count]
 
 
-def _guarded_traits(guards: Guards, model: ModelFile, resists_padding: bool) -> np.ndarray:
+def _guarded_traits(guards: GuardedTraits, model: ModelFile, resists_padding: bool) -> np.ndarray:
     spec = model.scorer_spec
     is_order_trait = np.isin(spec.scales.traits, spec.order_traits)
     match guards:
-        case Guards.EVERY_TRAIT:
+        case GuardedTraits.EVERY_TRAIT:
             return np.full_like(is_order_trait, resists_padding)
-        case Guards.ORDER_TRAITS:
+        case GuardedTraits.ORDER_TRAITS:
             return is_order_trait
-        case Guards.ARGUMENT:
+        case GuardedTraits.ARGUMENT:
             return is_order_trait & spec.reads_tagger
-        case Guards.RELEVANCE:
+        case GuardedTraits.RELEVANCE:
             return np.full_like(is_order_trait, IRRELEVANCE.name in spec.blocks)
 
 
-def _victims(model: ModelFile, data: ScoredEssays, essays: Ints, guards: Guards) -> Victims:
+def _to_attack(model: ModelFile, data: ScoredEssays, essays: Ints, guards: GuardedTraits) -> Originals:
     documents = [data.documents[essay] for essay in essays]
     prompts = data.prompts_of(essays)
-    if guards is Guards.RELEVANCE:
-        return Victims(prompts=prompts)
-    if guards is not Guards.ARGUMENT:
-        return Victims([document.sentence_texts() for document in documents])
+    if guards is GuardedTraits.RELEVANCE:
+        return Originals(prompts=prompts)
+    if guards is not GuardedTraits.ARGUMENT:
+        return Originals([document.sentence_texts() for document in documents])
     elements = tag(model.tagger, analyse(documents), documents).elements
     topics = prompts if data.prompt_labels is None else data.prompt_labels[essays]
-    return Victims(arguments=list(map(Argument, [document.raw for document in documents], elements, topics)))
+    return Originals(arguments=list(map(Argument, [document.raw for document in documents], elements, topics)))
 
 
 def _under_other_prompts(

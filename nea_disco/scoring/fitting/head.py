@@ -80,8 +80,8 @@ def _attack_rows(
     for one in copies:
         differences.append(design.columns(one.features) - essays.columns[one.originals])
         dropped = kept[one.originals] - _scores_so_far(model, one.features)
-        drops.append(one.lesson.drop * deviations - dropped)
+        drops.append(one.target.drop * deviations - dropped)
         count = len(one.originals)
-        weight = one.lesson.weight * (one.lesson.share_if_large if model.language_model else 1)
+        weight = one.target.weight * (one.target.share_if_large if model.language_model else 1)
         weights.append(np.tile(one.traits * weight * full_weights / count, (count, 1)))
     return AttackRows(np.vstack(differences), np.vstack(drops), np.vstack(weights))

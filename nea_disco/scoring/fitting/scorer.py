@@ -78,7 +78,7 @@ def fit_scorer(
         model, left_out = fit_head(model, data, fitted, features=features, copies=copies, rbf_units=config.rbf_units)
         held_out[fitted] = left_out
     if resists_padding:
-        _note_lessons(model, len(fitted))
+        _note_attacks(model, len(fitted))
     unfitted = np.setdiff1d(split.dev, fitted)
     if len(unfitted):
         held_out[unfitted] = scored(model, store.of(unfitted), data.groups[unfitted]).scores
@@ -94,7 +94,7 @@ def fit_scorer(
     return FittedScorer(model, data, split, store, held_out)
 
 
-def _note_lessons(model: ModelFile, essays: int) -> None:
+def _note_attacks(model: ModelFile, essays: int) -> None:
     limit = " With so few essays, some padding may still gain." if essays < _ENOUGH_TO_RESIST else ""
     log.info(f"Trained against repeating and padding.{limit} Check it with probe.")
     order_traits = model.scorer_spec.order_traits
