@@ -348,7 +348,7 @@ def test_the_limits_hold_for_every_format(tmp_path, no_worker, monkeypatch, name
     with pytest.raises(NeaDiscoError, match="limit of 500"):
         read_essays(saved(tmp_path, name, FORMS[name])).readable()
     monkeypatch.setattr(limits, "DOCUMENT_BYTES", 500)
-    monkeypatch.setattr(limits, "ESSAY_CHARACTERS", 100)
+    monkeypatch.setattr("nea_disco.io.documents._MOST_TEXT_BYTES", 500)
     with pytest.raises(NeaDiscoError, match="larger than the limit"):
         read_essays(tmp_path / name)
 

@@ -33,7 +33,8 @@ def test_steps_point_at_the_faults_that_the_sample_was_written_with():
 
 def test_every_flag_and_step_has_words_for_a_student():
     names = {flag.name for flag in vars(checks).values() if isinstance(flag, checks.Flag)}
-    assert names | {"empty", "unreadable", "duplicate", "not-english", "damaged", "formulaic"} == set(WORDING["flags"])
+    names |= {"empty", "unreadable", "duplicate", "not-english", "damaged", "formulaic", "unknown-prompt"}
+    assert names == set(WORDING["flags"])
     assert [kind for kind in THRESHOLDS if kind not in WITHHELD] == list(WORDING["steps"])
 
 

@@ -152,7 +152,7 @@ def test_the_linear_probes_are_scikit_learns(rows):
 @pytest.mark.parametrize("kind", KINDS)
 def test_each_corruption_gives_what_pre_trainings_does_and_as_often(kind):
     texts = [
-        "However, we ran home because it was late.\n\nGo. Go.\n\nThey sat down although we stood up.",
+        "However, we ran home because it was late.\n\nGo. Go.\n\nWe sat down although we stood up. It is, however.",
         "So one.\n\nThen two, for example.\n\nThree.\n\nBut four.\n\nFive.",
     ]
     texts = texts if kind.startswith("paragraph-") else texts[:1]

@@ -149,7 +149,7 @@ def test_training_on_icles_files(pretrained, tmp_path):
     flags += ["--folds", saved(tmp_path, "folds.txt", folds), icle_essays(tmp_path / "in", [*ids, "ABCD0099"])]
     assert "8 essays in fold 1, 23 essays in fold 2; 1 ids have no essay" in succeed("check", *flags).out
     result = succeed("train-scorer", *flags, "--fold", 1, "--encoder", pretrained.encoder, "--out", tmp_path / "out")
-    assert "second rater against first" in result.out
+    assert "second rater against the first" in result.out
     assert column(tmp_path / "out/predictions.csv", "organization_rater2") == ["", "3.0"] * 4
     assert column(tmp_path / "out/left-out.csv", "essay_id") == ["ABCD0099", "ABCD0031", "ABCD9999"]
 

@@ -11,7 +11,6 @@ from functools import cached_property
 from pathlib import PurePosixPath
 
 import numpy as np
-from scipy import sparse
 
 from nea_disco.app.intake.hand_ins import HandIn, is_same_name, may_be_same_name, name_words
 from nea_disco.app.store.records import StudentRecord
@@ -139,6 +138,8 @@ def matches_of(hand_ins: Sequence[HandIn], students: Sequence[StudentRecord]) ->
 
 def _likeness(new: Sequence[HandIn], old: Sequence[HandIn]) -> np.ndarray:
     """Of each new text to each new one, and then to each old one."""
+    from scipy import sparse  # It would add a third of a second to the start of the app.
+
     corpus = analyse(one.document for one in (*new, *old))
     starts, keys = runs_of(corpus, _RUN)
     distinct, columns = np.unique(keys, return_inverse=True)

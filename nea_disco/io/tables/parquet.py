@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from itertools import chain, count
 from typing import Any
 
-from nea_disco.errors import InputError
+from nea_disco.errors import InputError, needed_for
 from nea_disco.io import limits
 from nea_disco.io.sources import Source, check_unpacked
 from nea_disco.io.tables.grid import Grid, Row, as_text
@@ -24,8 +24,9 @@ def parquet_grid(source: Source) -> Grid:
 
 def _batches(source: Source) -> Iterator[list[Row]]:
     """The name of the index comes first, and then the header."""
-    import pyarrow
-    import pyarrow.parquet
+    with needed_for(f"{source.name}: reading Parquet", "Save the table as CSV."):
+        import pyarrow
+        import pyarrow.parquet
 
     try:
         with source.seekable() as file:
