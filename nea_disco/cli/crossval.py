@@ -19,7 +19,7 @@ def add_arguments(add: Flags) -> None:
     add("--seeds N", "train N times on the same folds, each time with another seed", type=whole(1, 1000), default=1)
     add("--curve N,...", "also train on each of these numbers of essays, for a learning curve", type=sizes, default=[])
     add("--against SYSTEM", 'the system or baseline that the others are tested against (default: "TF-IDF ridge")')
-    add("--lead SYSTEM", "the system that the report passes or fails (default: the best on development essays)")
+    add("--lead SYSTEM", "the system that gets the verdict (default: the best on development essays)")
     add("--fit-all", "end by training the --lead system on all the essays, and save it as scorer.h5")
     add = add.group("systems, the ways of training to compare")
     systems.add_system_arguments(add, repeatable=True)

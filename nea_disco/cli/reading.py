@@ -96,7 +96,7 @@ def add_prompt(add: Flags) -> None:
 def add_cut(add: Flags, purpose: str) -> None:
     add(
         "--cut [TRAIT=]SCORE,...",
-        f"the lowest score that passes, or that reaches each grade; {purpose}",
+        f"the pass mark, or several boundaries between grades; {purpose}",
         type=_cuts,
         default=(),
     )

@@ -22,9 +22,9 @@ def add_arguments(add: Flags) -> None:
     add("--model FILE|NAME", MODEL_HELP)
     add_language_model_folder(add)
     add("--keep COL,...", "columns of ESSAYS to copy into the output", type=names, default=())
-    add_table_output(add, "with a row an essay")
+    add_table_output(add, "with a row for each essay")
     add_prompt(add)
-    add("--details", "also write each score's 80%% range and grade, the flags' reasons, and whether to review it")
+    add("--details", "also write each score's 80%% range and grade, the flags' reasons, and which essays to review")
     add_cut(add, "essays near one are marked for review. It implies --details")
     amount = "a count such as 50, or a share such as 0.1 or 10%%"
     add("--review N", f"mark only the N essays that most need a person, and rank them: {amount}. It implies --details")

@@ -36,8 +36,11 @@ _MOST_POINTS = 1000
 
 
 def add_system_arguments(add: options.Flags, repeatable: bool = False) -> None:
-    encoder = "an encoder.h5 or shipped; or a tagger such as argument or argument-large, whose reading is then used too"
-    encoder += " (default: shipped; none with a published --preset, --embeddings or a size)"
+    encoder = (
+        "what to start from: an encoder.h5, shipped for our encoder, none for a new one, or a tagger such as argument"
+        " or argument-large, which adds features of the argument's parts"
+        " (default: shipped; none with a published --preset, --embeddings, --units or --embedding-size)"
+    )
     if repeatable:
         encoder += "; repeat it to compare several"
     add("--encoder FILE|NAME|none", encoder, action="append" if repeatable else "store")
@@ -45,19 +48,20 @@ def add_system_arguments(add: options.Flags, repeatable: bool = False) -> None:
     options.add_language_model(add)
     add("--freeze-encoder", "keep the encoder's weights as they are, and train only the rest")
     add("--pfe", "also read each paragraph's function: introduction, body, rebuttal or conclusion")
-    source = (
-        "what labels them for --pfe; the shipped tagger brings its licence (default: tagger; rules with a published"
-    )
-    add("--pfe-from", f"{source} --preset)", choices=PFE_SOURCES)
-    add("--prompt-encoder", "also read the prompt, which each essay then needs, and lower essays that do not answer it")
-    source = "what tells --prompt-encoder whether an essay is on its prompt; the shipped model brings its licence"
+    source = "what labels the paragraphs for --pfe; the shipped tagger is for non-commercial use"
+    add("--pfe-from", f"{source} (default: tagger; rules with a published --preset)", choices=PFE_SOURCES)
+    add("--prompt-encoder", "also read the prompt, which each essay then needs, and mark off-topic essays down")
+    source = "the model that finds off-topic essays for --prompt-encoder; the shipped one is for non-commercial use"
     add("--relevance", f"{source} (default: shipped; none with a published --preset)", choices=RELEVANCE_SOURCES)
     add("--local-coherence", "also read how alike neighbouring sentences are (Mesgar and Strube 2018)")
-    source = "--local-coherence, from the LSTM's states (the default) or from the word embeddings"
+    source = "turn on --local-coherence, and compare the LSTM's states (the default) or the word vectors"
     add("--coherence-of", source, choices=COHERENCE_SOURCES)
-    add("--coherence-alone", "--local-coherence, in place of the essay's vector; needs --preset paper or mesgar")
+    add("--coherence-alone", "use --local-coherence in place of the essay's vector; needs --preset paper or mesgar")
     usual = "the only trait, or those named like cohesion, coherence or organization; none with a published --preset"
-    traits = f"traits trained to fall when an essay is shuffled; none also lets padding count (default: {usual})"
+    traits = (
+        "the traits whose scores should fall when an essay is shuffled; none also turns off the training against"
+        f" padded essays (default: {usual})"
+    )
     add("--order-traits COL,...|none", traits, type=options.names)
     paper_head = SCORER_PRESETS["paper"].trained_head
     assert paper_head is not None

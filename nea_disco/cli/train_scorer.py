@@ -12,7 +12,7 @@ def add_arguments(add: Flags) -> None:
     systems.add_system_arguments(add)
     add(
         "--dev ESSAYS",
-        "development essays, to calibrate the scorer and stop tuning (default: drawn from ESSAYS)",
+        "essays that calibrate the scorer and choose the best epoch, and are not trained on (default: use ESSAYS)",
     )
     add("--test ESSAYS", "test essays, on which the report measures the scorer and three baselines")
     add("--folds FILE|DIR", reading.FOLDS_HELP)
