@@ -1,4 +1,5 @@
 import os
+import socket
 import subprocess
 import sys
 
@@ -173,3 +174,14 @@ def test_a_cut_off_model_is_refused(trained, tmp_path):
     (tmp_path / "cut.h5").write_bytes(trained.model.read_bytes()[:9000])
     with pytest.raises(NeaDiscoError, match="cut off or damaged"):
         Scorer.load(tmp_path / "cut.h5")
+
+
+def test_a_run_s_folder_as_the_model_is_pointed_to_the_file_in_it(trained):
+    result = run("score", TEST, "--model", trained.folder)
+    assert (result.status, f"Give the model in it, {trained.model}." in result.err) == (1, True)
+
+
+def test_a_second_server_on_one_port_is_told_of_the_first(tmp_path):
+    with socket.create_server(("127.0.0.1", 0)) as first:
+        result = run("serve", "--no-browser", "--port", first.getsockname()[1], "--workspace", tmp_path)
+    assert (result.status, "running in another terminal" in result.err) == (1, True)

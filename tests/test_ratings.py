@@ -308,3 +308,10 @@ def test_labels_train_as_their_numbers_do_and_come_back_as_labels(tmp_path, pret
     table = saved(tmp_path, "both.csv", "human,machine\n" + "B,B\nA,A\nC,1.2\nA,B\n" * 3)
     succeed("evaluate", table, "--human", "human", "--machine", "machine", "--levels", "C,B,A", "--out", tmp_path / "r")
     assert "0.26" in (tmp_path / "r/metrics.json").read_text()
+
+
+def test_a_total_s_scale_without_combine_sum_gets_that_advice(tmp_path):
+    (tmp_path / "a.csv").write_text("id,text,first,second\na,One.,1,2\nb,Two.,5,6\n")
+    result = run("check", tmp_path / "a.csv", "--score", "total=first+second", "--scale", "2:12:1")
+    assert result.status == 1
+    assert "give --combine sum" in result.out + result.err

@@ -1,5 +1,6 @@
 """Putting the app together, and serving it."""
 
+import errno
 import os
 import re
 import socket
@@ -94,6 +95,9 @@ def serve(folder: Path, model: PathLike | None, host: str, port: int, token: str
             (host, port), family=socket.AF_INET6 if ":" in host else socket.AF_INET, backlog=1024
         )
     except OSError as error:
+        if error.errno == errno.EADDRINUSE:
+            advice = "If nea-disco is running in another terminal, use that one. Otherwise give another --port."
+            raise ConfigError(f"cannot listen on port {port}, which is already in use. {advice}") from None
         raise ConfigError(
             f"cannot listen on {host}, port {port}: {error.strerror}. Give another --port or --host."
         ) from None

@@ -180,6 +180,8 @@ def _check_kinds(stage: Stage, pieces: dict[str, Ragged], finder: PieceFinder, c
     working = [kind for kind, row in zip(pieces, usable, strict=True) if row.any()]
     for kind, row in zip(pieces, usable, strict=True):
         said = f"{stage.source}: the {kind} shuffle cannot corrupt {total - row.sum():,} of the {total:,} essays"
+        if row.all():
+            continue
         if row.any():
             log.info(f"{said}.")
         elif working:

@@ -61,6 +61,8 @@ def as_damaged(source: Source) -> Iterator[None]:
 def _open(source: Source, kind: str) -> h5py.File:
     if isinstance(source, bytes):
         return h5py.File(io.BytesIO(source), "r")
+    if os.path.isfile(inside := os.path.join(source, f"{kind}.h5")):
+        raise ModelFileError(f"{source}: this is a folder. Give the model in it, {inside}.")
     try:
         # The system says best why a file cannot be opened, and HDF5 would call that file foreign or damaged.
         existing_file(source, ModelFileError).open("rb").close()

@@ -25,6 +25,7 @@ _POINTS = re.compile(r"([-+\d.,]+) ?(?:(%)|(?:/|out of|of) ?(\d+)(?:[.,]0+)?)? ?
 # The end of a header such as "Grade/20.00", "Mark (out of 20)" or "Score %". "Essay 9/20" is a date.
 _TOTAL_IN_HEADER = re.compile(r"(?:(%)|(?:(?<!\d)/|out of) ?(\d+)(?:[.,]0+)?)[)\]]?$", re.I)
 _OF_LABELS = "If the scores are labels, list them from the lowest, as in --levels D,C,B,A"
+_OF_SUMS = "If that is the scale of the ratings' total, give --combine sum"
 _MOST_WORDS_QUOTED = 4
 _RATER = r"(?:rater|marker|grader|reader|human|r|h)\d{1,2}"
 _COMMA_DECIMAL = re.compile(r"[+-]?\d*,\d+")
@@ -186,7 +187,8 @@ class TraitCells:
             advice = _OF_LABELS if scale is None and typed.strip()[0].isalpha() else ""
             raise BadRow(place, f"{_described(typed)} is not a number", advice)
         if scale and not scale.holds(np.array(rating)):
-            raise BadRow(place, f'score "{cell}" is off the scale {scale}')
+            may_be_a_part = len(self.columns) > 1 and rating < scale.low
+            raise BadRow(place, f'score "{cell}" is off the scale {scale}', _OF_SUMS if may_be_a_part else "")
         return rating
 
     def check_total(self, rows: list[int], totals: set[str]) -> None:
