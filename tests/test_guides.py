@@ -21,7 +21,7 @@ APPEALED_ID = "1314"
 
 
 class Reader:
-    """Does what a page's blocks say, in the current folder. `shown` pairs each block of output with what was printed."""
+    """Follows a page in the current folder. `shown` pairs each block of output with what was really printed."""
 
     def __init__(self, stack, monkeypatch, capsys):
         self.shown = []
