@@ -29,7 +29,7 @@ PLATFORMS = {
 }
 # Beside the journeys, these reach the readers' libraries, the service and the language model.
 TESTS_OF_LIBRARIES = "cases cells documents pdf reading writing service sign_in language_model estimators"
-TEST_TOOLS = "httpx hypothesis openpyxl pytest python-docx reportlab selenium"
+TEST_TOOLS = "httpx hypothesis openpyxl pytest python-docx reportlab selenium selenium-axe-python"
 
 
 @pytest.fixture(autouse=True)
