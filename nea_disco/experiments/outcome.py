@@ -27,7 +27,10 @@ from nea_disco.scoring.score_table import cuts_by_trait
 from nea_disco.scoring.scored import ScoredEssays, Split
 
 _STEADY_RESCALING = 100
-_NO_TEST_ESSAYS = "These essays chose the rescaling and any epoch, so the figures flatter. Use --test or crossval."
+_NO_TEST_ESSAYS = (
+    "No test essays were given. These figures come from essays that also helped to choose the scorer's settings, so "
+    "they may be too good. For a fair test, give --test or run crossval."
+)
 
 # By system: the raw scores and the scaled ones, as one array of (2, essays, traits).
 Scores = dict[str, np.ndarray]
@@ -179,15 +182,15 @@ def write_outcome(
     data = scorer.data
     split = scorer.split
     is_tested = len(split.test) > 0
-    caveats = rescaling_caveats(recipe, len(split.dev))
     essays = measured.essays
     leaks = measured.leaks
     if is_tested:
         log.info("Training the baselines.")
         scores = {system: scorer.test_scores(essays)} | baselines_of(data, split)
+        caveats = rescaling_caveats(recipe, len(split.dev))
     else:
         scores = {system: scorer.held_out_scores(essays)}
-        caveats += [_NO_TEST_ESSAYS]
+        caveats = [_NO_TEST_ESSAYS]
     caveats += leaks.caveats
     evidence = evidence_of(data, essays, [scores], system, config, trained_on=leaks.trained_on, is_held_out=is_tested)
     about = f"Trained on {len(split.fitted):,} essays of {data.name}, "

@@ -21,6 +21,7 @@ from nea_disco.io.pool import Paths
 from nea_disco.io.problems import Problems
 from nea_disco.progress import log
 from nea_disco.scoring.fitting import start
+from nea_disco.scoring.fitting.scorer import note_attacks
 from nea_disco.scoring.score_table import cuts_by_trait
 from nea_disco.scoring.scored import ScoredEssays, Split, note_scales
 
@@ -62,6 +63,7 @@ def train_scorer(job: ScorerJob, system: System, run: Run, seed: int = DEFAULT_S
     run.begin(record)
     run.note_left_out(problems)
     scorer = training.train("scorer", keeps_last_good=True).scorer.with_widening(system.recipe)
+    note_attacks(scorer, system.recipe)
     figures = run.write(lambda: outcome.write_outcome(run, scorer, system.recipe, problems, measured, job.report))
     run.finish()
     return figures or {}

@@ -16,7 +16,7 @@ from nea_disco.experiments.scorer_training import ScorerTraining, is_tuned
 from nea_disco.features.corpus import NO_ESSAYS, Ints
 from nea_disco.model_file.contents import ModelFile
 from nea_disco.progress import log
-from nea_disco.scoring.fitting.scorer import calibrated
+from nea_disco.scoring.fitting.scorer import calibrated, note_attacks
 from nea_disco.scoring.fitting.start import SharedStarts
 from nea_disco.scoring.fitting.store import SharedStores
 from nea_disco.scoring.scored import ScoredEssays, Split, split_of
@@ -130,6 +130,7 @@ class Trials:
         split = split_of(self.data, everything, NO_ESSAYS, NO_ESSAYS)
         training = self._training(system, split, seed)
         scorer = training.train(f"{name} on all essays", most_epochs=epochs, keeps_last_good=True).scorer
+        note_attacks(scorer, system.recipe)
         model = scorer.with_widening(system.recipe).model
         if not is_tuned(system, self.data):
             return model

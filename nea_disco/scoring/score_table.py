@@ -21,7 +21,7 @@ Cuts = Sequence[tuple[str, float]]
 # `score --keep` marks the essays that the scorer learned from in this column, and `evaluate` leaves them out.
 TRAINED_ON_COLUMN = "trained_on"
 REVIEW_RANK_COLUMN = "review_rank"
-_LEAST_CERTAIN = "Its grades are among the least certain of these essays'."
+_LEAST_CERTAIN = "This essay is among those whose grades are the least certain."
 
 
 def cuts_by_trait(cuts: Cuts, scales: Scales) -> dict[str, list[float]]:

@@ -77,8 +77,6 @@ def fit_scorer(
         copies = list(copies_of(model, store, data, fitted, resists_padding))
         model, left_out = fit_head(model, data, fitted, features=features, copies=copies, rbf_units=config.rbf_units)
         held_out[fitted] = left_out
-    if resists_padding:
-        _note_attacks(model, len(fitted))
     unfitted = np.setdiff1d(split.dev, fitted)
     if len(unfitted):
         held_out[unfitted] = scored(model, store.of(unfitted), data.groups[unfitted]).scores
@@ -94,12 +92,16 @@ def fit_scorer(
     return FittedScorer(model, data, split, store, held_out)
 
 
-def _note_attacks(model: ModelFile, essays: int) -> None:
-    limit = " With so few essays, some padding may still gain." if essays < _ENOUGH_TO_RESIST else ""
-    log.info(f"Trained against repeating and padding.{limit} Check it with probe.")
-    order_traits = model.scorer_spec.order_traits
-    if order_traits:
-        log.info(f"{', '.join(order_traits)}: also trained to fall when an essay is shuffled.")
+def note_attacks(scorer: FittedScorer, config: ScorerConfig) -> None:
+    """Say what the scorer was trained to resist. This is for one that is saved, and not for each fold's."""
+    if config.order_traits == ():
+        return
+    traits = ", ".join(scorer.model.scorer_spec.order_traits)
+    order = f", and to lower its score for {traits} when an essay is shuffled" if traits else ""
+    log.info(f"The scorer was trained to give no credit for repeated or padded text{order}.")
+    if len(scorer.split.fitted) < _ENOUGH_TO_RESIST:
+        log.info(f"It learned from fewer than {_ENOUGH_TO_RESIST} essays, so some padding may still raise a score.")
+    log.info("To see how well it resists such tricks, run nea-disco probe.")
 
 
 def calibrated(model: ModelFile, data: ScoredEssays, essays: Ints, held_out: np.ndarray) -> ModelFile:
