@@ -71,4 +71,4 @@ def test_a_printout_names_and_explains_each_qwk(tmp_path):
     (in_verdict,) = re.findall(r"Continuous QWK is ([\d.]+)", printed)
     assert re.findall(r"QWK, continuous +([\d.]+)", printed) == [in_verdict]
     assert "after rounding the scores" in " ".join(printed.split())
-    assert "Continuous QWK, which the verdict uses, does not round" in " ".join(printed.split())
+    assert "The verdict uses continuous QWK, which does not round" in " ".join(printed.split())

@@ -46,5 +46,5 @@ def run(args: argparse.Namespace) -> int:
     if found:
         if args.curve:
             say(*curve_table(found).lines(), "")
-        print_figures(found, "held-out essays", folder.folder, *(["scorer.h5"] if args.fit_all else []))
+        print_figures(found, "held-out essay", folder.folder, *(["scorer.h5"] if args.fit_all else []))
     return exit_status(found, folder.folder, args.require_pass and folder.cluster.is_chief)

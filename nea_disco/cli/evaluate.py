@@ -1,6 +1,7 @@
 """Measure a machine's scores against the raters' scores, and write a report with a verdict."""
 
 import argparse
+from dataclasses import asdict
 from pathlib import Path
 
 from nea_disco import __version__
@@ -8,7 +9,6 @@ from nea_disco.cli import reading
 from nea_disco.cli.options import Flags, names
 from nea_disco.cli.outputs import report_folder
 from nea_disco.pretrained import scorer_to_use
-from nea_disco.progress import log
 
 
 def add_arguments(add: Flags) -> None:
@@ -41,13 +41,14 @@ def add_arguments(add: Flags) -> None:
 
 
 def run(args: argparse.Namespace) -> int:
-    from nea_disco.cli.printing import exit_status, print_evaluation
+    from nea_disco.cli.printing import exit_status, print_evaluation, warn_of_left_out
     from nea_disco.evaluation.tables import EvaluationJob, read_evidence
     from nea_disco.experiments.fingerprints import fingerprint
     from nea_disco.inference import read_scorer
     from nea_disco.io.output.files import write_json
     from nea_disco.io.problems import Problems
     from nea_disco.report.assembly import ReportContext, write_evaluation
+    from nea_disco.report.blocks import counted
 
     folder = Path(args.out)
     problems = Problems(args.skip_bad_rows)
@@ -64,14 +65,16 @@ def run(args: argparse.Namespace) -> int:
         scorer=read_scorer(scorer_to_use(args.model)) if args.model else None,
     )
     evidence = read_evidence(job, problems)
-    rows = problems.left_out
-    if rows:
-        log.warning(f"{len(rows):,} rows are left out, as the report lists. {rows[0].place}: {rows[0].reason}.")
+    warn_of_left_out(problems)
     source = "standard input" if args.table == "-" else Path(args.table).name
-    about = f"{len(evidence.ids):,} essays of {source}. The machine's scores are those of {', '.join(args.machine)}."
+    about = f"This report is on {counted(len(evidence.ids), 'essay')} of {source}. "
+    columns = "columns" if len(args.machine) > 1 else "column"
+    about += f"The machine's scores are in the {columns} {', '.join(args.machine)}."
     title = f"Evaluation of {', '.join(trait.name for trait in evidence.traits)}"
     tables = {name: fingerprint(path) for name in ("table", "scores", "prompts") if (path := getattr(args, name))}
-    more = {"provenance": {"release": __version__, "command": "evaluate", **tables}}
+    settings = {"rubric": asdict(rubric), "machine": args.machine, "period": args.period, "report": asdict(job.report)}
+    model = {"model": job.scorer.fingerprint} if job.scorer else {}
+    more = {"provenance": {"release": __version__, "command": "evaluate", **tables, **settings, **model}}
     with outputs.writing() as staging:
         found = write_evaluation(staging, evidence, ReportContext(title, about, problems, figures=more))
         write_json(staging / "metrics.json", found)

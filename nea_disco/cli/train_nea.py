@@ -77,7 +77,7 @@ def run(args: argparse.Namespace) -> None:
     with training_run(args, replaces="train-nea") as folder:
         report = train_nea(job, settings, _logged(folder))
     if report:
-        print_figures(report, "test essays", folder.folder, "scorer.h5")
+        print_figures(report, "test essay", folder.folder, "scorer.h5")
 
 
 def _logged(run: "Run") -> "Run":

@@ -33,6 +33,6 @@ def run(args: argparse.Namespace) -> int:
         found = train_scorer(job, system, folder, args.seed)
     if found:
         is_tested = args.test or args.folds
-        which = "test essays" if is_tested else "held-out essays, which chose the rescaling and any epoch"
+        which = "test essay" if is_tested else "held-out essay"
         print_figures(found, which, folder.folder, "scorer.h5")
     return exit_status(found, folder.folder, args.require_pass and folder.cluster.is_chief)

@@ -9,7 +9,7 @@ from nea_disco.evaluation.findings import Figures, findings, studies_of
 from nea_disco.evaluation.study import Study
 from nea_disco.io.problems import Problems
 from nea_disco.report import error_analysis, fairness, raters, runs, summaries, trust
-from nea_disco.report.blocks import Section
+from nea_disco.report.blocks import Section, counted
 from nea_disco.report.page import write_report
 
 
@@ -28,10 +28,11 @@ class ReportContext:
 
 def write_evaluation(folder: Path, evidence: Evidence, context: ReportContext) -> Figures:
     """Write `report.html` and its tables. Gives the figures for `metrics.json`."""
+    caveats = list(_caveats(evidence))
     evidence = evidence.as_given().without_groups_of_raters()
     studies = studies_of(evidence)
     found = {**findings(evidence, studies), "left_out": len(context.problems.left_out), **context.figures}
-    found["caveats"] = [*raters.odd_raters(found), *_caveats(evidence), *context.caveats]
+    found["caveats"] = [*raters.odd_raters(found), *caveats, *context.caveats]
     sections = [
         summaries.verdict_section(found, [*trust.indistinct_traits(found), *found["caveats"]]),
         *_measured_sections(studies, found),
@@ -48,13 +49,13 @@ def write_evaluation(folder: Path, evidence: Evidence, context: ReportContext) -
 def _caveats(evidence: Evidence) -> Iterator[str]:
     if evidence.trained_on:
         yield (
-            f"{evidence.trained_on:,} essays are left out of every figure, because the scorer, or a model that it is "
-            "built on, learned from their labels."
+            f"{counted(evidence.trained_on, 'essay is', 'essays are')} left out of every figure, because the scorer, "
+            "or a model that it is built on, learned from their labels."
         )
-    if evidence.ids and evidence.is_refitted(evidence.lead, "scaled"):
+    if evidence.ids and evidence.is_refitted(evidence.lead, evidence.score_type):
         yield (
-            "The scaled scores were fitted to these very essays, so they show only what rescaling could reach. "
-            "The verdict is on the machine's scores as they were given."
+            f"The verdict is not on the {evidence.score_type} scores that you asked for, because the scaling was "
+            "fitted to these very essays, and so they cannot test it."
         )
 
 

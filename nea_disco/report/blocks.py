@@ -119,6 +119,11 @@ class Section:
     verdict: str | None = None
 
 
+def counted(count: int, one: str, several: str = "") -> str:
+    """The count, and the words that agree with it. By default, those for `several` only add an s."""
+    return f"1 {one}" if count == 1 else f"{count:,} {several or one + 's'}"
+
+
 def listed(names: Sequence[str]) -> str:
     more = len(names) - _MOST_LISTED
     return "; ".join(names[:_MOST_LISTED]) + (f"; and {more} more" if more > 0 else "")

@@ -11,6 +11,7 @@ from nea_disco.evaluation.study import Part, Study
 from nea_disco.io.labels.scales import ONE_GROUP, Scale
 from nea_disco.report.blocks import NOTES, Cell, Essay, Section, Table
 from nea_disco.report.plots import bars, intervals
+from nea_disco.report.summaries import score_type_name
 
 _MOST_POINTS = 17
 _BANDS = 10
@@ -39,7 +40,7 @@ def _bands(scale: Scale, scores: np.ndarray) -> tuple[list[str], np.ndarray]:
 
 def scores_sections(studies: Sequence[Study]) -> Iterator[Section]:
     parts = [*_parts(studies)]
-    names = ("Raters", "Machine, raw", "Machine, scaled")
+    names = ("Raters", f"Machine, {score_type_name(studies[0].evidence.lead, 'raw')}", "Machine, scaled")
     matrices = []
     plots = []
     tallies = []

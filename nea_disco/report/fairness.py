@@ -3,6 +3,7 @@
 from collections import defaultdict
 
 from nea_disco.evaluation.bootstrap import Estimate, estimate_in
+from nea_disco.evaluation.breakdowns.severity import NAMED
 from nea_disco.evaluation.findings import Figures
 from nea_disco.evaluation.verdict import SUBGROUP
 from nea_disco.report.blocks import NOTES, Section, Table
@@ -27,6 +28,8 @@ def groups_section(found: Figures) -> Section:
     if not rows:
         return Section(_TITLE, [NOTES["no_groups"]])
     notes = [NOTES["subgroups"], NOTES["conditional_difference"]]
+    if any(row["finding"] in NAMED for row in found["each_rater"]):
+        notes.append(NOTES["groups_corrected"])
     tables = [Table.of("subgroups", "Each group's scores", rows, *_NAMES, *_SCORES, **_TITLES)]
     if any(key in row for row in rows for key in _RATES):
         rates = Table.of("subgroup-rates", "Each group's flags and passes", rows, *_NAMES, *_RATES, **_TITLES)

@@ -6,7 +6,7 @@ from collections.abc import Iterator, Mapping, Sequence
 from nea_disco.evaluation.bootstrap import Estimate
 from nea_disco.evaluation.findings import Figures
 from nea_disco.io.problems import Problems
-from nea_disco.report.blocks import NOTES, Cell, Section, Table
+from nea_disco.report.blocks import NOTES, Cell, Section, Table, counted
 from nea_disco.report.plots import Lines, lines
 
 # Each stage's epochs. Stages that are named alike up to a comma, as a system's folds are, are drawn in one colour.
@@ -47,7 +47,9 @@ def left_out_table(problems: Problems) -> Table:
         (row.place, "" if len(row.essay_id.split()) > _MOST_WORDS_IN_AN_ID else row.essay_id, row.reason)
         for row in problems.left_out
     ]
-    return Table("left-out", f"{len(rows):,} rows that no figure includes", ("place", "essay_id", "reason"), rows)
+    return Table(
+        "left-out", f"{counted(len(rows), 'row')} that no figure includes", ("place", "essay_id", "reason"), rows
+    )
 
 
 def left_out_section(problems: Problems) -> Section:

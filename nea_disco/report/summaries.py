@@ -8,6 +8,7 @@ from nea_disco.evaluation.baselines import MEAN
 from nea_disco.evaluation.bootstrap import Estimate, estimate_in
 from nea_disco.evaluation.breakdowns.severity import NAMED
 from nea_disco.evaluation.findings import Figures
+from nea_disco.evaluation.tables import MACHINE
 from nea_disco.evaluation.verdict import (
     DEGRADATION,
     FAILS,
@@ -19,10 +20,24 @@ from nea_disco.evaluation.verdict import (
     UNDEFINED,
     WITHIN_PROMPTS,
 )
-from nea_disco.report.blocks import MEASURES, NOTES, Cell, PValue, Section, Table, Verdict, listed, with_interval
+from nea_disco.report.blocks import (
+    MEASURES,
+    NOTES,
+    Cell,
+    PValue,
+    Section,
+    Table,
+    Verdict,
+    counted,
+    listed,
+    with_interval,
+)
 from nea_disco.report.plots import lines
 
+SCALED_QWK = "QWK, scaled"
 _MOST_REASONS = 4
+# A longer table of prompts is folded, so that it does not bury the sections after it.
+_MOST_PROMPTS_SHOWN = 12
 _LIKE = {
     f"{prefix}{name}": f"{MEASURES[name]}, {side}"
     for name in ("qwk", "exact", "adjacent")
@@ -57,8 +72,7 @@ def _what_would_settle(found: Figures) -> str:
         return "To settle it, add essays whose scores differ."
     if more == MOST_ESSAYS_ASKED:
         return f"A figure lies so close to its threshold that even {more:,} more essays might not settle it."
-    essays = "essay" if more == 1 else "essays"
-    return f"About {more:,} more {essays} like these would settle it, if the figures stay as they are."
+    return f"About {counted(more, 'more essay')} like these would settle it, if the figures stay as they are."
 
 
 def _check_name(check: Figures) -> str:
@@ -92,9 +106,10 @@ def _reason(check: Figures, found: Figures) -> str:
     if check["verdict"] == FAILS:
         return said
     if check["essays"] < FEWEST_ESSAYS:
-        return f"{said} It rests on {check['essays']} essays, and needs {FEWEST_ESSAYS}."
+        return f"{said} It rests on {counted(check['essays'], 'essay')}, and needs {FEWEST_ESSAYS}."
     if check["independent"] < FEWEST_ESSAYS:
-        return f"{said} It rests on {check['independent']} different writers, and needs {FEWEST_ESSAYS}."
+        writers = counted(check["independent"], "writer", "different writers")
+        return f"{said} It rests on {writers}, and needs {FEWEST_ESSAYS}."
     return f"{said} On {check['essays']:,} essays, it could lie on either side."
 
 
@@ -110,13 +125,26 @@ def verdict_section(found: Figures, caveats: Sequence[str]) -> Section:
         for check in found["checks"]
     ]
     keys = "trait", "check", "where", "essays", "found", "needs", "verdict"
-    caption = f"The usual thresholds, on the {found['score_type']} scores of {found['system']}"
+    caption = f"The usual thresholds, on {judged_scores(found)}"
     table = Table.of("verdict", caption, rows, *keys, where="For", needs="Should be").without_blank_columns()
     return Section("Verdict", [*reasons(found), *caveats, NOTES["verdict"]], [table] if rows else [], found["verdict"])
 
 
-def score_type_title(score_type: str, figures: Figures) -> str:
-    return f"{score_type} (what rescaling could reach)" if figures["refitted"] else score_type
+def judged_scores(found: Figures) -> str:
+    """What the verdict is on."""
+    if (found["system"], found["score_type"]) == (MACHINE, "raw"):
+        return "the machine's scores as given"
+    return f"the {found['score_type']} scores of {found['system']}"
+
+
+def score_type_name(system: str, score_type: str) -> str:
+    """Scores that come from a table are not called raw, since they may have been scaled or rounded already."""
+    return "as given" if (system, score_type) == (MACHINE, "raw") else score_type
+
+
+def score_type_title(system: str, score_type: str, figures: Figures) -> str:
+    name = score_type_name(system, score_type)
+    return f"{name} (what rescaling could reach)" if figures["refitted"] else name
 
 
 def measures_section(found: Figures) -> Section:
@@ -126,20 +154,24 @@ def measures_section(found: Figures) -> Section:
     by_prompt = []
     for trait, systems in found["traits"].items():
         for name, figures in systems[system]["score_types"].items():
-            title = score_type_title(name, figures)
+            title = score_type_title(system, name, figures)
             by_type.append(figures | {"trait": trait, "scores": title, "verdict": Verdict(figures["verdict"])})
         for name, figures in systems[system].get("prompts", {}).items():
             by_prompt.append(figures | {"trait": trait, "prompt": name})
     prompt_keys = "trait", "prompt", "essays", *MEASURES
+    prompts = Table.of("prompts", f"Each prompt, on {judged_scores(found)}", by_prompt, *prompt_keys)
     tables = [
         Table.of(
             "measures", f"Agreement of {system} with the raters", by_type, "trait", "scores", *MEASURES, "verdict"
         ),
-        Table.of("prompts", f"Each prompt, on {found['score_type']} scores", by_prompt, *prompt_keys),
+        prompts.fold() if len({row["prompt"] for row in by_prompt}) > _MOST_PROMPTS_SHOWN else prompts,
         Table.of("raters", "The second rater against the first", raters, *prompt_keys),
         Table.of("like-for-like", "Agreement with the first rater", raters, *prompt_keys[:3], *_LIKE, **_LIKE),
     ]
-    notes = [NOTES["score_types"], f"{NOTES['qwk']} {NOTES['qwk_continuous']}", NOTES["measures"]]
+    notes = [f"{NOTES['as_given' if system == MACHINE else 'raw']} {NOTES['scaled']} {NOTES['rounded']}"]
+    if any(row["refitted"] for row in by_type):
+        notes.append(NOTES["refitted"])
+    notes += [f"{NOTES['mse']} {NOTES['qwk']} {NOTES['qwk_continuous']}", f"{NOTES['exact']} {NOTES['smd']}"]
     if any(check["required"] and check["where"].startswith("prompt ") for check in found["checks"]):
         notes.append(NOTES["prompts_apart"])
     if any("qwk_within" in row for row in by_type):
@@ -172,7 +204,7 @@ def comparison(found: Figures) -> Table:
                 scaled_qwk,
             )
             rows.append([trait, name, *measures, *tests, Verdict(figures["verdict"])])
-    names = ("Trait", "System", "MSE", "SD over seeds", "QWK", "QWK, scaled")
+    names = ("Trait", "System", "MSE", "SD over seeds", "QWK", SCALED_QWK)
     header = (*names, f"MSE less {other}'s", "Bootstrap p", "Wilcoxon p", "Verdict")
     return Table("systems", f"Each system's {found['score_type']} scores", header, rows).without_blank_columns()
 
