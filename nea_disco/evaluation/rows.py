@@ -7,7 +7,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from nea_disco.errors import InputError
+from nea_disco.errors import ConfigError, InputError
 from nea_disco.evaluation.sources import Column, Entry, Sources
 from nea_disco.io.labels.mixed_scales import mixed_scales
 from nea_disco.io.labels.origins import BLANK, prompt_labels
@@ -192,11 +192,27 @@ def _human_cells(sources: Sources, rubric: Rubric, machine: Sequence[Column]) ->
         if not TraitCells.are_in(table, trait):
             raise _lacking(table, trait)
     found = [TraitCells(table, trait, rubric.combine) for trait in traits]
-    if any(
-        column.table is table and [column.number] == one.columns for one, column in zip(found, machine, strict=True)
-    ):
-        log.warning("--human and --machine name the same column, which can only agree with itself.")
+    for human, column in zip(found, machine, strict=True):
+        _check_sides(human, column)
     return found
+
+
+def _check_sides(human: TraitCells, machine: Column) -> None:
+    """`score` names its column after the trait, as the raters' table does, so the two are easily confused."""
+    table = human.table
+    if machine.table is table and human.columns == [machine.number]:
+        kept = f"{machine.title}_input"
+        advice = "If the raters' scores are in another table, give it as --scores."
+        if table.find(kept) is not None:
+            advice = f'If the raters\' scores are in "{kept}", give that as --human.'
+        fault = f'--human and --machine both name the column "{machine.title}", which can only agree with itself'
+        raise ConfigError(f"{table.path}: {fault}.", advice)
+    is_named_alike = human.columns == [table.find(machine.title)]
+    if is_named_alike and table.find("flags") is not None and machine.table.find("flags") is None:
+        log.warning(
+            f"the raters' scores are taken from {table.path}, which looks like the output of score. "
+            "If the tables are swapped, give that one first, and the raters' table as --scores."
+        )
 
 
 def _lacking(table: Table, trait: Trait) -> InputError:

@@ -32,6 +32,7 @@ from nea_disco.scoring.score_table import TRAINED_ON_COLUMN, cuts_by_trait
 from nea_disco.text.hashes import essay_hash
 
 MACHINE = "the machine"
+_FEWEST_TO_SHOW_A_SCALE = 10
 _WORDS: names.Names = [["words", "word_count", "num_words"], ["length"]]
 
 
@@ -169,6 +170,7 @@ def _traits(source: str, essays: Sequence[Marked], groups: np.ndarray, declared:
         off = sum(np.sum((groups == key) & ((machine < low) | (machine > high))) for key, (low, high) in ends)
         if off:
             log.warning(f"{name}: {off:,} of the machine's scores are off the scale. Rounding brings them to its ends.")
+        _warn_of_other_scale(name, human, machine)
         is_given = not np.isnan(given[~np.isnan(machine), at]).any()
         scaled = given[:, at] if is_given else _rescaled(human, machine, groups, Scales({name: scales}))
         ratings = padded([essay.ratings[at] for essay in essays])
@@ -178,7 +180,18 @@ def _traits(source: str, essays: Sequence[Marked], groups: np.ndarray, declared:
     return traits
 
 
+def _warn_of_other_scale(trait: str, human: np.ndarray, machine: np.ndarray) -> None:
+    has_both = ~np.isnan(human + machine)
+    human = human[has_both]
+    machine = machine[has_both]
+    if len(human) >= _FEWEST_TO_SHOW_A_SCALE and not human.min() <= np.median(machine) <= human.max():
+        log.warning(
+            f"the raters' scores for {trait} run from {human.min():g} to {human.max():g}, and most of the machine's "
+            "lie outside that range, so they may be on different scales. Check --human, --machine and --combine."
+        )
+
+
 def _rescaled(human: np.ndarray, machine: np.ndarray, groups: np.ndarray, scales: Scales) -> np.ndarray:
-    with np.errstate(invalid="ignore"):
+    with np.errstate(invalid="ignore", divide="ignore"):
         rescaling = fitted_rescaling(scales, groups, human[:, None], machine[:, None])
     return as_score_type("scaled", machine[:, None], groups, scales, rescaling)[:, 0]
