@@ -27,6 +27,7 @@ def add_arguments(add: Flags) -> None:
 
 
 def run(args: argparse.Namespace) -> None:
+    from nea_disco.cli.printing import warn_of_left_out
     from nea_disco.experiments.comparing import GRADES, ComparisonJob, Contender, compare
     from nea_disco.inference import load_scorer
     from nea_disco.io.output.run_folder import REPORT
@@ -48,6 +49,7 @@ def run(args: argparse.Namespace) -> None:
     with outputs.writing() as staging:
         found = compare(job, staging, problems)
 
+    say(comparison.which_is_which(found), "")
     crosstabs = list(comparison.crosstabs(found))
     tables = [comparison.changes_table(found), *(crosstabs if len(crosstabs) <= _MOST_CROSSTABS else [])]
     for table in tables:
@@ -56,7 +58,5 @@ def run(args: argparse.Namespace) -> None:
     if agreement.rows:
         say(*agreement.captioned_lines())
     say(*comparison.summary(found), *found["caveats"])
-    rows = problems.left_out
-    if rows:
-        log.warning(f"{len(rows):,} rows are left out, as the report lists. {rows[0].place}: {rows[0].reason}.")
+    warn_of_left_out(problems)
     log.info(f"Wrote {Path(args.out) / REPORT}")

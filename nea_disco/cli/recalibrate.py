@@ -42,8 +42,10 @@ def run(args: argparse.Namespace) -> None:
 
     for row in problems.left_out:
         log.warning(f"{row.place}: {row.reason}")
-    say("Measured out of fold, with 95% intervals: each essay is scored by a calibration that has not seen it.")
-    say(*paired_table(gains).lines(), "")
+    say("These figures are out of fold: each essay is scored by a calibration that was fitted without it.")
+    say(*paired_table(gains).lines(), "The brackets hold 95% intervals.", "")
     say(*(f"{title}, on {gain['measured_essays']:,} essays: {conclusion(gain)}" for title, gain in gains))
     log.info(f"Wrote {args.out}, with the fingerprint {model.fingerprint}.")
-    log.info("Its raw scores are not calibrated. Score with --score-type scaled, or use the grades of --details.")
+    log.info("Only its scaled scores, grades and ranges are recalibrated, so score with --score-type scaled.")
+    if not args.scale_by:
+        log.info(f"The new calibration applies to every prompt. Keep {args.model} for the old prompts and raters.")

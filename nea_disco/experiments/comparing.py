@@ -22,7 +22,8 @@ from nea_disco.io.output.run_folder import METRICS
 from nea_disco.io.output.writing import distinct_names, write_table
 from nea_disco.io.problems import Problems
 from nea_disco.progress import progress
-from nea_disco.report.comparison import write_comparison
+from nea_disco.report.blocks import counted
+from nea_disco.report.comparison import which_is_which, write_comparison
 from nea_disco.scoring.predictor import ScorerPredictor
 
 GRADES = "grades.csv"
@@ -78,8 +79,8 @@ def compare(job: ComparisonJob, folder: Path, problems: Problems) -> Figures:
     found["left_out"] = len(problems.left_out)
     found["caveats"] = list(_caveats(job, pairs, is_seen))
     found["provenance"] = {"release": __version__, "command": "compare", "essays": fingerprint(job.essays)}
-    about = f"{len(essays.ids):,} essays of {Path(essays.table.path).name}. "
-    about += f"The old scorer is {job.old.name}, and the new one is {job.new.name}."
+    about = f"This report is on {counted(len(essays.ids), 'essay')} of {Path(essays.table.path).name}. "
+    about += which_is_which(found)
     write_comparison(folder, found, about, problems)
     write_json(folder / METRICS, found)
     _write_grades(folder / GRADES, essays.ids, pairs)
@@ -132,6 +133,8 @@ def _outputs(contender: Contender, essays: Essays) -> dict[str, Output]:
 
 
 def _caveats(job: ComparisonJob, pairs: Sequence[TraitPair], is_seen: np.ndarray) -> Iterator[str]:
+    if job.old.scorer.model.fingerprint == job.new.scorer.model.fingerprint:
+        yield "The two scorers have the same fingerprint, so they are the same scorer. Check the two names."
     if job.rubric and is_seen.all():
         yield (
             "One scorer or both learned from every one of these essays, so agreement with the raters cannot be "

@@ -1,5 +1,6 @@
 """Recalibrating a trained scorer on fresh scores from raters, and measuring what that gains out of fold."""
 
+import shlex
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
 from typing import NamedTuple
@@ -76,6 +77,7 @@ def recalibrate(scorer: ScorerPredictor, essays: Essays, rubric: Rubric, problem
     for part in parts:
         own = [predictions[essay] for essay in part.essays]
         raw = np.array([prediction.scores[part.trait] for prediction in own])
+        _warn_of_disorder(part, raw)
         gains.append((part.title, _gain(spec, part, own, raw=raw, clusters=clusters[part.essays])))
         spec = recalibrated(spec, part.trait, part.group, human=part.human, raw=raw)
         names = (name for prediction in own for name in (prediction.prompt, prediction.prompt_id))
@@ -94,7 +96,7 @@ def _trained_on(model: ModelFile, essays: Essays) -> np.ndarray:
         fault = "the scorer was trained on every one of these essays, so its errors on them are too small to go by"
         raise InputError(f"{essays.table.path}: {fault}.", "Give essays that it has not seen, or train a new scorer.")
     if is_seen.any():
-        log.warning(f"{is_seen.sum():,} essays are left out, since the scorer was trained on them.")
+        log.warning(f"the scorer was trained on {is_seen.sum():,} of these essays, so only the others are used.")
     return is_seen
 
 
@@ -121,9 +123,19 @@ def _parts(
             scale = scale or own.labelled.get(trait)
             if scale is None:
                 scale = scales_of(scores[rows, None], groups[rows], Scales({trait: {}})).by_trait[trait][group]
-                log.info(f"{title}: taking the scale to be {scale}. Give --scale {group}=SCALE if it is another.")
+                flag = shlex.quote(f"{group}=LOW:HIGH:STEP")
+                log.info(f"{title}: taking the scale to be {scale}. Give --scale {flag} if it is another.")
             marks.check_on_scale(essays.table.path, trait, scores, groups, {group: scale}, _OFF_SCALE_ADVICE)
             yield _Part(trait, group, scale, rows, scores[rows])
+
+
+def _warn_of_disorder(part: _Part, raw: np.ndarray) -> None:
+    """Matching the raters' mean lowers the errors even then, which would pass for a gain."""
+    if np.cov(part.human, raw)[0, 1] <= 0:
+        log.warning(
+            f"the scorer's scores for {part.title} do not rise with the raters', and recalibrating cannot mend that. "
+            "Check that --score names the right column, and that a higher score is a better one."
+        )
 
 
 def _title(trait: str, group: str) -> str:

@@ -7,7 +7,7 @@ from nea_disco.evaluation.bootstrap import estimate_in
 from nea_disco.evaluation.findings import Figures
 from nea_disco.io.problems import Problems
 from nea_disco.report import runs
-from nea_disco.report.blocks import Cell, Section, Table, with_interval
+from nea_disco.report.blocks import Cell, Section, Table, counted, with_interval
 from nea_disco.report.page import write_report
 
 # With fewer essays, a bootstrap's interval is too narrow to go by.
@@ -41,7 +41,10 @@ _ON_AGREEMENT = (
     "better. The mean error is the scorer's score less the raters', so it is best near zero. The small figures are 95% "
     "intervals from a paired bootstrap. A difference whose interval holds zero may be chance."
 )
-_ON_PARTS = "A change is the new scorer's figure less the old one's. Of every twenty intervals, one misses by chance."
+_ON_PARTS = (
+    "A change is the new scorer's figure less the old one's. Even if the scorers are equally good, about one interval "
+    "in twenty will exclude zero by chance."
+)
 
 
 def write_comparison(folder: Path, found: Figures, about: str, problems: Problems) -> None:
@@ -58,6 +61,10 @@ def write_comparison(folder: Path, found: Figures, about: str, problems: Problem
     write_report(folder, "The new scorer beside the old", about, sections)
 
 
+def which_is_which(found: Figures) -> str:
+    return f"The old scorer is {found['old']['name']}, and the new one is {found['new']['name']}."
+
+
 def summary(found: Figures) -> list[str]:
     over_traits = ", on average over the traits" if len(found["traits"]) > 1 else ""
     sentences = [f"The new scorer changes {found['grades_changed']:.1%} of the grades{over_traits}."]
@@ -68,12 +75,17 @@ def summary(found: Figures) -> list[str]:
 
 
 def conclusion(figures: Figures) -> str:
-    """What the paired difference in the MSE of scaled scores shows."""
+    """What the paired difference in the MSE of scaled scores shows, unless that in QWK clearly contradicts it."""
     difference = estimate_in(figures, "scaled_mse_difference")
+    qwk = estimate_in(figures, "qwk_difference")
     if figures["measured_essays"] < _FEWEST_TO_TELL or difference.low is None or difference.high is None:
         finding = "there are too few essays to tell which scorer agrees better with the raters"
     elif difference.low <= 0 <= difference.high:
         finding = "neither scorer clearly agrees better with the raters"
+    elif difference.high < 0 and (qwk.high or 0) < 0:
+        finding = "the new scorer has smaller errors, but its grades have a lower QWK"
+    elif difference.low > 0 and (qwk.low or 0) > 0:
+        finding = "the new scorer has larger errors, but its grades have a higher QWK"
     else:
         finding = f"the new scorer agrees {'better' if difference.high < 0 else 'worse'} with the raters"
     return f"{finding}. The MSE of scaled scores changes by {with_interval(difference)}."
@@ -90,7 +102,9 @@ def crosstabs(found: Figures) -> Iterator[Table]:
         where = f", prompt {table['scale']}" if table["scale"] else ""
         rows = [[grade, *counts] for grade, counts in zip(table["grades"], table["counts"], strict=True)]
         header = ["Old grade", *table["grades"]]
-        yield Table(f"grades-{number}", f"{trait}{where}: old grades against new", header, rows, shaded=True)
+        yield Table(
+            f"grades-{number}", f"Old grades for {trait}{where} in rows, and new in columns", header, rows, shaded=True
+        )
 
 
 def paired_table(by_trait: Sequence[tuple[str, Figures]]) -> Table:
@@ -105,10 +119,11 @@ def paired_table(by_trait: Sequence[tuple[str, Figures]]) -> Table:
 
 
 def _agreement_section(found: Figures) -> Iterator[Section]:
-    table = paired_table(list(found["traits"].items()))
+    by_trait = list(found["traits"].items())
+    table = paired_table(by_trait)
     if table.rows:
-        counts = ", ".join(f"{own['measured_essays']:,} for {trait}" for trait, own in found["traits"].items())
-        yield Section("Agreement with the raters", [_ON_AGREEMENT, f"Essays measured: {counts}."], [table])
+        counts = ", ".join(f"{counted(own['measured_essays'], 'essay')} for {trait}" for trait, own in by_trait)
+        yield Section("Agreement with the raters", [_ON_AGREEMENT, f"The figures rest on {counts}."], [table])
 
 
 def _parts_section(title: str, name: str, rows: Sequence[Figures], *labels: str) -> Iterator[Section]:
