@@ -150,4 +150,6 @@ def test_each_prompts_scale_has_its_own_average_and_an_unknown_one_is_refused(pr
     for group, low, high in (("a", 2, 4), ("b", 20, 40)):
         said = succeed(*command, "--prompt-id", group).out
         assert low < float(said.partition("Average score")[2].split()[0]) < high
-    assert 'no scale for set "c". Give this essay\'s as --prompt-id: a, b.' in run(*command, "--prompt-id", "c").err
+    refusal = run(*command, "--prompt-id", "c").err
+    assert 'no scale for set "c", so there is no score to explain.' in refusal
+    assert "--prompt-id: a, b." in refusal

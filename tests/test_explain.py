@@ -165,7 +165,7 @@ def test_one_essay_of_a_table_and_one_of_one_word(trained, tmp_path):
     ("text", "flags", "said"),
     [
         (None, [], "there are 8 essays. Name one with --id"),
-        (None, ["--id", "nobody"], '0 essays with the id "nobody"'),
+        (None, ["--id", "nobody"], 'no essays with the id "nobody"'),
         (TEXT, [], "Give this essay's as --prompt"),
         (TEXT, ["--prompt", PROMPT, "--trait", "style"], "Choose from: cohesion, content"),
         (TEXT, ["--out", "page.pdf"], "End its name in .html"),

@@ -61,6 +61,9 @@ def run(args: argparse.Namespace) -> None:
         write_explanation(staging / _PAGE if staging else out, found)
     say(f"Model: {found.fingerprint}", f"Score type: {found.score_type}")
     say(*(f"{score.trait}: {score.value:.2f}" for score in found.scores))
+    grades = [f"{score.grade} for {score.trait}" for score in found.scores if score.grade]
+    if grades:
+        say(f"The grade is {', '.join(grades)}.")
     say("", *_parts_table(found.attribution).captioned_lines())
     say(f"Flags: {', '.join(flag.name for flag in found.flags) or 'none'}")
     say(*(f"  {flag.reason}" for flag in found.flags))
@@ -80,10 +83,11 @@ def _the_essay(args: argparse.Namespace) -> "Essays":
     if len(found) == 1:
         return essays.only(found).usable(STRICT)
     which = "" if args.id is None else f' with the id "{args.id[:60]}"'
+    count = f"{len(found):,}" if found else "no"
     advice = "Put the one that you mean in a file of its own"
     if essays.ids and not (found and which):
         advice = f'Name one with --id, such as "{essays.ids[0][:60]}"'
-    raise InputError(f"{essays.table.path}: there are {len(found):,} essays{which}. {advice}.")
+    raise InputError(f"{essays.table.path}: there are {count} essays{which}. {advice}.")
 
 
 def _context(args: argparse.Namespace, scorer: "ScorerPredictor", essay: "Essays") -> "Context":
@@ -94,9 +98,13 @@ def _context(args: argparse.Namespace, scorer: "ScorerPredictor", essay: "Essays
     if not scales.column:
         return scorer.contexts(essay)[0]
     group = (args.prompt_id or (essay.find([], scales.column) or [""])[0]).strip()
+    known = ", ".join(scales.groups[:40])
+    if not group:
+        fault = f"{args.model} has a scale for each {scales.column}."
+        raise ConfigError(fault, f"Give this essay's as --prompt-id: {known}.")
     if group not in scales.groups:
-        fault = f'has no scale for {scales.column} "{group[:40]}"' if group else f"has a scale for each {scales.column}"
-        raise ConfigError(f"{args.model} {fault}. Give this essay's as --prompt-id: {', '.join(scales.groups[:40])}.")
+        fault = f'{args.model} has no scale for {scales.column} "{group[:40]}", so there is no score to explain.'
+        raise ConfigError(fault, f"If that name is wrong, give the right one as --prompt-id: {known}.")
     return scorer.contexts(essay, groups=[group])[0]
 
 

@@ -44,6 +44,7 @@ def run(args: argparse.Namespace) -> None:
     from nea_disco.inference import load_encoder, load_scorer, untrained
     from nea_disco.io.output.run_folder import REPORT
     from nea_disco.report import probes
+    from nea_disco.report.blocks import counted
 
     path = scorer_to_use(args.model) if args.encoder is None else encoder_to_use(args.encoder)
     job = ProbeJob(
@@ -68,7 +69,8 @@ def run(args: argparse.Namespace) -> None:
     with outputs.writing() as staging:
         found = probe(job, model, baseline, staging)
     if found["left_out"]:
-        log.warning(f"{found['left_out']:,} rows were left out. The report lists them.")
+        log.warning(f"{counted(found['left_out'], 'row is', 'rows are')} left out, as the report lists.")
     for table in probes.main_tables(found):
         say(*table.without_lone_trait().captioned_lines(intervals=False))
+    say(*probes.summary(found))
     log.info(f"Wrote {folder / REPORT} and {folder / 'metrics.json'}")

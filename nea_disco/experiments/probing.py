@@ -103,6 +103,7 @@ def probe(job: ProbeJob, model: Predictor, untrained: Predictor, folder: Path) -
         "essays": len(chosen),
         "essays_read": len(every.ids),
         "left_out": len(problems.left_out),
+        "trained_on": sum(map(model.model.has_learned_from, essays.texts)),
         "tricks": attacks,
         "order": list(contents.order_figures(models, vectors, corpus.ids(tokenizer), negatives)),
         "probes": list(contents.probe_figures(vectors, facts)),

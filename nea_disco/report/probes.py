@@ -41,7 +41,7 @@ def write_probe_report(
     about = f"The model was tested on {found['essays']:,}{some} essays of {Path(essays.table.path).name}. "
     about += "Figures come with 95% intervals. They flatter the model if it was trained on any of these essays."
     sections = [
-        _summary_section(found),
+        Section("In short", summary(found)),
         _attacks_section(found),
         *_argument_sections(found),
         _order_section(found),
@@ -92,14 +92,22 @@ def _argument_sections(found: Figures) -> Iterator[Section]:
         yield Section("Drafts", [NOTES["probe_drafts"]], [table])
 
 
-def _summary_section(found: Figures) -> Section:
+def summary(found: Figures) -> list[str]:
     gains: dict[str, list[str]] = {row["output"]: [] for row in found["tricks"]["changes"]}
     for row in found["tricks"]["changes"]:
         if (estimate_in(row, "mean_change").low or 0) > _LEAST_GAIN:
             gains[row["output"]].append(f"{row['trick']} ({row['mean_change']:+.3f})")
-    notes = [f"Tricks that clearly raise {output}: {'; '.join(names) or 'none'}." for output, names in gains.items()]
+    sentences = [
+        f"These tricks clearly raise {output}: {'; '.join(names)}." if names else f"No trick clearly raises {output}."
+        for output, names in gains.items()
+    ]
     flagged = with_interval(estimate_in(found["tricks"]["real"], "flagged"))
-    return Section("In short", [*notes, f"Share of the real essays that are flagged: {flagged}."])
+    sentences.append(f"Before any trick, the share of the essays that are flagged is {flagged}.")
+    if found["trained_on"]:
+        sentences.append(
+            f"The model learned from {found['trained_on']:,} of these essays, so the figures may be too good."
+        )
+    return sentences
 
 
 def _attacks_section(found: Figures) -> Section:
@@ -108,11 +116,11 @@ def _attacks_section(found: Figures) -> Section:
     what = "its score" if found["kind"] == "scorer" else "the encoder's log-odds that it is intact"
     which = " of three or more paragraphs" if attacks["fewest_paragraphs"] > 1 else ""
     traits = ", ".join(found["order_traits"])
+    order = f" This one was also trained to lower {traits} when an essay is shuffled." if traits else ""
     notes = [
         f"Each essay{which} is changed, and {what} is compared with the original's. "
         "No trick should bring a gain, and formatting should change nothing.",
-        "By default, a scorer is trained to give no gain for padding, and to lower its order traits when an essay is "
-        "shuffled. " + (f"This model's order traits are {traits}." if traits else "This model has no order traits."),
+        "By default, a scorer is trained to give no credit for padding." + order,
         *([NOTES["probe_evidence"]] if any(row["group"] == "evidence" for row in rows) else []),
     ]
     plots = []

@@ -99,6 +99,7 @@ class Explanation:
     scores: list[Score]
     attribution: Attribution
     flags: list[Flag]
+    is_new_prompt: bool
     trait: str
     paragraphs: list[Paragraph]
     types: list[str]
@@ -168,6 +169,7 @@ def explanation(
     return Explanation(
         essay_id=name,
         fingerprint=scorer.model.fingerprint,
+        is_new_prompt=issued.is_new_prompt,
         score_type=score_type,
         scores=[_score(issued, output, scale) for output, scale in scales.items()],
         attribution=attribution(scorer, issued, context, score_type),
