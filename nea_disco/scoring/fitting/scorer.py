@@ -100,7 +100,7 @@ def note_attacks(scorer: FittedScorer, config: ScorerConfig) -> None:
     order = f", and to lower its score for {traits} when an essay is shuffled" if traits else ""
     log.info(f"The scorer was trained to give no credit for repeated or padded text{order}.")
     if len(scorer.split.fitted) < _ENOUGH_TO_RESIST:
-        log.info(f"It learned from fewer than {_ENOUGH_TO_RESIST} essays, so some padding may still raise a score.")
+        log.info(f"It learned from fewer than {_ENOUGH_TO_RESIST} essays, so some padding may still gain points.")
     log.info("To see how well it resists such tricks, run nea-disco probe.")
 
 
