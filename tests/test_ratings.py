@@ -13,7 +13,7 @@ from nea_disco.config import SCORER_PRESETS, System
 from nea_disco.experiments.scoring import ScorerJob, read_scored
 from nea_disco.io.essays import Layout, read_essays
 from nea_disco.io.labels.ratings import Trait
-from nea_disco.io.labels.rubric import Rubric, rated_files
+from nea_disco.io.labels.rubric import Rubric, rated_files, subgroups_of
 from nea_disco.io.labels.scales import Scale
 from nea_disco.io.problems import Problems
 
@@ -308,6 +308,11 @@ def test_labels_train_as_their_numbers_do_and_come_back_as_labels(tmp_path, pret
     table = saved(tmp_path, "both.csv", "human,machine\n" + "B,B\nA,A\nC,1.2\nA,B\n" * 3)
     succeed("evaluate", table, "--human", "human", "--machine", "machine", "--levels", "C,B,A", "--out", tmp_path / "r")
     assert "0.26" in (tmp_path / "r/metrics.json").read_text()
+
+
+def test_a_group_is_one_however_its_label_is_typed():
+    groups = subgroups_of(["Female", " female", "FEMALE ", "Not  given", "not given", "Male"], "gender")
+    assert list(groups) == ["Female", "Female", "Female", "Not given", "Not given", "Male"]
 
 
 def test_a_total_s_scale_without_combine_sum_gets_that_advice(tmp_path):

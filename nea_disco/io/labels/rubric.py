@@ -135,7 +135,10 @@ def families_of(essays: Essays, column: str) -> list[str]:
 
 
 def subgroups_of(cells: Sequence[str], column: str) -> np.ndarray:
-    labels = [cell.strip() or BLANK for cell in cells]
+    """Labels that differ only in case or spacing name one group, which is spelt as it first stands."""
+    spellings: dict[str, str] = {}
+    typed = (" ".join(cell.split()) or BLANK for cell in cells)
+    labels = [spellings.setdefault(label.casefold(), label) for label in typed]
     if len(set(labels)) > _MOST_SUBGROUPS:
         raise InputError(
             f'--group "{column}" has {len(set(labels)):,} different values. Give one with {_MOST_SUBGROUPS} at most.'

@@ -39,7 +39,9 @@ class Scale:
         object.__setattr__(self, "levels", tuple(self.levels))
 
     def __str__(self) -> str:
-        return f"{self.low:g}:{self.high:g}:{self.step:g}" + (f" ({', '.join(self.levels)})" if self.levels else "")
+        step = f":{self.step:g}" if self.step else ""
+        levels = f" ({', '.join(self.levels)})" if self.levels else ""
+        return f"{self.low:g}:{self.high:g}{step}{levels}"
 
     def holds(self, scores: np.ndarray) -> np.ndarray:
         inside: np.ndarray = (scores >= self.low) & (scores <= self.high)
