@@ -1,5 +1,6 @@
 """Small files that cost too much get a refusal, and leave the reader able to go on."""
 
+import gzip
 import os
 
 import openpyxl
@@ -41,6 +42,8 @@ def repeated(characters, rows):
     ("name", "make", "cause"),
     [
         ("a.ods", lambda: FAR_CELL, "limit of 300 MB"),
+        ("a.xls.gz", lambda: gzip.compress(b"<html><body>" + b"<p>a" * 4_900_000), "limit of 30. MB"),
+        ("a.json.gz", lambda: gzip.compress(b"[" + b"{}," * 6_000_000 + b"{}]"), "limit of 300 MB"),
         ("a.xlsx", last_cell, "cells far outside its table"),
         ("a.parquet", lambda: repeated(400_000, 2500), "limit of 20,000 times"),
         ("a.parquet", lambda: repeated(10**7, 100), "limit of"),
@@ -57,6 +60,14 @@ def test_the_app_outlives_a_costly_upload(tmp_path):
     with client_of(tmp_path) as client:
         shown = said(upload(client, assignment(client), {"far.ods": FAR_CELL, "Ann.txt": "Phones distract us."}))
     assert all(text in shown for text in ("far.ods: reading it takes more than", "Ann"))
+
+
+@pytest.mark.parametrize(("columns", "rows"), [(1, 4_000_000), (16_000, 90_000)])
+def test_the_app_refuses_a_small_file_that_stands_for_a_huge_table(tmp_path, columns, rows):
+    header = ",".join(["text", *(f"c{number}" for number in range(1, columns))])
+    table = gzip.compress((header + "\na" * rows).encode())
+    with client_of(tmp_path) as client:
+        assert "more than the app's limit" in said(upload(client, assignment(client), {"a.csv.gz": table}))
 
 
 class Call:

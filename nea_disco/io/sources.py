@@ -81,7 +81,7 @@ class Source:
         return "".join(self.lines(longest=len(self.content(most_bytes))))
 
     def portable(self, most_bytes: int = 0) -> "Source":
-        """The same bytes in a form that can be sent to another process."""
+        """The same bytes in a form that can be sent to another process. Only a plain file may pass `most_bytes`."""
         alone = replace(self, encodings=Encodings(self.encodings.given))
         if self.path:
             return alone

@@ -31,14 +31,15 @@ _SECONDS_BETWEEN_LOOKS = 0.02
 _ITEM, _WARNING, _ERROR, _END = range(4)
 
 
-def confined(read: Callable[[Source], Iterator[T]], source: Source) -> Iterator[T]:
-    """What `read` yields of the source. Both are pickled, so the source must be `portable`."""
+def confined(read: Callable[[Source], Iterator[T]], source: Source, largest: int = 0) -> Iterator[T]:
+    """What `read`, which is pickled, yields of the source. `largest` is as for `Source.portable`."""
+    portable = source.portable(largest)
     most_bytes = limits.WORKER_BYTES + limits.WORKER_BYTES_PER_BYTE * source.size
     most_seconds = limits.WORKER_SECONDS + source.size / limits.WORKER_BYTES_PER_SECOND
     worker = _Worker.idle_or_new()
     try:
         with worker.memory_capped(most_bytes):
-            worker.send((read, source, most_seconds, on_command_line.get()))
+            worker.send((read, portable, most_seconds, on_command_line.get()))
             kind, value = worker.receive()
             while kind in (_ITEM, _WARNING):
                 if kind == _ITEM:
@@ -58,6 +59,7 @@ def confined(read: Callable[[Source], Iterator[T]], source: Source) -> Iterator[
     worker.keep()
     if kind == _ERROR:
         raise value
+    source.encodings.guessed.update(value)
 
 
 class _Worker:
@@ -142,7 +144,7 @@ def _answers(read: Callable[[Source], Iterator[object]], source: Source, seconds
         try:
             answer = _ITEM, next(items)
         except StopIteration:
-            answer = _END, None
+            answer = _END, source.encodings.guessed
         except MemoryError:
             sys.exit(1)
         except Exception as error:

@@ -12,17 +12,21 @@ from pathlib import Path, PurePosixPath
 
 from nea_disco.app.intake.hand_ins import HandIn, Writer, tidy, writer_of_file
 from nea_disco.app.store.assignments import LeftOut
-from nea_disco.errors import NeaDiscoError, Notice
+from nea_disco.errors import InputError, NeaDiscoError, Notice
 from nea_disco.io.essays import Essays, Layout, essays_of
 from nea_disco.io.folders import is_document
 from nea_disco.io.labels.origins import usual_column
 from nea_disco.io.tables import names
-from nea_disco.io.tables.table import Table, read_table
+from nea_disco.io.tables.table import Table, table_parts, whole_of
 from nea_disco.progress import printable
 from nea_disco.text.document import Document
 
 MOST_ESSAYS = 2000
 NO_COLUMN = "none"
+# A file's essays are held in memory whole. A few kilobytes can stand for more than any of these.
+MOST_ROWS = 100_000
+MOST_CELLS = 5_000_000
+MOST_CHARACTERS = 200_000_000
 # In each of these lists of headings, an earlier one wins over a later.
 _FULL_NAME = ("student", "student_name", "full_name", "name", "your_name", "pupil", "learner", "author", "writer")
 _FIRST_NAME = ("first_name", "given_name", "forename", "student_first_name", "first")
@@ -112,7 +116,7 @@ def worded(notice: Notice, path: Path) -> str:
 
 
 def _read(path: Path, choices: Choices, found: Understood) -> None:
-    table = read_table(path, [*_FULL_NAME, *_SURNAME], choices.sheet or None)
+    table = whole_of(_within_limits(table_parts(path, [*_FULL_NAME, *_SURNAME], choices.sheet or None)))
     if table.unit == "file":
         found.hand_ins += _of_documents(path.name, essays_of(table, Layout()))
         return
@@ -131,6 +135,17 @@ def _read(path: Path, choices: Choices, found: Understood) -> None:
         platform_id = "" if platform_column is None else tidy(cells[platform_column]).casefold()
         source = f"{path.stem} {table.unit} {table.numbers[row]}{path.suffix}"
         found.hand_ins.append(HandIn(source, Writer(name, platform_id), document))
+
+
+def _within_limits(parts: Iterator[Table]) -> Iterator[Table]:
+    rows = characters = 0
+    for part in parts:
+        rows += len(part.rows)
+        characters += sum(map(len, chain.from_iterable(part.rows)))
+        if rows > MOST_ROWS or rows * len(part.header) > MOST_CELLS or characters > MOST_CHARACTERS:
+            most = f"{MOST_ROWS:,} rows, {MOST_CELLS:,} cells or {MOST_CHARACTERS:,} characters"
+            raise InputError(f"{part.path}: more than the app's limit of {most}. Split the file.")
+        yield part
 
 
 def _of_documents(file_name: str, essays: Essays) -> Iterator[HandIn]:

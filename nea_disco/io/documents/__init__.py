@@ -1,7 +1,9 @@
 """The text of an essay that is a file. Each format's library is imported when the format is met."""
 
 import re
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
+from functools import partial
+from typing import TypeVar
 
 from nea_disco.errors import InputError, NeaDiscoError
 from nea_disco.io import limits
@@ -10,6 +12,8 @@ from nea_disco.io.documents.rich_text import TooComplexError
 from nea_disco.io.documents.typed import markdown_text
 from nea_disco.io.sources import Source, is_zip, members, word_part
 from nea_disco.io.worker import confined
+
+T = TypeVar("T")
 
 SUFFIXES = (".txt", ".text", ".md", ".markdown", ".docx", ".odt", ".pdf", ".rtf", ".html", ".htm", ".xhtml")
 # Essays, most likely, and so not to be passed over. A .doc may prove to be RTF or HTML.
@@ -24,18 +28,23 @@ def text_of(source: Source) -> str:
     head = source.head(256)
     if source.suffix in (".txt", ".text") and not (is_zip(source) or HTML_START.match(head) or _is_typeset(head)):
         return _plain_text(source)
-    ((text, guessed),) = confined(_text_and_encoding, source.portable())
-    source.encodings.guessed.update(guessed)
+    (text,) = confined(partial(_or_refused, _text), source)
     return text
+
+
+def tables_of(page: Source) -> list[list[list[str]]]:
+    """Those of a page of HTML, unless it is an essay's."""
+    (tables,) = confined(partial(_or_refused, _tables), page)
+    return tables
 
 
 def _is_typeset(head: bytes) -> bool:
     return head.lstrip().startswith((b"%PDF-", b"{\\rtf"))
 
 
-def _text_and_encoding(source: Source) -> Iterator[tuple[str, dict[str, str]]]:
+def _or_refused(read: Callable[[Source], T], source: Source) -> Iterator[T]:
     try:
-        yield _text(source), source.encodings.guessed
+        yield read(source)
     except (NeaDiscoError, MemoryError):
         raise
     except (TooComplexError, RecursionError):
@@ -44,6 +53,12 @@ def _text_and_encoding(source: Source) -> Iterator[tuple[str, dict[str, str]]]:
     except Exception as error:
         # The libraries meet a damaged file with errors of any class.
         raise InputError(f"{source.name}: the document is damaged ({error!s:.100}). Save it again.") from None
+
+
+def _tables(page: Source) -> list[list[list[str]]]:
+    from nea_disco.io.documents.web import html_tables
+
+    return html_tables(page.text(), f"{page.name}: ")
 
 
 def _text(source: Source) -> str:

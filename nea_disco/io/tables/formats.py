@@ -80,9 +80,7 @@ def _unzipped_grid(source: Source, wanted: Sequence[str], sheet: str | None, or_
 
 def _html_grid(source: Source, wanted: Sequence[str]) -> Grid | None:
     """Platforms export tables as HTML, sometimes under the name .xls. An essay's own table has no column of essays."""
-    from nea_disco.io.documents.web import html_tables
-
-    for table in html_tables(source.text(), f"{source.name}: "):
+    for table in documents.tables_of(source):
         header, rows = under_header(enumerate(table, 1), wanted)
         is_known = set(map(names.key, header)) & set(map(names.key, [*names.TEXT[0], *wanted]))
         if is_known or not folders.is_document(f"a{source.suffix}"):

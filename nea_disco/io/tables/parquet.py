@@ -16,7 +16,7 @@ _ROWS_AT_ONCE = 64
 
 
 def parquet_grid(source: Source) -> Grid:
-    rows = chain.from_iterable(confined(_batches, source.portable(limits.WORKBOOK_BYTES)))
+    rows = chain.from_iterable(confined(_batches, source, limits.WORKBOOK_BYTES))
     _, [index] = next(rows)
     _, header = next(rows)
     return Grid("Parquet", header, rows, "record", index=index or None)

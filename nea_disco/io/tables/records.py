@@ -10,6 +10,7 @@ from nea_disco.io import limits
 from nea_disco.io.sources import Source
 from nea_disco.io.tables.grid import Grid, as_text
 from nea_disco.io.tables.names import header_merit
+from nea_disco.io.worker import confined
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -34,8 +35,12 @@ def json_grid(source: Source) -> Grid:
             return ((number, _loaded(line, source.name, number)) for number, line in filled_lines())
 
         return _of_records(f"{source.encoding} JSON Lines", source.name, "line", by_line)
-    records = _records_in(_loaded(source.text(limits.JSON_BYTES), source.name, 1), source.name)
+    (records,) = confined(_all_records, source, limits.JSON_BYTES)
     return _of_records(f"{source.encoding} JSON", source.name, "record", lambda: enumerate(records, 1))
+
+
+def _all_records(source: Source) -> Iterator[list[Any]]:
+    yield _records_in(_loaded(source.text(limits.JSON_BYTES), source.name, 1), source.name)
 
 
 def _loaded(text: str, name: str, line: int) -> Any:

@@ -1,7 +1,7 @@
 """A table of any format, as text under a header."""
 
 import os
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, field, replace
 from itertools import chain
@@ -203,8 +203,11 @@ def read_table(
     or_documents: bool = True,
     encoding: str | None = None,
 ) -> Table:
-    """All the parts as one."""
-    whole, *others = table_parts(source, wanted, sheet, or_documents, encoding)
+    return whole_of(table_parts(source, wanted, sheet, or_documents, encoding))
+
+
+def whole_of(parts: Iterable[Table]) -> Table:
+    whole, *others = parts
     for part in others:
         whole.faults.update({len(whole.rows) + row: fault for row, fault in part.faults.items()})
         whole.rows.extend(part.rows)

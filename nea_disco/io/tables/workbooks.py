@@ -32,7 +32,7 @@ def is_workbook(parts: dict[str, Source]) -> bool:
 
 
 def workbook_grid(source: Source, wanted: Sequence[str], sheet_name: str | None) -> Grid:
-    sheets = list(confined(partial(_sheets, sheet_name), source.portable(limits.WORKBOOK_BYTES)))
+    sheets = list(confined(partial(_sheets, sheet_name), source, limits.WORKBOOK_BYTES))
     sheet = _chosen(sheets, wanted, source.name)
     header, below = under_header(sheet.rows, wanted)
     # A row has no blank cells at its end, and a note beside the table is no part of it.
