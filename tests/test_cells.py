@@ -66,6 +66,13 @@ def test_every_form_gives_the_clean_text(name):
         ("I confirm that this is my own work.", "Teacher's comments: Well argued.", ["heading", "comments"]),
         ("Directions: Choose a side.\n- Write four paragraphs.", "[Type your conclusion here]", ["instructions"] * 2),
         ("Some schools ban phones. Others do not.\nType your answer below.", "", ["instructions"]),
+        ("Submission ID: 123\nStatus: Submitted for grading", "Signed: Ann Lee", ["heading", "closing details"]),
+        ("Receipt\nThis receipt acknowledges that we have your paper.\nFile name: a.docx", "", ["heading"]),
+        ("Surname\tForm\nLee\t9B", "Rubric\nPoint\tGood\nThesis\tIt is clear.", ["heading", "comments", "table"]),
+        ("", "Teacher feedback:\nYou make a clear case.\nGrade: B+", ["comments"]),
+        ("Instructions\n- Write 300 words.\n- Use a formal tone.", "", ["instructions"]),
+        ("Prompt: Some schools ban phones. Do you agree? Give reasons.", "", ["instructions"]),
+        ("[Course]\n[Type a hook. End with your thesis.]", "Conclusion (restate your thesis):", ["instructions"] * 2),
         ("", "Smith, J. (2019). Why we need phones in class. Daily News.\nhttps://example.org/a", ["references"]),
     ],
 )
@@ -86,6 +93,10 @@ def test_a_heading_and_references_are_set_aside(above, below, parts):
         f"Ann Lee\n12 Example Road\nExampletown\n\nDear Sir,\n\n{ESSAY}\n\nYours,\nAnn Lee\nClass President",
         f"Phones\nA Case For Them\n\n{ESSAY}",
         f"PROMPT\n\n{ESSAY}",
+        f"Dear Principal\tPlease listen\n{ESSAY}\nClass: we all need a quiet one",
+        f"Hook\tHave you ever lost a phone?\n{ESSAY}\nEnding\tSo we should keep them.",
+        "\n".join(f"Part {number}\tPhones help us. They are a way to look things up." for number in range(9)),
+        f"Question: Do we need phones? I say yes. Give the phones back.\n\n{ESSAY}\n\n[I ran out of time here.]",
         f"My reasons are:\nBullying\nCheating\nNoise\n\n{ESSAY}",
         f"i like phones\nThey are fun\nWe call home\n{ESSAY}",
         f"I have [1] cost and [2] time in mind.\n\n[1] {PARAGRAPHS[0]}\n\n[2] {PARAGRAPHS[1]}",
@@ -123,7 +134,7 @@ def test_prose_below_the_references_stays(sources, ending):
     [
         ("[a]", "[a]Why?\nSay more about it.", "comments"),
         ("[a]", "\r[a]Why?\rSay more.", "comments"),
-        ("[1]", "________________\n[1] A book, page 4.", "footnotes"),
+        ("[1]", "[1] A book, page 4.", "footnotes"),
         ("\u00b9", "\u00b9 A book, page 4.", "footnotes"),
     ],
 )
@@ -134,6 +145,20 @@ def test_a_note_goes_with_its_mark(mark, note, part):
 
 def test_a_placeholder_within_the_essay_takes_nothing_with_it():
     assert document_of(ESSAY.replace("\n\n", "\n\nType your essay here.\n\n", 1)).text == clean(ESSAY)
+
+
+def test_lines_to_write_on_are_not_read():
+    rule = "_" * 40
+    document = document_of(f"Name: Ann\n{rule}\n{ESSAY}[1]\n{rule}\n[1] A book.\n{rule}\n{rule}")
+    assert (document.text, document.set_aside) == (
+        clean(ESSAY),
+        [("heading", "Name: Ann"), ("footnotes", "[1] A book.")],
+    )
+
+
+def test_a_labelled_prompt_that_is_kept_is_in_doubt():
+    (note,) = reading_notes(document_of(f"Prompt: Some schools ban phones.\n\n{ESSAY}"))
+    assert "instructions" in note
 
 
 def test_a_comparison_in_html_hides_nothing():

@@ -202,6 +202,49 @@ def test_a_table_of_names_is_set_aside(read):
     assert read(pdf([table, *PARAGRAPHS], size=LETTER, **SPACED)).text == ESSAY
 
 
+def test_tables_with_wrapped_cells_are_set_aside_above_and_below(read):
+    title = Paragraph("Should a school lock away the phones of all its students?")
+    names = Table(
+        [["Essay title", title], ["Words", "150"]], colWidths=150, style=[("VALIGN", (0, 0), (-1, -1), "TOP")]
+    )
+    rubric = Table([["Point", "Good", "Weak"], ["Thesis", "It is clear.", "It is vague."]], colWidths=150)
+    assert read(pdf([names, *PARAGRAPHS, rubric], size=LETTER, **SPACED)).text == ESSAY
+
+
+@pytest.mark.parametrize("before", [". ", "\n\n"])
+def test_struck_out_words_are_set_aside(read, before):
+    struck = " ".join([SECRET] * 6)
+    text = ESSAY.replace(before, f"{before.strip()} <strike>{struck}</strike>{before.lstrip('.')}", 1)
+    document = read(pdf(text.split("\n\n"), size=LETTER, **SPACED))
+    assert (document.text, document.set_aside) == (ESSAY, [("struck-out text", struck)])
+
+
+def test_underlining_and_a_ruled_page_strike_nothing_out(read):
+    def ruled(canvas, page):
+        canvas.lines([(72, y, 540, y) for y in range(60, 730, 17)])
+
+    assert outcome(read(pdf([f"<u>{one}</u>" for one in PARAGRAPHS], size=LETTER, **SPACED))) == (ESSAY, [])
+    assert outcome(read(pdf(on_page=ruled, size=LETTER, alignment=4, **SPACED))) == (ESSAY, [])
+
+
+def test_a_line_that_is_lowered_for_its_raised_mark_starts_no_paragraph(read):
+    def page(canvas):
+        first, second, *others = wrapped()
+        write(canvas, [first])
+        write(canvas, [second, *others], y=680)
+        mark_left = 72 + canvas.stringWidth(second)
+        write(canvas, ["1 A book."], y=100)
+        canvas.setFontSize(5)
+        canvas.drawString(mark_left, 689, "1")
+
+    assert outcome(read(drawn(page))) == (ESSAY, ["footnotes"])
+
+
+def test_squeezed_text_takes_its_punctuation_with_it(read):
+    document = read(drawn(lambda canvas: (essay(canvas), write(canvas, ["Well , so ."], y=100, HorizScale=10))))
+    assert outcome(document) == (ESSAY, ["hidden text"])
+
+
 def test_a_cover_page_is_set_aside(read):
     cover = ["Why phones should be locked away", "Pat Sample", PageBreak()]
     assert outcome(read(pdf([*cover, *PARAGRAPHS], size=LETTER, **SPACED))) == (ESSAY, ["heading"])

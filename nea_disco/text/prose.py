@@ -10,6 +10,15 @@ PLEDGE = re.compile(
     .{0,100}\b(my\ own\ (original\ )?work|unauthori[sz]ed\ (aid|help|assistance))\b.{0,120}""",
     re.IGNORECASE | re.VERBOSE,
 )
+# A line of a form, such as "Name: Pat" or "Submitted on: Friday".
+_FIELD = re.compile(
+    r"""((student|teacher|candidate|pupil)('s)?|full|first|last|due|file|submission)?\ ?
+    (name|surname|student|candidate|author|class|course|module|subject|section|period|block|grade|date|due|teacher
+    |instructor|professor|tutor|assignment|id|number|e-?mail|word\ count|essay\ title
+    |signed|signature|status|attempt|submitted|marked)
+    (\ (by|to|on|at|name|title|code|due))?\ ?[:\t]""",
+    re.IGNORECASE | re.VERBOSE,
+)
 BLANK_LINE = re.compile(r"\n[^\S\n]*\n")
 # Lines that run on in mid-sentence count as one.
 PASSAGE = re.compile(rf"{LINE.pattern}(?:(?<![.!?:])\s++(?=[a-z]){LINE.pattern})*+")
@@ -24,6 +33,8 @@ CLAUSE_WORD = re.compile(
 _LOWER_CASE_WORD = re.compile(r"(?<!\S)(?!(?:of|the|and|for|by|in|at|an?|de|van|von)\s)[a-z]")
 _LONGEST_NAME = 12
 _LONGEST_TITLE = 20
+# In characters.
+SHORT_LINE = 100
 
 
 def is_prose(text: str) -> bool:
@@ -39,6 +50,23 @@ def is_name(line: str) -> bool:
 def is_title(line: str) -> bool:
     """Whether it is short, and is no statement. It may be a question."""
     return _words(line) <= _LONGEST_TITLE and not re.search(r"[.,:]$|[a-z]{4}[.!?] ", line)
+
+
+def is_field(line: str) -> bool:
+    """Whether it is short, and has a label such as "Name:"."""
+    return len(line) <= SHORT_LINE and bool(_FIELD.match(line))
+
+
+def is_row(line: str) -> bool:
+    """Whether tabs part it into short cells, of which the first is a label and no list's number."""
+    label, *cells = line.split("\t")
+    is_label = len(label) > 1 and label[0].isupper() and label[-1].isalnum() and not SALUTATION.match(label)
+    return bool(cells) and is_label and not says_something(label) and max(map(len, cells)) <= SHORT_LINE
+
+
+def says_something(line: str) -> bool:
+    """Whether it is prose, or has a word that a name would not."""
+    return is_prose(line) or bool(CLAUSE_WORD.search(line))
 
 
 def is_cover(page: str) -> bool:

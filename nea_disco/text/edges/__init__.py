@@ -13,17 +13,22 @@ from nea_disco.text.edges.opening import PLACEHOLDER, opening
 from nea_disco.text.layout import LINE
 from nea_disco.text.set_aside import INSTRUCTIONS
 
+# A line to write on, or one that parts the page.
+_RULE = re.compile(r"^[^\S\n]*+(_{3,}+|[-=*]{4,}+)[^\S\n]*+$", re.MULTILINE)
+
 
 def around_essay(text: str) -> tuple[list[Markup], int, int]:
     """What is set aside, and the start and end of the essay between. The markup may overlap."""
     text = with_line_feeds(text)
+    rules = [Markup(*rule.span()) for rule in _RULE.finditer(text)]
+    text = _RULE.sub(lambda rule: " " * len(rule[0]), text)
     found = list(opening(text))
     start = max((markup.end for markup in found), default=0)
     found += [Markup(*line.span(), part=INSTRUCTIONS) for line in PLACEHOLDER.finditer(text, start)]
     found += notes(text, start)
     found += last_lines(text, start, _end(text, found))
     found += references(text, start, _end(text, found))
-    return _joined(text, found), start, max(start, _end(text, found))
+    return [*_joined(text, found), *rules], start, max(start, _end(text, found))
 
 
 def with_line_feeds(text: str) -> str:

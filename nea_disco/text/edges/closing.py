@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Iterator
+from itertools import pairwise
 
 from nea_disco.text.document import Markup
 from nea_disco.text.layout import LINE
@@ -10,9 +11,12 @@ from nea_disco.text.prose import (
     PASSAGE,
     PLEDGE,
     SHORTEST_ESSAY,
+    is_field,
     is_prose,
+    is_row,
+    says_something,
 )
-from nea_disco.text.set_aside import COMMENTS, DECLARATION, REFERENCES, WORD_COUNT
+from nea_disco.text.set_aside import CLOSING_DETAILS, COMMENTS, DECLARATION, REFERENCES, TABLE, WORD_COUNT
 
 _REFERENCES = re.compile(
     r"""[\r\n][^\S\r\n]*+(works?\ (cited|consulted)|bibliography|references?|citations|sources|(foot|end)?notes)
@@ -34,9 +38,11 @@ _PLAIN_WORD = re.compile(r"(?<!\S)[^\W\d_]+(?=[\s,'\u2019])")
 # An entry more often ends in a year, a page or an address.
 _LAST_WORD = re.compile(r"[^\s.] [^\W\d]++[.!?\s]*+$")
 _WORD_COUNT = re.compile(r"[(\[]?((total )?word(s| count):? ?[\d,]+( words)?|[\d,]+ words)[)\].]?", re.IGNORECASE)
+_COMMENTS_LABEL = re.compile(
+    r"(teacher|tutor|marker|instructor)(['\u2019]s)? (comments?|feedback|notes?)\s*:", re.IGNORECASE
+)
 _MARKING = re.compile(
-    r"((teacher|tutor|marker|instructor)(['\u2019]s)? (comments?|feedback|notes?)\s*:|(grade|mark|score) ?:.{0,12}$)",
-    re.IGNORECASE,
+    rf"{_COMMENTS_LABEL.pattern}|(grade|mark|score) ?:.{{0,12}}$|(marking |grading )?rubric:?$", re.IGNORECASE
 )
 # The share of a sentence's words, by whether it has one such as "we" or "is".
 _MOST_CAPITALISED = {False: 0.4, True: 0.6}
@@ -47,17 +53,24 @@ _LONGEST_SOURCE = 5
 
 def last_lines(text: str, start: int, end: int) -> Iterator[Markup]:
     """The last lines, for as long as each shows by itself that it is no part of the essay."""
-    for line in reversed(list(LINE.finditer(text, start, end))):
+    lines = list(LINE.finditer(text, start, end))
+    # An essay may itself be typed into a table's rows. Below any other, rows of sentences are a rubric.
+    is_all_a_form = not any(len(line[0]) > SHORTEST_ESSAY and "\t" not in line[0] for line in lines)
+    for line, above in pairwise(reversed(lines)):
         if line.start() < start + SHORTEST_ESSAY:
             return
         if _WORD_COUNT.fullmatch(line[0]):
             yield Markup(*line.span(), part=WORD_COUNT)
-        elif _MARKING.match(line[0]):
+        elif _MARKING.match(line[0]) or _COMMENTS_LABEL.fullmatch(above[0]):
             yield Markup(*line.span(), part=COMMENTS)
         elif PLEDGE.fullmatch(line[0]):
             yield Markup(*line.span(), part=DECLARATION)
         elif _ENTRY.match(line[0]):
             yield Markup(*line.span(), part=REFERENCES)
+        elif is_row(line[0]) and (not says_something(line[0]) or (is_row(above[0]) and not is_all_a_form)):
+            yield Markup(*line.span(), part=TABLE)
+        elif is_field(line[0]) and not says_something(line[0]):
+            yield Markup(*line.span(), part=CLOSING_DETAILS)
         else:
             return
 

@@ -4,14 +4,12 @@ import re
 from collections.abc import Iterator
 
 from nea_disco.text.document import Markup
-from nea_disco.text.prose import (
-    BLANK_LINE,
-)
+from nea_disco.text.prose import BLANK_LINE
 from nea_disco.text.set_aside import COMMENTS, FOOTNOTES
 
 # Google Docs letters its comments and numbers its footnotes. Markdown's have a caret.
 _MARK = re.compile(r"\[(?:\^[\w-]{1,20}|[a-z]{1,2}|\d{1,3})\]|[\u00b9\u00b2\u00b3\u2070\u2074-\u2079]+")
-_NOTE = re.compile(rf"^(?:[_-]{{3,}}\s*\n)?(?P<mark>{_MARK.pattern}).*(?:\n[ \t]+\S.*)*", re.MULTILINE)
+_NOTE = re.compile(rf"^(?P<mark>{_MARK.pattern}).*(?:\n[ \t]+\S.*)*", re.MULTILINE)
 
 
 def notes(text: str, start: int) -> Iterator[Markup]:

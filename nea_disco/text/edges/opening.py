@@ -11,10 +11,14 @@ from nea_disco.text.prose import (
     PASSAGE,
     PLEDGE,
     SALUTATION,
+    SHORT_LINE,
     SHORTEST_ESSAY,
+    is_field,
     is_name,
     is_prose,
+    is_row,
     is_title,
+    says_something,
 )
 from nea_disco.text.set_aside import HEADING, INSTRUCTIONS
 
@@ -26,11 +30,10 @@ FRONT_MATTER = re.compile(
 )
 _MONTH = r"(jan|feb|mar|apr|may|jun|jul|aug|sep|oct|nov|dec)[a-z]{0,6}\.?"
 _DAY = r"\d\d?(st|nd|rd|th)?"
-_LABELLED = re.compile(
-    r"""((student|teacher|candidate|pupil)('s)?|full|first|last|due)?\ ?
-    (name|student|author|class|course|subject|section|period|block|grade|date|due|teacher|instructor|professor|tutor
-    |assignment|id|number|e-?mail|word\ count|submitted\ (by|to))\ ?[:\t]""",
-    re.IGNORECASE | re.VERBOSE,
+_RECEIPT = re.compile(
+    r"(this receipt (acknowledges|confirms)"
+    r"|your (submission|paper|assignment) (has been|was) (received|submitted)).{0,200}",
+    re.IGNORECASE,
 )
 _DETAIL = re.compile(
     rf"""\b(\d\d?[/.-]\d\d?[/.-]\d\d(\d\d)? | \d{{4}}[/.-]\d\d?[/.-]\d\d? | {_MONTH}\ {_DAY},?\ \d{{4}}
@@ -43,7 +46,6 @@ _DETAIL = re.compile(
 
 _LOWER_CASE_WORD = re.compile(r"(?<!\S)[a-z]")
 _MOST_LINES = 40
-_LONGEST_LINE = 100
 _MOST_LOWER_CASE = 3
 # A title and a subtitle are two.
 _FEWEST_COVER_LINES = 3
@@ -60,13 +62,25 @@ _ORDER = re.compile(
     \b(essay|paragraphs?|\d+\ words|your\ (answer|response|spelling|position)|these\ instructions)\b""",
     re.IGNORECASE | re.VERBOSE,
 )
+# Any order. A writer gives these too, so one counts only below a label such as "Directions".
+_ANY_ORDER = re.compile(
+    r"""(^\W{0,3}(\d\W{1,2})?|[.?]\ )(please\ )?(do\ not\ )?
+    (write|use|include|check|give|cite|submit|save|add|answer|read|discuss|describe|explain|support|avoid|keep)
+    \ (an?|the|your|at\ least|all|each|both|one|two|three|\d+|why|whether|reasons|examples|evidence)
+    \b[^.?!]{0,100}\.?$""",
+    re.IGNORECASE | re.VERBOSE,
+)
+_WRITER = re.compile(r"\b(i|we|my|our)\b", re.IGNORECASE)
+_SECTION = r"(introduction|(body\ )?paragraph|body|conclusion|thesis(\ statement)?|counter-?(claim|argument))"
 PLACEHOLDER = re.compile(
-    r"""^[^\S\n]*+[\[(<]?(please\ )?
-    (click(\ or\ tap)?\ here\ to\ enter\ [\w ]{1,20}
+    rf"""^[^\S\n]*+({_SECTION}(\ \#?\d)?\ \([^()\n]{{1,100}}\):?
+    | \[((your|insert|type|write|enter|paste|add|state|restate|explain)\ [^\]\n]{{1,200}}|[a-z]{{4,20}}(\ \w+)?)\]
+    | [\[(<]?(please\ )?
+    (click(\ or\ tap)?\ here\ to\ enter\ [\w ]{{1,20}}
     | (write|type|insert|enter|paste|begin|start)(\ (writing|typing))?
-      \ (your|the|text|title|name)\b[\w ]{0,30}?
+      \ (your|the|text|title|name)\b[\w ]{{0,30}}?
       \ (here|below(\ this\ line)?|(in|on)\ the\ (box|space|lines)(\ below|\ provided)?)
-    )[.:\u2026]{0,3}[\])>]?[^\S\n]*$""",
+    )[.:\u2026]{{0,3}}[\])>]?)[^\S\n]*$""",
     re.IGNORECASE | re.VERBOSE | re.MULTILINE,
 )
 # One that the writer types below, and not in place of.
@@ -87,8 +101,13 @@ def opening(text: str) -> Iterator[Markup]:
 
 
 def is_instruction(paragraph: str) -> bool:
-    """Whether it tells the writer what to write."""
-    return bool(_ORDER.search(paragraph))
+    """Whether it tells the writer what to write, or has a label that says so."""
+    label = _TASK_LABEL.match(paragraph)
+    return bool(_ORDER.search(paragraph)) or (label is not None and label.end() < len(paragraph))
+
+
+def _is_order(passage: str) -> bool:
+    return bool(_ORDER.search(passage) or (_ANY_ORDER.search(passage) and not _WRITER.search(passage)))
 
 
 def _heading_end(text: str, start: int) -> int:
@@ -101,8 +120,9 @@ def _heading_end(text: str, start: int) -> int:
     opening = list[re.Match[str]]()
     lines = islice(LINE.finditer(text, start), _MOST_LINES + 1)
     for line, below in pairwise(lines):
-        is_short = len(line[0]) <= _LONGEST_LINE
-        if (is_short and _LABELLED.match(line[0])) or PLEDGE.fullmatch(line[0]):
+        is_short = len(line[0]) <= SHORT_LINE
+        is_form = is_field(line[0]) or (is_row(line[0]) and not says_something(line[0]))
+        if is_form or PLEDGE.fullmatch(line[0]) or _RECEIPT.fullmatch(line[0]):
             end = line.end()
         elif not is_short or line[0][-1] in ".,!?" or len(_LOWER_CASE_WORD.findall(line[0])) > _MOST_LOWER_CASE:
             if has_title or not is_title(line[0]) or below[0][0].islower() or SALUTATION.match(line[0]):
@@ -144,7 +164,7 @@ def _instructions_end(text: str, start: int) -> int:
         has_label |= label is not None
         words = passage[0][label.end() :] if label else passage[0]
         is_labelled = label and words and (label["rules"] or words.endswith("?"))
-        if is_labelled or (has_label and is_instruction(words)):
+        if is_labelled or (has_label and _is_order(words)):
             end = passage.end()
         elif words and (at or not is_title(words)):
             break

@@ -12,7 +12,7 @@ from operator import attrgetter
 
 from nea_disco.io.documents.pdf.parts import Column, Line, Page, Word, usual_size
 from nea_disco.io.documents.pdf.typesetting import is_word
-from nea_disco.text.set_aside import HIDDEN_TEXT
+from nea_disco.text.set_aside import HIDDEN_TEXT, STRUCK_OUT
 
 # In ems.
 _NARROWEST_GUTTER = 0.9
@@ -51,14 +51,14 @@ def _goes_on(word: Word, following: Word) -> bool:
 
 
 def _taking_room(words: list[Word]) -> Iterator[Word]:
-    """The essay's words, and the hidden ones that stand within its lines."""
+    """The essay's words, and the hidden or struck ones that stand within its lines."""
     runs = [list(run) for _, run in groupby(words, attrgetter("part"))]
     for before, run, after in zip([[], *runs], runs, [*runs[1:], []], strict=False):
         joints = [(one[-1], other[0]) for one, other in ((before, run), (run, after)) if one and other]
         sizes = [max(a.size, b.size) for a, b in joints if _goes_on(a, b) and b.left - a.right < max(a.size, b.size)]
         if not run[0].part:
             yield from run
-        elif run[0].part == HIDDEN_TEXT and sizes:
+        elif run[0].part in (HIDDEN_TEXT, STRUCK_OUT) and sizes:
             # Their own size would be taken for a change of type.
             yield from (replace(word, size=sizes[0]) for word in run)
 

@@ -12,7 +12,6 @@ _OPENING_MARK = re.compile(rf"\[?({_MARK})(?![\da-z])")
 # Marks that need no raising: superscript characters, a number in square brackets, and stars or daggers.
 _TYPED_MARK = re.compile(r"(?:[\u00b9\u00b2\u00b3\u2070\u2074-\u2079]+|\[\d{1,3}\]|(?<=.)[*\u2020\u2021]+)(?=[.,;]?$)")
 # In ems.
-_RAISED = 0.15
 _FAR_BELOW = 4
 
 
@@ -51,13 +50,9 @@ def _last_full_stop(lines: list[Line], size: float) -> int:
     return max(ends, default=0)
 
 
-def _is_raised(word: Word, line: Line) -> bool:
-    return word.size < SMALLER * line.size and line.baseline - word.baseline > _RAISED * line.size
-
-
 def _opens_as_a_note(line: Line, above: Line) -> bool:
     """A sentence may open with a number too, but not with a raised one, or with a capital straight after it."""
-    if _is_raised(line.words[0], line):
+    if line.is_raised(line.words[0]):
         return above.is_finished
     return bool(re.match(r"\d+ ?[A-Z][a-z]" if above.is_finished else r"\d+[A-Z][a-z]", line.text))
 
@@ -71,7 +66,7 @@ def _citations(line: Line) -> list[tuple[str, Word]]:
     """Each mark in the line, with the word that holds it."""
     found = []
     for word in line.words:
-        if _is_raised(word, line) and _RAISED_MARKS.fullmatch(word.text):
+        if line.is_raised(word) and _RAISED_MARKS.fullmatch(word.text):
             found += [(mark, word) for mark in re.findall(_MARK, word.text)]
         elif typed := _TYPED_MARK.search(word.text):
             found.append((unicodedata.normalize("NFKC", typed[0]).strip("[]"), word))

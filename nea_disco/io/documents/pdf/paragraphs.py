@@ -74,11 +74,15 @@ def _shown(paragraph: list[_Placed]) -> list[str]:
     def text(words: list[Word]) -> str:
         return spelt_out([word for word in words if not word.part]).strip()
 
-    if len(paragraph) == 1:
-        texts = ["\t".join(map(text, paragraph[0].line.cells)).strip()]
-    else:
-        texts = [text(placed.line.words) for placed in paragraph]
+    first, *others = (placed.line for placed in paragraph)
+    texts = [text(line.words) for line in (first, *others)]
+    if all(_goes_on_in_a_cell(first, line) for line in others):
+        texts[0] = "\t".join(map(text, first.cells)).strip()
     return list(filter(None, texts))
+
+
+def _goes_on_in_a_cell(row: Line, line: Line) -> bool:
+    return any(abs(cell[0].left - line.left) < 1 for cell in row.cells[1:])
 
 
 def _placed(columns: list[Column]) -> Iterator[_Placed]:
@@ -143,9 +147,15 @@ class _Habits:
         last = paragraph[-1]
         if last.line.text.endswith("-") and placed.line.starts_in_lower_case:
             return False
+        # A browser makes room above a line for a raised mark.
+        is_wrapped = last.line.runs_into(placed.line) and not _would_fit(last, placed)
+        if is_wrapped and any(map(placed.line.is_raised, placed.line.words)):
+            return False
         sizes = sorted((last.line.size, placed.line.size))
         if self._is_spaced(placed) or (sizes[1] > LARGER * sizes[0] and _would_fit(last, placed)):
             return True
+        if _goes_on_in_a_cell(paragraph[0].line, placed.line):
+            return False
         is_row = len(paragraph) == 1 and len(last.line.cells) > 1 and not placed.line.starts_in_lower_case
         if is_row or _stops_clearly_short(paragraph, placed):
             return True

@@ -11,14 +11,19 @@ from nea_disco.text.layout import FINISHED
 
 # In ems, which are multiples of the type's size.
 _SAME_LINE = 0.6
+_RAISED = 0.15
+_HIGHEST_MARK = 0.85
 _NARROWEST_SPACE = 0.15
 _NARROWEST_TAB = 2
+_WIDEST_SPACE = 5
 # As shares of the essay's size of type.
+_TINY = 0.5
 SMALLER = 0.93
 LARGER = 1.15
 # A page that shows fewer letters holds no more than a stamp or a caption.
 _FEWEST_LETTERS = 60
 _LONGEST_STAMP = 200
+_LONGEST_MARK = 3
 # As a share of the page.
 _SMALLEST_SCAN = 0.3
 
@@ -45,7 +50,10 @@ class Word:
         return sum(map(str.isalpha, self.text)) == 1
 
     def is_level_with(self, other: "Word") -> bool:
-        return abs(self.baseline - other.baseline) < _SAME_LINE * max(self.size, other.size)
+        upper, lower = (self, other) if self.baseline < other.baseline else (other, self)
+        is_tiny_mark = upper.size < _TINY * lower.size and len(upper.text) <= _LONGEST_MARK
+        reach = _HIGHEST_MARK if is_tiny_mark else _SAME_LINE
+        return lower.baseline - upper.baseline < reach * max(self.size, other.size)
 
     def touches(self, following: "Word") -> bool:
         return not following.follows_space and following.left - self.right < _NARROWEST_SPACE * self.size
@@ -139,13 +147,17 @@ class Line:
         """Its words, parted at a tab or between a table's cells. A justified line's gaps are wide too, but alike."""
         gaps = [following.left - word.right for word, following in pairwise(self.words)]
         spaces = [gap for gap in gaps if gap > _NARROWEST_SPACE * self.size]
-        widest_space = max(_NARROWEST_TAB * self.size, 2 * min(spaces) if len(spaces) > 1 else 0)
+        is_justified = len(spaces) > 1 and min(spaces) < _WIDEST_SPACE * self.size
+        widest_space = max(_NARROWEST_TAB * self.size, 2 * min(spaces) if is_justified else 0)
         cells = [self.words[:1]]
         for gap, word in zip(gaps, self.words[1:], strict=True):
             if gap > widest_space:
                 cells.append([])
             cells[-1].append(word)
         return cells
+
+    def is_raised(self, word: Word) -> bool:
+        return word.size < SMALLER * self.size and self.baseline - word.baseline > _RAISED * self.size
 
     def runs_into(self, following: "Line") -> bool:
         """Whether a sentence plainly goes on from this line to the next, as only running prose does."""

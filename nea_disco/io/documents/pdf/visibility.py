@@ -1,6 +1,7 @@
 """Which words a reader can see. The page is drawn with its text and without, which shows any way of hiding one."""
 
-from itertools import pairwise
+from itertools import chain, groupby, pairwise
+from string import punctuation
 from typing import Any
 
 import numpy as np
@@ -8,7 +9,7 @@ from pypdfium2 import raw
 
 from nea_disco.io.documents.pdf.parts import Page, Word
 from nea_disco.io.documents.visibility import Colour, Look, contrast_of
-from nea_disco.text.set_aside import HIDDEN_TEXT
+from nea_disco.text.set_aside import HIDDEN_TEXT, STRUCK_OUT
 
 # How many groups of objects, one within another, are looked into.
 DEEPEST_GROUP = 64
@@ -20,6 +21,9 @@ _SQUEEZED = 0.15
 _THINNEST_STROKE = 0.4
 # Of 255. The letters of a scan differ at least so much from its paper.
 _SCANNED_INK = 40
+# In ems: how far above the baseline a line strikes letters out, and how far beyond them it may reach.
+_STRIKE_HEIGHTS = 0.45, 0.15
+_STRIKE_OVERHANG = 0.6
 
 
 def mark_hidden(page: Page, inks: list[Colour], drawable: Any) -> None:
@@ -44,6 +48,8 @@ def mark_hidden(page: Page, inks: list[Colour], drawable: Any) -> None:
             word.part = HIDDEN_TEXT
             unseen.append(paper[area])
     _reveal_overruns(page)
+    if not page.may_be_a_scan:
+        _mark_struck(page.words, paper, scale)
     if page.may_be_a_scan and _lie_on_letters(unseen):
         page.reveal()
 
@@ -57,11 +63,12 @@ def _drawn(drawable: Any, scale: float) -> np.ndarray:
 
 def _area(word: Word, scale: float) -> tuple[slice, slice]:
     """The rows and columns of the pixels that it covers."""
+    rows = _pixels(word.baseline - 0.8 * word.size, word.baseline + 0.2 * word.size, scale)
+    return rows, _pixels(word.left, word.right, scale)
 
-    def pixels(start: float, end: float) -> slice:
-        return slice(max(0, int(start * scale)), max(0, int(end * scale) + 1))
 
-    return pixels(word.baseline - 0.8 * word.size, word.baseline + 0.2 * word.size), pixels(word.left, word.right)
+def _pixels(start: float, end: float, scale: float) -> slice:
+    return slice(max(0, int(start * scale)), max(0, int(end * scale) + 1))
 
 
 def _contrast(ink: Colour, behind: np.ndarray) -> float:
@@ -71,9 +78,28 @@ def _contrast(ink: Colour, behind: np.ndarray) -> float:
 
 
 def _is_legible(word: Word) -> bool:
-    is_narrow = word.right - word.left < _SQUEEZED * word.size * len(word.text)
-    is_squeezed = is_narrow and not word.is_slanted and any(map(str.isalnum, word.text))
+    # An apostrophe is about half as wide as a letter, and an accent may have no width.
+    letters = sum(map(str.isalnum, word.text)) + sum(sign in punctuation for sign in word.text) / 2
+    is_squeezed = letters > 0 and not word.is_slanted and word.right - word.left < _SQUEEZED * word.size * letters
     return Look(points=word.size, opacity=word.contrast).is_legible and not is_squeezed
+
+
+def _mark_struck(words: list[Word], paper: np.ndarray, scale: float) -> None:
+    """A line that strikes words out ends with them. If any runs on, the page is ruled."""
+
+    def is_crossed(word: Word, before: float = 0, after: float = 0) -> bool:
+        top, bottom = (word.baseline - height * word.size for height in _STRIKE_HEIGHTS)
+        columns = _pixels(word.left - before * word.size, word.right + after * word.size, scale)
+        band = paper[_pixels(top, bottom, scale), columns, 1].astype(int)
+        inner = band[:, 1:-1] if band.shape[1] > 2 else band
+        return bool(inner.size) and bool((np.abs(inner - inner[0]) > _SCANNED_INK).all(axis=1).any())
+
+    lines = groupby(words, lambda word: (round(word.baseline), not word.part and is_crossed(word)))
+    runs = [list(run) for (_, is_struck), run in lines if is_struck]
+    if any(is_crossed(run[0], before=_STRIKE_OVERHANG) or is_crossed(run[-1], after=_STRIKE_OVERHANG) for run in runs):
+        return
+    for word in chain.from_iterable(runs):
+        word.part = STRUCK_OUT
 
 
 def _starts_on(page: Page, word: Word) -> bool:
