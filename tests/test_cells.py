@@ -73,6 +73,9 @@ def test_every_form_gives_the_clean_text(name):
         ("Instructions\n- Write 300 words.\n- Use a formal tone.", "", ["instructions"]),
         ("Prompt: Some schools ban phones. Do you agree? Give reasons.", "", ["instructions"]),
         ("[Course]\n[Type a hook. End with your thesis.]", "Conclusion (restate your thesis):", ["instructions"] * 2),
+        ("Paragraph 1:", "Checklist\n\u2612 I checked my spelling.\nEND OF PAPER", ["instructions"] * 2),
+        ("", "Figure 1: Phones by year", ["captions"]),
+        ("", "References\nBoard of Schools. (2020). Why we should all sleep more. Board Press.", ["references"]),
         ("", "Smith, J. (2019). Why we need phones in class. Daily News.\nhttps://example.org/a", ["references"]),
     ],
 )
@@ -93,6 +96,8 @@ def test_a_heading_and_references_are_set_aside(above, below, parts):
         f"Ann Lee\n12 Example Road\nExampletown\n\nDear Sir,\n\n{ESSAY}\n\nYours,\nAnn Lee\nClass President",
         f"Phones\nA Case For Them\n\n{ESSAY}",
         f"PROMPT\n\n{ESSAY}",
+        f"On March 3, 2020 everything changed\n\n{ESSAY}\n\nFigure 1 shows why.",
+        f"Teacher: that is what I want to be.\n\n{ESSAY}",
         f"Dear Principal\tPlease listen\n{ESSAY}\nClass: we all need a quiet one",
         f"Hook\tHave you ever lost a phone?\n{ESSAY}\nEnding\tSo we should keep them.",
         "\n".join(f"Part {number}\tPhones help us. They are a way to look things up." for number in range(9)),
@@ -156,8 +161,9 @@ def test_lines_to_write_on_are_not_read():
     )
 
 
-def test_a_labelled_prompt_that_is_kept_is_in_doubt():
-    (note,) = reading_notes(document_of(f"Prompt: Some schools ban phones.\n\n{ESSAY}"))
+@pytest.mark.parametrize("task", ["Prompt: Some schools ban phones.", "Read the article. Then write an essay on it."])
+def test_a_task_that_is_kept_is_in_doubt(task):
+    (note,) = reading_notes(document_of(f"{task}\n\n{ESSAY}"))
     assert "instructions" in note
 
 

@@ -205,6 +205,7 @@ RUBRIC = [["Thesis", "The essay takes a clear position."], ["Evidence", "It give
 NOTE_LINK = '<a href="#_ftn1" name="_ftnref1">[1]</a>'
 AROUND = {
     "cover.docx": (bare_word(each(WORD_PARAGRAPH, COVER) + '<p><r><br type="page"/></r></p>' + WORD_ESSAY), "heading"),
+    "school.rtf": (rtf(each("$\\par ", [*COVER, "An essay for my class.", "9B", "\\page", *PARAGRAPHS])), "heading"),
     "cover.rtf": (rtf(each("$\\par ", COVER) + "\\page " + each("$\\par ")), "heading"),
     "cover.html": (each("<p>$</p>", COVER) + "<hr style='page-break-before:always'>" + each("<p>$</p>"), "heading"),
     "rubric.docx": (bare_word(WORD_ESSAY + word_table(*RUBRIC)), "table"),

@@ -245,6 +245,32 @@ def test_squeezed_text_takes_its_punctuation_with_it(read):
     assert outcome(document) == (ESSAY, ["hidden text"])
 
 
+def test_paragraphs_in_a_tables_rows_are_read_without_their_labels(read):
+    rows = [["Next part", Paragraph(paragraph)] for paragraph in PARAGRAPHS]
+    table = Table(rows, colWidths=[150, 150], style=[("VALIGN", (0, 0), (-1, -1), "TOP")])
+    assert outcome(read(pdf([table], size=LETTER))) == (ESSAY, ["table"])
+
+
+def test_a_short_line_at_a_columns_top_is_no_running_head(read):
+    lines = wrapped(36)
+    cut = next(at for at in range(8, len(lines)) if lines[at][:1].islower() and lines[at + 1][:1].islower())
+    first, rest = lines[cut].split(" ", 1)
+    content = drawn(
+        lambda canvas: (write(canvas, lines[:cut]), write(canvas, [first, rest, *lines[cut + 1 :]], 330, 712))
+    )
+    assert read(content).text.split() == ESSAY.split()
+
+
+def test_letters_drawn_one_by_one_in_a_narrow_column_make_words(read):
+    def page(canvas):
+        canvas.drawString(40, 750, "Essay")
+        for row, line in enumerate(wrapped(30)):
+            for at, letter in enumerate(line):
+                canvas.drawString(380 + canvas.stringWidth(line[:at]), 720 - 13 * row, letter)
+
+    assert read(drawn(page)).text.removeprefix("Essay\n\n") == ESSAY
+
+
 def test_a_cover_page_is_set_aside(read):
     cover = ["Why phones should be locked away", "Pat Sample", PageBreak()]
     assert outcome(read(pdf([*cover, *PARAGRAPHS], size=LETTER, **SPACED))) == (ESSAY, ["heading"])

@@ -33,6 +33,7 @@ CLAUSE_WORD = re.compile(
 _LOWER_CASE_WORD = re.compile(r"(?<!\S)(?!(?:of|the|and|for|by|in|at|an?|de|van|von)\s)[a-z]")
 _LONGEST_NAME = 12
 _LONGEST_TITLE = 20
+_FEWEST_NAMES = 2
 # In characters.
 SHORT_LINE = 100
 
@@ -53,8 +54,9 @@ def is_title(line: str) -> bool:
 
 
 def is_field(line: str) -> bool:
-    """Whether it is short, and has a label such as "Name:"."""
-    return len(line) <= SHORT_LINE and bool(_FIELD.match(line))
+    """Whether it is short, and has a label such as "Name:" with no statement after it."""
+    is_statement = line.endswith((".", "!")) and _has_clause(line)
+    return len(line) <= SHORT_LINE and bool(_FIELD.match(line)) and not is_statement
 
 
 def is_row(line: str) -> bool:
@@ -70,9 +72,16 @@ def says_something(line: str) -> bool:
 
 
 def is_cover(page: str) -> bool:
-    """Whether all its lines are short of prose, but for a title."""
-    prose = [line for line in LINE.findall(page) if is_prose(line)]
-    return bool(page.strip()) and len(prose) <= 1 and all(map(is_title, prose))
+    """Whether all its lines are short of prose, but for a title. Among names, a phrase may have a full stop."""
+    lines = LINE.findall(page)
+    prose = [line for line in lines if is_prose(line)]
+    if sum(map(is_name, lines)) >= max(len(prose), _FEWEST_NAMES):
+        prose = [line for line in prose if len(line) > SHORT_LINE or _has_clause(line)]
+    return bool(lines) and len(prose) <= 1 and all(map(is_title, prose))
+
+
+def _has_clause(line: str) -> bool:
+    return bool(CLAUSE_WORD.search(line)) and not line.istitle()
 
 
 def _is_sentence(line: str) -> bool:

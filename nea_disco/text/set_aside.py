@@ -8,6 +8,7 @@ FOOTNOTES = "footnotes"
 COMMENTS = "comments"
 DECLARATION = "declaration"
 CLOSING_DETAILS = "closing details"
+CAPTIONS = "captions"
 TABLE = "table"
 # Those that only the readers of documents find.
 HIDDEN_TEXT = "hidden text"

@@ -11,10 +11,11 @@ from nea_disco.text.edges.closing import last_lines, references
 from nea_disco.text.edges.notes import notes
 from nea_disco.text.edges.opening import PLACEHOLDER, opening
 from nea_disco.text.layout import LINE
-from nea_disco.text.set_aside import INSTRUCTIONS
+from nea_disco.text.set_aside import CAPTIONS, INSTRUCTIONS
 
 # A line to write on, or one that parts the page.
 _RULE = re.compile(r"^[^\S\n]*+(_{3,}+|[-=*]{4,}+)[^\S\n]*+$", re.MULTILINE)
+_CAPTION = re.compile(r"\n\r?\n((?:Figure|Fig\.|Table|Image) \d\d?[:.] .{1,150})(?=\n\r?\n|\n?\Z)")
 
 
 def around_essay(text: str) -> tuple[list[Markup], int, int]:
@@ -25,6 +26,7 @@ def around_essay(text: str) -> tuple[list[Markup], int, int]:
     found = list(opening(text))
     start = max((markup.end for markup in found), default=0)
     found += [Markup(*line.span(), part=INSTRUCTIONS) for line in PLACEHOLDER.finditer(text, start)]
+    found += [Markup(*line.span(1), part=CAPTIONS) for line in _CAPTION.finditer(text, start)]
     found += notes(text, start)
     found += last_lines(text, start, _end(text, found))
     found += references(text, start, _end(text, found))

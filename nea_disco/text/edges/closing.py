@@ -27,7 +27,7 @@ _CITED = re.compile(r"\b(1[5-9]|20)\d\d\b|https?:|www\.|\bn\. ?d\.|\b(pp?\.|page
 # An entry that needs no title above it: in APA's style, in MLA's, or a bare address.
 _ENTRY = re.compile(
     r"""\W{0,3}(\d\d?\W{1,3})?
-    ([A-Z][\w'-]+,\ [A-Z]\.(\ ?([A-Z][\w'-]*+|[.,&]|and|et\ al)){0,60}+\ ?\((\d{4}|n\.\ ?d\.)[^()]{0,20}\)\.
+    ([A-Z][\w'-]++(\ ?([A-Z][\w'-]*+|[.,&]|and|of|for|et\ al)){1,60}+\ ?\((\d{4}|n\.\ ?d\.)[^()]{0,20}\)\.
     | [A-Z][\w'-]+,\ [A-Z]\w+(\ [A-Z]\w*)?(,\ et\ al)?\.\ ["\u201c].{0,300}\b(19|20)\d\d\b
     | https?://\S+$)""",
     re.VERBOSE,

@@ -43,6 +43,7 @@ _DETAIL = re.compile(
     | ^({_MONTH}\ {_DAY}|{_DAY}\ {_MONTH}|(ap\ |honors\ )?english(\ language\ arts)?|ela|language\ arts)$""",
     re.IGNORECASE | re.VERBOSE,
 )
+_DATED_SENTENCE = re.compile(r"(?i:on|in|since|after|before|during|it was) .* [a-z]+")
 
 _LOWER_CASE_WORD = re.compile(r"(?<!\S)[a-z]")
 _MOST_LINES = 40
@@ -56,7 +57,7 @@ _TASK_LABEL = re.compile(
 )
 # An order that speaks of the writing itself.
 _ORDER = re.compile(
-    r"""(^\W{0,3}(\d\W{1,2})?|[.?]\ )(please\ )?(in\ [^,.]{1,40},\ )?
+    r"""(^\W{0,3}(\d\W{1,2})?|[.?]\ )(please\ |then\ |now,?\ )?(in\ [^,.]{1,40},\ )?
     (write|type|read|answer|use|include|check|proofread|be\ sure|make\ sure|remember\ to|support|state|explain|delete
     |your(?=\ (essay|answer|response)\ (should|must)))\b[^.?!]{0,80}?
     \b(essay|paragraphs?|\d+\ words|your\ (answer|response|spelling|position)|these\ instructions)\b""",
@@ -72,8 +73,11 @@ _ANY_ORDER = re.compile(
 )
 _WRITER = re.compile(r"\b(i|we|my|our)\b", re.IGNORECASE)
 _SECTION = r"(introduction|(body\ )?paragraph|body|conclusion|thesis(\ statement)?|counter-?(claim|argument))"
+# A line that a template leaves: a section's label, a box to tick, or a place to write in.
 PLACEHOLDER = re.compile(
-    rf"""^[^\S\n]*+({_SECTION}(\ \#?\d)?\ \([^()\n]{{1,100}}\):?
+    rf"""^[^\S\n]*+({_SECTION}(\ \#?\d|(\ \#?\d)?\ \([^()\n]{{1,100}}\)):?
+    | [\u2610-\u2612].{{0,150}} | checklist:? | end\ of\ (paper|test|exam|examination|questions?)
+    | continue\ your\ (answer|essay|response)\ (on|over)[\w ]{{0,30}}\.?
     | \[((your|insert|type|write|enter|paste|add|state|restate|explain)\ [^\]\n]{{1,200}}|[a-z]{{4,20}}(\ \w+)?)\]
     | [\[(<]?(please\ )?
     (click(\ or\ tap)?\ here\ to\ enter\ [\w ]{{1,20}}
@@ -128,7 +132,7 @@ def _heading_end(text: str, start: int) -> int:
             if has_title or not is_title(line[0]) or below[0][0].islower() or SALUTATION.match(line[0]):
                 break
             has_title = True
-        elif _DETAIL.search(line[0]):
+        elif _DETAIL.search(line[0]) and not _DATED_SENTENCE.fullmatch(line[0]):
             end = line.end()
         elif end > start and not BLANK_LINE.search(text, end, line.start()):
             # The rest of a block of lines, if a blank line closes it.

@@ -53,8 +53,9 @@ def remove_page_headings(columns: list[Column], size: float) -> None:
 
 
 def _essay_of(columns: list[Column], size: float) -> _Essay:
-    pairs = [(a, b) for column in columns for a, b in pairwise(column.lines) if a.runs_into(b)]
-    spacing = median_low([b.baseline - a.baseline for a, b in pairs] or [0])
+    neighbours = [pair for column in columns for pair in pairwise(column.lines)]
+    spacing = median_low([b.baseline - a.baseline for a, b in neighbours if a.runs_into(b)] or [0])
+    pairs = [(a, b) for a, b in neighbours if a.runs_into(b) or (b.starts_in_lower_case and a.size == b.size == size)]
     prose = {line for a, b in pairs if math.isclose(b.baseline - a.baseline, spacing, rel_tol=0.1) for line in (a, b)}
     return _Essay(size, spacing, prose)
 

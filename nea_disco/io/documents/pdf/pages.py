@@ -15,7 +15,7 @@ from pypdfium2 import raw
 from nea_disco.errors import InputError
 from nea_disco.io import limits
 from nea_disco.io.documents.pdf.forms import boxes_of
-from nea_disco.io.documents.pdf.parts import Page, Word
+from nea_disco.io.documents.pdf.parts import NARROWEST_SPACE, Page, Word
 from nea_disco.io.documents.pdf.visibility import DEEPEST_GROUP, mark_hidden
 from nea_disco.io.documents.visibility import Colour
 from nea_disco.io.sources import Source
@@ -125,21 +125,36 @@ class _Letters:
     def words(self) -> Iterator[tuple[Word, Colour]]:
         codes = (raw.FPDFText_GetUnicode(self._handle, at) for at in range(self._letters.count_chars()))
         text = "".join(chr(code) if 0 < code < 0x110000 else "\ufffd" for code in codes)
-        for match in _WORD.finditer(text):
-            for style, run in groupby(range(*match.span()), self._style):
+        for letters in self._unbroken(text):
+            for style, run in groupby(letters, self._style):
                 places = list(run)
                 first, last = places[0], places[-1]
                 origin = self._origin(first)
                 word = Word(
-                    text=_with_pairs_joined(text[first : last + 1].replace(_HYPHEN, "-")),
+                    text=_with_pairs_joined("".join(text[at] for at in places).replace(_HYPHEN, "-")),
                     left=origin.real,
                     right=self._right(last),
                     baseline=-origin.imag,
                     size=style.size,
-                    follows_space=first == 0 or text[first - 1].isspace(),
+                    follows_space=first == letters[0] and (first == 0 or text[first - 1].isspace()),
                     is_slanted=style.is_slanted,
                 )
                 yield word, style.ink
+
+    def _unbroken(self, text: str) -> list[list[int]]:
+        """The places of each word's letters. PDFium may take a page for vertical writing, and break after each one."""
+        words = list[list[int]]()
+        for match in _WORD.finditer(text):
+            last = words[-1][-1] if words else match.start()
+            is_broken = text[last + 1 : match.start()] == "\r\n"
+            if not (is_broken and self._touch(last, match.start())):
+                words.append([])
+            words[-1] += range(*match.span())
+        return words
+
+    def _touch(self, at: int, following: int) -> bool:
+        end = complex(self._right(at), self._origin(at).imag)
+        return abs(self._origin(following) - end) < NARROWEST_SPACE * self._style(at).size
 
     def _placed(self, x: float, y: float) -> complex:
         return (complex(x, y) - self._corner) * self._turn

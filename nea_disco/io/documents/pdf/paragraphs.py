@@ -8,6 +8,7 @@ from statistics import mean, median_high, median_low
 from typing import NamedTuple
 
 from nea_disco.io.documents.pdf.parts import LARGER, Column, Line, Word, spelt_out
+from nea_disco.text.set_aside import TABLE
 
 # In ems.
 _INDENT = 0.7
@@ -75,10 +76,12 @@ def _shown(paragraph: list[_Placed]) -> list[str]:
         return spelt_out([word for word in words if not word.part]).strip()
 
     first, *others = (placed.line for placed in paragraph)
-    texts = [text(line.words) for line in (first, *others)]
-    if all(_goes_on_in_a_cell(first, line) for line in others):
-        texts[0] = "\t".join(map(text, first.cells)).strip()
-    return list(filter(None, texts))
+    is_row = all(_goes_on_in_a_cell(first, line) for line in others)
+    if is_row and len(paragraph) >= _FEWEST_FULL_LINES:
+        # The cells to the left of a paragraph are its labels.
+        Line([word for word in first.words if word.right < others[0].left]).set_aside(TABLE)
+    top = "\t".join(map(text, first.cells)).strip() if is_row else text(first.words)
+    return list(filter(None, [top, *(text(line.words) for line in others)]))
 
 
 def _goes_on_in_a_cell(row: Line, line: Line) -> bool:
@@ -154,7 +157,9 @@ class _Habits:
         sizes = sorted((last.line.size, placed.line.size))
         if self._is_spaced(placed) or (sizes[1] > LARGER * sizes[0] and _would_fit(last, placed)):
             return True
-        if _goes_on_in_a_cell(paragraph[0].line, placed.line):
+        if _goes_on_in_a_cell(paragraph[0].line, placed.line) and not (
+            last.line.is_finished and _would_fit(last, placed)
+        ):
             return False
         is_row = len(paragraph) == 1 and len(last.line.cells) > 1 and not placed.line.starts_in_lower_case
         if is_row or _stops_clearly_short(paragraph, placed):

@@ -13,7 +13,7 @@ from nea_disco.text.layout import FINISHED
 _SAME_LINE = 0.6
 _RAISED = 0.15
 _HIGHEST_MARK = 0.85
-_NARROWEST_SPACE = 0.15
+NARROWEST_SPACE = 0.15
 _NARROWEST_TAB = 2
 _WIDEST_SPACE = 5
 # As shares of the essay's size of type.
@@ -56,7 +56,7 @@ class Word:
         return lower.baseline - upper.baseline < reach * max(self.size, other.size)
 
     def touches(self, following: "Word") -> bool:
-        return not following.follows_space and following.left - self.right < _NARROWEST_SPACE * self.size
+        return not following.follows_space and following.left - self.right < NARROWEST_SPACE * self.size
 
 
 class Box(NamedTuple):
@@ -146,7 +146,7 @@ class Line:
     def cells(self) -> list[list[Word]]:
         """Its words, parted at a tab or between a table's cells. A justified line's gaps are wide too, but alike."""
         gaps = [following.left - word.right for word, following in pairwise(self.words)]
-        spaces = [gap for gap in gaps if gap > _NARROWEST_SPACE * self.size]
+        spaces = [gap for gap in gaps if gap > NARROWEST_SPACE * self.size]
         is_justified = len(spaces) > 1 and min(spaces) < _WIDEST_SPACE * self.size
         widest_space = max(_NARROWEST_TAB * self.size, 2 * min(spaces) if is_justified else 0)
         cells = [self.words[:1]]
