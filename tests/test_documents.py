@@ -199,6 +199,22 @@ def test_what_can_be_seen_is_not_hidden(tmp_path, name, content):
     assert (document.text, document.set_aside) == ("Seen.", [])
 
 
+@pytest.mark.parametrize(
+    "attributes",
+    [
+        'size="1" color="#cccccc"',
+        'style="font-size: xx-small; color: #ccc"',
+        'style="display: inline-block; transform: matrix(0.01, 0, 0, 1, 0, 0)"',
+        'style="display: inline-block; transform: translateX(-9999px)"',
+        'style="display: inline-block; width: 1%; overflow: hidden"',
+        'style="filter: opacity(0)"',
+    ],
+)
+def test_pale_small_or_squeezed_html_is_hidden(tmp_path, attributes):
+    document = read(tmp_path, "a.html", each("<p>$</p>") + f"<font {attributes}>{SECRET}</font>")
+    assert (document.text, document.set_aside) == (ESSAY, [("hidden text", SECRET)])
+
+
 MARKED = [f"{PARAGRAPHS[0]}$", *PARAGRAPHS[1:]]
 COVER = ["Should phones stay at home?", "by Pat Sample"]
 RUBRIC = [["Thesis", "The essay takes a clear position."], ["Evidence", "It gives two reasons."]]

@@ -47,12 +47,16 @@ _SYNONYMS |= {"page-break-before": "break-before", "page-break-after": "break-af
 # Ways to draw an element off the page, or in no space.
 _OUT_OF_SIGHT = re.compile(
     r"""display:none | mso-hide:all | (left|top|right|margin-left|margin-top|text-indent):-\d{3,}.*
+    | content-visibility:hidden | transform:.*translate[xy]?\(-\d{3,}.*
     | clip:rect\([01]\D.* | clip-path:inset\((50|100)%.*
-    | (transform:.*scale[xy]?\(|zoom:|scale:)(0?\.[0-2]|0(?!\.)).*""",
+    | (transform:.*scale[xy]?\(|filter:.*opacity\(|zoom:|scale:)(0?\.[0-2]|0(?!\.)).*
+    | transform:matrix\((0?\.[0-2]\d*|0),\ ?0,.*""",
     re.VERBOSE,
 )
-_NO_ROOM = re.compile(r"(max-)?(height|width):(0[a-z%]*|[12]p[xt])")
+_NO_ROOM = re.compile(r"(max-)?(height|width):(0[a-z%]*|[12](p[xt]|%))")
 _FONT_SIZE = re.compile(r"(?<![\w./])(?:0(?![\d.])|[\d.]+[a-z%]+)")
+# By CSS's keywords, and by the numbers of a font tag.
+_SMALL_SIZES = {"xx-small": "9px", "x-small": "10px", "small": "13px", "1": "10px", "2": "13px"}
 _NOTE_MARK = re.compile(r"\[?(\d{1,3}|[a-z]{1,3}|[*\u2020\u2021]+)(:\d+)?\]?|\[\w{1,5}\d\]", re.IGNORECASE)
 _LONGEST_REDIRECT = 500
 _LONGEST_PREAMBLE = 300
@@ -177,6 +181,8 @@ def _style(element: Any) -> Style | None:
         return by_tag
     attributes = {"color": element.get("color") or element.get("text"), "background-color": element.get("bgcolor")}
     style = {**by_tag, **{name: _legacy_colour(value) for name, value in attributes.items() if value}}
+    if element.tag == "font" and element.get("size") in _SMALL_SIZES:
+        style["font-size"] = _SMALL_SIZES[element.get("size")]
     style |= _css_style(_declared(element.get("style", "")))
     if element.get("title") in ("header", "footer"):
         style["part"] = PAGE_HEADING
@@ -209,6 +215,8 @@ def _background(value: str) -> str:
 
 def _css_style(declared: dict[str, str]) -> dict[str, str]:
     style = {name: declared[name] for name in _PASSED_ON.split() if name in declared}
+    if "small" in style.get("font-size", ""):
+        style["font-size"] = _SMALL_SIZES.get(style["font-size"], "83%")
     if declared.get("background-image", "none") != "none":
         style["background-color"] = UNKNOWN
     for side in ("before", "after"):
