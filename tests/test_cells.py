@@ -31,7 +31,7 @@ def garbled(text, encoding):
 FORMS = {
     "Latin-1": garbled(ESSAY, "latin-1"),
     "twice": garbled(garbled(ESSAY, "latin-1"), "latin-1"),
-    "a lost byte": garbled(ESSAY, "cp1252"),
+    "on Windows": garbled(ESSAY, "sloppy-windows-1252"),
     "on a Mac": garbled(ESSAY, "mac_roman"),
     "ligatures": ESSAY.replace("ffi", "\ufb03").replace("fi", "\ufb01"),
     "entities": ESSAY.replace("&", "&amp;").replace("\u2019", "&#39;"),
@@ -93,6 +93,7 @@ def test_a_heading_and_references_are_set_aside(above, below, parts):
         f"On March 3, 2025 we lost our phones.\n{ESSAY}",
         f"{ESSAY}\n\nSources\n\n{ESSAY}",
         "Name: Ann Lee",
+        "Phones\tgood\nBooks too",
         f"Ann Lee\n12 Example Road\nExampletown\n\nDear Sir,\n\n{ESSAY}\n\nYours,\nAnn Lee\nClass President",
         f"Phones\nA Case For Them\n\n{ESSAY}",
         f"PROMPT\n\n{ESSAY}",

@@ -22,18 +22,12 @@ _CONFIG = ftfy.TextFixerConfig(
 )
 # A line, or some hundred words of a long one, since aligning two texts takes the square of their length.
 _STRETCH = re.compile(r"[^\n]{1,2000}[^ \n]{0,100} ?")
-# Windows-1252 has no place for a closing quote's last byte, so programs drop or replace it. ASAP has many of these.
-_CLOSING_QUOTE = re.compile(r"â€(?:[?\ufffd]|(?![^\x00-\x7f]))")
-
-
-def repaired(text: str) -> str:
-    return ftfy.fix_text(_CLOSING_QUOTE.sub("â€\x9d", text), _CONFIG)
 
 
 def repairs(text: str) -> Iterator[Markup]:
-    """What `repaired` changes, each at its place in the text."""
+    """What ftfy changes, each at its place in the text."""
     for stretch in _STRETCH.finditer(text):
-        right = repaired(stretch[0])
+        right = ftfy.fix_text(stretch[0], _CONFIG)
         if right == stretch[0]:
             continue
         done = done_right = 0

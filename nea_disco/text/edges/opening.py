@@ -125,8 +125,8 @@ def _heading_end(text: str, start: int) -> int:
     lines = islice(LINE.finditer(text, start), _MOST_LINES + 1)
     for line, below in pairwise(lines):
         is_short = len(line[0]) <= SHORT_LINE
-        is_form = is_field(line[0]) or (is_row(line[0]) and not says_something(line[0]))
-        if is_form or PLEDGE.fullmatch(line[0]) or _RECEIPT.fullmatch(line[0]):
+        is_table = is_row(line[0]) and not says_something(line[0]) and _holds_an_essay(text[line.end() :])
+        if is_table or is_field(line[0]) or PLEDGE.fullmatch(line[0]) or _RECEIPT.fullmatch(line[0]):
             end = line.end()
         elif not is_short or line[0][-1] in ".,!?" or len(_LOWER_CASE_WORD.findall(line[0])) > _MOST_LOWER_CASE:
             if has_title or not is_title(line[0]) or below[0][0].islower() or SALUTATION.match(line[0]):
