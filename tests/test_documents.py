@@ -199,12 +199,29 @@ def test_what_can_be_seen_is_not_hidden(tmp_path, name, content):
     assert (document.text, document.set_aside) == ("Seen.", [])
 
 
+@pytest.mark.parametrize(
+    "attributes",
+    [
+        'size="1" color="#cccccc"',
+        'style="font-size: xx-small; color: #ccc"',
+        'style="display: inline-block; transform: matrix(0.01, 0, 0, 1, 0, 0)"',
+        'style="display: inline-block; transform: translateX(-9999px)"',
+        'style="display: inline-block; width: 1%; overflow: hidden"',
+        'style="filter: opacity(0)"',
+    ],
+)
+def test_pale_small_or_squeezed_html_is_hidden(tmp_path, attributes):
+    document = read(tmp_path, "a.html", each("<p>$</p>") + f"<font {attributes}>{SECRET}</font>")
+    assert (document.text, document.set_aside) == (ESSAY, [("hidden text", SECRET)])
+
+
 MARKED = [f"{PARAGRAPHS[0]}$", *PARAGRAPHS[1:]]
 COVER = ["Should phones stay at home?", "by Pat Sample"]
 RUBRIC = [["Thesis", "The essay takes a clear position."], ["Evidence", "It gives two reasons."]]
 NOTE_LINK = '<a href="#_ftn1" name="_ftnref1">[1]</a>'
 AROUND = {
     "cover.docx": (bare_word(each(WORD_PARAGRAPH, COVER) + '<p><r><br type="page"/></r></p>' + WORD_ESSAY), "heading"),
+    "school.rtf": (rtf(each("$\\par ", [*COVER, "An essay for my class.", "9B", "\\page", *PARAGRAPHS])), "heading"),
     "cover.rtf": (rtf(each("$\\par ", COVER) + "\\page " + each("$\\par ")), "heading"),
     "cover.html": (each("<p>$</p>", COVER) + "<hr style='page-break-before:always'>" + each("<p>$</p>"), "heading"),
     "rubric.docx": (bare_word(WORD_ESSAY + word_table(*RUBRIC)), "table"),

@@ -8,6 +8,7 @@ from statistics import mean, median_high, median_low
 from typing import NamedTuple
 
 from nea_disco.io.documents.pdf.parts import LARGER, Column, Line, Word, spelt_out
+from nea_disco.text.set_aside import TABLE
 
 # In ems.
 _INDENT = 0.7
@@ -74,11 +75,17 @@ def _shown(paragraph: list[_Placed]) -> list[str]:
     def text(words: list[Word]) -> str:
         return spelt_out([word for word in words if not word.part]).strip()
 
-    if len(paragraph) == 1:
-        texts = ["\t".join(map(text, paragraph[0].line.cells)).strip()]
-    else:
-        texts = [text(placed.line.words) for placed in paragraph]
-    return list(filter(None, texts))
+    first, *others = (placed.line for placed in paragraph)
+    is_row = all(_goes_on_in_a_cell(first, line) for line in others)
+    if is_row and len(paragraph) >= _FEWEST_FULL_LINES:
+        # The cells to the left of a paragraph are its labels.
+        Line([word for word in first.words if word.right < others[0].left]).set_aside(TABLE)
+    top = "\t".join(map(text, first.cells)).strip() if is_row else text(first.words)
+    return list(filter(None, [top, *(text(line.words) for line in others)]))
+
+
+def _goes_on_in_a_cell(row: Line, line: Line) -> bool:
+    return any(abs(cell[0].left - line.left) < 1 for cell in row.cells[1:])
 
 
 def _placed(columns: list[Column]) -> Iterator[_Placed]:
@@ -143,9 +150,17 @@ class _Habits:
         last = paragraph[-1]
         if last.line.text.endswith("-") and placed.line.starts_in_lower_case:
             return False
+        # A browser makes room above a line for a raised mark.
+        is_wrapped = last.line.runs_into(placed.line) and not _would_fit(last, placed)
+        if is_wrapped and any(map(placed.line.is_raised, placed.line.words)):
+            return False
         sizes = sorted((last.line.size, placed.line.size))
         if self._is_spaced(placed) or (sizes[1] > LARGER * sizes[0] and _would_fit(last, placed)):
             return True
+        if _goes_on_in_a_cell(paragraph[0].line, placed.line) and not (
+            last.line.is_finished and _would_fit(last, placed)
+        ):
+            return False
         is_row = len(paragraph) == 1 and len(last.line.cells) > 1 and not placed.line.starts_in_lower_case
         if is_row or _stops_clearly_short(paragraph, placed):
             return True
