@@ -156,6 +156,8 @@ HIDDEN = {
     "vanish.rtf": rtf(each("$\\par ") + f"\\v {SECRET}\\v0"),
     "white.rtf": rtf(each("$\\par ") + f"{{\\cf1 {SECRET}}}"),
     "sheet.html": f"<style>p b {{display: none}} b {{display: inline}}</style>{each('<p>$</p>')}<p><b>{SECRET}</b>",
+    "variable.html": f"<style>:root {{--a: #fff}} b {{color: var(--a)}}</style>{each('<p>$</p>')}<b>{SECRET}</b>",
+    **{f"{tag}.html": f"{each('<p>$</p>')}<{tag}>{SECRET}</{tag}>" for tag in ("dialog", "details")},
     "attribute.html": f"{each('<p>$</p>')}<div hidden><p style='display: block'>{SECRET}</div>",
     **{
         f"{number}.html": f"{each('<p>$</p>')}<span style='{style}'>{SECRET}</span>"
@@ -164,6 +166,7 @@ HIDDEN = {
                 *("DISPLAY : None !important", "visibility:hidden", "font-size:0", "color:#fff", "opacity:0"),
                 *("left:-9999px", "color:#ccc;font-size:.5em", "font:1px serif", "opacity:.05", "color:rgb(0 0 0/3%)"),
                 *("transform:scaleX(0.01)", "width:0;overflow:hidden", "color:white !important;color:black"),
+                *("color:oklch(99% 0 0)", "color:lab(100 0 0)", "--a:none;display:var(--a)", "color:var(--a, white)"),
             ]
         )
     },
@@ -180,6 +183,10 @@ def test_hidden_text_is_set_aside(tmp_path, name):
     ("name", "content"),
     [
         ("a.html", "<div style='background: #222'><p style='color: white'>Seen.</p></div>"),
+        ("a.html", "<div style='--a: white'><p style='--a: oklch(20% 0 0); color: var(--a)'>Seen.</p></div>"),
+        ("a.html", "<style>html {background: black} p {color: white}</style><p>Seen.</p>"),
+        ("a.html", "<!doctype html><html lang='en' style='background: black'><p style='color: white'>Seen.</p>"),
+        ("a.html", "<details open><p style='background: var(--a); color: white'>Seen.</p></details>"),
         ("a.html", "<div style='font-size: 0'><p style='font-size: 12pt'>Seen.</p></div>"),
         ("a.html", "<style>@media print {p {display: none}} p::after {display: none}</style><p>Seen.</p>"),
         ("a.docx", bare_word('<p><r><rPr><vanish val="0"/></rPr><t>Seen.</t></r></p>')),

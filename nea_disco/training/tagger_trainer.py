@@ -173,6 +173,7 @@ def tagging_losses(predicted: Batch, batch: Batch) -> tf.Tensor:
     types, boundaries = tf.unstack(tf.transpose(batch["labels"]), 2)
     counted = tf.cast(tf.transpose(batch["segments"]) > 0, tf.float32) * batch["is_labelled"] / _USUAL_SEGMENTS
     by_type = tf.nn.sparse_softmax_cross_entropy_with_logits(types, predicted["types"])
+    boundaries = tf.cast(boundaries, tf.float32)
     by_boundary = keras.ops.binary_crossentropy(boundaries, predicted["boundaries"][:, :, 0], from_logits=True)
     by_rating = -batch["ratings"] * tf.nn.log_softmax(predicted["effectiveness"]) / _USUAL_SPANS
     by_score = tf.square(predicted["scores"] - batch["targets"]) * batch["known"]

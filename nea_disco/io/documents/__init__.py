@@ -45,7 +45,7 @@ def _is_typeset(head: bytes) -> bool:
 def _or_refused(read: Callable[[Source], T], source: Source) -> Iterator[T]:
     try:
         yield read(source)
-    except (NeaDiscoError, MemoryError):
+    except (NeaDiscoError, MemoryError, ImportError):
         raise
     except (TooComplexError, RecursionError):
         fault = "the document has far more formatting than an essay needs"

@@ -15,6 +15,7 @@ _QUANTITY = re.compile(r"(-?\d{0,9}\.?\d{1,20})([a-z%]*)")
 _UNSET = ("", "none", "inherit", "initial", "unset")
 # A letter is about half as wide as its type is high.
 _LETTER_WIDTH = 0.5
+_FULL_LIGHTNESS = {"lab": 100, "lch": 100, "oklab": 1, "oklch": 1}
 _LUMA = 0.3, 0.59, 0.11
 # A difference of hue alone, as of yellow on white, is this much as easy to read as one of brightness.
 _HUE_WEIGHT = 0.25
@@ -66,7 +67,13 @@ def colour_of(value: str) -> Colour | None:
     from tinycss2.color4 import Color, parse_color
 
     colour = parse_color(value)
-    if not isinstance(colour, Color) or colour.space not in ("srgb", "hsl", "hwb"):
+    if not isinstance(colour, Color):
+        return None
+    if colour.space in _FULL_LIGHTNESS:
+        # The library cannot turn these into red, green and blue, so they count as the grey that is as light.
+        grey = min(max((colour.coordinates[0] or 0) / _FULL_LIGHTNESS[colour.space], 0), 1)
+        return grey, grey, grey, colour.alpha
+    if colour.space not in ("srgb", "hsl", "hwb"):
         return None
     red, green, blue = (min(max(channel or 0, 0), 1) for channel in colour.to("srgb").coordinates)
     return red, green, blue, colour.alpha

@@ -1,6 +1,7 @@
 """HTML, as a browser shows it."""
 
 import re
+from collections import ChainMap
 from collections.abc import Iterator
 from typing import Any
 
@@ -40,7 +41,11 @@ _TAGS: dict[str, Style | None] = {
     "small": {"font-size": "83%"},
     "footer": {**BLOCK, "part": PAGE_HEADING},
 }
+_HTML_TAG = re.compile(r"""<html(\s+[\w:-]+="[^"]*+"|\s+[\w:-]+='[^']*+')+\s*>""", re.IGNORECASE)
 _DECLARATION = re.compile(r"(?<![\w-])([\w-]+)\s*:([^;!]*)(!\s*important)?")
+# Only a short value can be a colour or a size.
+_DEFINITION = re.compile(r"(?<![\w-])(--[\w-]+)\s*:([^;!]{1,60})(?![^;!])")
+_VARIABLE = re.compile(r"var\(\s*(--[\w-]+)\s*(?:,([^()]*))?\)")
 _PASSED_ON = "color background-color font-size letter-spacing opacity visibility white-space text-decoration"
 _SYNONYMS = {"text-decoration-line": "text-decoration", "-webkit-text-fill-color": "color"}
 _SYNONYMS |= {"page-break-before": "break-before", "page-break-after": "break-after"}
@@ -73,6 +78,10 @@ def html_text(markup: str, place: str, has_heading: bool = False) -> Extracted:
     if markup.count("<") > MOST_ELEMENTS:
         raise TooComplexError
     root = _with_styles_inlined(_parsed(markup, place), place)
+    if "var(" in markup.lower():
+        _resolve_variables(root, ChainMap())
+    for closed in root.xpath("//dialog[not(@open)]|//details[not(@open)]|//datalist"):
+        closed.set("hidden")
     parts = dict(_notes(root))
     if has_heading:
         parts |= dict.fromkeys(root.xpath("(//h1)[1]"), HEADING)
@@ -112,8 +121,11 @@ def html_tables(markup: str, place: str) -> list[list[list[str]]]:
 def _parsed(markup: str, place: str) -> Any:
     parser = lxml.html.HTMLParser(encoding="utf-8", remove_comments=True, remove_pis=True, huge_tree=True)
     # The parser would drop what follows a closing tag, where a browser shows it.
-    opened = "<html>" + re.sub(r"</(html|body)\s*>", "", markup, flags=re.IGNORECASE)
-    root = lxml.html.document_fromstring(opened.encode(errors="replace"), parser)
+    opened = re.sub(r"</(html|body)\s*>", "", markup, flags=re.IGNORECASE)
+    # It refuses a page with no element, and keeps the attributes of only the first html tag.
+    opening = _HTML_TAG.search(markup)
+    whole = (opening[0] if opening else "<html>") + opened
+    root = lxml.html.document_fromstring(whole.encode(errors="replace"), parser)
     if root.xpath("/*" * _DEEPEST):
         raise InputError(f"{place}the HTML is nested too deeply to be read. Save the text in another format.")
     errors = parser.error_log.filter_from_fatals()
@@ -164,6 +176,17 @@ def _with_styles_inlined(root: Any, place: str) -> Any:
     if len(inlined) > len(markup) + _MOST_INLINED_STYLE:
         raise TooComplexError
     return _parsed(inlined, place)
+
+
+def _resolve_variables(element: Any, inherited: ChainMap[str, str]) -> None:
+    """Put in place of each `var(--name)` the value that the element or its nearest ancestor gives that name."""
+    style = element.get("style", "").lower()
+    own = dict(_DEFINITION.findall(style))
+    values = inherited.new_child(own) if own else inherited
+    if "var(" in style:
+        element.set("style", _VARIABLE.sub(lambda used: values.get(used[1]) or used[2] or used[0], style))
+    for child in element:
+        _resolve_variables(child, values)
 
 
 def _inlining_work(root: Any, sheets: str) -> int:
