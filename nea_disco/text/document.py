@@ -120,7 +120,7 @@ class Span:
     def text(self) -> str:
         return self.document.text[self.clean_start : self.clean_end]
 
-    @property
+    @cached_property
     def sentences(self) -> list["Span"]:
         return self.parts(sentences(self.text))
 
