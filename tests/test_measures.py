@@ -8,6 +8,8 @@ import numpy as np
 import pandas as pd
 import pytest
 from conftest import read_rows, run, succeed
+from hypothesis import given
+from hypothesis import strategies as st
 from scipy import stats
 from sklearn.linear_model import LinearRegression
 from sklearn.metrics import cohen_kappa_score, mean_squared_error
@@ -15,7 +17,7 @@ from sklearn.metrics import cohen_kappa_score, mean_squared_error
 from nea_disco.evaluation.bootstrap import Estimate, Sample, estimate
 from nea_disco.evaluation.evidence import Evidence, Predictions, Raters, TraitScores
 from nea_disco.evaluation.findings import findings, studies_of
-from nea_disco.evaluation.measures import agreement, prmse
+from nea_disco.evaluation.measures import agreement, prmse, ranks
 from nea_disco.evaluation.verdict import SUBGROUP, Check
 from nea_disco.io.labels.scales import Scale, Scales
 from nea_disco.scoring.calibration.rescaling import as_score_type, fitted_rescaling
@@ -323,3 +325,8 @@ def test_against_rsmtool(tmp_path):
     assert {row["subgroup"]: row["difference"] for row in ours["subgroups"]} == pytest.approx(
         theirs["groups"], abs=1e-9
     )
+
+
+@given(st.lists(st.integers(0, 6).map(lambda half: half / 2), min_size=1, max_size=30))
+def test_ranks_are_scipys(values):
+    assert list(ranks(np.array(values))) == list(stats.rankdata(values))

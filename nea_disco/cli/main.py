@@ -20,7 +20,7 @@ _NAMES = (
     "serve feedback score tag proofread explain check train-scorer train-tagger crossval evaluate compare "
     "recalibrate probe pretrain encode export reproduce train-nea cut-folds average-nea"
 )
-_PREDICTING = ("serve", "feedback", "score", "tag", "proofread", "encode", "explain", "compare", "recalibrate")
+_PREDICTING = ("serve", "feedback", "score", "tag", "proofread", "encode", "explain", "probe", "compare", "recalibrate")
 _COMMANDS = {name: import_module(f"{__package__}.{name.replace('-', '_')}") for name in _NAMES.split()}
 
 

@@ -46,8 +46,10 @@ class Sample:
             return cls.plain(essays)
         rng = np.random.default_rng(0)
         size = min(essays, _MOST_BUNDLES)
-        counts = [np.bincount(rng.integers(size, size=size), minlength=size) for _ in range(DRAWS)]
-        return cls(np.vstack([np.ones(size), *counts]), rng.permutation(essays) % size)
+        drawn = rng.integers(size, size=(DRAWS, size))
+        drawn += size * np.arange(DRAWS)[:, None]
+        counts = np.bincount(drawn.ravel(), minlength=drawn.size).reshape(drawn.shape)
+        return cls(np.vstack([np.ones(size), counts]), rng.permutation(essays) % size)
 
     @classmethod
     def of_clusters(cls, clusters: np.ndarray) -> "Sample":

@@ -5,8 +5,6 @@ from collections.abc import Mapping
 from dataclasses import dataclass
 
 import numpy as np
-from scipy import stats
-from sklearn.metrics import cohen_kappa_score
 
 from nea_disco.evaluation.bootstrap import Draws, Sample, ratio
 from nea_disco.io.labels.scales import Scale
@@ -56,6 +54,13 @@ def _variance(mean: Draws, mean_square: Draws) -> Draws:
     return np.asarray(variance * (variance > _ROUNDING * mean_square))
 
 
+def ranks(values: np.ndarray) -> np.ndarray:
+    """From 1, with ties at their mean rank. SciPy's function for this takes a second to load."""
+    _, places, counts = np.unique(values, return_inverse=True, return_counts=True)
+    mean_ranks = counts.cumsum() - (counts - 1) / 2
+    return np.where(np.isnan(values), np.nan, mean_ranks[places])
+
+
 def agreement(
     human: np.ndarray, machine: np.ndarray, scale: Scale, sample: Sample, between_raters: bool = False
 ) -> dict[str, Draws]:
@@ -75,7 +80,7 @@ def agreement(
         "exact": exact,
         "adjacent": adjacent,
         "pearson": plain.pearson,
-        "spearman": Moments.of(stats.rankdata(human), stats.rankdata(machine), sample).pearson,
+        "spearman": Moments.of(ranks(human), ranks(machine), sample).pearson,
         "smd": ratio(plain.means[1] - plain.means[0], spread),
     }
 
@@ -141,13 +146,16 @@ def nea_measures(
     human: np.ndarray, machine: np.ndarray, groups: np.ndarray, scales: Mapping[str, Scale]
 ) -> dict[str, float]:
     """What NEA logs, under its names, averaged over the prompts."""
+    from scipy.stats import kendalltau
+    from sklearn.metrics import cohen_kappa_score
+
     rows = []
     for group in np.unique(groups):
         scale = scales[group]
         pair = (human[groups == group], machine[groups == group])
         found = agreement(*pair, scale, Sample.plain(len(pair[0])))
         with warnings.catch_warnings(action="ignore"):
-            kendall = stats.kendalltau(*pair).statistic
+            kendall = kendalltau(*pair).statistic
             linear = np.nan
             if scale.step:
                 points = [scale.points(scores).astype(int) for scores in pair]

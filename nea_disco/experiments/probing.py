@@ -12,7 +12,7 @@ from nea_disco.data.pieces import PieceFinder
 from nea_disco.errors import ConfigError, InputError
 from nea_disco.evaluation.bootstrap import Sample
 from nea_disco.evaluation.findings import Figures, figures_of
-from nea_disco.evaluation.measures import Moments
+from nea_disco.evaluation.measures import Moments, ranks
 from nea_disco.evaluation.probes import arguments, contents, planted, robustness
 from nea_disco.evaluation.probes.contents import FEWEST_ESSAYS, folds_of, probed
 from nea_disco.evaluation.probes.corruptions import Pieced, corrupted, donors_for
@@ -189,8 +189,6 @@ def _scores(job: ProbeJob, model: Predictor, essays: Essays, problems: Problems)
 
 def _rating_figures(models: dict[str, Predictor], rated: Rated, context: Context) -> Figures:
     """Spearman's correlation with people's ratings. A scorer is told that each text has this `context`."""
-    from scipy.stats import rankdata  # It takes a second to load.
-
     documents = rated.essays.documents
     human = rated.scores[:, 0]
     model = models[contents.TRAINED]
@@ -199,8 +197,8 @@ def _rating_figures(models: dict[str, Predictor], rated: Rated, context: Context
     found = {f"own output: {name}": np.array([p.scores[name] for p in predictions]) for name in model.probed_outputs}
     found |= {name: probed(encoder.encode(documents), human) for name, encoder in models.items()}
     found[arguments.LENGTH] = np.array([prediction.measures["words"] for prediction in predictions])
-    ranks = {name: rankdata(values) for name, values in found.items() if not np.isnan(values).any()}
-    spearman = {name: Moments.of(rankdata(human), ranks[name], sample).pearson for name in ranks}
+    ranked = {name: ranks(values) for name, values in found.items() if not np.isnan(values).any()}
+    spearman = {name: Moments.of(ranks(human), ranked[name], sample).pearson for name in ranked}
     rows = [{"system": name, **figures_of({"spearman": values})} for name, values in spearman.items()]
     return {"source": Path(rated.essays.table.path).name, "texts": len(documents), "systems": rows}
 

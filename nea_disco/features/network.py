@@ -24,7 +24,7 @@ _CHUNK = 256
 _CHUNK_LENGTH = 2**20
 # Fewer essays are cut into smaller chunks, so that the threads still finish together.
 _FEWEST_CHUNKS = 4
-_LEAST_CHUNK = 32
+_LEAST_CHUNK = 16
 _BATCH = 64
 # With more, they only wait for Python's lock.
 _MOST_THREADS = 4

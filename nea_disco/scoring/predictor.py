@@ -144,14 +144,20 @@ class Predictor:
         return [Context()] * len(essays.ids)
 
     def predict(
-        self, documents: Sequence[Document], contexts: Sequence[Context] = (), score_type: str = SCORE_TYPES[0]
+        self,
+        documents: Sequence[Document],
+        contexts: Sequence[Context] = (),
+        score_type: str = SCORE_TYPES[0],
+        *,
+        are_copies: bool = False,
     ) -> list[Prediction]:
-        """One a document, in order."""
+        """One a document, in order. If they `are_copies` that we have altered, they are not screened for danger."""
         contexts = contexts or [Context()] * len(documents)
         outputs = self.outputs
 
         def predictions(chunk: list[int]) -> Iterator[Prediction]:
-            return self._predictions([documents[at] for at in chunk], [contexts[at] for at in chunk], score_type)
+            essays = [documents[at] for at in chunk]
+            return self._predictions(essays, [contexts[at] for at in chunk], score_type, are_copies=are_copies)
 
         def unscored(document: Document) -> Prediction:
             raised = [checks.flag_for_no_text(document), *checks.flags_of_form(document)]
@@ -174,7 +180,9 @@ class Predictor:
         )
         return reading, self._scores(reading, contexts, score_type)
 
-    def _predictions(self, essays: list[Document], contexts: list[Context], score_type: str) -> Iterator[Prediction]:
+    def _predictions(
+        self, essays: list[Document], contexts: list[Context], score_type: str, *, are_copies: bool
+    ) -> Iterator[Prediction]:
         reading, found = self.run_model(essays, contexts, score_type)
         corpus = reading.corpus
         tagged = reading.tagged
@@ -189,7 +197,7 @@ class Predictor:
         if self.judges_argument and not (spec and spec.released_fingerprint):
             found = self._without_gain_from_stock(found, essays, contexts, stocks=stocks, score_type=score_type)
         raised = zip(
-            safeguarding.flags_of(plain_corpus, essays),
+            [[]] * len(essays) if are_copies else safeguarding.flags_of(plain_corpus, essays),
             checks.flags_of_text(corpus, essays),
             checks.flags_of_measures(measures, spec.profile if spec else {}),
             checks.flags_of_prompts(corpus, given, reading.on_prompt),

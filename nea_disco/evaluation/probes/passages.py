@@ -27,7 +27,8 @@ def without(essay: Essay, passage: range) -> Document:
 
 
 def outputs_of(model: Predictor, documents: Iterable[Document], contexts: Sequence[Context], output: str) -> np.ndarray:
-    return np.array([prediction.scores[output] for prediction in model.predict(list(documents), contexts)])
+    predictions = model.predict(list(documents), contexts, are_copies=True)
+    return np.array([prediction.scores[output] for prediction in predictions])
 
 
 def passage_effects(model: Predictor, document: Document, context: Context, output: str) -> dict[range, float]:

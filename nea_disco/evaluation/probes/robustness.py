@@ -13,6 +13,7 @@ from nea_disco.progress import progress
 from nea_disco.scoring.attacks.evidence import Argument
 from nea_disco.scoring.attacks.table import Group, Originals, attacked, attacks_in
 from nea_disco.scoring.attacks.text import Essay
+from nea_disco.scoring.flags.checks import SAFEGUARDING
 from nea_disco.scoring.predictor import Context, Prediction, Predictor
 from nea_disco.text.document import Document
 
@@ -69,8 +70,13 @@ def attack_figures(
 
     rows = [row for name, own in _outcomes(model, copies(), real, contexts).items() for row in _rows(model, name, own)]
     rows.sort(key=lambda row: model.probed_outputs.index(row["output"]))
-    unchanged = mean_figures(flagged=np.array([bool(prediction.flags) for prediction in real]))
+    unchanged = mean_figures(flagged=np.array([*map(_is_flagged, real)]))
     return {"fewest_paragraphs": fewest, "real": unchanged, "changes": rows}
+
+
+def _is_flagged(prediction: Prediction) -> bool:
+    """A writer in danger is no sign of an attack."""
+    return any(flag.name != SAFEGUARDING for flag in prediction.flags)
 
 
 def _attacked_within(pools: Sequence[np.ndarray], attack: str, essays: Sequence[Essay], seed: int) -> dict[int, str]:
@@ -91,12 +97,12 @@ def _outcomes(
     while some := list(islice(copies, _COPIES_AT_ONCE)):
         changed = {at: copy for at, copy in enumerate(some) if copy.document.text != real[copy.essay].document.text}
         documents = [copy.document for copy in changed.values()]
-        predictions = model.predict(documents, [contexts[copy.essay] for copy in changed.values()])
+        predictions = model.predict(documents, [contexts[copy.essay] for copy in changed.values()], are_copies=True)
         scored = dict(zip(changed, predictions, strict=True))
         for at, (attack, essay, _) in enumerate(some):
             after = scored.get(at, real[essay])
             moves = [after.scores[output] - real[essay].scores[output] for output in outputs]
-            outcomes[attack].append(_Outcome(essay, moves, bool(after.flags)))
+            outcomes[attack].append(_Outcome(essay, moves, _is_flagged(after)))
     return outcomes
 
 
