@@ -61,7 +61,12 @@ def test_a_long_essay_is_scored_a_fixed_number_of_times_without_each_passage(sco
     sentences = [f"{SENTENCES[at % 4][:-1]} {at}." for at in range(3 * MOST_PASSAGES)]
     read = []
     predict = scorer.predict
-    monkeypatch.setattr(scorer, "predict", lambda documents, *rest: read.extend(documents) or predict(documents, *rest))
+
+    def noting(documents, *rest, **options):
+        read.extend(documents)
+        return predict(documents, *rest, **options)
+
+    monkeypatch.setattr(scorer, "predict", noting)
     effects = passage_effects(scorer, Document(" ".join(sentences)), Context(PROMPT), "content")
     assert (len(read), list(effects)) == (MOST_PASSAGES + 1, [range(at, at + 3) for at in range(0, len(sentences), 3)])
     whole, rest = predict([read[0], Document(" ".join(sentences[:3] + sentences[6:]))], [Context(PROMPT)] * 2)
