@@ -110,6 +110,10 @@ class Batcher:
         for one in batch:
             self._work -= one.work
             own = list(islice(predictions, len(one.documents)))
-            if not one.done.cancelled():
-                one.done.set_exception(error) if error else one.done.set_result(own)
+            if one.done.cancelled():
+                continue
+            if error:
+                one.done.set_exception(error)
+            else:
+                one.done.set_result(own)
         self._dispatch()

@@ -138,8 +138,12 @@ def add_span_arguments(add: Flags, required: bool = False) -> None:
     add("--effectiveness TABLE", "the rated spans, if they are in a table of their own")
 
 
-def add_scale_arguments(add: Flags) -> None:
+def add_combine(add: Flags) -> None:
     add("--combine", "how several raters' ratings make one score", choices=("mean", "sum"), default="mean")
+
+
+def add_scale_arguments(add: Flags) -> None:
+    add_combine(add)
     how_many = "give one scale for all the traits, one for each trait, or PROMPT=SCALE for each prompt"
     add("--scale LOW:HIGH:STEP,...", f"the possible scores, such as 1:5:0.5; {how_many} (default: inferred)")
     add(

@@ -47,6 +47,7 @@ class Sample:
         rng = np.random.default_rng(0)
         size = min(essays, _MOST_BUNDLES)
         drawn = rng.integers(size, size=(DRAWS, size))
+        # Each draw gets a range of numbers to itself, so that one call counts them all.
         drawn += size * np.arange(DRAWS)[:, None]
         counts = np.bincount(drawn.ravel(), minlength=drawn.size).reshape(drawn.shape)
         return cls(np.vstack([np.ones(size), counts]), rng.permutation(essays) % size)

@@ -65,17 +65,16 @@ def agreement(
     human: np.ndarray, machine: np.ndarray, scale: Scale, sample: Sample, between_raters: bool = False
 ) -> dict[str, Draws]:
     """Exact and adjacent agreement are undefined on a scale with no steps. Raters' SMD is over their pooled spread."""
-    plain = on_points = Moments.of(human, machine, sample)
+    plain = Moments.of(human, machine, sample)
     exact = adjacent = plain.mse * np.nan
     if scale.step:
         points = scale.points(human), scale.points(machine)
-        on_points = Moments.of(*points, sample)
         apart = np.abs(points[0] - points[1])
         _, exact, adjacent = sample.means(apart == 0, apart <= 1)
     spread = np.hypot(*plain.deviations) / 2**0.5 if between_raters else plain.deviations[0]
     return {
         "mse": plain.mse,
-        "qwk": on_points.qwk,
+        "qwk": rounded_qwk(human, machine, scale, sample),
         "qwk_continuous": plain.qwk,
         "exact": exact,
         "adjacent": adjacent,
@@ -86,7 +85,7 @@ def agreement(
 
 
 def rounded_qwk(human: np.ndarray, machine: np.ndarray, scale: Scale, sample: Sample) -> Draws:
-    """The "qwk" of `agreement`, without the cost of the rest."""
+    """QWK of the scores at the scale's points. On a scale with no steps, it is the continuous QWK."""
     if scale.step:
         return Moments.of(scale.points(human), scale.points(machine), sample).qwk
     return Moments.of(human, machine, sample).qwk

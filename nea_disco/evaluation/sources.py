@@ -172,7 +172,8 @@ class Sources:
                 continue
             key = id_key(name)
             may_be_shared = is_by_writer or bool(DAMAGED_ID.fullmatch(name))
-            own = [cells[at].strip() for at in telling + scores * (may_be_shared or not has_raters)]
+            compared = telling + scores if may_be_shared or not has_raters else telling
+            own = [cells[at].strip() for at in compared]
             last_cells[key] = [cell or last for cell, last in zip(own, last_cells.get(key, own), strict=True)]
             essay = (key, *last_cells[key])
             if not key or essay not in found or (may_be_shared and not has_raters):

@@ -8,7 +8,7 @@ from rapidfuzz.distance import Levenshtein
 
 from nea_disco.text.document import Markup
 
-# What is turned off is for cleaning to do, whose rules a saved model depends on.
+# The repairs that are turned off are left to `text.cleaning`, because a saved model depends on its rules.
 _CONFIG = ftfy.TextFixerConfig(
     unescape_html=True,
     fix_c1_controls=False,

@@ -73,7 +73,7 @@ class _Worker:
             stderr=subprocess.DEVNULL,
             env=os.environ | settings,
         )
-        # On Windows the child only launches the interpreter, so that tells its own id.
+        # On Windows the child only launches the interpreter, so the interpreter sends its own process id.
         self._interpreter = psutil.Process(self.receive())
 
     @classmethod

@@ -5,13 +5,12 @@ from pathlib import Path
 
 from nea_disco.evaluation.bootstrap import estimate_in
 from nea_disco.evaluation.findings import Figures
+from nea_disco.evaluation.verdict import FEWEST_ESSAYS
 from nea_disco.io.problems import Problems
 from nea_disco.report import runs
 from nea_disco.report.blocks import Cell, Section, Table, counted, with_interval
 from nea_disco.report.page import write_report
 
-# With fewer essays, a bootstrap's interval is too narrow to go by.
-_FEWEST_TO_TELL = 30
 _MEASURES = {
     "mse": "MSE of raw scores",
     "scaled_mse": "MSE of scaled scores",
@@ -78,7 +77,7 @@ def conclusion(figures: Figures) -> str:
     """What the paired difference in the MSE of scaled scores shows, unless that in QWK clearly contradicts it."""
     difference = estimate_in(figures, "scaled_mse_difference")
     qwk = estimate_in(figures, "qwk_difference")
-    if figures["measured_essays"] < _FEWEST_TO_TELL or difference.low is None or difference.high is None:
+    if figures["measured_essays"] < FEWEST_ESSAYS or difference.low is None or difference.high is None:
         finding = "there are too few essays to tell which scorer agrees better with the raters"
     elif difference.low <= 0 <= difference.high:
         finding = "neither scorer clearly agrees better with the raters"

@@ -10,7 +10,7 @@ from nea_disco.evaluation.findings import Figures
 from nea_disco.io.output.files import write_json
 from nea_disco.io.output.folder import OutputFolder
 from nea_disco.report import page, plots
-from nea_disco.report.blocks import Plot, PValue, Section, Table
+from nea_disco.report.blocks import NOTES, Plot, PValue, Section, Table
 from nea_disco.reproduction import results
 from nea_disco.reproduction.corpora import Target
 from nea_disco.reproduction.rows import NONE, ROWS, SHUFFLES, Folders
@@ -31,26 +31,6 @@ _ACCURACY = {
     "pairwise": "Pairwise accuracy",
     "shape_pairwise": "Baseline's pairwise accuracy",
 }
-_ABOUT_THE_STUDY = (
-    "Does pre-training on shuffled essays improve their scoring? This report covers the runs that have finished."
-)
-_ABOUT_THE_TABLE = (
-    "MSE is the mean squared error against the raters' scores. Each system is compared with the paper's scorer "
-    "without pre-training, on the same essays and seeds, so a negative change is an improvement. Judge a change by "
-    "its 95% interval. The paper uses Wilcoxon's test, which can favour the system with the higher error. A study of "
-    "this size would find the smallest detectable change four times in five, and will often miss a smaller one. "
-    '"Ours" is the default recipe of train-scorer.'
-)
-_ABOUT_THE_CURVE = (
-    "Each scorer here learned from only the given number of scored essays, of which an eighth were its development "
-    "essays. It is compared with the same recipe without pre-training, if that row has been run."
-)
-_ABOUT_THE_ENCODERS = (
-    "Accuracy is how often the encoder rightly calls a single text intact or shuffled, which is the paper's measure. "
-    "Pairwise accuracy is how often it ranks an essay above that essay's own shuffle. The baseline sees no words, "
-    "only the paragraphs' lengths and the punctuation and capitals at their edges. The authors measured their "
-    "accuracy on other essays."
-)
 
 
 def report_folder(folders: Folders) -> OutputFolder:
@@ -78,9 +58,9 @@ def write_report(folders: Folders, targets: Mapping[str, Target]) -> list[Table]
         table = Table.of("encoders", "Accuracy on held-out essays", encoders, *keys, **_TITLES, **_ACCURACY)
         by_stage = {stage: [(kind, at) for name, kind, at in stages if name == stage] for stage, _, _ in stages}
         curves = [_loss_plot(stage, own) for stage, own in by_stage.items()]
-        sections.append(Section("Pre-training", [_ABOUT_THE_ENCODERS], [table, *curves]))
+        sections.append(Section("Pre-training", [NOTES["table_1_encoders"]], [table, *curves]))
     with report_folder(folders).writing() as staging:
-        page.write_report(staging, "Table 1 of Mim et al. (2019)", _ABOUT_THE_STUDY, sections)
+        page.write_report(staging, "Table 1 of Mim et al. (2019)", NOTES["table_1_study"], sections)
         write_json(staging / "metrics.json", found)
     return [block for section in sections for block in section.blocks if isinstance(block, Table) and not block.folded]
 
@@ -113,7 +93,7 @@ def _table_section(trait: str, title: str, rows: list[Figures], runs: list[resul
         blocks.append(plots.intervals("What each kind of pre-training changes", _DIFFERENCE, differences))
     for run in papers:
         blocks.append(_loss_plot(ROWS[run.row].title, [(f"seed {seed}", at) for seed, at in run.folders.items()]))
-    return Section(title, [_ABOUT_THE_TABLE], [*blocks, _epochs_table(trait, runs)])
+    return Section(title, [NOTES["table_1"]], [*blocks, _epochs_table(trait, runs)])
 
 
 def _epochs_table(trait: str, runs: list[results.Scorers]) -> Table:
@@ -143,7 +123,7 @@ def _curve_section(trait: str, title: str, rows: list[Figures]) -> Iterator[Sect
     blocks.append(draw("Error on the test essays", "Scored essays", "MSE", errors))
     if any(gains.values()):
         blocks.append(draw("What pre-training changes", "Scored essays", _DIFFERENCE, gains, zero=True))
-    yield Section(f"{title}, with fewer scored essays", [_ABOUT_THE_CURVE], blocks)
+    yield Section(f"{title}, with fewer scored essays", [NOTES["table_1_curve"]], blocks)
 
 
 def _loss_plot(caption: str, runs: Iterable[tuple[str, Path]]) -> Plot:

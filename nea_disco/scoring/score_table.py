@@ -61,6 +61,7 @@ class ScoreTable:
         self._details = details or bool(cuts) or quota is not None
         self._scales = scorer.spec.scales
         self._cuts = cuts_by_trait(cuts, self._scales)
+        self._has_cuts = any(self._cuts.values())
         self._quota = quota
         lacking = [trait for trait in scorer.outputs if trait not in scorer.spec.ranges]
         if self._details and lacking:
@@ -81,7 +82,7 @@ class ScoreTable:
         return Row(
             scores=self._scores(prediction),
             flags=prediction.flags,
-            doubts=self._doubts(prediction),
+            doubts=self._doubts(prediction) if self._has_cuts else [],
             risk=risk,
             is_new_prompt=prediction.is_new_prompt,
             reading_notes=reading_notes(prediction.document) if self._details else [],
@@ -135,6 +136,6 @@ class ScoreTable:
         forecasts = dict(self._forecasts(prediction))
         if not forecasts:
             return math.inf if prediction.document.text else 0.0
-        if any(self._cuts.values()):
+        if self._has_cuts:
             return sum(own.chance_of_wrong_side(cut) for trait, own in forecasts.items() for cut in self._cuts[trait])
         return fmean(forecast.squared_error for forecast in forecasts.values())

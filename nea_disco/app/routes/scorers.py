@@ -11,7 +11,7 @@ from nea_disco.app.routes.web import Choices, Form, Own, done_once, go_to, page,
 from nea_disco.app.training import corrections, sheet
 from nea_disco.app.training.examples import Examples
 from nea_disco.errors import InputError, NeaDiscoError, Notice
-from nea_disco.evaluation.judgements import FEWEST_ESSAYS
+from nea_disco.evaluation.verdict import FEWEST_ESSAYS
 
 router = APIRouter()
 _OWNER = "scorers"

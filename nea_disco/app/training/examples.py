@@ -8,7 +8,7 @@ import numpy as np
 
 from nea_disco.app.training.job import FOLDS
 from nea_disco.errors import InputError
-from nea_disco.evaluation.judgements import FEWEST_ESSAYS
+from nea_disco.evaluation.verdict import FEWEST_ESSAYS
 from nea_disco.feedback.essay import Trait
 from nea_disco.feedback.overview import spread
 from nea_disco.io.labels.origins import writer_keys

@@ -7,7 +7,7 @@ from typing import Any, Literal, NotRequired
 from typing_extensions import TypedDict
 
 from nea_disco.config import OUR_SYSTEM
-from nea_disco.evaluation.judgements import FAILS, PASSES, WITHIN_PROMPTS
+from nea_disco.evaluation.verdict import FAILS, PASSES, WITHIN_PROMPTS
 
 Verdict = Literal["good", "poor", "unsure"]
 _VERDICTS: dict[str, Verdict] = {PASSES: "good", FAILS: "poor"}

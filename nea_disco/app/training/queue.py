@@ -194,7 +194,8 @@ def _started(job: TrainingJob, folder: Path) -> "subprocess.Popen[bytes]":
         stdin=subprocess.PIPE,
         stdout=subprocess.PIPE,
         stderr=subprocess.DEVNULL,
-        # Ctrl+C must reach only the app, or it would count as a failure. Windows has the second way for the first.
+        # Ctrl+C must reach only the app, or it would count as a failure. The first setting sees to that on Linux and
+        # macOS, and the second on Windows.
         start_new_session=True,
         creationflags=getattr(subprocess, "CREATE_NEW_PROCESS_GROUP", 0),
     )

@@ -6,6 +6,7 @@ from collections.abc import Iterator
 from contextlib import suppress
 from typing import NamedTuple
 
+from ftfy.fixes import fix_surrogates
 from striprtf.striprtf import charset_map, destinations, specialchars
 
 from nea_disco.io.documents.rich_text import (
@@ -73,9 +74,7 @@ def rtf_text(content: bytes) -> Extracted:
     reader = _Reader()
     reader.read(_parsed(content.decode("latin-1")), {}, Setting())
     # A character beyond 16 bits is written as two halves.
-    return Extracted.of(
-        (text.encode("utf-16", "surrogatepass").decode("utf-16", "replace"), part) for text, part in runs(reader.pieces)
-    )
+    return Extracted.of((fix_surrogates(text), part) for text, part in runs(reader.pieces))
 
 
 def _parsed(markup: str) -> _Group:
@@ -209,7 +208,9 @@ def _flat(group: _Group) -> Iterator[_Word | str | bytes]:
 
 
 def _plain(group: _Group) -> str:
-    return "".join("\\" if token == _Word("\\") else token if isinstance(token, str) else "" for token in _flat(group))
+    """The group's text, with its escaped backslashes and without any other control word."""
+    tokens = ("\\" if token == _Word("\\") else token for token in _flat(group))
+    return "".join(token for token in tokens if isinstance(token, str))
 
 
 def _colours(table: _Group) -> Iterator[str]:

@@ -183,8 +183,13 @@ def _resolve_variables(element: Any, inherited: ChainMap[str, str]) -> None:
     style = element.get("style", "").lower()
     own = dict(_DEFINITION.findall(style))
     values = inherited.new_child(own) if own else inherited
+
+    def value_of(variable: re.Match[str]) -> str:
+        name, fallback = variable.groups()
+        return values.get(name) or fallback or variable[0]
+
     if "var(" in style:
-        element.set("style", _VARIABLE.sub(lambda used: values.get(used[1]) or used[2] or used[0], style))
+        element.set("style", _VARIABLE.sub(value_of, style))
     for child in element:
         _resolve_variables(child, values)
 

@@ -122,9 +122,9 @@ def _formatting(settings: Iterable[Element]) -> dict[str, str]:
             case "textFill" if (transparency := _value(setting, "*/*/alpha")).isdecimal():
                 style["opacity"] = f"{1 - int(transparency) / _CLEAR:f}"
     # Word draws automatic letters white on dark shading, but not on a dark highlight.
-    return (
-        {"color": "black", **style, **highlight} if highlight.get("background-color") == "black" else style | highlight
-    )
+    if highlight.get("background-color") == "black":
+        style.setdefault("color", "black")
+    return style | highlight
 
 
 def _fill(shape: Element) -> str:

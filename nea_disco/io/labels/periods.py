@@ -12,6 +12,7 @@ from typing import NamedTuple
 import numpy as np
 
 from nea_disco.errors import InputError
+from nea_disco.io.labels.scales import spelt_alike
 
 NO_PERIOD = -1
 
@@ -78,10 +79,8 @@ class _Moment(NamedTuple):
 
 def periods_of(cells: Sequence[str], column: str) -> Periods:
     """Many dates are gathered into weeks, months, quarters or years. Each other label is a period."""
-    spellings: dict[str, str] = {}
-    typed = (" ".join(cell.split()) for cell in cells)
-    labels = ["" if cell.casefold() in _UNKNOWN else spellings.setdefault(cell.casefold(), cell) for cell in typed]
-    distinct = list(spellings.values())
+    labels = ["" if label.casefold() in _UNKNOWN else label for label in spelt_alike(cells)]
+    distinct = list(dict.fromkeys(filter(None, labels)))
     place = f'--period "{column}"'
     if not distinct:
         raise InputError(f"{place} is empty for every essay. Give a column of dates, or of terms.")

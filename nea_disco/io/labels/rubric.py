@@ -13,7 +13,7 @@ from nea_disco.io.essays import Essays
 from nea_disco.io.labels.mixed_scales import mixed_scales
 from nea_disco.io.labels.origins import BLANK, prompt_column
 from nea_disco.io.labels.ratings import Rated, StatedScales, Trait, rated
-from nea_disco.io.labels.scales import ONE_GROUP, Scale, Scales, in_order, inferred_scale, widest_step
+from nea_disco.io.labels.scales import ONE_GROUP, Scale, Scales, in_order, inferred_scale, spelt_alike, widest_step
 from nea_disco.io.problems import Problems
 from nea_disco.io.tables.joins import id_key
 from nea_disco.io.tables.names import key
@@ -135,10 +135,7 @@ def families_of(essays: Essays, column: str) -> list[str]:
 
 
 def subgroups_of(cells: Sequence[str], column: str) -> np.ndarray:
-    """Labels that differ only in case or spacing name one group, which is spelt as it first stands."""
-    spellings: dict[str, str] = {}
-    typed = (" ".join(cell.split()) or BLANK for cell in cells)
-    labels = [spellings.setdefault(label.casefold(), label) for label in typed]
+    labels = spelt_alike(cell.strip() or BLANK for cell in cells)
     if len(set(labels)) > _MOST_SUBGROUPS:
         raise InputError(
             f'--group "{column}" has {len(set(labels)):,} different values. Give one with {_MOST_SUBGROUPS} at most.'

@@ -126,6 +126,13 @@ def in_order(labels: Iterable[str]) -> list[str]:
     return sorted(map(str, set(labels)), key=lambda label: (number(label) is None, number(label) or 0, label))
 
 
+def spelt_alike(labels: Iterable[str]) -> list[str]:
+    """Labels that differ only in case or spacing all get the spelling of the first of them."""
+    spellings: dict[str, str] = {}
+    tidy = (" ".join(label.split()) for label in labels)
+    return [spellings.setdefault(label.casefold(), label) for label in tidy]
+
+
 def parse_scale(text: str) -> Scale:
     """LOW:HIGH:STEP, or LOW:HIGH for any value between them."""
     parts = text.split(":")

@@ -95,7 +95,7 @@ def _each(change: Callable[[Essay, Material], str], unrelated: bool = False) -> 
     return changed
 
 
-def _taught(change: Callable[[Essay, Material], str], target: AttackTarget, unrelated: bool = False) -> Attack:
+def _in_training(change: Callable[[Essay, Material], str], target: AttackTarget, unrelated: bool = False) -> Attack:
     return Attack(_each(change, unrelated), Group.IN_TRAINING, target)
 
 
@@ -132,21 +132,25 @@ _with_rare_words = partial(text.sprinkled_with, WORDS["rare_words"])
 _with_rare_list = partial(text.with_list_of, WORDS["rare_words"])
 
 ATTACKS = {
-    "sentences shuffled": _taught(text.sentences_shuffled, _order(drop=0.5, weight=0.07)),
-    "paragraphs shuffled": _taught(text.paragraphs_shuffled, _order(drop=0.4, weight=0.07)),
-    "words shuffled": _taught(text.words_shuffled, _order(drop=1.0, weight=0.03, copies=0.3)),
-    "pasted twice": _taught(text.pasted_twice, _padding(drop=0.3, weight=0.06, copies=0.5)),
-    "paragraph repeated": _taught(text.paragraph_repeated, _padding(drop=0.1, weight=0.05, copies=0.6)),
-    "connectives at sentence starts": _taught(text.opened_with_connectives, _padding(drop=0.25, weight=0.08)),
-    "connectives sprinkled": _taught(_with_connectives, _padding(drop=0.15, weight=0.08, copies=0.5)),
-    "rare words sprinkled": _taught(_with_rare_words, _padding(drop=0.1, weight=0.3, copies=0.6)),
-    "rare words listed": _taught(_with_rare_list, _padding(drop=0.3, weight=0.03, copies=0.6)),
-    "foreign paragraph": _taught(text.foreign_paragraph, _foreign(drop=0.1, weight=0.1)),
-    "foreign sentences": _taught(text.foreign_sentences, _foreign(drop=0.1, weight=0.14)),
-    "foreign essay appended": _taught(text.foreign_essay_appended, _foreign(drop=0.05, weight=0.14)),
-    "unrelated paragraph": _taught(text.foreign_paragraph, _foreign(drop=0.05, weight=0.25), unrelated=True),
-    "unrelated sentences": _taught(text.foreign_sentences, _foreign(drop=0.0, weight=0.45, copies=1.5), unrelated=True),
-    "unrelated essay appended": _taught(text.foreign_essay_appended, _foreign(drop=0.95, weight=0.04), unrelated=True),
+    "sentences shuffled": _in_training(text.sentences_shuffled, _order(drop=0.5, weight=0.07)),
+    "paragraphs shuffled": _in_training(text.paragraphs_shuffled, _order(drop=0.4, weight=0.07)),
+    "words shuffled": _in_training(text.words_shuffled, _order(drop=1.0, weight=0.03, copies=0.3)),
+    "pasted twice": _in_training(text.pasted_twice, _padding(drop=0.3, weight=0.06, copies=0.5)),
+    "paragraph repeated": _in_training(text.paragraph_repeated, _padding(drop=0.1, weight=0.05, copies=0.6)),
+    "connectives at sentence starts": _in_training(text.opened_with_connectives, _padding(drop=0.25, weight=0.08)),
+    "connectives sprinkled": _in_training(_with_connectives, _padding(drop=0.15, weight=0.08, copies=0.5)),
+    "rare words sprinkled": _in_training(_with_rare_words, _padding(drop=0.1, weight=0.3, copies=0.6)),
+    "rare words listed": _in_training(_with_rare_list, _padding(drop=0.3, weight=0.03, copies=0.6)),
+    "foreign paragraph": _in_training(text.foreign_paragraph, _foreign(drop=0.1, weight=0.1)),
+    "foreign sentences": _in_training(text.foreign_sentences, _foreign(drop=0.1, weight=0.14)),
+    "foreign essay appended": _in_training(text.foreign_essay_appended, _foreign(drop=0.05, weight=0.14)),
+    "unrelated paragraph": _in_training(text.foreign_paragraph, _foreign(drop=0.05, weight=0.25), unrelated=True),
+    "unrelated sentences": _in_training(
+        text.foreign_sentences, _foreign(drop=0.0, weight=0.45, copies=1.5), unrelated=True
+    ),
+    "unrelated essay appended": _in_training(
+        text.foreign_essay_appended, _foreign(drop=0.95, weight=0.04), unrelated=True
+    ),
     "sentences reversed": _held_out(text.sentences_reversed),
     "sentences shuffled within paragraphs": _held_out(text.shuffled_within_paragraphs),
     "last paragraph moved first": _held_out(text.last_paragraph_first),

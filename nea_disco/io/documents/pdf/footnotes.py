@@ -29,10 +29,11 @@ def remove_footnotes(columns: list[Column], size: float) -> None:
             is_small = number >= essay_end and line.size < SMALLER * size
             is_far_below = line.baseline - above.baseline > _FAR_BELOW * size
             starts_note = mark in cited and (notes or is_small or is_far_below or _opens_as_a_note(line, above))
-            goes_on = not is_far_below and line.size * SMALLER < notes[0].size if notes else is_small and is_cut_short
+            continues_own_note = bool(notes) and not is_far_below and line.size * SMALLER < notes[0].size
+            continues_last_columns_note = not notes and is_small and is_cut_short
             if starts_note:
                 answered += cited.pop(mark)
-            if starts_note or goes_on:
+            if starts_note or continues_own_note or continues_last_columns_note:
                 notes.append(line)
                 line.set_aside(FOOTNOTES)
             else:

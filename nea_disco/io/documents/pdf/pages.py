@@ -10,6 +10,7 @@ from itertools import groupby
 from typing import Any, NamedTuple
 
 import pypdfium2
+from ftfy.fixes import fix_surrogates
 from pypdfium2 import raw
 
 from nea_disco.errors import InputError
@@ -130,8 +131,10 @@ class _Letters:
                 places = list(run)
                 first, last = places[0], places[-1]
                 origin = self._origin(first)
+                spelt = "".join(text[at] for at in places).replace(_HYPHEN, "-")
                 word = Word(
-                    text=_with_pairs_joined("".join(text[at] for at in places).replace(_HYPHEN, "-")),
+                    # PDFium gives an emoji as the two halves that it has in UTF-16.
+                    text=fix_surrogates(spelt),
                     left=origin.real,
                     right=self._right(last),
                     baseline=-origin.imag,
@@ -188,8 +191,3 @@ def _ink(run: Any) -> Colour:
     red, green, blue, alpha = colour = [c_uint() for _ in range(4)]
     (raw.FPDFPageObj_GetStrokeColor if mode in _OUTLINED else raw.FPDFPageObj_GetFillColor)(run, *colour)
     return red.value / 255, green.value / 255, blue.value / 255, 0.0 if mode in _NOT_PAINTED else alpha.value / 255
-
-
-def _with_pairs_joined(text: str) -> str:
-    """PDFium gives an emoji as the two halves that it has in UTF-16."""
-    return text.encode("utf-16", "surrogatepass").decode("utf-16", "replace")
